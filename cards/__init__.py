@@ -1,0 +1,1 @@
+"""Platform-neutral cards: their shape, Markdown, pagination and wording. No I/O."""

@@ -1,0 +1,34 @@
+"""A card: one thing that the bot shows, described without any platform's markup."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from cards.tree import Blocks
+
+# progress: replaceable, and only its latest state matters. notice: a command's reply.
+# request (an approval or a question) and result: what a person is waiting for.
+Kind = Literal["progress", "notice", "request", "result"]
+Tone = Literal["neutral", "working", "attention", "success", "failure"]
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    id: str = ""  # opaque to a channel: at most 32 URL-safe characters, handed back in a Press
+    style: Literal["plain", "primary", "danger"] = "plain"
+    # If set, a channel with dialogs asks for text under this label and sends it with the press.
+    asks: str = ""
+    typed: str = ""  # the command that does the same, for channels without buttons
+
+
+@dataclass(frozen=True)
+class Card:
+    """Shown in this order: title, body, status, footer, buttons. Any of them may be empty."""
+
+    title: str = ""
+    body: Blocks = ()
+    status: str = ""  # what became of the card, such as "Allowed by Ada"; emphasised
+    footer: str = ""  # small print
+    buttons: tuple[tuple[Button, ...], ...] = ()  # rows
+    kind: Kind = "notice"
+    tone: Tone = "neutral"

@@ -1,0 +1,1 @@
+"""The `Channel` protocol, and one folder for each chat platform."""

@@ -1,0 +1,1 @@
+"""The gateway: turns chat into invokes, and journals into cards."""

@@ -1,0 +1,1 @@
+"""The host agent: runs harnesses on a workstation, and has the last word on them."""

@@ -1,0 +1,143 @@
+"""What a host writes in its journal: the same events for every harness."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from host_agent.api.values import Action, File, Problem, Question, Setup, Usage, Wire
+
+Outcome = Literal["done", "failed", "stopped", "interrupted"]
+Settlement = Literal["allowed", "always", "denied", "answered", "timed_out", "void"]
+
+
+class SessionChanged(Wire):
+    """The session was created, or something about it changed."""
+
+    kind: Literal["session_changed"] = "session_changed"
+    setup: Setup  # with no None in it
+    folder: str
+    terminal_command: str = ""  # continues the session in a terminal
+
+
+class TurnQueued(Wire):
+    """The turn has to wait. One that starts at once has no such event."""
+
+    kind: Literal["turn_queued"] = "turn_queued"
+    behind: Literal["turn", "capacity"] = "turn"
+
+
+class TurnStarted(Wire):
+    """Also opens a turn that nobody prompted, such as a background task's report."""
+
+    kind: Literal["turn_started"] = "turn_started"
+
+
+class Text(Wire):
+    """More of what the agent is writing. Text before a tool call is narration, not the answer."""
+
+    kind: Literal["text"] = "text"
+    text: str
+
+
+class ToolCalled(Wire):
+    kind: Literal["tool_called"] = "tool_called"
+    call: str
+    tool: str
+    summary: str  # one short line
+
+
+class ToolFinished(Wire):
+    kind: Literal["tool_finished"] = "tool_finished"
+    call: str
+    ok: bool
+
+
+class ApprovalAsked(Wire):
+    kind: Literal["approval_asked"] = "approval_asked"
+    request: str
+    action: Action
+    rule: str = ""  # what Always would cover for this session; empty if it is not offered
+    seconds: float  # until it is denied
+
+
+class QuestionsAsked(Wire):
+    kind: Literal["questions_asked"] = "questions_asked"
+    request: str
+    questions: tuple[Question, ...]
+    seconds: float
+
+
+class RequestReminded(Wire):
+    kind: Literal["request_reminded"] = "request_reminded"
+    request: str
+    seconds: float  # that are left
+
+
+class RequestSettled(Wire):
+    """Follows every request exactly once, and before its turn ends."""
+
+    kind: Literal["request_settled"] = "request_settled"
+    request: str
+    settlement: Settlement
+    by: str = ""  # a person
+    reason: str = ""
+    answers: tuple[tuple[str, ...], ...] = ()
+
+
+class FileSent(Wire):
+    """The agent hands the chat a file, which the gateway fetches."""
+
+    kind: Literal["file_sent"] = "file_sent"
+    file: File
+    caption: str = ""
+
+
+class Noticed(Wire):
+    """Something the person should know, though the turn goes on."""
+
+    kind: Literal["noticed"] = "noticed"
+    problem: Problem
+
+
+class TurnEnded(Wire):
+    """Ends every turn exactly once, also one that never started."""
+
+    kind: Literal["turn_ended"] = "turn_ended"
+    outcome: Outcome
+    answer: str = ""  # whole, in Markdown; if the turn was cut short, what there was
+    verbatim: bool = False  # the answer is a command's output, not Markdown
+    problem: Problem | None = None
+    usage: Usage | None = None
+    seconds: float = 0
+
+
+class UnknownEvent(Wire):
+    """One from a newer host."""
+
+    kind: str
+
+
+Event = (
+    SessionChanged
+    | TurnQueued
+    | TurnStarted
+    | Text
+    | ToolCalled
+    | ToolFinished
+    | ApprovalAsked
+    | QuestionsAsked
+    | RequestReminded
+    | RequestSettled
+    | FileSent
+    | Noticed
+    | TurnEnded
+)
+
+
+class Entry(Wire):
+    number: int
+    session: str
+    turn: str = ""
+    event: Annotated[Event, Field(discriminator="kind")] | UnknownEvent = Field(
+        union_mode="left_to_right"
+    )

@@ -1,0 +1,143 @@
+"""The invokes that a host answers. It refuses every other name."""
+
+from typing import ClassVar, Generic, Literal, TypeVar
+
+from host_agent.api.events import Entry
+from host_agent.api.values import (
+    OLDEST_VERSION,
+    VERSION,
+    Actor,
+    Excerpt,
+    File,
+    Model,
+    Problem,
+    Setup,
+    Wire,
+    Workstation,
+)
+
+JOURNAL_GREW = "journal.grew"  # the host's one push; it has no body
+
+ReplyT = TypeVar("ReplyT", bound=Wire)
+
+
+class Invoke(Wire, Generic[ReplyT]):
+    name: ClassVar[str]
+    reply: ClassVar[type[Wire]]
+
+
+class Versioned(Wire):
+    """The part of the greeting that no version will change."""
+
+    version: int = VERSION
+    oldest_version: int = OLDEST_VERSION
+
+
+class Greeting(Versioned):
+    epoch: str
+    workstation: Workstation
+    unfinished: tuple[str, ...]  # the turns that are queued or running
+    newest: int  # the journal's last number when `unfinished` was read
+
+
+class Hello(Versioned, Invoke[Greeting]):
+    """First on every link. An epoch other than the last one voids the open requests."""
+
+    name = "host.hello"
+    reply = Greeting
+
+    epoch: str
+
+
+class Entries(Wire):
+    entries: tuple[Entry, ...]
+    more: bool
+
+
+class ReadJournal(Invoke[Entries]):
+    """Returns at once. It also confirms everything up to `after`, which the host may prune."""
+
+    name = "journal.read"
+    reply = Entries
+
+    after: int
+
+
+class Receipt(Wire):
+    refusal: Problem | None = None
+
+
+ReceiptT = TypeVar("ReceiptT", bound=Receipt)
+
+
+class Order(Invoke[ReceiptT]):
+    """Something a person asked for, sent until confirmed. A repeated key repeats only the reply."""
+
+    reply = Receipt
+
+    key: str
+    actor: Actor
+    session: str
+
+
+class Prompt(Order[Receipt]):
+    """Queues a turn, whose id is the key."""
+
+    name = "turn.prompt"
+
+    text: str
+    setup: Setup = Setup()  # used only if the host does not know the session yet
+    shell: bool = False  # run the text as a shell command, whatever the session's harness
+    resumes: str | None = None  # an interrupted turn to pick up, in place of the text
+    excerpts: tuple[Excerpt, ...] = ()
+    files: tuple[File, ...] = ()  # already transferred
+
+
+class Reword(Order[Receipt]):
+    """Changes a queued turn's text. Refused once it has started with another text."""
+
+    name = "turn.reword"
+
+    turn: str
+    text: str
+
+
+class Stop(Order[Receipt]):
+    """Ends these turns as stopped. One that has not arrived yet will never run."""
+
+    name = "turn.stop"
+
+    turns: tuple[str, ...]
+    only_queued: bool = False  # refused, and nothing is stopped, if one has started
+
+
+class Configure(Order[Receipt]):
+    """Changes a session's setup, creating the session if need be. Its project never changes."""
+
+    name = "session.configure"
+
+    setup: Setup
+
+
+class Models(Receipt):
+    models: tuple[Model, ...] = ()
+
+
+class ListModels(Order[Models]):
+    """The models of the session's harness."""
+
+    name = "session.models"
+    reply = Models
+
+    setup: Setup = Setup()  # as in `Prompt`
+
+
+class Decide(Order[Receipt]):
+    """The first valid decision settles a request; later ones are refused as `already_settled`."""
+
+    name = "request.decide"
+
+    request: str
+    verdict: Literal["allow", "always", "deny", "answer"]
+    reason: str = ""
+    answers: tuple[tuple[str, ...], ...] = ()  # for each question: choices' labels, or free text

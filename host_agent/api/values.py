@@ -1,0 +1,117 @@
+"""The values that invokes and events are made of."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+# Additions need no new version: unknown fields and events are skipped, unknown invokes refused.
+VERSION = 1
+OLDEST_VERSION = 1  # of the other side
+
+Mode = Literal["plan", "ask", "auto", "full"]
+MODES: tuple[Mode, ...] = ("plan", "ask", "auto", "full")  # from the least allowed to the most
+
+
+class Wire(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="ignore")
+
+
+class Actor(Wire):
+    """The person on whose behalf the gateway speaks."""
+
+    person: str
+
+
+class Problem(Wire):
+    """Something that went wrong, for the gateway to word in the reader's language.
+
+    The wording is `problem.<code>`, filled from `values`. `detail` is the underlying message,
+    shown as it is; a gateway that does not know the code shows that alone.
+    """
+
+    code: str
+    values: dict[str, str] = {}
+    detail: str = ""
+
+
+class Setup(Wire):
+    """Where and how a session runs. None keeps the present value, or takes the default."""
+
+    project: str | None = None
+    harness: str | None = None
+    mode: Mode | None = None
+    model: str | None = None  # "" is the harness's own default
+    effort: str | None = None
+
+
+class Model(Wire):
+    id: str
+    label: str = ""
+    efforts: tuple[str, ...] = ()
+
+
+class Workstation(Wire):
+    """What a host offers."""
+
+    name: str
+    projects: tuple[str, ...]  # the first is the default
+    harnesses: tuple[str, ...]  # likewise
+    mode: Mode
+    modes: tuple[Mode, ...]  # those that a session may choose
+
+
+class File(Wire):
+    """A file whose bytes cross the link apart, under their SHA-256."""
+
+    name: str
+    media_type: str
+    size: int
+    digest: str
+
+
+class Excerpt(Wire):
+    """Chat text that the actor did not type."""
+
+    author: str
+    text: str
+    foreign: bool = True  # neither the actor's nor the bot's: it caps the turn at `ask`
+
+
+class Action(Wire):
+    """Exactly what an agent wants to do."""
+
+    kind: Literal["command", "edit", "read", "plan", "tool"]
+    tool: str  # the harness's own name for it
+    target: str = ""  # the path, or a command's folder
+    detail: str = ""  # in full: the command, a unified diff, the plan in Markdown, or JSON input
+
+
+class Choice(Wire):
+    label: str
+    description: str = ""
+
+
+class Question(Wire):
+    text: str
+    choices: tuple[Choice, ...] = ()
+    multiple: bool = False
+
+
+class Usage(Wire):
+    """Of one turn. Input includes what was read from or written to a cache."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None  # None is unknown, not free
+
+
+class Introduction(Wire):
+    """What a workstation says of itself when it pairs."""
+
+    name: str
+
+
+class Welcome(Wire):
+    """The gateway's answer: whom the workstation now serves."""
+
+    owner: str

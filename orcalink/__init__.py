@@ -1,0 +1,1 @@
+"""The command line, the settings file, and the wiring of the parts."""

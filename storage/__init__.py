@@ -1,0 +1,1 @@
+"""The database plumbing that every store shares."""

@@ -1,0 +1,33 @@
+"""Applies a folder of Alembic revisions, with no `alembic.ini` or `env.py`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from alembic.operations import Operations
+from alembic.runtime.migration import MigrationContext, MigrationStep, RevisionStep
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection
+
+
+class StoreError(Exception):
+    """A store cannot be used. The text says why, and what to do."""
+
+
+def migrate(connection: Connection, migrations: Path) -> None:
+    scripts = ScriptDirectory(migrations, version_locations=[str(migrations)])
+    known = {script.revision for script in scripts.walk_revisions()}
+
+    def steps(current: Sequence[str], _context: MigrationContext) -> list[RevisionStep]:
+        if not known.issuperset(current):
+            raise StoreError(
+                f"{connection.engine.url.database} was written by a newer Orcalink. Upgrade."
+            )
+        pending = scripts.iterate_revisions("head", tuple(current) or "base", implicit_base=True)
+        return [
+            MigrationStep.upgrade_from_script(scripts.revision_map, script)
+            for script in reversed(list(pending))
+        ]
+
+    context = MigrationContext.configure(connection, opts={"fn": steps})
+    with Operations.context(context):
+        context.run_migrations()
