@@ -1,0 +1,88 @@
+"""The `[host]` table: what a workstation offers, and how far agents may go on it."""
+
+import os
+import platform
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from host_agent.api.values import MODES, Mode
+
+
+def _folded(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Folded = BeforeValidator(_folded)
+Name = Annotated[str, Folded, Field(min_length=1)]
+Duration = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class ProjectSettings(_Table):
+    path: Path
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_path(cls, value: object) -> object:
+        return {"path": value} if isinstance(value, str | Path) else value
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _expand_home(cls, value: object) -> object:
+        if not isinstance(value, str | Path) or not str(value).strip():
+            raise ValueError('give the project\'s folder in quotes, such as "~/code/shop"')
+        return os.path.expanduser(str(value).strip())  # noqa: PTH111 (Path's raises on ~nobody)
+
+
+class HarnessSettings(_Table):
+    kind: Name | None = None  # None is the table's name
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    model: str = ""
+    env: dict[str, str] = Field(default={}, repr=False)
+
+    @field_validator("args", mode="before")
+    @classmethod
+    def _is_a_list(cls, value: object) -> object:
+        if isinstance(value, str):
+            raise ValueError('write a list with one item for each argument, such as ["-x", "1"]')
+        return value
+
+
+class HostSettings(_Table):
+    name: str = Field(default_factory=lambda: platform.node().partition(".")[0] or "workstation")
+    owner: str | None = None
+    harness: Name | None = None
+    mode: Annotated[Mode, Folded] = "ask"
+    max_mode: Annotated[Mode, Folded] = "auto"
+    sh: Annotated[Literal["owner", "nobody"], Folded] = "owner"
+    desktop: Annotated[Literal["off"], Folded] = "off"
+    approval_hours: Duration = 12
+    reminder_minutes: Duration = 30
+    idle_minutes: Duration = 30
+    max_processes: int = Field(default=8, ge=1)
+    projects: dict[str, ProjectSettings] = {}
+    harnesses: dict[Name, HarnessSettings] = {}
+
+    @model_validator(mode="after")
+    def _mode_within_cap(self) -> Self:
+        if "mode" in self.model_fields_set and MODES.index(self.mode) > MODES.index(self.max_mode):
+            raise ValueError(
+                f'mode "{self.mode}" is above max_mode "{self.max_mode}": '
+                f'lower mode, or set max_mode = "{self.mode}"'
+            )
+        return self
+
+    def anchored(self, base: Path, current: Path) -> Self:
+        """With relative project paths taken from `base`, and `current` if there is no project."""
+        paths = self.projects or {current.name or "project": ProjectSettings(path=current)}
+        projects = {
+            name: project.model_copy(update={"path": base / project.path})
+            for name, project in paths.items()
+        }
+        return self.model_copy(update={"projects": projects})
