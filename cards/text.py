@@ -1,0 +1,63 @@
+"""The document tree as plain text, for wherever markup cannot go."""
+
+import re
+from collections.abc import Iterator
+
+from cards.card import Card
+from cards.tree import Block, Blocks, Code, Details, Heading, Items, Line, Paragraph, Quote, Table
+
+RULE = "――――――――"
+UNSENDABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """With plain line ends, and without what UTF-8 or a database cannot carry."""
+    return UNSENDABLE.sub("\ufffd", text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def card_text(card: Card) -> str:
+    """Everything but the buttons."""
+    parts = (card.title, blocks_text(card.body), card.status, card.footer)
+    return printable("\n\n".join(filter(None, parts)))
+
+
+def blocks_text(blocks: Blocks) -> str:
+    return printable("\n\n".join(filter(None, map(_block, blocks))))
+
+
+def line_text(line: Line) -> str:
+    """A link's address follows its text, once."""
+    parts = []
+    for index, span in enumerate(line, 1):
+        parts.append(span.text)
+        continues = index < len(line) and line[index].link == span.link
+        if span.link not in ("", span.text) and not continues:
+            parts.append(f" ({span.link})")
+    return "".join(parts)
+
+
+def marked(items: Items) -> Iterator[tuple[str, Blocks]]:
+    """Each item with its bullet or number."""
+    for index, item in enumerate(items.items):
+        yield "• " if items.start is None else f"{items.start + index}. ", item
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Paragraph(spans) | Heading(spans):
+            return line_text(spans)
+        case Code(text):
+            return text
+        case Quote(blocks):
+            return "> " + blocks_text(blocks).replace("\n", "\n> ")
+        case Items():
+            return "\n".join(
+                mark + "\n".join(map(_block, item)).replace("\n", "\n" + " " * len(mark))
+                for mark, item in marked(block)
+            )
+        case Table(head, rows):
+            return "\n".join(" | ".join(map(line_text, row)) for row in (head, *rows))
+        case Details(summary, lines):
+            return "\n".join(filter(None, (summary, *lines)))
+        case _:
+            return RULE
