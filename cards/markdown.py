@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import groupby
 
 from markdown_it.common.normalize_url import normalizeLink
 from markdown_it.token import Token
 
 from cards.dialect import Dialect
-from cards.text import printable
+from cards.text import merged, printable
 from cards.tree import (
     Block,
     Blocks,
@@ -91,11 +90,7 @@ def _table(rows: list[list[str]]) -> Table:
 
 
 def _line(inline: Token) -> Line:
-    spans = (span for span in _spans(inline.children or ()) if span.text)
-    return tuple(
-        replace(style, text=printable("".join(span.text for span in run)))
-        for style, run in groupby(spans, lambda span: replace(span, text=""))
-    )
+    return merged(_spans(inline.children or ()))
 
 
 def _spans(tokens: Iterable[Token]) -> Iterator[Span]:

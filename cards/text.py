@@ -1,10 +1,24 @@
 """The document tree as plain text, for wherever markup cannot go."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
 
 from cards.card import Card
-from cards.tree import Block, Blocks, Code, Details, Heading, Items, Line, Paragraph, Quote, Table
+from cards.tree import (
+    Block,
+    Blocks,
+    Code,
+    Details,
+    Heading,
+    Items,
+    Line,
+    Paragraph,
+    Quote,
+    Span,
+    Table,
+)
 
 RULE = "――――――――"
 UNSENDABLE = re.compile("[\0\ud800-\udfff]")
@@ -34,6 +48,12 @@ def line_text(line: Line) -> str:
         if span.link not in ("", span.text) and not continues:
             parts.append(f" ({span.link})")
     return "".join(parts)
+
+
+def merged(spans: Iterable[Span]) -> Line:
+    """Without empty spans, and with neighbours of one style joined."""
+    runs = groupby((span for span in spans if span.text), lambda span: replace(span, text=""))
+    return tuple(replace(style, text="".join(span.text for span in run)) for style, run in runs)
 
 
 def marked(items: Items) -> Iterator[tuple[str, Blocks]]:

@@ -1,0 +1,7 @@
+"""Telegram, over the Bot API's long poll."""
+
+from channels.protocol import ChannelKind
+from channels.telegram.channel import TelegramChannel
+from channels.telegram.settings import TelegramSettings
+
+KIND = ChannelKind(TelegramSettings, lambda settings, _: TelegramChannel(settings))
