@@ -119,6 +119,7 @@ class Capabilities:
 
     buttons: bool = True
     edits: bool = True  # a sent card can be changed at any time
+    streams: bool = False  # a progress card can, though it has no buttons, even without `edits`
     deletes: bool = True
     dialogs: bool = False  # honours `Button.asks`
     follows_threads: bool = False  # in a session's own thread, no new mention is needed
