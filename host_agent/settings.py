@@ -62,7 +62,7 @@ class HostSettings(_Table):
     max_mode: Annotated[Mode, Folded] = "auto"
     sh: Annotated[Literal["owner", "nobody"], Folded] = "owner"
     desktop: Annotated[Literal["off"], Folded] = "off"
-    approval_hours: Duration = 12
+    approval_hours: Annotated[Duration, Field(le=7 * 24)] = 12
     reminder_minutes: Duration = 30
     idle_minutes: Duration = 30
     max_processes: int = Field(default=8, ge=1)

@@ -195,7 +195,7 @@ class Model:
         return self._starts[tag]
 
     def heard(self, *roles, last=False):
-        """All that the model was sent, or only in its last request, from these roles or from any."""
+        """What these roles, or any, sent to the model: ever, or in its last request."""
         conversations = self._conversations[-1:] if last else self._conversations
         said = (pair for conversation in conversations for pair in conversation)
         return "\n".join(text for role, text in said if not roles or role in roles)

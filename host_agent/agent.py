@@ -1,0 +1,112 @@
+"""Puts the host agent together. A new invoke or observer is one more line here."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from host_agent import orders, queries
+from host_agent.api import invokes as api
+from host_agent.briefing import Briefing
+from host_agent.capacity import Capacity
+from host_agent.errors import HostError
+from host_agent.invokes import InvokeTable
+from host_agent.observers import EmptyAnswer
+from host_agent.processes import open_spawner
+from host_agent.redaction import Redactor, credentials_in
+from host_agent.session import Session, Sessions
+from host_agent.settings import HostSettings
+from host_agent.store import journal, turns
+from host_agent.store.transaction import Store, open_store
+from host_agent.workstation import Offer, choose_default, load_harnesses
+from relay.errors import LinkError
+from relay.link import Handler, Link, OnLink
+from storage.migrate import StoreError
+
+__all__ = ["Host", "HostError", "open_host"]
+
+OBSERVERS = (Briefing, EmptyAnswer)
+PUSH_RETRY_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Host:
+    handlers: Mapping[str, Handler]
+    on_link: OnLink
+    banner: str
+
+
+@asynccontextmanager
+async def open_host(
+    settings: HostSettings,
+    *,
+    owner: str,
+    folder: Path,
+    environment: Mapping[str, str],
+    secrets: Collection[str],
+) -> AsyncIterator[Host]:
+    """The caller holds the lock on `folder`. Harnesses get `environment`, and nothing of ours."""
+    if not settings.projects:
+        raise HostError('There is no project. Add one to [host.projects]: shop = "~/code/shop".')
+    environments = [environment, *(table.env for table in settings.harnesses.values())]
+    redactor = Redactor(set(secrets).union(*map(credentials_in, environments)))
+    async with AsyncExitStack() as stack:
+        try:
+            store = await stack.enter_async_context(open_store(folder, redactor))
+        except StoreError as error:
+            raise HostError(str(error)) from error
+        spawner = await stack.enter_async_context(open_spawner(folder, environment))
+        harnesses = await asyncio.to_thread(load_harnesses, settings, spawner)
+        default, banner = await choose_default(settings, harnesses)
+        offer = Offer(settings, harnesses, default)
+        awake = await stack.enter_async_context(_run_sessions(store, offer))
+        yield Host(_handlers(store, offer, awake, owner), partial(_announce, store), banner)
+
+
+def _handlers(store: Store, offer: Offer, awake: Sessions, owner: str) -> Mapping[str, Handler]:
+    table = InvokeTable(store, owner)
+    table.query(api.Hello, partial(queries.hello, offer))
+    table.query(api.ReadJournal, queries.read_journal)
+    table.order(api.Prompt, partial(orders.prompt, offer, awake))
+    table.order(api.Reword, orders.reword)
+    table.order(api.Stop, partial(orders.stop, awake))
+    table.order(api.Configure, partial(orders.configure, offer))
+    table.order(api.Decide, orders.decide)
+    table.lookup(api.ListModels, partial(queries.list_models, store, offer, asyncio.Lock()))
+    return table.handlers
+
+
+@asynccontextmanager
+async def _run_sessions(store: Store, offer: Offer) -> AsyncIterator[Sessions]:
+    capacity = Capacity(offer.settings.max_processes)
+    await store.run(journal.forget, time.time())
+    queued = await store.run(turns.recover)
+    leaving: BaseException | None = None
+    async with asyncio.TaskGroup() as tasks:
+        awake = Sessions(lambda name: Session(name, store, offer, capacity, OBSERVERS), tasks)
+        for session in queued:
+            awake.wake(session)
+        try:
+            yield awake
+        except BaseException as error:  # held back, or the group would cancel turns mid-ending
+            leaving = error
+        awake.close()
+    if leaving:
+        raise leaving
+
+
+async def _announce(store: Store, link: Link) -> None:
+    """Tell the gateway whenever there is more to read."""
+    grew = asyncio.Event()
+    grew.set()
+    with store.listening(lambda _: grew.set()):
+        while await grew.wait():
+            grew.clear()
+            try:
+                await link.push(api.JOURNAL_GREW)
+            except LinkError:  # congested; had it closed, this task would be cancelled
+                grew.set()
+                await asyncio.sleep(PUSH_RETRY_SECONDS)

@@ -1,0 +1,53 @@
+"""Where a session keeps its agent warm between turns."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+
+from host_agent.api.events import Noticed
+from host_agent.api.values import Problem
+from host_agent.harnesses.protocol import (
+    Agent,
+    AgentState,
+    ConversationLostError,
+    Harness,
+    Launch,
+    Result,
+    Turn,
+)
+
+
+class Berth:
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self._agent: Agent | None = None
+        self._started_as: tuple[Harness, Launch] | None = None
+
+    @property
+    def state(self) -> AgentState:
+        return self._agent.state if self._agent else "dead"
+
+    async def run(self, harness: Harness, launch: Launch, prompt: str | None, turn: Turn) -> Result:
+        """Take a turn on the warm agent if it fits, else on a new one."""
+        if prompt is not None and (self.state == "dead" or self._started_as != (harness, launch)):
+            await self.clear()
+            self._agent = await self._start(harness, launch, turn)
+            self._started_as = harness, launch
+        assert self._agent, "only an agent can speak unprompted"
+        try:
+            return await self._agent.run(prompt, turn)
+        except BaseException:
+            await self.clear()
+            raise
+
+    async def clear(self) -> None:
+        agent, self._agent = self._agent, None
+        if agent:
+            await asyncio.shield(agent.close())  # Stop must not cut this short
+
+    async def _start(self, harness: Harness, launch: Launch, turn: Turn) -> Agent:
+        try:
+            return await harness.start(launch, self._wake)
+        except ConversationLostError:
+            await turn.report(Noticed(problem=Problem(code="context_lost")))
+            return await harness.start(replace(launch, conversation=None), self._wake)

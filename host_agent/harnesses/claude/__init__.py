@@ -1,0 +1,100 @@
+"""Claude Code, driven through its Agent SDK."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from host_agent.api.values import Model
+from host_agent.errors import ProblemError
+from host_agent.harnesses.protocol import Capabilities, Kind, Launch
+from host_agent.processes import Spawner
+from host_agent.settings import HarnessSettings
+
+if TYPE_CHECKING:
+    from host_agent.harnesses.claude.agent import ClaudeAgent
+
+LOGIN_CHECK_SECONDS = 30
+FLAGS = (
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--verbose",
+    "--include-partial-messages",
+    "--permission-prompt-tool=stdio",
+    "--permission-mode=default",
+    "--setting-sources=user",  # a project's settings would run its hooks unasked
+    "--allowedTools=Glob,Grep",  # offered only when named; without them every search is a command
+    "--disallowedTools=EnterPlanMode,ExitPlanMode",  # the mode is the host's
+)
+# Leaving out the project's settings drops its CLAUDE.md. This and `--add-dir` bring it back.
+ENVIRONMENT = {
+    "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
+    "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
+}
+
+
+class Claude:
+    capabilities = Capabilities()
+    title = "Claude Code"
+
+    def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
+        self._settings = settings
+        self._spawner = spawner.adding(ENVIRONMENT)
+
+    async def obstacle(self) -> str | None:
+        program = self._program()
+        try:
+            child = await self._spawner.spawn([program, "auth", "status"], Path("/"), talks=False)
+        except ProblemError:
+            return f"Claude Code cannot be run as `{program}`: install it, or correct `command`."
+        try:
+            code = await asyncio.wait_for(child.wait(), LOGIN_CHECK_SECONDS)
+        except TimeoutError:
+            return f"Claude Code does not answer: see what `{program} auth status` says."
+        finally:
+            await child.end()
+        return f"Claude Code is not logged in: run `{program} auth login`." if code else None
+
+    async def models(self, folder: Path) -> Sequence[Model]:
+        agent = await self.start(Launch(folder), lambda: None)
+        try:
+            return await agent.models()
+        finally:
+            await agent.close()
+
+    async def start(self, launch: Launch, wake: Callable[[], None]) -> "ClaudeAgent":
+        await asyncio.to_thread(import_module, f"{__name__}.agent")  # the SDK takes a second
+        from host_agent.harnesses.claude.agent import ClaudeAgent
+
+        program = self._program()
+        values = {
+            "add-dir": launch.folder,
+            "model": launch.model or self._settings.model,
+            "effort": launch.effort,
+            "resume": launch.conversation and launch.conversation.id,
+        }
+        options = [f"--{name}={value}" for name, value in values.items() if value]
+        command = [program, *self._settings.args, *FLAGS, *options]
+        child = await self._spawner.spawn(command, launch.folder, talks=True)
+        agent = ClaudeAgent(child, program, launch, self._spawner.environment.get("HOME"), wake)
+        try:
+            await agent.connect()
+        except BaseException:
+            await agent.close()
+            raise
+        return agent
+
+    def _program(self) -> str:
+        """The user's own Claude Code where there is one, else the SDK's."""
+        if self._settings.command:
+            return self._settings.command
+        sdk = find_spec("claude_agent_sdk")
+        if self._spawner.find("claude") or not (sdk and sdk.origin):
+            return "claude"
+        bundled = Path(sdk.origin).with_name("_bundled") / "claude"
+        return self._spawner.find(str(bundled)) or "claude"
+
+
+KIND: Kind = Claude

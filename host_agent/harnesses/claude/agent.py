@@ -1,0 +1,186 @@
+"""One running Claude Code: reads it without pause, and matches what it says to turns."""
+
+import asyncio
+import shlex
+import uuid
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from claude_agent_sdk import ClaudeSDKClient, CLIConnectionError
+
+from host_agent.api.events import Noticed
+from host_agent.api.values import Model, Problem
+from host_agent.errors import ProblemError
+from host_agent.harnesses.claude import frames
+from host_agent.harnesses.claude.frames import Frame
+from host_agent.harnesses.claude.permissions import Permissions
+from host_agent.harnesses.claude.pipes import Pipes
+from host_agent.harnesses.protocol import (
+    AgentState,
+    Conversation,
+    ConversationLostError,
+    Launch,
+    Result,
+    Turn,
+)
+from host_agent.processes import Child
+
+T = TypeVar("T")
+
+START_SECONDS = 55  # the SDK gives up, less clearly, at 60
+
+
+@dataclass
+class _Exchange:
+    turn: Turn
+    prompt_id: str | None
+    result: asyncio.Future[Result] = field(default_factory=asyncio.Future)
+
+
+class ClaudeAgent:
+    def __init__(
+        self, child: Child, program: str, launch: Launch, home: str | None, wake: Callable[[], None]
+    ) -> None:
+        self._child = child
+        self._program = program
+        self._folder = launch.folder
+        self._conversation = launch.conversation and launch.conversation.id
+        self._wake = wake
+        self._exchange: _Exchange | None = None
+        self._wanted: asyncio.Event | None = None  # while something waits for a turn to open
+        self._unprompted: deque[Result] = deque()  # that ended while a prompt was waiting
+        self._background_tasks = 0
+        self._last_error: object = None
+        pipes = Pipes(child)
+        options = Permissions(self._turn, launch.folder, home).options()
+        self._client = ClaudeSDKClient(options, pipes)
+        self._reader = asyncio.create_task(self._read(pipes))
+        self._reader.add_done_callback(lambda _: wake())
+
+    @property
+    def state(self) -> AgentState:
+        if self._reader.done():
+            return "dead"
+        if self._wanted or self._unprompted:
+            return "speaking"
+        return "working" if self._background_tasks else "idle"
+
+    async def connect(self) -> None:
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                await self._while_alive(asyncio.create_task(self._client.connect()))
+        except TimeoutError as error:
+            said = self._child.last_words
+            raise ProblemError("cannot_start", said, command=self._program) from error
+        except CLIConnectionError as error:  # it would run a tool whose hook went unanswered
+            raise ProblemError("harness_outdated", command=f"{self._program} update") from error
+
+    async def models(self) -> list[Model]:
+        offered = (await self._client.get_server_info() or {}).get("models", ())
+        return [
+            Model(
+                id="" if model["value"] == "default" else model["value"],
+                label=model.get("displayName", ""),
+                efforts=model.get("supportedEffortLevels", ()),
+            )
+            for model in offered
+        ]
+
+    async def run(self, prompt: str | None, turn: Turn) -> Result:
+        if prompt is None and self._unprompted:
+            return self._unprompted.popleft()
+        exchange = self._exchange = _Exchange(turn, None if prompt is None else str(uuid.uuid4()))
+        if self._wanted:
+            self._wanted.set()
+            self._wanted = None
+        if prompt is not None:
+            await self._client.query(_message(prompt, exchange.prompt_id))
+        return await self._while_alive(exchange.result)
+
+    async def close(self) -> None:
+        self._reader.cancel()
+        await self._child.end()
+        await self._client.disconnect()
+        await asyncio.gather(self._reader, return_exceptions=True)
+
+    async def _while_alive(self, work: asyncio.Future[T]) -> T:
+        either: list[asyncio.Future[Any]] = [work, self._reader]
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            if work.cancel():
+                await asyncio.wait([work])
+        if not work.cancelled():
+            return work.result()
+        self._reader.result()
+        raise ProblemError("harness_died", self._child.last_words, code=str(self._child.exit_code))
+
+    async def _turn(self) -> Turn:
+        return (await self._open_exchange()).turn
+
+    async def _open_exchange(self) -> _Exchange:
+        """The one under way, or else the one that the host opens on being woken."""
+        while self._exchange is None:
+            wanted = self._wanted = self._wanted or asyncio.Event()
+            self._wake()
+            await wanted.wait()
+        return self._exchange
+
+    async def _read(self, pipes: Pipes) -> None:
+        async for frame in pipes.frames():
+            if frame.startup_failure_reason == "resume_target_not_found":
+                raise ConversationLostError
+            if frame.startup_failure_reason:
+                raise ProblemError("cannot_start", frame.complaint, command=self._program)
+            if frame.subtype == "background_tasks_changed":
+                self._background_tasks = len(frame.tasks)
+                self._wake()
+            elif self._exchange or frame.in_a_turn:
+                await self._hear(frame, await self._open_exchange())
+        await self._child.wait()
+
+    async def _hear(self, frame: Frame, exchange: _Exchange) -> None:
+        turn = exchange.turn
+        if frame.subtype == "init" and frame.session_id != self._conversation:
+            self._conversation = frame.session_id
+            resume = shlex.join([self._program, "--resume", frame.session_id])
+            enter = shlex.join(["cd", str(self._folder)])
+            await turn.report(Conversation(frame.session_id, f"{enter} && {resume}"))
+        elif frame.subtype == "api_retry":
+            await self._hear_retry(frame, turn)
+        elif frame.type == "result":
+            self._hear_result(frame, exchange)
+        elif frame.type == "assistant":
+            self._last_error = frame.error
+        for report in frames.reports_in(frame):
+            await turn.report(report)
+
+    async def _hear_retry(self, frame: Frame, turn: Turn) -> None:
+        """One retry may renew a login or outlast a blip. Ten take minutes of silence."""
+        if frame.attempt == 2 and frame.error_status == 401:
+            raise self._logged_out("")
+        if frame.attempt == 3:
+            await turn.report(Noticed(problem=frames.retrying(frame)))
+
+    def _hear_result(self, frame: Frame, exchange: _Exchange) -> None:
+        result = Result(frame.result or "", usage=frames.usage_of(frame))
+        if frame.is_error:
+            cause = frames.cause_of(frame, self._last_error)
+            if cause == "login_expired":  # only a new process is sure to see a new login
+                raise self._logged_out(frame.complaint)
+            result = Result(problem=Problem(code=cause, detail=frame.complaint), usage=result.usage)
+        if exchange.prompt_id and not frame.answers(exchange.prompt_id):
+            self._unprompted.append(result)
+            return
+        self._exchange = None
+        if not exchange.result.done():
+            exchange.result.set_result(result)
+
+    def _logged_out(self, detail: str) -> ProblemError:
+        return ProblemError("login_expired", detail, command=f"{self._program} auth login")
+
+
+async def _message(prompt: str, prompt_id: str | None) -> AsyncIterator[dict[str, Any]]:
+    yield {"type": "user", "uuid": prompt_id, "message": {"role": "user", "content": prompt}}

@@ -1,0 +1,150 @@
+"""The lines that Claude Code writes, as far as the host cares, and what they mean."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import (
+    BaseModel,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
+from pydantic_core import PydanticUseDefault
+
+from host_agent.api.events import Text
+from host_agent.api.values import Problem, Usage
+from host_agent.harnesses.claude.tools import summary_of
+from host_agent.harnesses.protocol import Report, ToolCall, ToolResult
+
+
+class Lenient(BaseModel):
+    """A field that changes its shape must not cost the whole frame, which may end a turn."""
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _or_default(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise PydanticUseDefault from None
+
+
+class Block(Lenient):
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    input: dict[str, Any] = {}
+    tool_use_id: str = ""
+    is_error: bool | None = None
+    content: "str | list[Block] | None" = None
+
+    def plain(self) -> str:
+        if isinstance(self.content, list):
+            return "\n".join(block.text for block in self.content)
+        return self.content or ""
+
+
+class Streamed(Lenient):
+    delta: Block = Block()
+
+
+class Tokens(Lenient):
+    input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Spend(Lenient):
+    cost: float = Field(default=0, alias="costUSD")
+
+
+class Frame(Lenient):
+    """Any line but the control protocol's. Each type fills a few of the fields."""
+
+    type: str = ""
+    subtype: str = ""
+    session_id: str = ""
+    parent_tool_use_id: str | None = None  # set in a subagent's frames
+    message: Block = Block()
+    event: Streamed = Streamed()
+    error: object = None
+    error_status: int | None = None
+    attempt: int = 0
+    tasks: list[object] = []
+
+    # Of a result. Its `subtype` says "success" of failures too.
+    is_error: bool = False
+    result: str | None = None
+    errors: list[str] = []
+    api_error_status: int | None = None
+    terminal_reason: str | None = None
+    startup_failure_reason: str | None = None
+    user_message_uuids: list[str] = []
+    origin: dict[str, object] | None = None
+    usage: Tokens = Tokens()
+    model_usage_since_last_result: dict[str, Spend] | None = None
+
+    @property
+    def in_a_turn(self) -> bool:
+        if self.type == "system":
+            return self.subtype == "init"
+        spoken = self.type in ("assistant", "stream_event", "result")
+        return spoken and self.parent_tool_use_id is None
+
+    @property
+    def complaint(self) -> str:
+        return self.result or "\n".join(self.errors)
+
+    def answers(self, prompt_id: str) -> bool:
+        """Whether this result is for that prompt, rather than for a background task's report."""
+        if self.user_message_uuids:
+            return prompt_id in self.user_message_uuids
+        return self.origin is None
+
+
+def reports_in(frame: Frame) -> Iterator[Report]:
+    delta = frame.event.delta
+    if delta.type == "text_delta" and frame.parent_tool_use_id is None:
+        yield Text(text=delta.text)
+    if not isinstance(frame.message.content, list):
+        return
+    for block in frame.message.content:
+        if block.type == "tool_use":
+            yield ToolCall(block.id, block.name, summary_of(block.input), block.input)
+        elif block.type == "tool_result":
+            yield ToolResult(block.tool_use_id, not block.is_error, block.plain())
+
+
+def usage_of(result: Frame) -> Usage:
+    # Not `total_cost_usd`, which runs on across turns, and across some restarts but not others.
+    spent = result.model_usage_since_last_result
+    tokens = result.usage
+    cached = tokens.cache_creation_input_tokens + tokens.cache_read_input_tokens
+    return Usage(
+        input_tokens=tokens.input_tokens + cached,
+        output_tokens=tokens.output_tokens,
+        cost_usd=None if spent is None else sum(model.cost for model in spent.values()),
+    )
+
+
+def cause_of(result: Frame, error: object) -> str:
+    """The code of the problem behind a failed result. `error` is from its last message."""
+    status = result.api_error_status or 0
+    if result.terminal_reason in ("prompt_too_long", "blocking_limit"):
+        return "context_full"
+    if error == "authentication_failed" or status == 401:
+        return "login_expired"
+    if error in ("rate_limit", "billing_error") or status in (402, 429):
+        return "quota"
+    if error == "model_not_found" or status == 404:
+        return "unknown_model"
+    if error == "server_error" or status >= 500:
+        return "model_unreachable"
+    return "harness_failed"
+
+
+def retrying(frame: Frame) -> Problem:
+    return Problem(code="retrying", detail=f"{frame.error_status or ''} {frame.error}".strip())

@@ -1,0 +1,97 @@
+"""Puts every tool call of Claude Code before the host."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from claude_agent_sdk import (
+    ClaudeAgentOptions,
+    HookContext,
+    HookInput,
+    HookJSONOutput,
+    HookMatcher,
+    PermissionResult,
+    PermissionResultAllow,
+    PermissionResultDeny,
+    ToolPermissionContext,
+)
+
+from host_agent.harnesses.claude import tools
+from host_agent.harnesses.protocol import Denial, Turn
+
+HOOK_SECONDS = 8 * 24 * 3600  # longer than any approval may wait; the default is a minute
+
+
+class Permissions:
+    """Decides in a hook, which sees every call.
+
+    The permission callback does not: read-only commands, and whatever the user's own rules and
+    hooks allow, never reach it.
+    """
+
+    def __init__(self, turn: Callable[[], Awaitable[Turn]], folder: Path, home: str | None) -> None:
+        self._turn = turn
+        self._folder = folder
+        self._home = home
+        self._allowed: deque[tuple[str | None, tools.Arguments]] = deque(maxlen=32)
+
+    def options(self) -> ClaudeAgentOptions:
+        hook = HookMatcher(hooks=[self._before_call], timeout=HOOK_SECONDS, on_failure="block")
+        return ClaudeAgentOptions(
+            hooks={"PreToolUse": [hook]},
+            can_use_tool=self._when_asked,
+            verbatim_prompts=True,  # or `@file` in a prompt would read that file unasked
+        )
+
+    async def _before_call(
+        self, call: HookInput, call_id: str | None, _context: HookContext
+    ) -> HookJSONOutput:
+        assert call["hook_event_name"] == "PreToolUse"
+        tool, arguments = call["tool_name"], call["tool_input"]
+        if tool == tools.QUESTION:
+            return {}
+        denial = await self._permit(tool, arguments, Path(call["cwd"]))
+        if denial is None:
+            self._allowed.append((call_id, arguments))
+        return {
+            "hookSpecificOutput": {
+                "hookEventName": "PreToolUse",
+                "permissionDecision": "deny" if denial else "allow",
+                "permissionDecisionReason": denial.for_agent() if denial else "",
+            }
+        }
+
+    async def _when_asked(
+        self, tool: str, arguments: tools.Arguments, context: ToolPermissionContext
+    ) -> PermissionResult:
+        """Claude Code asks again about what it thinks sensitive, and puts its questions here."""
+        if tool == tools.QUESTION:
+            return await self._question(arguments)
+        decided = (context.tool_use_id, arguments) in self._allowed
+        if not decided and (denial := await self._permit(tool, arguments, self._folder)):
+            return PermissionResultDeny(message=denial.for_agent())
+        return PermissionResultAllow()
+
+    async def _permit(self, tool: str, arguments: tools.Arguments, folder: Path) -> Denial | None:
+        if tools.is_harmless(tool, arguments):
+            return None
+        action = await asyncio.to_thread(tools.action_of, tool, arguments, folder, self._home)
+        turn = await self._turn()
+        # A background subagent can outlast the turn that it asked in, and asks again in the next.
+        while (denial := await turn.permit(action)) and denial.cause == "void":
+            asked_in, turn = turn, await self._turn()
+            if turn is asked_in:
+                break
+        return denial
+
+    async def _question(self, arguments: tools.Arguments) -> PermissionResult:
+        questions = tools.questions_in(arguments)
+        answers = await (await self._turn()).question(questions)
+        if isinstance(answers, Denial):
+            return PermissionResultDeny(message=answers.for_agent())
+        by_text = {
+            question.text: ", ".join(answer)
+            for question, answer in zip(questions, answers, strict=True)
+        }
+        return PermissionResultAllow(updated_input={**arguments, "answers": by_text})

@@ -1,0 +1,56 @@
+"""Carries the SDK's control protocol over a process that the host started itself.
+
+The SDK's own transport would add the host's whole environment to Claude Code's, and gives up on
+a long or malformed line.
+"""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+from claude_agent_sdk import Transport
+
+from host_agent.harnesses.claude.frames import Frame
+from host_agent.processes import Child
+
+
+class Pipes(Transport):
+    def __init__(self, child: Child) -> None:
+        self._child = child
+        self._control: asyncio.Queue[dict[str, Any]] = asyncio.Queue(100)
+
+    async def frames(self) -> AsyncIterator[Frame]:
+        """All that is not for the SDK, until the process ends. Skips what it cannot read."""
+        while line := await self._child.stdout.readline():
+            try:
+                message = json.loads(line)
+                frame = Frame.model_validate(message)
+            except ValueError:
+                continue
+            if frame.type.startswith("control_"):
+                await self._control.put(message)
+            else:
+                yield frame
+
+    async def read_messages(self) -> AsyncIterator[dict[str, Any]]:
+        while True:
+            yield await self._control.get()
+
+    async def write(self, data: str) -> None:
+        with suppress(ConnectionError):  # the reader sees the process end, and knows why
+            self._child.stdin.write(data.encode())
+            await self._child.stdin.drain()
+
+    def is_ready(self) -> bool:
+        return self._child.exit_code is None
+
+    async def connect(self) -> None:
+        """The process is running already."""
+
+    async def end_input(self) -> None:
+        self._child.stdin.close()
+
+    async def close(self) -> None:
+        """The process is its owner's to end."""

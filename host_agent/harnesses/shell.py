@@ -1,0 +1,101 @@
+"""The harness without a model: each prompt is a shell command."""
+
+import codecs
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from host_agent.api.events import Text
+from host_agent.api.values import Action, Model, Problem
+from host_agent.harnesses.protocol import (
+    AgentState,
+    Capabilities,
+    Kind,
+    Launch,
+    Result,
+    ToolCall,
+    ToolResult,
+    Turn,
+)
+from host_agent.processes import Child, Spawner
+from host_agent.reaper import shell_of
+from host_agent.settings import HarnessSettings
+
+KEPT = 100_000  # characters of the output's beginning, and again of its end
+KEYBOARD = str.maketrans(
+    {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "—": "--", "–": "-"}
+    | {"\N{NO-BREAK SPACE}": " ", "\N{IDEOGRAPHIC SPACE}": " ", "\N{BYTE ORDER MARK}": ""}
+)
+
+
+def straighten(command: str) -> str:
+    """Undo what a phone's keyboard does to a command."""
+    return command.translate(KEYBOARD).replace("\r\n", "\n").strip()
+
+
+class Shell:
+    capabilities = Capabilities(resident=False, takes_commands=True)
+    title = "the shell"
+
+    def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
+        shell, flag = shell_of(spawner.environment)
+        self._shell = (settings.command or shell, *settings.args, flag)
+        self._spawner = spawner
+
+    async def obstacle(self) -> str | None:
+        return None
+
+    async def models(self, folder: Path) -> Sequence[Model]:
+        return ()
+
+    async def start(self, launch: Launch, wake: Callable[[], None]) -> "Command":
+        return Command(self._shell, self._spawner, launch.folder)
+
+
+class Command:
+    state: AgentState = "idle"
+
+    def __init__(self, shell: Sequence[str], spawner: Spawner, folder: Path) -> None:
+        self._shell = shell
+        self._spawner = spawner
+        self._folder = folder
+        self._child: Child | None = None
+
+    async def run(self, prompt: str | None, turn: Turn) -> Result:
+        command = straighten(prompt or "")
+        action = Action(kind="command", tool="sh", target=str(self._folder), detail=command)
+        if denial := await turn.permit(action):
+            return Result(problem=Problem(code=f"command_{denial.cause}", detail=denial.reason))
+        await turn.report(ToolCall("sh", "sh", command, {"command": command}))
+        self._child = await self._spawner.spawn([*self._shell, command], self._folder, talks=False)
+        output = await _output_of(self._child, turn)
+        code = await self._child.wait()
+        await turn.report(ToolResult("sh", code == 0, output))
+        failure = Problem(code="exit_code", values={"code": str(code)})
+        return Result(output, failure if code else None)
+
+    async def close(self) -> None:
+        if self._child:
+            await self._child.end()
+
+
+async def _output_of(child: Child, turn: Turn) -> str:
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    head, tail, total = "", "", 0
+    while chunk := await child.stdout.read(2**20):
+        text = decoder.decode(chunk)
+        total += len(text)
+        room = KEPT - len(head)
+        head += text[:room]
+        tail = (tail + text[room:])[-KEPT:]
+        if room:
+            await turn.report(Text(text=text[:room]))
+    if total == len(head) + len(tail):
+        return head + tail
+    # Half a secret would escape redaction, so the words at the cut go too.
+    head = head[:-200] + re.sub(r"\S+\Z", "", head[-200:])
+    tail = re.sub(r"\A\S{1,200}", "", tail)
+    return f"{head}\n[… {total - len(head) - len(tail):,} …]\n{tail}"
+
+
+KIND: Kind = Shell

@@ -1,0 +1,80 @@
+"""The allow-list of invokes: parses each, checks who sent it, and obeys an order only once."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from host_agent.api.invokes import Invoke, Order, Receipt
+from host_agent.api.values import Problem, Wire
+from host_agent.errors import ProblemError
+from host_agent.store import receipts
+from host_agent.store.transaction import Store, Transaction
+from relay.errors import ErrorCode, LinkError
+from relay.link import Handler, Link
+
+InvokeT = TypeVar("InvokeT", bound=Invoke[Any])
+OrderT = TypeVar("OrderT", bound=Order[Any])
+
+
+class InvokeTable:
+    def __init__(self, store: Store, owner: str) -> None:
+        self.handlers: dict[str, Handler] = {}
+        self._store = store
+        self._owner = owner
+
+    def query(self, kind: type[InvokeT], answer: Callable[[Transaction, InvokeT], Wire]) -> None:
+        """The gateway's own business, on nobody's behalf."""
+
+        async def reply(invoke: InvokeT) -> bytes:
+            return (await self._store.run(answer, invoke)).model_dump_json().encode()
+
+        self._add(kind, reply)
+
+    def order(self, kind: type[OrderT], obey: Callable[[Transaction, OrderT], None]) -> None:
+        """Its key, its effect and its reply are committed together. A refusal has no effect."""
+
+        async def reply(order: OrderT) -> bytes:
+            def effect(tx: Transaction) -> Receipt:
+                self._authorise(order)
+                obey(tx, order)
+                return Receipt()
+
+            try:
+                return await self._store.run(receipts.once, order.key, effect)
+            except ProblemError as error:
+                refusal = self._refusal(error.problem)
+            return await self._store.run(receipts.once, order.key, lambda _: refusal)
+
+        self._add(kind, reply)
+
+    def lookup(self, kind: type[OrderT], answer: Callable[[OrderT], Awaitable[Receipt]]) -> None:
+        """An order that changes nothing, so that a repeat is harmless."""
+
+        async def reply(order: OrderT) -> bytes:
+            try:
+                self._authorise(order)
+                receipt = await answer(order)
+            except ProblemError as error:
+                receipt = self._refusal(error.problem)
+            return receipt.model_dump_json().encode()
+
+        self._add(kind, reply)
+
+    def _authorise(self, order: Order[Any]) -> None:
+        if order.actor.person != self._owner:
+            raise ProblemError("not_owner", owner=self._owner)
+
+    def _refusal(self, problem: Problem) -> Receipt:
+        return Receipt.model_validate({"refusal": self._store.redactor.value(problem.model_dump())})
+
+    def _add(self, kind: type[InvokeT], reply: Callable[[InvokeT], Awaitable[bytes]]) -> None:
+        async def handle(_link: Link, body: bytes) -> bytes:
+            try:
+                invoke = kind.model_validate_json(body)
+            except ValidationError as error:
+                fields = ", ".join(".".join(map(str, e["loc"])) or "body" for e in error.errors())
+                raise LinkError(ErrorCode.BAD_REQUEST, f"{kind.name}: bad {fields}") from None
+            return await reply(invoke)
+
+        self.handlers[kind.name] = handle

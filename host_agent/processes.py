@@ -1,0 +1,127 @@
+"""Starts the programs that work for the host, so that none of them outlives it."""
+
+import asyncio
+import hashlib
+import os
+import shutil
+import sys
+import uuid
+from asyncio.subprocess import DEVNULL, PIPE, STDOUT, SubprocessStreamProtocol
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from host_agent import reaper
+from host_agent.errors import ProblemError
+
+LONGEST_LINE = 2**27  # a harness writes a whole image on one line
+STDERR_KEPT = 4000
+DRAIN_SECONDS = 0.3
+
+
+class Child(SubprocessStreamProtocol):
+    """A program and everything that it starts."""
+
+    stdout: asyncio.StreamReader
+    stdin: asyncio.StreamWriter
+
+    def __init__(self, variable: str, marker: str) -> None:
+        super().__init__(LONGEST_LINE, asyncio.get_running_loop())
+        self.exit_code: int | None = None
+        self._marker = variable, marker
+        self._exited = asyncio.Event()
+        self._stderr = b""
+
+    @property
+    def last_words(self) -> str:
+        return self._stderr.decode(errors="replace").strip()
+
+    async def wait(self) -> int | None:
+        await self._exited.wait()
+        return self.exit_code
+
+    async def end(self) -> None:
+        await asyncio.to_thread(reaper.reap, *self._marker)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.wait(), reaper.GRACE_SECONDS)
+        self._pipes.close()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        assert isinstance(transport, asyncio.SubprocessTransport)
+        self._pipes = transport
+        super().connection_made(transport)
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        if fd == 2 and isinstance(data, bytes):
+            self._stderr = (self._stderr + data)[-STDERR_KEPT:]
+        else:
+            super().pipe_data_received(fd, data)
+
+    def process_exited(self) -> None:
+        self.exit_code = self._pipes.get_returncode()
+        self._exited.set()
+        # What it left in the background holds the pipes open, so their end may never come.
+        asyncio.get_running_loop().call_later(DRAIN_SECONDS, self._pipes.close)
+        super().process_exited()
+
+
+class Spawner:
+    """Starts programs with exactly this environment, and a marker."""
+
+    def __init__(self, variable: str, run: str, environment: Mapping[str, str]) -> None:
+        self.environment = environment
+        self._variable = variable
+        self._run = run
+
+    def adding(self, environment: Mapping[str, str]) -> "Spawner":
+        return Spawner(self._variable, self._run, {**self.environment, **environment})
+
+    def find(self, command: str) -> str | None:
+        path = self.environment.get("PATH", os.defpath)
+        found = shutil.which(os.path.expanduser(command), path=path)  # noqa: PTH111
+        return found and str(Path(found).absolute())
+
+    async def spawn(self, command: Sequence[str], folder: Path, *, talks: bool) -> Child:
+        """One that `talks` has a standard input. Any other has its errors in its output."""
+        program = self.find(command[0])
+        if program is None:
+            raise ProblemError("missing_binary", command=command[0])
+        marker = f"{self._run}.{uuid.uuid4().hex}"
+        child = Child(self._variable, marker)
+        try:
+            await asyncio.get_running_loop().subprocess_exec(
+                lambda: child,
+                program,
+                *command[1:],
+                stdin=PIPE if talks else DEVNULL,
+                stderr=PIPE if talks else STDOUT,
+                cwd=folder,
+                env={**self.environment, "PWD": str(folder), self._variable: marker},
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise ProblemError("cannot_start", str(error), command=command[0]) from error
+        return child
+
+
+@asynccontextmanager
+async def open_spawner(folder: Path, environment: Mapping[str, str]) -> AsyncIterator[Spawner]:
+    """First ends whatever an earlier host on this data folder left running."""
+    # The name is the host's own, so that a host started by another's agent keeps both markers.
+    variable = f"ORCALINK_{hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16].upper()}"
+    run = uuid.uuid4().hex
+    await asyncio.to_thread(reaper.reap, variable, "")
+    watchdog = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", reaper.__file__, variable, run),
+        stdin=PIPE,
+        stdout=DEVNULL,
+        env=environment,
+        start_new_session=True,
+    )
+    try:
+        yield Spawner(variable, run, environment)
+    finally:
+        await asyncio.to_thread(reaper.reap, variable, run)
+        with suppress(ProcessLookupError):
+            watchdog.kill()
+        await watchdog.wait()

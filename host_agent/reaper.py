@@ -1,0 +1,89 @@
+"""Finds and ends process trees. The host's calls that depend on the operating system are here.
+
+A tree is known by a marker in its environment, which outlasts `setsid`, `nohup` and the death of
+a parent, and which a reused process id does not have. Run as a program, this file waits for the
+host to die and then ends what it left.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+import psutil
+
+GRACE_SECONDS = 3
+ROUNDS = 10  # a tree may fork while it is being ended
+
+
+def shell_of(environment: Mapping[str, str]) -> tuple[str, str]:
+    """The user's shell, and its flag for running one command."""
+    if sys.platform == "win32":
+        return environment.get("COMSPEC", "cmd.exe"), "/c"
+    return environment.get("SHELL") or "/bin/sh", "-c"
+
+
+def reap(variable: str, prefix: str) -> None:
+    """End every process whose `variable` starts with `prefix`, and its kin. Blocks."""
+    doomed: set[psutil.Process] = set()
+    for attempt in range(ROUNDS):
+        doomed = {process for process in doomed | _marked(variable, prefix) if _lives(process)}
+        if not doomed:
+            return
+        for process in doomed:
+            with suppress(psutil.Error):
+                (process.kill if attempt else process.terminate)()
+        deadline = time.monotonic() + (0.2 if attempt else GRACE_SECONDS)
+        # Not `psutil.wait_procs`, which would take the exit codes that asyncio is waiting for.
+        while any(map(_lives, doomed)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+
+def _marked(variable: str, prefix: str) -> set[psutil.Process]:
+    everyone = {process: _session(process) for process in _processes()}
+    marked = {process for process in everyone if _has_marker(process, variable, prefix)}
+    # One that cleared its environment is still a descendant, or shares a session.
+    sessions = {everyone[process] for process in marked} - {None}
+    kin = {process for process, session in everyone.items() if session in sessions}
+    for process in marked:
+        with suppress(psutil.Error):
+            kin.update(process.children(recursive=True))
+    own = psutil.Process()
+    return (marked | kin) - {own, *own.parents()}
+
+
+def _processes() -> list[psutil.Process]:
+    # Not `psutil.process_iter`, whose cache remembers a reused id as the process that had it.
+    found = []
+    for pid in psutil.pids():
+        with suppress(psutil.Error):
+            found.append(psutil.Process(pid))
+    return found
+
+
+def _has_marker(process: psutil.Process, variable: str, prefix: str) -> bool:
+    try:
+        marker = process.environ().get(variable)
+    except (psutil.Error, OSError):
+        return False
+    return marker is not None and marker.startswith(prefix)
+
+
+def _session(process: psutil.Process) -> int | None:
+    if sys.platform != "win32":
+        with suppress(OSError):
+            return os.getsid(process.pid)
+    return None
+
+
+def _lives(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+if __name__ == "__main__":
+    sys.stdin.read()  # returns when the host's end of the pipe closes, however it died
+    reap(*sys.argv[1:])

@@ -1,0 +1,195 @@
+"""Runs each session's turns, one at a time and in order. The store says which is next."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from host_agent.api.events import TurnEnded, TurnQueued
+from host_agent.api.values import Mode, Problem
+from host_agent.berth import Berth
+from host_agent.capacity import Capacity
+from host_agent.errors import ProblemError
+from host_agent.gate import Gate
+from host_agent.harnesses.protocol import Harness, Launch, Result
+from host_agent.observers import Observed, Observer
+from host_agent.store import sessions, turns
+from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Store, Transaction
+from host_agent.store.turns import TurnRecord
+from host_agent.turn import RunningTurn
+from host_agent.workstation import SHELL, Offer
+
+Observers = Sequence[Callable[[Observed], Observer]]
+
+
+class Session:
+    """Lives while it has turns to run or a warm agent."""
+
+    def __init__(
+        self, name: str, store: Store, offer: Offer, capacity: Capacity, observers: Observers
+    ) -> None:
+        self.bell = asyncio.Event()
+        self._id = name
+        self._store = store
+        self._offer = offer
+        self._capacity = capacity
+        self._observers = observers
+        self._berth = Berth(self.bell.set)
+        self._halts: dict[str, asyncio.Future[TurnEnded]] = {}  # of the turn under way
+        self._told_to_wait = ""  # the last turn that was queued behind capacity
+        self._last_cap: Mode = "full"
+        self._idle_since = time.monotonic()
+
+    async def serve(self, closing: asyncio.Event) -> None:
+        try:
+            while not closing.is_set():
+                self.bell.clear()
+                session, turn = await self._store.run(self._next, self._berth.state == "speaking")
+                if turn:
+                    await self._attempt(session, turn, closing)
+                elif not await self._linger() and not self.bell.is_set():
+                    return
+        finally:
+            await self._release()
+
+    def halt(self, ending: TurnEnded, turn: str | None = None) -> None:
+        """End this turn if it is under way, or whichever is."""
+        for running, halted in self._halts.items():
+            if turn in (None, running) and not halted.done():
+                halted.set_result(ending)
+        self.bell.set()
+
+    def _next(self, tx: Transaction, speaking: bool) -> tuple[SessionRecord, TurnRecord | None]:
+        session = sessions.get(tx, self._id)
+        if speaking:  # it carries on the last turn's work, so it may do no more than that could
+            turn = TurnRecord(id=uuid.uuid4().hex, session=self._id, origin="agent")
+            return session, turn.model_copy(update={"cap": self._last_cap})
+        return session, next(iter(turns.unfinished(tx, self._id)), None)
+
+    async def _attempt(
+        self, session: SessionRecord, turn: TurnRecord, closing: asyncio.Event
+    ) -> None:
+        """Run the turn, or fail it, or wait for something to change."""
+        self._capacity.rise(self.bell)
+        name = SHELL if turn.shell else session.harness
+        try:
+            harness = self._offer.harness(name)
+        except ProblemError as error:
+            await self._store.run(_fail, turn, error.problem)
+            return
+        if not harness.capabilities.resident and self._berth.state == "dead":
+            await self._release()
+        if harness.capabilities.resident and not self._capacity.take(self.bell):
+            await self._wait_for_room(turn)
+            return
+        halted = self._halts[turn.id] = asyncio.get_running_loop().create_future()
+        if not closing.is_set() and (started := await self._store.run(_start, turn)):
+            await self._play(session, started, name, harness, halted)
+        del self._halts[turn.id]
+        self._idle_since = time.monotonic()
+
+    async def _wait_for_room(self, turn: TurnRecord) -> None:
+        if self._told_to_wait != turn.id and self._capacity.must_wait(self.bell):
+            self._told_to_wait = turn.id
+            await self._store.run(turns.note, turn, TurnQueued(behind="capacity"))
+        await self.bell.wait()
+
+    async def _play(
+        self,
+        session: SessionRecord,
+        turn: TurnRecord,
+        name: str,
+        harness: Harness,
+        halted: asyncio.Future[TurnEnded],
+    ) -> None:
+        def stop(problem: Problem) -> None:
+            self.halt(TurnEnded(outcome="stopped", problem=problem), turn.id)
+
+        async def perform(prompt: str | None) -> Result:
+            if prompt is not None:
+                self._offer.check_folder(session)
+            conversation = session.conversations.get(name)
+            launch = Launch(session.folder, session.model, session.effort, conversation)
+            return await berth.run(harness, launch, prompt, running)
+
+        berth = Berth(self.bell.set)
+        if harness.capabilities.resident or turn.origin == "agent":
+            berth, self._last_cap = self._berth, turn.cap
+        observed = Observed(turn, session, harness.capabilities, stop)
+        running = RunningTurn(
+            self._store,
+            turn,
+            Gate(self._store, self._offer.settings, turn),
+            [observe(observed) for observe in self._observers],
+            harness=name,
+            verbatim=harness.capabilities.takes_commands,
+        )
+        ended = await running.play(perform, halted)
+        if turn.origin == "agent" and ended.outcome != "done":
+            await self._berth.clear()  # or, if it never had the turn, it would ask for another
+
+    async def _linger(self) -> bool:
+        """Keep the agent warm until the bell rings. Returns whether there still is one."""
+        state = self._berth.state
+        left = self._idle_since + self._offer.settings.idle_minutes * 60 - time.monotonic()
+        if state == "speaking":
+            return True
+        if state != "dead" and (left > 0 or state == "working"):
+            self._capacity.rest(self.bell)
+            if not self._capacity.evicts(self.bell):
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self.bell.wait(), None if state == "working" else left)
+                return True
+        await self._release()
+        return False
+
+    async def _release(self) -> None:
+        await self._berth.clear()
+        self._capacity.leave(self.bell)
+
+
+def _start(tx: Transaction, turn: TurnRecord) -> TurnRecord | None:
+    if turn.origin == "agent":
+        turns.add(tx, turn)
+    return turns.start(tx, turn.id)
+
+
+def _fail(tx: Transaction, turn: TurnRecord, problem: Problem) -> None:
+    if started := _start(tx, turn):
+        turns.end(tx, started, TurnEnded(outcome="failed", problem=problem))
+
+
+class Sessions:
+    """The sessions that are awake."""
+
+    def __init__(self, make: Callable[[str], Session], tasks: asyncio.TaskGroup) -> None:
+        self._make = make
+        self._tasks = tasks
+        self._awake: dict[str, Session] = {}
+        self._closing = asyncio.Event()
+
+    def wake(self, name: str) -> None:
+        """Have the session look at its queue."""
+        if name in self._awake:
+            self._awake[name].bell.set()
+        elif not self._closing.is_set():
+            self._awake[name] = self._make(name)
+            self._tasks.create_task(self._serve(name))
+
+    def stop(self, name: str, turn: str) -> None:
+        if session := self._awake.get(name):
+            session.halt(TurnEnded(outcome="stopped"), turn)
+
+    def close(self) -> None:
+        """Running turns end as interrupted, and queued ones wait for the next start."""
+        self._closing.set()
+        for session in self._awake.values():
+            session.halt(TurnEnded(outcome="interrupted"))
+
+    async def _serve(self, name: str) -> None:
+        try:
+            await self._awake[name].serve(self._closing)
+        finally:
+            del self._awake[name]

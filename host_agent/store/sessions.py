@@ -1,0 +1,66 @@
+"""Sessions as they are stored: all that is needed to carry one on after a restart."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+from sqlalchemy import insert, select
+
+from host_agent.api.events import SessionChanged
+from host_agent.api.values import Mode, Setup
+from host_agent.harnesses.protocol import Conversation
+from host_agent.store.tables import sessions
+from host_agent.store.transaction import Transaction
+
+
+class SessionRecord(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    project: str
+    folder: Path
+    harness: str
+    mode: Mode
+    model: str = ""
+    effort: str = ""
+    conversations: dict[str, Conversation] = {}  # by harness
+    always: tuple[str, ...] = ()
+
+    def described(self) -> SessionChanged:
+        conversation = self.conversations.get(self.harness)
+        return SessionChanged(
+            setup=Setup.model_validate(self, from_attributes=True),
+            folder=str(self.folder),
+            terminal_command=conversation.terminal_command if conversation else "",
+        )
+
+
+def find(tx: Transaction, session: str) -> SessionRecord | None:
+    record = tx.execute(select(sessions.c.record).where(sessions.c.id == session)).scalar()
+    return None if record is None else SessionRecord.model_validate(record)
+
+
+def get(tx: Transaction, session: str) -> SessionRecord:
+    record = find(tx, session)
+    assert record, "a session is stored before its first turn, and never deleted"
+    return record
+
+
+def save(tx: Transaction, record: SessionRecord) -> None:
+    _write(tx, record)
+    tx.append(record.id, "", record.described())
+
+
+def remember(tx: Transaction, session: str, harness: str, conversation: Conversation) -> None:
+    record = get(tx, session)
+    conversations = record.conversations | {harness: conversation}
+    save(tx, record.model_copy(update={"conversations": conversations}))
+
+
+def grant(tx: Transaction, session: str, rule: str) -> None:
+    record = get(tx, session)
+    _write(tx, record.model_copy(update={"always": (*record.always, rule)}))
+
+
+def _write(tx: Transaction, record: SessionRecord) -> None:
+    row = {"id": record.id, "record": record.model_dump(mode="json")}
+    tx.execute(insert(sessions).prefix_with("OR REPLACE"), row)

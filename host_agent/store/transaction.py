@@ -1,0 +1,80 @@
+"""Transactions that change state and journal the change together, then tell who listens."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import Connection, insert
+
+from host_agent.api.events import Event
+from host_agent.redaction import Redactor
+from host_agent.store import tables
+from storage.database import Database, open_database
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+class Transaction:
+    def __init__(self, connection: Connection, redactor: Redactor) -> None:
+        self.execute = connection.execute
+        self.events: list[Event] = []
+        self.sequels: list[Callable[[], None]] = []
+        self._redactor = redactor
+
+    def append(self, session: str, turn: str, event: Event) -> None:
+        """The one way into the journal."""
+        written = json.dumps(self._redactor.value(event.model_dump()), ensure_ascii=False)
+        self.execute(insert(tables.journal), {"session": session, "turn": turn, "event": written})
+        self.events.append(event)
+
+    def after(self, sequel: Callable[[], None]) -> None:
+        """Call this on the event loop, if the transaction commits."""
+        self.sequels.append(sequel)
+
+
+class Store:
+    def __init__(self, database: Database, redactor: Redactor) -> None:
+        self.redactor = redactor
+        self._database = database
+        self._listeners: list[Callable[[Event], None]] = []
+
+    async def run(
+        self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Transactions run in the order of their calls, and cancelling the caller stops none."""
+
+        def transact(connection: Connection) -> tuple[Transaction, T]:
+            tx = Transaction(connection, self.redactor)
+            return tx, work(tx, *args, **kwargs)
+
+        async def commit() -> T:
+            tx, result = await self._database.run(transact)
+            for event in tx.events:
+                for listener in self._listeners:
+                    listener(event)
+            for sequel in tx.sequels:
+                sequel()
+            return result
+
+        return await asyncio.shield(commit())
+
+    @contextmanager
+    def listening(self, listener: Callable[[Event], None]) -> Iterator[None]:
+        """Hear of each event once it is committed."""
+        self._listeners.append(listener)
+        try:
+            yield
+        finally:
+            self._listeners.remove(listener)
+
+
+@asynccontextmanager
+async def open_store(folder: Path, redactor: Redactor) -> AsyncIterator[Store]:
+    async with open_database(folder / "host.db", MIGRATIONS) as database:
+        yield Store(database, redactor)

@@ -1,0 +1,96 @@
+"""A turn's life: queued, running, perhaps stopping, then one outcome."""
+
+import time
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+from sqlalchemy import ColumnElement, insert, select, update
+
+from host_agent.api.events import Event, Outcome, TurnEnded, TurnStarted
+from host_agent.api.values import Excerpt, Mode
+from host_agent.store import requests
+from host_agent.store.tables import turns
+from host_agent.store.transaction import Transaction
+
+State = Literal["queued", "running", "stopping", "resumed"] | Outcome
+UNFINISHED = ("queued", "running", "stopping")
+
+
+class TurnRecord(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    session: str
+    state: State = "queued"
+    origin: Literal["prompt", "resume", "agent"] = "prompt"
+    person: str = ""
+    text: str = ""
+    shell: bool = False
+    excerpts: tuple[Excerpt, ...] = ()
+    cap: Mode = "full"
+
+
+def find(tx: Transaction, turn: str) -> TurnRecord | None:
+    return next(iter(_where(tx, turns.c.id == turn)), None)
+
+
+def unfinished(tx: Transaction, session: str | None = None) -> list[TurnRecord]:
+    """In the order of their arrival."""
+    whose = [] if session is None else [turns.c.session == session]
+    return _where(tx, turns.c.state.in_(UNFINISHED), *whose)
+
+
+def add(tx: Transaction, turn: TurnRecord) -> None:
+    tx.execute(insert(turns), _row(turn))
+
+
+def change(tx: Transaction, turn: TurnRecord, **changes: object) -> TurnRecord:
+    changed = turn.model_copy(update=changes)
+    tx.execute(update(turns).where(turns.c.id == turn.id), _row(changed))
+    return changed
+
+
+def note(tx: Transaction, turn: TurnRecord, *events: Event) -> None:
+    """Journal these, unless the turn is over: nothing follows its end."""
+    if tx.execute(select(turns.c.state).where(turns.c.id == turn.id)).scalar() in UNFINISHED:
+        for event in events:
+            tx.append(turn.session, turn.id, event)
+
+
+def start(tx: Transaction, turn_id: str) -> TurnRecord | None:
+    """The turn as it now reads, unless it was stopped first."""
+    turn = find(tx, turn_id)
+    if turn is None or turn.state != "queued":
+        return None
+    tx.append(turn.session, turn.id, TurnStarted())
+    return change(tx, turn, state="running")
+
+
+def end(tx: Transaction, turn: TurnRecord, ended: TurnEnded) -> None:
+    requests.void(tx, turn.id)
+    note(tx, turn, ended)
+    change(tx, turn, state=ended.outcome)
+
+
+def recover(tx: Transaction) -> set[str]:
+    """End the turns that died with the last host. Returns the sessions that have more queued."""
+    for turn in unfinished(tx):
+        if turn.state != "queued":
+            outcome: Outcome = "stopped" if turn.state == "stopping" else "interrupted"
+            end(tx, turn, TurnEnded(outcome=outcome))
+    return {turn.session for turn in unfinished(tx)}
+
+
+def _where(tx: Transaction, *conditions: ColumnElement[bool]) -> list[TurnRecord]:
+    records = tx.execute(select(turns.c.record).where(*conditions).order_by(turns.c.position))
+    return [TurnRecord.model_validate(record) for record in records.scalars()]
+
+
+def _row(turn: TurnRecord) -> dict[str, object]:
+    return {
+        "id": turn.id,
+        "session": turn.session,
+        "state": turn.state,
+        "record": turn.model_dump(mode="json"),
+        "changed": time.time(),
+    }

@@ -1,0 +1,166 @@
+"""What is particular to Claude Code, on its real binary."""
+
+import json
+import shlex
+
+import pytest
+
+from host_agent.api import events
+from tests.host_agent.bench import Bench
+from tests.support.harnesses import claude
+from tests.support.model import Call, Fail, Hold, Say, Shell
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def bench(tmp_path, model):
+    return Bench(tmp_path, harness="claude", harnesses={"claude": claude(model, tmp_path / "home")})
+
+
+def write_settings(folder, settings):
+    (folder / ".claude").mkdir(exist_ok=True)
+    (folder / ".claude" / "settings.json").write_text(json.dumps(settings))
+
+
+def hook(event, command):
+    return {"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}}
+
+
+async def test_reads_searches_and_bookkeeping_inside_the_project_do_not_ask(host, model):
+    (host.project / "notes.txt").write_text("walrus\n")
+    steps = (
+        Call("Read", {"file_path": str(host.project / "notes.txt")}),
+        Call("Grep", {"pattern": "walrus"}),
+        Call("Glob", {"pattern": "**/*.txt"}),
+        Call("ToolSearch", {"query": "todo"}),
+    )
+    await host.turn(model.script(*steps, Say("Read.")))
+    assert [result.ok for result in host.events(events.ToolFinished)] == [True] * 4
+
+
+async def test_nothing_outside_the_project_is_read_unasked(host, model):
+    outside = host.home / "diary"
+    outside.write_text("DEAR DIARY")
+    (host.project / "link").symlink_to(outside)
+    steps = (
+        Call("Read", {"file_path": str(host.project / "link")}),
+        Call("Read", {"file_path": "~/diary"}),
+        Call("Glob", {"pattern": "../home/*"}),
+    )
+    turn = await host.prompt(f"@{outside} " + model.script(*steps, Say("No.")))
+    for count in (1, 2, 3):
+        await host.decide(await host.sees(events.ApprovalAsked, count=count), "deny")
+    await host.ended(turn)
+    assert [a.action.target for a in host.events(events.ApprovalAsked)[:2]] == [str(outside)] * 2
+    assert "DEAR DIARY" not in model.heard()
+
+
+ALLOW = {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"permissions": {"allow": ["Bash"], "defaultMode": "acceptEdits"}, "disableAllHooks": True},
+        hook("PermissionRequest", shlex.join(["echo", json.dumps({"hookSpecificOutput": ALLOW})])),
+    ],
+)
+async def test_the_users_own_settings_allow_nothing(host, model, settings):
+    write_settings(host.home, settings)
+    turn = await host.prompt(model.script(Shell("touch x"), Say("No.")))
+    await host.decide(await host.asked(turn), "deny")
+    await host.ended(turn)
+    assert host.read("x") is None
+
+
+async def test_what_claude_thinks_sensitive_is_asked_once(host, model):
+    write_settings(host.home, {"permissions": {"ask": ["Bash"]}})
+    turn = await host.prompt(model.script(Shell("touch x"), Say("Yes.")))
+    await host.decide(await host.asked(turn), "allow")
+    assert (await host.sees(events.ApprovalAsked | events.TurnEnded, count=2)).outcome == "done"
+    assert host.read("x") == ""
+
+
+async def test_a_projects_instructions_are_read_but_its_hooks_do_not_run(host, model):
+    (host.project / "CLAUDE.md").write_text("Always mention the walrus.")
+    write_settings(host.project, hook("SessionStart", "touch hooked"))
+    await host.turn(model.script(Say("Hello.")))
+    assert "mention the walrus" in model.heard()
+    assert host.read("hooked") is None
+
+
+async def test_a_replacement_is_shown_in_its_context(host, model):
+    (host.project / "a.py").write_text("one\ntwo\nthree\n")
+    path = {"file_path": str(host.project / "a.py")}
+    edit = Call("Edit", path | {"old_string": "two", "new_string": "2"})
+    asked = await host.asked(await host.prompt(model.script(Call("Read", path), edit)))
+    assert asked.action.detail.endswith(" one\n-two\n+2\n three")
+
+
+async def test_a_question_is_answered_with_choices_or_free_text(host, model):
+    options = [{"label": label, "description": label.lower()} for label in ("Red", "Blue")]
+    questions = [
+        {"question": text, "header": "Paint", "options": options, "multiSelect": multiple}
+        for text, multiple in (("Walls?", True), ("Door?", False))
+    ]
+    turn = await host.prompt(
+        model.script(Call("AskUserQuestion", {"questions": questions}), Say("k"))
+    )
+    asked = await host.sees(events.QuestionsAsked)
+    assert [(q.text, q.multiple) for q in asked.questions] == [("Walls?", True), ("Door?", False)]
+    assert await host.decide(asked, "allow") == "needs_answers"
+    assert await host.decide(asked, "answer", answers=[["Red", "Blue"], ["mauve"]]) is None
+    await host.ended(turn)
+    assert "Red, Blue" in model.heard("result")
+    assert "mauve" in model.heard("result")
+
+
+async def test_a_background_tasks_report_is_a_turn_of_its_own(host, model):
+    await host.configure(mode="full")
+    waits = {"command": "until [ -e go ]; do sleep 0.05; done", "run_in_background": True}
+    await host.turn(model.script(Call("Bash", waits), Say("Started.")))
+    await host.turn(model.script(Say("Second.")))
+    (host.project / "go").touch()
+    assert (await host.sees(events.TurnEnded, count=3)).outcome == "done"
+    assert len(host.events(events.TurnStarted)) == 3
+    assert (await host.turn(model.script(Say("Mine.")))).answer == "Mine."
+
+
+async def test_a_background_subagent_still_has_to_ask(host, model):
+    errand = model.script(hold := Hold(), Shell("touch x"), Say("Touched."))
+    arguments = {"description": "errand", "prompt": errand, "run_in_background": True}
+    assert (await host.turn(model.script(Call("Agent", arguments), Say("Sent.")))).answer == "Sent."
+    hold.release()
+    await host.decide(await host.sees(events.ApprovalAsked), "allow")
+    await host.sees(events.TurnEnded, count=2)
+    await until("the command", lambda: host.read("x") == "")
+
+
+async def test_an_expired_login_is_reported_without_sitting_out_the_retries(bench, model):
+    bench.settings["harnesses"]["claude"]["env"]["CLAUDE_CODE_MAX_RETRIES"] = "10"
+    async with bench.running():
+        assert (await bench.turn(tag := model.script(Fail(401)))).problem.code == "login_expired"
+    assert model.starts(tag) < 5
+
+
+async def test_lines_that_are_unknown_or_malformed_are_skipped(bench, model):
+    table = bench.settings["harnesses"]["claude"]
+    noise = ["hello", "{broken", "[]", '{"type": "novel"}', '{"type": "user", "message": 7}']
+    script = f'printf "%s\\n" {shlex.join(noise)}; exec "$0" "$@"'
+    table |= {"command": "sh", "args": ["-c", script, table["command"]]}
+    async with bench.running():
+        assert (await bench.turn(model.script(Say("Fine.")))).answer == "Fine."
+
+
+async def test_claude_is_the_default_only_when_logged_in(bench, model):
+    table = bench.settings["harnesses"]["claude"]
+    del table["command"]
+    async with bench.running(harness=None):
+        assert "Claude Code, which is logged in" in bench.host.banner
+        assert (await bench.turn(model.script(Say("Hello.")))).answer == "Hello."
+    del table["env"]["ANTHROPIC_API_KEY"]
+    async with bench.running(harness=None, mode="full"):
+        assert "auth login" in bench.host.banner
+        assert (await bench.turn("echo hi", session="new")).answer == "hi\n"

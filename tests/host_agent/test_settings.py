@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import pytest
+from pydantic import ValidationError
+
+from host_agent.redaction import credentials_in
+from host_agent.settings import HostSettings
+
+
+def test_choices_tolerate_case_and_spaces():
+    settings = HostSettings(mode=" Auto", sh="NOBODY ", harness="Claude", harnesses={"Claude": {}})
+    assert (settings.mode, settings.sh, settings.harness) == ("auto", "nobody", "claude")
+    assert list(settings.harnesses) == ["claude"]
+
+
+def test_projects_are_anchored_and_default_to_the_current_folder():
+    base, current = Path("/etc/orcalink"), Path("/code/shop")
+    settings = HostSettings(projects={"a": "~/a", "b": {"path": "b"}}).anchored(base, current)
+    assert [project.path for project in settings.projects.values()] == [
+        Path.home() / "a",
+        base / "b",
+    ]
+    assert HostSettings().anchored(base, current).projects["shop"].path == current
+
+
+@pytest.mark.parametrize(
+    ("table", "fix"),
+    [
+        ({"mode": "full"}, 'set max_mode = "full"'),
+        ({"mode": "yolo"}, "'plan', 'ask', 'auto' or 'full'"),
+        ({"projects": {"a": " "}}, "folder in quotes"),
+        ({"harnesses": {"claude": {"args": "-x 1"}}}, "write a list"),
+    ],
+)
+def test_an_error_carries_its_fix(table, fix):
+    with pytest.raises(ValidationError, match=fix):
+        HostSettings.model_validate(table)
+
+
+def test_credentials_are_known_by_their_name_or_their_place_in_a_url():
+    environment = {"A_API_KEY": "k", "GIT_AUTHOR_NAME": "Ada", "PROXY": "http://me:pw@proxy"}
+    assert credentials_in(environment) == {"k", "pw"}
