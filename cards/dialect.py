@@ -12,7 +12,6 @@ from markdown_it.rules_inline import StateInline, emphasis, strikethrough
 # A quote takes one level and a list two. Deeper markers stay as text, whereas markdown-it's own
 # limit would discard what follows them.
 MAX_LEVEL = 10
-MAX_COLUMNS = 64  # short rows are padded, so a wider table stays as text
 DUNDER = re.compile(r"__[a-z]{1,32}__")
 
 InlineRule = Callable[[StateInline, bool], bool]
@@ -63,11 +62,11 @@ def _quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Push one token with every row's cells: the standard rule drops those beyond the head's."""
-    if not rules_block.table(state, start, end, True) or len(_cells(state, start)) > MAX_COLUMNS:
+    if not rules_block.table(state, start, end, True):
         return False
     if not silent:
-        stop = start + 2
-        while stop < end and _is_row(state, stop, end):
+        stop, width = start + 2, len(_cells(state, start))
+        while stop < end and _is_row(state, stop, end, width):
             stop += 1
         rows = [_cells(state, line) for line in (start, *range(start + 2, stop))]
         state.push("table", "table", 0).meta = {"rows": rows}
@@ -79,11 +78,12 @@ def _inside(state: StateBlock, line: int) -> bool:
     return state.sCount[line] >= state.blkIndent
 
 
-def _is_row(state: StateBlock, line: int, end: int) -> bool:
+def _is_row(state: StateBlock, line: int, end: int, width: int) -> bool:
+    """A line far shorter than the head is no row: padding it would multiply the input."""
     others = state.md.block.ruler.getRules("blockquote")
     return (
         _inside(state, line)
-        and "|" in getLine(state, line)
+        and 4 * getLine(state, line).count("|") >= width
         and not any(rule(state, line, end, True) for rule in others)
     )
 

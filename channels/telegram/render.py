@@ -9,7 +9,7 @@ from telegram import InlineKeyboardButton, InlineKeyboardMarkup
 from wcwidth import wcswidth
 
 from cards.card import Button, Card
-from cards.text import RULE, line_text, marked, printable
+from cards.text import RULE, card_text, line_text, marked, printable
 from cards.tree import (
     Block,
     Blocks,
@@ -47,6 +47,8 @@ def render(card: Card) -> str:
 
 
 def fits(card: Card) -> bool:
+    if len(card_text(card)) > 2 * MAX_UNITS:  # spares rendering the rest of a long answer
+        return False
     markup = render(card)
     return (
         len(markup.encode()) <= MAX_MARKUP_BYTES

@@ -54,6 +54,11 @@ def test_surplus_cells_join_the_last_and_missing_ones_are_empty():
     assert table.rows == (((Span("c"),), (Span("d|e", code=True),)), ((Span("f"),), ()))
 
 
+def test_short_lines_under_a_wide_head_are_not_padded_into_rows():
+    table, rest = parse("|a" * 50 + "\n" + "|-" * 50 + "\n" + "|b\n" * 2)
+    assert (table.rows, rest) == ((), plain("|b\n|b"))
+
+
 @pytest.mark.parametrize("marker", ["> ", "- ", "1. > ", "**a *b ", "![", "[a]("])
 def test_deep_nesting_keeps_its_text(marker):
     text = blocks_text(parse(marker * 500 + "deep\n\nafter"))

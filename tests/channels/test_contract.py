@@ -56,19 +56,6 @@ async def platform(request):
 
 
 @pytest.fixture
-def channel(platform, tmp_path):
-    return platform.channel(tmp_path)
-
-
-@pytest.fixture
-async def inlet(channel):
-    inlet = RecordingInlet()
-    async with running(channel, inlet):
-        await inlet.healthy()
-        yield inlet
-
-
-@pytest.fixture
 async def chat(platform, inlet):
     """A direct chat that the person has opened, as some platforms require."""
     await platform.say("hello")

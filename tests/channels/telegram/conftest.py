@@ -1,6 +1,5 @@
 import pytest
 
-from tests.support.inlet import RecordingInlet, running
 from tests.support.platforms.telegram import Telegram
 
 
@@ -11,13 +10,5 @@ async def telegram():
 
 
 @pytest.fixture
-def channel(telegram, tmp_path):
-    return telegram.channel(tmp_path)
-
-
-@pytest.fixture
-async def inlet(channel):
-    inlet = RecordingInlet()
-    async with running(channel, inlet):
-        await inlet.healthy()
-        yield inlet
+def platform(telegram):
+    return telegram
