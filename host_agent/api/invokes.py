@@ -1,6 +1,7 @@
 """The invokes that a host answers. It refuses every other name."""
 
-from typing import ClassVar, Generic, Literal, TypeVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from host_agent.api.events import Entry
 from host_agent.api.values import (
@@ -141,3 +142,8 @@ class Decide(Order[Receipt]):
     verdict: Literal["allow", "always", "deny", "answer"]
     reason: str = ""
     answers: tuple[tuple[str, ...], ...] = ()  # for each question: choices' labels, or free text
+
+
+ORDERS: Mapping[str, type[Order[Any]]] = {
+    order.name: order for order in (Prompt, Reword, Stop, Configure, ListModels, Decide)
+}

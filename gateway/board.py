@@ -1,0 +1,131 @@
+"""The desired state of every card. Delivery makes the chats match it."""
+
+import secrets
+from dataclasses import dataclass, replace
+
+from cards.card import Button, Card
+from cards.wording import Words
+from gateway.model import Person, Place, new_id
+from gateway.store.rows import Document, Meaning, Posting
+from gateway.store.tables import meanings, postings
+from gateway.store.transaction import Tx
+from host_agent.api.values import File
+
+
+@dataclass(frozen=True)
+class Chat:
+    """Also the signal that a chat has cards to deliver."""
+
+    channel: str
+    chat: str
+
+
+@dataclass(frozen=True)
+class FileWanted:
+    host: str
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Whom a card is for, and what its buttons apply to."""
+
+    place: Place
+    words: Words
+    session: str | None = None
+    presser: str | None = None  # who alone may press; else each command decides for itself
+
+    @classmethod
+    def of(cls, person: Person, place: Place, session: str | None = None) -> "Audience":
+        return cls(place, person.words(place), session)
+
+
+def post(
+    tx: Tx,
+    to: Audience,
+    card: Card,
+    *,
+    key: str = "",
+    delay: float = 0,
+    document: Document | None = None,
+    file: File | None = None,
+    fetch_from: str | None = None,
+) -> None:
+    """Show a card, or change the one that has this key.
+
+    Here each button's `id` is the command that it runs; the chat gets an opaque id instead.
+    """
+    key = key or new_id()
+    card = _seal_buttons(tx, to, key, card)
+    posting = postings.get(tx, key)
+    if posting and not (posting.retired and posting.state == "shown"):
+        if posting.card != card or posting.retired:
+            _revise(tx, replace(posting, card=card, retired=False))
+        return
+    posting = Posting(
+        key,
+        postings.next_position(tx),
+        to.place.channel,
+        to.place.chat,
+        to.place,
+        to.words.language,
+        card,
+        document=document,
+        file=file,
+        fetch_from=fetch_from,
+        not_before=tx.now + delay if delay else 0,
+    )
+    _revise(tx, posting)
+    if fetch_from:
+        tx.wake(FileWanted(fetch_from))
+
+
+def close(tx: Tx, key: str, status: str) -> None:
+    """Replace a card's buttons with a line on what became of it."""
+    if posting := postings.get(tx, key):
+        _revise(tx, replace(posting, card=replace(posting.card, status=status, buttons=())))
+
+
+def retire(tx: Tx, key: str, last: Card | None = None) -> None:
+    """Take a card away. Where the platform cannot, it is left showing `last`."""
+    if (posting := postings.get(tx, key)) and not posting.retired:
+        card = last or replace(posting.card, buttons=())
+        _revise(tx, replace(posting, card=card, retired=True, not_before=0))
+
+
+def forget(tx: Tx, key: str) -> None:
+    """Leave a card as it is shown, so that the next one with its key is a new message."""
+    postings.delete(tx, postings.c.id == key)
+
+
+def release(tx: Tx, chat: Chat) -> None:
+    """Someone wrote in the chat, so what could not be sent there gets another try."""
+    held = postings.c.state == "held", postings.c.channel == chat.channel
+    if postings.change(tx, *held, postings.c.chat == chat.chat, state="due"):
+        tx.wake(chat)
+
+
+def _revise(tx: Tx, posting: Posting) -> None:
+    if posting.card.kind == "progress" or posting.retired:
+        rank = 2
+    else:
+        rank = 0 if posting.card.kind in ("request", "result") and not posting.shown else 1
+    revised = replace(
+        posting, revision=posting.revision + 1, rank=rank, state="due", changed_at=tx.now
+    )
+    postings.save(tx, revised)
+    tx.wake(Chat(posting.channel, posting.chat))
+
+
+def _seal_buttons(tx: Tx, to: Audience, key: str, card: Card) -> Card:
+    if not card.buttons:
+        return card
+    # Meanings outlive their buttons, so that a late press is told what became of the card.
+    known = {each.command: each.id for each in meanings.find(tx, meanings.c.posting == key)}
+
+    def seal(button: Button) -> Button:
+        if button.id not in known:
+            meaning = Meaning(secrets.token_urlsafe(12), key, button.id, to.session, to.presser)
+            known[button.id] = meanings.save(tx, meaning).id
+        return replace(button, id=known[button.id])
+
+    return replace(card, buttons=tuple(tuple(map(seal, row)) for row in card.buttons))

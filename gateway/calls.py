@@ -1,0 +1,116 @@
+"""What a command is, and what it is handed when someone calls it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from cards.card import Card
+from cards.wording import Words
+from gateway import access, board, outbox, sessions
+from gateway.board import Audience
+from gateway.model import Host, Person, Place, Role, Session, new_id
+from gateway.store import tables
+from gateway.store.transaction import Tx
+from gateway.views.phrases import notice
+from host_agent.api.invokes import Order
+from host_agent.api.values import Actor
+from relay.identity import Peer
+
+OrderT = TypeVar("OrderT", bound=Order[Any])
+OFFLINE_NOTICE_AFTER = 3.0  # seconds; a host that is only reconnecting needs no remark
+
+
+@dataclass(frozen=True)
+class About:
+    """What commands may know of the running gateway."""
+
+    commands: Mapping[str, "Command"]
+    troubles: Callable[[], Mapping[str, str]]  # by channel, or "relay"
+    relay_url: str
+    peer: Peer
+
+
+@dataclass(frozen=True)
+class Call:
+    """One person's message or press."""
+
+    tx: Tx
+    about: About
+    person: Person
+    place: Place
+    bound: str | None = None  # the session of the card that was pressed
+    origin: str = ""  # the message that was typed
+    sent_at: float = 0
+
+    @property
+    def words(self) -> Words:
+        return self.person.words(self.place)
+
+    def reply(self, card: Card, session: Session | None = None) -> None:
+        """Only the caller can press its buttons, which apply to `session`."""
+        to = Audience(self.place, self.words, session.id if session else None, self.person.id)
+        board.post(self.tx, to, card)
+
+    def say(self, key: str, /, **values: object) -> None:
+        self.reply(notice(self.words(key, **values)))
+
+    def existing_session(self) -> Session | None:
+        if self.bound:
+            session = tables.sessions.get(self.tx, self.bound)
+        else:
+            session = sessions.current(self.tx, self.person, self.place)
+        if session:
+            access.require_use(self.tx, self.person, session)
+        return session
+
+    def session(self) -> Session:
+        return self.existing_session() or sessions.begin(self.tx, self.person, self.place)
+
+    def host(self, session: Session) -> Host:
+        return tables.hosts.one(self.tx, session.host)
+
+    def draft_order(self, kind: type[OrderT], session: Session, **fields: Any) -> OrderT:
+        return kind(key=new_id(), actor=Actor(person=self.person.id), session=session.id, **fields)
+
+    def order(
+        self, kind: type[Order[Any]], session: Session, *, in_line: bool = False, **fields: Any
+    ) -> None:
+        """Send an order to the session's workstation, now or when it is back."""
+        order, host = self.draft_order(kind, session, **fields), self.host(session)
+        outbox.enqueue(self.tx, host.id, order, self.place, in_line=in_line)
+        if not host.online:
+            card = notice(self.words("chat.order_waits", host=host.name), "attention")
+            to = Audience(self.place, self.words)
+            board.post(self.tx, to, card, key=f"order:{order.key}", delay=OFFLINE_NOTICE_AFTER)
+
+    def within(self, session: str | None) -> "Call":
+        return replace(self, bound=session)
+
+
+Run = Callable[[Call, str], None]
+
+
+@dataclass(frozen=True)
+class Command:
+    """Help, menus and access checks all come from this. Its summary is `help.<name>`."""
+
+    name: str
+    run: Run
+    area: str | None  # its heading in the help; None if only buttons can call it
+    role: Role
+
+
+@dataclass(frozen=True)
+class ReplyTo:
+    """What to tell the caller once a host has carried out an order."""
+
+    order: type[Order[Any]]
+    run: Callable[[Call, Any, Any], None]
+
+
+def command(name: str, area: str | None, role: Role = "member") -> Callable[[Run], Command]:
+    return lambda run: Command(name, run, area, role)
+
+
+def reply_to(order: type[OrderT]) -> Callable[[Callable[[Call, OrderT, Any], None]], ReplyTo]:
+    return lambda run: ReplyTo(order, run)

@@ -1,0 +1,59 @@
+"""`/new`, `/sessions` and `/quiet`."""
+
+from dataclasses import replace
+
+from gateway import prompts, sessions, turns, typed
+from gateway.calls import Call, command
+from gateway.model import RefusalError
+from gateway.store import tables
+from gateway.views.phrases import dotted, picker
+from gateway.views.status import session_card
+
+LISTED = 10
+
+
+@command("new", "session")
+def new(call: Call, text: str) -> None:
+    call.existing_session()  # nobody takes over another's thread
+    session = sessions.begin(call.tx, call.person, call.place)
+    if text:
+        prompts.submit(call.within(session.id), text)
+    else:
+        call.reply(session_card(call.words, "session.begun", session, call.host(session)))
+
+
+@command("sessions", "session")
+def list_sessions(call: Call, wanted: str) -> None:
+    current = call.existing_session()
+    # A group hears only of what was said in it.
+    mine = [
+        session
+        for session in sessions.recent(call.tx, call.person)
+        if session.title and (call.place.direct or sessions.same_chat(session, call.place))
+    ]
+    if wanted:
+        index = typed.numbers(wanted, len(mine))
+        if not (
+            session := mine[index[0]] if index else next((s for s in mine if s.id == wanted), None)
+        ):
+            raise RefusalError("session.unknown")
+        session = sessions.switch(call.tx, call.person, call.place, session)
+        call.reply(session_card(call.words, "session.switched", session, call.host(session)))
+        return
+    if not mine:
+        raise RefusalError("session.none")
+    busy = {turn.session for turn in turns.unfinished(call.tx)}
+    choices = [(s.id, "⏳ " * (s.id in busy) + dotted(s.title, s.setup.project)) for s in mine]
+    title = call.words("session.pick")
+    call.reply(picker(title, "sessions", choices[:LISTED], current.id if current else None))
+
+
+@command("quiet", "session")
+def quiet(call: Call, argument: str) -> None:
+    session = call.session()
+    wanted = {"": not session.quiet, "on": True, "off": False}.get(typed.word(argument))
+    if wanted is None:
+        raise RefusalError("session.quiet_usage")
+    tables.sessions.save(call.tx, replace(session, quiet=wanted))
+    turns.refresh(call.tx, tables.turns.c.session == session.id)
+    call.say("session.quiet_on" if wanted else "session.quiet_off")

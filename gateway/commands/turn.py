@@ -1,0 +1,94 @@
+"""`/sh`, `/stop` and `/queue`, and the buttons on a turn's cards."""
+
+from dataclasses import replace
+
+from cards.card import Button, Card
+from cards.tree import Items, plain
+from gateway import board, prompts, turns, typed
+from gateway.calls import Call, command, reply_to
+from gateway.model import UNFINISHED, RefusalError, Turn
+from gateway.store import tables
+from gateway.views.phrases import rows, shorten
+from host_agent.api.invokes import Receipt, Reword
+
+LISTED = 20
+
+
+@command("sh", "work")
+def shell(call: Call, line: str) -> None:
+    if not line:
+        raise RefusalError("turn.sh_usage")
+    prompts.submit(call, line, shell=True)
+
+
+@command("prompt", None)
+def send_as_prompt(call: Call, text: str) -> None:
+    prompts.submit(call, text)
+
+
+@command("stop", "session")
+def stop(call: Call, _argument: str) -> None:
+    if not (stopping := _unfinished(call)):
+        raise RefusalError("turn.nothing_to_stop")
+    prompts.stop(call, stopping)
+
+
+@command("halt", None)
+def halt(call: Call, turn_id: str) -> None:
+    """Stop on a running turn also cancels what is queued behind it, as `/stop` does."""
+    turn = _turn(call, turn_id)
+    if turn.phase not in UNFINISHED:
+        raise RefusalError("turn.already_over")
+    prompts.stop(call, _unfinished(call) if turn.phase == "running" else [turn])
+
+
+@command("queue", "session")
+def queue(call: Call, argument: str) -> None:
+    waiting = [turn for turn in _unfinished(call) if turn.phase != "running"]
+    if not waiting:
+        raise RefusalError("turn.queue_empty")
+    if typed.word(argument) == "clear":
+        prompts.stop(call, waiting, only_queued=True)
+        return
+    words, listed = call.words, waiting[:LISTED]
+    body = Items(tuple((plain(shorten(turn.text, 120) or "…"),) for turn in listed), start=1)
+    buttons = [
+        Button(words("turn.cancel_nth", n=n), f"halt {t.id}") for n, t in enumerate(listed, 1)
+    ]
+    buttons.append(Button(words("turn.cancel_all"), "queue clear", "danger"))
+    call.reply(
+        Card(words("turn.queue", n=len(waiting)), (body,), buttons=rows(buttons)), call.session()
+    )
+
+
+@command("run", None)
+def run_held(call: Call, turn_id: str) -> None:
+    turn = _turn(call, turn_id)
+    if turn.phase != "held":
+        raise RefusalError("turn.not_held")
+    turns.release(call.tx, turn)
+
+
+@command("resume", None)
+def resume(call: Call, turn_id: str) -> None:
+    turn, origin = _turn(call, turn_id), f"resume {turn_id}"
+    if tables.turns.count(call.tx, tables.turns.c.origin == origin):
+        raise RefusalError("turn.already_resumed")
+    prompts.submit(replace(call, origin=origin), turn.text, resumes=turn.id, shell=turn.shell)
+    board.close(call.tx, turns.result_key(turn), call.words("turn.resumed", who=call.person.id))
+
+
+@reply_to(Reword)
+def reworded(call: Call, _order: Reword, _receipt: Receipt) -> None:
+    call.say("turn.reworded")
+
+
+def _unfinished(call: Call) -> list[Turn]:
+    session = call.existing_session()
+    return turns.unfinished(call.tx, tables.turns.c.session == session.id) if session else []
+
+
+def _turn(call: Call, turn_id: str) -> Turn:
+    if not call.existing_session() or not (turn := tables.turns.get(call.tx, turn_id)):
+        raise RefusalError("chat.stale_button")
+    return turn

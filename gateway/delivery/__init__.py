@@ -1,0 +1,1 @@
+"""Brings what each chat shows up to what is desired, inside the platform's limits."""

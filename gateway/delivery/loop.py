@@ -1,0 +1,163 @@
+"""One loop for each chat of a channel, making one call at a time."""
+
+import asyncio
+import logging
+import time
+import uuid
+from dataclasses import replace
+
+from sqlalchemy import case
+
+from cards.card import Card
+from channels.protocol import (
+    Address,
+    Channel,
+    ChannelError,
+    GoneError,
+    HeldError,
+    RejectedError,
+    ThrottledError,
+    Upload,
+)
+from gateway import moves
+from gateway.board import Chat
+from gateway.delivery import plan
+from gateway.delivery.pace import Pace
+from gateway.delivery.plan import Change, FollowUp, Remove, Send, Step
+from gateway.lanes import Lanes
+from gateway.store.rows import Document, Posting
+from gateway.store.tables import postings
+from gateway.store.transaction import Store, Tx
+from host_agent.api.values import File
+from relay.files import Blobs
+
+log = logging.getLogger(__name__)
+
+
+class Delivery:
+    def __init__(self, store: Store, blobs: Blobs, name: str, channel: Channel) -> None:
+        self._store = store
+        self._blobs = blobs
+        self._name = name
+        self._channel = channel
+        self._pace = Pace(channel.capabilities)
+        self._lanes = Lanes(self._advance)
+        self.trouble: str | None = None  # why the last call failed, until one succeeds
+
+    async def run(self) -> None:
+        with self._store.listening(Chat, self._wake):
+            due = postings.c.state == "due", postings.c.channel == self._name
+            for posting in await self._store.run(postings.find, *due):
+                self._wake(Chat(posting.channel, posting.chat))
+            await self._lanes.run()
+
+    def _wake(self, chat: Chat) -> None:
+        if chat.channel == self._name:
+            self._lanes.wake(chat)
+
+    async def _advance(self, chat: Chat) -> float | None:
+        posting, chat_id = await self._store.run(_most_urgent, chat)
+        if not posting:
+            return None
+        if (early := posting.not_before - self._store.clock()) > 0:
+            return early
+        after = posting
+        if step := await self._plan(posting):
+            spare, direct = posting.rank == 2, posting.place.direct
+            if wait := self._pace.wait(chat.chat, time.monotonic(), direct=direct, spare=spare):
+                return wait
+            self._pace.calling(chat.chat, time.monotonic())
+            after = await self._attempt(posting, step, Address(chat_id, posting.place.thread))
+            if after is posting:
+                return 0
+        if after.state == "due" and not (step and await self._plan(after)):
+            after = replace(after, state="shown")
+        rest = self._channel.capabilities.progress_seconds if step else 0
+        await self._store.run(_record, after, rest)
+        return 0
+
+    async def _plan(self, posting: Posting) -> Step | None:
+        can, fits = self._channel.capabilities, self._channel.fits
+        if posting.document or len(posting.card.body) > 20:  # paginating these can take a while
+            return await asyncio.to_thread(plan.next_step, posting, can, fits)
+        return plan.next_step(posting, can, fits)
+
+    async def _attempt(self, posting: Posting, step: Step, to: Address) -> Posting:
+        """Returns the posting itself if the same step must be tried again."""
+        try:
+            message = await self._call(posting, step, to)
+        except HeldError:
+            return replace(posting, state="held")
+        except (GoneError, RejectedError) as error:
+            log.warning("%s refused part of a %s: %s", self._name, posting.card.kind, error)
+            if isinstance(error, GoneError) and isinstance(step, Send) and to.thread:
+                return replace(posting, place=replace(posting.place, thread=""))
+            return plan.refused(posting, step)
+        except ThrottledError as error:
+            self._pace.failed(posting.chat, time.monotonic(), error.seconds)
+            return posting
+        except ChannelError as error:
+            log.warning("Cannot send through %s: %s", self._name, error)
+            self.trouble = f"cannot send: {error}"
+            self._pace.failed(posting.chat, time.monotonic())
+            return posting
+        except Exception:  # a fault with one card must not block the chat's others
+            log.exception("%s failed on a %s", self._name, posting.card.kind)
+            return plan.refused(posting, step)
+        self.trouble = None
+        self._pace.succeeded(posting.chat)
+        return plan.done(posting, step, message)
+
+    async def _call(self, posting: Posting, step: Step, to: Address) -> str:
+        match step:
+            case Send(part):
+                key = _key(posting, len(posting.shown), posting.forms)
+                if isinstance(part.content, Card):
+                    return await self._channel.send(to, part.content, key)
+                return await self._channel.send_file(to, await self._upload(part.content), key)
+            case FollowUp(card):
+                await self._channel.send(to, card, _key(posting, posting.revision, card.status))
+            case Change(index, _, card):
+                await self._channel.edit(to, posting.shown[index].message, card)
+            case Remove():
+                await self._channel.delete(to, posting.shown[-1].message)
+        return ""
+
+    async def _upload(self, file: Document | File) -> Upload:
+        if isinstance(file, Document):
+            return Upload(file.name, "text/plain", file.text.encode(errors="replace"))
+        data = await asyncio.to_thread(self._blobs.path(file.digest).read_bytes)
+        return Upload(file.name, file.media_type, data)
+
+
+def _key(posting: Posting, *which: object) -> str:
+    """The same for every try at one message, also across a restart."""
+    return uuid.uuid5(uuid.NAMESPACE_OID, repr((posting.id, posting.position, which))).hex
+
+
+def _most_urgent(tx: Tx, chat: Chat) -> tuple[Posting | None, str]:
+    c = postings.c
+    due = c.state == "due", c.channel == chat.channel, c.chat == chat.chat, c.fetch_from.is_(None)
+    when = case((c.not_before > tx.now, c.not_before), else_=0)
+    # Progress cards take turns; everything else keeps its order.
+    fairly = case((c.rank == 2, c.not_before), else_=0)
+    posting = postings.first(tx, *due, by=(when, c.rank, fairly, c.position))
+    return posting, moves.present_id(tx, chat)
+
+
+def _record(tx: Tx, after: Posting, rest: float) -> None:
+    """Keep what is now shown, without undoing a revision made meanwhile."""
+    stored = postings.get(tx, after.id)
+    if not stored or stored.position != after.position:
+        return
+    resting = stored.card.kind == "progress" and not stored.retired and rest
+    recorded = replace(
+        stored,
+        place=after.place,
+        forms=after.forms,
+        shown=after.shown,
+        status_shown=after.status_shown,
+        state=after.state if stored.revision == after.revision else "due",
+        not_before=tx.now + rest if resting else stored.not_before,
+    )
+    postings.save(tx, recorded)

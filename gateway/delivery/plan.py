@@ -1,0 +1,153 @@
+"""The next call that brings one card's messages closer to what is desired. Pure."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from cards.card import Card
+from cards.pages import paginate
+from cards.text import blocks_text, card_text
+from cards.tree import plain
+from cards.wording import Words
+from channels.protocol import Capabilities
+from gateway.delivery.adapt import adapt
+from gateway.store.rows import Document, Form, Posting, Shown
+from gateway.views.phrases import notice, shorten
+from host_agent.api.values import File
+
+Fits = Callable[[Card], bool]
+FALLBACK: dict[Form, Form] = {"rich": "plain", "plain": "file"}
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one message should hold."""
+
+    page: int  # a card's file counts as a page
+    content: Card | Document | File
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(repr(self.content).encode(errors="replace")).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Send:
+    part: Part
+
+
+@dataclass(frozen=True)
+class Change:
+    index: int
+    part: Part
+    card: Card
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """Stands in for a change where messages cannot be edited."""
+
+    card: Card
+
+
+@dataclass(frozen=True)
+class Remove:
+    """The last message."""
+
+
+Step = Send | Change | FollowUp | Remove
+
+
+def next_step(posting: Posting, can: Capabilities, fits: Fits) -> Step | None:
+    card, shown = posting.card, posting.shown
+    if posting.retired and (can.deletes or not shown):
+        return Remove() if shown else None
+    if card.kind == "progress" and not can.edits:
+        return _next_of_stream(posting, can, fits) if can.streams else None
+    parts = list(_parts(posting, can, fits))
+    for index, (part, message) in enumerate(zip(parts, shown, strict=False)):
+        if can.edits and isinstance(part.content, Card) and part.digest != message.digest:
+            return Change(index, part, part.content)
+    if len(parts) > len(shown):
+        return Send(parts[len(shown)])
+    if len(parts) < len(shown) and can.deletes:
+        return Remove()
+    if card.status and card.status != posting.status_shown:
+        follow_up = Card(card.title, status=card.status, footer=card.footer, tone=card.tone)
+        return FollowUp(paginate(follow_up, fits)[-1])
+    return None
+
+
+def _next_of_stream(posting: Posting, can: Capabilities, fits: Fits) -> Step | None:
+    bare = replace(posting, card=replace(posting.card, buttons=()))
+    return next_step(bare, replace(can, edits=True), fits)
+
+
+def done(posting: Posting, step: Step, message: str = "") -> Posting:
+    """`message` is the id of what a `Send` created."""
+    shown, status = list(posting.shown), posting.status_shown
+    match step:
+        case Send(part):
+            shown.append(Shown(message, part.digest))
+            status = (part.content.status if isinstance(part.content, Card) else "") or status
+        case Change(index, part, card):
+            shown[index] = Shown(shown[index].message, part.digest)
+            status = card.status or status
+        case FollowUp():
+            status = posting.card.status
+        case Remove():
+            shown.pop()
+    return replace(posting, shown=tuple(shown), status_shown=status)
+
+
+def refused(posting: Posting, step: Step) -> Posting:
+    """The platform will not take this step, so find another way to say the same."""
+    if isinstance(step, Change):  # its status is still unshown, and so comes as a follow-up
+        return replace(done(posting, step), status_shown=posting.status_shown)
+    if not isinstance(step, Send):
+        return done(posting, step)
+    if posting.card.kind == "progress":  # its next state may fare better
+        return replace(posting, state="shown")
+    page = step.part.page
+    forms: list[Form] = [*posting.forms]
+    forms += ["rich"] * (page + 1 - len(forms))
+    if forms[page] not in FALLBACK:
+        # Most likely the bot is blocked. Start over when someone writes there.
+        return replace(posting, state="held", forms=posting.forms if posting.shown else ())
+    forms[page] = FALLBACK[forms[page]]
+    return replace(posting, forms=tuple(forms))
+
+
+def _parts(posting: Posting, can: Capabilities, fits: Fits) -> Iterator[Part]:
+    words = _words(posting)
+    card = adapt(posting.card, can, words)
+    pages: list[Card | Document | File] = [f for f in (posting.file, posting.document) if f]
+    if card.title or card.body or not pages:
+        pages += paginate(card, fits)
+    for number, page in enumerate(pages):
+        form = posting.forms[number] if number < len(posting.forms) else "rich"
+        for content in _in_form(page, form, words, can, fits):
+            yield Part(number, content)
+
+
+def _in_form(
+    page: Card | Document | File, form: Form, words: Words, can: Capabilities, fits: Fits
+) -> list[Card | Document | File]:
+    too_large = isinstance(page, File) and page.size > can.max_upload
+    if form == "rich" and not too_large:
+        return [page]
+    match page:
+        case File(name=name):
+            key = "file.too_large_to_send" if too_large else "file.refused"
+            return [notice(words(key, name=name, mb=can.max_upload // 1_000_000), "failure")]
+        case Document(text=text):
+            return [*paginate(Card(body=(plain(text),), kind="result"), fits)]
+        case Card() if form == "plain":
+            return [*paginate(replace(page, body=(plain(blocks_text(page.body)),)), fits)]
+        case Card():
+            pointer = replace(page, title=shorten(page.title), body=(plain(words("file.above")),))
+            return [Document("message.txt", card_text(page)), pointer]
+
+
+def _words(posting: Posting) -> Words:
+    return Words(posting.language, posting.place.prefix)

@@ -1,0 +1,152 @@
+"""Takes in what channels hand over: once each, and routed in the same transaction."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from sqlalchemy.exc import OperationalError
+
+from cards.wording import Words, language_of
+from channels.protocol import Address, Capabilities, Edit, Inbound, Message, Moved, Press, Recall
+from gateway import board, dispatch, moves, people, prompts, sessions, typed
+from gateway.board import Audience, Chat
+from gateway.calls import About, Call
+from gateway.model import UNFINISHED, Person, Place, RefusalError, Turn
+from gateway.store import tables
+from gateway.store.rows import Seen
+from gateway.store.transaction import Tx
+from gateway.views.phrases import notice
+
+log = logging.getLogger(__name__)
+
+STRANGER_PAUSE = 600  # seconds between two replies to one stranger
+STRANGER_BACKLOG = 20  # replies to strangers that may wait to be sent
+
+
+@dataclass(frozen=True)
+class Inbox:
+    """The inbox of one channel."""
+
+    channel: str
+    capabilities: Capabilities
+    about: About
+
+    def take(self, tx: Tx, event: Inbound) -> bool:
+        """Returns whether it was a new message that deserves a sign of receipt."""
+        match event:
+            case Message():
+                return self._message(tx, event)
+            case Press():
+                self._press(tx, event)
+            case Edit():
+                self._edit(tx, event)
+            case Recall():
+                self._recall(tx, event)
+            case Moved():
+                moves.record(tx, Chat(self.channel, event.address.chat), event.chat)
+        return False
+
+    def _message(self, tx: Tx, message: Message) -> bool:
+        place = self._place(tx, message.address, direct=message.direct)
+        person = people.identify(tx, self.channel, message.sender.id)
+        if not person:
+            if message.direct or message.addressed:
+                self._stranger(tx, place, message)
+            return False
+        origin = _origin(place, message.id)
+        if not self._for_the_bot(tx, person, place, message) or not _first_time(tx, origin):
+            return False
+        person = people.meet(tx, person, message.sender, place)
+        board.release(tx, Chat(place.channel, place.chat))
+        if message.direct:
+            board.release(tx, Chat(place.channel, message.sender.id))
+        call = Call(tx, self.about, person, place, origin=origin, sent_at=message.sent_at)
+        attempt(
+            call, partial(dispatch.message, call, message, has_buttons=self.capabilities.buttons)
+        )
+        return True
+
+    def _for_the_bot(self, tx: Tx, person: Person, place: Place, message: Message) -> bool:
+        if message.direct or message.addressed:
+            return True
+        album = f"{place.channel} {message.address.chat} {message.album}"
+        if message.album and tables.drafts.count(tx, tables.drafts.c.album == album):
+            return True  # only an album's first picture carries the mention
+        if not (self.capabilities.follows_threads and place.thread):
+            return False
+        session = sessions.current(tx, person, place)
+        return session is not None and session.person == person.id
+
+    def _press(self, tx: Tx, press: Press) -> None:
+        place = self._place(tx, press.address, direct=False)
+        if not (person := people.identify(tx, self.channel, press.sender.id)):
+            self._stranger(tx, place, press)
+        elif _first_time(tx, _origin(place, f"press {press.id}")):
+            # A press says little of where it happened, but its card knows.
+            meaning = tables.meanings.get(tx, press.button)
+            posting = meaning and tables.postings.get(tx, meaning.posting)
+            call = Call(tx, self.about, person, posting.place if posting else place)
+            board.release(tx, Chat(call.place.channel, call.place.chat))
+            attempt(call, partial(dispatch.press, call, press.button, press.text))
+
+    def _edit(self, tx: Tx, edit: Edit) -> None:
+        person = people.identify(tx, self.channel, edit.sender.id)
+        turn = self._turn(tx, edit.address, edit.message)
+        if not person or not turn or turn.person != person.id:
+            return
+        text = typed.clean(edit.text)
+        parsed = typed.command(text)
+        text = parsed[1] if parsed else text
+        if text != turn.text and _first_time(tx, f"{turn.origin} edit {edit.id}"):
+            call = Call(tx, self.about, person, turn.place)
+            if text and turn.shell == (parsed is not None and parsed[0] == "sh"):
+                attempt(call, partial(prompts.reword, call, turn, text))
+            else:
+                call.say("chat.edit_changes_kind")
+
+    def _recall(self, tx: Tx, recall: Recall) -> None:
+        turn = self._turn(tx, recall.address, recall.message)
+        if turn and turn.phase in UNFINISHED and _first_time(tx, f"{turn.origin} recall"):
+            call = Call(tx, self.about, tables.people.one(tx, turn.person), turn.place)
+            attempt(call, partial(prompts.stop, call, [turn], only_queued=True))
+
+    def _stranger(self, tx: Tx, place: Place, event: Message | Press) -> None:
+        postings = tables.postings
+        unsent = postings.c.state == "due", postings.c.id.startswith("stranger:")
+        if postings.count(tx, *unsent) < STRANGER_BACKLOG:
+            account = f"{self.channel}:{event.sender.id}"
+            words = Words(language_of(event.sender.language), place.prefix)
+            key = f"stranger:{account}:{tx.now // STRANGER_PAUSE}"
+            card = notice(words("chat.stranger", account=account))
+            board.post(tx, Audience(place, words), card, key=key)
+
+    def _turn(self, tx: Tx, address: Address, message: str) -> Turn | None:
+        origin = _origin(self._place(tx, address, direct=False), message)
+        return tables.turns.first(tx, tables.turns.c.origin == origin)
+
+    def _place(self, tx: Tx, address: Address, *, direct: bool) -> Place:
+        place = Place(self.channel, "", address.thread, direct, self.capabilities.command_prefix)
+        return replace(place, chat=moves.first_id(tx, Chat(self.channel, address.chat)))
+
+
+def attempt(call: Call, work: Callable[[], None]) -> None:
+    """Do all of `work` or none of it; if none, tell the caller why."""
+    try:
+        with call.tx.db.begin_nested():
+            work()
+    except RefusalError as refusal:
+        call.say(refusal.key, **refusal.values)
+    except OperationalError:  # the store's trouble: unacknowledged, the event comes again
+        raise
+    except Exception:
+        log.exception("Could not handle something that %s asked for", call.person.id)
+        call.say("chat.crashed")
+
+
+def _origin(place: Place, event: str) -> str:
+    return f"{place.channel} {place.chat} {event}"
+
+
+def _first_time(tx: Tx, key: str) -> bool:
+    return not tables.inbox.get(tx, key) and bool(tables.inbox.save(tx, Seen(key, tx.now)))

@@ -1,0 +1,1 @@
+"""What the gateway does over a link to a workstation."""

@@ -1,0 +1,104 @@
+"""The gateway's end of DeviceLink: pairs workstations, and serves each while it is linked."""
+
+import asyncio
+import logging
+from collections.abc import Collection
+
+from gateway import roster
+from gateway.calls import About, ReplyTo
+from gateway.declarations import declared
+from gateway.lanes import Lanes
+from gateway.links import sync
+from gateway.links.files import fetch_files
+from gateway.links.line import Line
+from gateway.links.orders import Courier
+from gateway.projection import project
+from gateway.roster import RosterChanged
+from gateway.store.transaction import Store
+from host_agent.api.invokes import JOURNAL_GREW, Greeting, Hello, ReadJournal, Versioned
+from relay.files import Blobs
+from relay.hub import Applicant, Hub
+from relay.identity import Identity
+from relay.link import Link
+
+log = logging.getLogger(__name__)
+
+
+class Fleet:
+    def __init__(
+        self,
+        store: Store,
+        blobs: Blobs,
+        about: About,
+        secrets: Collection[str],
+        *,
+        identity: Identity,
+        url: str,
+        token: str,
+    ) -> None:
+        self._store = store
+        self._blobs = blobs
+        self._about = about
+        self._secrets = secrets
+        self._replies = {reply.order.name: reply for reply in declared(ReplyTo)}
+        self._grew: dict[str, asyncio.Event] = {}
+        self._announcing = asyncio.Lock()
+        handlers = {JOURNAL_GREW: self._journal_grew}
+        self.hub = Hub(
+            identity, url, token, handlers=handlers, on_link=self._serve, on_pair=self._pair
+        )
+
+    async def run(self) -> None:
+        announcements = Lanes[RosterChanged](lambda _: self._announce())
+        with self._store.listening(RosterChanged, announcements.wake):
+            await self._announce()
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(announcements.run())
+                tasks.create_task(self.hub.run())
+
+    async def _announce(self) -> None:
+        async with self._announcing:  # or an older roster could be the last to arrive
+            await self.hub.admit(await self._store.run(roster.current))
+
+    async def _pair(self, applicant: Applicant) -> bytes:
+        welcome = await self._store.run(roster.admit, applicant)
+        await self._announce()
+        return welcome.model_dump_json().encode()
+
+    async def _journal_grew(self, link: Link, _body: bytes) -> bytes:
+        if grew := self._grew.get(link.peer.id):
+            grew.set()
+        return b""
+
+    async def _serve(self, link: Link) -> None:
+        line, store = Line(link, self._secrets), self._store
+        reply = await line.ask_raw(Hello(epoch=await store.run(sync.epoch)))
+        if side := sync.outdated(Versioned.model_validate_json(reply)):
+            log.error("A workstation cannot be served until the %s is upgraded", side)
+            await store.run(sync.mark, line.host, outdated=side)
+            return
+        grew = self._grew[line.host] = asyncio.Event()
+        try:
+            # Nothing is sent before the journal has said what became of what was sent earlier.
+            resumed = await store.run(sync.greet, line.host, Greeting.model_validate_json(reply))
+            cursor = await self._catch_up(line, resumed.cursor)
+            await store.run(sync.end_forgotten, resumed.expected_to_end)
+            await store.run(sync.mark, line.host, online=True)
+            async with asyncio.TaskGroup() as tasks:
+                courier = Courier(store, line, self._blobs, self._about, self._replies)
+                tasks.create_task(courier.run())
+                tasks.create_task(fetch_files(store, line, self._blobs))
+                while await grew.wait():
+                    grew.clear()
+                    cursor = await self._catch_up(line, cursor)
+        finally:
+            del self._grew[line.host]
+            await asyncio.shield(store.run(sync.mark, line.host, online=False))
+
+    async def _catch_up(self, line: Line, cursor: int) -> int:
+        while True:
+            batch = await line.ask(ReadJournal(after=cursor))
+            if batch.entries:
+                cursor = await self._store.run(project, line.host, batch.entries)
+            if not batch.more:
+                return cursor

@@ -1,0 +1,29 @@
+"""Typed invokes on one link."""
+
+from collections.abc import Collection
+from typing import TypeVar, cast
+
+from host_agent.api.invokes import Invoke
+from host_agent.api.values import Wire
+from relay.link import Link
+
+ReplyT = TypeVar("ReplyT", bound=Wire)
+PATIENCE = 120  # seconds; some orders start a harness or run git. A dead link ends them sooner.
+
+
+class Line:
+    def __init__(self, link: Link, secrets: Collection[str]) -> None:
+        self.link = link
+        self.host = link.peer.id
+        self._secrets = [secret.encode() for secret in secrets]
+
+    async def ask(self, invoke: Invoke[ReplyT]) -> ReplyT:
+        return cast(ReplyT, invoke.reply.model_validate_json(await self.ask_raw(invoke)))
+
+    async def ask_raw(self, invoke: Invoke[ReplyT]) -> bytes:
+        body = invoke.model_dump_json().encode()
+        reply = await self.link.invoke(invoke.name, body, timeout=PATIENCE)
+        # An agent on the gateway's own machine may have read its settings.
+        for secret in self._secrets:
+            reply = reply.replace(secret, b"[secret]")
+        return reply

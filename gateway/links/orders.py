@@ -1,0 +1,141 @@
+"""Sends the outbox over a link, and acts on the replies."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+
+from cards.card import Card
+from gateway import board, outbox, turns
+from gateway.calls import About, Call, ReplyTo
+from gateway.inbox import attempt
+from gateway.lanes import Lanes
+from gateway.links.line import Line
+from gateway.model import UNSENT
+from gateway.outbox import Lane
+from gateway.store import tables
+from gateway.store.rows import Outgoing
+from gateway.store.transaction import Store, Tx
+from gateway.views.approval import outcome
+from gateway.views.phrases import explain
+from host_agent.api import invokes
+from host_agent.api.events import RequestSettled, TurnEnded
+from host_agent.api.invokes import Order, Prompt, Receipt
+from host_agent.api.values import Problem
+from relay.errors import ErrorCode, LinkError
+from relay.files import Blobs
+from relay.transfer import upload
+
+log = logging.getLogger(__name__)
+
+STALE_SECONDS = 15 * 60  # after which a prompt needs a tap to run
+RETRY_SECONDS = 2
+# Errors that sending again would not mend, and the problem that each is to the person.
+FINAL = {
+    ErrorCode.NOT_ALLOWED: "host_outdated",
+    ErrorCode.BAD_REQUEST: "host_outdated",
+    ErrorCode.TOO_LARGE: "not_carried",
+    ErrorCode.NOT_FOUND: "not_carried",
+}
+MOST_FAILURES = 5  # of the host's own handler, before the person is told
+
+
+class Courier:
+    """Lives as long as its link."""
+
+    def __init__(
+        self, store: Store, line: Line, blobs: Blobs, about: About, replies: Mapping[str, ReplyTo]
+    ) -> None:
+        self._store = store
+        self._line = line
+        self._blobs = blobs
+        self._about = about
+        self._replies = replies
+        self._lanes = Lanes(self._send_next)
+        self._failures: dict[str, int] = {}
+
+    async def run(self) -> None:
+        with self._store.listening(Lane, self._wake):
+            mine = tables.outbox.c.host == self._line.host
+            by = (tables.outbox.c.position,)
+            for outgoing in await self._store.run(tables.outbox.find, mine, by=by):
+                self._wake(Lane(outgoing.host, outgoing.lane))
+            await self._lanes.run()
+
+    def _wake(self, lane: Lane) -> None:
+        if lane.host == self._line.host:
+            self._lanes.wake(lane)
+
+    async def _send_next(self, lane: Lane) -> float | None:
+        if not (outgoing := await self._store.run(_next, lane)):
+            return None
+        order = _order(outgoing)
+        try:
+            if isinstance(order, Prompt) and order.files:
+                for file in order.files:
+                    await upload(self._line.link, self._blobs, file.digest)
+                if await self._store.run(_next, lane) != outgoing:  # stopped or edited meanwhile
+                    return 0
+            receipt: Receipt = await self._line.ask(order)
+        except LinkError as error:
+            if not (code := self._verdict(order, error)):
+                return RETRY_SECONDS
+            receipt = Receipt(refusal=Problem(code=code, detail=str(error)))
+        except ValidationError:
+            receipt = Receipt(refusal=Problem(code="host_outdated"))
+        self._failures.pop(order.key, None)
+        await self._store.run(self._confirm, order, receipt)
+        return None  # leaving the outbox wakes the lane
+
+    def _verdict(self, order: Order[Any], error: LinkError) -> str | None:
+        log.warning("%s was not confirmed: %s", order.name, error)
+        if error.code == ErrorCode.INTERNAL:
+            self._failures[order.key] = self._failures.get(order.key, 0) + 1
+            return "order_failed" if self._failures[order.key] >= MOST_FAILURES else None
+        return FINAL.get(error.code)
+
+    def _confirm(self, tx: Tx, order: Order[Any], receipt: Receipt) -> None:
+        if isinstance(order, Prompt):
+            _confirm_prompt(tx, order, receipt)
+        elif outgoing := outbox.remove(tx, order.key):
+            board.retire(tx, f"order:{order.key}")
+            person = tables.people.one(tx, order.actor.person)
+            call = Call(tx, self._about, person, outgoing.place, order.session)
+            if receipt.refusal:
+                _tell_refusal(call, receipt.refusal)
+            elif reply := self._replies.get(order.name):
+                attempt(call, partial(reply.run, call, order, receipt))
+
+
+def _next(tx: Tx, lane: Lane) -> Outgoing | None:
+    while outgoing := outbox.head(tx, lane):
+        if outgoing.name != Prompt.name or tx.now - outgoing.created_at < STALE_SECONDS:
+            return outgoing
+        turns.hold(tx, tables.turns.one(tx, outgoing.id))
+    return None
+
+
+def _order(outgoing: Outgoing) -> Order[Any]:
+    return invokes.ORDERS[outgoing.name].model_validate_json(outgoing.body)
+
+
+def _confirm_prompt(tx: Tx, prompt: Prompt, receipt: Receipt) -> None:
+    turn = tables.turns.one(tx, prompt.key)
+    if turn.phase not in UNSENT:  # the journal was quicker, or it was withdrawn
+        return
+    if receipt.refusal:
+        turns.end(tx, turn, TurnEnded(outcome="failed", problem=receipt.refusal))
+    else:
+        turns.leave_outbox(tx, turn)
+        turns.show(tx, replace(turn, phase="accepted"))
+
+
+def _tell_refusal(call: Call, problem: Problem) -> None:
+    if problem.code == "already_settled":
+        settled = RequestSettled.model_validate({"request": ""} | problem.values)
+        call.say("request.too_late", outcome=outcome(call.words, settled))
+    else:
+        call.reply(Card(body=explain(call.words, problem), tone="failure"))

@@ -1,0 +1,58 @@
+"""Brings the gateway's records in step with a workstation that has just linked."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from gateway import requests, turns
+from gateway.model import ON_HOST, new_id
+from gateway.store import tables
+from gateway.store.rows import Note
+from gateway.store.transaction import Tx
+from host_agent.api.events import TurnEnded
+from host_agent.api.invokes import Greeting, Versioned
+from host_agent.api.values import OLDEST_VERSION, VERSION, Problem
+
+
+@dataclass(frozen=True)
+class Resumption:
+    cursor: int
+    # Turns that the host no longer counts as unfinished. Its journal should say how they ended.
+    expected_to_end: tuple[str, ...]
+
+
+def epoch(tx: Tx) -> str:
+    return (tables.notes.get(tx, "epoch") or tables.notes.save(tx, Note("epoch", new_id()))).value
+
+
+def outdated(theirs: Versioned) -> Literal["", "host", "gateway"]:
+    if theirs.version < OLDEST_VERSION:
+        return "host"
+    return "gateway" if theirs.oldest_version > VERSION else ""
+
+
+def greet(tx: Tx, host_id: str, greeting: Greeting) -> Resumption:
+    host, epochs = tables.hosts.one(tx, host_id), f"{epoch(tx)} {greeting.epoch}"
+    unfinished = turns.unfinished(tx, tables.turns.c.host == host.id)
+    if host.epochs not in ("", epochs) or host.cursor > greeting.newest:
+        # One of the stores was replaced, so neither can vouch for what has already run.
+        host = replace(host, cursor=0)
+        for turn in unfinished:
+            requests.void(tx, turn)
+            if turn.phase == "sending":
+                turns.hold(tx, turn)
+    offer = greeting.workstation
+    tables.hosts.save(tx, replace(host, offer=offer, epochs=epochs, outdated=""))
+    gone = (t.id for t in unfinished if t.phase in ON_HOST and t.id not in greeting.unfinished)
+    return Resumption(host.cursor, tuple(gone))
+
+
+def end_forgotten(tx: Tx, turn_ids: tuple[str, ...]) -> None:
+    for turn in turns.unfinished(tx, tables.turns.c.id.in_(turn_ids)):
+        requests.void(tx, turn)
+        turns.end(tx, turn, TurnEnded(outcome="interrupted", problem=Problem(code="forgotten")))
+
+
+def mark(tx: Tx, /, host_id: str, **presence: object) -> None:
+    """Record whether a workstation can be reached, and show it on its turns' cards."""
+    tables.hosts.change(tx, tables.hosts.c.id == host_id, **presence)
+    turns.refresh(tx, tables.turns.c.host == host_id)

@@ -1,0 +1,163 @@
+"""The gateway's vocabulary: people, workstations, sessions, turns and requests."""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Literal
+
+from cards.wording import Language, Words
+from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
+from host_agent.api.values import Setup, Workstation
+
+Role = Literal["viewer", "member", "admin"]
+ROLES: tuple[Role, ...] = ("viewer", "member", "admin")  # each may do what those before it may
+
+# sending: not yet confirmed by the host. held: too old to run without a tap.
+# withdrawn: cancelled while sending, so the host may yet report that it ran.
+Phase = Literal["sending", "held", "accepted", "queued", "running", "withdrawn", "ended"]
+UNSENT: tuple[Phase, ...] = ("sending", "held")
+ON_HOST: tuple[Phase, ...] = ("accepted", "queued", "running")
+UNFINISHED = UNSENT + ON_HOST
+
+
+def new_id() -> str:
+    return secrets.token_hex(10)
+
+
+class RefusalError(Exception):
+    """What a person asked for cannot be done. They are told so, in the wording of `key`."""
+
+    def __init__(self, key: str, /, **values: object) -> None:
+        super().__init__(key)
+        self.key = key
+        self.values = values
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a message came from, and so where its answers go."""
+
+    channel: str
+    chat: str
+    thread: str = ""
+    direct: bool = True
+    prefix: str = "/"  # how a command starts there
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    role: Role
+    language: Language | None = None  # None until they first write
+    home: Place | None = None  # their direct chat, on the channel that they used last
+
+    def words(self, place: Place) -> Words:
+        return Words(self.language or "en", place.prefix)
+
+
+@dataclass(frozen=True)
+class Account:
+    id: str  # CHANNEL:USER_ID
+    person: str
+
+
+@dataclass(frozen=True)
+class Host:
+    """A paired workstation."""
+
+    id: str
+    name: str
+    owner: str
+    certificate: str
+    credential_hash: str
+    paired_at: float
+    online: bool = False
+    offer: Workstation | None = None  # as of its last link
+    outdated: Literal["", "host", "gateway"] = ""  # the side that is too old for the other
+    epochs: str = ""  # of both stores, when `cursor` was counted
+    cursor: int = 0  # the last journal entry that has become cards
+
+
+@dataclass(frozen=True)
+class OpenInvite:
+    id: str  # the hash of its secret
+    ticket_hash: str
+    owner: str
+    expires_at: float
+    place: Place | None = None  # where to report its use
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    host: str
+    person: str
+    place: Place
+    used_at: float
+    title: str = ""
+    setup: Setup = field(default_factory=Setup)  # as the host last reported it
+    chosen: Setup = field(default_factory=Setup)  # what people picked: the next session keeps it
+    folder: str = ""
+    terminal_command: str = ""
+    quiet: bool = False
+
+    def setup_on(self, host: Host) -> Setup:
+        """Its setup, with the workstation's defaults where it has none yet."""
+        if not (offer := host.offer):
+            return self.setup
+        defaults = Setup(project=offer.projects[0], harness=offer.harnesses[0], mode=offer.mode)
+        return defaults.model_copy(update=self.setup.model_dump(exclude_none=True))
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A thread, a direct chat, or one person's share of a group, and its current session."""
+
+    id: str
+    session: str
+
+
+@dataclass(frozen=True)
+class Tool:
+    call: str
+    name: str
+    summary: str
+    ok: bool | None = None  # None while it runs
+
+
+@dataclass(frozen=True)
+class Activity:
+    """The little of a running turn that its progress card shows."""
+
+    text: str = ""
+    tools: tuple[Tool, ...] = ()
+    calls: int = 0
+    asking: tuple[str, ...] = ()  # the open requests
+
+
+@dataclass(frozen=True)
+class Turn:
+    id: str
+    session: str
+    host: str
+    person: str
+    place: Place
+    created_at: float
+    text: str = ""
+    origin: str = ""  # the chat message that prompted it
+    shell: bool = False
+    phase: Phase = "sending"
+    started_at: float | None = None
+    activity: Activity = Activity()
+
+
+@dataclass(frozen=True)
+class Request:
+    """An approval or a set of questions."""
+
+    id: str  # the code that people type
+    turn: str
+    host_id: str  # the host's name for it
+    asked: ApprovalAsked | QuestionsAsked
+    answers: tuple[tuple[str, ...], ...] = ()  # to the questions so far
+    ticked: tuple[int, ...] = ()  # in the present question, if it takes several choices
+    settled: RequestSettled | None = None

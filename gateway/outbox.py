@@ -1,0 +1,63 @@
+"""Orders wait here, in order, until their host has confirmed them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gateway.model import Place
+from gateway.store.rows import Outgoing
+from gateway.store.tables import outbox
+from gateway.store.transaction import Tx
+from host_agent.api.invokes import Order, Prompt
+
+
+@dataclass(frozen=True)
+class Lane:
+    """Also the signal that a lane has orders to send."""
+
+    host: str
+    id: str
+
+
+def enqueue(
+    tx: Tx, host: str, order: Order[Any], place: Place, *, in_line: bool, at: float | None = None
+) -> Outgoing:
+    """An order `in_line` follows the session's earlier ones; any other overtakes them."""
+    outgoing = Outgoing(
+        order.key,
+        outbox.next_position(tx),
+        host,
+        order.session if in_line else order.key,
+        order.name,
+        order.model_dump_json(),
+        place,
+        "ready",
+        at or tx.now,
+    )
+    return update(tx, outgoing)
+
+
+def update(tx: Tx, outgoing: Outgoing) -> Outgoing:
+    tx.wake(Lane(outgoing.host, outgoing.lane))
+    return outbox.save(tx, outgoing)
+
+
+def remove(tx: Tx, key: str) -> Outgoing | None:
+    if outgoing := outbox.get(tx, key):
+        outbox.delete(tx, outbox.c.id == key)
+        tx.wake(Lane(outgoing.host, outgoing.lane))
+    return outgoing
+
+
+def amend_prompt(tx: Tx, turn: str, **changes: object) -> None:
+    """Change a prompt, if it is still here."""
+    if outgoing := outbox.get(tx, turn):
+        prompt = Prompt.model_validate_json(outgoing.body).model_copy(update=changes)
+        outbox.change(tx, outbox.c.id == turn, body=prompt.model_dump_json())
+
+
+def head(tx: Tx, lane: Lane) -> Outgoing | None:
+    """The order to send next, unless the lane is empty or waits for a draft."""
+    first = outbox.first(
+        tx, outbox.c.lane == lane.id, outbox.c.state != "held", by=(outbox.c.position,)
+    )
+    return first if first and first.state == "ready" else None

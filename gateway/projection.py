@@ -1,0 +1,91 @@
+"""Turns a host's journal into cards. The cards and the cursor are committed together."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy.exc import OperationalError
+
+from cards.card import Card
+from cards.tree import plain
+from gateway import board, requests, turns
+from gateway.fold import fold
+from gateway.model import UNSENT, Host, Session, Turn
+from gateway.store import tables
+from gateway.store.transaction import Tx
+from gateway.views.phrases import explain
+from host_agent.api import events
+from host_agent.api.events import Entry
+
+log = logging.getLogger(__name__)
+
+
+def project(tx: Tx, host_id: str, entries: Sequence[Entry]) -> int:
+    """Returns the new cursor."""
+    host = tables.hosts.one(tx, host_id)
+    for entry in entries:
+        if entry.number <= host.cursor:
+            continue
+        try:
+            with tx.db.begin_nested():
+                _apply(tx, host, entry)
+        except OperationalError:  # the store's trouble, not the entry's: it is read again
+            raise
+        except Exception:
+            log.exception("Skipped entry %d of %s's journal", entry.number, host.name)
+        host = replace(host, cursor=entry.number)
+    tables.hosts.change(tx, tables.hosts.c.id == host.id, cursor=host.cursor)
+    return host.cursor
+
+
+def _apply(tx: Tx, host: Host, entry: Entry) -> None:
+    event = entry.event
+    if isinstance(event, events.UnknownEvent) or not (session := _session(tx, host, entry.session)):
+        return
+    if isinstance(event, events.SessionChanged):
+        changes = event.model_dump(include={"folder", "terminal_command"})
+        tables.sessions.save(tx, replace(session, setup=event.setup, **changes))
+        return
+    turn = tables.turns.get(tx, entry.turn) or Turn(
+        entry.turn, session.id, host.id, session.person, session.place, tx.now, phase="accepted"
+    )
+    if turn.session != session.id or turn.phase == "ended":
+        return
+    if isinstance(event, events.TurnEnded):
+        requests.void(tx, turn)
+        turns.end(tx, turn, event)
+        return
+    if turn.phase in UNSENT:
+        turns.leave_outbox(tx, turn)
+        turn = replace(turn, phase="accepted")
+    if turn.id:  # a notice may be about the session as a whole
+        turns.show(tx, fold(turn, event, tx.now))
+    _post(tx, turn, event)
+
+
+def _post(tx: Tx, turn: Turn, event: object) -> None:
+    """The cards that an event has of its own."""
+    match event:
+        case events.ApprovalAsked() | events.QuestionsAsked():
+            requests.ask(tx, turn, event)
+        case events.RequestReminded():
+            requests.remind(tx, turn, event)
+        case events.RequestSettled():
+            requests.settle(tx, turn, event)
+        case events.Noticed(problem=problem):
+            to = turns.audience(tx, turn)
+            board.post(
+                tx, to, Card(body=explain(to.words, problem), kind="result", tone="attention")
+            )
+        case events.FileSent(file=file, caption=caption):
+            card = Card(body=(plain(caption),) if caption else (), kind="result")
+            board.post(tx, turns.audience(tx, turn), card, file=file, fetch_from=turn.host)
+
+
+def _session(tx: Tx, host: Host, session_id: str) -> Session | None:
+    """A host speaks only in its own sessions, or else to its owner directly."""
+    if session := tables.sessions.get(tx, session_id):
+        return session if session.host == host.id else None
+    if home := tables.people.one(tx, host.owner).home:
+        return tables.sessions.save(tx, Session(session_id, host.id, host.owner, home, tx.now))
+    return None

@@ -1,0 +1,34 @@
+"""What the gateway forgets, and when. Nothing that is still under way is ever forgotten."""
+
+from sqlalchemy import select
+
+from gateway.model import UNFINISHED
+from gateway.store import tables
+from gateway.store.transaction import Tx
+from host_agent.api.invokes import Prompt
+
+DAY = 24 * 3600
+HISTORY_SECONDS = 30 * DAY  # far longer than any platform redelivers
+SESSION_SECONDS = 180 * DAY
+FILE_SECONDS = DAY
+
+
+def prune(tx: Tx) -> set[str]:
+    """Returns the digests of the files that are still needed."""
+    old = tx.now - HISTORY_SECONDS
+    turns, sessions, postings = tables.turns, tables.sessions, tables.postings
+    tables.inbox.delete(tx, tables.inbox.c.at < old)
+    tables.invites.delete(tx, tables.invites.c.expires_at < tx.now)
+    turns.delete(tx, turns.c.created_at < old, turns.c.phase.not_in(UNFINISHED))
+    tables.requests.delete(tx, tables.requests.c.turn.not_in(select(turns.c.id)))
+    postings.delete(tx, postings.c.changed_at < old, postings.c.state != "due")
+    tables.meanings.delete(tx, tables.meanings.c.posting.not_in(select(postings.c.id)))
+    unused = sessions.c.id.not_in(select(turns.c.session))
+    sessions.delete(tx, sessions.c.used_at < tx.now - SESSION_SECONDS, unused)
+    conversations = tables.conversations
+    conversations.delete(tx, conversations.c.session.not_in(select(sessions.c.id)))
+
+    unsent = tables.outbox.find(tx, tables.outbox.c.name == Prompt.name)
+    files = [file for each in unsent for file in Prompt.model_validate_json(each.body).files]
+    files += [each.file for each in postings.find(tx, postings.c.state != "shown") if each.file]
+    return {file.digest for file in files}

@@ -1,0 +1,101 @@
+"""The gateway as a whole: its parts, started together."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from channels.protocol import Channel
+from gateway import people, retention, roster, turns
+from gateway.bot import Bot
+from gateway.calls import About, Command
+from gateway.declarations import declared
+from gateway.drafts import Drafts, Transcribe
+from gateway.lanes import Lanes
+from gateway.links.fleet import Fleet
+from gateway.settings import PersonSettings
+from gateway.store import tables
+from gateway.store.transaction import Store, Tx, open_store
+from relay.files import Blobs
+from relay.identity import Identity
+from relay.invite import Invite
+
+TICK_SECONDS = 5
+PRUNE_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class RelayAccess:
+    url: str  # at which the gateway reaches it
+    public_url: str  # at which workstations do
+    token: str
+
+
+class Gateway:
+    def __init__(
+        self,
+        store: Store,
+        folder: Path,
+        channels: Mapping[str, Channel],
+        relay: RelayAccess,
+        transcribe: Transcribe,
+        secrets: Collection[str],
+    ) -> None:
+        identity = Identity.load_or_create(folder / "identity.pem")
+        commands = {command.name: command for command in declared(Command)}
+        about = About(commands, self.troubles, relay.public_url, identity.peer)
+        self._store = store
+        self._relay = relay
+        self._peer = identity.peer
+        self._blobs = blobs = Blobs(folder / "files")
+        self._bots = {name: Bot(store, blobs, about, name, each) for name, each in channels.items()}
+        self._drafts = Drafts(store, blobs, channels, transcribe)
+        self._fleet = Fleet(
+            store, blobs, about, secrets, identity=identity, url=relay.url, token=relay.token
+        )
+
+    async def run(self) -> None:
+        chores = Lanes[Callable[[], Awaitable[float]]](lambda chore: chore())
+        chores.wake(self._tick)
+        chores.wake(self._prune)
+        bots = (bot.run() for bot in self._bots.values())
+        async with asyncio.TaskGroup() as tasks:
+            for part in (self._fleet.run(), self._drafts.run(), chores.run(), *bots):
+                tasks.create_task(part)
+
+    def troubles(self) -> dict[str, str]:
+        """What is not working, by channel or "relay"."""
+        parts = {name: bot.trouble for name, bot in self._bots.items()}
+        return {
+            name: why for name, why in (parts | {"relay": self._fleet.hub.trouble}).items() if why
+        }
+
+    async def invite(self, owner: str) -> Invite:
+        """An invite for a host in this same process."""
+        return await self._store.run(roster.invite, self._relay.url, self._peer, owner, None)
+
+    async def _tick(self) -> float:
+        """Keeps the elapsed time on progress cards moving."""
+        await self._store.run(turns.refresh, tables.turns.c.phase == "running")
+        return TICK_SECONDS
+
+    async def _prune(self) -> float:
+        needed = await self._store.run(retention.prune)
+        await asyncio.to_thread(self._blobs.prune, retention.FILE_SECONDS, needed)
+        return PRUNE_SECONDS
+
+
+@asynccontextmanager
+async def open_gateway_store(
+    folder: Path, configured: Mapping[str, PersonSettings], clock: Callable[[], float] = time.time
+) -> AsyncIterator[Store]:
+    async with open_store(folder / "gateway.db", clock) as store:
+        await store.run(_start, configured)
+        yield store
+
+
+def _start(tx: Tx, configured: Mapping[str, PersonSettings]) -> None:
+    people.enrol(tx, configured)
+    tables.hosts.change(tx, online=False)

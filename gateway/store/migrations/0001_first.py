@@ -1,0 +1,66 @@
+"""The first schema."""
+
+from typing import Any
+
+from alembic import op
+from sqlalchemy import Boolean, Column, Double, Integer, Text
+
+revision = "0001"
+down_revision = None
+
+# Each table has a text `id` as its key, and then these columns by type.
+TABLES: dict[str, dict[Any, str]] = {
+    "notes": {Text: "value"},
+    "inbox": {Double: "at"},
+    "codes": {Double: "at"},
+    "people": {Text: "role language home"},
+    "accounts": {Text: "person"},
+    "conversations": {Text: "session"},
+    "invites": {Text: "ticket_hash owner place", Double: "expires_at"},
+    "hosts": {
+        Text: "name owner certificate credential_hash offer outdated epochs",
+        Double: "paired_at",
+        Boolean: "online",
+        Integer: "cursor",
+    },
+    "sessions": {
+        Text: "host person place title setup chosen folder terminal_command",
+        Double: "used_at",
+        Boolean: "quiet",
+    },
+    "turns": {
+        Text: "session host person place text origin phase activity",
+        Double: "created_at started_at",
+        Boolean: "shell",
+    },
+    "requests": {Text: "turn host_id asked answers ticked settled"},
+    "outbox": {Integer: "position", Text: "host lane name body place state", Double: "created_at"},
+    "drafts": {Text: "album messages", Boolean: "wants_history", Double: "due_at"},
+    "postings": {
+        Integer: "position revision rank",
+        Text: "channel chat place language card document file fetch_from state forms "
+        "shown status_shown",
+        Boolean: "retired",
+        Double: "not_before changed_at",
+    },
+    "meanings": {Text: "posting command session person"},
+}
+INDEXES = {
+    "inbox": ["at"],
+    "sessions": ["person used_at"],
+    "turns": ["origin", "phase"],
+    "requests": ["turn"],
+    "outbox": ["lane position"],
+    "postings": ["channel chat position", "fetch_from", "position", "state channel chat"],
+    "meanings": ["posting"],
+}
+
+
+def upgrade() -> None:
+    for table, by_type in TABLES.items():
+        columns = (
+            Column(name, kind()) for kind, names in by_type.items() for name in names.split()
+        )
+        op.create_table(table, Column("id", Text, primary_key=True), *columns)
+        for index in INDEXES.get(table, ()):
+            op.create_index("_".join([table, "by", *index.split()]), table, index.split())

@@ -1,0 +1,90 @@
+"""Tables whose rows are frozen dataclasses."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
+from sqlalchemy import (
+    ColumnElement,
+    Dialect,
+    Table,
+    Text,
+    TypeDecorator,
+    bindparam,
+    func,
+    select,
+)
+
+from gateway.store.transaction import Tx
+
+T = TypeVar("T")
+Condition = ColumnElement[bool]
+
+
+class Json(TypeDecorator[Any]):
+    """A column that holds a typed value as JSON."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__()
+        self.shape = shape
+        self._adapter: TypeAdapter[Any] = TypeAdapter(shape)
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else self._adapter.dump_json(value).decode()
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else self._adapter.validate_json(value)
+
+
+class Records(Generic[T]):
+    """The table's columns are the dataclass's fields, and `id` is its key."""
+
+    def __init__(self, shape: Callable[..., T], table: Table) -> None:
+        self.c = table.c
+        self._shape = shape
+        self._table = table
+        self._select_one = table.select().where(table.c.id == bindparam("wanted"))
+        self._update_one = table.update().where(table.c.id == bindparam("wanted"))
+
+    def get(self, tx: Tx, key: str) -> T | None:
+        row = tx.db.execute(self._select_one, {"wanted": key}).mappings().first()
+        return None if row is None else self._shape(**row)
+
+    def one(self, tx: Tx, key: str) -> T:
+        """The record that another one refers to."""
+        return self._shape(**tx.db.execute(self._select_one, {"wanted": key}).mappings().one())
+
+    def find(
+        self,
+        tx: Tx,
+        *where: Condition,
+        by: tuple[ColumnElement[Any], ...] = (),
+        limit: int | None = None,
+    ) -> list[T]:
+        query = self._table.select().where(*where).order_by(*by).limit(limit)
+        return [self._shape(**row) for row in tx.db.execute(query).mappings()]
+
+    def first(self, tx: Tx, *where: Condition, by: tuple[ColumnElement[Any], ...] = ()) -> T | None:
+        return next(iter(self.find(tx, *where, by=by, limit=1)), None)
+
+    def count(self, tx: Tx, *where: Condition) -> int:
+        return tx.db.scalar(select(func.count()).select_from(self._table).where(*where)) or 0
+
+    def save(self, tx: Tx, record: T) -> T:
+        values = vars(record)
+        if not tx.db.execute(self._update_one, values | {"wanted": values["id"]}).rowcount:
+            tx.db.execute(self._table.insert(), values)
+        return record
+
+    def change(self, tx: Tx, *where: Condition, **values: object) -> int:
+        return tx.db.execute(self._table.update().where(*where).values(values)).rowcount
+
+    def delete(self, tx: Tx, *where: Condition) -> int:
+        return tx.db.execute(self._table.delete().where(*where)).rowcount
+
+    def next_position(self, tx: Tx) -> int:
+        """For tables that keep their order in a `position` column."""
+        return int(tx.db.scalar(select(func.max(self.c.position))) or 0) + 1

@@ -1,0 +1,110 @@
+"""The records of work in flight: what is to be sent to hosts, and to be shown in chats."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from cards.card import Card
+from cards.wording import Language
+from channels.protocol import Message
+from gateway.model import Place
+from host_agent.api.values import File
+
+
+@dataclass(frozen=True)
+class Note:
+    """A small named value: the epoch, a channel's cursor, a chat's new id."""
+
+    id: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Seen:
+    """Something that must not happen twice: an inbound event, or an approval code."""
+
+    id: str
+    at: float
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """An order that its host has not confirmed yet."""
+
+    id: str  # the order's key
+    position: int
+    host: str
+    lane: str  # orders of one lane are sent one at a time
+    name: str
+    body: str
+    place: Place
+    # draft: waits for its attachments, and so does its lane. held: steps aside until a tap.
+    state: Literal["draft", "ready", "held"]
+    created_at: float
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The messages whose files and history a prompt still lacks."""
+
+    id: str  # the turn
+    album: str
+    messages: tuple[Message, ...]
+    wants_history: bool
+    due_at: float
+
+
+@dataclass(frozen=True)
+class Document:
+    """A text that is sent as a file."""
+
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One message on the platform."""
+
+    message: str
+    digest: str  # of what it shows
+
+
+# How a page is sent. Each rejection by the platform moves it one form along.
+Form = Literal["rich", "plain", "file"]
+
+
+@dataclass(frozen=True)
+class Posting:
+    """A card as it should be shown, beside what is shown of it so far."""
+
+    id: str
+    position: int
+    channel: str
+    chat: str
+    place: Place
+    language: Language
+    card: Card
+    revision: int = 0
+    rank: int = 0  # the lowest goes first
+    document: Document | None = None  # sent before the card
+    file: File | None = None  # likewise
+    fetch_from: str | None = None  # the host that still has the file's bytes
+    # held: until someone writes in the chat again.
+    state: Literal["due", "held", "shown"] = "due"
+    retired: bool = False  # removed if it is shown, and else never sent
+    not_before: float = 0
+    changed_at: float = 0
+    forms: tuple[Form, ...] = ()  # by page; "rich" for the rest
+    shown: tuple[Shown, ...] = ()
+    status_shown: str = ""
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What a button does: it runs a command, as whoever pressed it."""
+
+    id: str
+    posting: str
+    command: str
+    session: str | None  # that the command applies to
+    person: str | None  # who alone may press it

@@ -1,0 +1,180 @@
+"""The schema. A change here needs a revision in `migrations/`."""
+
+from typing import Any
+
+from sqlalchemy import Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+
+from cards.card import Card
+from channels.protocol import Message
+from gateway.model import (
+    Account,
+    Activity,
+    Conversation,
+    Host,
+    OpenInvite,
+    Person,
+    Place,
+    Request,
+    Session,
+    Turn,
+)
+from gateway.store.records import Json, Records
+from gateway.store.rows import (
+    Document,
+    Draft,
+    Form,
+    Meaning,
+    Note,
+    Outgoing,
+    Posting,
+    Seen,
+    Shown,
+)
+from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
+from host_agent.api.values import File, Setup, Workstation
+
+metadata = MetaData()
+PLACE = Json(Place)
+
+
+def _table(name: str, /, *indexes: str, **columns: Any) -> Table:
+    """Each index is the names of its columns, with spaces between."""
+    return Table(
+        name,
+        metadata,
+        Column("id", Text, primary_key=True),
+        *(Column(column, kind) for column, kind in columns.items()),
+        *(Index("_".join([name, "by", *index.split()]), *index.split()) for index in indexes),
+    )
+
+
+notes = Records(Note, _table("notes", value=Text))
+inbox = Records(Seen, _table("inbox", "at", at=Double))
+codes = Records(Seen, _table("codes", at=Double))
+people = Records(Person, _table("people", role=Text, language=Text, home=PLACE))
+accounts = Records(Account, _table("accounts", person=Text))
+conversations = Records(Conversation, _table("conversations", session=Text))
+invites = Records(
+    OpenInvite, _table("invites", ticket_hash=Text, owner=Text, expires_at=Double, place=PLACE)
+)
+hosts = Records(
+    Host,
+    _table(
+        "hosts",
+        name=Text,
+        owner=Text,
+        certificate=Text,
+        credential_hash=Text,
+        paired_at=Double,
+        online=Boolean,
+        offer=Json(Workstation),
+        outdated=Text,
+        epochs=Text,
+        cursor=Integer,
+    ),
+)
+sessions = Records(
+    Session,
+    _table(
+        "sessions",
+        "person used_at",
+        host=Text,
+        person=Text,
+        place=PLACE,
+        used_at=Double,
+        title=Text,
+        setup=Json(Setup),
+        chosen=Json(Setup),
+        folder=Text,
+        terminal_command=Text,
+        quiet=Boolean,
+    ),
+)
+turns = Records(
+    Turn,
+    _table(
+        "turns",
+        "phase",
+        "origin",
+        session=Text,
+        host=Text,
+        person=Text,
+        place=PLACE,
+        created_at=Double,
+        text=Text,
+        origin=Text,
+        shell=Boolean,
+        phase=Text,
+        started_at=Double,
+        activity=Json(Activity),
+    ),
+)
+requests = Records(
+    Request,
+    _table(
+        "requests",
+        "turn",
+        turn=Text,
+        host_id=Text,
+        asked=Json(ApprovalAsked | QuestionsAsked),
+        answers=Json(tuple[tuple[str, ...], ...]),
+        ticked=Json(tuple[int, ...]),
+        settled=Json(RequestSettled),
+    ),
+)
+outbox = Records(
+    Outgoing,
+    _table(
+        "outbox",
+        "lane position",
+        position=Integer,
+        host=Text,
+        lane=Text,
+        name=Text,
+        body=Text,
+        place=PLACE,
+        state=Text,
+        created_at=Double,
+    ),
+)
+drafts = Records(
+    Draft,
+    _table(
+        "drafts",
+        album=Text,
+        messages=Json(tuple[Message, ...]),
+        wants_history=Boolean,
+        due_at=Double,
+    ),
+)
+postings = Records(
+    Posting,
+    _table(
+        "postings",
+        "position",
+        "state channel chat",
+        "channel chat position",
+        "fetch_from",
+        position=Integer,
+        channel=Text,
+        chat=Text,
+        place=PLACE,
+        language=Text,
+        card=Json(Card),
+        revision=Integer,
+        rank=Integer,
+        document=Json(Document),
+        file=Json(File),
+        fetch_from=Text,
+        state=Text,
+        retired=Boolean,
+        not_before=Double,
+        changed_at=Double,
+        forms=Json(tuple[Form, ...]),
+        shown=Json(tuple[Shown, ...]),
+        status_shown=Text,
+    ),
+)
+meanings = Records(
+    Meaning, _table("meanings", "posting", posting=Text, command=Text, session=Text, person=Text)
+)

@@ -1,0 +1,63 @@
+"""Transactions, and the wake-ups that they leave for background work."""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import Connection
+
+from storage.database import Database, open_database
+
+P = ParamSpec("P")
+T = TypeVar("T")
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+@dataclass(frozen=True)
+class Tx:
+    db: Connection
+    now: float
+    # Tells listeners that there is work. It is only a hint: the work itself is in the store.
+    wake: Callable[[object], object]
+
+
+class Store:
+    def __init__(self, database: Database, clock: Callable[[], float]) -> None:
+        self.clock = clock
+        self._database = database
+        self._listeners: defaultdict[type, list[Callable[[Any], None]]] = defaultdict(list)
+
+    async def run(
+        self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        loop = asyncio.get_running_loop()
+
+        # A listener may hear before the commit, but its own transaction can only run after it.
+        def wake(signal: object) -> None:
+            loop.call_soon_threadsafe(self._ring, signal)
+
+        return await self._database.run(
+            lambda db: work(Tx(db, self.clock(), wake), *args, **kwargs)
+        )
+
+    @contextlib.contextmanager
+    def listening(self, kind: type[T], listener: Callable[[T], None]) -> Iterator[None]:
+        self._listeners[kind].append(listener)
+        try:
+            yield
+        finally:
+            self._listeners[kind].remove(listener)
+
+    def _ring(self, signal: object) -> None:
+        for listener in self._listeners[type(signal)]:
+            listener(signal)
+
+
+@contextlib.asynccontextmanager
+async def open_store(path: Path, clock: Callable[[], float]) -> AsyncIterator[Store]:
+    async with open_database(path, MIGRATIONS) as database:
+        yield Store(database, clock)

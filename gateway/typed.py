@@ -1,0 +1,56 @@
+"""Reads commands and choices the way people really type them. Pure."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Collection
+
+# A path such as /etc/hosts is no command, since a name must end at a space or a sentence's end.
+_COMMAND = re.compile(r"[/!／！](\w[\w:-]{0,63}?)(?:[.。!！?？:：]?(?:\s+|$)|：)(.*)", re.DOTALL)
+_AROUND = "\"'`“”‘’「」<>.,:;!?。、"
+_DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
+
+
+def clean(text: str) -> str:
+    return text.replace("\r\n", "\n").strip("\ufeff\u200b \t\n\u00a0\u3000")
+
+
+def command(text: str) -> tuple[str, str] | None:
+    """The command's name and its argument, if the text is one."""
+    if not (match := _COMMAND.fullmatch(text)):
+        return None
+    head = word(match[1])
+    return (head, match[2].strip()) if head.isascii() and head[:1].isalpha() else None
+
+
+def name(text: str) -> str:
+    """A name without what a phone's keyboard does to it."""
+    return unicodedata.normalize("NFKC", text).translate(_DASHES).strip().strip(_AROUND)
+
+
+def word(text: str) -> str:
+    """A name, code or keyword, in the form in which they are compared."""
+    return name(text).casefold()
+
+
+def split(argument: str) -> tuple[str, str]:
+    """The first word, and the rest as it was typed."""
+    first, *rest = re.split(r"[\s,，:：]+", argument.strip(), maxsplit=1)
+    return word(first), "".join(rest)
+
+
+def choose(argument: str, among: Collection[str]) -> str | None:
+    if argument in among:
+        return argument
+    return next((choice for choice in among if word(choice) == word(argument)), None)
+
+
+def nearest(mistyped: str, among: Collection[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(mistyped, among, n=1, cutoff=0.6)), None)
+
+
+def numbers(text: str, most: int) -> list[int]:
+    """The indexes that `1, 3` picks out of `most` choices; none if it is anything else."""
+    parts = re.split(r"[\s,、;]+", word(text))
+    offered = [str(number + 1) for number in range(most)]
+    return sorted({int(part) - 1 for part in parts}) if set(parts) <= set(offered) else []

@@ -1,0 +1,97 @@
+"""The card that asks whether an agent may do something."""
+
+import unicodedata
+
+from cards.card import Button, Card, Tone
+from cards.markdown import parse
+from cards.tree import Block, Code, Paragraph, Span, plain
+from cards.wording import Words
+from gateway.model import Request
+from gateway.store.rows import Document
+from gateway.views.phrases import dotted, duration, shorten
+from host_agent.api.events import ApprovalAsked, RequestSettled, Settlement
+from host_agent.api.values import Action
+
+# Past these many characters or lines, the whole comes as a file.
+LONG_DETAIL = 2_500
+LONG_PLAN = 12_000
+MANY_LINES = 60
+
+SYNTAX = {"command": ("bash", "command.txt"), "edit": ("diff", "change.diff")}
+TONES: dict[Settlement, Tone] = {"allowed": "success", "always": "success", "denied": "failure"}
+
+
+def approval_card(
+    words: Words, request: Request, asked: ApprovalAsked, where: str
+) -> tuple[Card, Document | None]:
+    title = words(f"request.{asked.action.kind}", tool=shorten(asked.action.tool))
+    body, document = _action(words, asked.action)
+    settled = request.settled
+    if asked.rule and (settled is None or settled.settlement == "always"):
+        rule = Span(_visible(asked.rule), code=True)
+        body.append(Paragraph((Span(words("request.always_covers")), rule)))
+    if settled:
+        tone = TONES.get(settled.settlement, "neutral")
+        status = outcome(words, settled)
+        return Card(title, tuple(body), status, where, kind="request", tone=tone), document
+    waits = words("request.waits", time=duration(words, asked.seconds))
+    card = Card(
+        title,
+        tuple(body),
+        footer=dotted(where, words("request.code", code=request.id), waits),
+        buttons=_buttons(words, request.id, always=bool(asked.rule)),
+        kind="request",
+        tone="attention",
+    )
+    return card, document
+
+
+def outcome(words: Words, settled: RequestSettled) -> str:
+    said = words(f"request.{settled.settlement}", who=settled.by)
+    return dotted(said, shorten(settled.reason, 200))
+
+
+def _buttons(words: Words, code: str, *, always: bool) -> tuple[tuple[Button, ...], ...]:
+    allow, forever, deny = f"approve {code}", f"approve {code} always", f"deny {code}"
+    row = [
+        Button(words("request.allow"), allow, "primary", typed=words.prefix + allow),
+        Button(words("request.allow_always"), forever, typed=words.prefix + forever),
+        Button(words("request.deny"), deny, "danger", typed=words.prefix + deny),
+    ]
+    if not always:
+        del row[1]
+    return tuple(row), (Button(words("request.deny_why"), deny, asks=words("request.why")),)
+
+
+def _action(words: Words, action: Action) -> tuple[list[Block], Document | None]:
+    body: list[Block] = []
+    if action.target:
+        label = words("request.in_folder") if action.kind == "command" else ""
+        body.append(Paragraph((Span(label), Span(_visible(action.target), code=True))))
+    if action.kind == "plan":
+        detail, name, shown = action.detail, "plan.md", action.detail[:LONG_PLAN]
+        body += parse(shown)
+    else:
+        language, name = SYNTAX.get(action.kind, ("json", "input.json"))
+        detail = _visible(action.detail).rstrip("\n")
+        shown = "\n".join(detail[:LONG_DETAIL].split("\n")[:MANY_LINES])
+        body += [Code(shown, language)] if shown else []
+    if shown == detail:
+        return body, None
+    body.append(Paragraph((Span(words("request.whole_in_file", name=name), bold=True),)))
+    return body, Document(name, detail)
+
+
+def reminder_card(words: Words, request: Request, seconds: float, where: str) -> Card:
+    text = words("request.reminder", code=request.id, time=duration(words, seconds))
+    return Card(body=(plain(text),), footer=where, kind="request", tone="attention")
+
+
+def _visible(text: str) -> str:
+    """Spell out the characters that could hide or reorder part of what is approved."""
+    return "".join(
+        char.encode("unicode_escape").decode()
+        if char not in "\n\t" and unicodedata.category(char) in ("Cc", "Cf", "Zl", "Zp")
+        else char
+        for char in text.replace("\r\n", "␍\n")
+    )

@@ -1,0 +1,69 @@
+"""The small pieces that many cards share."""
+
+from collections.abc import Iterable, Sequence
+
+from cards.card import Button, Card, Tone
+from cards.tree import Blocks, Code, plain
+from cards.wording import Words, catalogue
+from gateway.model import Host, Session
+from host_agent.api.values import Problem
+
+DETAIL_SHOWN = 1500  # characters of a problem's underlying message
+
+
+def notice(text: str, tone: Tone = "neutral") -> Card:
+    return Card(body=(plain(text),), tone=tone)
+
+
+def dotted(*parts: str | None) -> str:
+    return " · ".join(part for part in parts if part)
+
+
+def shorten(text: str, most: int = 60) -> str:
+    """One line of at most `most` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else line[: most - 1].rstrip() + "…"
+
+
+def whereabouts(host: Host, session: Session) -> str:
+    return dotted(host.name, session.setup_on(host).project)
+
+
+def duration(words: Words, seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = [("hours", hours), ("minutes", minutes), ("seconds", 0 if hours else seconds)]
+    said = [words(f"unit.{unit}", n=count) for unit, count in parts if count]
+    return " ".join(said) or words("unit.moment")
+
+
+def explain(words: Words, problem: Problem) -> Blocks:
+    """A problem's cause and remedy, and the message behind it."""
+    key = f"problem.{problem.code}"
+    try:
+        said = words(key if key in catalogue() else "chat.unknown_problem", **problem.values)
+    except KeyError:  # a host of another version, with other values
+        said = words("chat.unknown_problem")
+    detail = problem.detail.strip()[:DETAIL_SHOWN]
+    return (plain(said), Code(detail)) if detail else (plain(said),)
+
+
+def rows(buttons: Sequence[Button]) -> tuple[tuple[Button, ...], ...]:
+    """Lay buttons out so that a phone shows their labels whole."""
+    across = 2 if all(len(button.label.encode()) <= 16 for button in buttons) else 1
+    return tuple(tuple(buttons[at : at + across]) for at in range(0, len(buttons), across))
+
+
+def picker(
+    title: str,
+    command: str,
+    choices: Iterable[tuple[str, str]],
+    current: str | None,
+    body: Blocks = (),
+) -> Card:
+    """Each choice is a command's argument and its label."""
+    buttons = [
+        Button(("✓ " if value == current else "") + shorten(label, 40), f"{command} {value}")
+        for value, label in choices
+    ]
+    return Card(title, body, buttons=rows(buttons))

@@ -1,0 +1,83 @@
+"""The card that ends a turn."""
+
+from cards.card import Button, Card, Tone
+from cards.markdown import parse
+from cards.tree import Blocks, Code, plain
+from cards.wording import Words
+from gateway.model import Turn
+from gateway.store.rows import Document
+from gateway.views.phrases import dotted, duration, explain
+from gateway.views.progress import quoted
+from host_agent.api.events import Outcome, TurnEnded
+from host_agent.api.values import Usage
+
+# Past these many characters a text comes as a file, with an excerpt on the card.
+LONG_ANSWER = 12_000
+LONG_OUTPUT = 3_000
+EXCERPT = 1_200
+
+TONES: dict[Outcome, Tone] = {
+    "done": "success",
+    "failed": "failure",
+    "stopped": "neutral",
+    "interrupted": "attention",
+}
+
+
+def result_card(
+    words: Words, turn: Turn, ended: TurnEnded, where: str
+) -> tuple[Card, Document | None]:
+    if ended.outcome == "stopped" and turn.started_at is None:
+        return Card(words("turn.cancelled"), quoted(turn), kind="result"), None
+    body, document = _answer(words, ended)
+    if ended.problem:
+        body += explain(words, ended.problem)
+    elif ended.outcome == "interrupted":
+        body += (plain(words("turn.interrupted_why")),)
+    if ended.outcome == "interrupted" or turn.started_at is None:
+        body += quoted(turn, 300)
+    again = words("turn.run_again" if turn.shell else "turn.resume")
+    resume = ((Button(again, f"resume {turn.id}", "primary"),),)
+    took = duration(words, ended.seconds) if ended.seconds else ""
+    card = Card(
+        words(f"turn.{ended.outcome}"),
+        body,
+        footer=dotted(where, took, *_spend(words, ended.usage)),
+        buttons=resume if ended.outcome == "interrupted" else (),
+        kind="result",
+        tone=TONES[ended.outcome],
+    )
+    return card, document
+
+
+def _answer(words: Words, ended: TurnEnded) -> tuple[Blocks, Document | None]:
+    text = ended.answer
+    if not text.strip():
+        silent = ended.verbatim and ended.outcome == "done"
+        return (plain(words("turn.no_output")),) if silent else (), None
+    if ended.verbatim and len(text) > LONG_OUTPUT:
+        ending = Code("…" + text[-EXCERPT:].rstrip())
+        return (ending, plain(words("turn.output_in_file"))), Document("output.txt", text)
+    if ended.verbatim:
+        return (Code(text.rstrip()),), None
+    if len(text) > LONG_ANSWER:
+        opening = parse(text[:EXCERPT].rsplit("\n", 1)[0])
+        return (*opening, plain(words("turn.answer_in_file"))), Document("answer.md", text)
+    return parse(text), None
+
+
+def _spend(words: Words, usage: Usage | None) -> tuple[str, ...]:
+    if usage is None:
+        return ()
+    tokens = words(
+        "turn.tokens", read=_count(usage.input_tokens), wrote=_count(usage.output_tokens)
+    )
+    if usage.cost_usd is None:
+        return tokens, words("turn.cost_unknown")
+    return tokens, f"${usage.cost_usd:.{2 if usage.cost_usd >= 0.1 else 4}f}"
+
+
+def _count(tokens: int) -> str:
+    if tokens < 1000:
+        return str(tokens)
+    return f"{tokens / 1000:.1f}k" if tokens < 1_000_000 else f"{tokens / 1_000_000:.2f}M"

@@ -1,0 +1,80 @@
+"""Cards on how things stand: a session, and everything of one person's."""
+
+from collections.abc import Mapping, Sequence
+
+from cards.card import Card
+from cards.tree import Block, Blocks, Code, Heading, Items, Paragraph, Span, plain
+from cards.wording import Words
+from gateway.model import Host, Request, Session, Turn
+from gateway.views.phrases import dotted, shorten
+from host_agent.api.events import ApprovalAsked
+
+LISTED = 15
+
+
+def session_card(words: Words, title: str, session: Session, host: Host) -> Card:
+    return Card(words(title), session_facts(words, session, host))
+
+
+def session_facts(words: Words, session: Session, host: Host) -> Blocks:
+    setup = session.setup_on(host)
+    facts = {
+        "topic": session.title,
+        "workstation": presence(words, host),
+        "project": setup.project,
+        "agent": dotted(setup.harness, setup.model, setup.effort),
+        "mode": setup.mode,
+    }
+    spans: list[Span] = []
+    for name, value in facts.items():
+        if value:
+            label = ("\n" if spans else "") + words(f"session.{name}")
+            spans += Span(label, bold=True), Span(f" {value}")
+    return (Paragraph(tuple(spans)),)
+
+
+def terminal_hint(words: Words, session: Session) -> Blocks:
+    if not session.terminal_command:
+        return ()
+    return plain(words("session.in_terminal")), Code(session.terminal_command, "bash")
+
+
+def presence(words: Words, host: Host) -> str:
+    if host.outdated:
+        return words(f"chat.outdated_{host.outdated}", host=host.name)
+    return words("status.online" if host.online else "status.offline", host=host.name)
+
+
+def workstations(words: Words, hosts: Sequence[Host]) -> Blocks:
+    lines = [presence(words, host) for host in hosts] or [words("chat.no_workstation")]
+    return _section(words("status.workstations"), lines)
+
+
+def work(words: Words, turns: Sequence[Turn], requests: Sequence[Request]) -> Blocks:
+    running = [shorten(turn.text) or "…" for turn in turns if turn.phase == "running"]
+    queued = [shorten(turn.text) or "…" for turn in turns if turn.phase != "running"]
+    blocks = (
+        *_section(words("status.waiting"), [dotted(r.id, _gist(r)) for r in requests]),
+        *_section(words("status.running"), running),
+        *_section(words("status.queued"), queued),
+    )
+    return blocks or (plain(words("status.idle")),)
+
+
+def troubles(words: Words, by_part: Mapping[str, str]) -> Blocks:
+    return _section(words("status.troubles"), [f"{part}: {why}" for part, why in by_part.items()])
+
+
+def _gist(request: Request) -> str:
+    asked = request.asked
+    if not isinstance(asked, ApprovalAsked):
+        return shorten(asked.questions[0].text)
+    action = asked.action
+    return shorten(action.detail if action.kind == "command" else f"{action.tool} {action.target}")
+
+
+def _section(title: str, lines: Sequence[str]) -> tuple[Block, ...]:
+    if not lines:
+        return ()
+    shown = [*lines[:LISTED], f"+{len(lines) - LISTED}"] if len(lines) > LISTED else lines
+    return Heading((Span(title),), 3), Items(tuple((plain(line),) for line in shown))

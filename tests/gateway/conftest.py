@@ -1,0 +1,120 @@
+"""A real gateway, store and relay, between a channel in memory and a scripted host."""
+
+import asyncio
+import contextlib
+import time
+
+import pytest
+from aiohttp import web
+
+from gateway.service import Gateway, RelayAccess, open_gateway_store
+from gateway.settings import PersonSettings
+from gateway.store import tables
+from host_agent.api import events
+from host_agent.api.invokes import Prompt
+from host_agent.api.values import Action
+from relay.server import Relay
+from tests.support.memory_channel import MemoryChannel
+from tests.support.scripted_host import ScriptedHost
+
+SECRET = "bot-token-0123456789"
+
+
+class Office:
+    def __init__(self, folder, relay_url):
+        self.folder = folder
+        self.relay = RelayAccess(relay_url, relay_url, "token")
+        self.people = {
+            "ada": PersonSettings(role="admin", accounts=["chat:1"]),
+            "bob": PersonSettings(accounts=["chat:2"]),
+            "vic": PersonSettings(role="viewer", accounts=["chat:3"]),
+        }
+        self.chat = MemoryChannel()
+        self.other_channels = {}
+        self.host = ScriptedHost(folder / "host")
+        self.ahead = 0  # seconds by which the gateway's clock runs ahead
+        self._running = contextlib.AsyncExitStack()
+
+    async def start(self):
+        folder = self.folder / "gateway"
+        opening = open_gateway_store(folder, self.people, lambda: time.time() + self.ahead)
+        self.store = await self._running.enter_async_context(opening)
+        channels = {"chat": self.chat} | self.other_channels
+        self.gateway = Gateway(self.store, folder, channels, self.relay, _transcribe, [SECRET])
+        task = asyncio.create_task(self.gateway.run())
+        self._running.push_async_callback(asyncio.wait, [task])
+        self._running.callback(task.cancel)
+
+    async def stop(self):
+        await self._running.aclose()
+
+    async def restart(self, chat=None):
+        await self.stop()
+        self.chat = chat or self.chat
+        await self.start()
+        await self.online(1)
+
+    async def online(self, count):
+        await self.stored(tables.hosts, count, tables.hosts.c.online)
+
+    async def stored(self, records, count, *where):
+        async with asyncio.timeout(30):
+            while await self.store.run(records.count, *where) != count:
+                await asyncio.sleep(0.01)
+
+    async def host_leaves(self):
+        await self.host.disconnect()
+        await self.online(0)
+
+    async def running(self, text="work", **where):
+        await self.chat.say(text, **where)
+        prompt = await self.host.gets(Prompt)
+        await self.host.write(prompt, events.TurnStarted())
+        await self.stored(
+            tables.turns, 1, tables.turns.c.id == prompt.key, tables.turns.c.phase == "running"
+        )
+        return prompt
+
+    async def asking(self, command="make test", **where):
+        prompt = await self.running(**where)
+        action = Action(kind="command", tool="Bash", detail=command)
+        asked = events.ApprovalAsked(request="r1", action=action, rule="make *", seconds=43200)
+        await self.host.write(prompt, asked)
+        return prompt
+
+    async def settled(self):
+        """Wait until everything that is due has been sent, either way."""
+        await self.stored(tables.outbox, 0)
+        await self.stored(tables.postings, 0, tables.postings.c.state == "due")
+
+
+async def _transcribe(recording, _media_type):
+    return recording.read_text()
+
+
+@pytest.fixture
+async def office(tmp_path):
+    app = web.Application()
+    Relay({"office": "token"}).attach(app)
+    runner = web.AppRunner(app, shutdown_timeout=0.1)
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    office = Office(tmp_path, f"http://127.0.0.1:{runner.addresses[0][1]}")
+    await office.start()
+    await office.host.pair(await office.gateway.invite("ada"))
+    office.host.connect()
+    await office.online(1)
+    yield office
+    await office.host.disconnect()
+    await office.stop()
+    await runner.cleanup()
+
+
+@pytest.fixture
+def chat(office):
+    return office.chat
+
+
+@pytest.fixture
+def host(office):
+    return office.host
