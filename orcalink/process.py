@@ -1,0 +1,90 @@
+"""What every long-running command needs: a folder of its own, a listener, logs and a clean stop."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+from collections.abc import AsyncIterator, Collection, Coroutine, Iterator
+from pathlib import Path
+from typing import Any
+
+from aiohttp import web
+from filelock import FileLock, Timeout
+
+from orcalink.errors import StartError
+from orcalink.settings.tables import host_and_port
+
+SHORTEST_SECRET = 8  # masking anything shorter would garble ordinary text
+
+
+def announce(line: str) -> None:
+    print(line, flush=True)
+
+
+@contextlib.contextmanager
+def claim(folder: Path) -> Iterator[Path]:
+    """Make a private folder, and keep other processes out of it."""
+    lock = FileLock(folder / "lock", blocking=False, mode=0o600)
+    try:
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o700)
+        lock.acquire()
+    except Timeout:
+        why = f"Another Orcalink is using {folder}. Stop it, or set another data_dir."
+        raise StartError(why) from None
+    except OSError as error:
+        raise StartError(f"Cannot use {folder}: {error.strerror}. Set another data_dir.") from None
+    try:
+        yield folder
+    finally:
+        lock.release()
+
+
+@contextlib.asynccontextmanager
+async def listening(app: web.Application, listen: str, key: str) -> AsyncIterator[None]:
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, *host_and_port(listen)).start()
+        except OSError as error:
+            why = f"Cannot listen on {listen}: {error.strerror}. Free it, or change {key}."
+            raise StartError(why) from None
+        yield
+    finally:
+        await runner.cleanup()
+
+
+class _Masking(logging.Formatter):
+    def __init__(self, secrets: Collection[str]) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+        self._secrets = secrets
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = super().format(record)
+        for secret in self._secrets:
+            line = line.replace(secret, "[secret]")
+        return line
+
+
+def start_logging(secrets: Collection[str]) -> None:
+    """Libraries log only warnings: at INFO, some print addresses that hold tokens."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Masking(secrets))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    for package in ("channels", "gateway", "host_agent", "orcalink", "relay"):
+        logging.getLogger(package).setLevel(logging.INFO)
+
+
+async def until_stopped(work: Coroutine[Any, Any, None]) -> None:
+    """SIGTERM and Ctrl+C cancel the work, which then cleans up after itself."""
+    task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()
+
+    def stop(*_: object) -> None:
+        loop.call_soon_threadsafe(task.cancel)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, stop)
+    with contextlib.suppress(asyncio.CancelledError):
+        await task

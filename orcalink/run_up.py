@@ -1,0 +1,23 @@
+"""Runs a gateway and a host in one process, linked through the relay as if they were apart."""
+
+from orcalink.process import claim
+from orcalink.run_gateway import GatewayPlan, running_gateway
+from orcalink.run_host import HostPlan, join, serve
+from orcalink.settings.file import SettingsFile
+
+
+def owner_of(file: SettingsFile, gateway: GatewayPlan, host: HostPlan) -> str:
+    owner, names = host.settings.owner, list(gateway.people)
+    if owner is None and len(names) == 1:
+        return names[0]
+    if found := next((name for name in names if name.lower() == (owner or "").lower()), None):
+        return found
+    raise file.fault("host.owner", f"name whom this workstation serves: {' or '.join(names)}.")
+
+
+async def run_up(gateway: GatewayPlan, host: HostPlan, owner: str) -> None:
+    with claim(host.folder):
+        async with running_gateway(gateway) as running:
+            # Pairing afresh at each start follows any change of owner, address or store.
+            pairing = await join(host, await running.invite(owner))
+            await serve(host, pairing, gateway.secrets)

@@ -1,0 +1,138 @@
+"""The tables that only the wiring reads, and the checks that span tables."""
+
+import getpass
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr, model_validator
+
+from channels.protocol import AnyChannelKind
+from gateway.settings import PersonSettings
+from orcalink.settings.faults import unknown_key
+from orcalink.settings.file import SettingsFile
+
+log = logging.getLogger(__name__)
+
+SHORTEST_TOKEN = 16
+
+
+def host_and_port(listen: str) -> tuple[str, int]:
+    host, _, port = listen.rpartition(":")
+    if not host or "/" in host or not (port.isascii() and port.isdigit() and int(port) < 2**16):
+        raise ValueError('write a host and a port, such as "127.0.0.1:8740"')
+    return host.strip("[]"), int(port)
+
+
+def _listen(listen: str) -> str:
+    host_and_port(listen)
+    return listen
+
+
+def _web_address(address: str) -> str:
+    parts = urlsplit(address)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError('write a whole address, such as "https://bot.example.com"')
+    return parts.geturl().rstrip("/")
+
+
+def _token(token: SecretStr) -> SecretStr:
+    if len(token.get_secret_value()) < SHORTEST_TOKEN:
+        raise ValueError(f"use {SHORTEST_TOKEN} or more random characters")
+    return token
+
+
+Listen = Annotated[str, AfterValidator(_listen)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+Token = Annotated[SecretStr, AfterValidator(_token)]
+
+
+class GatewaySettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    listen: Listen = "127.0.0.1:8740"
+    public_url: WebAddress | None = None
+    relay_url: WebAddress | None = None
+    relay_token: Token | None = None
+
+    @model_validator(mode="after")
+    def _relay_is_whole(self) -> Self:
+        if bool(self.relay_url) != bool(self.relay_token):
+            raise ValueError("a separate relay needs both relay_url and relay_token")
+        return self
+
+
+class RelaySettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    listen: Listen = "127.0.0.1:8742"
+    gateways: dict[str, Token]
+
+
+@dataclass(frozen=True)
+class ChannelChoice:
+    kind_name: str
+    kind: AnyChannelKind
+    settings: BaseModel
+
+
+def data_dir(file: SettingsFile) -> Path:
+    if "data_dir" not in file.tables:
+        return user_data_path("orcalink", appauthor=False)
+    return file.path.parent / Path(file.load(str, "data_dir")).expanduser()
+
+
+def channels(file: SettingsFile) -> dict[str, ChannelChoice]:
+    """Only a kind that is configured is imported."""
+    kinds = entry_points(group="orcalink.channels")
+    chosen = {}
+    for name, table in (file.load(dict[str, dict[str, Any]], "channels") or {"web": {}}).items():
+        if not name.replace("-", "_").isidentifier() or name.lower() in chosen:
+            raise file.fault(f"channels.{name}", "needs a name of its own, in letters and digits.")
+        kind_name = str(table.get("kind", name)).lower()
+        if kind_name not in kinds.names:
+            fix = unknown_key(kind_name, sorted(kinds.names))
+            raise file.fault(f"channels.{name}.kind", f'"{kind_name}" {fix}')
+        kind: AnyChannelKind = kinds[kind_name].load()
+        settings = file.load(kind.settings, "channels", name, without={"kind"})
+        chosen[name.lower()] = ChannelChoice(kind_name, kind, settings)
+    return chosen
+
+
+def people(file: SettingsFile, chosen: Mapping[str, ChannelChoice]) -> dict[str, PersonSettings]:
+    """With nobody configured, whoever runs Orcalink is its admin."""
+    everyone = file.load(dict[str, PersonSettings], "people")
+    owners: dict[str, str] = {}
+    for name, person in everyone.items():
+        for account in person.accounts:
+            if owners.setdefault(account, name) != name:
+                fix = f"{account} is also {owners[account]}'s. Keep it in one place."
+                raise file.fault(f"people.{name}.accounts", fix)
+            if (channel := account.partition(":")[0]) not in chosen:
+                log.warning(
+                    "%s: people.%s.accounts: there is no [channels.%s]", file.path, name, channel
+                )
+    everyone = everyone or {getpass.getuser(): PersonSettings(role="admin")}
+    # The web chat has no ids of its own, so unless some are listed everyone gets their name.
+    listed = {account.partition(":")[0] for account in owners}
+    for channel in (n for n, each in chosen.items() if each.kind_name == "web" and n not in listed):
+        for name, person in everyone.items():
+            person.accounts += (f"{channel}:{name}",)
+    return everyone
+
+
+def secrets_in(value: object) -> Iterator[str]:
+    """Every `SecretStr` in some settings."""
+    match value:
+        case SecretStr():
+            yield value.get_secret_value()
+        case BaseModel():
+            yield from secrets_in(dict(value))
+        case dict():
+            for item in value.values():
+                yield from secrets_in(item)
