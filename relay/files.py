@@ -60,6 +60,13 @@ class Blobs:
             text = "That file is no longer kept. Send or ask for it again."
             raise LinkError(ErrorCode.NOT_FOUND, text) from None
 
+    def held(self, digest: str) -> int:
+        """How many bytes an unfinished transfer has left here."""
+        try:
+            return self.path(digest).with_suffix(".part").stat().st_size
+        except FileNotFoundError:
+            return 0
+
     def extend(self, blob: Blob, offset: int, chunk: bytes) -> int:
         """Add `chunk` if it is the next one of `blob`, and return how many bytes are held."""
         path = self.path(blob.digest)

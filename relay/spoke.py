@@ -110,7 +110,10 @@ class _Dialler:
 
     def _dial(self) -> None:
         self._circuit = Circuit(self._address, self._connection.send, self._responder, self._closed)
-        self._circuit.dial(self._identity)
+        try:
+            self._circuit.dial(self._identity)
+        except LinkError as error:
+            self._closed(error)
 
     def _closed(self, why: LinkError) -> None:
         if self._circuit:

@@ -82,5 +82,9 @@ def wrong_peer() -> LinkError:
 def _context(protocol: int, identity: Identity) -> ssl.SSLContext:
     context = ssl.SSLContext(protocol)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
-    context.load_cert_chain(identity.path)
+    try:
+        context.load_cert_chain(identity.path)
+    except OSError as error:
+        text = f"The key file {identity.path} can no longer be read. Restore it."
+        raise LinkError(ErrorCode.INTERNAL, text) from error
     return context

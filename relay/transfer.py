@@ -56,7 +56,7 @@ async def upload(link: Link, blobs: Blobs, digest: str) -> None:
 
 async def download(link: Link, blobs: Blobs, digest: str, limit: int) -> Blob:
     """Return once `blobs` holds the whole file, with its hash checked."""
-    path, offset = blobs.path(digest), 0
+    path, offset = blobs.path(digest), await asyncio.to_thread(blobs.held, digest)
     while not path.exists():
         body = _READ.pack(bytes.fromhex(digest), offset)
         reply = await link.invoke(READ, body, timeout=_CHUNK_TIMEOUT, bulk=True)
@@ -64,7 +64,7 @@ async def download(link: Link, blobs: Blobs, digest: str, limit: int) -> Blob:
         check_limit(size, limit)
         chunk = reply[_COUNT.size :]
         held = await asyncio.to_thread(blobs.extend, Blob(digest, size), offset, chunk)
-        if held <= offset < size:
+        if held == offset < size:
             raise _stuck()
         offset = held
     path.touch()
