@@ -1,6 +1,6 @@
 import pytest
 
-from tests.host_agent.bench import Bench
+from tests.host_agent.rig import Rig
 from tests.support.model import scripted_model
 
 
@@ -11,11 +11,11 @@ async def model():
 
 
 @pytest.fixture
-def bench(tmp_path):
-    return Bench(tmp_path)
+def rig(tmp_path):
+    return Rig(tmp_path)
 
 
 @pytest.fixture
-async def host(bench):
-    async with bench.running():
-        yield bench
+async def host(rig):
+    async with rig.running():
+        yield rig

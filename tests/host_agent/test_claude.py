@@ -6,17 +6,17 @@ import shlex
 import pytest
 
 from host_agent.api import events
-from tests.host_agent.bench import Bench
+from tests.host_agent.rig import Rig
 from tests.support.harnesses import claude
-from tests.support.model import Call, Fail, Hold, Say, Shell
+from tests.support.model import Call, Fail, Hold, Say, Shell, scripted_model
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def bench(tmp_path, model):
-    return Bench(tmp_path, harness="claude", harnesses={"claude": claude(model, tmp_path / "home")})
+def rig(tmp_path, model):
+    return Rig(tmp_path, harness="claude", harnesses={"claude": claude(model, tmp_path / "home")})
 
 
 def write_settings(folder, settings):
@@ -47,7 +47,7 @@ async def test_nothing_outside_the_project_is_read_unasked(host, model):
     steps = (
         Call("Read", {"file_path": str(host.project / "link")}),
         Call("Read", {"file_path": "~/diary"}),
-        Call("Glob", {"pattern": "../home/*"}),
+        Call("Glob", {"pattern": f"{host.home}/*"}),
     )
     turn = await host.prompt(f"@{outside} " + model.script(*steps, Say("No.")))
     for count in (1, 2, 3):
@@ -138,29 +138,54 @@ async def test_a_background_subagent_still_has_to_ask(host, model):
     await until("the command", lambda: host.read("x") == "")
 
 
-async def test_an_expired_login_is_reported_without_sitting_out_the_retries(bench, model):
-    bench.settings["harnesses"]["claude"]["env"]["CLAUDE_CODE_MAX_RETRIES"] = "10"
-    async with bench.running():
-        assert (await bench.turn(tag := model.script(Fail(401)))).problem.code == "login_expired"
+async def test_an_expired_login_is_reported_without_sitting_out_the_retries(rig, model):
+    rig.settings["harnesses"]["claude"]["env"]["CLAUDE_CODE_MAX_RETRIES"] = "10"
+    async with rig.running():
+        assert (await rig.turn(tag := model.script(Fail(401)))).problem.code == "login_expired"
     assert model.starts(tag) < 5
 
 
-async def test_lines_that_are_unknown_or_malformed_are_skipped(bench, model):
-    table = bench.settings["harnesses"]["claude"]
+async def test_lines_that_are_unknown_or_malformed_are_skipped(rig, model):
+    table = rig.settings["harnesses"]["claude"]
     noise = ["hello", "{broken", "[]", '{"type": "novel"}', '{"type": "user", "message": 7}']
     script = f'printf "%s\\n" {shlex.join(noise)}; exec "$0" "$@"'
     table |= {"command": "sh", "args": ["-c", script, table["command"]]}
-    async with bench.running():
-        assert (await bench.turn(model.script(Say("Fine.")))).answer == "Fine."
+    async with rig.running():
+        assert (await rig.turn(model.script(Say("Fine.")))).answer == "Fine."
 
 
-async def test_claude_is_the_default_only_when_logged_in(bench, model):
-    table = bench.settings["harnesses"]["claude"]
+async def test_claude_is_the_default_only_when_logged_in(rig, model):
+    table = rig.settings["harnesses"]["claude"]
     del table["command"]
-    async with bench.running(harness=None):
-        assert "Claude Code, which is logged in" in bench.host.banner
-        assert (await bench.turn(model.script(Say("Hello.")))).answer == "Hello."
+    async with rig.running(harness=None):
+        assert "Claude Code, which is logged in" in rig.host.banner
+        assert (await rig.turn(model.script(Say("Hello.")))).answer == "Hello."
     del table["env"]["ANTHROPIC_API_KEY"]
-    async with bench.running(harness=None, mode="full"):
-        assert "auth login" in bench.host.banner
-        assert (await bench.turn("echo hi", session="new")).answer == "hi\n"
+    async with rig.running(harness=None, mode="full"):
+        assert "auth login" in rig.host.banner
+        assert (await rig.turn("echo hi", session="new")).answer == "hi\n"
+
+
+async def test_never_having_logged_in_is_reported_as_a_login_problem(rig):
+    del rig.settings["harnesses"]["claude"]["env"]["ANTHROPIC_API_KEY"]
+    async with rig.running():
+        problem = (await rig.turn("hello")).problem
+    assert problem.code == "login_expired"
+    assert problem.values["command"].endswith("claude auth login")
+
+
+async def test_a_provider_that_has_gone_is_reported_as_out_of_reach(rig):
+    async with scripted_model() as gone:
+        table = claude(gone, rig.home)
+    table["env"]["CLAUDE_CODE_MAX_RETRIES"] = "3"
+    async with rig.running(harnesses={"claude": table}):
+        assert (await rig.turn("hello")).problem.code == "model_unreachable"
+    assert [notice.problem.code for notice in rig.events(events.Noticed)] == ["retrying"]
+
+
+async def test_a_flag_that_claude_refuses_is_reported_in_its_words(rig):
+    rig.settings["harnesses"]["claude"]["args"] = ["--no-such-flag"]
+    async with rig.running():
+        problem = (await rig.turn("hello")).problem
+    assert problem.code == "cannot_start"
+    assert "--no-such-flag" in problem.detail

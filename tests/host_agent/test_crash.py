@@ -8,14 +8,14 @@ import psutil
 import pytest
 
 from host_agent.api import events, invokes
-from tests.host_agent.bench import SPRAWL, Bench
+from tests.host_agent.rig import SPRAWL, Rig
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow
 
 
 async def doomed_host(root):
-    async with Bench(root, mode="full").running() as host:
+    async with Rig(root, mode="full").running() as host:
         await host.order(
             invokes.Prompt, key="asking", session="t", text="ls", setup={"mode": "ask"}
         )
@@ -28,15 +28,15 @@ async def doomed_host(root):
 
 
 @pytest.mark.parametrize("watchdog_dies_too", [False, True])
-async def test_nothing_is_orphaned_lost_or_repeated(bench, watchdog_dies_too):
+async def test_nothing_is_orphaned_lost_or_repeated(rig, watchdog_dies_too):
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "tests.host_agent.test_crash", bench.root),
+        *(sys.executable, "-m", "tests.host_agent.test_crash", rig.root),
         cwd=Path(__file__).parents[2],
         stdout=asyncio.subprocess.PIPE,
     )
     try:
         assert await process.stdout.readline() == b"ready\n"
-        await until("the sleepers", lambda: len(bench.sleepers()) == 4)
+        await until("the sleepers", lambda: len(rig.sleepers()) == 4)
         if watchdog_dies_too:
             children = psutil.Process(process.pid).children()
             next(child for child in children if "reaper" in str(child.cmdline())).kill()
@@ -44,17 +44,15 @@ async def test_nothing_is_orphaned_lost_or_repeated(bench, watchdog_dies_too):
         process.kill()
         await process.wait()
     if not watchdog_dies_too:
-        await until("the orphans to go with no restart", lambda: not bench.processes())
-    async with bench.running():
-        assert not bench.sleepers()
-        await bench.ended("b")
-        assert bench.read("log") == "a\nb\n"
-        assert bench.events(events.TurnEnded, "running") == [
-            events.TurnEnded(outcome="interrupted")
-        ]
-        assert bench.events(events.RequestSettled, "asking")[0].settlement == "void"
-        (bench.project / "again").touch()
-        assert (await bench.turn("", resumes="running")).outcome == "done"
+        await until("the orphans to go with no restart", lambda: not rig.processes())
+    async with rig.running():
+        assert not rig.sleepers()
+        await rig.ended("b")
+        assert rig.read("log") == "a\nb\n"
+        assert rig.events(events.TurnEnded, "running") == [events.TurnEnded(outcome="interrupted")]
+        assert rig.events(events.RequestSettled, "asking")[0].settlement == "void"
+        (rig.project / "again").touch()
+        assert (await rig.turn("", resumes="running")).outcome == "done"
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import pytest
 
 from host_agent.api import events, invokes
 from host_agent.api.values import Excerpt, Setup
-from tests.host_agent.bench import SPRAWL, Bench
+from tests.host_agent.rig import SPRAWL, Rig
 from tests.support.harnesses import AGENTS, MODEL_KEY
 from tests.support.model import INPUT_TOKENS, OUTPUT_TOKENS, Fail, Hold, Say, Shell, Think, Write
 from tests.support.waiting import until
@@ -13,9 +13,9 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(params=AGENTS)
-def bench(request, tmp_path, model):
+def rig(request, tmp_path, model):
     table = AGENTS[request.param](model, tmp_path / "home")
-    return Bench(tmp_path, harness=request.param, harnesses={request.param: table})
+    return Rig(tmp_path, harness=request.param, harnesses={request.param: table})
 
 
 async def test_the_answer_is_the_last_text_and_never_reasoning_or_narration(host, model):
@@ -42,14 +42,14 @@ async def test_a_huge_answer_with_odd_line_breaks_arrives_whole(host, model):
     assert (await host.turn(model.script(Say(answer)))).answer == answer
 
 
-async def test_usage_is_of_one_turn_also_after_a_restart(bench, model):
-    async with bench.running():
-        first = await bench.turn(model.script(Say("one")))
-        warm = bench.processes()
-        second = await bench.turn(model.script(Say("two")))
-        assert set(warm) & set(bench.processes())
-    async with bench.running():
-        third = await bench.turn(model.script(Say("three")))
+async def test_usage_is_of_one_turn_also_after_a_restart(rig, model):
+    async with rig.running():
+        first = await rig.turn(model.script(Say("one")))
+        warm = rig.processes()
+        second = await rig.turn(model.script(Say("two")))
+        assert set(warm) & set(rig.processes())
+    async with rig.running():
+        third = await rig.turn(model.script(Say("three")))
     assert (first.usage.input_tokens, first.usage.output_tokens) == (INPUT_TOKENS, OUTPUT_TOKENS)
     assert first.usage.cost_usd != 0
     assert second.usage.model_dump() == pytest.approx(first.usage.model_dump())
@@ -119,16 +119,16 @@ async def test_stop_ends_the_whole_tree_and_the_session_goes_on(host, model):
     assert "walrus" in model.heard("user", last=True)
 
 
-async def test_a_shutdown_interrupts_and_resume_restates_the_request(bench, model):
-    async with bench.running():
-        turn = await bench.prompt("Paint it red. " + model.script(hold := Hold(), Say("Red.")))
+async def test_a_shutdown_interrupts_and_resume_restates_the_request(rig, model):
+    async with rig.running():
+        turn = await rig.prompt("Paint it red. " + model.script(hold := Hold(), Say("Red.")))
         await until("the model's call", lambda: hold.reached)
-    assert not bench.processes()
+    assert not rig.processes()
     hold.release()
-    async with bench.running():
-        assert (await bench.ended(turn)).outcome == "interrupted"
-        assert (await bench.turn("", resumes=turn)).answer == "Red."
-        assert await bench.refusal(invokes.Prompt, text="", resumes=turn) == "not_resumable"
+    async with rig.running():
+        assert (await rig.ended(turn)).outcome == "interrupted"
+        assert (await rig.turn("", resumes=turn)).answer == "Red."
+        assert await rig.refusal(invokes.Prompt, text="", resumes=turn) == "not_resumable"
     assert "repeat anything, then finish it.\n\nPaint it red." in model.heard("user", last=True)
 
 
@@ -158,42 +158,42 @@ async def test_a_killed_process_fails_its_turn_and_voids_its_approval(host, mode
     assert (await host.turn(model.script(Say("Fine.")))).answer == "Fine."
 
 
-async def test_a_missing_binary_is_named(bench):
-    async with bench.running(harnesses={bench.settings["harness"]: {"command": "/no/such"}}):
-        problem = (await bench.turn("hello")).problem
+async def test_a_missing_binary_is_named(rig):
+    async with rig.running(harnesses={rig.settings["harness"]: {"command": "/no/such"}}):
+        problem = (await rig.turn("hello")).problem
     assert (problem.code, problem.values) == ("missing_binary", {"command": "/no/such"})
 
 
-async def test_a_lost_transcript_is_disclosed_once(bench, model):
-    async with bench.running():
-        await bench.turn(model.script(Say("one")))
-    for transcript in bench.home.rglob("*.jsonl"):
+async def test_a_lost_transcript_is_disclosed_once(rig, model):
+    async with rig.running():
+        await rig.turn(model.script(Say("one")))
+    for transcript in rig.home.rglob("*.jsonl"):
         transcript.unlink()
     for _ in range(2):
-        async with bench.running():
-            assert (await bench.turn(model.script(Say("again")))).answer == "again"
-    assert [notice.problem.code for notice in bench.events(events.Noticed)] == ["context_lost"]
+        async with rig.running():
+            assert (await rig.turn(model.script(Say("again")))).answer == "again"
+    assert [notice.problem.code for notice in rig.events(events.Noticed)] == ["context_lost"]
 
 
-async def test_an_idle_process_is_released_and_resumed(bench, model):
-    async with bench.running(idle_minutes=0.001):
-        await bench.turn("Remember the walrus. " + model.script(Say("Noted.")))
-        await until("the release", lambda: not bench.processes())
-        await bench.turn(model.script(Say("Yes.")))
+async def test_an_idle_process_is_released_and_resumed(rig, model):
+    async with rig.running(idle_minutes=0.001):
+        await rig.turn("Remember the walrus. " + model.script(Say("Noted.")))
+        await until("the release", lambda: not rig.processes())
+        await rig.turn(model.script(Say("Yes.")))
     assert "walrus" in model.heard("user", last=True)
-    assert bench.events(events.SessionChanged)[-1].terminal_command
+    assert rig.events(events.SessionChanged)[-1].terminal_command
 
 
-async def test_at_the_cap_a_session_waits_for_the_busy_and_evicts_the_idle(bench, model):
-    async with bench.running(max_processes=1):
-        await bench.prompt(model.script(hold := Hold(), Say("a")), session="a")
+async def test_at_the_cap_a_session_waits_for_the_busy_and_evicts_the_idle(rig, model):
+    async with rig.running(max_processes=1):
+        await rig.prompt(model.script(hold := Hold(), Say("a")), session="a")
         await until("the first turn", lambda: hold.reached)
-        given_up = await bench.prompt(unplayed := model.script(Say("b")), session="b")
-        waiting = await bench.prompt(model.script(Say("c")), session="c")
-        assert (await bench.sees(events.TurnQueued, waiting)).behind == "capacity"
-        await bench.stop(given_up, session="b")
+        given_up = await rig.prompt(unplayed := model.script(Say("b")), session="b")
+        waiting = await rig.prompt(model.script(Say("c")), session="c")
+        assert (await rig.sees(events.TurnQueued, waiting)).behind == "capacity"
+        await rig.stop(given_up, session="b")
         hold.release()
-        assert (await bench.ended(waiting)).answer == "c"
+        assert (await rig.ended(waiting)).answer == "c"
     assert model.starts(unplayed) == 0
 
 
@@ -203,3 +203,15 @@ async def test_a_listed_model_can_be_chosen(host, model):
     await host.configure(model=chosen.id)
     await host.turn(model.script(Say("two")))
     assert model.requests[-1]["model"] != model.requests[0]["model"]
+
+
+async def test_a_shell_command_leaves_the_warm_agent_alone(host, model):
+    await host.configure(mode="full")
+    await host.turn(model.script(Say("one")))
+    warm = set(host.processes())
+    turn = await host.prompt("sleep 300", shell=True)
+    await until("the command", host.sleepers)
+    await host.stop(turn)
+    assert (await host.ended(turn)).verbatim
+    assert warm & set(host.processes())
+    assert not host.sleepers()

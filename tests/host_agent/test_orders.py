@@ -23,14 +23,14 @@ async def test_turns_run_once_each_and_in_order(host):
     assert host.events(events.TurnQueued, "k7")
 
 
-async def test_a_repeated_key_repeats_its_reply_across_a_restart(bench):
+async def test_a_repeated_key_repeats_its_reply_across_a_restart(rig):
     too_high = {"key": "k", "setup": Setup(mode="full")}
-    async with bench.running(max_mode="auto"):
-        assert await bench.refusal(invokes.Configure, **too_high) == "mode_too_high"
-    async with bench.running():
-        assert await bench.refusal(invokes.Configure, **too_high) == "mode_too_high"
-        await bench.catch_up()
-    assert not bench.entries
+    async with rig.running(max_mode="auto"):
+        assert await rig.refusal(invokes.Configure, **too_high) == "mode_too_high"
+    async with rig.running():
+        assert await rig.refusal(invokes.Configure, **too_high) == "mode_too_high"
+        await rig.catch_up()
+    assert not rig.entries
 
 
 @pytest.mark.parametrize("kind", invokes.ORDERS.values())
@@ -90,10 +90,10 @@ async def test_the_first_decision_wins(host):
     assert host.read("x") is None
 
 
-async def test_an_unanswered_approval_reminds_and_then_denies(bench):
-    async with bench.running(approval_hours=0.2 / 3600):
-        ended = await bench.ended(turn := await bench.prompt("touch x"))
-    assert [event.kind for event in bench.events(object, turn)][1:-1] == [
+async def test_an_unanswered_approval_reminds_and_then_denies(rig):
+    async with rig.running(approval_hours=0.2 / 3600):
+        ended = await rig.ended(turn := await rig.prompt("touch x"))
+    assert [event.kind for event in rig.events(object, turn)][1:-1] == [
         "approval_asked",
         "request_reminded",
         "request_settled",
@@ -108,23 +108,23 @@ async def test_stop_voids_an_approval_before_the_turn_ends(host):
     assert host.entries[-2].event.settlement == "void"
 
 
-async def test_always_covers_one_rule_in_one_session_and_survives_a_restart(bench):
-    async with bench.running():
-        asked = await bench.asked(turn := await bench.prompt("echo hi"))
+async def test_always_covers_one_rule_in_one_session_and_survives_a_restart(rig):
+    async with rig.running():
+        asked = await rig.asked(turn := await rig.prompt("echo hi"))
         assert asked.rule == "$ echo hi"
-        await bench.decide(asked, "always")
-        await bench.ended(turn)
-    async with bench.running():
-        assert (await bench.turn("echo hi")).answer == "hi\n"
-        await bench.asked(await bench.prompt("echo hi", session="other"))
-        await bench.asked(await bench.prompt("echo hi there"))
+        await rig.decide(asked, "always")
+        await rig.ended(turn)
+    async with rig.running():
+        assert (await rig.turn("echo hi")).answer == "hi\n"
+        await rig.asked(await rig.prompt("echo hi", session="other"))
+        await rig.asked(await rig.prompt("echo hi there"))
 
 
-async def test_a_lowered_max_mode_binds_old_sessions(bench):
-    async with bench.running():
-        await bench.configure(mode="full")
-    async with bench.running(max_mode="ask"):
-        await bench.asked(await bench.prompt("true"))
+async def test_a_lowered_max_mode_binds_old_sessions(rig):
+    async with rig.running():
+        await rig.configure(mode="full")
+    async with rig.running(max_mode="ask"):
+        await rig.asked(await rig.prompt("true"))
 
 
 async def test_only_another_gateway_epoch_voids_open_requests(host):
@@ -160,7 +160,7 @@ async def test_a_link_hears_that_the_journal_grew(host):
         ({"sh": "nobody"}, "Change one"),
     ],
 )
-async def test_what_stops_the_host_from_starting_comes_with_its_fix(bench, settings, advice):
+async def test_what_stops_the_host_from_starting_comes_with_its_fix(rig, settings, advice):
     with pytest.raises(HostError, match=advice):
-        async with bench.running(**settings):
+        async with rig.running(**settings):
             pass

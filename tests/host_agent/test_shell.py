@@ -1,14 +1,14 @@
 import pytest
 
 from host_agent.api import events, invokes
-from tests.host_agent.bench import SECRET, SPRAWL
+from tests.host_agent.rig import SECRET, SPRAWL
 from tests.support.waiting import until
 
 
 @pytest.fixture
-def bench(bench):
-    bench.settings["mode"] = "full"
-    return bench
+def rig(rig):
+    rig.settings["mode"] = "full"
+    return rig
 
 
 async def test_output_is_verbatim_and_the_exit_code_is_a_problem(host):
@@ -37,11 +37,11 @@ async def test_long_output_keeps_its_beginning_and_its_end(host):
     assert len(answer) < 201_000
 
 
-async def test_a_background_process_does_not_hold_the_turn_and_ends_with_the_host(bench):
-    async with bench.running():
-        assert (await bench.turn("sleep 300 & echo started")).answer == "started\n"
-        await until("the sleeper", bench.sleepers)
-    assert not bench.processes()
+async def test_a_background_process_does_not_hold_the_turn_and_ends_with_the_host(rig):
+    async with rig.running():
+        assert (await rig.turn("sleep 300 & echo started")).answer == "started\n"
+        await until("the sleeper", rig.sleepers)
+    assert not rig.processes()
 
 
 async def test_stop_ends_the_whole_tree_and_no_other_sessions(host):
@@ -72,10 +72,10 @@ async def test_plan_mode_runs_no_command(host):
     assert host.read("x") is None
 
 
-async def test_the_owner_can_switch_the_shell_off(bench):
-    async with bench.running(sh="nobody", harness="claude"):
-        assert await bench.refusal(invokes.Prompt, text="ls", shell=True) == "sh_off"
-        assert await bench.refusal(invokes.Configure, setup={"harness": "shell"}) == "sh_off"
+async def test_the_owner_can_switch_the_shell_off(rig):
+    async with rig.running(sh="nobody", harness="claude"):
+        assert await rig.refusal(invokes.Prompt, text="ls", shell=True) == "sh_off"
+        assert await rig.refusal(invokes.Configure, setup={"harness": "shell"}) == "sh_off"
 
 
 async def test_a_missing_folder_is_named_until_it_is_back(host):
@@ -87,3 +87,11 @@ async def test_a_missing_folder_is_named_until_it_is_back(host):
 
 async def test_a_command_that_the_system_refuses_fails_only_its_turn(host):
     assert (await host.turn("echo \0")).problem.code == "cannot_start"
+
+
+async def test_a_queued_command_does_not_outlast_the_right_to_run_it(rig):
+    async with rig.running():
+        await rig.prompt("sleep 300")
+        queued = await rig.prompt("touch x")
+    async with rig.running(sh="nobody", harness="claude"):
+        assert (await rig.ended(queued)).problem.code == "sh_off"

@@ -71,7 +71,7 @@ class ClaudeAgent:
         try:
             async with asyncio.timeout(START_SECONDS):
                 await self._while_alive(asyncio.create_task(self._client.connect()))
-        except TimeoutError as error:
+        except (TimeoutError, EOFError) as error:
             said = self._child.last_words
             raise ProblemError("cannot_start", said, command=self._program) from error
         except CLIConnectionError as error:  # it would run a tool whose hook went unanswered
@@ -97,7 +97,11 @@ class ClaudeAgent:
             self._wanted = None
         if prompt is not None:
             await self._client.query(_message(prompt, exchange.prompt_id))
-        return await self._while_alive(exchange.result)
+        try:
+            return await self._while_alive(exchange.result)
+        except EOFError as error:
+            code = str(self._child.exit_code)
+            raise ProblemError("harness_died", self._child.last_words, code=code) from error
 
     async def close(self) -> None:
         self._reader.cancel()
@@ -106,6 +110,7 @@ class ClaudeAgent:
         await asyncio.gather(self._reader, return_exceptions=True)
 
     async def _while_alive(self, work: asyncio.Future[T]) -> T:
+        """Raises what ended the reader, or `EOFError` if the process just exited."""
         either: list[asyncio.Future[Any]] = [work, self._reader]
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -115,7 +120,7 @@ class ClaudeAgent:
         if not work.cancelled():
             return work.result()
         self._reader.result()
-        raise ProblemError("harness_died", self._child.last_words, code=str(self._child.exit_code))
+        raise EOFError
 
     async def _turn(self) -> Turn:
         return (await self._open_exchange()).turn

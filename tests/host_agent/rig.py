@@ -17,7 +17,7 @@ from tests.support.harnesses import bare_environment
 SECRET = "123456:chat-token-invented"
 
 
-class Bench:
+class Rig:
     def __init__(self, root, **settings):
         self.root = root
         self.project = root / "shop"
