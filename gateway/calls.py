@@ -10,10 +10,11 @@ from gateway import access, board, outbox, sessions
 from gateway.board import Audience
 from gateway.model import Host, Person, Place, Role, Session, new_id
 from gateway.store import tables
+from gateway.store.rows import Document
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice
 from host_agent.api.invokes import Order
-from host_agent.api.values import Actor
+from host_agent.api.values import Actor, File
 from relay.identity import Peer
 
 OrderT = TypeVar("OrderT", bound=Order[Any])
@@ -46,10 +47,21 @@ class Call:
     def words(self) -> Words:
         return self.person.words(self.place)
 
-    def reply(self, card: Card, session: Session | None = None) -> None:
-        """Only the caller can press its buttons, which apply to `session`."""
+    def reply(
+        self,
+        card: Card,
+        session: Session | None = None,
+        *,
+        document: Document | None = None,
+        file: File | None = None,
+    ) -> None:
+        """Only the caller can press its buttons, which apply to `session`.
+
+        A `file` is fetched from that session's workstation.
+        """
         to = Audience(self.place, self.words, session.id if session else None, self.person.id)
-        board.post(self.tx, to, card)
+        source = session.host if session and file else None
+        board.post(self.tx, to, card, document=document, file=file, fetch_from=source)
 
     def say(self, key: str, /, **values: object) -> None:
         self.reply(notice(self.words(key, **values)))

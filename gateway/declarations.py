@@ -1,15 +1,29 @@
-"""Finds what the modules of `commands/` declare."""
+"""Finds what a package's modules declare, so that a feature adds a module and edits no list."""
 
 import importlib
 import pkgutil
-from typing import TypeVar
+from collections.abc import Iterator
+from functools import cache
+from types import ModuleType
+from typing import Any, TypeVar
 
 from gateway import commands
+from host_agent import api
+from host_agent.api.invokes import Order
 
 T = TypeVar("T")
 
 
 def declared(kind: type[T]) -> list[T]:
-    names = (module.name for module in pkgutil.iter_modules(commands.__path__))
-    modules = (importlib.import_module(f"{commands.__name__}.{name}") for name in names)
-    return [each for module in modules for each in vars(module).values() if isinstance(each, kind)]
+    return [each for each in _members(commands) if isinstance(each, kind)]
+
+
+@cache
+def orders() -> dict[str, type[Order[Any]]]:
+    classes = (each for each in _members(api) if isinstance(each, type) and issubclass(each, Order))
+    return {each.name: each for each in classes if hasattr(each, "name")}
+
+
+def _members(package: ModuleType) -> Iterator[object]:
+    for module in pkgutil.iter_modules(package.__path__):
+        yield from vars(importlib.import_module(f"{package.__name__}.{module.name}")).values()

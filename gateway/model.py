@@ -98,6 +98,7 @@ class Session:
     chosen: Setup = field(default_factory=Setup)  # what people picked: the next session keeps it
     folder: str = ""
     terminal_command: str = ""
+    commands: tuple[str, ...] = ()  # the harness's own
     quiet: bool = False
 
     def setup_on(self, host: Host) -> Setup:

@@ -43,7 +43,7 @@ def _apply(tx: Tx, host: Host, entry: Entry) -> None:
     if isinstance(event, events.UnknownEvent) or not (session := _session(tx, host, entry.session)):
         return
     if isinstance(event, events.SessionChanged):
-        changes = event.model_dump(include={"folder", "terminal_command"})
+        changes = event.model_dump(include={"folder", "terminal_command", "commands"})
         tables.sessions.save(tx, replace(session, setup=event.setup, **changes))
         return
     turn = tables.turns.get(tx, entry.turn) or Turn(

@@ -57,7 +57,7 @@ def _still_offered(chosen: Setup, host: Host) -> Setup:
         return Setup()
     project = chosen.project if chosen.project in offer.projects else None
     if chosen.harness in (None, *offer.harnesses):
-        return chosen.model_copy(update={"project": project, "mode": None})
+        return chosen.model_copy(update={"project": project, "mode": None, "branch": None})
     return Setup(project=project)
 
 

@@ -63,7 +63,8 @@ def end(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
     if turn.phase != "withdrawn":  # whose end was shown then
         board.forget(tx, result_key(turn))  # it was withdrawn, and turned out to be running
         to = audience(tx, turn)
-        card, document = result_card(to.words, turn, ended, where(tx, turn))
+        session, host = sessions.one(tx, turn.session), hosts.one(tx, turn.host)
+        card, document = result_card(to.words, turn, ended, session, host)
         board.post(tx, to, card, key=result_key(turn), document=document)
     leave_outbox(tx, turn)
     show(tx, fold(turn, ended, tx.now))

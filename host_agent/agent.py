@@ -13,22 +13,28 @@ from host_agent.api import invokes as api
 from host_agent.briefing import Briefing
 from host_agent.capacity import Capacity
 from host_agent.errors import HostError
+from host_agent.guard.observer import Guard
 from host_agent.invokes import InvokeTable
 from host_agent.observers import EmptyAnswer
 from host_agent.processes import open_spawner
 from host_agent.redaction import Redactor, credentials_in
-from host_agent.session import Session, Sessions
+from host_agent.review.service import Review
+from host_agent.sandbox import Confinement
+from host_agent.session import Observers, Session, Sessions
 from host_agent.settings import HostSettings
+from host_agent.spending.service import Spending
 from host_agent.store import journal, turns
 from host_agent.store.transaction import Store, open_store
 from host_agent.workstation import Offer, choose_default, load_harnesses
 from relay.errors import LinkError
+from relay.files import Blobs
 from relay.link import Handler, Link, OnLink
+from relay.transfer import file_handlers
 from storage.migrate import StoreError
 
 __all__ = ["Host", "HostError", "open_host"]
 
-OBSERVERS = (Briefing, EmptyAnswer)
+LARGEST_FILE = 50_000_000  # bytes
 PUSH_RETRY_SECONDS = 1
 
 
@@ -62,12 +68,27 @@ async def open_host(
         harnesses = await asyncio.to_thread(load_harnesses, settings, spawner)
         default, banner = await choose_default(settings, harnesses)
         offer = Offer(settings, harnesses, default)
-        awake = await stack.enter_async_context(_run_sessions(store, offer))
-        yield Host(_handlers(store, offer, awake, owner), partial(_announce, store), banner)
+        blobs = Blobs(folder / "files")
+        review = Review(store, offer, spawner, blobs, folder)
+        spending = Spending(store, settings.budgets, blobs)
+        observers = (
+            spending.observe,
+            review.observe,
+            partial(Guard, store),
+            Briefing,
+            partial(Confinement, settings, spawner, folder),
+            EmptyAnswer,
+        )
+        awake = await stack.enter_async_context(_run_sessions(store, offer, observers))
+        table = InvokeTable(store, owner)
+        _serve_sessions(table, store, offer, awake)
+        review.serve(table)
+        spending.serve(table)
+        handlers = table.handlers | file_handlers(blobs, LARGEST_FILE)
+        yield Host(handlers, partial(_announce, store), banner)
 
 
-def _handlers(store: Store, offer: Offer, awake: Sessions, owner: str) -> Mapping[str, Handler]:
-    table = InvokeTable(store, owner)
+def _serve_sessions(table: InvokeTable, store: Store, offer: Offer, awake: Sessions) -> None:
     table.query(api.Hello, partial(queries.hello, offer))
     table.query(api.ReadJournal, queries.read_journal)
     table.order(api.Prompt, partial(orders.prompt, offer, awake))
@@ -76,17 +97,18 @@ def _handlers(store: Store, offer: Offer, awake: Sessions, owner: str) -> Mappin
     table.order(api.Configure, partial(orders.configure, offer))
     table.order(api.Decide, orders.decide)
     table.lookup(api.ListModels, partial(queries.list_models, store, offer, asyncio.Lock()))
-    return table.handlers
 
 
 @asynccontextmanager
-async def _run_sessions(store: Store, offer: Offer) -> AsyncIterator[Sessions]:
+async def _run_sessions(
+    store: Store, offer: Offer, observers: Observers
+) -> AsyncIterator[Sessions]:
     capacity = Capacity(offer.settings.max_processes)
     await store.run(journal.forget, time.time())
     queued = await store.run(turns.recover)
     leaving: BaseException | None = None
     async with asyncio.TaskGroup() as tasks:
-        awake = Sessions(lambda name: Session(name, store, offer, capacity, OBSERVERS), tasks)
+        awake = Sessions(lambda name: Session(name, store, offer, capacity, observers), tasks)
         for session in queued:
             awake.wake(session)
         try:

@@ -1,6 +1,7 @@
 """Puts an approval or a question to a person, and waits for as long as people take."""
 
 import asyncio
+import uuid
 
 from host_agent.api.events import (
     ApprovalAsked,
@@ -10,22 +11,11 @@ from host_agent.api.events import (
     RequestSettled,
     Settlement,
 )
-from host_agent.store import journal, requests, turns
+from host_agent.store import requests, turns
 from host_agent.store.requests import RequestRecord
 from host_agent.store.transaction import Store, Transaction
 
 Request = ApprovalAsked | QuestionsAsked
-
-ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # a code is typed, so nothing looks like another
-CODE_LENGTH = 6
-STRIDE = 548_507_093  # shares no factor with the number of codes, so it visits each once
-
-
-def code_for(number: int, epoch: str) -> str:
-    """A different code for each journal number, so none is ever used twice."""
-    value = number * STRIDE + int(epoch, 16)
-    base = len(ALPHABET)
-    return "".join(ALPHABET[value // base**place % base] for place in range(CODE_LENGTH))
 
 
 class Asking:
@@ -34,11 +24,11 @@ class Asking:
     def __init__(self, store: Store, turn: turns.TurnRecord) -> None:
         self._store = store
         self._turn = turn
-        self._code = ""
+        self._id = uuid.uuid4().hex
         self._settled: asyncio.Future[RequestSettled] = asyncio.Future()
 
     async def ask(self, request: Request, reminder_seconds: float) -> RequestSettled:
-        """`request` gets its code here. The reminder comes at half time at the latest."""
+        """`request` gets its id here. The reminder comes at half time at the latest."""
         first = min(reminder_seconds, request.seconds / 2)
         with self._store.listening(self._hear):
             try:
@@ -58,25 +48,26 @@ class Asking:
         return not self._settled.done()
 
     def _hear(self, event: Event) -> None:
-        if isinstance(event, RequestSettled) and event.request == self._code:
+        if isinstance(event, RequestSettled) and event.request == self._id:
             self._settled.set_result(event)
 
     def _open(self, tx: Transaction, request: Request) -> bool:
         turn = turns.find(tx, self._turn.id)
         if turn is None or turn.state != "running":
             return False
-        code = self._code = code_for(journal.newest(tx), journal.epoch(tx))
         if isinstance(request, ApprovalAsked):
-            record = RequestRecord(code, turn.session, turn.id, rule=request.rule)
+            record = RequestRecord(self._id, turn.session, turn.id, rule=request.rule)
         else:
-            record = RequestRecord(code, turn.session, turn.id, questions=len(request.questions))
+            record = RequestRecord(
+                self._id, turn.session, turn.id, questions=len(request.questions)
+            )
         requests.add(tx, record)
-        turns.note(tx, turn, request.model_copy(update={"request": code}))
+        turns.note(tx, turn, request.model_copy(update={"request": self._id}))
         return True
 
     def _remind(self, tx: Transaction, seconds: float) -> None:
-        if requests.find_open(tx, self._code):
-            turns.note(tx, self._turn, RequestReminded(request=self._code, seconds=seconds))
+        if requests.find_open(tx, self._id):
+            turns.note(tx, self._turn, RequestReminded(request=self._id, seconds=seconds))
 
     def _settle(self, tx: Transaction, settlement: Settlement) -> None:
-        requests.settle(tx, RequestSettled(request=self._code, settlement=settlement))
+        requests.settle(tx, RequestSettled(request=self._id, settlement=settlement))

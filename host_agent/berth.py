@@ -11,6 +11,7 @@ from host_agent.harnesses.protocol import (
     AgentState,
     ConversationLostError,
     Harness,
+    Input,
     Launch,
     Result,
     Turn,
@@ -27,7 +28,9 @@ class Berth:
     def state(self) -> AgentState:
         return self._agent.state if self._agent else "dead"
 
-    async def run(self, harness: Harness, launch: Launch, prompt: str | None, turn: Turn) -> Result:
+    async def run(
+        self, harness: Harness, launch: Launch, prompt: Input | None, turn: Turn
+    ) -> Result:
         """Take a turn on the warm agent if it fits, else on a new one."""
         if prompt is not None and (self.state == "dead" or self._started_as != (harness, launch)):
             await self.clear()
@@ -39,6 +42,9 @@ class Berth:
         except BaseException:
             await self.clear()
             raise
+
+    async def steer(self, text: str) -> bool:
+        return self._agent is not None and await self._agent.steer(text)
 
     async def clear(self) -> None:
         agent, self._agent = self._agent, None

@@ -10,7 +10,7 @@ from host_agent.api.values import Action, Question
 from host_agent.asking import Asking, Request
 from host_agent.harnesses.protocol import Answers, Denial
 from host_agent.settings import HostSettings
-from host_agent.store import sessions
+from host_agent.store import sessions, turns
 from host_agent.store.transaction import Store
 from host_agent.store.turns import TurnRecord
 
@@ -49,11 +49,12 @@ class Gate:
 
     async def _situation(self, action: Action) -> policy.Situation:
         session = await self._store.run(sessions.get, self._turn.session)  # as it is by now
+        turn = await self._store.run(turns.find, self._turn.id) or self._turn
         return policy.Situation(
             action,
             target=_real(session.folder / action.target),
             project=_real(session.folder),
-            mode=policy.lowest(session.mode, self._turn.cap, self._settings.max_mode),
+            mode=policy.lowest(session.mode, turn.cap, self._settings.max_mode),
             always=session.always,
         )
 

@@ -1,11 +1,11 @@
 """What happens around every turn, whichever harness takes it."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from host_agent.api.events import TurnEnded
 from host_agent.api.values import Problem
-from host_agent.harnesses.protocol import Capabilities, Report
+from host_agent.harnesses.protocol import Harness, Input, Launch, Report
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.turns import TurnRecord
 
@@ -14,8 +14,9 @@ from host_agent.store.turns import TurnRecord
 class Observed:
     turn: TurnRecord
     session: SessionRecord
-    capabilities: Capabilities
+    harness: Harness
     stop: Callable[[Problem], None]
+    steer: Callable[[str], Awaitable[bool]]
 
 
 class Observer:
@@ -24,15 +25,19 @@ class Observer:
     def __init__(self, observed: Observed) -> None:
         self.observed = observed
 
-    async def before(self, prompt: str) -> str:
-        """Returns the prompt that the harness gets. A `ProblemError` fails the turn."""
+    async def equip(self, launch: Launch) -> Launch:
+        """Returns how the harness starts. Here and in `before`, a `ProblemError` fails the turn."""
+        return launch
+
+    async def before(self, prompt: Input) -> Input:
+        """Returns what the harness gets. Every observer has been through `equip` by now."""
         return prompt
 
     async def saw(self, report: Report) -> None:
         """Gets all that the harness reports, before redaction."""
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
-        """Returns the ending that is journalled. Observers have this call in reverse order."""
+        """Returns the ending that is journalled. In reverse order, however the turn ended."""
         return ended
 
 
@@ -41,7 +46,8 @@ class EmptyAnswer(Observer):
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         observed = self.observed
-        expected = not observed.capabilities.takes_commands and observed.turn.origin != "agent"
+        commanded = observed.harness.capabilities.takes_commands or observed.turn.slash
+        expected = not commanded and observed.turn.origin != "agent"
         if expected and ended.outcome == "done" and not ended.answer.strip():
             silence = Problem(code="empty_answer")
             return ended.model_copy(update={"outcome": "failed", "problem": silence})

@@ -106,6 +106,9 @@ def _new_turn(order: Prompt) -> TurnRecord:
         text=order.text,
         shell=order.shell,
         excerpts=order.excerpts,
+        files=order.files,
+        slash=order.slash,
+        steers=order.steers,
         cap="ask" if any(excerpt.foreign for excerpt in order.excerpts) else "full",
     )
     _check_text(turn)
@@ -122,7 +125,7 @@ def _resumption(tx: Transaction, order: Prompt, interrupted: str) -> TurnRecord:
 
 
 def _check_text(turn: TurnRecord) -> None:
-    if not turn.text.strip() and not turn.excerpts:
+    if not turn.text.strip() and not turn.excerpts and not turn.files:
         raise ProblemError("empty_prompt")
     if len(turn.text) + sum(len(excerpt.text) for excerpt in turn.excerpts) > LONGEST_PROMPT:
         raise ProblemError("prompt_too_long", limit=f"{LONGEST_PROMPT:,}")

@@ -12,8 +12,9 @@ from host_agent.berth import Berth
 from host_agent.capacity import Capacity
 from host_agent.errors import ProblemError
 from host_agent.gate import Gate
-from host_agent.harnesses.protocol import Harness, Launch, Result
+from host_agent.harnesses.protocol import Harness, Input, Launch, Result
 from host_agent.observers import Observed, Observer
+from host_agent.steering import steering
 from host_agent.store import sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
@@ -38,6 +39,7 @@ class Session:
         self._observers = observers
         self._berth = Berth(self.bell.set)
         self._halts: dict[str, asyncio.Future[TurnEnded]] = {}  # of the turn under way
+        self._steers = asyncio.Event()
         self._told_to_wait = ""  # the last turn that was queued behind capacity
         self._last_cap: Mode = "full"
         self._idle_since = time.monotonic()
@@ -59,6 +61,11 @@ class Session:
         for running, halted in self._halts.items():
             if turn in (None, running) and not halted.done():
                 halted.set_result(ending)
+        self.bell.set()
+
+    def nudge(self) -> None:
+        """A prompt has arrived."""
+        self._steers.set()
         self.bell.set()
 
     def _next(self, tx: Transaction, speaking: bool) -> tuple[SessionRecord, TurnRecord | None]:
@@ -107,17 +114,15 @@ class Session:
         def stop(problem: Problem) -> None:
             self.halt(TurnEnded(outcome="stopped", problem=problem), turn.id)
 
-        async def perform(prompt: str | None) -> Result:
+        async def perform(launch: Launch, prompt: Input | None) -> Result:
             if prompt is not None:
-                self._offer.check_folder(session)
-            conversation = session.conversations.get(name)
-            launch = Launch(session.folder, session.model, session.effort, conversation)
+                self._offer.check_folder(session.model_copy(update={"folder": launch.folder}))
             return await berth.run(harness, launch, prompt, running)
 
         berth = Berth(self.bell.set)
         if harness.capabilities.resident or turn.origin == "agent":
             berth, self._last_cap = self._berth, turn.cap
-        observed = Observed(turn, session, harness.capabilities, stop)
+        observed = Observed(turn, session, harness, stop, berth.steer)
         running = RunningTurn(
             self._store,
             turn,
@@ -126,7 +131,10 @@ class Session:
             harness=name,
             verbatim=harness.capabilities.takes_commands,
         )
-        ended = await running.play(perform, halted)
+        conversation = session.conversations.get(name)
+        launch = Launch(session.folder, session.model, session.effort, conversation=conversation)
+        async with steering(self._store, self._id, self._steers, berth.steer):
+            ended = await running.play(launch, perform, halted)
         if turn.origin == "agent" and ended.outcome != "done":
             await self._berth.clear()  # or, if it never had the turn, it would ask for another
 
@@ -173,7 +181,7 @@ class Sessions:
     def wake(self, name: str) -> None:
         """Have the session look at its queue."""
         if name in self._awake:
-            self._awake[name].bell.set()
+            self._awake[name].nudge()
         elif not self._closing.is_set():
             self._awake[name] = self._make(name)
             self._tasks.create_task(self._serve(name))

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from host_agent.api.values import MODES, Mode
+from host_agent.spending.settings import Budgets
 
 
 def _folded(value: object) -> object:
@@ -66,6 +67,7 @@ class HostSettings(_Table):
     reminder_minutes: Duration = 30
     idle_minutes: Duration = 30
     max_processes: int = Field(default=8, ge=1)
+    budgets: Budgets = Budgets()
     projects: dict[str, ProjectSettings] = {}
     harnesses: dict[Name, HarnessSettings] = {}
 

@@ -11,8 +11,11 @@ from host_agent.errors import ProblemError
 from host_agent.gate import Gate
 from host_agent.harnesses.protocol import (
     Answers,
+    Commands,
     Conversation,
     Denial,
+    Input,
+    Launch,
     Report,
     Result,
     ToolCall,
@@ -28,6 +31,8 @@ TEXT_SECONDS = 0.4  # between batches of text
 TEXT_BATCH = 16_000  # characters of a batch; it only shows progress, so the latest are kept
 LONGEST_SUMMARY = 120
 LONGEST_ANSWER = 2_000_000
+
+Perform = Callable[[Launch, Input | None], Awaitable[Result]]
 
 
 class RunningTurn:
@@ -51,12 +56,12 @@ class RunningTurn:
         self._since_last_call: list[str] = []
 
     async def play(
-        self, perform: Callable[[str | None], Awaitable[Result]], halted: asyncio.Future[TurnEnded]
+        self, launch: Launch, perform: Perform, halted: asyncio.Future[TurnEnded]
     ) -> TurnEnded:
         """Run `perform` to its end, or until `halted` says how the turn is to end instead."""
         began = time.monotonic()
         async with asyncio.TaskGroup() as tasks:
-            work = tasks.create_task(self._work(perform))
+            work = tasks.create_task(self._work(launch, perform))
             either = [work, halted]
             while not (work.done() or halted.done()):
                 await asyncio.wait(
@@ -91,6 +96,8 @@ class RunningTurn:
                 await self._store.run(
                     sessions.remember, self._record.session, self._harness, report
                 )
+            case Commands(names=names):
+                await self._store.run(sessions.change, self._record.session, commands=names)
         for observer in self._observers:
             await observer.saw(report)
 
@@ -100,12 +107,14 @@ class RunningTurn:
     async def question(self, questions: Sequence[Question]) -> Answers | Denial:
         return await self._gate.question(questions)
 
-    async def _work(self, perform: Callable[[str | None], Awaitable[Result]]) -> TurnEnded:
+    async def _work(self, launch: Launch, perform: Perform) -> TurnEnded:
         try:
-            prompt = self._record.text
+            prompt = Input(self._record.text, slash=self._record.slash)
+            for observer in self._observers:
+                launch = await observer.equip(launch)
             for observer in self._observers:
                 prompt = await observer.before(prompt)
-            result = await perform(None if self._record.origin == "agent" else prompt)
+            result = await perform(launch, None if self._record.origin == "agent" else prompt)
         except ProblemError as error:
             result = Result(problem=error.problem)
         except Exception as error:  # one harness's bug must not take the other sessions down

@@ -23,7 +23,11 @@ class Offer:
 
     def described(self) -> Workstation:
         settings = self.settings
-        usable = [name for name, harness in self.harnesses.items() if self._permits(harness)]
+        usable = [
+            name
+            for name, harness in self.harnesses.items()
+            if self._permits(harness) and (harness.installed or name == self.default)
+        ]
         return Workstation(
             name=settings.name,
             projects=tuple(settings.projects),
@@ -62,17 +66,22 @@ class Offer:
             mode=lowest(setup.mode or self.settings.mode, self.settings.max_mode),
             model=setup.model or "",
             effort=setup.effort or "",
+            branch=setup.branch or "",
         )
 
     def reconfigured(self, session: SessionRecord, setup: Setup) -> SessionRecord:
-        changes = setup.model_dump(exclude_none=True)
+        changes = setup.model_dump(exclude_none=True, exclude={"branch"})
         if setup.project not in (None, session.project):
             raise ProblemError("project_fixed", project=session.project)
         if setup.mode and setup.mode not in self.described().modes:
             raise ProblemError("mode_too_high", mode=setup.mode, highest=self.settings.max_mode)
         if setup.harness is not None and setup.harness != session.harness:
             self.harness(setup.harness)
-            changes = {"model": "", "effort": ""} | changes  # those were the old harness's
+            changes = {
+                "model": "",
+                "effort": "",
+                "commands": (),
+            } | changes  # those were the old harness's
         return session.model_copy(update=changes)
 
     def _permits(self, harness: Harness) -> bool:
@@ -111,14 +120,14 @@ async def choose_default(
         return name, f"Messages go to {harnesses[name].title}, as `harness` in [host] says."
     obstacles = {}
     for name, harness in harnesses.items():
-        if harness.capabilities.takes_commands:
+        if harness.capabilities.takes_commands or not harness.installed:
             continue
         if (obstacle := await harness.obstacle()) is None:
             return name, f"Messages go to {harness.title}, which is logged in. Send it a task."
         obstacles[name] = obstacle
     advice = "\n".join(obstacles.values())
     if settings.sh == "nobody":
-        return next(iter(obstacles)), f"No coding agent is ready.\n{advice}"
+        return next(iter(obstacles or harnesses)), f"No coding agent is ready.\n{advice}"
     return SHELL, (
         "No coding agent is ready, so each message runs as a shell command. Try `git status`.\n"
         f"{advice}\nThen start Orcalink again, and send /new."

@@ -85,7 +85,8 @@ def _relay(settings: GatewaySettings, app: web.Application) -> RelayAccess:
 
 def _channel(plan: GatewayPlan, name: str) -> Channel:
     folder = plan.folder / "channels" / name
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for each in (folder.parent, folder):
+        each.mkdir(mode=0o700, exist_ok=True)
     accounts = (each.partition(":") for one in plan.people.values() for each in one.accounts)
     users = [user for channel, _, user in accounts if channel == name]
     if not users:

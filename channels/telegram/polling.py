@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 import time
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -31,6 +32,7 @@ class Poller:
         self._backoff = backoff
 
     async def run(self) -> None:
+        warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'")  # see `_poll`
         me = await self._identify()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._publish_menu())
@@ -69,9 +71,8 @@ class Poller:
     async def _poll(self, offset: int | None, wait: int) -> list[dict[str, Any]]:
         asked = {"offset": offset, "timeout": wait, "allowed_updates": UPDATE_KINDS}
         async with self._api.call(wait) as bot:
-            # `get_updates` fails a whole batch for one odd update. Method names ignore case, and
-            # this spelling spares us the library's advice to use it.
-            return list(await bot.do_api_request("getupdates", asked))
+            # `get_updates` fails a whole batch for one odd update.
+            return list(await bot.do_api_request("getUpdates", asked))
 
     async def _recover(self, failure: ChannelError, delay: float) -> None:
         self._inlet.report(str(failure))

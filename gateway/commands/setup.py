@@ -24,11 +24,13 @@ def project(call: Call, wanted: str) -> None:
         choices = [(name, name) for name in offer.projects[:LISTED]]
         call.reply(picker(call.words("setup.pick_project"), "project", choices, setup.project))
         return
-    name = _one_of(wanted, offer.projects, "setup.unknown_project")
-    # An agent's history belongs to its folder, so another project is another session.
-    if name != setup.project:
-        session = sessions.begin(call.tx, call.person, call.place, project=name)
-    title = "session.this" if name == setup.project else "session.begun"
+    name, _, branch = (part.strip() for part in typed.name(wanted).partition("@"))
+    name = _one_of(name or setup.project or "", offer.projects, "setup.unknown_project")
+    # An agent's history belongs to its folder, so another project or branch is another session.
+    moves = (name, branch) != (setup.project, setup.branch or "")
+    if moves:
+        session = sessions.begin(call.tx, call.person, call.place, project=name, branch=branch)
+    title = "session.begun" if moves else "session.this"
     call.reply(session_card(call.words, title, session, call.host(session)))
 
 

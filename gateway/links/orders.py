@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from cards.card import Card
 from gateway import board, outbox, turns
 from gateway.calls import About, Call, ReplyTo
+from gateway.declarations import orders
 from gateway.inbox import attempt
 from gateway.lanes import Lanes
 from gateway.links.line import Line
@@ -21,7 +22,6 @@ from gateway.store.rows import Outgoing
 from gateway.store.transaction import Store, Tx
 from gateway.views.approval import outcome
 from gateway.views.phrases import explain
-from host_agent.api import invokes
 from host_agent.api.events import RequestSettled, TurnEnded
 from host_agent.api.invokes import Order, Prompt, Receipt
 from host_agent.api.values import Problem
@@ -119,7 +119,7 @@ def _next(tx: Tx, lane: Lane) -> Outgoing | None:
 
 
 def _order(outgoing: Outgoing) -> Order[Any]:
-    return invokes.ORDERS[outgoing.name].model_validate_json(outgoing.body)
+    return orders()[outgoing.name].model_validate_json(outgoing.body)
 
 
 def _confirm_prompt(tx: Tx, prompt: Prompt, receipt: Receipt) -> None:

@@ -87,6 +87,7 @@ sessions = Records(
         chosen=Json(Setup),
         folder=Text,
         terminal_command=Text,
+        commands=Json(tuple[str, ...]),
         quiet=Boolean,
     ),
 )

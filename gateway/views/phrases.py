@@ -26,7 +26,8 @@ def shorten(text: str, most: int = 60) -> str:
 
 
 def whereabouts(host: Host, session: Session) -> str:
-    return dotted(host.name, session.setup_on(host).project)
+    setup = session.setup_on(host)
+    return dotted(host.name, f"{setup.project} @{setup.branch}" if setup.branch else setup.project)
 
 
 def duration(words: Words, seconds: float) -> str:

@@ -4,9 +4,10 @@ from cards.card import Button, Card, Tone
 from cards.markdown import parse
 from cards.tree import Blocks, Code, plain
 from cards.wording import Words
-from gateway.model import Turn
+from gateway.model import Host, Session, Turn
 from gateway.store.rows import Document
-from gateway.views.phrases import dotted, duration, explain
+from gateway.views import review, spending
+from gateway.views.phrases import dotted, duration, explain, whereabouts
 from gateway.views.progress import quoted
 from host_agent.api.events import Outcome, TurnEnded
 from host_agent.api.values import Usage
@@ -25,10 +26,12 @@ TONES: dict[Outcome, Tone] = {
 
 
 def result_card(
-    words: Words, turn: Turn, ended: TurnEnded, where: str
+    words: Words, turn: Turn, ended: TurnEnded, session: Session, host: Host
 ) -> tuple[Card, Document | None]:
     if ended.outcome == "stopped" and turn.started_at is None:
         return Card(words("turn.cancelled"), quoted(turn), kind="result"), None
+    if ended.steered:
+        return Card(words("turn.steered"), quoted(turn)), None
     body, document = _answer(words, ended)
     if ended.problem:
         body += explain(words, ended.problem)
@@ -38,12 +41,17 @@ def result_card(
         body += quoted(turn, 300)
     again = words("turn.run_again" if turn.shell else "turn.resume")
     resume = ((Button(again, f"resume {turn.id}", "primary"),),)
+    buttons = (
+        *(resume if ended.outcome == "interrupted" else ()),
+        *spending.buttons(words, turn, ended),
+        *review.buttons(words, turn, ended, session),
+    )
     took = duration(words, ended.seconds) if ended.seconds else ""
     card = Card(
         words(f"turn.{ended.outcome}"),
-        body,
-        footer=dotted(where, took, *_spend(words, ended.usage)),
-        buttons=resume if ended.outcome == "interrupted" else (),
+        body + review.summary(words, ended),
+        footer=dotted(whereabouts(host, session), took, *_spend(words, ended.usage)),
+        buttons=buttons,
         kind="result",
         tone=TONES[ended.outcome],
     )

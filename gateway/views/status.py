@@ -22,6 +22,7 @@ def session_facts(words: Words, session: Session, host: Host) -> Blocks:
         "topic": session.title,
         "workstation": presence(words, host),
         "project": setup.project,
+        "branch": setup.branch,
         "agent": dotted(setup.harness, setup.model, setup.effort),
         "mode": setup.mode,
     }

@@ -4,7 +4,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from host_agent.api.values import Action, File, Problem, Question, Setup, Usage, Wire
+from host_agent.api.values import (
+    Action,
+    Changes,
+    File,
+    Problem,
+    Question,
+    Setup,
+    Tally,
+    Usage,
+    Wire,
+)
 
 Outcome = Literal["done", "failed", "stopped", "interrupted"]
 Settlement = Literal["allowed", "always", "denied", "answered", "timed_out", "void"]
@@ -17,6 +27,7 @@ class SessionChanged(Wire):
     setup: Setup  # with no None in it
     folder: str
     terminal_command: str = ""  # continues the session in a terminal
+    commands: tuple[str, ...] = ()  # the harness's own, without the slash
 
 
 class TurnQueued(Wire):
@@ -109,6 +120,9 @@ class TurnEnded(Wire):
     problem: Problem | None = None
     usage: Usage | None = None
     seconds: float = 0
+    changes: Changes | None = None
+    tests: Tally | None = None
+    steered: bool = False  # it joined the turn that was running, whose result covers it
 
 
 class UnknownEvent(Wire):

@@ -1,7 +1,6 @@
-"""The invokes that a host answers. It refuses every other name."""
+"""The invokes that run sessions. Other features keep theirs in modules beside this one."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import ClassVar, Generic, Literal, TypeVar
 
 from host_agent.api.events import Entry
 from host_agent.api.values import (
@@ -89,6 +88,8 @@ class Prompt(Order[Receipt]):
     text: str
     setup: Setup = Setup()  # used only if the host does not know the session yet
     shell: bool = False  # run the text as a shell command, whatever the session's harness
+    slash: bool = False  # the text is one of the harness's own commands
+    steers: bool = False  # join the running turn if the harness can, and else queue
     resumes: str | None = None  # an interrupted turn to pick up, in place of the text
     excerpts: tuple[Excerpt, ...] = ()
     files: tuple[File, ...] = ()  # already transferred
@@ -142,8 +143,3 @@ class Decide(Order[Receipt]):
     verdict: Literal["allow", "always", "deny", "answer"]
     reason: str = ""
     answers: tuple[tuple[str, ...], ...] = ()  # for each question: choices' labels, or free text
-
-
-ORDERS: Mapping[str, type[Order[Any]]] = {
-    order.name: order for order in (Prompt, Reword, Stop, Configure, ListModels, Decide)
-}

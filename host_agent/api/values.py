@@ -42,6 +42,7 @@ class Setup(Wire):
     mode: Mode | None = None
     model: str | None = None  # "" is the harness's own default
     effort: str | None = None
+    branch: str | None = None  # work in a worktree; "" is the project's own checkout
 
 
 class Model(Wire):
@@ -103,6 +104,26 @@ class Usage(Wire):
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = None  # None is unknown, not free
+
+
+class FileChange(Wire):
+    path: str
+    added: int | None = None  # lines; None for a binary file
+    removed: int | None = None
+
+
+class Changes(Wire):
+    """What a turn did to a git project."""
+
+    files: tuple[FileChange, ...]
+    more: int = 0  # changed files that are not listed
+
+
+class Tally(Wire):
+    """Of the last tests that a turn ran, as their runner printed it."""
+
+    passed: int
+    failed: int
 
 
 class Introduction(Wire):

@@ -18,6 +18,26 @@ class Capabilities:
     # A prompt is a command line: it is passed on bare, its output is not Markdown, and the
     # `sh` setting says who may send one.
     takes_commands: bool = False
+    # Everything that it reads, changes or runs goes through `Turn.permit` first. One that cannot
+    # promise this is refused where a rule has to hold.
+    gates_everything: bool = True
+
+
+@dataclass(frozen=True)
+class Image:
+    media_type: str
+    base64: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Input:
+    """What a turn starts with."""
+
+    text: str
+    images: tuple[Image, ...] = ()
+    # The text is `/NAME ...`, as the person typed it. If the harness has such a command, it runs
+    # that. Any other text is never read as a command.
+    slash: bool = False
 
 
 @dataclass(frozen=True)
@@ -26,6 +46,31 @@ class Conversation:
 
     id: str
     terminal_command: str = ""
+    fork: bool = False  # go on in a copy, and report the copy's id
+
+
+@dataclass(frozen=True)
+class PastConversation:
+    """One that the harness has on disk, such as from a terminal."""
+
+    id: str
+    title: str
+    changed_at: float
+    maybe_open: bool  # in another process, so that it has to be forked
+
+
+@dataclass(frozen=True)
+class Commands:
+    """The harness's own slash commands, without the slash. Reported when they are first known."""
+
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Spent:
+    """What one call to the model used, reported at once. `Result.usage` has the last word."""
+
+    usage: Usage
 
 
 @dataclass(frozen=True)
@@ -43,7 +88,7 @@ class ToolResult:
     output: str  # likewise
 
 
-Report = Text | ToolCall | ToolResult | Noticed | Conversation
+Report = Text | ToolCall | ToolResult | Noticed | Conversation | Commands | Spent
 Answers = tuple[tuple[str, ...], ...]
 
 EXPLANATIONS = {
@@ -93,14 +138,26 @@ class Agent(Protocol):
     def state(self) -> AgentState:
         """Read between turns."""
 
-    async def run(self, prompt: str | None, turn: Turn) -> Result:
+    async def run(self, prompt: Input | None, turn: Turn) -> Result:
         """Take one turn; without a prompt, the one that it is `speaking` in.
 
         Stop cancels this. After that, or after a `ProblemError`, the agent is closed.
         """
 
+    async def steer(self, text: str) -> bool:
+        """Add to the turn under way. False means that the agent has not got it, and never will."""
+
     async def close(self) -> None:
         """End every process that it started."""
+
+
+@dataclass(frozen=True)
+class ToolServer:
+    """An MCP server over Streamable HTTP. Its tools are offered directly, and need no permit."""
+
+    name: str
+    url: str
+    token: str = field(repr=False)  # a bearer token, which must not show in a command line
 
 
 @dataclass(frozen=True)
@@ -108,6 +165,9 @@ class Launch:
     folder: Path
     model: str = ""
     effort: str = ""
+    instructions: str = ""  # appended to the harness's own system prompt
+    tools: ToolServer | None = None  # besides the harness's own servers
+    confinement: tuple[str, ...] = ()  # goes in front of the harness's command line
     conversation: Conversation | None = field(default=None, compare=False)
 
 
@@ -119,10 +179,21 @@ class Harness(Protocol):
     capabilities: Capabilities
     title: str
 
+    @property
+    def installed(self) -> bool:
+        """Whether its program is there. Only then is it offered in chat."""
+
+    @property
+    def own_paths(self) -> Sequence[Path]:
+        """Where it has to write besides the project, even when it is confined."""
+
     async def obstacle(self) -> str | None:
         """What the owner has to do before it can work, as a sentence."""
 
     async def models(self, folder: Path) -> Sequence[Model]: ...
+
+    async def past(self, folder: Path) -> Sequence[PastConversation]:
+        """Its latest conversations in that folder, up to twenty."""
 
     async def start(self, launch: Launch, wake: Callable[[], None]) -> Agent:
         """The agent calls `wake` when its state changes between turns."""

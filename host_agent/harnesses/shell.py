@@ -10,8 +10,10 @@ from host_agent.api.values import Action, Model, Problem
 from host_agent.harnesses.protocol import (
     AgentState,
     Capabilities,
+    Input,
     Kind,
     Launch,
+    PastConversation,
     Result,
     ToolCall,
     ToolResult,
@@ -36,6 +38,8 @@ def straighten(command: str) -> str:
 class Shell:
     capabilities = Capabilities(resident=False, takes_commands=True)
     title = "the shell"
+    installed = True
+    own_paths = ()
 
     def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
         shell, flag = shell_of(spawner.environment)
@@ -48,8 +52,11 @@ class Shell:
     async def models(self, folder: Path) -> Sequence[Model]:
         return ()
 
+    async def past(self, folder: Path) -> Sequence[PastConversation]:
+        return ()
+
     async def start(self, launch: Launch, wake: Callable[[], None]) -> "Command":
-        return Command(self._shell, self._spawner, launch.folder)
+        return Command((*launch.confinement, *self._shell), self._spawner, launch.folder)
 
 
 class Command:
@@ -61,8 +68,8 @@ class Command:
         self._folder = folder
         self._child: Child | None = None
 
-    async def run(self, prompt: str | None, turn: Turn) -> Result:
-        command = straighten(prompt or "")
+    async def run(self, prompt: Input | None, turn: Turn) -> Result:
+        command = straighten(prompt.text if prompt else "")
         action = Action(kind="command", tool="sh", target=str(self._folder), detail=command)
         if denial := await turn.permit(action):
             return Result(problem=Problem(code=f"command_{denial.cause}", detail=denial.reason))
@@ -73,6 +80,9 @@ class Command:
         await turn.report(ToolResult("sh", code == 0, output))
         failure = Problem(code="exit_code", values={"code": str(code)})
         return Result(output, failure if code else None)
+
+    async def steer(self, text: str) -> bool:
+        return False
 
     async def close(self) -> None:
         if self._child:

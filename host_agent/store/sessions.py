@@ -22,6 +22,8 @@ class SessionRecord(BaseModel):
     mode: Mode
     model: str = ""
     effort: str = ""
+    branch: str = ""  # of its worktree; none in the project's own checkout
+    commands: tuple[str, ...] = ()  # the harness's own
     conversations: dict[str, Conversation] = {}  # by harness
     always: tuple[str, ...] = ()
 
@@ -30,6 +32,7 @@ class SessionRecord(BaseModel):
         return SessionChanged(
             setup=Setup.model_validate(self, from_attributes=True),
             folder=str(self.folder),
+            commands=self.commands,
             terminal_command=conversation.terminal_command if conversation else "",
         )
 
@@ -50,10 +53,15 @@ def save(tx: Transaction, record: SessionRecord) -> None:
     tx.append(record.id, "", record.described())
 
 
-def remember(tx: Transaction, session: str, harness: str, conversation: Conversation) -> None:
+def change(tx: Transaction, /, session: str, **changes: object) -> SessionRecord:
     record = get(tx, session)
-    conversations = record.conversations | {harness: conversation}
-    save(tx, record.model_copy(update={"conversations": conversations}))
+    if (changed := record.model_copy(update=changes)) != record:
+        save(tx, changed)
+    return changed
+
+
+def remember(tx: Transaction, session: str, harness: str, conversation: Conversation) -> None:
+    change(tx, session, conversations=get(tx, session).conversations | {harness: conversation})
 
 
 def grant(tx: Transaction, session: str, rule: str) -> None:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from sqlalchemy import ColumnElement, insert, select, update
 
 from host_agent.api.events import Event, Outcome, TurnEnded, TurnStarted
-from host_agent.api.values import Excerpt, Mode
+from host_agent.api.values import Excerpt, File, Mode
 from host_agent.store import requests
 from host_agent.store.tables import turns
 from host_agent.store.transaction import Transaction
@@ -27,7 +27,10 @@ class TurnRecord(BaseModel):
     text: str = ""
     shell: bool = False
     excerpts: tuple[Excerpt, ...] = ()
+    files: tuple[File, ...] = ()
     cap: Mode = "full"
+    slash: bool = False  # the text is one of the harness's own commands
+    steers: bool = False  # it is to join the turn that runs, if it can
 
 
 def find(tx: Transaction, turn: str) -> TurnRecord | None:

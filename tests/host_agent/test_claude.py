@@ -7,7 +7,7 @@ import pytest
 
 from host_agent.api import events
 from tests.host_agent.rig import Rig
-from tests.support.harnesses import claude
+from tests.support.agents.claude import table as claude
 from tests.support.model import Call, Fail, Hold, Say, Shell, scripted_model
 from tests.support.waiting import until
 

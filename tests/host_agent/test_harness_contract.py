@@ -5,17 +5,25 @@ import pytest
 from host_agent.api import events, invokes
 from host_agent.api.values import Excerpt, Setup
 from tests.host_agent.rig import SPRAWL, Rig
-from tests.support.harnesses import AGENTS, MODEL_KEY
+from tests.support.harnesses import MODEL_KEY, agents
 from tests.support.model import INPUT_TOKENS, OUTPUT_TOKENS, Fail, Hold, Say, Shell, Think, Write
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(params=AGENTS)
-def rig(request, tmp_path, model):
-    table = AGENTS[request.param](model, tmp_path / "home")
-    return Rig(tmp_path, harness=request.param, harnesses={request.param: table})
+def pytest_generate_tests(metafunc):
+    """A test marked `needs` is left out for a harness that declares that it lacks the feature."""
+    needed = {name for mark in metafunc.definition.iter_markers("needs") for name in mark.args}
+    metafunc.parametrize(
+        "agent", [name for name, each in agents().items() if not needed & each.LACKS]
+    )
+
+
+@pytest.fixture
+def rig(agent, tmp_path, model):
+    table = agents()[agent].table(model, tmp_path / "home")
+    return Rig(tmp_path, harness=agent, harnesses={agent: table})
 
 
 async def test_the_answer_is_the_last_text_and_never_reasoning_or_narration(host, model):

@@ -6,7 +6,6 @@ from alembic.runtime.migration import MigrationContext
 
 from host_agent.api.events import Text, TurnEnded
 from host_agent.api.invokes import Receipt
-from host_agent.asking import code_for
 from host_agent.redaction import Redactor
 from host_agent.store import journal, receipts, tables, turns
 from host_agent.store.transaction import MIGRATIONS, open_store
@@ -74,7 +73,3 @@ async def test_old_keys_and_finished_turns_are_forgotten_but_not_queued_ones(sto
 async def test_half_a_surrogate_pair_can_be_journalled(store):
     await store.run(fill, 1, "a\ud83d")
     assert '"a?"' in (await store.run(journal.read, 0)).model_dump_json()
-
-
-def test_codes_do_not_repeat():
-    assert len({code_for(number, "abc123") for number in range(50_000)}) == 50_000

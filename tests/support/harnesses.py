@@ -1,7 +1,7 @@
 """Settings that run the real harness binaries against the scripted model, in a scratch home."""
 
 import os
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
 
 MODEL_KEY = "sk-invented-for-tests-0123456789"
@@ -13,26 +13,11 @@ def bare_environment(home):
     return {"HOME": str(home), "PATH": os.defpath, "LANG": "C.UTF-8"}
 
 
-def claude(model, home):
-    """The `[host.harnesses.claude]` table."""
-    home.mkdir(parents=True, exist_ok=True)
-    switches = (
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-        "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
-        "DISABLE_AUTOUPDATER",
-        "DISABLE_ERROR_REPORTING",
-        "DISABLE_TELEMETRY",
-    )
-    return {
-        "command": str(Path(find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"),
-        "env": {
-            "HOME": str(home),
-            "ANTHROPIC_BASE_URL": model.url,
-            "ANTHROPIC_API_KEY": MODEL_KEY,
-            "CLAUDE_CODE_MAX_RETRIES": "0",
-            **dict.fromkeys(switches, "1"),
-        },
-    }
+def agents():
+    """The modules of `agents/`, by name. The harness contract suite runs on each.
 
-
-AGENTS = {"claude": claude}  # the contract suite runs on each of these
+    One has `table(model, home)`, its `[host.harnesses.NAME]` table, and `LACKS`, the names of
+    what that harness cannot do.
+    """
+    names = sorted(path.stem for path in Path(__file__).with_name("agents").glob("*.py"))
+    return {name: import_module(f"tests.support.agents.{name}") for name in names}

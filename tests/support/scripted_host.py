@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from functools import partial
 
+from gateway.declarations import orders
 from host_agent.api import events, invokes
 from host_agent.api.values import Introduction, Workstation
 from relay.files import Blobs
@@ -39,7 +40,7 @@ class ScriptedHost:
         self.membership, _ = await pair(invite, self.identity, introduction)
 
     def connect(self):
-        handlers = {name: partial(self._obey, kind) for name, kind in invokes.ORDERS.items()}
+        handlers = {name: partial(self._obey, kind) for name, kind in orders().items()}
         handlers |= {invokes.Hello.name: self._greet, invokes.ReadJournal.name: self._read}
         handlers |= file_handlers(self.blobs, 10**8)
         spoke = Spoke(self.identity, self.membership, handlers=handlers, on_link=self._linked)

@@ -24,7 +24,7 @@ TABLES: dict[str, dict[Any, str]] = {
         Integer: "cursor",
     },
     "sessions": {
-        Text: "host person place title setup chosen folder terminal_command",
+        Text: "host person place title setup chosen folder terminal_command commands",
         Double: "used_at",
         Boolean: "quiet",
     },

@@ -38,6 +38,8 @@ ENVIRONMENT = {
 class Claude:
     capabilities = Capabilities()
     title = "Claude Code"
+    installed = True
+    own_paths = ()
 
     def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
         self._settings = settings

@@ -21,6 +21,7 @@ from host_agent.harnesses.protocol import (
     AgentState,
     Conversation,
     ConversationLostError,
+    Input,
     Launch,
     Result,
     Turn,
@@ -88,7 +89,7 @@ class ClaudeAgent:
             for model in offered
         ]
 
-    async def run(self, prompt: str | None, turn: Turn) -> Result:
+    async def run(self, prompt: Input | None, turn: Turn) -> Result:
         if prompt is None and self._unprompted:
             return self._unprompted.popleft()
         exchange = self._exchange = _Exchange(turn, None if prompt is None else str(uuid.uuid4()))
@@ -96,7 +97,7 @@ class ClaudeAgent:
             self._wanted.set()
             self._wanted = None
         if prompt is not None:
-            await self._client.query(_message(prompt, exchange.prompt_id))
+            await self._client.query(_message(prompt.text, exchange.prompt_id))
         try:
             return await self._while_alive(exchange.result)
         except EOFError as error:

@@ -1,0 +1,1 @@
+"""Notices an agent that is stuck, and reins it in."""

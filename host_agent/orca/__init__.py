@@ -1,0 +1,1 @@
+"""The MCP server named `orca`, through which agents reach the host."""

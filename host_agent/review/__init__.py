@@ -1,0 +1,1 @@
+"""Reviewing work from a phone: snapshots, diffs, undo and worktrees."""

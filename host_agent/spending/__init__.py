@@ -1,0 +1,1 @@
+"""What turns cost: the ledger, budgets and reports."""

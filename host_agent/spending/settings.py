@@ -1,0 +1,5 @@
+from pydantic import BaseModel
+
+
+class Budgets(BaseModel, frozen=True):
+    pass

@@ -1,0 +1,51 @@
+"""Hands prompts that steer to the turn that is running. What it will not take stays queued."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from host_agent.api.events import TurnEnded
+from host_agent.store import turns
+from host_agent.store.transaction import Store, Transaction
+from host_agent.store.turns import TurnRecord
+
+
+@asynccontextmanager
+async def steering(
+    store: Store, session: str, arrived: asyncio.Event, steer: Callable[[str], Awaitable[bool]]
+) -> AsyncIterator[None]:
+    """Leaving waits for a hand-over under way, so that its prompt cannot also run as a turn."""
+    over = False
+
+    async def hand_over() -> None:
+        while await arrived.wait() and not over:
+            arrived.clear()
+            while not over and (turn := await store.run(_claim, session)):
+                await store.run(_settle, turn.id, await steer(turn.text))
+
+    arrived.clear()
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(hand_over())
+        try:
+            yield
+        finally:
+            over = True
+            arrived.set()
+
+
+def _claim(tx: Transaction, session: str) -> TurnRecord | None:
+    """Marked as running first: after a crash it is reported as interrupted, and never replayed."""
+    waiting = (t for t in turns.unfinished(tx, session) if t.steers and t.state == "queued")
+    turn = next(waiting, None)
+    return turn and turns.change(tx, turn, state="running", steers=False)
+
+
+def _settle(tx: Transaction, turn_id: str, taken: bool) -> None:
+    turn = turns.find(tx, turn_id)
+    assert turn, "only finished turns are forgotten"
+    if taken:
+        turns.end(tx, turn, TurnEnded(outcome="done", steered=True))
+    elif turn.state == "stopping":
+        turns.end(tx, turn, TurnEnded(outcome="stopped"))
+    else:
+        turns.change(tx, turn, state="queued")

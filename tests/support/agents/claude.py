@@ -1,0 +1,30 @@
+"""The Claude Code that comes with its SDK."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from tests.support.harnesses import MODEL_KEY
+
+LACKS = frozenset()
+
+
+def table(model, home):
+    """The `[host.harnesses.claude]` table."""
+    home.mkdir(parents=True, exist_ok=True)
+    switches = (
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
+        "DISABLE_AUTOUPDATER",
+        "DISABLE_ERROR_REPORTING",
+        "DISABLE_TELEMETRY",
+    )
+    return {
+        "command": str(Path(find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"),
+        "env": {
+            "HOME": str(home),
+            "ANTHROPIC_BASE_URL": model.url,
+            "ANTHROPIC_API_KEY": MODEL_KEY,
+            "CLAUDE_CODE_MAX_RETRIES": "0",
+            **dict.fromkeys(switches, "1"),
+        },
+    }

@@ -1,0 +1,112 @@
+"""Orcalink as real processes, each with an environment and a home made for the test."""
+
+import asyncio
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import tomli_w
+
+from tests.support import harnesses
+from tests.support.agents import claude
+from tests.support.waiting import free_port, until
+
+ORCALINK = Path(sys.executable).with_name("orcalink")
+RELAY_TOKEN = "invented-relay-token"
+
+
+class Deployment:
+    """`settings` holds each part's tables, for a test to change before it starts the part."""
+
+    def __init__(self, folder, model, platform=None):
+        self.folder, self.model, self.platform = folder, model, platform
+        self.project = folder / "shop"
+        self.project.mkdir()
+        self.environment = harnesses.bare_environment(folder / "home")
+        self.processes = {}
+        self.port = free_port()
+        self.gateway = {"gateway": {"listen": f"127.0.0.1:{self.port}"}}
+        if platform:
+            self.gateway["channels"] = {platform.kind: platform.settings()}
+            account = f"{platform.kind}:{platform.user}"
+            self.gateway["people"] = {"ada": {"role": "admin", "accounts": [account]}}
+        self.host = {
+            "name": "laptop",
+            "harness": "claude",
+            "projects": {"shop": str(self.project)},
+            "harnesses": {"claude": claude.table(model, folder / "home")},
+        }
+
+    def configure(self, part, tables):
+        settings = {"data_dir": str(self.folder / "data" / part)} | tables
+        (self.folder / f"{part}.toml").write_text(tomli_w.dumps(settings))
+
+    def start(self, part, *command):
+        """Run `orcalink PART`, or another command with that part's settings."""
+        with (self.folder / f"{part}.log").open("a") as log:
+            self.processes[part] = subprocess.Popen(
+                [ORCALINK, *(command or [part]), "--config", self.folder / f"{part}.toml"],
+                cwd=self.project,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        return self.processes[part]
+
+    async def kill(self, part):
+        self.processes[part].kill()
+        await self.exits(part)
+
+    async def exits(self, part):
+        await until(f"{part} to exit", lambda: self.processes[part].poll() is not None)
+        return self.processes[part].returncode
+
+    def log(self, part):
+        return (self.folder / f"{part}.log").read_text()
+
+    def read(self, name):
+        path = self.project / name
+        return path.read_text() if path.exists() else ""
+
+    def working_in_project(self):
+        """Harnesses and their commands."""
+        ours = {process.pid for process in self.processes.values()}
+        return [
+            process
+            for process in psutil.process_iter(["cwd", "cmdline"])
+            if process.info["cwd"] == str(self.project) and process.pid not in ours
+        ]
+
+    async def up(self):
+        self.configure("up", self.gateway | {"host": self.host})
+        self.start("up")
+        await until("the host to start", lambda: "Messages go to" in self.log("up"), 60)
+
+    async def apart(self):
+        """A relay, a gateway and a host, paired from chat."""
+        listen = f"127.0.0.1:{free_port()}"
+        self.configure("relay", {"relay": {"listen": listen, "gateways": {"team": RELAY_TOKEN}}})
+        self.gateway["gateway"] |= {"relay_url": f"http://{listen}", "relay_token": RELAY_TOKEN}
+        self.configure("gateway", self.gateway)
+        self.configure("host", {"host": self.host})
+        self.start("relay")
+        self.start("gateway")
+        await self.platform.say("/pair")
+        card = await self.platform.sees("orcalink pair", seconds=60)
+        self.start("host", "pair", re.search(r"orcalink pair (\S+)", card.text)[1])
+        assert await self.exits("host") == 0, self.log("host")
+        self.start("host")
+
+    async def close(self):
+        for process in self.processes.values():
+            process.terminate()
+        try:
+            await asyncio.gather(*map(self.exits, self.processes))
+        finally:
+            for part, process in self.processes.items():
+                process.kill()
+                print(f"--- {part}\n{self.log(part)}")
+        assert not any("Traceback" in self.log(part) for part in self.processes)
