@@ -1,0 +1,7 @@
+"""Slack, over Socket Mode."""
+
+from channels.protocol import ChannelKind
+from channels.slack.channel import SlackChannel
+from channels.slack.settings import SlackSettings
+
+KIND = ChannelKind(SlackSettings, lambda settings, _: SlackChannel(settings))

@@ -1,0 +1,113 @@
+"""The parts of Slack's payloads that the channel reads."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+Json = dict[str, Any]  # Block Kit, in either direction
+
+
+class Identity(BaseModel):
+    user_id: str
+    bot_id: str = ""
+
+
+class Named(BaseModel):
+    id: str = ""
+    name: str = ""
+
+
+class Profile(BaseModel):
+    display_name: str | None = None
+    real_name: str | None = None
+
+
+class User(Named):
+    locale: str = ""
+    profile: Profile = Profile()
+
+
+class Preview(BaseModel):
+    content: str = ""
+    has_more: bool = False
+
+
+class Transcription(BaseModel):
+    status: str = ""
+    preview: Preview = Preview()
+
+
+class File(BaseModel):
+    id: str
+    name: str | None = None
+    mimetype: str = ""
+    size: int | None = None
+    subtype: str = ""
+    is_external: bool = False
+    url_private: str = ""
+    transcription: Transcription = Transcription()
+    vtt: str = ""  # the address of the whole transcript
+
+
+class Shared(BaseModel):
+    """One of a message's `attachments`: a shared message, a pasted table or a link's preview."""
+
+    is_share: bool = False
+    is_msg_unfurl: bool = False
+    author_id: str = ""
+    author_name: str = ""
+    text: str = ""
+    blocks: list[Json] = []
+    message_blocks: list[Json] = []
+    files: list[File] = []
+
+
+class Post(BaseModel):
+    """A message, alone or as an event."""
+
+    ts: str = ""
+    thread_ts: str = ""
+    subtype: str | None = None
+    user: str | None = None
+    bot_id: str | None = None
+    bot_profile: Named | None = None
+    username: str = ""
+    text: str = ""
+    blocks: list[Json] | None = None
+    files: list[File] = []
+    attachments: list[Shared] = []
+
+
+class Event(Post):
+    type: str
+    channel: str
+    message: Post | None = None
+    previous_message: Post | None = None
+
+
+class Action(BaseModel):
+    value: str = ""
+    text: Json = {}
+
+
+class Tap(BaseModel):
+    user: Named
+    trigger_id: str
+    channel: Named | None = None  # none on the App Home
+    message: Post = Post()
+    actions: list[Action] = Field(min_length=1)
+
+
+class Command(BaseModel):
+    user_id: str
+    channel_id: str
+    trigger_id: str
+    text: str = ""
+
+
+class Envelope(BaseModel):
+    type: str
+    envelope_id: str = ""
+    payload: Json = {}
+    reason: str = ""  # of a `disconnect`
+    num_connections: int = 1  # in a `hello`
