@@ -122,6 +122,7 @@ class TurnEnded(Wire):
     seconds: float = 0
     changes: Changes | None = None
     tests: Tally | None = None
+    plan: bool = False  # the answer is a plan, for the person to accept
     steered: bool = False  # it joined the turn that was running, whose result covers it
 
 

@@ -96,17 +96,18 @@ EXPLANATIONS = {
     "timed_out": "Nobody answered in time, so this was denied. Say what you still need.",
     "void": "The request was withdrawn before anybody answered it.",
     "read_only": "The session is in plan mode: read and plan, but run and change nothing.",
+    "forbidden": "A rule of this project forbids this. Do not try to get around it.",
     "too_large": "This is too large to show for approval. Do it in smaller pieces.",
 }
 
 
 @dataclass(frozen=True)
 class Denial:
-    cause: Literal["denied", "timed_out", "void", "read_only", "too_large"]
-    reason: str = ""  # in the person's words
+    cause: Literal["denied", "timed_out", "void", "read_only", "forbidden", "too_large"]
+    reason: str = ""  # in the person's words, or the rule that forbids it
 
     def for_agent(self) -> str:
-        return EXPLANATIONS[self.cause] + (f" Their reason: {self.reason}" if self.reason else "")
+        return EXPLANATIONS[self.cause] + (f" The reason: {self.reason}" if self.reason else "")
 
 
 @dataclass(frozen=True)

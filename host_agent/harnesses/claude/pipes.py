@@ -5,7 +5,6 @@ a long or malformed line.
 """
 
 import asyncio
-import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 from claude_agent_sdk import Transport
 
 from host_agent.harnesses.claude.frames import Frame
+from host_agent.harnesses.lines import read_lines
 from host_agent.processes import Child
 
 
@@ -23,9 +23,8 @@ class Pipes(Transport):
 
     async def frames(self) -> AsyncIterator[Frame]:
         """All that is not for the SDK, until the process ends. Skips what it cannot read."""
-        while line := await self._child.stdout.readline():
+        async for message in read_lines(self._child):
             try:
-                message = json.loads(line)
                 frame = Frame.model_validate(message)
             except ValueError:
                 continue

@@ -1,6 +1,5 @@
 """Claude Code's tool calls, in the host's terms."""
 
-import difflib
 import json
 import os
 import re
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from host_agent.api.values import Action, Choice, Question
+from host_agent.harnesses.edits import edit_action
 
 Arguments = Mapping[str, Any]
 
@@ -20,7 +20,6 @@ BOOKKEEPING = frozenset(
 SUBAGENTS = ("Agent", "Task")
 TELLING = ("command", "file_path", "notebook_path", "pattern", "url", "query", "description")
 ESCAPING_GLOB = re.compile(r"\.\.|(^|[{,])\s*([/\\~]|\w:)")
-LARGEST_DIFFED = 2**21
 
 
 def is_harmless(tool: str, arguments: Arguments) -> bool:
@@ -52,9 +51,12 @@ def action_of(tool: str, arguments: Arguments, folder: Path, home: str | None) -
             return Action(kind="read", tool=tool, target=str(located("file_path")))
         case "Grep" | "Glob" if tool == "Grep" or not ESCAPING_GLOB.search(arguments["pattern"]):
             return Action(kind="read", tool=tool, target=str(located("path")), detail=whole)
-        case "Write" | "Edit":
-            path = located("file_path")
-            return Action(kind="edit", tool=tool, target=str(path), detail=_diff(path, arguments))
+        case "Write":
+            return edit_action(tool, located("file_path"), content=arguments["content"])
+        case "Edit":
+            change = [(arguments["old_string"], arguments["new_string"])]
+            every = bool(arguments.get("replace_all"))
+            return edit_action(tool, located("file_path"), replacements=change, everywhere=every)
         case "NotebookEdit":
             return Action(
                 kind="edit", tool=tool, target=str(located("notebook_path")), detail=whole
@@ -71,22 +73,3 @@ def questions_in(arguments: Arguments) -> list[Question]:
         )
         for question in arguments["questions"]
     ]
-
-
-def _diff(path: Path, arguments: Arguments) -> str:
-    diffable = path.is_file() and path.stat().st_size <= LARGEST_DIFFED
-    before = path.read_text("utf-8", "replace") if diffable else ""
-    if "content" in arguments:
-        after = arguments["content"]
-    else:
-        old, new = arguments["old_string"], arguments["new_string"]
-        if old not in before:  # Claude Code also matches loosely, as on curly quotes
-            before = old
-        after = before.replace(old, new, -1 if arguments.get("replace_all") else 1)
-    source = str(path) if path.exists() else os.devnull
-    lines = difflib.unified_diff(_lines(before), _lines(after), source, str(path), lineterm="")
-    return "\n".join(lines)
-
-
-def _lines(text: str) -> list[str]:
-    return text.removesuffix("\n").split("\n") if text else []

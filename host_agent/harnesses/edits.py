@@ -1,0 +1,35 @@
+"""Shows an edit as a unified diff, however a harness words it."""
+
+import difflib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from host_agent.api.values import Action
+
+LARGEST_DIFFED = 2**21  # bytes of the file as it is
+
+
+def edit_action(
+    tool: str,
+    path: Path,
+    *,
+    content: str | None = None,
+    replacements: Sequence[tuple[str, str]] = (),
+    everywhere: bool = False,
+) -> Action:
+    """For the file's whole new `content`, or for (old, new) `replacements`. Reads the file."""
+    diffable = path.is_file() and path.stat().st_size <= LARGEST_DIFFED
+    before = after = path.read_text("utf-8", "replace") if diffable else ""
+    if any(old not in before for old, _ in replacements):  # harnesses also match loosely
+        before = after = "\n".join(old for old, _ in replacements)
+    for old, new in replacements:
+        after = after.replace(old, new, -1 if everywhere else 1)
+    source = str(path) if path.exists() else os.devnull
+    sides = _lines(before), _lines(after if content is None else content)
+    diff = "\n".join(difflib.unified_diff(*sides, source, str(path), lineterm=""))
+    return Action(kind="edit", tool=tool, target=str(path), detail=diff)
+
+
+def _lines(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
