@@ -1,0 +1,7 @@
+"""Feishu and Lark, over the open platform's long connection."""
+
+from channels.feishu.channel import FeishuChannel
+from channels.feishu.settings import FeishuSettings
+from channels.protocol import ChannelKind
+
+KIND = ChannelKind(FeishuSettings, lambda settings, around: FeishuChannel(settings, around.folder))

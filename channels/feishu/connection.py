@@ -1,0 +1,103 @@
+"""The long connection: kept alive, replaced when deaf, and acknowledging only what is stored.
+
+lark-oapi's client is not used: it shares one event loop between all bots, cannot be stopped, has
+no deadlines and logs its ticket.
+"""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from aiohttp import ClientWebSocketResponse, WSMsgType
+from yarl import URL
+
+from channels.feishu import frames
+from channels.feishu.api import Api, Endpoint
+from channels.feishu.frames import Frame
+from channels.feishu.history import History
+from channels.feishu.intake import Intake
+from channels.feishu.settings import Timing
+from channels.protocol import ChannelError, Inlet, ThrottledError
+
+log = logging.getLogger(__name__)
+
+MOST_AT_ONCE = 100  # events being stored; further ones wait in the socket
+LOST = "The connection to Feishu closed or went silent. If this lasts, check the network or proxy."
+
+
+class Connection:
+    def __init__(self, api: Api, history: History, inlet: Inlet, timing: Timing) -> None:
+        self._api = api
+        self._history = history
+        self._inlet = inlet
+        self._timing = timing
+        self._room = asyncio.Semaphore(MOST_AT_ONCE)
+
+    async def run(self) -> None:
+        frame_class = await frames.frame_class()
+        delays = self._timing.backoff.delays()
+        while True:
+            pause = 0.0
+            try:
+                if await self._connect(frame_class):
+                    delays = self._timing.backoff.delays()
+                self._inlet.report(LOST)
+            except ChannelError as failure:
+                self._inlet.report(str(failure))
+                pause = failure.seconds if isinstance(failure, ThrottledError) else 0
+            await asyncio.sleep(max(pause, next(delays)))
+
+    async def _connect(self, frame_class: Frame) -> bool:
+        """Serve one socket to its end. Returns whether Feishu ever spoke on it."""
+        intake = Intake(self._inlet, self._history, await self._api.bot_id(), self._timing.lookup)
+        endpoint = await self._api.endpoint()
+        async with await self._api.connect(endpoint) as socket, asyncio.TaskGroup() as tasks:
+            self._inlet.report(None)
+            pinging = tasks.create_task(_ping(socket, frame_class, endpoint))
+            assembler, heard = frames.Assembler(), False
+            while data := await _next(socket, 2 * endpoint.pings.seconds + self._timing.call):
+                heard = True
+                try:
+                    frame = frame_class.FromString(data)
+                    payload = assembler.add(frame)
+                except Exception as failure:  # whatever is wrong with it, the rest must get through
+                    log.warning("Skipping a frame that cannot be read: %r", failure)
+                    continue
+                if payload is not None:
+                    await self._room.acquire()
+                    tasks.create_task(self._store(intake, payload, socket, frame))
+            pinging.cancel()
+        return heard
+
+    async def _store(
+        self, intake: Intake, payload: bytes, socket: ClientWebSocketResponse, frame: Frame
+    ) -> None:
+        try:
+            await intake.take(payload)
+            answer = frames.acknowledgement(frame, stored=True)
+        except Exception:
+            log.exception("Could not store an event from Feishu")
+            answer = frames.acknowledgement(frame, stored=False)
+        finally:
+            self._room.release()
+        with suppress(OSError):  # the event comes again, and is dropped as a repeat
+            async with asyncio.timeout(self._timing.call):
+                await socket.send_bytes(answer)
+
+
+async def _next(socket: ClientWebSocketResponse, seconds: float) -> bytes | None:
+    """A proxy may answer the WebSocket's own pings, so Feishu's pongs are waited for as well."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            async for message in socket:
+                if message.type is WSMsgType.BINARY and message.data:
+                    return bytes(message.data)
+    return None
+
+
+async def _ping(socket: ClientWebSocketResponse, frame_class: Frame, endpoint: Endpoint) -> None:
+    ping = frames.ping(frame_class, int(URL(endpoint.url).query["service_id"]))
+    with suppress(OSError):  # the reader notices too
+        while True:
+            await socket.send_bytes(ping)
+            await asyncio.sleep(endpoint.pings.seconds)

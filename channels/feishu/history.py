@@ -1,0 +1,89 @@
+"""Reads messages back from Feishu: one that is quoted, or those of a topic."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from channels.feishu.api import Api
+from channels.feishu.content import Content, read_content
+from channels.protocol import Attachment, Message, Quoted
+
+# Without the first, a card reads as an advice to upgrade the client.
+IN_FULL = {"card_msg_content_type": "user_card_content", "with_sender_name": "true"}
+NEWEST = {"container_id_type": "thread", "sort_type": "ByCreateTimeDesc", "page_size": "50"}
+
+
+@dataclass(frozen=True)
+class Past:
+    quoted: Quoted
+    attachments: tuple[Attachment, ...] = ()
+
+
+class _Author(BaseModel):
+    id: str = ""  # an app's id, for a bot
+    sender_name: str = ""
+
+
+class _Body(BaseModel):
+    content: str = ""
+
+
+class _Mention(BaseModel):
+    key: str
+    name: str = ""
+
+
+class _Item(BaseModel):
+    message_id: str
+    msg_type: str
+    create_time: int
+    thread_id: str = ""
+    upper_message_id: str = ""  # of the bundle that it was forwarded in
+    deleted: bool = False
+    sender: _Author = _Author()
+    body: _Body = _Body()
+    mentions: list[_Mention] | None = None
+
+
+class _Page(BaseModel):
+    items: list[_Item] = []
+
+
+class History:
+    def __init__(self, api: Api, app_id: str) -> None:
+        self._api = api
+        self._app_id = app_id
+
+    async def message(self, message: str) -> list[Past]:
+        """That message, or those in it if it is a forwarded bundle."""
+        return self._read(await self._fetch(message))
+
+    async def before(self, message: Message) -> list[Quoted]:
+        if message.address.thread in ("", message.id):
+            return []
+        items = await self._fetch(message.address.thread)
+        if items and items[0].thread_id:
+            query = IN_FULL | NEWEST | {"container_id": items[0].thread_id}
+            items += reversed((await self._api.get(_Page, "im/v1/messages", query)).items)
+        by_id = {item.message_id: item for item in items if item.message_id != message.id}
+        earlier = [item for item in by_id.values() if item.create_time / 1000 <= message.sent_at]
+        return [past.quoted for past in self._read(earlier)]
+
+    async def _fetch(self, message: str) -> list[_Item]:
+        return (await self._api.get(_Page, f"im/v1/messages/{message}", IN_FULL)).items
+
+    def _read(self, items: list[_Item]) -> list[Past]:
+        pasts = (self._past(item) for item in items if not item.deleted)
+        return [past for past in pasts if past.quoted.text]
+
+    def _past(self, item: _Item) -> Past:
+        names = {mention.key: f"@{mention.name}" for mention in item.mentions or ()}
+        content = Content()
+        with suppress(ValueError):  # one odd message must not hide the others
+            content = read_content(item.message_id, item.msg_type, item.body.content, names)
+        text = " ".join([content.text, *(f"[{file.name}]" for file in content.attachments)]).strip()
+        author, mine = item.sender, item.sender.id == self._app_id
+        quoted = Quoted(author.sender_name or author.id, text, author.id, from_bot=mine)
+        # Feishu refuses to download from a bundle.
+        return Past(quoted, () if mine or item.upper_message_id else content.attachments)
