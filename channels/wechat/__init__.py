@@ -1,0 +1,7 @@
+"""Personal WeChat, over the iLink bot API's long poll."""
+
+from channels.protocol import ChannelKind
+from channels.wechat.channel import WeChatChannel
+from channels.wechat.settings import WeChatSettings
+
+KIND = ChannelKind(WeChatSettings, WeChatChannel)

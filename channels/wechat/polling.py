@@ -1,0 +1,77 @@
+"""The long poll: messages, their context tokens and the cursor are committed together."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from channels.protocol import ChannelError, HeldError, Inlet, Message, RejectedError
+from channels.wechat.api import Api, StaleTokenError
+from channels.wechat.budget import Context, context_note
+from channels.wechat.messages import SAID, Said, kept, read_message, with_quote
+from channels.wechat.wire import FROM_PERSON, Incoming, Reply, Updates
+from channels.wecom.recent import recall
+
+log = logging.getLogger(__name__)
+
+
+class Poller:
+    def __init__(self, api: Api, inlet: Inlet) -> None:
+        self._api = api
+        self._inlet = inlet
+        self._cursor_note = f"cursor:{api.fingerprint}"
+        self._wait = api.timing.poll
+
+    async def run(self) -> None:
+        """Returns when the token has gone stale."""
+        backoff = self._api.timing.backoff
+        delays = backoff.delays()
+        while True:
+            try:
+                await self._greet()
+                while True:
+                    await self._poll()
+                    delays = backoff.delays()
+            except StaleTokenError:
+                return
+            except ChannelError as failure:
+                self._inlet.report(str(failure))
+                await asyncio.sleep(next(delays))
+
+    async def _greet(self) -> None:
+        """Shows at once that the server is there, which an idle poll takes half a minute to."""
+        with suppress(RejectedError, HeldError):
+            await self._api.post("msg/notifystart", {}, Reply)
+            self._inlet.report(None)
+
+    async def _poll(self) -> None:
+        cursor = await self._inlet.note(self._cursor_note) or ""
+        asked = {"get_updates_buf": cursor}
+        updates = await self._api.post("getupdates", asked, Updates, self._wait)
+        self._inlet.report(None)
+        self._wait = updates.longpolling_timeout_ms / 1000 or self._wait
+        notes = {self._cursor_note: updates.get_updates_buf or cursor}
+        messages, batch = [], dict[str, Said]()
+        for message, incoming in filter(None, map(_read, updates.msgs or ())):
+            said = batch[message.id] = Said(message.text, message.attachments)
+            notes |= kept(message.id, said)
+            context = Context(message=message.id, token=incoming.context_token)
+            notes[context_note(message.sender.id)] = context.model_dump_json()
+            quoted = batch.get(message.reply_to) or await self._recall(message.reply_to)
+            messages.append(with_quote(message, incoming, quoted))
+        if messages or notes[self._cursor_note] != cursor:
+            await self._inlet.accept(*messages, notes=notes)
+        else:  # a server that does not wait must not be asked in a tight loop
+            await asyncio.sleep(self._api.timing.backoff.first)
+
+    async def _recall(self, message: str) -> Said | None:
+        stored = message and await recall(self._inlet, message)
+        return SAID.validate_json(stored) if stored else None
+
+
+def _read(raw: object) -> tuple[Message, Incoming] | None:
+    try:
+        incoming = Incoming.model_validate(raw)
+        return (read_message(incoming), incoming) if incoming.message_type == FROM_PERSON else None
+    except ValueError:  # its text would quote the message and its context token
+        log.warning("Skipping a WeChat message that cannot be read")
+        return None

@@ -1,0 +1,7 @@
+"""WeCom, over an AI bot's long connection."""
+
+from channels.protocol import ChannelKind
+from channels.wecom.channel import WeComChannel
+from channels.wecom.settings import WeComSettings
+
+KIND = ChannelKind(WeComSettings, lambda settings, _: WeComChannel(settings))

@@ -1,0 +1,64 @@
+"""Progress as a streamed reply, which moves to a new one before WeCom lets it expire."""
+
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+
+from channels.protocol import RejectedError
+from channels.wecom.chats import Chats
+
+MOST_OPEN = 500
+MOVED = "⬇️"  # what a stream is left showing when the next one takes over
+
+
+@dataclass(frozen=True)
+class Streamed:
+    since: float
+    request: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Pushed:
+    """There was nothing to reply to. It cannot be changed, so a later state is a new message."""
+
+    since: float
+
+
+class Progress:
+    def __init__(self, chats: Chats, lifetime: float) -> None:
+        self._chats = chats
+        self._lifetime = lifetime
+        self._open: dict[str, Streamed | Pushed] = {}  # by card
+
+    async def show(self, chat: str, card: str, text: str) -> None:
+        shown = self._open.get(card)
+        if shown and time.monotonic() - shown.since < self._lifetime:
+            if isinstance(shown, Pushed) or await self._change(shown, text, finish=False):
+                return
+            self._open.pop(card, None)
+        await self.finish(card, MOVED)
+        self._open[card] = await self._start(chat, text)
+        if len(self._open) > MOST_OPEN:
+            del self._open[next(iter(self._open))]
+
+    async def finish(self, card: str, text: str) -> None:
+        """With no stream left to end, nothing is sent: the result says the same."""
+        if isinstance(shown := self._open.get(card), Streamed):
+            await self._change(shown, text, finish=True)
+        self._open.pop(card, None)
+
+    async def _start(self, chat: str, text: str) -> Streamed | Pushed:
+        if latest := await self._chats.latest(chat):
+            stream = Streamed(time.monotonic(), latest.request, uuid.uuid4().hex)
+            if await self._change(stream, text, finish=False):
+                return stream
+        await self._chats.push_text(chat, text)
+        return Pushed(time.monotonic())
+
+    async def _change(self, stream: Streamed, text: str, *, finish: bool) -> bool:
+        with suppress(RejectedError):  # the stream or its request has expired
+            await self._chats.stream(stream.request, stream.name, text, finish=finish)
+            return True
+        return False

@@ -1,0 +1,56 @@
+"""Sends cards: the text first, then the template card that holds the buttons."""
+
+import json
+from collections import deque
+from contextlib import suppress
+
+from cards.card import Card
+from cards.text import card_text
+from channels.protocol import RejectedError
+from channels.wecom import render
+from channels.wecom.chats import Chats
+from channels.wecom.connection import RefusedError
+from channels.wecom.messages import fingerprint
+from channels.wecom.recent import remember
+
+TASK_EXISTS = 42014
+
+
+class Sending:
+    def __init__(self, chats: Chats) -> None:
+        self._chats = chats
+        self._answered: deque[str] = deque(maxlen=1000)  # requests
+        self._awaiting_buttons: deque[str] = deque(maxlen=100)  # tasks whose text is already out
+
+    async def send(self, chat: str, card: Card, key: str) -> None:
+        task, text = fingerprint(repr((chat, key, card))), render.text(card)
+        template = render.template(card, task)
+        notes = remember(task, json.dumps(template)) if template else {}
+        for said in filter(str.strip, (text, card_text(card))):  # a quote may hold either
+            notes |= remember(fingerprint(said), "said")
+        await self._chats.inlet.accept(notes=notes)
+        if text and task not in self._awaiting_buttons:
+            # Approvals and results are pushed: they may belong to an earlier message.
+            if not (card.kind == "notice" and await self._reply(chat, task, text)):
+                await self._chats.push_text(chat, text)
+            if template:
+                self._awaiting_buttons.append(task)
+        if template:
+            await self._push_template(chat, template)
+
+    async def _reply(self, chat: str, name: str, text: str) -> bool:
+        latest = await self._chats.latest(chat)
+        if not latest or latest.request in self._answered:
+            return False
+        self._answered.append(latest.request)
+        with suppress(RejectedError):  # it has expired
+            await self._chats.stream(latest.request, name, text, finish=True)
+            return True
+        return False
+
+    async def _push_template(self, chat: str, template: render.Template) -> None:
+        try:
+            await self._chats.push(chat, {"msgtype": "template_card", "template_card": template})
+        except RefusedError as refusal:
+            if refusal.code != TASK_EXISTS:  # then an earlier try did arrive
+                raise
