@@ -1,6 +1,5 @@
 import pytest
 
-from tests.support.inlet import RecordingInlet, running
 from tests.support.platforms.wechat import WeChat
 
 
@@ -13,13 +12,5 @@ async def wechat():
 
 
 @pytest.fixture
-def channel(wechat, tmp_path):
-    return wechat.channel(tmp_path)
-
-
-@pytest.fixture
-async def inlet(channel):
-    inlet = RecordingInlet()
-    async with running(channel, inlet):
-        await inlet.healthy()
-        yield inlet
+def platform(wechat):
+    return wechat

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.support.inlet import RecordingInlet, running
 from tests.support.platforms.wecom import WeCom
 
 
@@ -12,16 +11,8 @@ async def wecom():
 
 
 @pytest.fixture
-def channel(wecom, tmp_path):
-    return wecom.channel(tmp_path)
-
-
-@pytest.fixture
-async def inlet(channel):
-    inlet = RecordingInlet()
-    async with running(channel, inlet):
-        await inlet.healthy()
-        yield inlet
+def platform(wecom):
+    return wecom
 
 
 @pytest.fixture

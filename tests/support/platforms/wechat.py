@@ -40,6 +40,7 @@ class WeChat(Platform):
         self.token = "bot@im.bot:invented-token"
         self.reads_on = True  # the person writes again as soon as the bot asks them to
         self.allowance = {}  # sends left, by user
+        self.held = []  # the texts that came when none were left
         self.login_steps = deque()  # answers to the QR code's status polls; then "wait"
         self.login_polls = []  # the host and query of each
         self.full_urls = True  # else files come with a CDN parameter only
@@ -175,13 +176,14 @@ class WeChat(Platform):
         require(owner == user, -2, "not this person's context token")
         require((message["message_type"], message["message_state"]) == (2, 2), -3, "type or state")
         require(message["client_id"], -3, "no client id")
-        if not self.allowance[user] or time.monotonic() - since > 86400:
-            return {"ret": -2}
         shown = Shown(str(next(self._ids)), Address(user))
         if item["type"] == 1:
             shown.text, shown.links = read_text(item["text_item"]["text"])
         else:
             shown.files = [self._received(item)]
+        if not self.allowance[user] or time.monotonic() - since > 86400:
+            self.held.append(shown.text)
+            return {"ret": -2}
         if self.rejects(shown.text):
             return {"ret": -3}
         self.allowance[user] -= 1
