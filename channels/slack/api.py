@@ -6,9 +6,11 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.resources import files
+from typing import Any, TypeVar
 from urllib.request import proxy_bypass
 
 import aiohttp
+from pydantic import BaseModel
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
@@ -52,6 +54,21 @@ LACKS_SCOPE = (
 ELSEWHERE = "That file is kept outside Slack. Upload the file itself, or paste its text."
 NOT_SLACK = "The answer is not Slack's. Check `api_base` and the proxy."
 
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+
+class BodyClient(AsyncWebClient):
+    """Posts arguments as a form, which every method takes, where the SDK puts them in the URL.
+
+    That keeps file names out of a proxy's log, and is all that Slack's imitations read.
+    """
+
+    async def api_call(self, api_method: str, **request: Any) -> AsyncSlackResponse:
+        if params := request.get("params"):
+            token = {"token": params.pop("token", None)}  # which the SDK moves to the header
+            request |= {"http_verb": "POST", "data": params, "params": token}
+        return await super().api_call(api_method, **request)
+
 
 class Api:
     def __init__(self, settings: SlackSettings, timing: Timing) -> None:
@@ -60,7 +77,7 @@ class Api:
         self._base = URL(str(settings.api_base).rstrip("/").removesuffix("/api"))
         log = logging.getLogger("channels.slack.sdk")
         log.setLevel(logging.ERROR)  # below that come whole messages and misleading advice
-        self.client = AsyncWebClient(
+        self.client = BodyClient(
             settings.bot_token.get_secret_value(),
             base_url=str(self._base / "api/"),
             timeout=int(timing.transfer),
@@ -79,6 +96,12 @@ class Api:
             raise translate(failure) from None  # the cause may quote a token
         except (AttributeError, KeyError, TypeError, ValueError):
             raise UnavailableError(NOT_SLACK) from None
+
+    async def read(
+        self, method: str, shape: type[ModelT], seconds: float | None = None, **asked: object
+    ) -> ModelT:
+        async with self.call(seconds) as slack:
+            return shape.model_validate((await slack.api_call(method, data=asked)).data)
 
     async def identify(self) -> tuple[Identity, str | None]:
         """Who the bot is, and what is wrong with its scopes."""

@@ -24,7 +24,7 @@ from channels.slack.api import ELSEWHERE, Api
 from channels.slack.directory import Directory
 from channels.slack.home import Home
 from channels.slack.listeners import Listeners
-from channels.slack.payloads import File, Identity, Post
+from channels.slack.payloads import FileInfo, History, Identity, Post
 from channels.slack.settings import SlackSettings, Timing
 from channels.slack.socket_mode import SocketMode, pause
 
@@ -117,8 +117,8 @@ class SlackChannel:
                 await slack.reactions_add(channel=to.chat, timestamp=message, name="eyes")
 
     async def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
-        async with self._api.call() as slack:  # in a shared channel, an event has only the id
-            file = File.model_validate((await slack.files_info(file=attachment.ref))["file"])
+        # In a channel shared between workspaces, an event has only the file's id.
+        file = (await self._api.read("files.info", FileInfo, file=attachment.ref)).file
         if file.is_external:
             raise RejectedError(ELSEWHERE)
         async for chunk in self._api.fetch(file.url_private):
@@ -135,16 +135,13 @@ class SlackChannel:
 
     async def _thread(self, address: Address, before: str) -> list[Post]:
         posts: dict[str, Post] = {}  # each page repeats the thread's first message
-        cursor = None
+        asked = {"channel": address.chat, "ts": address.thread, "limit": HISTORY_PAGE}
         for _ in range(HISTORY_PAGES):
-            async with self._api.call() as slack:
-                page = await slack.conversations_replies(
-                    channel=address.chat, ts=address.thread, limit=HISTORY_PAGE, cursor=cursor
-                )
-                found = map(Post.model_validate, page["messages"])
-                posts |= {post.ts: post for post in found if post.ts < before}
-                if not (cursor := (page["response_metadata"] or {}).get("next_cursor")):
-                    break
+            page = await self._api.read("conversations.replies", History, None, **asked)
+            posts |= {post.ts: post for post in page.messages if post.ts < before}
+            if not page.response_metadata.next_cursor:
+                break
+            asked["cursor"] = page.response_metadata.next_cursor
         return list(posts.values())
 
     async def _identify(self, report: Callable[[str | None], None]) -> Identity:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from channels.protocol import ChannelError, Sender
 from channels.slack.api import Api
-from channels.slack.payloads import User
+from channels.slack.payloads import UserInfo
 
 MOST_KEPT = 5000
 MOST_AT_ONCE = 20
@@ -45,9 +45,10 @@ class Directory:
     async def _look_up(self, user: str, seconds: float) -> None:
         person, lasts = self.known(user), RETRY_SECONDS
         with suppress(ChannelError):
-            async with self._api.call(seconds) as slack:
-                answer = await slack.users_info(user=user, include_locale=True)
-                found = User.model_validate(answer["user"])
+            info = await self._api.read(
+                "users.info", UserInfo, seconds, user=user, include_locale=1
+            )
+            found = info.user
             name = found.profile.display_name or found.profile.real_name or found.name
             person, lasts = Sender(user, name, found.locale), KEEP_SECONDS
         _keep(self._people, user, (person, time.monotonic() + lasts))

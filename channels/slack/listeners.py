@@ -19,7 +19,7 @@ from channels.slack.api import Api
 from channels.slack.directory import Directory
 from channels.slack.home import Home
 from channels.slack.mrkdwn import spoken
-from channels.slack.payloads import Command, Event, File, Identity, Json, Preview, Tap
+from channels.slack.payloads import Command, Event, File, History, Identity, Json, Preview, Tap
 
 log = logging.getLogger(__name__)
 
@@ -140,8 +140,9 @@ class Listeners:
     async def _answerable(self, command: Command) -> str:
         """A slash command works anywhere, but the bot can write only where it is a member."""
         try:
-            async with self._api.call(self._hurry) as slack:
-                await slack.conversations_history(channel=command.channel_id, limit=1)
+            await self._api.read(
+                "conversations.history", History, self._hurry, channel=command.channel_id, limit=1
+            )
         except RejectedError:
             with suppress(ChannelError):
                 return await self._directory.conversation(command.user_id, self._hurry)

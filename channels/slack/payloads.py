@@ -85,6 +85,23 @@ class Event(Post):
     previous_message: Post | None = None
 
 
+class UserInfo(BaseModel):
+    user: User
+
+
+class FileInfo(BaseModel):
+    file: File
+
+
+class Paging(BaseModel):
+    next_cursor: str = ""
+
+
+class History(BaseModel):
+    messages: list[Post]
+    response_metadata: Paging = Paging()
+
+
 class Action(BaseModel):
     value: str = ""
     text: Json = {}
