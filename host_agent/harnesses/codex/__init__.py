@@ -1,0 +1,89 @@
+"""Codex, driven through `codex app-server`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from host_agent.api.values import Model
+from host_agent.errors import ProblemError
+from host_agent.harnesses.codex.agent import CodexAgent
+from host_agent.harnesses.codex.messages import Login, Offers, Threads
+from host_agent.harnesses.codex.server import AppServer
+from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
+from host_agent.processes import Spawner
+from host_agent.settings import HarnessSettings
+
+LATEST = {"limit": 20, "sortKey": "updated_at", "sourceKinds": ["cli", "exec", "vscode"]}
+
+
+class Codex:
+    capabilities = Capabilities()
+    title = "Codex"
+
+    def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
+        self._settings = settings
+        self._spawner = spawner
+        self._program = settings.command or "codex"
+        self._home = Path(spawner.environment.get("HOME") or Path.home())
+        self.own_paths = (Path(spawner.environment.get("CODEX_HOME") or self._home / ".codex"),)
+
+    @property
+    def installed(self) -> bool:
+        return self._spawner.find(self._program) is not None
+
+    async def obstacle(self) -> str | None:
+        program = self._program
+        try:
+            async with self._server(Path("/")) as server:
+                login = await server.call("account/read", Login)
+        except ProblemError as error:
+            if error.problem.code == "missing_binary":
+                return f"Codex cannot be run as `{program}`: install it, or correct `command`."
+            return f"Codex does not start: see what `{program} app-server` says."
+        if login.requires_openai_auth and not login.account:
+            return f"Codex is not logged in: run `{program} login`."
+        return None
+
+    async def models(self, folder: Path) -> Sequence[Model]:
+        async with self._server(folder) as server:
+            offers = await server.call("model/list", Offers)
+        return [
+            Model(
+                id=offer.model,
+                label=offer.display_name,
+                efforts=tuple(each.reasoning_effort for each in offer.supported_reasoning_efforts),
+            )
+            for offer in offers.data
+        ]
+
+    async def past(self, folder: Path) -> Sequence[PastConversation]:
+        async with self._server(folder) as server:
+            threads = await server.call("thread/list", Threads, cwd=str(folder), **LATEST)
+        locks = self.own_paths[0] / "thread-writer-locks"  # the list does not show which are open
+        held = await asyncio.to_thread(lambda: {lock.stem for lock in locks.glob("*.lock")})
+        return [
+            PastConversation(each.id, each.name or each.preview, each.updated_at, each.id in held)
+            for each in threads.data
+        ]
+
+    async def start(self, launch: Launch, wake: Callable[[], None]) -> CodexAgent:
+        launch = replace(launch, model=launch.model or self._settings.model)
+        agent = CodexAgent(self._program, launch, self._home, wake)
+        await agent.start(self._spawner, self._settings.args)
+        return agent
+
+    @asynccontextmanager
+    async def _server(self, folder: Path) -> AsyncIterator[AppServer]:
+        """One that only answers questions."""
+        command = [self._program, *self._settings.args, "app-server"]
+        server = AppServer(await self._spawner.spawn(command, folder, talks=True))
+        try:
+            await server.greet(self._program)
+            yield server
+        finally:
+            await server.close()
+
+
+KIND: Kind = Codex

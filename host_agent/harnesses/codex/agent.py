@@ -1,0 +1,160 @@
+"""One running Codex, with one thread: takes turns, and knows what goes on between them."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from host_agent.api.events import Noticed
+from host_agent.api.values import Problem
+from host_agent.errors import ProblemError
+from host_agent.harnesses.codex.exchange import Exchange
+from host_agent.harnesses.codex.hook import Hook
+from host_agent.harnesses.codex.messages import (
+    ExtensionsByFolder,
+    Message,
+    Notification,
+    Skill,
+    Tokens,
+)
+from host_agent.harnesses.codex.permissions import Permissions
+from host_agent.harnesses.codex.server import AppServer, RefusedError
+from host_agent.harnesses.codex.threads import FLAGS, open_thread
+from host_agent.harnesses.protocol import (
+    AgentState,
+    Commands,
+    Conversation,
+    Input,
+    Launch,
+    Report,
+    Result,
+    Turn,
+)
+from host_agent.processes import Spawner
+
+COMPACT = "compact"
+
+
+class CodexAgent:
+    _server: AppServer
+
+    def __init__(self, program: str, launch: Launch, home: Path, wake: Callable[[], None]) -> None:
+        self._program = program
+        self._launch = launch
+        self._wake = wake
+        self._thread = ""
+        self._skills: dict[str, Skill] = {}
+        self._unreported: list[Report] = []
+        self._exchange: Exchange | None = None
+        self._running: set[str] = set()  # turns and commands; a subagent's can outlast ours
+        self._totals: dict[str, Tokens] = {}  # by thread
+        self._permissions = Permissions(lambda: self._exchange, launch.tools, home)
+        self._hook = Hook(self._permissions.judge)
+
+    @property
+    def state(self) -> AgentState:
+        if self._server.reading.done():
+            return "dead"
+        return "working" if self._running else "idle"
+
+    async def start(self, spawner: Spawner, args: Sequence[str]) -> None:
+        command = [*self._launch.confinement, self._program, *args, *FLAGS, "app-server"]
+        try:
+            spawner = spawner.adding(await self._hook.listen())
+            child = await spawner.spawn(command, self._launch.folder, talks=True)
+        except BaseException:
+            await self._hook.close()
+            raise
+        self._server = AppServer(child, self._hear, self._permissions.answer)
+        self._server.reading.add_done_callback(lambda _: self._wake())
+        try:
+            await self._server.greet(self._program)
+            await self._open()
+        except BaseException:
+            await self.close()
+            raise
+
+    async def run(self, prompt: Input | None, turn: Turn) -> Result:
+        assert prompt, "Codex never speaks unprompted"
+        while self._unreported:
+            await turn.report(self._unreported.pop(0))
+        exchange = self._exchange = Exchange(turn, self._thread)
+        try:
+            await self._begin(prompt)
+            result = await self._server.while_alive(exchange.result)
+        finally:
+            self._exchange = None
+        if result.problem and result.problem.code == "login_expired":
+            # Raised, since only a new process is sure to see a new login.
+            login = f"{self._program} login"
+            raise ProblemError("login_expired", result.problem.detail, command=login)
+        return result
+
+    async def steer(self, text: str) -> bool:
+        if not (self._exchange and self._exchange.id):
+            return False
+        where = {"threadId": self._thread, "expectedTurnId": self._exchange.id}
+        try:
+            await self._server.call("turn/steer", Message, input=[_text(text)], **where)
+        except RefusedError:
+            return False
+        return True
+
+    async def close(self) -> None:
+        await self._server.close()
+        await self._hook.close()
+
+    async def _open(self) -> None:
+        folder, wanted = str(self._launch.folder), self._launch.conversation
+        self._thread = await open_thread(self._server, self._launch)
+        listed = await self._server.call("skills/list", ExtensionsByFolder, cwds=[folder])
+        self._skills = {
+            skill.name.lower(): skill
+            for extensions in listed.data
+            for skill in extensions.skills
+            if skill.enabled
+        }
+        resume = shlex.join([self._program, "resume", self._thread])
+        self._unreported = [
+            Conversation(self._thread, f"cd {shlex.quote(folder)} && {resume}"),
+            Commands((COMPACT, *self._skills)),
+        ]
+        if wanted and not wanted.fork and wanted.id != self._thread:
+            self._unreported.append(Noticed(problem=Problem(code="codex_forked")))
+
+    async def _begin(self, prompt: Input) -> None:
+        word, *rest = prompt.text.split(maxsplit=1) or [""]
+        command = word[1:].lower() if prompt.slash else ""
+        if command == COMPACT:
+            await self._server.call("thread/compact/start", Message, threadId=self._thread)
+            return
+        parts = [_text(prompt.text)]
+        if skill := self._skills.get(command):
+            mention = " ".join([f"${skill.name}", *rest])
+            parts = [_text(mention), {"type": "skill", "name": skill.name, "path": skill.path}]
+        for image in prompt.images:
+            parts.append({"type": "image", "url": f"data:{image.media_type};base64,{image.base64}"})
+        await self._server.call("turn/start", Message, threadId=self._thread, input=parts)
+
+    async def _hear(self, method: str, news: Notification) -> None:
+        match method, news.item.type:
+            case ("turn/started", _) | ("item/started", "commandExecution"):
+                self._running.add(news.turn.id or news.item.id)
+            case ("turn/completed", _) | ("item/completed", "commandExecution"):
+                self._running.discard(news.turn.id or news.item.id)
+                if not self._exchange:
+                    self._wake()
+            case "thread/tokenUsage/updated", _:
+                await self._count(news)
+        if self._exchange:
+            await self._exchange.hear(method, news)
+
+    async def _count(self, news: Notification) -> None:
+        """Codex repeats its last figures on a resume, and when a call fails."""
+        usage, before = news.token_usage, self._totals.get(news.thread_id)
+        self._totals[news.thread_id] = usage.total
+        if self._exchange and news.turn_id in self._running and usage.total != before:
+            await self._exchange.spent(usage.last)
+
+
+def _text(text: str) -> dict[str, str]:
+    return {"type": "text", "text": text}

@@ -1,0 +1,80 @@
+"""One turn of Codex: passes on what happens in it, and works out its result."""
+
+import asyncio
+
+from host_agent.api.events import Noticed, Text
+from host_agent.api.values import Problem, Usage
+from host_agent.harnesses.codex import tools
+from host_agent.harnesses.codex.messages import Item, Notification, Tokens, TurnState
+from host_agent.harnesses.protocol import Result, Spent, ToolCall, ToolResult, Turn
+
+RETRIES_IN_SILENCE = 2
+
+
+class Exchange:
+    def __init__(self, turn: Turn, thread: str) -> None:
+        self.turn = turn
+        self.id = ""  # Codex's, once the turn has started
+        self.steps: dict[str, Item] = {}  # those under way, a subagent's too
+        self.result: asyncio.Future[Result] = asyncio.Future()
+        self._thread = thread
+        self._calls: set[str] = set()  # reported, and without a result yet
+        self._said: list[Item] = []  # since the last tool call
+        self._usage: Usage | None = None
+        self._retries = 0
+
+    async def called(self, call: ToolCall) -> None:
+        self._calls.add(call.id)
+        await self.turn.report(call)
+
+    async def finished(self, result: ToolResult) -> None:
+        if result.id in self._calls:
+            self._calls.remove(result.id)
+            await self.turn.report(result)
+
+    async def spent(self, tokens: Tokens) -> None:
+        before = self._usage or Usage()
+        self._usage = Usage(
+            input_tokens=before.input_tokens + tokens.input_tokens,
+            output_tokens=before.output_tokens + tokens.output_tokens,
+        )
+        await self.turn.report(Spent(Usage(**tokens.model_dump())))
+
+    async def hear(self, method: str, news: Notification) -> None:
+        item = news.item
+        if method == "item/started":
+            self.steps[item.id] = item
+        elif method == "item/completed":
+            self.steps.pop(item.id, None)
+            if item.type == "webSearch":  # the provider runs it, so the hook never sees it
+                await self.called(ToolCall(item.id, "web_search", item.query, {"q": item.query}))
+            await self.finished(tools.result_of(item))
+        if news.thread_id == self._thread:
+            await self._hear_own(method, news)
+
+    async def _hear_own(self, method: str, news: Notification) -> None:
+        match method, news.item.type:
+            case "turn/started", _:
+                self.id = news.turn.id
+            case "item/agentMessage/delta", _:
+                await self.turn.report(Text(text=news.delta))
+            case "item/completed", "agentMessage":
+                self._said.append(news.item)
+            case "item/started", "commandExecution" | "fileChange" | "mcpToolCall" | "webSearch":
+                self._said.clear()
+            case "error", _ if news.will_retry:
+                self._retries += 1
+                if self._retries == RETRIES_IN_SILENCE + 1:
+                    problem = Problem(code="retrying", detail=news.error.detail)
+                    await self.turn.report(Noticed(problem=problem))
+            case "turn/completed", _ if news.turn.id == self.id:
+                self.result.set_result(self._result_of(news.turn))
+
+    def _result_of(self, ended: TurnState) -> Result:
+        if ended.status != "completed":
+            problem = Problem(code=ended.error.cause, detail=ended.error.detail or ended.status)
+            return Result(problem=problem, usage=self._usage)
+        # A steer can draw a second answer, which must not displace the first.
+        final = [message for message in self._said if message.phase == "final_answer"]
+        answer = "\n\n".join(message.text for message in final or self._said[-1:])
+        return Result(answer, usage=self._usage)

@@ -1,0 +1,207 @@
+"""What Codex says, as far as the host cares."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, data: object) -> object:
+        if isinstance(data, dict):
+            return {name: value for name, value in data.items() if value is not None}
+        return data
+
+
+class Call(Message):
+    """What the hook is told."""
+
+    tool_use_id: str
+    tool_name: str
+    tool_input: Any = None
+    cwd: str  # of a command, the folder that it is to run in
+
+
+class ChangeKind(Message):
+    type: str
+    move_path: str = ""
+
+
+class Change(Message):
+    path: str
+    kind: ChangeKind
+    diff: str = ""  # of a new file, its content
+
+
+class Item(Message):
+    """A step of a turn. Each type fills a few of the fields."""
+
+    type: str = ""
+    id: str = ""
+    status: str = "completed"
+    text: str = ""
+    phase: str = ""
+    command: str = ""
+    aggregated_output: str = ""
+    changes: list[Change] = []
+    server: str = ""
+    tool: str = ""
+    arguments: Any = None
+    result: Any = None
+    error: Any = None
+    query: str = ""
+    path: str = ""
+
+
+class Failure(Message):
+    message: str = ""
+    codex_error_info: Any = ""  # a name, or {name: {"httpStatusCode": status}}
+    additional_details: str = ""
+
+    @property
+    def detail(self) -> str:
+        return f"{self.message}\n{self.additional_details}".strip()
+
+    @property
+    def cause(self) -> str:
+        """The code of the problem."""
+        name, status = self.codex_error_info, 0
+        match name:
+            case {**named} if len(named) == 1:
+                [(name, facts)] = named.items()
+                status = facts.get("httpStatusCode") or 0 if isinstance(facts, dict) else 0
+        if name == "contextWindowExceeded" or "context_length_exceeded" in self.message:
+            return "context_full"
+        if name == "unauthorized" or status == 401:
+            return "login_expired"
+        if name in ("usageLimitExceeded", "rateLimitExceeded") or status in (402, 429):
+            return "quota"
+        if name == "modelNotFound" or status == 404:
+            return "unknown_model"
+        if name in ("serverOverloaded", "internalServerError") or status >= 500:
+            return "model_unreachable"
+        if not status and str(name).endswith(("ConnectionFailed", "Disconnected")):
+            return "model_unreachable"
+        return "harness_failed"
+
+
+class TurnState(Message):
+    id: str = ""
+    status: str = ""
+    error: Failure = Failure()
+
+
+class Tokens(Message):
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class TokenUsage(Message):
+    total: Tokens = Tokens()
+    last: Tokens = Tokens()
+
+
+class Notification(Message):
+    """Each method fills a few of the fields."""
+
+    thread_id: str = ""
+    turn_id: str = ""
+    turn: TurnState = TurnState()
+    item: Item = Item()
+    delta: str = ""
+    token_usage: TokenUsage = TokenUsage()
+    error: Failure = Failure()
+    will_retry: bool = False
+
+
+class Option(Message):
+    label: str
+    description: str = ""
+
+
+class Asked(Message):
+    id: str
+    question: str
+    options: list[Option] = []
+
+
+class Request(Message):
+    """Likewise."""
+
+    item_id: str = ""
+    kind: str = "command"
+    command: str = ""
+    cwd: str = ""
+    questions: list[Asked] = []
+    server_name: str = ""
+    message: str = ""
+    meta: dict[str, Any] = Field(default={}, alias="_meta")
+
+
+class Thread(Message):
+    id: str
+    name: str = ""
+    preview: str = ""
+    updated_at: float = 0
+
+
+class Opened(Message):
+    thread: Thread
+
+
+class Threads(Message):
+    data: list[Thread]
+
+
+class Effort(Message):
+    reasoning_effort: str
+
+
+class Offer(Message):
+    model: str
+    display_name: str = ""
+    is_default: bool = False
+    supported_reasoning_efforts: list[Effort] = []
+
+
+class Offers(Message):
+    data: list[Offer]
+
+
+class Config(Message):
+    model: str = ""
+    developer_instructions: str = ""
+
+
+class Configured(Message):
+    config: Config
+
+
+class Skill(Message):
+    name: str
+    path: str
+    enabled: bool = True
+
+
+class KnownHook(Message):
+    key: str
+    command: str = ""
+    current_hash: str
+
+
+class Extensions(Message):
+    skills: list[Skill] = []
+    hooks: list[KnownHook] = []
+
+
+class ExtensionsByFolder(Message):
+    data: list[Extensions]
+
+
+class Login(Message):
+    account: Any = None
+    requires_openai_auth: bool = False

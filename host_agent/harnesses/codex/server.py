@@ -1,0 +1,122 @@
+"""The JSON-RPC connection to one `codex app-server`. Reading never waits for a person."""
+
+import asyncio
+import itertools
+import logging
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from host_agent.errors import ProblemError
+from host_agent.harnesses.codex.messages import Message, Notification, Request
+from host_agent.harnesses.lines import read_lines, write_line
+from host_agent.processes import Child
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Message)
+Hear = Callable[[str, Notification], Awaitable[None]]
+Answer = Callable[[str, Request], Awaitable[object]]  # with None, to a method that it does not know
+
+REPLY_SECONDS = 90  # opening a thread waits for its MCP servers
+UNSUPPORTED = {"code": -32601, "message": "Orcalink cannot answer this request."}
+
+
+class RefusedError(ProblemError):
+    """Codex answered a request with an error."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("harness_failed", message)
+
+
+async def _ignore(method: str, message: Message) -> None:
+    """For a server that takes no turn."""
+
+
+class AppServer:
+    def __init__(self, child: Child, hear: Hear = _ignore, answer: Answer = _ignore) -> None:
+        self._child = child
+        self._hear = hear
+        self._answer = answer
+        self._numbers = itertools.count(1)
+        self._replies: dict[object, asyncio.Future[dict[str, Any]]] = {}
+        self._answering: dict[object, asyncio.Task[None]] = {}
+        self.reading = asyncio.create_task(self._read())
+
+    async def greet(self, program: str) -> None:
+        client = {"name": "orcalink", "version": version("orcalink")}
+        wishes = {"experimentalApi": True}
+        try:
+            await self.call("initialize", Message, clientInfo=client, capabilities=wishes)
+        except ProblemError as error:
+            raise ProblemError("cannot_start", error.problem.detail, command=program) from error
+        await write_line(self._child, {"method": "initialized"})
+
+    async def call(self, method: str, reply: type[M], /, **params: object) -> M:
+        number = next(self._numbers)
+        replied = self._replies[number] = asyncio.Future()
+        try:
+            async with asyncio.timeout(REPLY_SECONDS):
+                await write_line(self._child, {"id": number, "method": method, "params": params})
+                message = await self.while_alive(replied)
+        except TimeoutError as error:
+            raise ProblemError("codex_silent", method) from error
+        finally:
+            del self._replies[number]
+        if "error" in message:
+            raise RefusedError(message["error"].get("message", ""))
+        return reply.model_validate(message["result"])
+
+    async def while_alive(self, awaited: asyncio.Future[T]) -> T:
+        either: list[asyncio.Future[Any]] = [awaited, self.reading]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if awaited.done():
+            return awaited.result()
+        if not self.reading.cancelled():
+            self.reading.result()
+        code = str(self._child.exit_code)
+        raise ProblemError("harness_died", self._child.last_words, code=code)
+
+    async def close(self) -> None:
+        tasks = [self.reading, *self._answering.values()]
+        for task in tasks:
+            task.cancel()
+        await self._child.end()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _read(self) -> None:
+        async for message in read_lines(self._child):
+            match message:
+                case {"method": str(method), "id": int() | str() as number}:
+                    responding = self._respond(number, method, message.get("params"))
+                    self._answering[number] = asyncio.create_task(responding)
+                case {"method": "serverRequest/resolved", "params": {"requestId": number}}:
+                    if withdrawn := self._answering.pop(number, None):
+                        withdrawn.cancel()
+                        await asyncio.wait([withdrawn])
+                case {"method": str(method), "params": params}:
+                    await self._notify(method, params)
+                case {"id": int(number)} if number in self._replies:
+                    self._replies[number].set_result(message)
+        await self._child.wait()
+
+    async def _notify(self, method: str, params: object) -> None:
+        try:
+            notification = Notification.model_validate(params)
+        except ValidationError:
+            log.debug("Skipped a notification of Codex: %s", method)
+        else:
+            await self._hear(method, notification)
+
+    async def _respond(self, number: object, method: str, params: object) -> None:
+        try:
+            result = await self._answer(method, Request.model_validate(params or {}))
+        except Exception:  # Codex would wait for ever
+            log.exception("Could not answer %s of Codex", method)
+            result = None
+        outcome = {"error": UNSUPPORTED} if result is None else {"result": result}
+        await write_line(self._child, {"id": number, **outcome})
+        self._answering.pop(number, None)

@@ -1,0 +1,102 @@
+"""Opens a session's thread in Codex, set up so that the host's policy decides."""
+
+from pathlib import Path
+
+from host_agent.errors import ProblemError
+from host_agent.harnesses.codex import hook
+from host_agent.harnesses.codex.messages import Configured, ExtensionsByFolder, Offers, Opened
+from host_agent.harnesses.codex.server import AppServer, RefusedError
+from host_agent.harnesses.protocol import ConversationLostError, Launch, ToolServer
+
+FEATURES = {
+    "hooks": True,
+    "default_mode_request_user_input": True,
+    "unified_exec_tty": False,  # what is typed into a running command passes no hook
+    "goals": False,  # they start turns that nobody asked for
+    "skill_mcp_dependency_install": False,
+}
+FLAGS = (
+    *(f"--config=features.{name}={str(on).lower()}" for name, on in FEATURES.items()),
+    f"--config={hook.SETTING}",
+)
+# Codex's own sandbox would refuse what the owner has just allowed. The host brings its own.
+GATING = {
+    "approvalPolicy": "untrusted",
+    "approvalsReviewer": "user",
+    "sandbox": "danger-full-access",
+}
+
+
+async def open_thread(server: AppServer, launch: Launch) -> str:
+    settings = await _settings(server, launch)
+    if launch.conversation is None:
+        # Without `cwd`: naming the folder here makes Codex trust it, for good.
+        return (await server.call("thread/start", Opened, **settings)).thread.id
+    settings |= {
+        "threadId": launch.conversation.id,
+        "cwd": str(launch.folder),
+        "excludeTurns": True,
+    }
+    try:
+        return await _reopen(server, settings, fork=launch.conversation.fork)
+    except RefusedError as error:
+        if any(sign in error.problem.detail for sign in ("rollout", "invalid session id")):
+            raise ConversationLostError from error
+        raise
+
+
+async def _reopen(server: AppServer, settings: dict[str, object], *, fork: bool) -> str:
+    if not fork:
+        try:
+            return (await server.call("thread/resume", Opened, **settings)).thread.id
+        except RefusedError as error:
+            if "active writer" not in error.problem.detail:  # as when a terminal has it open
+                raise
+    return (await server.call("thread/fork", Opened, **settings)).thread.id
+
+
+async def _settings(server: AppServer, launch: Launch) -> dict[str, object]:
+    own = (await server.call("config/read", Configured, cwd=str(launch.folder))).config
+    config = await _trust_in_hook(server, launch.folder)
+    if launch.effort:
+        config["model_reasoning_effort"] = launch.effort
+    if launch.tools:
+        config[f"mcp_servers.{launch.tools.name}"] = _mcp_server(launch.tools)
+    instructions = f"{own.developer_instructions}\n\n{launch.instructions}".strip()
+    return {
+        **GATING,
+        # Always named, or a resumed thread would keep the model that it last had.
+        "model": launch.model or own.model or await _default_model(server),
+        "developerInstructions": instructions or None,
+        "config": config,
+    }
+
+
+async def _trust_in_hook(server: AppServer, folder: Path) -> dict[str, object]:
+    """Codex silently skips a hook whose hash it has not been told to trust."""
+    listed = await server.call("hooks/list", ExtensionsByFolder, cwds=[str(folder)])
+    ours = {
+        known.key: {"trusted_hash": known.current_hash, "enabled": True}
+        for extensions in listed.data
+        for known in extensions.hooks
+        if known.command == hook.COMMAND
+    }
+    if not ours:
+        raise ProblemError("codex_no_hooks")
+    return {"hooks.state": ours}
+
+
+async def _default_model(server: AppServer) -> str | None:
+    offers = await server.call("model/list", Offers)
+    return next((offer.model for offer in offers.data if offer.is_default), None)
+
+
+def _mcp_server(tools: ToolServer) -> dict[str, object]:
+    return {
+        "url": tools.url,
+        "http_headers": {"Authorization": f"Bearer {tools.token}"},
+        "required": True,  # or the first turn may start without it
+        "omit_tools_from": ["deferred"],
+        "default_tools_approval_mode": "approve",
+        "tool_timeout_sec": hook.HOOK_SECONDS,  # a tool may wait for a person
+    }
