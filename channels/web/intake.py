@@ -1,0 +1,100 @@
+"""Records what a person did in the history, and passes it to the gateway."""
+
+import time
+
+from cards.text import card_text
+from channels.protocol import (
+    Address,
+    Attachment,
+    Edit,
+    Inbound,
+    Inlet,
+    Message,
+    Press,
+    Quoted,
+    Recall,
+    Sender,
+)
+from channels.web.files import Files
+from channels.web.history import History
+from channels.web.wire import Act, Click, Entry, File, Reword, Say, TakeBack
+
+_QUOTE_CHARACTERS = 200
+
+
+class RefusedError(Exception):
+    """No retry of this act can succeed."""
+
+
+class Intake:
+    def __init__(self, history: History, files: Files, inlet: Inlet) -> None:
+        self._history = history
+        self._files = files
+        self._inlet = inlet
+
+    async def take(self, user: str, act: Act) -> None:
+        """The history comes first, so that an answer cannot precede its question.
+
+        The page repeats an act until this returns, and both steps drop repeats.
+        """
+        await self._inlet.accept(await self._record(Sender(user, user, act.language), act))
+
+    async def _record(self, sender: Sender, act: Act) -> Inbound:
+        match act:
+            case Say():
+                return await self._say(sender, act)
+            case Click():
+                return Press(act.id, Address(sender.id, act.thread), sender, act.button, act.text)
+            case Reword():
+                address = await self._address_of_own(sender.id, act.message)
+                await self._history.change(sender.id, act.message, text=act.text, edited=True)
+                return Edit(act.id, act.message, address, sender, act.text)
+            case TakeBack():
+                address = await self._address_of_own(sender.id, act.message)
+                await self._history.remove(sender.id, act.message)
+                return Recall(act.message, address)
+
+    async def _say(self, sender: Sender, act: Say) -> Message:
+        if not (act.text.strip() or act.files):
+            raise RefusedError("The message is empty.")
+        user, now = sender.id, time.time()
+        attachments = tuple([await self._attachment(user, file) for file in act.files])
+        original = await self._history.find(user, act.reply_to)
+        quotes = (_quoted(original, user),) if original and not original.removed else ()
+        entry = Entry(
+            id=act.id,
+            thread=act.thread,
+            at=now,
+            text=act.text,
+            files=act.files,
+            quote=quotes[0].text[:_QUOTE_CHARACTERS] if quotes else "",
+        )
+        await self._history.add(user, entry)
+        return Message(
+            act.id,
+            Address(user, act.thread),
+            sender,
+            act.text,
+            sent_at=now,
+            reply_to=act.reply_to,
+            quoted=quotes,
+            attachments=attachments,
+        )
+
+    async def _attachment(self, user: str, file: File) -> Attachment:
+        size = await self._files.size(user, file.id)
+        if size is None:
+            raise RefusedError("An attached file was not uploaded. Attach it again.")
+        return Attachment(f"{user}/{file.id}", file.name, file.media_type, size, file.voice)
+
+    async def _address_of_own(self, user: str, message: str) -> Address:
+        entry = await self._history.find(user, message)
+        if entry is None or entry.from_bot:
+            raise RefusedError("Only your own messages can be changed.")
+        return Address(user, entry.thread)
+
+
+def _quoted(entry: Entry, user: str) -> Quoted:
+    text = card_text(entry.card) if entry.card else entry.text
+    text = "\n".join([text, *(file.name for file in entry.files)]).strip()
+    return Quoted("Orcalink", text, from_bot=True) if entry.from_bot else Quoted(user, text, user)

@@ -1,0 +1,75 @@
+// Renders a card. A new state goes into the same element, so focus and open folds survive.
+
+import { ask } from "./dialog.js";
+import { el, fill, Keyed } from "./dom.js";
+import { icon } from "./icons.js";
+import { say } from "./setup.js";
+import { blocks } from "./tree.js";
+
+const TONE_ICONS = { working: "spinner", attention: "alert", success: "check", failure: "close" };
+
+export class CardView {
+  node = el("article", { class: "card" });
+  #parts = new Keyed();
+  #press;
+
+  constructor(press) {
+    this.#press = press;
+  }
+
+  show({ title, body, status, footer, buttons, kind, tone }, pressed = []) {
+    Object.assign(this.node.dataset, { kind, tone });
+    this.node.ariaLabel = title || null;
+    const parts = [
+      title && { id: "title", title, tone },
+      body.length && { id: "body", body },
+      status && { id: "status", text: status },
+      footer && { id: "footer", text: footer },
+      buttons.flat().length && { id: "buttons", buttons, pressed },
+    ];
+    fill(
+      this.node,
+      this.#parts.nodes(parts.filter(Boolean), (part, old) => this.#part(part, old)),
+    );
+    return this.node;
+  }
+
+  #part(part, old) {
+    const look = { class: `card-${part.id}` };
+    switch (part.id) {
+      case "title": {
+        const mark = TONE_ICONS[part.tone];
+        return el("h2", look, mark && el("span", { class: "tone" }, icon(mark)), part.title);
+      }
+      case "body":
+        return keepFolds(old, el("div", look, blocks(part.body)));
+      case "buttons": {
+        const button = (each) => this.#button(each, part.pressed.includes(each.id));
+        return el(
+          "div",
+          look,
+          part.buttons.map((row) => el("div", {}, row.map(button))),
+        );
+      }
+      default:
+        return el("p", look, part.text);
+    }
+  }
+
+  #button({ id, label, style, asks }, pressed) {
+    const onclick = async () => {
+      const text = asks
+        ? await ask({ label: asks, hint: say("optional"), confirm: label, style })
+        : "";
+      if (text !== null) this.#press(id, text);
+    };
+    const attributes = { type: "button", class: `button ${style}`, disabled: pressed, onclick };
+    return el("button", attributes, pressed && icon("spinner"), label);
+  }
+}
+
+function keepFolds(old, body) {
+  const before = old?.querySelectorAll("details") ?? [];
+  body.querySelectorAll("details").forEach((fold, index) => (fold.open = before[index]?.open));
+  return body;
+}

@@ -1,0 +1,87 @@
+// What the person did, kept in IndexedDB and sent in order until the server has taken it.
+
+import { newId } from "./server.js";
+
+const RETRY_MS = 1500;
+const HOPELESS = [400, 413];
+
+export class Outbox extends EventTarget {
+  acts = [];
+  #server;
+  #database;
+  #wake = () => {};
+
+  static async open(server) {
+    const request = indexedDB.open(`orcalink.outbox.${server.user}`);
+    request.onupgradeneeded = () =>
+      request.result.createObjectStore("acts", { keyPath: "order", autoIncrement: true });
+    await new Promise((onsuccess, onerror) => Object.assign(request, { onsuccess, onerror }));
+    return new Outbox(server, request.result);
+  }
+
+  constructor(server, database) {
+    super();
+    this.#server = server;
+    this.#database = database;
+    this.#run();
+  }
+
+  /** Resolves once the act would survive a reload. */
+  async add(act) {
+    const stamp = { id: newId(), at: Date.now() / 1000, language: navigator.language };
+    await this.#transact((store) => store.add({ ...act, ...stamp }));
+    this.#wake();
+  }
+
+  discard(act) {
+    return this.#transact((store) => store.delete(act.order));
+  }
+
+  async #run() {
+    for (;;) {
+      const woken = new Promise((resolve) => (this.#wake = resolve));
+      try {
+        await this.#drain();
+      } catch (error) {
+        console.debug("sending failed, and will be tried again", error);
+      }
+      // Also when idle: a tab that was closed may have left something behind.
+      await Promise.race([woken, new Promise((resolve) => setTimeout(resolve, RETRY_MS))]);
+    }
+  }
+
+  async #drain() {
+    await this.#transact();
+    for (let act; (act = this.acts.find(({ refusal }) => !refusal));) {
+      try {
+        await this.#send(act);
+        this.dispatchEvent(new CustomEvent("sent", { detail: act }));
+        await this.discard(act);
+      } catch (error) {
+        if (!HOPELESS.includes(error.status)) throw error;
+        const refusal = `${error.message.slice(0, 200)} (${error.status})`;
+        await this.#transact((store) => store.put({ ...act, refusal }));
+      }
+    }
+  }
+
+  async #send({ files = [], ...act }) {
+    for (const { id, blob } of files) await this.#server.call("PUT", `files/${id}`, blob);
+    await this.#server.call("POST", "acts", {
+      ...act,
+      files: files.map(({ blob, ...file }) => file),
+    });
+  }
+
+  /** Makes a change, if given one, and reads back what every tab has queued. */
+  async #transact(change) {
+    const transaction = this.#database.transaction("acts", change ? "readwrite" : "readonly");
+    const store = transaction.objectStore("acts");
+    change?.(store);
+    const all = store.getAll();
+    await new Promise((oncomplete, onabort) => Object.assign(transaction, { oncomplete, onabort }));
+    const changed = JSON.stringify(all.result) !== JSON.stringify(this.acts);
+    this.acts = all.result;
+    if (changed) this.dispatchEvent(new Event("change"));
+  }
+}
