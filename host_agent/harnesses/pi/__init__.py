@@ -1,0 +1,98 @@
+"""Pi, driven through its RPC mode."""
+
+import asyncio
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from host_agent.api.values import Model
+from host_agent.errors import ProblemError
+from host_agent.harnesses.pi.agent import PiAgent
+from host_agent.harnesses.pi.transcripts import conversations_in
+from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
+from host_agent.processes import Spawner
+from host_agent.settings import HarnessSettings
+
+FLAGS = (
+    *("--mode", "rpc"),
+    *("--extension", str(Path(__file__).with_name("extension.js"))),
+    "--no-approve",  # a project's extensions and servers would run unasked
+)
+
+
+class Pi:
+    capabilities = Capabilities()
+    title = "Pi"
+
+    def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
+        self._settings = settings
+        self._spawner = spawner
+        self._program = settings.command or "pi"
+        self._home = Path(spawner.environment.get("HOME") or Path.home())
+
+    @property
+    def installed(self) -> bool:
+        return self._spawner.find(self._program) is not None
+
+    @property
+    def own_paths(self) -> Sequence[Path]:
+        environment = self._spawner.environment
+        named = (
+            environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent",
+            environment.get("PI_CODING_AGENT_SESSION_DIR"),
+        )
+        return [self._home / path.removeprefix("~/") for path in named if path]
+
+    async def obstacle(self) -> str | None:
+        try:
+            models = await self.models(Path("/"))
+        except ProblemError:
+            return f"Pi does not start: see what `{self._program}` says, or update it."
+        return None if models else f"Pi is not logged in: run `{self._program}`, then /login."
+
+    async def models(self, folder: Path) -> Sequence[Model]:
+        agent = await self.start(Launch(folder), lambda: None)
+        await agent.close()
+        return agent.models
+
+    async def past(self, folder: Path) -> Sequence[PastConversation]:
+        # Flags, variables and settings can each move the transcripts, so Pi is asked where.
+        agent = await self.start(Launch(folder), lambda: None)
+        await agent.close()
+        if agent.transcript is None:
+            return ()
+        return await asyncio.to_thread(conversations_in, agent.transcript.parent, folder)
+
+    async def start(self, launch: Launch, wake: Callable[[], None]) -> PiAgent:
+        given = {
+            "instructions": launch.instructions,
+            "tools": launch.tools and asdict(launch.tools),
+        }
+        spawner = self._spawner.adding({"ORCALINK_LAUNCH": json.dumps(given, ensure_ascii=False)})
+        command = [*launch.confinement, self._program, *self._settings.args, *FLAGS]
+        options = _options(launch, self._settings.model)
+        child = await spawner.spawn([*command, *options], launch.folder, talks=True)
+        agent = PiAgent(child, self._program, launch, self._home, wake)
+        try:
+            await agent.connect()
+        except BaseException:
+            await agent.close()
+            raise
+        return agent
+
+
+def _options(launch: Launch, default_model: str) -> list[str]:
+    provider, slash, _ = launch.model.partition("/")
+    values = {
+        "--provider": provider if slash else "",  # overrides one in `args`
+        "--model": launch.model or default_model,
+        "--thinking": launch.effort,
+    }
+    if conversation := launch.conversation:
+        # Not `--session`, which would work in whichever folder the conversation began in.
+        values["--fork" if conversation.fork else "--session-id"] = conversation.id
+    return [word for pair in values.items() if pair[1] for word in pair]
+
+
+KIND: Kind = Pi

@@ -1,0 +1,183 @@
+"""One running Pi. A turn reads its frames; between turns, a watch does."""
+
+import asyncio
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from host_agent.api.values import Model
+from host_agent.errors import ProblemError
+from host_agent.harnesses.lines import write_line
+from host_agent.harnesses.pi.causes import cause_of
+from host_agent.harnesses.pi.dialogs import Dialogs
+from host_agent.harnesses.pi.exchange import Exchange
+from host_agent.harnesses.pi.frames import Data, Frame, Message, frames_of
+from host_agent.harnesses.protocol import (
+    AgentState,
+    Commands,
+    Conversation,
+    ConversationLostError,
+    Input,
+    Launch,
+    Result,
+    Turn,
+)
+from host_agent.processes import Child
+
+START_SECONDS = 60
+GATE = "orcalink"  # the command by which the extension shows that it has loaded
+DIALOG = "extension_ui_request"
+
+
+class PiAgent:
+    def __init__(
+        self, child: Child, program: str, launch: Launch, home: Path, wake: Callable[[], None]
+    ) -> None:
+        self.models: Sequence[Model] = ()
+        self.transcript: Path | None = None
+        self._child = child
+        self._program = program
+        self._launch = launch
+        self._wake = wake
+        self._dialogs = Dialogs(child, home, launch.tools)
+        self._commands: tuple[str, ...] = ()
+        self._conversation = ""  # as last reported
+        self._exchange: Exchange | None = None
+        self._watch: asyncio.Task[AgentState] | None = None
+
+    @property
+    def state(self) -> AgentState:
+        if self._child.exit_code is not None:
+            return "dead"
+        return self._watch.result() if self._watch and self._watch.done() else "idle"
+
+    async def connect(self) -> None:
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                state = await self._query("get_state")
+                names = [command.name for command in (await self._query("get_commands")).commands]
+                offered = (await self._query("get_available_models")).models
+        except (TimeoutError, EOFError) as error:
+            raise self._why_not_started() from error
+        if GATE not in names:
+            raise ProblemError("harness_outdated", command=f"{self._program} update")
+        if self._launch.conversation and not state.message_count:  # Pi makes what it cannot find
+            raise ConversationLostError
+        self._commands = ("compact", *(name for name in names if name != GATE))
+        self.models = [each.model() for each in offered]
+        self.transcript = state.session_file
+
+    async def run(self, prompt: Input | None, turn: Turn) -> Result:
+        if self._watch is None:
+            await turn.report(Commands(self._commands))
+        speaking = self.state == "speaking"
+        await self._end_watch()
+        exchange = self._exchange = Exchange(self._program, running=speaking)
+        if prompt is not None:
+            await self._send(exchange, self._command_for(prompt))
+        await self._send(exchange, {"type": "get_state"})
+        await self._follow(exchange, turn)
+        self._exchange = None
+        if not exchange.over:
+            code = str(await self._child.wait())
+            raise ProblemError("harness_died", self._child.last_words, code=code)
+        self._watch = asyncio.create_task(self._await_speech())
+        self._watch.add_done_callback(lambda watch: watch.cancelled() or self._wake())
+        return exchange.result()
+
+    async def steer(self, text: str) -> bool:
+        if not (self._exchange and self._exchange.running):
+            return False
+        # Not `steer`, which would lie in Pi's queue if the run has just ended.
+        command = self._command_for(Input(text)) | {"streamingBehavior": "steer"}
+        await self._send(self._exchange, command)
+        return True
+
+    async def close(self) -> None:
+        await self._end_watch()
+        await self._child.end()
+
+    async def _query(self, command: str) -> Data:
+        await write_line(self._child, {"type": command})
+        async for frame in frames_of(self._child):
+            if frame.command == command:
+                return frame.data
+            if frame.type == DIALOG:
+                await self._dialogs.answer(frame, None)
+        await self._child.wait()
+        raise EOFError
+
+    def _why_not_started(self) -> Exception:
+        said = self._child.last_words
+        if "No session found" in said:
+            return ConversationLostError()
+        if cause_of(said) == "unknown_model":
+            return ProblemError("unknown_model", said)
+        return ProblemError("cannot_start", said, command=self._program)
+
+    def _command_for(self, prompt: Input) -> dict[str, object]:
+        text = prompt.text
+        if prompt.slash:
+            name, *rest = text.split(maxsplit=1)
+            if name == "/compact":
+                return {"type": "compact", "customInstructions": "".join(rest)}
+            text = " ".join([name, *rest])  # only a space ends a command's name
+        elif text.startswith("/"):
+            text = f" {text}"  # or Pi would run it
+        images = [
+            {"type": "image", "mimeType": image.media_type, "data": image.base64}
+            for image in prompt.images
+        ]
+        return {
+            "type": "prompt",
+            "message": text,
+            "images": images,
+            "streamingBehavior": "followUp",
+        }
+
+    async def _send(self, exchange: Exchange, command: dict[str, object]) -> None:
+        exchange.unanswered += 1
+        await write_line(self._child, command)
+
+    async def _follow(self, exchange: Exchange, turn: Turn) -> None:
+        """Until the turn is over, or the process."""
+        async with asyncio.TaskGroup() as tasks:
+            dialogs: set[asyncio.Task[None]] = set()
+            async for frame in frames_of(self._child):
+                if frame.type == DIALOG:
+                    dialogs.add(dialog := tasks.create_task(self._dialogs.answer(frame, turn)))
+                    dialog.add_done_callback(dialogs.discard)
+                await self._track_conversation(frame, exchange, turn)
+                for report in exchange.hear(frame):
+                    await turn.report(report)
+                if exchange.over:
+                    break
+            for dialog in dialogs:
+                dialog.cancel()
+
+    async def _track_conversation(self, frame: Frame, exchange: Exchange, turn: Turn) -> None:
+        """Pi saves none before its first message, and an extension can switch to another."""
+        match frame:
+            case Frame(type="message_end", message=Message(role="user")):
+                await self._send(exchange, {"type": "get_state"})
+            case Frame(data=state) if (
+                state.message_count and state.session_id != self._conversation
+            ):
+                self._conversation = state.session_id
+                enter = shlex.join(["cd", str(self._launch.folder)])
+                resume = shlex.join([self._program, "--session", state.session_id])
+                await turn.report(Conversation(state.session_id, f"{enter} && {resume}"))
+
+    async def _await_speech(self) -> AgentState:
+        """An extension can start a run unprompted. Its frames wait in the pipe for a turn."""
+        async for frame in frames_of(self._child):
+            if frame.type == "agent_start":
+                return "speaking"
+            if frame.type == DIALOG:
+                await self._dialogs.answer(frame, None)
+        return "dead"
+
+    async def _end_watch(self) -> None:
+        watch, self._watch = self._watch, None
+        if watch and watch.cancel():
+            await asyncio.wait([watch])

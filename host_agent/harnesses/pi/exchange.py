@@ -1,0 +1,87 @@
+"""Follows one turn through Pi's frames: what to report, when it is over, and how it ended."""
+
+from collections.abc import Iterator
+
+from host_agent.api.events import Noticed, Text
+from host_agent.api.values import Problem, Usage
+from host_agent.harnesses.pi.causes import cause_of
+from host_agent.harnesses.pi.frames import Frame, Message, Tokens
+from host_agent.harnesses.pi.tools import summary_of
+from host_agent.harnesses.protocol import Report, Result, Spent, ToolCall, ToolResult
+
+
+class Exchange:
+    def __init__(self, program: str, *, running: bool) -> None:
+        self.running = running  # until `agent_settled`; `agent_end` repeats on retries
+        self.unanswered = 0  # commands
+        self._program = program
+        self._answer = ""
+        self._problem: Problem | None = None
+        self._spent: list[Usage] = []
+
+    @property
+    def over(self) -> bool:
+        return not self.running and not self.unanswered
+
+    def result(self) -> Result:
+        costs = [each.cost_usd for each in self._spent if each.cost_usd is not None]
+        usage = Usage(
+            input_tokens=sum(each.input_tokens for each in self._spent),
+            output_tokens=sum(each.output_tokens for each in self._spent),
+            cost_usd=sum(costs) if len(costs) == len(self._spent) else None,
+        )
+        return Result(self._answer, self._problem, usage if self._spent else None)
+
+    def hear(self, frame: Frame) -> Iterator[Report]:
+        match frame:
+            case Frame(type="response"):
+                self._hear_response(frame)
+            case Frame(type="agent_start" | "agent_settled"):
+                self.running = frame.type == "agent_start"
+            case Frame(type="message_end", message=Message(role="assistant") as message):
+                self._hear_reply(message)
+                yield from self._spend(message.usage)
+            case Frame(type="compaction_end"):
+                yield from self._spend(frame.result.usage)
+            case Frame(method="notify", message=str(notice)) if not self.running:
+                self._answer = f"{self._answer}\n\n{notice}".strip()  # a command's only output
+            case Frame(type="extension_error") if not self.running:
+                self._problem = Problem(code="harness_failed", detail=frame.error)
+            case _:
+                yield from _progress_in(frame)
+
+    def _hear_response(self, response: Frame) -> None:
+        self.unanswered -= 1
+        if not response.success:
+            self._fail(response.error, "PROVIDER")
+        elif response.data.disposition == "started":
+            self.running = True
+        elif response.command == "compact":
+            self._answer = response.data.summary
+
+    def _hear_reply(self, message: Message) -> None:
+        self._answer, self._problem = message.text, None
+        if message.stop_reason in ("error", "aborted"):
+            self._fail(message.error_message, message.provider)
+
+    def _fail(self, complaint: str, provider: str) -> None:
+        login = {"command": f"{self._program} auth login {provider}"}
+        self._problem = Problem(code=cause_of(complaint), values=login, detail=complaint)
+
+    def _spend(self, tokens: Tokens) -> Iterator[Spent]:
+        usage = tokens.counted()
+        if usage.input_tokens or usage.output_tokens:
+            self._spent.append(usage)
+            yield Spent(usage)
+
+
+def _progress_in(frame: Frame) -> Iterator[Report]:
+    match frame.type:
+        case "message_update" if frame.assistant_message_event.type == "text_delta":
+            yield Text(text=frame.assistant_message_event.delta)
+        case "tool_execution_start":
+            yield ToolCall(frame.tool_call_id, frame.tool_name, summary_of(frame.args), frame.args)
+        case "tool_execution_end":
+            yield ToolResult(frame.tool_call_id, not frame.is_error, frame.result.text)
+        case "auto_retry_start" if frame.attempt == 2:  # one retry may outlast a blip
+            yield Noticed(problem=Problem(code="retrying", detail=frame.error_message))

@@ -1,0 +1,48 @@
+// Puts every tool call of Pi before the host, and gives Pi the host's instructions and tools.
+// It talks to the host through input dialogs, which RPC mode turns into requests.
+
+// Commands must not inherit the token, and Pi loads this file again for each new session.
+const launch = (globalThis.orcalinkLaunch ??= JSON.parse(process.env.ORCALINK_LAUNCH));
+delete process.env.ORCALINK_LAUNCH;
+
+const text = { type: "string" };
+const object = (properties, ...required) => ({ type: "object", properties, required });
+const list = (items) => ({ type: "array", items });
+const choice = object({ label: text, description: text }, "label");
+const question = object({ text, choices: list(choice), multiple: { type: "boolean" } }, "text");
+
+// Without the signal, an abort would wait for the answer.
+const ask = (ctx, title, body) => ctx.ui.input(title, JSON.stringify(body), { signal: ctx.signal });
+
+export default function (pi) {
+  // Only the word "allow" lets a call through. Pi also blocks one whose handler throws.
+  pi.on("tool_call", async ({ toolName, input }, ctx) => {
+    const verdict = await ask(ctx, "orcalink:permit", { tool: toolName, input, cwd: ctx.cwd });
+    if (verdict !== "allow") return { block: true, reason: verdict ?? "Nobody could approve this." };
+  });
+
+  // `--append-system-prompt` would replace the user's APPEND_SYSTEM.md.
+  pi.on("before_agent_start", ({ systemPrompt }) => {
+    if (launch.instructions) return { systemPrompt: `${systemPrompt}\n\n${launch.instructions}` };
+  });
+
+  pi.registerTool({
+    name: "ask_user",
+    label: "Ask",
+    description: "Ask the user questions, and wait for the answers. Offer choices where you can.",
+    parameters: object({ questions: { ...list(question), minItems: 1, maxItems: 4 } }, "questions"),
+    async execute(_id, { questions }, _signal, _onUpdate, ctx) {
+      const answers = await ask(ctx, "orcalink:question", questions);
+      return { content: [{ type: "text", text: answers ?? "Nobody answered." }], details: {} };
+    },
+  });
+
+  if (!pi.registerMcpServer) return; // too old, which the host sees by the missing command
+  if (launch.tools) {
+    const { name, url, token } = launch.tools;
+    const headers = { Authorization: `Bearer ${token}` };
+    pi.registerMcpServer(name, { url, headers, exposure: "direct" });
+  }
+
+  pi.registerCommand("orcalink", { description: "Shows the gate is loaded", handler() {} });
+}

@@ -1,0 +1,133 @@
+"""The lines that Pi writes, as far as the host cares."""
+
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from host_agent.api.values import Model, Usage
+from host_agent.harnesses.lines import read_lines
+from host_agent.processes import Child
+
+EFFORTS = ("off", "minimal", "low", "medium", "high")  # unless a model rules one out
+RARE_EFFORTS = ("xhigh", "max")  # only if a model names it
+
+
+class Camel(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class Cost(Camel):
+    total: float = 0
+
+
+class Tokens(Camel):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: Cost = Cost()
+
+    def counted(self) -> Usage:
+        return Usage(
+            input_tokens=self.input + self.cache_read + self.cache_write,
+            output_tokens=self.output,
+            cost_usd=self.cost.total or None,  # Pi prices an unknown model at nothing
+        )
+
+
+class Block(Camel):
+    type: str = ""
+    text: str = ""
+    delta: str = ""
+
+
+class Message(Camel):
+    """Also the result of a tool, or of a compaction."""
+
+    role: str = ""
+    content: str | list[Block] = ""
+    usage: Tokens = Tokens()
+    stop_reason: str = ""
+    error_message: str = ""
+    provider: str = ""
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, str):
+            return self.content
+        return "\n\n".join(block.text for block in self.content if block.type == "text")
+
+
+class Offered(Camel):
+    id: str
+    provider: str
+    name: str = ""
+    reasoning: bool = False
+    thinking_level_map: dict[str, object] = {}
+
+    def model(self) -> Model:
+        levels = dict.fromkeys(EFFORTS, True) | self.thinking_level_map
+        efforts = tuple(name for name in EFFORTS + RARE_EFFORTS if levels.get(name) is not None)
+        return Model(
+            id=f"{self.provider}/{self.id}",
+            label=f"{self.name or self.id} ({self.provider})",
+            efforts=efforts if self.reasoning else (),
+        )
+
+
+class Command(Camel):
+    name: str
+
+
+class Data(Camel):
+    """Of a response. Each command fills a few of the fields."""
+
+    disposition: str = ""
+    session_id: str = ""
+    session_file: Path | None = None
+    message_count: int = 0
+    commands: list[Command] = []
+    models: list[Offered] = []
+    summary: str = ""
+
+
+class Frame(Camel):
+    """Any line. Each type fills a few of the fields."""
+
+    type: str = ""
+    id: str = ""
+    message: Message | str = ""
+    assistant_message_event: Block = Block()
+    tool_call_id: str = ""
+    tool_name: str = ""
+    args: dict[str, Any] = {}
+    result: Message = Message()
+    is_error: bool = False
+    attempt: int = 0
+    error_message: str = ""
+
+    # Of a response.
+    command: str = ""
+    success: bool = False
+    error: str = ""
+    data: Data = Data()
+
+    # Of an extension's request.
+    method: str = ""
+    title: str = ""
+    placeholder: str = ""
+    options: list[str] = []
+
+
+async def frames_of(child: Child) -> AsyncIterator[Frame]:
+    """A field that changes its shape must not cost the whole frame, which may end a turn."""
+    async for line in read_lines(child):
+        try:
+            frame = Frame.model_validate(line)
+        except ValidationError as error:
+            odd = {each["loc"][0] for each in error.errors()}
+            frame = Frame.model_validate({key: line[key] for key in line.keys() - odd})
+        yield frame

@@ -1,0 +1,82 @@
+"""Pi's tool calls, in the host's terms."""
+
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BaseModel
+
+from host_agent.api.values import Action
+from host_agent.harnesses.edits import edit_action
+from host_agent.harnesses.protocol import ToolServer
+
+HARMLESS = ("ask_user", "tool_search")
+TELLING = ("command", "pattern", "path", "url", "query")
+ODD_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+
+
+class Call(BaseModel):
+    """As the extension puts it."""
+
+    tool: str
+    input: dict[str, Any]
+    cwd: Path
+
+
+def needs_permit(tool: str, server: ToolServer | None) -> bool:
+    if server and tool.rpartition("__")[0] == f"mcp__{server.name}":
+        return False
+    return tool not in HARMLESS
+
+
+def summary_of(arguments: Mapping[str, object]) -> str:
+    return next((str(arguments[key]) for key in TELLING if key in arguments), "")
+
+
+def action_of(call: Call, home: Path) -> Action:
+    """Reads the file, for an edit's diff."""
+    tool, whole = call.tool, json.dumps(call.input, indent=2, ensure_ascii=False)
+
+    def located(written: str) -> Path:
+        return Path(os.path.normpath(call.cwd / _expanded(written, home)))
+
+    match tool, call.input:
+        case "bash" | "powershell", {"command": str(command)}:
+            return Action(kind="command", tool=tool, target=str(call.cwd), detail=command)
+        case "read", {"path": str(path)}:
+            return Action(kind="read", tool=tool, target=_as_found(str(located(path))))
+        case "grep" | "find" | "ls", arguments:
+            searched = located(str(arguments.get("path") or ""))
+            return Action(kind="read", tool=tool, target=str(searched), detail=whole)
+        case "write", {"path": str(path), "content": str(content)}:
+            return edit_action(tool, located(path), content=content)
+        case "edit", {"path": str(path), "edits": list(edits)}:
+            replacements = [(edit["oldText"], edit["newText"]) for edit in edits]
+            return edit_action(tool, located(path), replacements=replacements)
+    return Action(kind="tool", tool=tool, detail=whole)
+
+
+def _expanded(written: str, home: Path) -> str:
+    """As Pi reads a path."""
+    path = ODD_SPACES.sub(" ", written).removeprefix("@")
+    if path == "~" or path.startswith("~/"):
+        return f"{home}{path[1:]}"
+    return unquote(urlsplit(path).path) if path.startswith("file://") else path
+
+
+def _as_found(path: str) -> str:
+    """For a missing file, Pi reads one that macOS would have spelled differently."""
+    decomposed = unicodedata.normalize("NFD", path)
+    spellings = (
+        path,
+        re.sub(r" (?=[AP]M\.)", "\u202f", path, flags=re.IGNORECASE),
+        decomposed,
+        path.replace("'", "’"),
+        decomposed.replace("'", "’"),
+    )
+    return next(filter(os.path.exists, spellings), path)
