@@ -1,43 +1,57 @@
 """Answers a harness's requests in one turn: by the policy, or else by asking a person."""
 
-import os
+import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-from host_agent import policy
 from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
-from host_agent.api.values import Action, Question
+from host_agent.api.values import Action, Mode, Question
 from host_agent.asking import Asking, Request
+from host_agent.disk import LocalDisk
 from host_agent.harnesses.protocol import Answers, Denial
+from host_agent.policy import lowest
+from host_agent.policy.judgement import Judgement, Situation, judge
+from host_agent.policy.places import Grounds
+from host_agent.policy.rules import Rules
 from host_agent.settings import HostSettings
 from host_agent.store import sessions, turns
+from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store
 from host_agent.store.turns import TurnRecord
 
 LONGEST_ACTION = 500_000  # characters; nobody approves what they cannot be shown
 
 
+async def mode_of(store: Store, settings: HostSettings, turn: TurnRecord) -> Mode:
+    """As it is by now: `/mode`, or steering that quotes others, may have changed it."""
+    session = await store.run(sessions.get, turn.session)
+    stored = await store.run(turns.find, turn.id)
+    return lowest(session.mode, (stored or turn).cap, settings.max_mode)
+
+
 class Gate:
-    def __init__(self, store: Store, settings: HostSettings, turn: TurnRecord) -> None:
+    def __init__(
+        self, store: Store, settings: HostSettings, turn: TurnRecord, private: Sequence[Path] = ()
+    ) -> None:
         self._store = store
         self._settings = settings
         self._turn = turn
+        self._private = private
         self._seconds = settings.approval_hours * 3600
 
     async def permit(self, action: Action) -> Denial | None:
-        situation = await self._situation(action)
-        match policy.judge(situation):
+        session = await self._store.run(sessions.get, self._turn.session)
+        mode = await mode_of(self._store, self._settings, self._turn)
+        judgement, shown = await asyncio.to_thread(self._judge, action, session, mode)
+        match judgement.verdict:
             case "allow":
                 return None
-            case "deny":
-                return Denial("read_only")
+            case "read_only" | "forbidden" as cause:
+                return Denial(cause, judgement.rule)
         if len(action.detail) > LONGEST_ACTION:
             return Denial("too_large")
-        # Where a symlink leads is what matters to the person deciding.
-        shown = action.model_copy(update={"target": action.target and str(situation.target)})
-        rule = policy.rule_for(situation)
         settled = await self._ask(
-            ApprovalAsked(request="", action=shown, rule=rule, seconds=self._seconds)
+            ApprovalAsked(request="", action=shown, rule=judgement.rule, seconds=self._seconds)
         )
         return _denial(settled)
 
@@ -47,24 +61,22 @@ class Gate:
         )
         return _denial(settled) or settled.answers
 
-    async def _situation(self, action: Action) -> policy.Situation:
-        session = await self._store.run(sessions.get, self._turn.session)  # as it is by now
-        turn = await self._store.run(turns.find, self._turn.id) or self._turn
-        return policy.Situation(
-            action,
-            target=_real(session.folder / action.target),
-            project=_real(session.folder),
-            mode=policy.lowest(session.mode, turn.cap, self._settings.max_mode),
-            always=session.always,
-        )
+    def _judge(
+        self, action: Action, session: SessionRecord, mode: Mode
+    ) -> tuple[Judgement, Action]:
+        """Blocks. Also returns the action as it is shown: with where a symlink leads."""
+        disk = LocalDisk()
+        private = [disk.real(path) for path in self._private]
+        grounds = Grounds(disk, disk.real(session.folder), disk.real(Path.home()), private)
+        project = self._settings.projects.get(session.project)
+        rules = project.rules if project else Rules()
+        target = action.target and str(disk.real(session.folder / action.target))
+        situation = Situation(action, grounds, mode, rules, session.always)
+        return judge(situation), action.model_copy(update={"target": target})
 
     async def _ask(self, request: Request) -> RequestSettled:
         reminder = self._settings.reminder_minutes * 60
         return await Asking(self._store, self._turn).ask(request, reminder)
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # `Path.resolve` raises on a loop of symlinks
 
 
 def _denial(settled: RequestSettled) -> Denial | None:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from host_agent.api.values import MODES, Mode
+from host_agent.policy.rules import Rules, parse_rule
 from host_agent.spending.settings import Budgets
 
 
@@ -26,6 +27,37 @@ class _Table(BaseModel):
 
 class ProjectSettings(_Table):
     path: Path
+    allow: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    sandbox: bool = False
+    writable: tuple[Path, ...] = ()  # in the sandbox, besides the project
+
+    @property
+    def rules(self) -> Rules:
+        lists = self.allow, self.ask, self.deny
+        return Rules(*([parse_rule(text) for text in texts] for texts in lists))
+
+    @field_validator("allow", "ask", "deny", "writable", mode="before")
+    @classmethod
+    def _one_as_a_list(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
+
+    @field_validator("allow", "ask", "deny")
+    @classmethod
+    def _are_rules(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(str(parse_rule(text)) for text in texts)
+
+    @field_validator("writable")
+    @classmethod
+    def _expand_homes(cls, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+        return tuple(Path(os.path.expanduser(str(path).strip())) for path in paths)  # noqa: PTH111
+
+    @model_validator(mode="after")
+    def _writable_needs_sandbox(self) -> Self:
+        if self.writable and "sandbox" not in self.model_fields_set:
+            raise ValueError("`writable` limits nothing without a sandbox: add sandbox = true")
+        return self
 
     @model_validator(mode="before")
     @classmethod

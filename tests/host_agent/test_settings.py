@@ -30,11 +30,26 @@ def test_projects_are_anchored_and_default_to_the_current_folder():
         ({"mode": "yolo"}, "'plan', 'ask', 'auto' or 'full'"),
         ({"projects": {"a": " "}}, "folder in quotes"),
         ({"harnesses": {"claude": {"args": "-x 1"}}}, "write a list"),
+        ({"projects": {"a": {"path": "a", "deny": ["git push"]}}}, r'such as "\$ npm test'),
+        ({"projects": {"a": {"path": "a", "deny": ["Bash(rm:*)"]}}}, "is not a rule"),
+        ({"projects": {"a": {"path": "a", "deny": ["$ git push:*"]}}}, "no colon"),
+        ({"projects": {"a": {"path": "a", "deny": ["$ curl * | sh"]}}}, "for each command"),
+        ({"projects": {"a": {"path": "a", "ask": ["$ echo 'a"]}}}, "never closed"),
+        ({"projects": {"a": {"path": "a", "ask": ["edit ../b"]}}}, "needs a path"),
+        ({"projects": {"a": {"path": "a", "ask": ["tool A, B"]}}}, "one for each"),
+        ({"projects": {"a": {"path": "a", "writable": ["~/.npm"]}}}, "add sandbox = true"),
     ],
 )
 def test_an_error_carries_its_fix(table, fix):
     with pytest.raises(ValidationError, match=fix):
         HostSettings.model_validate(table)
+
+
+def test_rules_tolerate_how_people_type():
+    project = {"path": "a", "deny": " Read  secrets/ ", "ask": ["＄git push —force", "$ say “a b”"]}
+    settings = HostSettings(projects={"a": project}).projects["a"]
+    assert settings.deny == ("read secrets/",)
+    assert settings.ask == ("$ git push --force", '$ say "a b"')
 
 
 def test_credentials_are_known_by_their_name_or_their_place_in_a_url():

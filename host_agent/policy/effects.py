@@ -1,0 +1,159 @@
+"""What an action comes to: the simple commands that it runs, and the paths that they touch."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import Literal
+
+from host_agent.api.values import Action
+from host_agent.policy.places import Grounds, Place
+from host_agent.policy.programs import Use, usage_of
+from host_agent.policy.shell import Simple, Word
+from host_agent.policy.wrappers import SYSTEM_FOLDER, program_of, unwrap
+
+MOST_FOLDERS = 16  # that a script may be in, after its `cd`s
+MOST_PATHS = 5_000
+
+INERT_VARIABLE = re.compile(r"LANG|LC_[A-Z]+|TZ|CI|NO_COLOR|FORCE_COLOR|COLUMNS")
+STREAMS = ("/dev/null", "/dev/stdout", "/dev/stderr")
+CHANGERS = frozenset({"rm", "rmdir", "mv", "cp", "ln", "chmod", "chown", "truncate", "sed", "dd"})
+FOREIGN_SHELLS = ("powershell", "cmd")
+
+
+@dataclass(frozen=True)
+class Touch:
+    use: Use | Literal["name"]  # `name`: an argument of a program that may do anything with it
+    place: Place
+
+
+@dataclass(frozen=True)
+class Step:
+    """A simple command, a redirection, or a tool's access to a file."""
+
+    words: tuple[str | None, ...] = ()  # None where only running it would tell
+    touches: tuple[Touch, ...] = ()
+    harmless: bool = True  # it does nothing but touch those
+    definite: bool = True  # none of its paths is unknown
+    presumed: bool = False  # a reading of another step, which only restrictions need to see
+
+
+@dataclass(frozen=True)
+class Effects:
+    steps: tuple[Step, ...] = ()
+    complete: bool = True  # it has no other steps
+    plain: bool = True  # and nothing but the steps decides what they do
+
+    @property
+    def actual(self) -> list[Step]:
+        return [step for step in self.steps if not step.presumed]
+
+    @property
+    def touches(self) -> list[Touch]:
+        return [touch for step in self.steps for touch in step.touches]
+
+
+def effects_of(action: Action, grounds: Grounds) -> Effects:
+    target = grounds.project / action.target
+    match action.kind:
+        case "command" if action.tool.lower() in FOREIGN_SHELLS:
+            return Effects(complete=False, plain=False)
+        case "command":
+            return _Tracer(grounds, target).trace(action.detail)
+        case "read":
+            return Effects((Step(touches=(Touch("search", grounds.locate(target)),)),))
+        case "edit":
+            return Effects((Step(touches=(Touch("edit", grounds.locate(target)),)),))
+    return Effects((Step(harmless=False),))
+
+
+class _Tracer:
+    """Follows one script. A `cd` may fail or be skipped, so each folder so far stays possible."""
+
+    def __init__(self, grounds: Grounds, folder: PurePath) -> None:
+        self._grounds = grounds
+        self._folders = [folder]
+        self._paths_left = MOST_PATHS
+
+    def trace(self, source: str) -> Effects:
+        script = unwrap(source)
+        steps = [Step(touches=self._touch("list", ["."]))]
+        steps += (replace(self._step(c), presumed=c.presumed) for c in script.commands)
+        complete = script.complete and self._paths_left >= 0
+        words = [word for c in script.commands for word in (*c.words, *c.reads, *c.writes)]
+        edits = any(touch.use == "edit" for step in steps for touch in step.touches)
+        inert = all(INERT_VARIABLE.fullmatch(n) for c in script.commands for n in c.assignments)
+        # What a glob finds now says nothing about what it finds once the script has made files.
+        shifting = edits and any(word.glob for word in words)
+        return Effects(tuple(steps), complete, complete and script.plain and inert and not shifting)
+
+    def _step(self, command: Simple) -> Step:
+        if not command.words:
+            reads, writes = self._expand(command.reads), self._expand(command.writes)
+            touches = self._touch("read", reads) + self._touch("edit", writes)
+            sockets = any(re.match("/dev/(tcp|udp)/", path or "") for path in reads)
+            return Step((), touches, not sockets, definite=None not in reads + writes)
+        words = self._expand(command.words)
+        globbed = any(word.glob for word in command.words)
+        words[0] = words[0] and SYSTEM_FOLDER.sub("", words[0])
+        known = [word for word in words if word is not None]
+        if words[0] in ("cd", "pushd"):
+            return self._enter(words)
+        usage = usage_of(known) if known == words else None
+        # The order of a glob's matches depends on the locale, so each has to be a mere path.
+        matched = set(words[1:]) - {word.text for word in command.words} if globbed else set()
+        if usage and matched <= set(usage.paths):
+            return Step(tuple(words), self._touch(usage.use or "list", usage.paths))
+        use: Use | Literal["name"] = "edit" if program_of(command.words[0]) in CHANGERS else "name"
+        named = [path for word in known[1:] for path in _paths_in(word)]
+        return Step(tuple(words), self._touch(use, named), harmless=False, definite=known == words)
+
+    def _enter(self, words: Sequence[str | None]) -> Step:
+        path = words[1] if len(words) == 2 else None
+        if not path or path.startswith(("-", "+")) or len(self._folders) > MOST_FOLDERS:
+            return Step(tuple(words), harmless=False, definite=False)
+        # A shell folds `..` before it follows symlinks, and tries the other way if that fails.
+        folded = [PurePath(os.path.normpath(folder / path)) for folder in self._folders]
+        touches = self._touch("list", [path, *map(str, folded)])
+        entered = [*folded, *(touch.place.real for touch in touches)]
+        self._folders = list(dict.fromkeys(self._folders + entered))
+        return Step(tuple(words), touches)
+
+    def _expand(self, words: Iterable[Word]) -> list[str | None]:
+        expanded: list[str | None] = []
+        for word in words:
+            text = f"{self._grounds.home}{word.text[1:]}" if word.from_home else word.text
+            if not word.known:
+                expanded.append(None)
+            else:
+                expanded += self._glob(text) if word.glob else [text]
+        return expanded
+
+    def _glob(self, pattern: str) -> Sequence[str | None]:
+        found: list[str] = []
+        for folder in self._folders:
+            matches = self._grounds.disk.matches(folder, pattern) if self._paths_left > 0 else None
+            if matches is None:
+                self._paths_left = -1
+                return [None]
+            self._paths_left -= 1 + len(matches)
+            found += matches
+        # A match could pass for an option, and would move the others to different positions.
+        if any(match.startswith("-") for match in found):
+            return [None]
+        return list(dict.fromkeys(found)) or [pattern]
+
+    def _touch(self, use: Use | Literal["name"], paths: Iterable[str | None]) -> tuple[Touch, ...]:
+        files = [path for path in paths if path is not None and path not in STREAMS]
+        self._paths_left -= len(files) * len(self._folders)
+        if self._paths_left < 0:
+            return ()
+        whole = dict.fromkeys(folder / file for folder in self._folders for file in files)
+        return tuple(Touch(use, self._grounds.locate(path)) for path in whole)
+
+
+def _paths_in(argument: str) -> set[str]:
+    """It may be a path, or end in one, as `--file=PATH`, `@PATH` and `-fPATH` do."""
+    paths = {re.split("[=@:]", argument)[-1], argument[2:] if argument[:1] == "-" else argument}
+    return paths - {""}

@@ -1,0 +1,135 @@
+"""Weighs an action against the mode, the project's rules, and what Always has granted."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from host_agent.api.values import Action, Mode
+from host_agent.policy.effects import Effects, Step, Touch, effects_of
+from host_agent.policy.places import Grounds, Place
+from host_agent.policy.rules import LONGEST_RULE, Match, Rule, Rules
+
+# Everyday commands for which Always offers any further arguments.
+ROUTINE = re.compile(
+    r"""( (npm|pnpm|yarn|bun)\ (test|run\ (test|lint|build|check|typecheck|format)[\w:-]*)
+        | ((uv|poetry)\ run\ |python3?\ -m\ |\.venv/bin/)?(pytest|unittest|mypy|ruff)
+        | (npx\ )?(jest|vitest|tsc|eslint|prettier)
+        | (cargo|go|dotnet|swift)\ (test|build|check|clippy|vet|fmt)
+        | git\ (status|diff|log|show|blame|grep|add|commit)
+        | ls|cat|head|tail|wc|grep|rg|find
+    )(?=\ |$)""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Situation:
+    """All that a decision rests on."""
+
+    action: Action
+    grounds: Grounds
+    mode: Mode
+    rules: Rules = field(default_factory=Rules)
+    always: Collection[str] = ()  # the rules that were granted in this session
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Literal["allow", "ask", "read_only", "forbidden"]
+    rule: str = ""  # the one that forbids, or what Always would cover if it is on offer
+
+
+def judge(situation: Situation) -> Judgement:
+    action, grounds, mode = situation.action, situation.grounds, situation.mode
+    effects = effects_of(action, grounds)
+    denials = {rule: rule.catches(action, effects, grounds) for rule in situation.rules.deny}
+    for rule, match in denials.items():
+        if match is Match.YES:
+            return Judgement("forbidden", str(rule))
+    if mode == "plan" and action.kind != "plan" and not _only_reads(effects):
+        return Judgement("read_only")
+    asks = (rule.catches(action, effects, grounds) for rule in situation.rules.ask)
+    if any(denials.values()) or any(asks):
+        return Judgement("ask")
+    if mode == "full" or _is_allowed(situation, effects):
+        return Judgement("allow")
+    exact = _exact_rule(situation)
+    if exact and exact in situation.always:
+        return Judgement("allow")
+    return Judgement("ask", _routine_rule(situation, effects) or exact)
+
+
+def _only_reads(effects: Effects) -> bool:
+    understood = effects.plain and all(step.harmless and step.definite for step in effects.actual)
+    return understood and all(touch.use != "edit" for touch in effects.touches)
+
+
+def _is_allowed(situation: Situation, effects: Effects) -> bool:
+    action = situation.action
+    if action.kind in ("tool", "plan"):
+        return any(rule.names_tool(action.tool) for rule in situation.rules.allow)
+    if _exact_rule(situation) in (str(rule) for rule in situation.rules.allow if rule.kind == "$"):
+        return True
+    granted = [rule for rule in situation.always if rule.startswith("$ ") and rule.endswith(" *")]
+    rules = [*situation.rules.allow, *(Rule("$", rule[2:]) for rule in granted)]
+    return _is_covered(situation, effects, rules)
+
+
+def _is_covered(situation: Situation, effects: Effects, rules: Sequence[Rule]) -> bool:
+    if situation.action.kind == "command" and not any(step.words for step in effects.actual):
+        return False
+    return effects.plain and all(_may_run(situation, step, rules) for step in effects.actual)
+
+
+def _may_run(situation: Situation, step: Step, rules: Sequence[Rule]) -> bool:
+    covering = [rule for rule in rules if rule.covers_words(step)]
+    if any(rule.words[-1] != "*" for rule in covering):
+        return True  # the owner has spelled out its paths too
+    by_mode = step.harmless and not (step.words and situation.mode == "ask")
+    if not step.definite or not (by_mode or covering):
+        return False
+    edits = situation.mode == "auto" or bool(covering)
+    return all(_may_touch(situation, touch, edits=edits) for touch in step.touches)
+
+
+def _may_touch(situation: Situation, touch: Touch, *, edits: bool) -> bool:
+    grounds, edit = situation.grounds, touch.use == "edit"
+    if touch.use == "sweep":
+        beneath = grounds.disk.beneath(touch.place.real)
+        if beneath is None:
+            return False
+        # Every repository has a `.git/config`, and few of those hold a password.
+        files = (path for path in beneath if path.parent.name != ".git")
+        places = [touch.place, *(Place(path, path) for path in files)]
+        return all(_may_touch(situation, Touch("read", place), edits=False) for place in places)
+    delicate = touch.use != "list" and grounds.is_delicate(touch.place, edit=edit)
+    if grounds.is_inside(touch.place.real) and not delicate and (edits or not edit):
+        return True
+    return any(rule.covers_path(touch, grounds) for rule in situation.rules.allow)
+
+
+def _routine_rule(situation: Situation, effects: Effects) -> str:
+    """A rule ending in `*`, if this is one everyday command which that rule would let run."""
+    commands = [step for step in effects.actual if step.words]
+    routine = len(commands) == 1 and ROUTINE.match(" ".join(map(str, commands[0].words)))
+    if not routine:
+        return ""
+    rule = Rule("$", f"{routine[0]} *")
+    return _legible(str(rule)) if _is_covered(situation, effects, [rule]) else ""
+
+
+def _exact_rule(situation: Situation) -> str:
+    action, grounds = situation.action, situation.grounds
+    match action.kind:
+        case "command" if not action.detail.endswith("*"):  # or `rm *` would read as any `rm`
+            return _legible(f"$ {action.detail}")
+        case "edit" | "read":
+            return _legible(f"{action.kind} {grounds.disk.real(grounds.project / action.target)}")
+        case "tool":
+            return _legible(f"tool {action.tool}")
+    return ""
+
+
+def _legible(rule: str) -> str:
+    return rule if len(rule) <= LONGEST_RULE and rule.isprintable() else ""

@@ -1,0 +1,85 @@
+"""Where a path leads, and whether an agent has any business there."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Protocol
+
+CREDENTIAL = re.compile(
+    r"""(^|/)(
+        \.(ssh|aws|azure|gnupg|kube|docker)(/.*)?
+      | \.env(?!.*\.(example|sample|template|dist)$)([.*_-][^/]*|rc)? | [^/]*\.env
+      | [._]netrc | \.(npmrc|pypirc|pgpass|htpasswd|git-credentials|dev\.vars) | \.git/config
+      | id_(rsa|dsa|ecdsa|ed25519)(_[^/.]*)?
+      | [^/]*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars)
+      | \.?(credentials|secrets?|auth|service[-_]account[^/]*)\.(json|ya?ml|toml|ini)
+      | \.?credentials
+    )$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# Git, a harness, an editor or a shell runs what these say, without anybody being asked.
+# With a file called HEAD, any folder can pass for a repository that has settings of its own.
+RUNS_LATER = frozenset(
+    {".git", "head", ".gitmodules", ".gitconfig", ".githooks", ".husky", ".pre-commit-config.yaml"}
+    | {"lefthook.yml", ".claude", ".claude.json", ".mcp.json", ".codex", ".agents", ".pi"}
+    | {".opencode", "opencode.json", "opencode.jsonc", ".gemini", ".cursor", "orcalink.toml"}
+    | {".vscode", ".idea", ".devcontainer", ".github", ".gitlab-ci.yml", ".venv"}
+    | {".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile"}
+)
+
+
+class Disk(Protocol):
+    """The file system, as far as the policy looks at it. None means too many to look at."""
+
+    def real(self, path: PurePath) -> PurePath:
+        """With its symlinks resolved."""
+
+    def matches(self, folder: PurePath, pattern: str) -> Sequence[str] | None:
+        """What a shell's `*` and `?` find from that folder."""
+
+    def beneath(self, path: PurePath) -> Sequence[PurePath] | None:
+        """All that is under a real path, at any depth, with symlinks resolved but not entered."""
+
+
+@dataclass(frozen=True)
+class Place:
+    written: PurePath
+    real: PurePath
+
+
+def is_credential(path: str) -> bool:
+    return CREDENTIAL.search(path) is not None
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """A session's surroundings. The paths have their symlinks resolved."""
+
+    disk: Disk
+    project: PurePath  # the session's folder, which may be a worktree
+    home: PurePath
+    private: Sequence[PurePath] = ()  # Orcalink's own files
+
+    def locate(self, path: PurePath) -> Place:
+        return Place(PurePath(os.path.normpath(path)), self.disk.real(path))
+
+    def is_private(self, path: PurePath) -> bool:
+        return any(
+            path.is_relative_to(own)
+            and not (own in self.project.parents and path.is_relative_to(self.project))
+            for own in self.private
+        )
+
+    def is_inside(self, path: PurePath) -> bool:
+        return path.is_relative_to(self.project) and not self.is_private(path)
+
+    def is_delicate(self, place: Place, *, edit: bool) -> bool:
+        """Whether it holds a credential, or editing it is as good as running a command."""
+        for path in {place.written, place.real}:
+            own = path.relative_to(self.project) if path.is_relative_to(self.project) else path
+            runs_later = any(part.lower() in RUNS_LATER for part in own.parts)
+            if is_credential(own.as_posix()) or (edit and runs_later):
+                return True
+        return False

@@ -1,0 +1,189 @@
+"""The programs that are known to be harmless, with the options that keep them so.
+
+An option that is not listed is not understood, so a new or abbreviated one asks.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from host_agent.policy.places import is_credential
+
+# What a program does with a path: sees its name, reads it, searches it but for hidden and
+# ignored files, reads everything under it, or changes it.
+Use = Literal["list", "read", "search", "sweep", "edit"]
+
+
+@dataclass(frozen=True)
+class Program:
+    flags: str = ""  # `-abc` is three of them; a long one may go on with `=VALUE`
+    valued: str = ""  # these take a value, which is never a file
+    use: Use | None = "read"  # of its operands; None where they are not paths
+    first: str = ""  # what the first operand must match, where that is no path
+    most: int | None = None  # operands
+
+
+@dataclass(frozen=True)
+class Usage:
+    use: Use | None
+    paths: tuple[str, ...] = ()
+
+
+ANY = r"(?s).*"
+SED_ADDRESS = r"(\d+|\$|/[^/\\\[\n]*/)"
+SED_PRINTS = rf"(({SED_ADDRESS}(,{SED_ADDRESS})?)?[pdq];?|s/[^/\\\[\n]*/[^/\\\n]*/[gip]*;?)+"
+MATCHING = (
+    "--ignore-case --line-number --count --files-with-matches --fixed-strings --word-regexp "
+    "--invert-match --only-matching --quiet --color"
+)
+HISTORY = Program(
+    "-pwsMzburiU0123456789 --oneline --stat --shortstat --numstat --name-only --name-status "
+    "--decorate --all --cached --staged --patch --no-patch --color --no-color --pretty --format "
+    "--date --abbrev-commit --reverse --follow --no-merges --merges --first-parent --check --quiet "
+    "--graph --summary --unified --word-diff --diff-filter --exit-code --no-ext-diff",
+    "-nSG --max-count --author --since --until --grep",
+    use="search",
+)
+PROGRAMS = {
+    **dict.fromkeys(("true", "false", "pwd", "whoami", "nproc"), Program(use=None, most=0)),
+    **dict.fromkeys(("basename", "dirname", "seq", "sleep"), Program(use=None)),
+    **dict.fromkeys(("md5sum", "sha1sum", "sha256sum", "tac", "rev", "cmp"), Program()),
+    **dict.fromkeys(("head", "tail"), Program("-qv0123456789", "-nc --lines --bytes")),
+    **dict.fromkeys(("realpath", "readlink"), Program("-fe", use="list")),
+    **dict.fromkeys(("git diff", "git log", "git show"), HISTORY),
+    "printf": Program(use=None, first=r"([^%]|%[-\d.]*[sdf%])*"),
+    "date": Program("-uIR", use=None, first=r"\+.*", most=1),
+    "uname": Program("-amrsn", use=None, most=0),
+    "id": Program("-ugn", use=None, most=0),
+    "which": Program("-a", use=None),
+    "tr": Program("-cds", use=None),
+    "test": Program("-defhnrswxzL", use="list"),
+    "ls": Program("-1aAdFghilnoprRsStU --all --color --group-directories-first", use="list"),
+    "tree": Program("-adfFiLIP --dirsfirst --gitignore", use="list"),
+    "du": Program("-achkms", "-d --max-depth", use="list"),
+    "stat": Program("", "-c --format", use="list"),
+    "file": Program("-bi --mime --mime-type"),
+    "cat": Program("-AbenstvET"),
+    "nl": Program("", "-bnswv"),
+    "wc": Program("-clmwL"),
+    "cut": Program("-s", "-bcdf"),
+    "comm": Program("-123"),
+    "sort": Program("-bdfghnrsuV", "-kt"),
+    "uniq": Program("-cdiu", most=1),  # a second operand is written to
+    "diff": Program("-abBiNqruwy --brief --color --unified", "-U", use="sweep"),
+    "sed": Program("-nEr", first=SED_PRINTS),
+    "jq": Program("-cejrsSM", first=r"(?s)(?!.*(env|ENV|import|include|modulemeta)).*"),
+    "grep": Program(
+        f"-acEFhHiIlLnoPqrsvwx --recursive {MATCHING}",
+        "-ABCem --include --exclude --exclude-dir",
+        use="sweep",
+        first=ANY,
+    ),
+    "rg": Program(
+        f"-cFHiIlnNoPqsSUvwx --files --smart-case --no-heading --json --multiline {MATCHING}",
+        "-ABCegmMtT --glob --type --context --max-count --max-columns --sort",
+        use="search",
+        first=ANY,
+    ),
+    "mkdir": Program("-pv", use="edit"),
+    "touch": Program(use="edit"),
+    "tee": Program("-a", use="edit"),
+    "git status": Program("-sbuz --short --branch --porcelain --untracked-files", use="list"),
+    "git ls-files": Program("-cdmosz --cached --others --modified --exclude-standard", use="list"),
+    "git rev-parse": Program("--abbrev-ref --short --show-toplevel --verify", use=None),
+    "git merge-base": Program("--is-ancestor", use=None),
+    "git describe": Program("--tags --always --abbrev", use=None),
+    "git blame": Program("-sw", "-L"),
+    "git grep": Program(f"-cEFiIlnvw {MATCHING}", "-ABCe", use="search", first=ANY),
+    "git branch": Program("-arv --all --list --show-current", use=None, most=0),
+    "git tag": Program("-l --list", use=None, most=0),
+}
+FIND = re.compile(
+    r"((-(i?name|i?path|i?regex|type|m(ax|in)depth|size|mtime|mmin)\0[^\0]*"
+    r"|-(a|and|o|or|not|print0?|prune|empty)|[!()])\0)*"
+)
+
+
+def name_of(words: Sequence[str]) -> str:
+    """As the table would have it."""
+    return " ".join(words[:2]) if words[0] == "git" else words[0]
+
+
+def usage_of(words: Sequence[str]) -> Usage | None:
+    """What a harmless command touches. None if it is not one."""
+    match words:
+        case ["echo", *_] | ["command", "-v", _] | ["git", "stash", "list"]:
+            return Usage(None)
+        case ["find", *arguments]:
+            return _find(arguments)
+        case ["git", "--no-pager", subcommand, *arguments]:
+            words = ["git", subcommand, *arguments]
+    name = name_of(words)
+    if name not in PROGRAMS or " " in words[0]:
+        return None
+    return _usage(name, words[len(name.split()) :])
+
+
+def _find(arguments: Sequence[str]) -> Usage | None:
+    tests = (n for n, text in enumerate(arguments) if text.startswith(("-", "!", "(")))
+    start = next(tests, len(arguments))
+    if not FIND.fullmatch("".join(text + "\0" for text in arguments[start:])):
+        return None
+    return Usage("list", tuple(arguments[:start]) or (".",))
+
+
+def _usage(name: str, arguments: Sequence[str]) -> Usage | None:
+    program = PROGRAMS[name]
+    parsed = list(_options(program, iter(arguments)))
+    options = {option for option, _ in parsed if option}
+    operands = [value for option, value in parsed if not option]
+    if not options <= _names(program.flags) | _names(program.valued):
+        return None
+    if program.most is not None and len(operands) > program.most:
+        return None
+    if name == "rg" and "--files" in options:
+        program = replace(program, use="list", first="")
+    elif any(option in ("-g", "--glob") and _uncovers(value) for option, value in parsed):
+        program = replace(program, use="sweep")
+    elif name == "grep" and not options & {"-r", "--recursive"}:
+        program = replace(program, use="read")
+    patterned = program.first and not (program.first == ANY and "-e" in options)
+    if patterned and operands and not re.fullmatch(program.first, operands.pop(0)):
+        return None
+    if name.startswith("git "):  # `HEAD:.env` and `:/.env` name files too
+        operands += [text.rpartition(":")[2] for text in operands if ":" in text]
+    here = (".",) if program.use in ("list", "search", "sweep") else ()
+    return Usage(program.use, (tuple(operands) or here) if program.use else ())
+
+
+def _uncovers(glob: str) -> bool:
+    """A glob makes `rg` read what it matches, even if that is hidden or ignored."""
+    if re.fullmatch(r"!.*|[\w*/-]*\*\.(\w+|\{[\w,]+\})", glob) is None:
+        return True
+    endings = re.findall(r"\w+", glob.rpartition(".")[2]) if glob[0] != "!" else []
+    return any(is_credential(f".{end}") or end == "local" for end in endings)
+
+
+def _names(options: str) -> set[str]:
+    long = {option for option in options.split() if option.startswith("--")}
+    return long | {f"-{c}" for option in set(options.split()) - long for c in option[1:]}
+
+
+def _options(program: Program, arguments: Iterator[str]) -> Iterator[tuple[str, str]]:
+    """Each option with its value. An operand is the value of no option."""
+    valued = _names(program.valued)
+    for argument in arguments:
+        if argument == "--":
+            yield from (("", operand) for operand in arguments)
+        elif argument.startswith("--"):
+            option, equals, value = argument.partition("=")
+            yield option, next(arguments, "") if option in valued and not equals else value
+        elif argument.startswith("-") and argument != "-":
+            for end, letter in enumerate(argument[1:], 2):
+                if f"-{letter}" in valued:
+                    yield f"-{letter}", argument[end:] or next(arguments, "")
+                    break
+                yield f"-{letter}", ""
+        else:
+            yield "", argument

@@ -1,0 +1,176 @@
+"""A project's rules: how they are written, and what each one matches."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import dropwhile
+from pathlib import PurePath, PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from host_agent.api.values import Action
+from host_agent.policy.effects import Effects, Step, Touch
+from host_agent.policy.places import Grounds
+from host_agent.policy.programs import PROGRAMS, name_of
+
+LONGEST_RULE = 200  # a rule has to be read on a phone
+FORM = re.compile(r"(\$|(?:read|edit|tool)(?=\s))\s*(\S.*)", re.IGNORECASE)
+KEYBOARD = str.maketrans(
+    {"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "–": "-", "＄": "$", "＊": "*", "～": "~"}
+)
+
+
+class Match(IntEnum):
+    NO = 0
+    MAYBE = 1  # it depends on something that cannot be known beforehand
+    YES = 2
+
+
+@dataclass(frozen=True)
+class Rule:
+    kind: str  # `$`, `read`, `edit` or `tool`
+    pattern: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.pattern}"
+
+    @cached_property
+    def words(self) -> list[str]:
+        return shlex.split(self.pattern)
+
+    def catches(self, action: Action, effects: Effects, grounds: Grounds) -> Match:
+        """For rules that restrict, which match broadly: doubt counts against the action."""
+        if self.kind == "tool":
+            return Match.YES if self.names_tool(action.tool) else Match.NO
+        found = [Match.NO if effects.complete else Match.MAYBE]
+        if self.kind == "$":
+            pattern = list(dropwhile(re.compile(r"\w+=").match, self.words)) or self.words
+            found += (_catches_words(pattern, step.words) for step in effects.steps)
+        else:
+            found += (self._catches_path(touch, grounds) for touch in set(effects.touches))
+            found += (Match.MAYBE for step in effects.steps if not step.definite)
+        return max(found)
+
+    def names_tool(self, tool: str) -> bool:
+        return self.kind == "tool" and fnmatchcase(tool.lower(), self.pattern.lower())
+
+    def covers_words(self, step: Step) -> bool:
+        """For rules that allow, which match narrowly: word for word, then a last `*`."""
+        known = [word for word in step.words if word is not None]
+        if self.kind != "$" or not known or len(known) < len(step.words):
+            return False
+        if self.words[-1] != "*":
+            return known == self.words
+        fixed = self.words[:-1]
+        # `$ rg *` does not stretch to `rg --pre`, nor `$ git *` to `git -c`.
+        name = name_of(known)
+        misused = not step.harmless and (name in (*PROGRAMS, "find") or name.startswith("git -"))
+        spelled_out = any(word.startswith("-") for word in fixed)
+        return known[: len(fixed)] == fixed and (spelled_out or not misused)
+
+    def covers_path(self, touch: Touch, grounds: Grounds) -> bool:
+        edit, path = touch.use in ("edit", "name"), touch.place.real
+        if self.kind not in (("edit",) if edit else ("edit", "read")) or grounds.is_private(path):
+            return False
+        by_name = PurePosixPath(self.pattern).name == path.name
+        if grounds.is_delicate(touch.place, edit=edit) and not by_name:
+            return False
+        return self._matches([path], grounds, fold=False)
+
+    def _catches_path(self, touch: Touch, grounds: Grounds) -> Match:
+        if touch.use == "list" or (self.kind == "edit" and touch.use not in ("edit", "name")):
+            return Match.NO
+        if self._matches([touch.place.written, touch.place.real], grounds, fold=True):
+            return Match.MAYBE if (self.kind, touch.use) == ("edit", "name") else Match.YES
+        if touch.use == "read":
+            return Match.NO
+        beneath = grounds.disk.beneath(touch.place.real)
+        reaches = beneath is None or self._matches(beneath, grounds, fold=True)
+        return Match.MAYBE if reaches else Match.NO
+
+    def _matches(self, paths: Iterable[PurePath], grounds: Grounds, *, fold: bool) -> bool:
+        base, pattern = grounds.project, re.sub(r"^\./", "/", self.pattern)
+        if self.pattern.startswith("~/"):
+            base, pattern = grounds.home, self.pattern[1:]
+        elif PurePath(self.pattern).is_absolute():
+            base = PurePath(PurePath(self.pattern).anchor)
+            pattern = "/" + PurePath(self.pattern).relative_to(base).as_posix()
+        names = [path.relative_to(base).as_posix() for path in paths if path.is_relative_to(base)]
+        if fold:  # as the file systems of macOS and Windows do
+            pattern, names = pattern.lower(), [name.lower() for name in names]
+        spec = GitIgnoreSpec.from_lines([pattern])
+        return any(spec.match_file(name) or spec.match_file(name + "/") for name in names)
+
+
+@dataclass(frozen=True)
+class Rules:
+    allow: Sequence[Rule] = ()
+    ask: Sequence[Rule] = ()
+    deny: Sequence[Rule] = ()
+
+
+def parse_rule(text: str) -> Rule:
+    """Raises a `ValueError` that says how to mend it."""
+    form = FORM.fullmatch(text.translate(KEYBOARD).strip())
+    if form is None or len(text) > LONGEST_RULE:
+        raise ValueError(
+            f'"{text}" is not a rule. Write one line of up to {LONGEST_RULE} characters, such as '
+            '"$ npm test *", "read secrets/", "edit *.lock" or "tool WebFetch"'
+        )
+    rule = Rule(form[1].lower(), form[2])
+    if fault := _fault(rule):
+        raise ValueError(f'the rule "{text}" {fault}')
+    return rule
+
+
+def _fault(rule: Rule) -> str:
+    if rule.kind == "tool":
+        return "names more than one tool: write one for each" if " " in rule.pattern else ""
+    if rule.kind != "$":
+        odd = re.search(r"^[!#]|^~(?!/)|(^|/)\.\.(/|$)|^\./?$|[\\{$]", rule.pattern)
+        return 'needs a path such as "src/", "*.sql", "**", "~/notes" or "/etc"' if odd else ""
+    try:
+        words = rule.words
+    except ValueError:
+        return "has a quote that is never closed"
+    if any(re.search(r"^[<>]|[|&;]$", word) for word in words):
+        return "joins or redirects commands: write one rule for each command, without that"
+    return 'needs a space before its "*", and no colon' if words[-1].endswith(":*") else ""
+
+
+def _catches_words(pattern: Sequence[str], words: Sequence[str | None]) -> Match:
+    """The same program, with the pattern's operands in their order and its options anywhere."""
+    if not words:
+        return Match.NO
+    if words[0] is None:
+        return Match.MAYBE
+    if not fnmatchcase(
+        PurePosixPath(words[0]).name.lower(), PurePosixPath(pattern[0]).name.lower()
+    ):
+        return Match.NO
+    operands = [word for word in pattern[1:] if word != "*" and not word.startswith("-")]
+    if operands and pattern[1].isalpha() and _is_another_subcommand(words, pattern[1]):
+        return Match.NO
+    known = [word for word in words[1:] if word is not None]
+    rest = iter(known)
+    in_order = all(any(fnmatchcase(word, operand) for word in rest) for operand in operands)
+    if in_order and all(_has_option(known, word) for word in pattern if word.startswith("-")):
+        return Match.YES
+    return Match.MAYBE if None in words else Match.NO
+
+
+def _is_another_subcommand(words: Sequence[str | None], subcommand: str) -> bool:
+    first = words[1] if len(words) > 1 else None
+    return first is not None and first.isalpha() and first != subcommand
+
+
+def _has_option(words: Sequence[str], option: str) -> bool:
+    if option.startswith("--"):  # also abbreviated, or extended as in `--force-with-lease`
+        given = [word for word in words if word.startswith("--") and word != "--"]
+        return any(fnmatchcase(word, option + "*") or option.startswith(word) for word in given)
+    letters = "".join(word for word in words if re.match(r"-\w", word))
+    return set(option) <= set(letters)
