@@ -9,6 +9,14 @@ from cards.tree import Blocks
 # request (an approval or a question) and result: what a person is waiting for.
 Kind = Literal["progress", "notice", "request", "result"]
 Tone = Literal["neutral", "working", "attention", "success", "failure"]
+# Before a title, where a platform has no colours.
+TONE_MARKS = {
+    "neutral": "",
+    "working": "⏳ ",
+    "attention": "🔔 ",
+    "success": "✅ ",
+    "failure": "❌ ",
+}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import html
 import json
 from collections.abc import Iterator
 
-from cards.card import Button, Card
+from cards.card import TONE_MARKS, Button, Card
 from cards.pages import paginate
 from cards.text import card_text
 from cards.tree import Heading, Span, plain
@@ -25,7 +25,6 @@ MAX_FOOTER = 2000
 MAX_QUESTION = 500
 MAX_DIALOG_TITLE = 24
 NOTIFICATION = 300
-TONES = {"neutral": "", "working": "⏳ ", "attention": "🔔 ", "success": "✅ ", "failure": "❌ "}
 ANSWER = "answer"  # the id of the dialog, of its one block and of that block's field
 
 
@@ -49,7 +48,7 @@ def fits(card: Card) -> bool:
 
 
 def blocks(card: Card) -> list[Json]:
-    title = Heading((Span(card.title and TONES[card.tone] + card.title),))
+    title = Heading((Span(card.title and TONE_MARKS[card.tone] + card.title),))
     body = layout((title, *card.body, Heading((Span(card.status),))))
     return [*body, *_footer(card.footer), *_actions(card)] or [*layout((plain("…"),))]
 

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup
 from wcwidth import wcswidth
 
-from cards.card import Button, Card
+from cards.card import TONE_MARKS, Button, Card
 from cards.text import RULE, card_text, line_text, marked, printable
 from cards.tree import (
     Block,
@@ -32,12 +32,11 @@ MAX_BUTTONS = 100
 ROW_BUTTONS = 8
 LABEL_LENGTH = 64
 PHONE_COLUMNS = 34  # of monospaced text, before it wraps
-TONES = {"neutral": "", "working": "⏳ ", "attention": "🔔 ", "success": "✅ ", "failure": "❌ "}
 
 
 def render(card: Card) -> str:
     parts = (
-        card.title and inline((Span(TONES[card.tone]), Span(card.title, bold=True))),
+        card.title and inline((Span(TONE_MARKS[card.tone]), Span(card.title, bold=True))),
         _blocks(card.body, quoted=False),
         inline((Span(card.status, bold=True),)),
         inline((Span(card.footer, italic=True),)),

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from channels.backoff import Backoff
 from channels.protocol import HeldError, RejectedError, UnavailableError
+from channels.tencent.http import request
 from channels.wechat.wire import Reply
-from channels.wecom.http import request
 
 # The release of Tencent's own client whose protocol this one speaks.
 BASE_INFO = {"channel_version": "2.4.9", "bot_agent": "Orcalink/1"}

@@ -15,9 +15,9 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from cards.text import printable
 from channels.protocol import Attachment, RejectedError, UnavailableError, Upload
+from channels.tencent import http
 from channels.wechat.api import Api
 from channels.wechat.wire import FILE_ITEM, IMAGE_ITEM, Media, UploadTarget
-from channels.wecom import http
 
 PICTURES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 PICTURE_UPLOAD, FILE_UPLOAD = 1, 3

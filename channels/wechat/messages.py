@@ -7,8 +7,8 @@ from pydantic import TypeAdapter
 
 from cards.text import printable
 from channels.protocol import Address, Attachment, Message, Quoted, Sender
+from channels.tencent.recent import remember
 from channels.wechat.wire import Content, Incoming, Item, Reference
-from channels.wecom.recent import remember
 
 LONGEST_KEPT = 4000  # characters of a message that may be quoted later
 UNKNOWN = "[an earlier message, whose text WeChat did not pass on]"

@@ -5,11 +5,11 @@ import logging
 from contextlib import suppress
 
 from channels.protocol import ChannelError, HeldError, Inlet, Message, RejectedError
+from channels.tencent.recent import recall
 from channels.wechat.api import Api, StaleTokenError
 from channels.wechat.budget import Context, context_note
 from channels.wechat.messages import SAID, Said, kept, read_message, with_quote
 from channels.wechat.wire import FROM_PERSON, Incoming, Reply, Updates
-from channels.wecom.recent import recall
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 from cards.card import Card
 from cards.wording import LANGUAGES, Words
-from channels.wecom.markdown import markdown
+from channels.tencent.markdown import markdown
 
 LONGEST = 4000  # UTF-16 units
 

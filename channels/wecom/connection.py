@@ -12,7 +12,7 @@ import aiohttp
 
 from channels.backoff import Backoff
 from channels.protocol import ChannelError, RejectedError, ThrottledError, UnavailableError
-from channels.wecom.http import unreachable
+from channels.tencent.http import unreachable
 from channels.wecom.settings import WeComSettings
 from channels.wecom.wire import Callback, Frame
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from channels.protocol import Address, ChannelError, Inlet, Press, Sender
+from channels.tencent.recent import recall
 from channels.wecom import media, render
 from channels.wecom.chats import Latest, latest_note
 from channels.wecom.connection import Connection, Timing
 from channels.wecom.messages import fingerprint, read_message, words
-from channels.wecom.recent import recall
 from channels.wecom.wire import Callback, Event
 
 log = logging.getLogger(__name__)

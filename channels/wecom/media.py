@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from cards.text import printable
 from channels.protocol import Attachment, ChannelError, RejectedError, Upload
-from channels.wecom import http
+from channels.tencent import http
 from channels.wecom.connection import Connection
 from channels.wecom.wire import Media
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from cards.card import Button, Card
+from cards.card import TONE_MARKS, Button, Card
 from cards.text import card_text, printable
 from cards.tree import plain
-from channels.wecom.markdown import MARKS, markdown
+from channels.tencent.markdown import markdown
 
 LONGEST = 20_480  # UTF-8 bytes
 # Past these many characters, a template card may cut its text short.
@@ -80,7 +80,7 @@ def _is_small(card: Card) -> bool:
 
 
 def _title(card: Card) -> str:
-    return _quiet(MARKS[card.tone] + card.title) if card.title else "👇"
+    return _quiet(TONE_MARKS[card.tone] + card.title) if card.title else "👇"
 
 
 def _own_text(card: Card) -> str:

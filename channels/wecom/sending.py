@@ -7,11 +7,11 @@ from contextlib import suppress
 from cards.card import Card
 from cards.text import card_text
 from channels.protocol import RejectedError
+from channels.tencent.recent import remember
 from channels.wecom import render
 from channels.wecom.chats import Chats
 from channels.wecom.connection import RefusedError
 from channels.wecom.messages import fingerprint
-from channels.wecom.recent import remember
 
 TASK_EXISTS = 42014
 

@@ -7,7 +7,7 @@ from cards.markdown import parse
 from cards.pages import paginate
 from cards.text import line_text
 from cards.tree import Code, Details, Paragraph, Span, Table, plain
-from channels.wecom.markdown import markdown
+from channels.tencent.markdown import markdown
 from channels.wecom.render import fits, template, text
 from tests.support.markdown import nasty_markdown, words
 from tests.support.platforms.wechat_rules import RefusalError

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import quote
 
-from cards.card import Card
+from cards.card import TONE_MARKS, Card
 from cards.text import RULE, marked, merged, printable
 from cards.tree import (
     Block,
@@ -25,7 +25,6 @@ from cards.tree import (
     plain,
 )
 
-MARKS = {"neutral": "", "working": "⏳ ", "attention": "🔔 ", "success": "✅ ", "failure": "❌ "}
 # Only what could be markup is escaped. A run's last character may meet the next run's first.
 MARKUP = re.compile(r"[\\`*~|<]|(?<![^\W_])_|_(?![^\W_])|\](?=[(:]|$)|&(?=#?\w+;)|!$")
 BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[#>+=-]|:-))")
@@ -35,7 +34,7 @@ WORDS = re.compile(r"[^\W_](?:.*[^\W_])?")
 
 def markdown(card: Card) -> str:
     """Everything but the buttons."""
-    title = (Heading((Span(MARKS[card.tone] + card.title),)),) if card.title else ()
+    title = (Heading((Span(TONE_MARKS[card.tone] + card.title),)),) if card.title else ()
     ending = Heading((Span(card.status),)), plain(card.footer)
     return _blocks((*title, *card.body, *ending)) or "…"
 

@@ -1,0 +1,1 @@
+"""What the WeChat and WeCom channels have in common."""
