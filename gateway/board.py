@@ -99,8 +99,10 @@ def forget(tx: Tx, key: str) -> None:
 
 def release(tx: Tx, chat: Chat) -> None:
     """Someone wrote in the chat, so what could not be sent there gets another try."""
-    held = postings.c.state == "held", postings.c.channel == chat.channel
-    if postings.change(tx, *held, postings.c.chat == chat.chat, state="due"):
+    c = postings.c
+    unsent = c.state.in_(["held", "due"]), c.channel == chat.channel, c.chat == chat.chat
+    # A new revision, so that a send that is being refused at this moment is tried again too.
+    if postings.change(tx, *unsent, state="due", revision=c.revision + 1):
         tx.wake(chat)
 
 

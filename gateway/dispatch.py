@@ -13,6 +13,8 @@ from gateway.store import tables
 def message(call: Call, sent: Message, *, has_buttons: bool) -> None:
     text = typed.clean(sent.text)
     if parsed := typed.command(text):
+        if sent.attachments and not sent.quoted:
+            raise RefusalError("chat.command_with_files")
         _command(call, *parsed, text)
         return
     if not has_buttons and (button := _numbered_button(call, text)):
@@ -45,6 +47,11 @@ def _command(call: Call, name: str, argument: str, text: str) -> None:
         access.require_role(call.person, command.role)
         command.run(call, argument)
         return
+    session = call.existing_session()
+    if own := typed.choose(name, session.commands if session else ()):
+        access.require_role(call.person, "member")
+        prompts.submit(call, f"/{own} {argument}".strip(), slash=True)
+        return
     words = call.words
     buttons = [Button(words("chat.send_as_prompt"), f"prompt {text}")]
     if meant := typed.nearest(name, typeable):
@@ -60,6 +67,6 @@ def _numbered_button(call: Call, text: str) -> Button | None:
     postings = tables.postings
     here = postings.c.channel == call.place.channel, postings.c.chat == call.place.chat
     last = postings.first(call.tx, *here, ~postings.c.retired, by=(postings.c.position.desc(),))
-    buttons = numbered(last.card) if last and last.shown else []
+    buttons = numbered(last.card) if last and last.state != "held" else []
     picked = typed.numbers(text, len(buttons))
     return buttons[picked[0]] if len(picked) == 1 else None

@@ -56,14 +56,18 @@ class Gateway:
             store, blobs, about, secrets, identity=identity, url=relay.url, token=relay.token
         )
 
-    async def run(self) -> None:
+    async def run(self, *, with_own_host: bool = False) -> None:
+        """With a host in the same process, no message is taken before that host can serve it."""
         chores = Lanes[Callable[[], Awaitable[float]]](lambda chore: chore())
         chores.wake(self._tick)
         chores.wake(self._prune)
-        bots = (bot.run() for bot in self._bots.values())
         async with asyncio.TaskGroup() as tasks:
-            for part in (self._fleet.run(), self._drafts.run(), chores.run(), *bots):
+            for part in (self._fleet.run(), self._drafts.run(), chores.run()):
                 tasks.create_task(part)
+            if with_own_host:
+                await self._fleet.linked.wait()
+            for bot in self._bots.values():
+                tasks.create_task(bot.run())
 
     def troubles(self) -> dict[str, str]:
         """What is not working, by channel or "relay"."""

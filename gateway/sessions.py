@@ -40,8 +40,6 @@ def begin(tx: Tx, person: Person, place: Place, **choices: str) -> Session:
     usable = ((last, host) for last in habits for host in mine if last and last.host == host.id)
     last, host = next(usable, (None, mine[0]))
     setup = _still_offered(last.chosen, host) if last else Setup()
-    if "harness" in choices:
-        setup = Setup(project=setup.project)  # models and efforts belong to a harness
     setup = setup.model_copy(update=choices)
     quiet = bool(last and last.quiet)
     session = Session(new_id(), host.id, person.id, place, tx.now, "", setup, setup, quiet=quiet)

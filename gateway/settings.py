@@ -3,13 +3,28 @@
 import unicodedata
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, SecretStr, field_validator
 
 from gateway.model import Role
 
 
 def _tidy(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+class VoiceSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    url: str = ""  # of an OpenAI-compatible API; without one, faster-whisper runs here
+    key: SecretStr | None = None
+    model: str = ""
+
+    @field_validator("url")
+    @classmethod
+    def _is_web_address(cls, url: str) -> str:
+        if not url.lower().startswith(("http://", "https://")):
+            raise ValueError('write a whole address, such as "https://api.openai.com/v1"')
+        return url.rstrip("/").removesuffix("/audio/transcriptions")
 
 
 class PersonSettings(BaseModel):

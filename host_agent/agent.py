@@ -2,20 +2,26 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from host_agent import orders, queries
+from host_agent import attach, orders, queries
 from host_agent.api import invokes as api
+from host_agent.api.attach import Attach, ListPast
+from host_agent.api.files import FetchPath
 from host_agent.briefing import Briefing
 from host_agent.capacity import Capacity
 from host_agent.errors import HostError
+from host_agent.files.attachments import Attachments
+from host_agent.files.sharing import LARGEST_FILE, Sharing
 from host_agent.guard.observer import Guard
 from host_agent.invokes import InvokeTable
 from host_agent.observers import EmptyAnswer
+from host_agent.orca.callers import Callers, Connected
+from host_agent.orca.listener import open_listener
 from host_agent.processes import open_spawner
 from host_agent.redaction import Redactor, credentials_in
 from host_agent.review.service import Review
@@ -34,7 +40,6 @@ from storage.migrate import StoreError
 
 __all__ = ["Host", "HostError", "open_host"]
 
-LARGEST_FILE = 50_000_000  # bytes
 PUSH_RETRY_SECONDS = 1
 
 
@@ -53,8 +58,13 @@ async def open_host(
     folder: Path,
     environment: Mapping[str, str],
     secrets: Collection[str],
+    private: Sequence[Path] = (),
 ) -> AsyncIterator[Host]:
-    """The caller holds the lock on `folder`. Harnesses get `environment`, and nothing of ours."""
+    """The caller holds the lock on `folder`. Harnesses get `environment`, and nothing of ours.
+
+    `private` names Orcalink's own files and folders besides `folder`.
+    """
+    private = (folder, *private)
     if not settings.projects:
         raise HostError('There is no project. Add one to [host.projects]: shop = "~/code/shop".')
     environments = [environment, *(table.env for table in settings.harnesses.values())]
@@ -71,17 +81,23 @@ async def open_host(
         blobs = Blobs(folder / "files")
         review = Review(store, offer, spawner, blobs, folder)
         spending = Spending(store, settings.budgets, blobs)
+        sharing, callers = Sharing(store, offer, blobs, private), Callers()
+        await sharing.prune()
+        orca_url = await stack.enter_async_context(open_listener(callers, store, sharing))
         observers = (
             spending.observe,
             review.observe,
             partial(Guard, store),
             Briefing,
-            partial(Confinement, settings, spawner, folder),
+            partial(Attachments, blobs),
+            partial(Connected, callers, orca_url),
+            partial(Confinement, settings, spawner, private),
             EmptyAnswer,
         )
         awake = await stack.enter_async_context(_run_sessions(store, offer, observers))
         table = InvokeTable(store, owner)
         _serve_sessions(table, store, offer, awake)
+        table.lookup(FetchPath, sharing.fetch)
         review.serve(table)
         spending.serve(table)
         handlers = table.handlers | file_handlers(blobs, LARGEST_FILE)
@@ -97,6 +113,8 @@ def _serve_sessions(table: InvokeTable, store: Store, offer: Offer, awake: Sessi
     table.order(api.Configure, partial(orders.configure, offer))
     table.order(api.Decide, orders.decide)
     table.lookup(api.ListModels, partial(queries.list_models, store, offer, asyncio.Lock()))
+    table.lookup(ListPast, partial(attach.list_past, store, offer))
+    table.lookup(Attach, partial(attach.attach, store, offer))
 
 
 @asynccontextmanager

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from host_agent.api.events import TurnEnded
-from host_agent.api.values import Problem
-from host_agent.harnesses.protocol import Harness, Input, Launch, Report
+from host_agent.api.values import Action, Problem
+from host_agent.harnesses.protocol import Denial, Harness, Input, Launch, Report
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.turns import TurnRecord
 
@@ -17,6 +17,7 @@ class Observed:
     harness: Harness
     stop: Callable[[Problem], None]
     steer: Callable[[str], Awaitable[bool]]
+    permit: Callable[[Action], Awaitable[Denial | None]]
 
 
 class Observer:

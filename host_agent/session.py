@@ -122,11 +122,12 @@ class Session:
         berth = Berth(self.bell.set)
         if harness.capabilities.resident or turn.origin == "agent":
             berth, self._last_cap = self._berth, turn.cap
-        observed = Observed(turn, session, harness, stop, berth.steer)
+        gate = Gate(self._store, self._offer.settings, turn)
+        observed = Observed(turn, session, harness, stop, berth.steer, gate.permit)
         running = RunningTurn(
             self._store,
             turn,
-            Gate(self._store, self._offer.settings, turn),
+            gate,
             [observe(observed) for observe in self._observers],
             harness=name,
             verbatim=harness.capabilities.takes_commands,

@@ -43,13 +43,17 @@ class GatewayPlan:
 
 
 @asynccontextmanager
-async def running_gateway(plan: GatewayPlan) -> AsyncIterator[Gateway]:
+async def running_gateway(
+    plan: GatewayPlan, *, with_own_host: bool = False
+) -> AsyncIterator[Gateway]:
     app = web.Application()
     relay = _relay(plan.settings, app)
     with claim(plan.folder) as folder:
         async with open_gateway_store(folder, plan.people) as store:
             channels = {name: _channel(plan, name) for name in plan.channels}
-            gateway = Gateway(store, folder, channels, relay, transcriber(), plan.secrets)
+            gateway = Gateway(
+                store, folder, channels, relay, transcriber(plan.settings.voice), plan.secrets
+            )
 
             async def health(_request: web.Request) -> web.Response:
                 """Public, so it names what is failing but not why."""
@@ -60,7 +64,7 @@ async def running_gateway(plan: GatewayPlan) -> AsyncIterator[Gateway]:
             app.router.add_get("/healthz", health)
             listener = listening(app, plan.settings.listen, "gateway.listen")
             async with listener, asyncio.TaskGroup() as tasks:
-                running = tasks.create_task(gateway.run())
+                running = tasks.create_task(gateway.run(with_own_host=with_own_host))
                 yield gateway
                 running.cancel()
 

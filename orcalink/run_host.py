@@ -5,8 +5,6 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from host_agent.agent import open_host
 from host_agent.api.values import Introduction, Welcome
 from host_agent.settings import HostSettings
@@ -17,13 +15,11 @@ from orcalink.settings.file import SettingsFile
 from relay.identity import Identity
 from relay.invite import Invite
 from relay.pairing import Membership, pair
-from relay.private import write_private
 from relay.spoke import Spoke
 
 
-class Pairing(BaseModel):
+class Pairing(Membership, frozen=True):
     owner: str
-    membership: Membership
 
 
 @dataclass(frozen=True)
@@ -33,12 +29,13 @@ class HostPlan:
     folder: Path
     settings: HostSettings
     hidden_variables: Collection[str]
+    settings_file: Path
 
     @classmethod
     def read(cls, file: SettingsFile) -> "HostPlan":
         settings = file.load(HostSettings, "host").anchored(file.path.parent, Path.cwd())
         hidden = file.variables("gateway", "relay", "channels") - {"HOME", "USER", "PATH"}
-        return cls(tables.data_dir(file) / "host", settings, hidden)
+        return cls(tables.data_dir(file) / "host", settings, hidden, file.path)
 
     @property
     def identity(self) -> Identity:
@@ -52,7 +49,7 @@ class HostPlan:
 async def join(plan: HostPlan, invite: Invite) -> Pairing:
     introduction = Introduction(name=plan.settings.name).model_dump_json().encode()
     membership, welcome = await pair(invite, plan.identity, introduction)
-    return Pairing(owner=Welcome.model_validate_json(welcome).owner, membership=membership)
+    return Pairing(owner=Welcome.model_validate_json(welcome).owner, **dict(membership))
 
 
 async def serve(plan: HostPlan, pairing: Pairing, secrets: Collection[str] = ()) -> None:
@@ -66,14 +63,13 @@ async def serve(plan: HostPlan, pairing: Pairing, secrets: Collection[str] = ())
         owner=pairing.owner,
         folder=plan.folder,
         environment=environment,
-        secrets=[*secrets, pairing.membership.credential],
+        private=[plan.folder.with_name("gateway"), plan.settings_file],
+        secrets=[*secrets, pairing.credential],
     ) as host:
         for name, project in plan.settings.projects.items():
             announce(f"Project {name}: {project.path}")
         announce(host.banner)
-        spoke = Spoke(
-            plan.identity, pairing.membership, handlers=host.handlers, on_link=host.on_link
-        )
+        spoke = Spoke(plan.identity, pairing, handlers=host.handlers, on_link=host.on_link)
         await spoke.run()
 
 
@@ -81,7 +77,7 @@ async def run_pair(plan: HostPlan, text: str) -> None:
     invite = Invite.parse(text)
     with claim(plan.folder):
         pairing = await join(plan, invite)
-        write_private(plan.pairing_file, pairing.model_dump_json().encode())
+        pairing.save(plan.pairing_file)
     announce(f"{plan.settings.name} now serves {pairing.owner}. Start it with: orcalink host")
 
 
@@ -92,4 +88,4 @@ async def run_host(plan: HostPlan) -> None:
                 "This workstation is not paired. Send /pair to the bot, and run the line it gives."
             )
             raise StartError(why)
-        await serve(plan, Pairing.model_validate_json(plan.pairing_file.read_bytes()))
+        await serve(plan, Pairing.load(plan.pairing_file))

@@ -17,7 +17,7 @@ def owner_of(file: SettingsFile, gateway: GatewayPlan, host: HostPlan) -> str:
 
 async def run_up(gateway: GatewayPlan, host: HostPlan, owner: str) -> None:
     with claim(host.folder):
-        async with running_gateway(gateway) as running:
+        async with running_gateway(gateway, with_own_host=True) as running:
             # Pairing afresh at each start follows any change of owner, address or store.
             pairing = await join(host, await running.invite(owner))
             await serve(host, pairing, gateway.secrets)

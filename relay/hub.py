@@ -158,7 +158,7 @@ class Hub:
         address, caller = frame.src, Peer(frame.payload.decode(errors="replace"))
 
         def forget(why: LinkError) -> None:
-            log.info("The link to %s ended. %s", address, why)
+            log.debug("The link to %s ended. %s", address, why)
             del circuits[address]
 
         if frame.kind is Kind.PAIR and len(self._guests) < _MAX_GUESTS:

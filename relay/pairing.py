@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -38,7 +39,7 @@ class Membership(BaseModel, frozen=True):
         write_private(path, self.model_dump_json().encode())
 
     @classmethod
-    def load(cls, path: Path) -> "Membership":
+    def load(cls, path: Path) -> Self:
         try:
             return cls.model_validate_json(path.read_bytes())
         except ValidationError:

@@ -74,7 +74,7 @@ class Relay:
             return ErrorCode.TIMEOUT
 
     async def _seat(self, socket: web.WebSocketResponse, scope: Scope, seat: Seat) -> ErrorCode:
-        log.info("%s %s joined %s", seat.hello.role, seat.address, scope.name)
+        log.debug("%s %s joined %s", seat.hello.role, seat.address, scope.name)
         try:
             async with asyncio.TaskGroup() as tasks:
                 reader = tasks.create_task(_read(socket, scope, seat))
@@ -84,7 +84,7 @@ class Relay:
                 writer.cancel()
         finally:
             scope.leave(seat)
-        log.info("%s %s left %s (%s)", seat.hello.role, seat.address, scope.name, why)
+        log.debug("%s %s left %s (%s)", seat.hello.role, seat.address, scope.name, why)
         return why
 
 

@@ -50,7 +50,7 @@ class Spoke:
             while True:
                 try:
                     async with connect(url, hello, self._heartbeat) as connection:
-                        log.info("Connected to the relay at %s", url)
+                        log.debug("Connected to the relay at %s", url)
                         trouble = None
                         await self._follow(connection)
                 except LinkError as error:

@@ -1,10 +1,10 @@
-"""`/project`, `/mode` and `/model`: where and how a session runs."""
+"""`/project`, `/agent`, `/mode`, `/model` and `/effort`: where and how a session runs."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
 from cards.tree import Items, Paragraph, Span
-from gateway import sessions, typed
+from gateway import prompts, sessions, typed
 from gateway.calls import Call, command, reply_to
 from gateway.model import RefusalError, Session
 from gateway.store import tables
@@ -34,6 +34,16 @@ def project(call: Call, wanted: str) -> None:
     call.reply(session_card(call.words, title, session, call.host(session)))
 
 
+@command("agent", "setup")
+def agent(call: Call, wanted: str) -> None:
+    session, offer, setup = _situation(call)
+    if wanted:
+        _configure(call, session, harness=_one_of(wanted, offer.harnesses, "setup.unknown_agent"))
+    else:
+        choices = [(name, name) for name in offer.harnesses]
+        call.reply(picker(call.words("setup.pick_agent"), "agent", choices, setup.harness), session)
+
+
 @command("mode", "setup")
 def mode(call: Call, wanted: str) -> None:
     session, offer, setup = _situation(call)
@@ -47,30 +57,50 @@ def mode(call: Call, wanted: str) -> None:
     call.reply(picker(words("setup.pick_mode"), "mode", choices, setup.mode, (body,)), session)
 
 
+@command("go-ahead", None)
+def accept_plan(call: Call, argument: str) -> None:
+    turn_id, new_mode = argument.split()
+    origin = f"go-ahead {turn_id}"
+    if tables.turns.count(call.tx, tables.turns.c.origin == origin):
+        raise RefusalError("setup.plan_accepted_already")
+    _configure(call, call.session(), mode=new_mode)
+    prompts.submit(replace(call, origin=origin), call.words("setup.carry_out_plan"))
+
+
 @command("model", "setup")
 def model(call: Call, wanted: str) -> None:
-    session = call.session()
-    if wanted:
-        _configure(call, session, model="" if typed.word(wanted) == DEFAULT else typed.name(wanted))
-    else:
-        call.order(ListModels, session, setup=session.setup)
+    _choose(call, "model", typed.name(wanted))
+
+
+@command("effort", "setup")
+def effort(call: Call, wanted: str) -> None:
+    _choose(call, "effort", typed.word(wanted))
 
 
 @reply_to(ListModels)
-def list_models(call: Call, _order: ListModels, offered: Models) -> None:
+def list_choices(call: Call, order: ListModels, offered: Models) -> None:
     session = call.session()
-    if not offered.models:
-        raise RefusalError("setup.no_models")
-    choices = {DEFAULT: call.words("setup.default")}
-    choices |= {each.id: each.label or each.id for each in offered.models[:LISTED]}
-    title, current = call.words("setup.pick_model"), session.setup.model or DEFAULT
-    call.reply(picker(title, "model", choices.items(), current), session)
+    if order.choosing == "model":
+        choices = {each.id: each.label or each.id for each in offered.models if each.id}
+    else:
+        in_use = [each for each in offered.models if each.id == (session.setup.model or "")]
+        choices = {name: name for each in in_use or offered.models for name in each.efforts}
+    if not choices:
+        raise RefusalError(f"setup.no_{order.choosing}s")
+    if order.wanted:
+        _configure(call, session, effort=_one_of(order.wanted, choices, "setup.unknown_effort"))
+        return
+    listed = [(DEFAULT, call.words("setup.default")), *choices.items()][:LISTED]
+    current = getattr(session.setup, order.choosing) or DEFAULT
+    call.reply(
+        picker(call.words(f"setup.pick_{order.choosing}"), order.choosing, listed, current), session
+    )
 
 
 @reply_to(Configure)
 def configured(call: Call, order: Configure, _receipt: Receipt) -> None:
     session = call.session()
-    changes = order.setup.model_dump(exclude_none=True, exclude={"project", "harness"})
+    changes = order.setup.model_dump(exclude_none=True)
     session = replace(
         session,
         setup=session.setup.model_copy(update=changes),
@@ -78,6 +108,19 @@ def configured(call: Call, order: Configure, _receipt: Receipt) -> None:
     )
     tables.sessions.save(call.tx, session)
     call.reply(session_card(call.words, "session.changed", session, call.host(session)))
+
+
+def _choose(call: Call, choosing: str, wanted: str) -> None:
+    """A harness takes models that it does not list, but no other efforts: those are checked."""
+    session = call.session()
+    if wanted.casefold() == DEFAULT:
+        _configure(call, session, **{choosing: ""})
+    elif wanted and choosing == "model":
+        _configure(call, session, model=wanted)
+    else:
+        call.order(
+            ListModels, session, in_line=True, setup=session.setup, choosing=choosing, wanted=wanted
+        )
 
 
 def _situation(call: Call) -> tuple[Session, Workstation, Setup]:
@@ -89,9 +132,12 @@ def _situation(call: Call) -> tuple[Session, Workstation, Setup]:
 
 
 def _configure(call: Call, session: Session, **changes: str) -> None:
-    setup = session.chosen.model_copy(update={"mode": None} | changes)
+    if "harness" in changes:
+        changes |= {"model": "", "effort": ""}  # those belong to a harness
+    # Until its first prompt the host does not know the session, and needs all of its setup.
+    known = Setup() if session.folder else session.setup
     # In line, so that a prompt sent right after it already runs that way.
-    call.order(Configure, session, in_line=True, setup=setup)
+    call.order(Configure, session, in_line=True, setup=known.model_copy(update=changes))
 
 
 def _one_of(wanted: str, among: Collection[str], refusal: str) -> str:

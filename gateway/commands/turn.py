@@ -1,4 +1,4 @@
-"""`/sh`, `/stop` and `/queue`, and the buttons on a turn's cards."""
+"""`/sh`, `/steer`, `/stop` and `/queue`, and the buttons on a turn's cards."""
 
 from dataclasses import replace
 
@@ -23,7 +23,15 @@ def shell(call: Call, line: str) -> None:
 
 @command("prompt", None)
 def send_as_prompt(call: Call, text: str) -> None:
-    prompts.submit(call, text)
+    """Sends what looked like a command as it is. The agent may know it, or take it as text."""
+    prompts.submit(call, text, slash=text.startswith("/"))
+
+
+@command("steer", "session")
+def steer(call: Call, text: str) -> None:
+    if not text:
+        raise RefusalError("turn.steer_usage")
+    prompts.submit(call, text, steers=True)
 
 
 @command("stop", "session")

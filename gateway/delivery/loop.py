@@ -116,7 +116,7 @@ class Delivery:
                     return await self._channel.send(to, part.content, key)
                 return await self._channel.send_file(to, await self._upload(part.content), key)
             case FollowUp(card):
-                await self._channel.send(to, card, _key(posting, posting.revision, card.status))
+                await self._channel.send(to, card, _key(posting, posting.changed_at, card.status))
             case Change(index, _, card):
                 await self._channel.edit(to, posting.shown[index].message, card)
             case Remove():

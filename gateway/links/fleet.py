@@ -42,6 +42,7 @@ class Fleet:
         self._secrets = secrets
         self._replies = {reply.order.name: reply for reply in declared(ReplyTo)}
         self._grew: dict[str, asyncio.Event] = {}
+        self.linked = asyncio.Event()  # once any workstation has been online
         self._announcing = asyncio.Lock()
         handlers = {JOURNAL_GREW: self._journal_grew}
         self.hub = Hub(
@@ -77,13 +78,16 @@ class Fleet:
             log.error("A workstation cannot be served until the %s is upgraded", side)
             await store.run(sync.mark, line.host, outdated=side)
             return
+        greeting = Greeting.model_validate_json(reply)
         grew = self._grew[line.host] = asyncio.Event()
         try:
             # Nothing is sent before the journal has said what became of what was sent earlier.
-            resumed = await store.run(sync.greet, line.host, Greeting.model_validate_json(reply))
+            resumed = await store.run(sync.greet, line.host, greeting)
             cursor = await self._catch_up(line, resumed.cursor)
             await store.run(sync.end_forgotten, resumed.expected_to_end)
             await store.run(sync.mark, line.host, online=True)
+            log.info("%s is online", greeting.workstation.name)
+            self.linked.set()
             async with asyncio.TaskGroup() as tasks:
                 courier = Courier(store, line, self._blobs, self._about, self._replies)
                 tasks.create_task(courier.run())
@@ -92,6 +96,7 @@ class Fleet:
                     grew.clear()
                     cursor = await self._catch_up(line, cursor)
         finally:
+            log.info("%s is offline", greeting.workstation.name)
             del self._grew[line.host]
             await asyncio.shield(store.run(sync.mark, line.host, online=False))
 

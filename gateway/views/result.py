@@ -43,6 +43,7 @@ def result_card(
     resume = ((Button(again, f"resume {turn.id}", "primary"),),)
     buttons = (
         *(resume if ended.outcome == "interrupted" else ()),
+        *_accepting(words, turn, ended, host),
         *spending.buttons(words, turn, ended),
         *review.buttons(words, turn, ended, session),
     )
@@ -56,6 +57,12 @@ def result_card(
         tone=TONES[ended.outcome],
     )
     return card, document
+
+
+def _accepting(words: Words, turn: Turn, ended: TurnEnded, host: Host) -> tuple[tuple[Button], ...]:
+    offered = host.offer.modes if ended.plan and host.offer else ()
+    modes = [mode for mode in offered if mode in ("ask", "auto")]
+    return tuple((Button(words(f"setup.go_ahead_{m}"), f"go-ahead {turn.id} {m}"),) for m in modes)
 
 
 def _answer(words: Words, ended: TurnEnded) -> tuple[Blocks, Document | None]:

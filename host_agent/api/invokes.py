@@ -132,6 +132,9 @@ class ListModels(Order[Models]):
     reply = Models
 
     setup: Setup = Setup()  # as in `Prompt`
+    # What the gateway will do with the reply; the host ignores these.
+    choosing: Literal["model", "effort"] = "model"
+    wanted: str = ""
 
 
 class Decide(Order[Receipt]):

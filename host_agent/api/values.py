@@ -105,6 +105,14 @@ class Usage(Wire):
     output_tokens: int = 0
     cost_usd: float | None = None  # None is unknown, not free
 
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = self.cost_usd, other.cost_usd
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost_usd=None if None in costs else sum(filter(None, costs)),
+        )
+
 
 class FileChange(Wire):
     path: str

@@ -21,6 +21,8 @@ class Capabilities:
     # Everything that it reads, changes or runs goes through `Turn.permit` first. One that cannot
     # promise this is refused where a rule has to hold.
     gates_everything: bool = True
+    # It repeats a call within moments as part of its ordinary work, such as polling a command.
+    calls_in_bursts: bool = False
 
 
 @dataclass(frozen=True)

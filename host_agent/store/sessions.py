@@ -48,6 +48,14 @@ def get(tx: Transaction, session: str) -> SessionRecord:
     return record
 
 
+def conversation_ids(tx: Transaction) -> set[str]:
+    """Of the conversations that sessions write to."""
+    records = map(SessionRecord.model_validate, tx.execute(select(sessions.c.record)).scalars())
+    return {
+        each.id for record in records for each in record.conversations.values() if not each.fork
+    }
+
+
 def save(tx: Transaction, record: SessionRecord) -> None:
     _write(tx, record)
     tx.append(record.id, "", record.described())

@@ -13,7 +13,7 @@ from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr, model_validator
 
 from channels.protocol import AnyChannelKind
-from gateway.settings import PersonSettings
+from gateway.settings import PersonSettings, VoiceSettings
 from orcalink.settings.faults import unknown_key
 from orcalink.settings.file import SettingsFile
 
@@ -59,6 +59,7 @@ class GatewaySettings(BaseModel):
     public_url: WebAddress | None = None
     relay_url: WebAddress | None = None
     relay_token: Token | None = None
+    voice: VoiceSettings = VoiceSettings()
 
     @model_validator(mode="after")
     def _relay_is_whole(self) -> Self:

@@ -15,7 +15,8 @@ async def model():
 async def chat():
     async with Telegram() as telegram:
         yield telegram
-    assert telegram.refusals == []
+    # A gateway that was killed does not know how much it had sent, and may be told to wait.
+    assert [each for each in telegram.refusals if "Too Many" not in each] == []
 
 
 @pytest.fixture

@@ -28,6 +28,7 @@ async def test_a_task_is_approved_denied_and_answered(orcalink, chat, model):
     assert (orcalink.read("notes.txt"), orcalink.read("proof")) == ("List<T> & more\n", "")
     await until("the progress card to go", lambda: not chat.showing(button="Stop"))
     assert "stop" in chat.menus[""] and "stop" in chat.menus["zh"]
+    assert chat.refusals == []
 
 
 async def test_a_question_is_answered_in_a_forum_topic(orcalink, chat, model):

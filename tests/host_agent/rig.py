@@ -10,8 +10,9 @@ import psutil
 from host_agent.agent import open_host
 from host_agent.api import invokes
 from host_agent.api.events import ApprovalAsked, TurnEnded
-from host_agent.api.values import Actor, Setup
+from host_agent.api.values import Actor, File, Setup
 from host_agent.settings import HostSettings
+from relay.files import Blobs
 from tests.support.harnesses import bare_environment
 
 SECRET = "123456:chat-token-invented"
@@ -22,6 +23,7 @@ class Rig:
         self.root = root
         self.project = root / "shop"
         self.project.mkdir(exist_ok=True)
+        self.data = root / "data"
         self.home = root / "home"
         self.settings = {"harness": "shell", "max_mode": "full"} | settings
         self.entries = []
@@ -32,7 +34,7 @@ class Rig:
         async with open_host(
             HostSettings.model_validate(table),
             owner="ada",
-            folder=self.root / "data",
+            folder=self.data,
             environment=bare_environment(self.home),
             secrets=[SECRET],
         ) as self.host:
@@ -103,6 +105,16 @@ class Rig:
         event = await self.sees(ApprovalAsked | TurnEnded, await self.prompt(text, **fields))
         assert isinstance(event, TurnEnded), event
         return event
+
+    async def upload(self, name, data):
+        async def chunks():
+            yield data
+
+        blob = await Blobs(self.data / "files").put(chunks(), len(data))
+        return File(name=name, media_type="", size=blob.size, digest=blob.digest)
+
+    def download(self, file):
+        return Blobs(self.data / "files").path(file.digest).read_bytes()
 
     def read(self, name):
         path = self.project / name

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from gateway.declarations import orders
 from host_agent.agent import HostError
 from host_agent.api import events, invokes
 from host_agent.api.values import Setup
@@ -33,9 +34,10 @@ async def test_a_repeated_key_repeats_its_reply_across_a_restart(rig):
     assert not rig.entries
 
 
-@pytest.mark.parametrize("kind", invokes.ORDERS.values())
+@pytest.mark.parametrize("kind", orders().values())
 async def test_only_the_owner_is_obeyed(host, kind):
     fields = {"text": "ls", "turn": "t", "turns": ["t"], "setup": {}, "request": "R"}
+    fields |= {"path": ".", "conversation": "c"}
     assert await host.refusal(kind, person="eve", verdict="allow", **fields) == "not_owner"
 
 

@@ -83,7 +83,7 @@ class Deployment:
     async def up(self):
         self.configure("up", self.gateway | {"host": self.host})
         self.start("up")
-        await until("the host to start", lambda: "Messages go to" in self.log("up"), 60)
+        await until("the channel", lambda: ": receiving" in self.log("up"), 60)
 
     async def apart(self):
         """A relay, a gateway and a host, paired from chat."""

@@ -1,6 +1,8 @@
 """Claude Code, driven through its Agent SDK."""
 
 import asyncio
+import json
+import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
@@ -9,14 +11,17 @@ from typing import TYPE_CHECKING
 
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
-from host_agent.harnesses.protocol import Capabilities, Kind, Launch
+from host_agent.harnesses.claude import history
+from host_agent.harnesses.lines import read_lines
+from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation, ToolServer
 from host_agent.processes import Spawner
 from host_agent.settings import HarnessSettings
 
 if TYPE_CHECKING:
     from host_agent.harnesses.claude.agent import ClaudeAgent
 
-LOGIN_CHECK_SECONDS = 30
+ERRAND_SECONDS = 30
+TOKEN = "ORCA_MCP_TOKEN"
 FLAGS = (
     "--input-format=stream-json",
     "--output-format=stream-json",
@@ -25,6 +30,7 @@ FLAGS = (
     "--permission-prompt-tool=stdio",
     "--permission-mode=default",
     "--setting-sources=user",  # a project's settings would run its hooks unasked
+    "--system-prompt-snapshot=off",  # or a resumed conversation would not get our instructions
     "--allowedTools=Glob,Grep",  # offered only when named; without them every search is a command
     "--disallowedTools=EnterPlanMode,ExitPlanMode",  # the mode is the host's
 )
@@ -38,12 +44,19 @@ ENVIRONMENT = {
 class Claude:
     capabilities = Capabilities()
     title = "Claude Code"
-    installed = True
-    own_paths = ()
 
     def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
         self._settings = settings
         self._spawner = spawner.adding(ENVIRONMENT)
+
+    @property
+    def installed(self) -> bool:
+        return bool(self._spawner.find(self._program()))
+
+    @property
+    def own_paths(self) -> Sequence[Path]:
+        home = history.home_in(self._spawner.environment)
+        return home, home.with_name(".claude.json")
 
     async def obstacle(self) -> str | None:
         program = self._program()
@@ -52,7 +65,7 @@ class Claude:
         except ProblemError:
             return f"Claude Code cannot be run as `{program}`: install it, or correct `command`."
         try:
-            code = await asyncio.wait_for(child.wait(), LOGIN_CHECK_SECONDS)
+            code = await asyncio.wait_for(child.wait(), ERRAND_SECONDS)
         except TimeoutError:
             return f"Claude Code does not answer: see what `{program} auth status` says."
         finally:
@@ -66,6 +79,18 @@ class Claude:
         finally:
             await agent.close()
 
+    async def past(self, folder: Path) -> Sequence[PastConversation]:
+        child = await self._spawner.spawn(
+            [sys.executable, "-P", history.__file__], folder, talks=True
+        )
+        try:
+            async with asyncio.timeout(ERRAND_SECONDS):
+                async for printed in read_lines(child):
+                    return [PastConversation(**each) for each in printed["conversations"]]
+        finally:
+            await child.end()
+        raise ProblemError("harness_failed", child.last_words)
+
     async def start(self, launch: Launch, wake: Callable[[], None]) -> "ClaudeAgent":
         await asyncio.to_thread(import_module, f"{__name__}.agent")  # the SDK takes a second
         from host_agent.harnesses.claude.agent import ClaudeAgent
@@ -76,10 +101,15 @@ class Claude:
             "model": launch.model or self._settings.model,
             "effort": launch.effort,
             "resume": launch.conversation and launch.conversation.id,
+            "append-system-prompt": launch.instructions,
+            "mcp-config": launch.tools and _mcp_config(launch.tools),
         }
         options = [f"--{name}={value}" for name, value in values.items() if value]
-        command = [program, *self._settings.args, *FLAGS, *options]
-        child = await self._spawner.spawn(command, launch.folder, talks=True)
+        if launch.conversation and launch.conversation.fork:
+            options.append("--fork-session")
+        command = [*launch.confinement, program, *self._settings.args, *FLAGS, *options]
+        spawner = self._spawner.adding({TOKEN: launch.tools.token} if launch.tools else {})
+        child = await spawner.spawn(command, launch.folder, talks=True)
         agent = ClaudeAgent(child, program, launch, self._spawner.environment.get("HOME"), wake)
         try:
             await agent.connect()
@@ -97,6 +127,14 @@ class Claude:
             return "claude"
         bundled = Path(sdk.origin).with_name("_bundled") / "claude"
         return self._spawner.find(str(bundled)) or "claude"
+
+
+def _mcp_config(server: ToolServer) -> str:
+    """Claude Code fills the token in itself, which keeps it out of the command line."""
+    headers = {"Authorization": f"Bearer ${{{TOKEN}}}"}
+    # Without `alwaysLoad`, its tools stay hidden until the model searches for them.
+    table = {"type": "http", "url": server.url, "headers": headers, "alwaysLoad": True}
+    return json.dumps({"mcpServers": {server.name: table}})
 
 
 KIND: Kind = Claude

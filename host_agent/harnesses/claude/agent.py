@@ -19,6 +19,7 @@ from host_agent.harnesses.claude.permissions import Permissions
 from host_agent.harnesses.claude.pipes import Pipes
 from host_agent.harnesses.protocol import (
     AgentState,
+    Commands,
     Conversation,
     ConversationLostError,
     Input,
@@ -36,7 +37,8 @@ START_SECONDS = 55  # the SDK gives up, less clearly, at 60
 @dataclass
 class _Exchange:
     turn: Turn
-    prompt_id: str | None
+    prompt_ids: set[str]  # of the prompt and its steers, until each is answered
+    so_far: Result = field(default_factory=Result)
     result: asyncio.Future[Result] = field(default_factory=asyncio.Future)
 
 
@@ -47,7 +49,9 @@ class ClaudeAgent:
         self._child = child
         self._program = program
         self._folder = launch.folder
-        self._conversation = launch.conversation and launch.conversation.id
+        self._conversation = ""
+        self._commands: tuple[str, ...] = ()
+        self._meter = frames.Meter()
         self._wake = wake
         self._exchange: _Exchange | None = None
         self._wanted: asyncio.Event | None = None  # while something waits for a turn to open
@@ -55,7 +59,7 @@ class ClaudeAgent:
         self._background_tasks = 0
         self._last_error: object = None
         pipes = Pipes(child)
-        options = Permissions(self._turn, launch.folder, home).options()
+        options = Permissions(self._turn, launch, home).options()
         self._client = ClaudeSDKClient(options, pipes)
         self._reader = asyncio.create_task(self._read(pipes))
         self._reader.add_done_callback(lambda _: wake())
@@ -92,23 +96,34 @@ class ClaudeAgent:
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         if prompt is None and self._unprompted:
             return self._unprompted.popleft()
-        exchange = self._exchange = _Exchange(turn, None if prompt is None else str(uuid.uuid4()))
+        exchange = self._exchange = _Exchange(turn, set())
         if self._wanted:
             self._wanted.set()
             self._wanted = None
         if prompt is not None:
-            await self._client.query(_message(prompt.text, exchange.prompt_id))
+            await self._send(prompt, exchange)
         try:
             return await self._while_alive(exchange.result)
         except EOFError as error:
             code = str(self._child.exit_code)
             raise ProblemError("harness_died", self._child.last_words, code=code) from error
 
+    async def steer(self, text: str) -> bool:
+        """It joins at the next tool call. If there is none, the exchange lasts until its answer."""
+        if not (exchange := self._exchange):
+            return False
+        await self._send(Input(text), exchange)
+        return True
+
     async def close(self) -> None:
         self._reader.cancel()
         await self._child.end()
         await self._client.disconnect()
         await asyncio.gather(self._reader, return_exceptions=True)
+
+    async def _send(self, prompt: Input, exchange: _Exchange) -> None:
+        exchange.prompt_ids.add(prompt_id := str(uuid.uuid4()))
+        await self._client.query(_message(prompt, prompt_id))
 
     async def _while_alive(self, work: asyncio.Future[T]) -> T:
         """Raises what ended the reader, or `EOFError` if the process just exited."""
@@ -149,6 +164,9 @@ class ClaudeAgent:
 
     async def _hear(self, frame: Frame, exchange: _Exchange) -> None:
         turn = exchange.turn
+        if frame.subtype == "init" and frame.slash_commands != self._commands:
+            self._commands = frame.slash_commands
+            await turn.report(Commands(frame.slash_commands))
         if frame.subtype == "init" and frame.session_id != self._conversation:
             self._conversation = frame.session_id
             resume = shlex.join([self._program, "--resume", frame.session_id])
@@ -160,7 +178,7 @@ class ClaudeAgent:
             self._hear_result(frame, exchange)
         elif frame.type == "assistant":
             self._last_error = frame.error
-        for report in frames.reports_in(frame):
+        for report in (*frames.reports_in(frame), *self._meter.read(frame)):
             await turn.report(report)
 
     async def _hear_retry(self, frame: Frame, turn: Turn) -> None:
@@ -177,16 +195,40 @@ class ClaudeAgent:
             if cause == "login_expired":  # only a new process is sure to see a new login
                 raise self._logged_out(frame.complaint)
             result = Result(problem=Problem(code=cause, detail=frame.complaint), usage=result.usage)
-        if exchange.prompt_id and not frame.answers(exchange.prompt_id):
+        answered = frame.answered(exchange.prompt_ids)
+        if exchange.prompt_ids and not answered:
             self._unprompted.append(result)
             return
-        self._exchange = None
-        if not exchange.result.done():
-            exchange.result.set_result(result)
+        exchange.prompt_ids -= answered
+        exchange.so_far = _joined(exchange.so_far, result)
+        if not exchange.prompt_ids:
+            self._exchange = None
+            if not exchange.result.done():
+                exchange.result.set_result(exchange.so_far)
 
     def _logged_out(self, detail: str) -> ProblemError:
         return ProblemError("login_expired", detail, command=f"{self._program} auth login")
 
 
-async def _message(prompt: str, prompt_id: str | None) -> AsyncIterator[dict[str, Any]]:
-    yield {"type": "user", "uuid": prompt_id, "message": {"role": "user", "content": prompt}}
+def _joined(first: Result, second: Result) -> Result:
+    usage = first.usage + second.usage if first.usage and second.usage else second.usage
+    answer = "\n\n".join(filter(None, [first.answer, second.answer]))
+    return Result(answer, second.problem or first.problem, usage)
+
+
+async def _message(prompt: Input, prompt_id: str) -> AsyncIterator[dict[str, Any]]:
+    images = [
+        {
+            "type": "image",
+            "source": {"type": "base64", "media_type": i.media_type, "data": i.base64},
+        }
+        for i in prompt.images
+    ]
+    content = [*images, {"type": "text", "text": prompt.text}] if images else prompt.text
+    yield {
+        "type": "user",
+        "uuid": prompt_id,
+        "message": {"role": "user", "content": content},
+        # Taken as written, or `@file` would read that file unasked. That also turns commands off.
+        "client_composed": not prompt.slash or "@" in prompt.text,
+    }

@@ -15,7 +15,7 @@ from pydantic_core import PydanticUseDefault
 from host_agent.api.events import Text
 from host_agent.api.values import Problem, Usage
 from host_agent.harnesses.claude.tools import summary_of
-from host_agent.harnesses.protocol import Report, ToolCall, ToolResult
+from host_agent.harnesses.protocol import Report, Spent, ToolCall, ToolResult
 
 
 class Lenient(BaseModel):
@@ -30,6 +30,17 @@ class Lenient(BaseModel):
             raise PydanticUseDefault from None
 
 
+class Tokens(Lenient):
+    input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def read(self) -> int:
+        return self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens
+
+
 class Block(Lenient):
     type: str = ""
     text: str = ""
@@ -39,6 +50,7 @@ class Block(Lenient):
     tool_use_id: str = ""
     is_error: bool | None = None
     content: "str | list[Block] | None" = None
+    usage: Tokens = Tokens()  # of a whole message
 
     def plain(self) -> str:
         if isinstance(self.content, list):
@@ -47,14 +59,10 @@ class Block(Lenient):
 
 
 class Streamed(Lenient):
+    type: str = ""
     delta: Block = Block()
-
-
-class Tokens(Lenient):
-    input_tokens: int = 0
-    cache_creation_input_tokens: int = 0
-    cache_read_input_tokens: int = 0
-    output_tokens: int = 0
+    message: Block = Block()
+    usage: Tokens = Tokens()
 
 
 class Spend(Lenient):
@@ -73,6 +81,7 @@ class Frame(Lenient):
     error: object = None
     error_status: int | None = None
     attempt: int = 0
+    slash_commands: tuple[str, ...] = ()
     tasks: list[object] = []
 
     # Of a result. Its `subtype` says "success" of failures too.
@@ -98,11 +107,31 @@ class Frame(Lenient):
     def complaint(self) -> str:
         return self.result or "\n".join(self.errors)
 
-    def answers(self, prompt_id: str) -> bool:
-        """Whether this result is for that prompt, rather than for a background task's report."""
+    def answered(self, prompt_ids: set[str]) -> set[str]:
+        """Which of these prompts this result is for. None, if it is a background task's report."""
         if self.user_message_uuids:
-            return prompt_id in self.user_message_uuids
-        return self.origin is None
+            return prompt_ids.intersection(self.user_message_uuids)
+        return set() if self.origin else set(prompt_ids)
+
+
+class Meter:
+    """Tells what each call to the model used. Claude Code prices only whole turns."""
+
+    def __init__(self) -> None:
+        self._read = 0  # tokens, by the call that is streaming
+        self._last_counted = ""
+
+    def read(self, frame: Frame) -> Iterator[Spent]:
+        if frame.parent_tool_use_id:  # a subagent does not stream, and repeats a message per block
+            if frame.type == "assistant" and frame.message.id != self._last_counted:
+                self._last_counted, tokens = frame.message.id, frame.message.usage
+                yield Spent(Usage(input_tokens=tokens.read, output_tokens=tokens.output_tokens))
+        elif frame.event.type == "message_start":
+            self._read = frame.event.message.usage.read
+        elif frame.event.type == "message_delta":
+            tokens = frame.event.usage
+            read = max(self._read, tokens.read)
+            yield Spent(Usage(input_tokens=read, output_tokens=tokens.output_tokens))
 
 
 def reports_in(frame: Frame) -> Iterator[Report]:
@@ -122,9 +151,8 @@ def usage_of(result: Frame) -> Usage:
     # Not `total_cost_usd`, which runs on across turns, and across some restarts but not others.
     spent = result.model_usage_since_last_result
     tokens = result.usage
-    cached = tokens.cache_creation_input_tokens + tokens.cache_read_input_tokens
     return Usage(
-        input_tokens=tokens.input_tokens + cached,
+        input_tokens=tokens.read,
         output_tokens=tokens.output_tokens,
         cost_usd=None if spent is None else sum(model.cost for model in spent.values()),
     )

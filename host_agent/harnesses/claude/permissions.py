@@ -18,7 +18,7 @@ from claude_agent_sdk import (
 )
 
 from host_agent.harnesses.claude import tools
-from host_agent.harnesses.protocol import Denial, Turn
+from host_agent.harnesses.protocol import Denial, Launch, Turn
 
 HOOK_SECONDS = 8 * 24 * 3600  # longer than any approval may wait; the default is a minute
 
@@ -30,9 +30,12 @@ class Permissions:
     hooks allow, never reach it.
     """
 
-    def __init__(self, turn: Callable[[], Awaitable[Turn]], folder: Path, home: str | None) -> None:
+    def __init__(
+        self, turn: Callable[[], Awaitable[Turn]], launch: Launch, home: str | None
+    ) -> None:
         self._turn = turn
-        self._folder = folder
+        self._folder = launch.folder
+        self._ours = launch.tools and f"mcp__{launch.tools.name}"
         self._home = home
         self._allowed: deque[tuple[str | None, tools.Arguments]] = deque(maxlen=32)
 
@@ -41,7 +44,6 @@ class Permissions:
         return ClaudeAgentOptions(
             hooks={"PreToolUse": [hook]},
             can_use_tool=self._when_asked,
-            verbatim_prompts=True,  # or `@file` in a prompt would read that file unasked
         )
 
     async def _before_call(
@@ -74,7 +76,7 @@ class Permissions:
         return PermissionResultAllow()
 
     async def _permit(self, tool: str, arguments: tools.Arguments, folder: Path) -> Denial | None:
-        if tools.is_harmless(tool, arguments):
+        if tools.is_harmless(tool, arguments) or tool.rpartition("__")[0] == self._ours:
             return None
         action = await asyncio.to_thread(tools.action_of, tool, arguments, folder, self._home)
         turn = await self._turn()

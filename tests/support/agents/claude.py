@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tests.support.harnesses import MODEL_KEY
+from tests.support.model import Call
 
 LACKS = frozenset()
 
@@ -28,3 +29,9 @@ def table(model, home):
             **dict.fromkeys(switches, "1"),
         },
     }
+
+
+def question(text, labels):
+    options = [{"label": label, "description": label} for label in labels]
+    asked = {"question": text, "header": "Choice", "multiSelect": False, "options": options}
+    return Call("AskUserQuestion", {"questions": [asked]})

@@ -1,0 +1,46 @@
+"""`/file`."""
+
+from posixpath import dirname, join
+
+from cards.card import Button, Card
+from cards.tree import plain
+from gateway.calls import Call, command, reply_to
+from gateway.views.phrases import rows, shorten
+from host_agent.api.files import Fetched, FetchPath
+
+QUOTES = "\"'`“”‘’「」"
+
+
+@command("file", "work")
+def file(call: Call, path: str) -> None:
+    _fetch(call, path.strip(QUOTES).replace("／", "/").replace("。", "."), 0)
+
+
+@command("browse", None)
+def browse(call: Call, argument: str) -> None:
+    skip, _, path = argument.partition(" ")
+    _fetch(call, path, int(skip))
+
+
+@reply_to(FetchPath)
+def fetched(call: Call, order: FetchPath, found: Fetched) -> None:
+    words, session = call.words, call.session()
+    if found.file:
+        call.reply(Card(kind="result"), session, file=found.file)
+        return
+    buttons = [
+        Button(shorten(name, 40), f"browse 0 {join(found.path, name)}") for name in found.names
+    ]
+    if found.more:
+        following = f"browse {order.skip + len(found.names)} {found.path}"
+        buttons.append(Button(words("file.more", n=found.more), following))
+    if found.path != ".":
+        buttons.append(Button(words("file.up"), f"browse 0 {dirname(found.path)}"))
+    title = found.path if found.path != "." else session.setup_on(call.host(session)).project
+    body = () if found.names else (plain(words("file.empty_folder")),)
+    call.reply(Card(f"{shorten(title or '')}/", body, buttons=rows(buttons)), session)
+
+
+def _fetch(call: Call, path: str, skip: int) -> None:
+    session = call.session()
+    call.order(FetchPath, session, path=path, skip=skip, setup=session.setup)

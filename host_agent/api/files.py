@@ -1,0 +1,22 @@
+"""Fetching a project's files."""
+
+from host_agent.api.invokes import Order, Receipt
+from host_agent.api.values import File, Setup
+
+
+class Fetched(Receipt):
+    """A file, or else a page of a folder."""
+
+    path: str = ""  # from the project's root, with symlinks resolved
+    file: File | None = None
+    names: tuple[str, ...] = ()  # a folder's ends in a slash
+    more: int = 0
+
+
+class FetchPath(Order[Fetched]):
+    name = "file.fetch"
+    reply = Fetched
+
+    path: str
+    skip: int = 0  # of a folder's names
+    setup: Setup = Setup()  # as in `Prompt`

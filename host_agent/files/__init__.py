@@ -1,0 +1,1 @@
+"""Files between a chat and a project, in both directions."""

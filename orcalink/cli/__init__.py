@@ -1,0 +1,28 @@
+"""The `orcalink` command. Each subcommand imports only the parts that it runs."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from orcalink.cli import care, joining, parts
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+for group in (parts, joining, care):
+    app.add_typer(group.app)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(version("orcalink"))
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Run coding agents on your own workstations from your team's chat."""

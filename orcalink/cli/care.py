@@ -1,0 +1,5 @@
+"""The subcommands that look after an installation."""
+
+import typer
+
+app = typer.Typer()

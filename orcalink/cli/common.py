@@ -1,0 +1,40 @@
+"""What the subcommands share: the `--config` flag, and errors without a traceback."""
+
+import asyncio
+import os
+from collections.abc import Collection, Coroutine, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from host_agent.errors import HostError
+from orcalink.errors import StartError
+from orcalink.process import start_logging, until_stopped
+from orcalink.settings.file import SettingsFile, default_path
+from relay.errors import LinkError
+from storage.migrate import StoreError
+
+Config = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The settings.", show_default=str(default_path())),
+]
+
+
+@contextmanager
+def settings_at(path: Path | None) -> Iterator[SettingsFile]:
+    """Within this, an error that names its own remedy is printed without a traceback."""
+    try:
+        yield SettingsFile.read(path, os.environ)
+    except* (StartError, HostError, LinkError, StoreError) as errors:
+        error: BaseException = errors
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        typer.echo(error, err=True)
+        raise SystemExit(1) from None
+
+
+def run(work: Coroutine[Any, Any, None], secrets: Collection[str] = ()) -> None:
+    start_logging(secrets)
+    asyncio.run(until_stopped(work))
