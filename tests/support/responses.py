@@ -12,6 +12,9 @@ class Responses:
     path = "/v1/responses"
 
     def __init__(self, body):
+        # Newer models are offered their tools within the input. The model looks for them here.
+        offers = (item for item in body["input"] if item.get("type") == "additional_tools")
+        body["tools"] = (body.get("tools") or []) + [t for item in offers for t in item["tools"]]
         self._body = body
         self._id = f"resp_{uuid.uuid4().hex}"
 
@@ -21,8 +24,10 @@ class Responses:
         for item in self._body["input"]:
             if item.get("type", "").endswith("call_output"):
                 yield "result", _text_of(item["output"])
-            elif item.get("role") in ("user", "developer", "system"):
-                yield "user" if item["role"] == "user" else "system", _text_of(item["content"])
+            elif "content" in item and item.get("role") in ("developer", "system"):
+                yield "system", _text_of(item["content"])
+            elif item.get("role") == "user" or item.get("type") == "agent_message":
+                yield "user", _text_of(item["content"])
 
     def error(self, step):
         code = "context_length_exceeded" if "too long" in step.message else None
@@ -84,4 +89,4 @@ def _event(kind, **fields):
 def _text_of(content):
     if isinstance(content, str):
         return content
-    return "\n".join(part.get("text", "") for part in content)
+    return "\n".join(part.get("text") or part.get("encrypted_content", "") for part in content)

@@ -113,7 +113,8 @@ class CodexAgent:
             for skill in extensions.skills
             if skill.enabled
         }
-        resume = shlex.join([self._program, "resume", self._thread])
+        # The thread remembers that it ran without Codex's sandbox, and a terminal has no host.
+        resume = shlex.join([self._program, "resume", "--sandbox=workspace-write", self._thread])
         self._unreported = [
             Conversation(self._thread, f"cd {shlex.quote(folder)} && {resume}"),
             Commands((COMPACT, *self._skills)),

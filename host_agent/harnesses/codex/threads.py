@@ -4,7 +4,13 @@ from pathlib import Path
 
 from host_agent.errors import ProblemError
 from host_agent.harnesses.codex import hook
-from host_agent.harnesses.codex.messages import Configured, ExtensionsByFolder, Offers, Opened
+from host_agent.harnesses.codex.messages import (
+    Configured,
+    ExtensionsByFolder,
+    Message,
+    Offers,
+    Opened,
+)
 from host_agent.harnesses.codex.server import AppServer, RefusedError
 from host_agent.harnesses.protocol import ConversationLostError, Launch, ToolServer
 
@@ -38,11 +44,16 @@ async def open_thread(server: AppServer, launch: Launch) -> str:
         "excludeTurns": True,
     }
     try:
-        return await _reopen(server, settings, fork=launch.conversation.fork)
+        thread = await _reopen(server, settings, fork=launch.conversation.fork)
     except RefusedError as error:
         if any(sign in error.problem.detail for sign in ("rollout", "invalid session id")):
             raise ConversationLostError from error
         raise
+    if launch.instructions:  # a reopened thread ignores `developerInstructions` until it compacts
+        content = [{"type": "input_text", "text": launch.instructions}]
+        told = {"type": "message", "role": "developer", "content": content}
+        await server.call("thread/inject_items", Message, threadId=thread, items=[told])
+    return thread
 
 
 async def _reopen(server: AppServer, settings: dict[str, object], *, fork: bool) -> str:
