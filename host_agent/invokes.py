@@ -1,14 +1,17 @@
 """The allow-list of invokes: parses each, checks who sent it, and obeys an order only once."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
+from sqlalchemy import update
 
 from host_agent.api.invokes import Invoke, Order, Receipt
 from host_agent.api.values import Problem, Wire
 from host_agent.errors import ProblemError
-from host_agent.store import receipts
+from host_agent.store import receipts, tables
 from host_agent.store.transaction import Store, Transaction
 from relay.errors import ErrorCode, LinkError
 from relay.link import Handler, Link
@@ -22,6 +25,7 @@ class InvokeTable:
         self.handlers: dict[str, Handler] = {}
         self._store = store
         self._owner = owner
+        self._errands: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # by key
 
     def query(self, kind: type[InvokeT], answer: Callable[[Transaction, InvokeT], Wire]) -> None:
         """The gateway's own business, on nobody's behalf."""
@@ -52,14 +56,34 @@ class InvokeTable:
         """An order that changes nothing, so that a repeat is harmless."""
 
         async def reply(order: OrderT) -> bytes:
-            try:
-                self._authorise(order)
-                receipt = await answer(order)
-            except ProblemError as error:
-                receipt = self._refusal(error.problem)
-            return receipt.model_dump_json().encode()
+            return (await self._attempt(answer, order)).encode()
 
         self._add(kind, reply)
+
+    def errand(self, kind: type[OrderT], run: Callable[[OrderT], Awaitable[Receipt]]) -> None:
+        """An order with slow effects outside the store. It runs at most once for its key.
+
+        A repeat waits for the first one's reply. If the host died before there was one, the
+        repeat is told so.
+        """
+
+        async def reply(order: OrderT) -> bytes:
+            async with self._errands.setdefault(order.key, asyncio.Lock()):
+                if earlier := await self._store.run(_claim, order.key):
+                    return earlier
+                outcome = await self._attempt(run, order)
+                await self._store.run(_conclude, order.key, outcome)
+                return outcome.encode()
+
+        self._add(kind, reply)
+
+    async def _attempt(self, run: Callable[[OrderT], Awaitable[Receipt]], order: OrderT) -> str:
+        try:
+            self._authorise(order)
+            receipt = await run(order)
+        except ProblemError as error:
+            receipt = self._refusal(error.problem)
+        return receipt.model_dump_json()
 
     def _authorise(self, order: Order[Any]) -> None:
         if order.actor.person != self._owner:
@@ -78,3 +102,20 @@ class InvokeTable:
             return await reply(invoke)
 
         self.handlers[kind.name] = handle
+
+
+def _claim(tx: Transaction, key: str) -> bytes | None:
+    """The key's reply, if it has one. Otherwise it gets the one that a crash would leave."""
+    claimed = False
+
+    def claim(_: Transaction) -> Receipt:
+        nonlocal claimed
+        claimed = True
+        return Receipt(refusal=Problem(code="order_interrupted"))
+
+    reply = receipts.once(tx, key, claim)
+    return None if claimed else reply
+
+
+def _conclude(tx: Transaction, key: str, reply: str) -> None:
+    tx.execute(update(tables.receipts).where(tables.receipts.c.key == key), {"reply": reply})

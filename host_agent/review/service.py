@@ -1,21 +1,107 @@
-from pathlib import Path
+"""Puts review together, and carries out its orders."""
 
-from host_agent.invokes import InvokeTable
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from host_agent.api import review as api
+from host_agent.api.invokes import Receipt
+from host_agent.api.values import File
+from host_agent.errors import ProblemError
+from host_agent.invokes import InvokeTable, OrderT
 from host_agent.observers import Observed, Observer
 from host_agent.processes import Spawner
+from host_agent.review import landing, patches
+from host_agent.review.git import LARGEST_OUTPUT, Checkout
+from host_agent.review.history import History
+from host_agent.review.observer import Reviewer
+from host_agent.review.occupancy import Occupancy
+from host_agent.review.placement import Placement
+from host_agent.review.worktrees import Worktrees
+from host_agent.store import sessions
+from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store
 from host_agent.workstation import Offer
 from relay.files import Blobs
+
+Obey = Callable[[OrderT, SessionRecord], Awaitable[Receipt]]
 
 
 class Review:
     def __init__(
         self, store: Store, offer: Offer, spawner: Spawner, blobs: Blobs, folder: Path
     ) -> None:
-        pass
+        self._store = store
+        self._blobs = blobs
+        self._occupancy = Occupancy()
+        self._worktrees = Worktrees(folder / "worktrees")
+        self._history = History(store, self._occupancy, folder.resolve() / "indexes")
+        self._placement = Placement(store, offer, spawner, self._worktrees, self._occupancy)
 
     def observe(self, observed: Observed) -> Observer:
-        return Observer(observed)
+        return Reviewer(self._store, self._placement, self._history, observed)
 
     def serve(self, table: InvokeTable) -> None:
-        pass
+        table.lookup(api.ShowDiff, partial(self._obey, self._diff))
+        table.errand(api.Undo, partial(self._obey, self._undo))
+        table.errand(api.Merge, partial(self._obey, self._merge))
+        table.errand(api.OpenPullRequest, partial(self._obey, self._pull_request))
+        table.errand(api.Discard, partial(self._obey, self._discard))
+
+    async def _obey(self, obey: Obey[Any], order: OrderT) -> Receipt:
+        if (session := await self._store.run(sessions.find, order.session)) is None:
+            raise ProblemError("no_changes")
+        receipt = await obey(order, session)
+        return receipt.model_validate(self._store.redactor.value(receipt.model_dump()))
+
+    async def _diff(self, order: api.ShowDiff, session: SessionRecord) -> api.Diff:
+        checkout = await self._placement.current(session)
+        found = await self._history.find(checkout, session.id, order.turn)
+        patch, whole = await patches.patch(checkout, found.before, found.after)
+        # Latin-1 gives back every byte, whatever the files' own encodings are.
+        patch = self._store.redactor.text(patch.decode("latin-1")).encode("latin-1")
+        return api.Diff(
+            changes=found.changes,
+            hunks=await asyncio.to_thread(patches.preview, patch),
+            patch=await self._keep(patch) if whole else None,
+        )
+
+    async def _keep(self, patch: bytes) -> File:
+        async def chunks() -> AsyncIterator[bytes]:
+            yield patch
+
+        blob = await self._blobs.put(chunks(), 2 * LARGEST_OUTPUT)  # redaction can lengthen it
+        return File(
+            name="changes.patch", media_type="text/x-diff", size=blob.size, digest=blob.digest
+        )
+
+    async def _undo(self, order: api.Undo, session: SessionRecord) -> api.Undone:
+        checkout = await self._placement.current(session)
+        return await self._history.undo(checkout, session.id, order.confirms)
+
+    async def _merge(self, order: api.Merge, session: SessionRecord) -> api.Merged:
+        project, worktree = await self._checkouts(session)
+        async with self._occupancy.vacant(worktree), self._occupancy.vacant(project):
+            head = await landing.commit(worktree, order.message.strip() or session.branch)
+            return await landing.merge(project, head, session.branch)
+
+    async def _pull_request(self, order: api.OpenPullRequest, session: SessionRecord) -> api.Pushed:
+        _, worktree = await self._checkouts(session)
+        async with self._occupancy.vacant(worktree):
+            head = await landing.commit(worktree, order.message.strip() or session.branch)
+        return await landing.propose(worktree, head, session.branch)
+
+    async def _discard(self, order: api.Discard, session: SessionRecord) -> api.Discarded:
+        project, worktree = await self._checkouts(session)
+        async with self._occupancy.vacant(worktree):
+            loss = await self._worktrees.discard(project, worktree, session.branch, order.confirms)
+        return api.Discarded(unconfirmed=loss)
+
+    async def _checkouts(self, session: SessionRecord) -> tuple[Checkout, Checkout]:
+        """The project's own, and the session's worktree."""
+        if not self._worktrees.holds(session.folder):
+            raise ProblemError("no_worktree")
+        project = await self._placement.project(session)
+        return project, await self._worktrees.open(project, session.branch, None)

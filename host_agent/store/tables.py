@@ -61,3 +61,15 @@ requests = Table(
     Column("created", Float, nullable=False),
     Index("requests_by_settlement", "settlement"),
 )
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("position", Integer, primary_key=True),
+    Column("turn", Text, nullable=False, unique=True),
+    Column("session", Text, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("record", JSON, nullable=False),
+    Column("created", Float, nullable=False),
+)

@@ -54,3 +54,13 @@ def upgrade() -> None:
         Column("created", Float, nullable=False),
     )
     op.create_index("requests_by_settlement", "requests", ["settlement"])
+    op.create_table(
+        "snapshots",
+        Column("position", Integer, primary_key=True),
+        Column("turn", Text, nullable=False, unique=True),
+        Column("session", Text, nullable=False),
+        Column("project", Text, nullable=False),
+        Column("state", Text, nullable=False),
+        Column("record", JSON, nullable=False),
+        Column("created", Float, nullable=False),
+    )

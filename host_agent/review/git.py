@@ -1,0 +1,137 @@
+"""Runs git in a checkout: with a deadline, without hooks, and without ever prompting."""
+
+import asyncio
+import os
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from host_agent.errors import ProblemError
+from host_agent.processes import Child, Spawner
+
+SECONDS = 100
+LARGEST_OUTPUT = 40_000_000  # bytes
+OUR_FOLDER = ".orcalink"  # in a project, for attachments; never part of the work
+SETTINGS = (
+    f"core.hooksPath={os.devnull}",  # an agent can write hooks, and nobody approved running them
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "core.safecrlf=false",
+    "core.splitIndex=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+)
+# Without optional locks, `git status` leaves the index as it is.
+ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+
+
+@dataclass(frozen=True)
+class Ran:
+    code: int | None  # None if it was ended for writing more than `LARGEST_OUTPUT`
+    output: bytes
+    errors: str
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.output).removesuffix("\n")
+
+    @property
+    def fields(self) -> list[str]:
+        """Of output that was asked for with `-z`."""
+        return os.fsdecode(self.output).split("\0")[:-1]
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """A project's place in a working tree. Paths in and out are relative to `root`."""
+
+    spawner: Spawner
+    root: Path
+    prefix: str  # the project's subfolder with a final slash, or nothing
+    index: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.root / self.prefix
+
+    def using(self, index: Path) -> "Checkout":
+        """With another index in place of the user's."""
+        spawner = self.spawner.adding({"GIT_INDEX_FILE": str(index)})
+        return replace(self, spawner=spawner, index=index)
+
+    async def git(
+        self, *arguments: str, feed: Iterable[str] = (), accept: Collection[int | None] = (0,)
+    ) -> Ran:
+        """Each item of `feed` goes to its standard input, with a NUL after it."""
+        fed = b"".join(os.fsencode(item) + b"\0" for item in feed)
+        return await _git(self.spawner, self.root, arguments, fed, accept)
+
+    async def resolve(self, revision: str) -> str:
+        """The object's id, or nothing if there is none."""
+        return (await self.git("rev-parse", "--quiet", "--verify", revision, accept=(0, 1))).text
+
+    async def status(self, *options: str) -> list[tuple[str, str]]:
+        """Git's two letters and the path, for everything that differs."""
+        plain = "--porcelain", "-z", "--no-renames", "--untracked-files=all"
+        entries = (await self.git("status", *plain, *options)).fields
+        return [(e[:2], e[3:]) for e in entries if OUR_FOLDER not in e[3:].split("/")]
+
+
+async def locate(spawner: Spawner, folder: Path) -> Checkout | None:
+    """None if the folder is in no repository, or git is not installed."""
+    real = folder.resolve()
+    marked = any((each / ".git").exists() for each in (real, *real.parents))
+    if not (marked and real.is_dir() and spawner.find("git")):
+        return None
+    spawner = spawner.adding(ENVIRONMENT)
+    asked = "rev-parse", "--show-toplevel", "--show-prefix", "--git-path", "index"
+    ran = await _git(spawner, real, asked, b"", (0, 128))
+    if ran.code != 0:
+        return None
+    root, prefix, index = ran.text.split("\n")
+    return Checkout(spawner, Path(root), prefix, real / index)
+
+
+async def run(spawner: Spawner, folder: Path, command: Sequence[str], fed: bytes = b"") -> Ran:
+    child = await spawner.spawn(command, folder, talks=True)
+    try:
+        async with asyncio.timeout(SECONDS):
+            return await _converse(child, fed)
+    except TimeoutError:
+        name = Path(command[0]).name
+        raise ProblemError("git_too_slow", command=name, seconds=str(SECONDS)) from None
+    finally:
+        if child.exit_code is None:
+            await child.end()
+
+
+def readable(path: str) -> str:
+    """A file's name need not be valid text, and may hold a line break."""
+    return os.fsencode(path).decode(errors="replace").replace("\n", "\\n")
+
+
+async def _converse(child: Child, fed: bytes) -> Ran:
+    child.stdin.write(fed)
+    child.stdin.close()
+    with suppress(ConnectionError):  # it has exited without reading, and its code will say why
+        await child.stdin.wait_closed()
+    try:
+        return Ran(None, await child.stdout.readexactly(LARGEST_OUTPUT), "")
+    except asyncio.IncompleteReadError as whole:
+        return Ran(await child.wait(), whole.partial, child.last_words)
+
+
+async def _git(
+    spawner: Spawner,
+    folder: Path,
+    arguments: Sequence[str],
+    fed: bytes,
+    accept: Collection[int | None],
+) -> Ran:
+    settings = [word for setting in SETTINGS for word in ("-c", setting)]
+    ran = await run(spawner, folder, ["git", *settings, *arguments], fed)
+    if ran.code not in accept:
+        raise ProblemError("git_failed", ran.errors, command=arguments[0])
+    return ran

@@ -1,0 +1,117 @@
+"""A project's files as git trees, made and restored through an index of our own."""
+
+import asyncio
+import os
+import shutil
+import stat
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from host_agent.errors import ProblemError
+from host_agent.review.git import Checkout
+from host_agent.review.patches import listing
+
+# These bound what git does not have yet: uncommitted and untracked files.
+LARGEST_FILE = 10_000_000  # bytes
+MOST_BYTES = 200_000_000
+MOST_FILES = 10_000
+ABSENT = "000000"  # the mode of a file that a tree does not have
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    tree: str
+    unseen: tuple[str, ...]  # files and folders that are there, but ignored or too large
+
+
+async def take_first(checkout: Checkout, index: Path) -> Snapshot:
+    """Leaves `index` for `take_next`. It starts as the user's, so unchanged files are not read."""
+    with suppress(FileNotFoundError):  # a new repository has none
+        await asyncio.to_thread(shutil.copy2, checkout.index, index)
+    return await take_next(checkout, index, ())
+
+
+async def take_next(checkout: Checkout, index: Path, unseen: Collection[str]) -> Snapshot:
+    """What was `unseen` stays so. Otherwise it would look new, and undoing would delete it."""
+    ours, hidden = checkout.using(index), set(unseen)
+    scope = f":(literal){checkout.prefix}" if checkout.prefix else "."
+    status = await ours.status("--ignored=matching", "--ignore-submodules=all", "--", scope)
+    ignored = [path for code, path in status if code == "!!"]
+    differing = {
+        path: code[1] for code, path in status if code[1] not in " !" and not _within(path, hidden)
+    }
+    gone = [path for path, code in differing.items() if code == "D"]
+    kept, left = await asyncio.to_thread(_sift, checkout.root, differing.keys() - gone)
+    if gone:
+        await ours.git("update-index", "--force-remove", "-z", "--stdin", feed=gone)
+    if kept:
+        await ours.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", feed=kept)
+    tree = (await ours.git("write-tree")).text
+    return Snapshot(tree, tuple(path.rstrip("/") for path in ignored + left))
+
+
+async def pin(checkout: Checkout, trees: Mapping[str, str]) -> None:
+    """Keep each tree from `git gc` under its name. An empty value lets go of the name."""
+    commands: list[str] = []
+    for name, tree in trees.items():
+        ref = f"refs/orcalink/{name}"
+        commands += (f"update {ref}", tree, "") if tree else (f"delete {ref}", "")
+    await checkout.git("update-ref", "-z", "--stdin", feed=commands)
+
+
+async def restore(checkout: Checkout, index: Path, before: str, after: str) -> None:
+    """Put back what differs between the trees, unless any of it has changed since `after`."""
+    fields = (await checkout.git("diff-tree", "-r", "-z", "--no-renames", before, after)).fields
+    old, new = {}, {}
+    for facts, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_blob, new_blob, _ = facts.lstrip(":").split()
+        if old_mode != ABSENT:
+            old[path] = f"{old_mode} {old_blob}\t{path}"
+        if new_mode != ABSENT:
+            new[path] = f"{new_mode} {new_blob}\t{path}"
+    # Trees of these files alone, so that git looks at no other.
+    ours = checkout.using(index)
+    wanted, present = await _tree_of(ours, old.values()), await _tree_of(ours, new.values())
+    await ours.git("update-index", "-q", "--refresh", accept=(0, 1))
+    changed = (await ours.git("diff-files", "--name-only", "-z")).fields
+    folders = {str(parent) for path in new for parent in PurePosixPath(path).parents}
+    changed += [p for p in old.keys() - new.keys() - folders if os.path.lexists(checkout.root / p)]
+    if changed:
+        raise ProblemError("changed_since", listing(sorted(changed), checkout.prefix))
+    await ours.git("read-tree", "-m", "-u", "--no-sparse-checkout", present, wanted)
+    checkout.folder.mkdir(parents=True, exist_ok=True)  # git removes a folder that it empties
+
+
+async def _tree_of(ours: Checkout, entries: Iterable[str]) -> str:
+    await ours.git("read-tree", "--empty")
+    await ours.git("update-index", "-z", "--index-info", feed=entries)
+    return (await ours.git("write-tree")).text
+
+
+def _within(path: str, hidden: Collection[str]) -> bool:
+    pure = PurePosixPath(path)
+    return any(str(each) in hidden for each in (pure, *pure.parents))
+
+
+def _sift(root: Path, paths: Collection[str]) -> tuple[list[str], list[str]]:
+    """Those that a snapshot takes, and those that it leaves."""
+    sizes = {path: _size(root / path) for path in paths}
+    kept = {path: size for path, size in sizes.items() if size is not None and size <= LARGEST_FILE}
+    if len(kept) > MOST_FILES or sum(kept.values()) > MOST_BYTES:
+        raise ProblemError(
+            "too_much_to_record", files=f"{MOST_FILES:,}", mb=f"{MOST_BYTES // 10**6}"
+        )
+    return sorted(kept), sorted(sizes.keys() - kept.keys())
+
+
+def _size(path: Path) -> int | None:
+    """None for what git cannot read, such as a repository within this one."""
+    with suppress(OSError):
+        facts = path.lstat()
+        if stat.S_ISLNK(facts.st_mode) or (
+            stat.S_ISREG(facts.st_mode) and os.access(path, os.R_OK)
+        ):
+            return facts.st_size
+    return None

@@ -1,0 +1,52 @@
+"""Reads how many tests passed and failed from what their runner printed. Pure."""
+
+import re
+from collections.abc import Iterator
+
+from host_agent.api.values import Tally
+
+READ = 200_000  # characters, from the end
+COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+COUNT = re.compile(r"(\d{1,9}) (passed|failed|error)")
+# Summaries that spell out their counts. Lines that count files or suites do not match.
+SUMMARY = re.compile(
+    r"""^(?:
+        (?:=+\ )?(?:\d+\ [a-z ]+,\ )*\d+\ [a-z ]+\ in\ [\d.]+s\b.*  # pytest
+        | Tests:\ +\d.*\ total  # jest
+        | \ *Tests\ +\d.*\(\d+\)  # vitest
+        | test\ result:\ (?:ok|FAILED)\..*  # cargo, once for each target
+    )$""",
+    re.MULTILINE | re.VERBOSE,
+)
+UNITTEST = re.compile(r"(?m)^Ran (\d{1,9}) tests? in \S+\n+(?:OK|FAILED)(?: \((.*)\))?$")
+GO_TEST = re.compile(r"(?m)^--- (PASS|FAIL): ")
+GO_PACKAGE = re.compile(r"(?m)^(ok|FAIL) *\t\S+(?:\t[\d.]+s|\t\(cached\)| \[\w+ failed\])")
+
+
+def tally(output: str) -> Tally | None:
+    """The sum of every run in one command's output."""
+    text = COLOUR.sub("", output[-READ:]).replace("\r\n", "\n")
+    runs = [*_summaries(text), *_unittest(text), _go(text)]
+    passed, failed = map(sum, zip(*runs, strict=True))
+    return Tally(passed=passed, failed=failed) if passed or failed else None
+
+
+def _summaries(text: str) -> Iterator[tuple[int, int]]:
+    for line in SUMMARY.findall(text):
+        for count, word in COUNT.findall(line):
+            yield (int(count), 0) if word == "passed" else (0, int(count))
+
+
+def _unittest(text: str) -> Iterator[tuple[int, int]]:
+    for ran, details in UNITTEST.findall(text):
+        counts = {name: int(n) for name, n in re.findall(r"(\w[a-z ]*)=(\d{1,9})", details)}
+        failed = sum(counts.get(name, 0) for name in ("failures", "errors", "unexpected successes"))
+        neither = counts.get("skipped", 0) + counts.get("expected failures", 0)
+        yield max(0, int(ran) - failed - neither), failed  # each failed subtest counts
+
+
+def _go(text: str) -> tuple[int, int]:
+    """Without `-v`, go names only the tests that fail. A package that passes then counts as one."""
+    tests, packages = GO_TEST.findall(text), GO_PACKAGE.findall(text)
+    passed = tests.count("PASS") or packages.count("ok")
+    return passed, max(tests.count("FAIL"), packages.count("FAIL"))

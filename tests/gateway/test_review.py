@@ -1,0 +1,78 @@
+"""The cards of review, and the orders behind their buttons."""
+
+from cards.tree import Code
+from host_agent.api import review
+from host_agent.api.invokes import Prompt
+from host_agent.api.values import Changes, FileChange, Problem, Tally
+
+FILES = FileChange(path="*a*.py", added=3, removed=1), FileChange(path="logo.png")
+CHANGES = Changes(files=FILES, more=7)
+
+
+async def finish(chat, host, **ending):
+    await chat.say("Fix the login")
+    prompt = await host.gets(Prompt)
+    await host.answer(prompt, "Fixed.", **ending)
+    return prompt, await chat.sees("Fixed.")
+
+
+async def test_the_result_lists_files_and_tests_and_its_button_asks_for_that_turn(chat, host):
+    prompt, result = await finish(chat, host, changes=CHANGES, tests=Tally(passed=9, failed=2))
+    for text in ("9 files changed", "*a*.py", "+3 −1", "(binary)", "and 7 more", "9 passed · 2 f"):
+        assert text in result.text
+    assert list(result.buttons) == ["Diff"]
+
+    hunks = review.Hunks(text="-old\n+new", more=40), review.Hunks(text="")
+    host.replies[review.ShowDiff] = review.Diff(changes=CHANGES, hunks=hunks)
+    await chat.press(result, "Diff")
+    shown = await chat.sees("too large to send")
+    assert Code("-old\n+new", "diff") in shown.card.body and "not shown: 40" in shown.text
+    assert (await host.gets(review.ShowDiff)).turn == prompt.key
+
+
+async def test_undo_needs_a_session_takes_no_argument_and_asks_when_in_doubt(chat, host):
+    await chat.say("/undo")
+    await chat.sees("has changed a file")
+    await finish(chat, host)
+    await chat.say("/undo a.py")
+    await chat.sees("one whole turn")
+    assert not host.got(review.Undo)
+
+    host.replies[review.Undo] = review.Undone(changes=CHANGES, doubtful_turn="t1")
+    await chat.say("/undo")
+    asking = await chat.button("Undo all of it")
+    host.replies[review.Undo] = review.Undone(changes=CHANGES)
+    await chat.press(asking, "Undo all of it")
+    await chat.sees("as they were")
+    assert [order.confirms for order in host.got(review.Undo)] == ["", "t1"]
+
+
+async def test_a_worktree_session_can_propose_and_discard(chat, host):
+    await chat.say("/project shop @fix")
+    _, result = await finish(chat, host)
+    assert list(result.buttons) == ["Merge", "Pull request", "Discard"]
+
+    url = "https://forge.example/pull/1"
+    host.replies[review.OpenPullRequest] = review.Pushed(remote="origin", opened=True, url=url)
+    await chat.press(result, "Pull request")
+    assert url in (await chat.sees("fix is pushed to origin")).text
+    assert (await host.gets(review.OpenPullRequest)).message == "Fix the login"
+
+    loss = review.Loss(files=["a.py"], file_count=1, commits=2, keeps_branch=False, fingerprint="f")
+    host.replies[review.Discard] = review.Discarded(unconfirmed=loss)
+    await chat.press(result, "Discard")
+    asking = await chat.sees("would be lost: 2")
+    del host.replies[review.Discard]
+    await chat.press(asking, "Discard for good")
+    await chat.press(await chat.sees("Discarded"), "Back to shop")
+    assert "a.py" in asking.text and [o.confirms for o in host.got(review.Discard)] == ["", "f"]
+    await chat.say("Next")
+    await host.gets(Prompt)
+    assert not host.got(Prompt)[-1].setup.branch
+
+
+async def test_a_session_that_got_no_worktree_offers_no_merge(chat, host):
+    await chat.say("/project shop @main")
+    taken = Problem(code="worktree_taken", values={"branch": "main", "folder": "/shop"})
+    _, result = await finish(chat, host, problem=taken)
+    assert "already checked out" in result.text and not result.buttons
