@@ -1,8 +1,66 @@
-from cards.card import Button
+"""The usage report, and the button that raises a budget."""
+
+from collections.abc import Sequence
+
+from cards.card import Button, Card
+from cards.tree import Blocks, Heading, Items, Paragraph, Span, plain
 from cards.wording import Words
-from gateway.model import Turn
+from gateway.model import Host, Turn
+from gateway.views.phrases import dotted, shorten
 from host_agent.api.events import TurnEnded
+from host_agent.api.spending import Total, UsageReport
+
+PERIODS = (1, 7, 30)  # days
 
 
 def buttons(words: Words, turn: Turn, ended: TurnEnded) -> tuple[tuple[Button, ...], ...]:
-    return ()
+    if not (budget := ended.problem and ended.problem.values.get("budget")):
+        return ()
+    return ((Button(words("usage.raise"), f"raise-budget {turn.id} {budget}", "primary"),),)
+
+
+def usage_card(words: Words, host: Host, days: int, report: UsageReport) -> Card:
+    body: Blocks = (plain(words("usage.nothing")),)
+    if report.total.turns:
+        body = (
+            plain(
+                dotted(words("usage.turns", n=report.total.turns), _amounts(words, report.total))
+            ),
+            *_section(words, words("usage.by_person"), report.people),
+            *_section(words, words("usage.by_project"), report.projects),
+            *(_section(words, words("usage.by_day"), report.days) if days > 1 else ()),
+        )
+    others = tuple(Button(_period(words, n), f"usage {n}") for n in PERIODS if n != days)
+    title = dotted(words("usage.title"), _period(words, days))
+    unpriced = report.total.unpriced
+    footer = dotted(host.name, words("usage.unpriced", n=unpriced) if unpriced else "")
+    return Card(title, body, footer=footer, buttons=(others,))
+
+
+def count(tokens: int) -> str:
+    if tokens < 1000:
+        return str(tokens)
+    return f"{tokens / 1000:.1f}k" if tokens < 1_000_000 else f"{tokens / 1_000_000:.2f}M"
+
+
+def price(words: Words, usd: float | None) -> str:
+    return words("turn.cost_unknown") if usd is None else f"${usd:.{2 if usd >= 0.1 else 4}f}"
+
+
+def _period(words: Words, days: int) -> str:
+    return words("usage.today") if days == 1 else words("usage.days", n=days)
+
+
+def _section(words: Words, title: str, totals: Sequence[Total]) -> Blocks:
+    lines = (
+        (Span(shorten(each.name, 30) or "?", bold=True), Span(f" {_amounts(words, each)}"))
+        for each in totals
+    )
+    return Heading((Span(title),), 3), Items(tuple((Paragraph(line),) for line in lines))
+
+
+def _amounts(words: Words, total: Total) -> str:
+    cost = price(words, total.cost_usd)
+    if total.unpriced and total.cost_usd is not None:
+        cost = words("usage.partly_unknown", cost=cost)
+    return dotted(words("usage.tokens", n=count(total.tokens)), cost)

@@ -1,5 +1,19 @@
-from pydantic import BaseModel
+"""The `[host.budgets]` table. A budget that is not set has no limit."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Tokens = Annotated[int, Field(gt=0)]
+Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
-class Budgets(BaseModel, frozen=True):
-    pass
+class Budgets(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    turn_tokens: Tokens | None = None
+    turn_usd: Dollars | None = None
+    session_tokens: Tokens | None = None
+    session_usd: Dollars | None = None
+    day_tokens: Tokens | None = None  # for each person
+    day_usd: Dollars | None = None

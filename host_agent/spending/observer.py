@@ -1,0 +1,76 @@
+"""Books what a turn uses as it goes, and holds it to its budgets."""
+
+from dataclasses import asdict
+from datetime import date
+
+from host_agent.api.events import Noticed, Text, TurnEnded
+from host_agent.api.values import Problem, Usage
+from host_agent.errors import ProblemError
+from host_agent.guard.breaker import Breaker, Level
+from host_agent.guard.reins import Reins
+from host_agent.harnesses.protocol import Launch, Report, Spent, ToolCall
+from host_agent.observers import Observed, Observer
+from host_agent.spending import budgets, ledger, tables
+from host_agent.spending.ledger import Account
+from host_agent.spending.settings import Budgets
+from host_agent.store import turns
+from host_agent.store.transaction import Store, Transaction
+
+
+class Bookkeeper(Observer):
+    def __init__(self, store: Store, limits: Budgets, observed: Observed) -> None:
+        super().__init__(observed)
+        self._store = store
+        self._limits = limits
+        self._breaker = Breaker()
+        self._reins = Reins(store, observed)
+        self._usage: Usage | None = None
+        self._answering = False  # it has written text since its last tool call
+
+    async def equip(self, launch: Launch) -> Launch:
+        self._account, self._rate = await self._store.run(self._open, date.today())
+        standing = await self._store.run(budgets.tightest, self._limits, self._account)
+        if standing and standing.level == Level.STOPPED:
+            problem = standing.cause.problem("stopped")
+            raise ProblemError(problem.code, **problem.values)
+        return launch
+
+    async def saw(self, report: Report) -> None:
+        match report:
+            case Text():
+                self._answering = True
+            case ToolCall():
+                self._answering = False
+                await self._enforce()
+            case Spent(usage):
+                self._usage = self._usage + usage if self._usage else usage
+                await self._store.run(ledger.record, self._account, self._usage, self._rate)
+                if not self._answering:  # an answer that is paid for is delivered
+                    await self._enforce()
+
+    async def after(self, ended: TurnEnded) -> TurnEnded:
+        await self._reins.drop()
+        if ended.usage:
+            await self._store.run(self._close, ended.usage)
+        return ended.model_copy(update={"usage": ended.usage or self._usage})
+
+    async def _enforce(self) -> None:
+        if standing := await self._store.run(budgets.tightest, self._limits, self._account):
+            await self._reins.pull(self._breaker.reach(standing.level), standing.cause)
+
+    def _open(self, tx: Transaction, today: date) -> tuple[Account, float | None]:
+        ledger.forget(tx, today)
+        session, payer = self.observed.session, ledger.payer_of(tx, self.observed.turn, today)
+        account = Account(
+            **asdict(payer), project=session.project, harness=session.harness, model=session.model
+        )
+        return account, ledger.rate_for(tx, account)
+
+    def _close(self, tx: Transaction, usage: Usage) -> None:
+        ledger.record(tx, self._account, usage, self._rate)
+        limits = self._limits
+        in_money = limits.turn_usd or limits.session_usd or limits.day_usd
+        if in_money and usage.cost_usd is None and self._rate is None:
+            so_far = ledger.total(tx, tables.ledger.c.session == self._account.session)
+            if so_far.unpriced == 1:
+                turns.note(tx, self.observed.turn, Noticed(problem=Problem(code="unpriced")))
