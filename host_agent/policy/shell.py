@@ -26,8 +26,8 @@ PIECE = re.compile(
       | (?P<bare>[^\s'"\\$`\[()<>|&;]+)""",
     re.VERBOSE | re.DOTALL,
 )
-# Shells differ on these: braces, zsh's `=program` and `**`, and `.*` matching `..`.
-EXPANDS = re.compile(r"\{.*(,|\.\.)|^=[^=]|\*\*|(^|/)\.[^/]*[*?]")
+# Shells differ on these: braces, `a=~`, zsh's `=program` and `**`, and `.*` matching `..`.
+EXPANDS = re.compile(r"\{.*(,|\.\.)|=~|^=[^=]|\*\*|(^|/)\.[^/]*[*?]")
 
 
 @dataclass(frozen=True)
@@ -96,14 +96,26 @@ def _misread(node: Node) -> bool:
         case "word" | "regex" | "extglob_pattern":
             return bool(re.search(r"[\n`]|[$<>]\(", _text(node)))
         case "command_substitution":
-            return _text(node).startswith("`") and "\\" in _text(node)
+            return _text(node).startswith("`") and bool(re.search(r"[\\`]", _text(node)[1:-1]))
+        case "simple_expansion":
+            return bool(re.search(r"\s", _text(node).lstrip()))
+        case "variable_assignment":
+            return not re.match(r"[A-Za-z_][A-Za-z0-9_]*[\[+=]", _text(node))
         case "command":
-            pairs = pairwise(c for c in node.children if not c.type.endswith("_redirect"))
-            split = any(left.end_byte == right.start_byte for left, right in pairs)
-            return split or _runs_on(node)
+            compares = any(child.type in ("==", "=~") for child in node.children)
+            return compares or _splits_a_word(node.children) or _runs_on(node)
+        case "file_redirect":
+            return _splits_a_word(node.children_by_field_name("destination")) or _runs_on(node)
         case "heredoc_redirect":
             return _misread_heredoc(node)
     return False
+
+
+def _splits_a_word(nodes: Sequence[Node]) -> bool:
+    return any(
+        left.end_byte == right.start_byte and not right.type.endswith("_redirect")
+        for left, right in pairwise(nodes)
+    )
 
 
 def _runs_on(command: Node) -> bool:

@@ -163,8 +163,11 @@ cat {.env,x}
 cat .e*
 cat .[e]nv
 cat ~root/x
+ls > a=~
 cat .e\⏎nv
 ls⏎\rm x
+ls > a}\^
+cat <<<1}\^
 ls; rm x
 ls & rm x
 ls | sh

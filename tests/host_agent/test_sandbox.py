@@ -1,0 +1,147 @@
+"""The sandbox, with the real bubblewrap."""
+
+import json
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+
+import pytest
+
+from host_agent.api.events import Noticed
+from host_agent.errors import ProblemError
+from host_agent.harnesses.protocol import Launch
+from host_agent.processes import Spawner
+from host_agent.sandbox import Confinement, Walls, seatbelt
+from host_agent.settings import HostSettings
+from tests.host_agent.rig import SPRAWL, Rig
+from tests.support.agents.claude import table as claude
+from tests.support.harnesses import bare_environment
+from tests.support.model import Say, Shell, Write
+from tests.support.programs import program
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def root():
+    """Not under /tmp, which the sandbox replaces: that would hide things by itself."""
+    program("bwrap", "bubblewrap")
+    with TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder).resolve()
+
+
+@pytest.fixture
+def rig(root):
+    project = {"path": str(root / "shop"), "sandbox": True, "writable": ["../cache"]}
+    return Rig(root, mode="full", projects={"shop": project})
+
+
+async def test_writes_reach_only_the_project_and_what_it_lists(host, root):
+    ended = await host.turn("touch a ../cache/b; touch ../c ~/d")
+    assert ended.answer.count("Read-only file system") == 2
+    made = [name for name in ("shop/a", "cache/b", "c", "home/d") if (root / name).exists()]
+    assert made == ["shop/a", "cache/b"]
+
+
+async def test_the_temporary_folder_is_private(host):
+    ended = await host.turn("mktemp")
+    assert ended.outcome == "done"
+    assert not Path(ended.answer.strip()).exists()
+
+
+async def test_the_data_folder_is_hidden(host, root):
+    assert list((root / "data").iterdir())
+    ended = await host.turn("ls -A ../data; echo end")
+    assert ended.answer == "end\n"
+
+
+async def test_stop_ends_everything_in_the_sandbox(host):
+    turn = await host.prompt(SPRAWL)
+    await until("four sleepers", lambda: len(host.sleepers()) == 4)
+    await host.stop(turn)
+    assert (await host.ended(turn)).outcome == "stopped"
+    await until("no leftovers", lambda: not host.processes())
+
+
+async def test_claude_code_works_and_resumes_in_it(rig, root, model):
+    harnesses = {"claude": claude(model, rig.home)}
+    steps = Shell("echo in > a; echo out > ../b"), Write(root / "c", "out"), Say("Walrus.")
+    async with rig.running(harness="claude", harnesses=harnesses):
+        assert (await rig.turn(model.script(*steps))).answer == "Walrus."
+    assert rig.read("a") == "in\n"
+    assert not (root / "b").exists()
+    assert not (root / "c").exists()
+    async with rig.running(harness="claude", harnesses=harnesses):
+        turn = await rig.prompt(model.script(Shell(SPRAWL)))
+        await until("four sleepers", lambda: len(rig.sleepers()) == 4)
+        await rig.stop(turn)
+        await rig.ended(turn)
+        await until("no leftovers", lambda: not rig.processes())
+    assert not rig.events(Noticed)  # such as that the conversation was lost
+
+
+async def confine(root, folder, private=(), **environment):
+    settings = HostSettings(projects={"shop": {"path": root / "shop", "sandbox": True}})
+    spawner = Spawner("MARKER", root.name, bare_environment(root / "home") | environment)
+    observed = SimpleNamespace(
+        session=SimpleNamespace(project="shop"), harness=SimpleNamespace(own_paths=())
+    )
+    launch = await Confinement(settings, spawner, private, observed).equip(Launch(folder))
+    return lambda command: run(root, command, folder, launch.confinement)
+
+
+def run(root, command, folder, confinement=()):
+    environment = bare_environment(root / "home")
+    command = [*confinement, "sh", "-c", command]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+COMMIT = "git -c user.name=a -c user.email=a@example.invalid commit -q --allow-empty -m"
+
+
+async def test_a_worktree_can_commit_but_sees_nothing_else_of_the_data_folder(root):
+    worktree = root / "data" / "trees" / "one"
+    made = f"git init -q shop; cd shop; {COMMIT} first; git worktree add -q {worktree}"
+    assert run(root, f"{made}; touch ../data/host.db", root).returncode == 0
+    confined = await confine(root, worktree, [root / "data"])
+    assert confined(f"touch a; git add a; {COMMIT} second").returncode == 0
+    assert run(root, "git log -1 --format=%s one", root / "shop").stdout == "second\n"
+    assert confined("ls ../..").stdout == "trees\n"
+    for path in (".git", root / "shop/a", root / "shop/.git/config", root / "shop/.git/hooks/a"):
+        assert "Read-only" in confined(f"echo >> {path}").stderr
+
+
+async def test_a_settings_file_in_the_project_is_hidden_and_stays_so(root):
+    file = root / "shop" / "etc" / "orcalink.toml"
+    file.parent.mkdir(parents=True)
+    file.write_text("TOKEN")
+    confined = await confine(root, root / "shop", [file])
+    assert confined("cat etc/*; echo > etc/orcalink.toml; mv etc old; echo end").stdout == "end\n"
+    assert file.read_text() == "TOKEN"
+
+
+async def test_a_git_file_that_points_at_another_repository_does_not_open_it(root):
+    run(root, "git init -q other; mkdir shop; echo 'gitdir: ../other/.git' > shop/.git", root)
+    confined = await confine(root, root / "shop")
+    assert "Read-only" in confined("touch ../other/.git/a").stderr
+
+
+async def test_it_refuses_to_start_rather_than_run_unconfined(root):
+    (root / "shop").mkdir()
+    with pytest.raises(ProblemError, match="sandbox_missing"):
+        await confine(root, root / "shop", PATH=str(root))
+    (root / "bwrap").write_text("#!/bin/sh\necho 'No permissions' >&2; exit 1")
+    (root / "bwrap").chmod(0o755)
+    with pytest.raises(ProblemError, match="sandbox_failed") as refusal:
+        await confine(root, root / "shop", PATH=str(root))
+    assert refusal.value.problem.detail == "No permissions"
+
+
+def test_the_macos_profile_quotes_paths_and_reopens_after_it_hides():
+    odd = Path('/data/a") (allow')
+    walls = Walls([odd], [Path("/data")], [], [odd], [])
+    profile = seatbelt(walls, Path("/data/temp"))[1]
+    reopened = f"(allow file-read-data file-write* (subpath {json.dumps(str(odd))}))"
+    assert profile.index('(subpath "/data"))') < profile.index(reopened)
