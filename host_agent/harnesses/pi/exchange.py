@@ -17,20 +17,14 @@ class Exchange:
         self._program = program
         self._answer = ""
         self._problem: Problem | None = None
-        self._spent: list[Usage] = []
+        self._usage: Usage | None = None
 
     @property
     def over(self) -> bool:
         return not self.running and not self.unanswered
 
     def result(self) -> Result:
-        costs = [each.cost_usd for each in self._spent if each.cost_usd is not None]
-        usage = Usage(
-            input_tokens=sum(each.input_tokens for each in self._spent),
-            output_tokens=sum(each.output_tokens for each in self._spent),
-            cost_usd=sum(costs) if len(costs) == len(self._spent) else None,
-        )
-        return Result(self._answer, self._problem, usage if self._spent else None)
+        return Result(self._answer, self._problem, self._usage)
 
     def hear(self, frame: Frame) -> Iterator[Report]:
         match frame:
@@ -71,7 +65,7 @@ class Exchange:
     def _spend(self, tokens: Tokens) -> Iterator[Spent]:
         usage = tokens.counted()
         if usage.input_tokens or usage.output_tokens:
-            self._spent.append(usage)
+            self._usage = self._usage + usage if self._usage else usage
             yield Spent(usage)
 
 

@@ -5,6 +5,8 @@
 const launch = (globalThis.orcalinkLaunch ??= JSON.parse(process.env.ORCALINK_LAUNCH));
 delete process.env.ORCALINK_LAUNCH;
 
+const TOOL_SECONDS = 3600; // Pi gives a call one minute
+
 const text = { type: "string" };
 const object = (properties, ...required) => ({ type: "object", properties, required });
 const list = (items) => ({ type: "array", items });
@@ -41,7 +43,7 @@ export default function (pi) {
   if (launch.tools) {
     const { name, url, token } = launch.tools;
     const headers = { Authorization: `Bearer ${token}` };
-    pi.registerMcpServer(name, { url, headers, exposure: "direct" });
+    pi.registerMcpServer(name, { url, headers, exposure: "direct", timeout: TOOL_SECONDS });
   }
 
   pi.registerCommand("orcalink", { description: "Shows the gate is loaded", handler() {} });
