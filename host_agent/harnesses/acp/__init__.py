@@ -1,0 +1,95 @@
+"""Any agent that speaks the Agent Client Protocol, as far as it says that it does."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from host_agent.api.values import Model
+from host_agent.errors import ProblemError
+from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
+from host_agent.processes import Spawner
+from host_agent.settings import HarnessSettings
+
+if TYPE_CHECKING:
+    from host_agent.harnesses.acp.agent import AcpAgent
+
+HOMES = {
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+    "XDG_CACHE_HOME": ".cache",
+}
+
+
+class Acp:
+    capabilities = Capabilities(gates_everything=False)  # it asks only when it chooses to
+
+    def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
+        self._settings = settings
+        self._spawner = spawner
+        self._program = settings.command or ""
+        self._unused: deque[str] = deque(maxlen=100)  # sessions opened only to list the models
+        self.title = Path(self._program).stem or "an ACP agent"
+
+    @property
+    def installed(self) -> bool:
+        return bool(self._program and self._spawner.find(self._program))
+
+    @property
+    def own_paths(self) -> Sequence[Path]:
+        """ACP does not say, so these are the customary places of a program of that name."""
+        environment = self._spawner.environment
+        home = Path(environment.get("HOME") or Path.home())
+        return [home / (environment.get(name) or path) / self.title for name, path in HOMES.items()]
+
+    async def obstacle(self) -> str | None:
+        try:
+            async with self._briefly(Path("/")):
+                return None
+        except ProblemError:
+            return f"`{self._program}` does not answer as an ACP agent: check `command` and `args`."
+
+    async def models(self, folder: Path) -> Sequence[Model]:
+        async with self._briefly(folder) as agent:
+            self._unused.append(await agent.open(model=""))
+            return await agent.models()
+
+    async def past(self, folder: Path) -> Sequence[PastConversation]:
+        async with self._briefly(folder) as agent:
+            return [each for each in await agent.past() if each.id not in self._unused][:20]
+
+    async def start(self, launch: Launch, wake: Callable[[], None]) -> "AcpAgent":
+        agent = await self._spawn(launch, wake)
+        try:
+            await agent.greet()
+            await agent.open(launch.model or self._settings.model)
+        except BaseException:
+            await agent.close()
+            raise
+        return agent
+
+    @asynccontextmanager
+    async def _briefly(self, folder: Path) -> AsyncIterator["AcpAgent"]:
+        agent = await self._spawn(Launch(folder), lambda: None)
+        try:
+            await agent.greet()
+            yield agent
+        finally:
+            await agent.close()
+
+    async def _spawn(self, launch: Launch, wake: Callable[[], None]) -> "AcpAgent":
+        if not self._program:
+            raise ProblemError("acp_no_command")
+        await asyncio.to_thread(import_module, f"{__name__}.agent")  # the SDK takes a second
+        from host_agent.harnesses.acp.agent import AcpAgent
+
+        command = [*launch.confinement, self._program, *self._settings.args]
+        child = await self._spawner.spawn(command, launch.folder, talks=True)
+        return AcpAgent(child, self._program, launch, wake)
+
+
+KIND: Kind = Acp

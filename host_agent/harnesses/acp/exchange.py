@@ -1,0 +1,105 @@
+"""One turn of an ACP agent: reports what it says, and puts what it asks before the host."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from acp import schema
+
+from host_agent.api.events import Text
+from host_agent.api.values import Action
+from host_agent.harnesses.acp.calls import Call, Update, actions_of
+from host_agent.harnesses.protocol import Denial, Launch, ToolCall, ToolResult, Turn
+
+INPUT_SECONDS = 2
+
+
+@dataclass
+class _Open:
+    call: Call
+    reported: asyncio.Event = field(default_factory=asyncio.Event)
+    allowed: list[Action] = field(default_factory=list)  # an agent may ask twice about one call
+
+
+class Exchange:
+    def __init__(self, turn: Turn, launch: Launch) -> None:
+        self.turn = turn
+        self._launch = launch
+        self._calls: dict[str, _Open] = {}
+        self._words: list[str] = []  # since the last call
+        self._message: str | None = None
+        self._denials: list[tuple[Call, Denial]] = []
+
+    @property
+    def answer(self) -> str:
+        return "".join(self._words)
+
+    def explanation(self) -> str:
+        """A prompt to go on with, if the agent has yet to hear why something was denied.
+
+        ACP has no room for a reason, and OpenCode ends its turn at a denial without a word.
+        """
+        denials, self._denials = self._denials, []
+        lines = [
+            f"Your call of {call.tool} ({call.summary[:200]}) did not run. {denial.for_agent()}"
+            for call, denial in denials
+            if denial.reason or not self.answer
+        ]
+        return "\n".join([*lines, "Go on from there."]) if lines else ""
+
+    async def hear(self, update: object) -> None:
+        match update:
+            case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
+                if self._words and update.message_id != self._message:
+                    text = f"\n\n{text}"
+                self._message = update.message_id
+                self._words.append(text)
+                await self.turn.report(Text(text=text))
+            case schema.ToolCallStart() | schema.ToolCallProgress():
+                await self._hear_call(update)
+
+    async def permit(self, request: schema.ToolCallUpdate) -> bool:
+        opened = await self._meant_by(request)
+        call = opened.call
+        await self._report(request.tool_call_id, opened)
+        if call.is_on(self._launch.tools):
+            return True
+        for action in await asyncio.to_thread(actions_of, call, self._launch.folder):
+            if action not in opened.allowed and (denial := await self.turn.permit(action)):
+                self._denials.append((call, denial))
+                return False
+            opened.allowed.append(action)
+        return True
+
+    async def _meant_by(self, request: schema.ToolCallUpdate) -> _Open:
+        known = self._calls.get(request.tool_call_id)
+        if known and not (request.raw_input and request.raw_input == known.call.input):
+            # OpenCode's request can overtake the update that has the call's path or folder.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(known.reported.wait(), INPUT_SECONDS)
+                if request.kind == "other" and known.call.kind != "other":
+                    return known  # it asks about an outside folder first, but the call says more
+        return self._note(request)
+
+    async def _hear_call(self, update: Update) -> None:
+        opened = self._note(update)
+        if update.status not in (None, "pending"):  # until then its input may be streaming in
+            await self._report(update.tool_call_id, opened)
+        if update.status in ("completed", "failed"):
+            del self._calls[update.tool_call_id]
+            ok = update.status == "completed"
+            await self.turn.report(ToolResult(update.tool_call_id, ok, opened.call.output))
+
+    def _note(self, update: Update) -> _Open:
+        if update.tool_call_id not in self._calls:
+            self._calls[update.tool_call_id] = _Open(Call.named_by(update))
+            self._words.clear()
+        opened = self._calls[update.tool_call_id]
+        opened.call = opened.call.told(update)
+        return opened
+
+    async def _report(self, call_id: str, opened: _Open) -> None:
+        if not opened.reported.is_set():
+            opened.reported.set()
+            call = opened.call
+            await self.turn.report(ToolCall(call_id, call.tool, call.summary, call.input))
