@@ -43,10 +43,14 @@ class Placement:
 
     async def current(self, session: SessionRecord) -> Checkout:
         """Where the session has been working. A worktree that has vanished is made again."""
-        project = await self.project(session)
-        if self._worktrees.holds(session.folder):
-            return await self._worktrees.open(project, session.branch, None)
-        return project
+        project, branch = await self.project(session), session.branch
+        if not self._worktrees.holds(session.folder):
+            return project
+        vanished = not self._worktrees.exists(project, branch)
+        worktree = await self._worktrees.open(project, branch, None)
+        if vanished:  # the person has to know before they act on it
+            raise ProblemError("worktree_remade", branch=branch)
+        return worktree
 
     async def enter(self, session: SessionRecord, turn: TurnRecord) -> Checkout | None:
         """None if the project has no git. Whatever happens, `leave` has to follow."""

@@ -57,7 +57,9 @@ class Review:
         return receipt.model_validate(self._store.redactor.value(receipt.model_dump()))
 
     async def _diff(self, order: api.ShowDiff, session: SessionRecord) -> api.Diff:
-        checkout = await self._placement.current(session)
+        checkout = await self._placement.project(session)
+        if self._worktrees.exists(checkout, session.branch):  # snapshots outlive their worktree
+            checkout = await self._placement.current(session)
         found = await self._history.find(checkout, session.id, order.turn)
         patch, whole = await patches.patch(checkout, found.before, found.after)
         # Latin-1 gives back every byte, whatever the files' own encodings are.
@@ -103,5 +105,4 @@ class Review:
         """The project's own, and the session's worktree."""
         if not self._worktrees.holds(session.folder):
             raise ProblemError("no_worktree")
-        project = await self._placement.project(session)
-        return project, await self._worktrees.open(project, session.branch, None)
+        return await self._placement.project(session), await self._placement.current(session)

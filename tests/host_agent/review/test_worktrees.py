@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from host_agent.api.events import Noticed, SessionChanged
-from host_agent.api.review import Discard, Merge, OpenPullRequest, Undo
+from host_agent.api.review import Discard, Merge, OpenPullRequest, ShowDiff, Undo
 from tests.host_agent.review.repository import Repository, counts
 from tests.support.waiting import until
 
@@ -111,10 +111,13 @@ async def test_a_vanished_worktree_is_made_again_or_reported(repo, host):
     shutil.rmtree(repo.worktrees()[0].folder)
     assert (await host.turn("cat fix")).answer == "f\n"
     assert notices(host) == ["worktree_remade"]
+    shutil.rmtree(repo.worktrees()[0].folder)
+    assert await host.refusal(Merge) == "worktree_remade"
 
     repo.git("worktree", "remove", repo.worktrees()[0].folder)
     repo.git("branch", "-D", "fix/login")
     assert (await host.turn("touch ran")).problem.code == "worktree_gone"
+    assert counts((await host.order(ShowDiff)).changes) == {"fix": (1, 0)}
     assert host.read("ran") is None
 
 
