@@ -1,6 +1,6 @@
 """What the gateway needs of a chat platform, and what it offers in return."""
 
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Literal, Protocol, TypeVar
@@ -229,11 +229,37 @@ SettingsT = TypeVar("SettingsT", bound=BaseModel)
 
 
 @dataclass(frozen=True)
+class Finding:
+    """One line of a check. A `note` names a limit, and a `fail` what stops the channel."""
+
+    level: Literal["ok", "note", "fail"]
+    text: str  # with the fix, unless all is well; it holds no secret
+
+
+# Gets a bot by QR code. It is given the settings so far, and returns those to add.
+Register = Callable[[Mapping[str, str], Surroundings], Awaitable[Mapping[str, str]]]
+
+
+@dataclass(frozen=True)
+class Setup(Generic[SettingsT]):
+    """What `orcalink init` and `doctor` need. Both calls may fail with a `ChannelError`."""
+
+    title: str
+    steps: str  # how to get a bot
+    questions: Mapping[str, str]  # by setting; asked unless the bot is registered instead
+    check: Callable[[SettingsT, Surroundings], Awaitable[Sequence[Finding]]]
+    exclusive: bool = False  # `check` takes the gateway's place, so is left out while one runs
+    register: Register | None = None
+    if_silent: str = ""  # what to try when the check passes, but no message or press arrives
+
+
+@dataclass(frozen=True)
 class ChannelKind(Generic[SettingsT]):
     """What an `orcalink.channels` entry point names. Secrets in `settings` are `SecretStr`."""
 
     settings: type[SettingsT]
     create: Callable[[SettingsT, Surroundings], Channel]
+    setup: Setup[SettingsT]
 
 
 AnyChannelKind = ChannelKind[Any]

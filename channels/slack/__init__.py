@@ -3,5 +3,6 @@
 from channels.protocol import ChannelKind
 from channels.slack.channel import SlackChannel
 from channels.slack.settings import SlackSettings
+from channels.slack.setup import SETUP
 
-KIND = ChannelKind(SlackSettings, lambda settings, _: SlackChannel(settings))
+KIND = ChannelKind(SlackSettings, lambda settings, _: SlackChannel(settings), SETUP)

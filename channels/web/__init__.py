@@ -3,5 +3,6 @@
 from channels.protocol import ChannelKind
 from channels.web.channel import WebChannel
 from channels.web.settings import WebSettings
+from channels.web.setup import SETUP
 
-KIND = ChannelKind(WebSettings, WebChannel)
+KIND = ChannelKind(WebSettings, WebChannel, SETUP)

@@ -3,5 +3,6 @@
 from channels.protocol import ChannelKind
 from channels.wechat.channel import WeChatChannel
 from channels.wechat.settings import WeChatSettings
+from channels.wechat.setup import SETUP
 
-KIND = ChannelKind(WeChatSettings, WeChatChannel)
+KIND = ChannelKind(WeChatSettings, WeChatChannel, SETUP)

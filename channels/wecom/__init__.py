@@ -3,5 +3,6 @@
 from channels.protocol import ChannelKind
 from channels.wecom.channel import WeComChannel
 from channels.wecom.settings import WeComSettings
+from channels.wecom.setup import SETUP
 
-KIND = ChannelKind(WeComSettings, lambda settings, _: WeComChannel(settings))
+KIND = ChannelKind(WeComSettings, lambda settings, _: WeComChannel(settings), SETUP)

@@ -14,6 +14,7 @@ from channels.feishu.settings import FeishuSettings, Timing
 from channels.protocol import Address
 from tests.support.platforms.base import File, Platform, Said, Shown
 from tests.support.platforms.feishu_cardkit import Entity
+from tests.support.platforms.feishu_console import Console
 from tests.support.platforms.feishu_rules import RefusalError, read_card, require
 from tests.support.platforms.feishu_socket import LongConnection
 
@@ -33,6 +34,7 @@ class Feishu(Platform):
         self.secret = SECRET
         self.tokens = set()
         self.withheld = set()  # scopes
+        self.console = Console(self, APP_ID)
         self.lookup_seconds = 0  # how long reading a message takes
         self.faults = []  # refusals with which to answer the next sends and edits
         self.lost_answers = 0  # sends that take effect, but answer as if in an outage
@@ -159,6 +161,8 @@ class Feishu(Platform):
                 web.get("/ws", self._socket),
                 web.post("/open-apis/auth/v3/tenant_access_token/internal", self._token),
                 web.get("/open-apis/bot/v3/info", self._bot),
+                web.get("/open-apis/application/v6/scopes", self.console.scopes),
+                web.post("/oauth/v1/app/registration", self.console.register),
                 web.post(messages, self._send),
                 web.get(messages, self._list),
                 web.post(messages + "/{id}/reply", self._send),
