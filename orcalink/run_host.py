@@ -1,19 +1,23 @@
 """Wires a host agent to its gateway: pairing, and the link that follows."""
 
+import asyncio
 import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from host_agent.agent import open_host
+from host_agent.agent import Host, open_host
 from host_agent.api.values import Introduction, Welcome
+from host_agent.errors import HostError
 from host_agent.settings import HostSettings
+from orcalink.errands import Errand, HostState, answer_errands
 from orcalink.errors import StartError
 from orcalink.process import announce, claim
 from orcalink.settings import tables
 from orcalink.settings.file import SettingsFile
 from relay.identity import Identity
 from relay.invite import Invite
+from relay.link import Link
 from relay.pairing import Membership, pair
 from relay.spoke import Spoke
 
@@ -45,6 +49,45 @@ class HostPlan:
     def pairing_file(self) -> Path:
         return self.folder / "pairing.json"
 
+    def environment(self, secrets: Collection[str]) -> dict[str, str]:
+        """What harnesses get: this process's own, less Orcalink's secrets."""
+        return {
+            name: value
+            for name, value in os.environ.items()
+            if name not in self.hidden_variables and not any(each in value for each in secrets)
+        }
+
+
+class Attendant:
+    """Answers this machine's own commands about a running host."""
+
+    def __init__(self, plan: HostPlan, host: Host) -> None:
+        self._file = plan.settings_file
+        self._settings = plan.settings
+        self._host = host
+        self._link: Link | None = None
+
+    async def on_link(self, link: Link) -> None:
+        self._link = link
+        await self._host.on_link(link)
+
+    async def run(self, errand: Errand) -> HostState:
+        return HostState(
+            refusal=await self._reload() if errand == "reload" else "",
+            settings_file=self._file,
+            projects={name: project.path for name, project in self._settings.projects.items()},
+            linked=self._link is not None and not self._link.closed,
+        )
+
+    async def _reload(self) -> str:
+        try:
+            settings = HostPlan.read(SettingsFile.read(self._file, os.environ)).settings
+            await self._host.reload(settings)
+        except (StartError, HostError) as error:
+            return str(error)
+        self._settings = settings
+        return ""
+
 
 async def join(plan: HostPlan, invite: Invite) -> Pairing:
     introduction = Introduction(name=plan.settings.name).model_dump_json().encode()
@@ -52,33 +95,26 @@ async def join(plan: HostPlan, invite: Invite) -> Pairing:
     return Pairing(owner=Welcome.model_validate_json(welcome).owner, **dict(membership))
 
 
-async def serve(plan: HostPlan, pairing: Pairing, secrets: Collection[str] = ()) -> None:
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in plan.hidden_variables and not any(secret in value for secret in secrets)
-    }
+async def serve(
+    plan: HostPlan, pairing: Pairing, secrets: Collection[str] = (), *, quiet: bool = False
+) -> None:
     async with open_host(
         plan.settings,
         owner=pairing.owner,
         folder=plan.folder,
-        environment=environment,
+        environment=plan.environment(secrets),
         private=[plan.folder.with_name("gateway"), plan.settings_file],
         secrets=[*secrets, pairing.credential],
     ) as host:
-        for name, project in plan.settings.projects.items():
-            announce(f"Project {name}: {project.path}")
-        announce(host.banner)
-        spoke = Spoke(plan.identity, pairing, handlers=host.handlers, on_link=host.on_link)
-        await spoke.run()
-
-
-async def run_pair(plan: HostPlan, text: str) -> None:
-    invite = Invite.parse(text)
-    with claim(plan.folder):
-        pairing = await join(plan, invite)
-        pairing.save(plan.pairing_file)
-    announce(f"{plan.settings.name} now serves {pairing.owner}. Start it with: orcalink host")
+        if not quiet:
+            for name, project in plan.settings.projects.items():
+                announce(f"Project {name}: {project.path}")
+            announce(host.banner)
+        attendant = Attendant(plan, host)
+        spoke = Spoke(plan.identity, pairing, handlers=host.handlers, on_link=attendant.on_link)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(answer_errands(plan.folder, attendant.run))
+            await spoke.run()
 
 
 async def run_host(plan: HostPlan) -> None:

@@ -1,21 +1,122 @@
-"""The subcommands that set Orcalink up."""
+"""The subcommands that set Orcalink up, and check it."""
 
+import asyncio
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from orcalink.cli.common import Config, run, settings_at
+from host_agent.errors import HostError
+from orcalink.cli.common import Config, settings_at
+from orcalink.errors import StartError
+from orcalink.process import start_logging
+from relay.errors import LinkError
 
 app = typer.Typer()
+project = typer.Typer(no_args_is_help=True, help="Change this workstation's projects.")
+app.add_typer(project, name="project")
+
+Folders = Annotated[
+    list[str] | None,
+    typer.Option("--project", metavar="[NAME=]PATH", help="A project. May be repeated."),
+]
+Name = Annotated[
+    str, typer.Option(help="This workstation's name in chat.", show_default="its host name")
+]
+
+
+@contextmanager
+def _before_settings() -> Iterator[None]:
+    """An error that names its remedy is printed plainly, though there is no file to read yet."""
+    try:
+        yield
+    except (StartError, HostError, LinkError) as error:
+        typer.echo(error, err=True)
+        raise SystemExit(1) from None
+
+
+@app.command()
+def init(
+    channel: Annotated[str, typer.Option(metavar="KIND", help="The chat platform.")] = "",
+    values: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="A setting of the channel. 'token=${NAME}' reads the environment, now and later.",
+        ),
+    ] = None,
+    admin: Annotated[str, typer.Option(metavar="NAME", help="Your name.")] = "",
+    folders: Folders = None,
+    name: Name = "",
+    listen: Annotated[str, typer.Option(metavar="HOST:PORT", help="The gateway's address.")] = "",
+    data_dir: Annotated[Path | None, typer.Option(metavar="PATH", help="Where data goes.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace existing settings.")] = False,
+    config: Config = None,
+) -> None:
+    """Set up a bot, its admin and this workstation, and try them out."""
+    from orcalink.run_gateway import GatewayPlan
+    from orcalink.run_host import HostPlan
+    from orcalink.setup.editing import located
+    from orcalink.setup.init import Flags, prepare
+    from orcalink.setup.trial import run_trial
+
+    flags = Flags(channel, values or (), admin, folders or (), name, listen, data_dir, force)
+    with _before_settings():
+        admin = prepare(located(config), flags, os.environ)
+    with settings_at(config) as file:
+        gateway, host = GatewayPlan.read(file), HostPlan.read(file)
+        start_logging(gateway.secrets)
+        asyncio.run(run_trial(gateway, host, admin))
 
 
 @app.command()
 def pair(
-    invite: Annotated[list[str], typer.Argument(help="From the bot's reply to /pair.")],
+    words: Annotated[
+        list[str], typer.Argument(metavar="INVITE", help="From the bot's reply to /pair.")
+    ],
+    folders: Folders = None,
+    name: Name = "",
     config: Config = None,
 ) -> None:
     """Join this workstation to a gateway."""
-    from orcalink.run_host import HostPlan, run_pair
+    from orcalink.run_host import HostPlan
+    from orcalink.setup.editing import located
+    from orcalink.setup.pair import run_pair, settle
+    from relay.invite import Invite
+
+    with _before_settings():
+        invite = Invite.parse(" ".join(words))
+        settle(located(config), name, folders or (), os.environ)
+    with settings_at(config) as file:
+        asyncio.run(run_pair(HostPlan.read(file), invite))
+
+
+@project.command()
+def add(name: str, path: str, config: Config = None) -> None:
+    """Offer a folder to agents. A running host takes it at once."""
+    from orcalink.setup import projects
 
     with settings_at(config) as file:
-        run(run_pair(HostPlan.read(file), " ".join(invite)))
+        asyncio.run(projects.add(file, name, path))
+
+
+@project.command()
+def remove(name: str, config: Config = None) -> None:
+    """Withdraw a project. Turns that are running in it go on to their end."""
+    from orcalink.setup import projects
+
+    with settings_at(config) as file:
+        asyncio.run(projects.remove(file, name))
+
+
+@app.command()
+def doctor(config: Config = None) -> None:
+    """Check the settings, channels, link, harnesses and git, and say how to mend each."""
+    from orcalink.setup.doctor import run_doctor
+
+    with settings_at(config) as file:
+        asyncio.run(run_doctor(file))

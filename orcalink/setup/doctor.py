@@ -1,0 +1,112 @@
+"""`orcalink doctor`: one line for each thing that has to work, with the fix for each failure."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from channels.protocol import Finding
+from host_agent.errors import HostError
+from orcalink.errors import StartError
+from orcalink.process import announce
+from orcalink.run_gateway import GatewayPlan
+from orcalink.run_host import HostPlan
+from orcalink.settings.file import SettingsFile
+from orcalink.settings.tables import RelaySettings, data_dir
+from orcalink.setup import checks, reach
+from relay.errors import LinkError
+
+NO_AGENT = "No coding agent is ready. Log in to one, or install Claude Code, Codex or Pi."
+
+
+class Report:
+    def __init__(self) -> None:
+        self.failures = 0
+
+    def add(self, subject: str, *findings: Finding) -> None:
+        self.failures += sum(finding.level == "fail" for finding in findings)
+        checks.show(subject, findings)
+
+    @contextmanager
+    def trying(self, subject: str) -> Iterator[None]:
+        """An error that names its remedy is one more line, and the other checks go on."""
+        try:
+            yield
+        except (StartError, HostError, LinkError) as error:
+            self.add(subject, *(Finding("fail", line) for line in str(error).splitlines()))
+
+
+async def run_doctor(file: SettingsFile) -> None:
+    """Checks the parts that the file sets up. With none, that is what `orcalink up` would run."""
+    report, folder = Report(), data_dir(file) / "host"
+    _check_file(report, file)
+    gateway = bool(file.tables.keys() & {"gateway", "channels", "people"})
+    host = "host" in file.tables or (folder / "pairing.json").exists()
+    if "relay" in file.tables:
+        with report.trying("settings"):
+            file.load(RelaySettings, "relay")
+    elif not (gateway or host):
+        gateway = host = True
+    secrets = set[str]()
+    if gateway:
+        with report.trying("settings"):
+            plan = GatewayPlan.read(file)
+            secrets.update(plan.secrets)
+            await _check_gateway(report, plan)
+    if host or checks.in_use(folder):
+        with report.trying("settings"):
+            await _check_host(report, HostPlan.read(file), secrets, own_gateway=gateway)
+    if report.failures:
+        raise StartError(f"{report.failures} to mend. Then run this again.")
+    announce("Nothing to mend.")
+
+
+def _check_file(report: Report, file: SettingsFile) -> None:
+    if not file.path.exists():
+        report.add("settings", Finding("note", "There is no file. `orcalink init` writes one."))
+    else:
+        report.add("settings", Finding("ok", f"Read {file.path}"))
+
+
+async def _check_gateway(report: Report, plan: GatewayPlan) -> None:
+    # One in a container or under another user has another folder, but the same address.
+    health = await reach.health_of(plan.settings)
+    running = health is not None or checks.in_use(plan.folder)
+    if health:
+        troubled = [f"{name} is failing. Its log has the cause." for name in health.failing]
+        findings = [Finding("fail", f"It is running, but {each}") for each in troubled]
+        report.add("gateway", *findings or [Finding("ok", "It is running, and receiving.")])
+    elif running:
+        why = f"It is running, but silent at {plan.settings.listen}. Restart it."
+        report.add("gateway", Finding("fail", why))
+    else:
+        report.add("gateway", Finding("note", "It is not running."))
+    if plan.settings.relay_url:
+        report.add("relay", await reach.check_relay(plan.settings.relay_url))
+    for name, choice in plan.channels.items():
+        if running and choice.kind.setup.exclusive:
+            report.add(name, Finding("note", "The running gateway holds it: see its line above."))
+        else:
+            around = checks.surroundings(plan.folder, name)
+            report.add(name, *await checks.check_channel(choice, around))
+    if not any(person.role == "admin" and person.accounts for person in plan.people.values()):
+        why = (
+            "No admin has an account in the settings. Run `orcalink init`, or add one to [people]."
+        )
+        report.add("people", Finding("fail", why))
+
+
+async def _check_host(
+    report: Report, plan: HostPlan, secrets: set[str], *, own_gateway: bool
+) -> None:
+    if not own_gateway or plan.pairing_file.exists() or checks.in_use(plan.folder):
+        with report.trying("link"):
+            report.add("link", await reach.check_link(plan))
+    environment = plan.environment(secrets)
+    with report.trying("harnesses"):
+        found = await checks.check_harnesses(plan.settings, environment)
+        for name, finding in found.items():
+            report.add(name, finding)
+        if not plan.settings.harness and all(each.level == "note" for each in found.values()):
+            report.add("harnesses", Finding("fail", NO_AGENT))
+    report.add("git", await checks.check_git(environment))
+    for name, project in plan.settings.projects.items():
+        report.add(f"project {name}", checks.check_project(project.path))

@@ -1,0 +1,81 @@
+"""Finds out whether a gateway is running, and whether a workstation can reach its own."""
+
+import asyncio
+import secrets
+from contextlib import suppress
+
+import aiohttp
+from pydantic import BaseModel
+from yarl import URL
+
+from channels.protocol import Finding
+from orcalink.errands import ask_host
+from orcalink.process import claim
+from orcalink.run_host import HostPlan, Pairing
+from orcalink.settings.tables import GatewaySettings, host_and_port
+from orcalink.setup.checks import in_use
+from relay.connection import connect
+from relay.envelope import ONLINE, Hello, Kind
+from relay.errors import ErrorCode, LinkError
+
+SECONDS = 5
+UNPAIRED = (
+    "This workstation is not paired. `orcalink up` pairs itself. For `orcalink host`, "
+    "send /pair to the bot and run the line that it gives."
+)
+
+
+class Health(BaseModel):
+    failing: list[str]
+
+
+async def health_of(settings: GatewaySettings) -> Health | None:
+    """None if no gateway answers at its own address."""
+    host, port = host_and_port(settings.listen)
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    with suppress(aiohttp.ClientError, OSError, ValueError):
+        url = URL.build(scheme="http", host=host, port=port, path="/healthz")
+        async with aiohttp.request("GET", url, timeout=aiohttp.ClientTimeout(SECONDS)) as answer:
+            return Health.model_validate_json(await answer.read())
+    return None
+
+
+async def check_link(plan: HostPlan) -> Finding:
+    """The relay admits a device once, so a running host is asked instead."""
+    if in_use(plan.folder):
+        if (await ask_host(plan.folder, "look")).linked:
+            return Finding("ok", "The host is running, and linked to its gateway.")
+        fix = "Check that the gateway and its relay run. The host's log has the cause."
+        return Finding("fail", f"The host is running, but has no link to its gateway. {fix}")
+    if not plan.pairing_file.exists():
+        return Finding("note", UNPAIRED)
+    with claim(plan.folder):
+        pairing = Pairing.load(plan.pairing_file)
+        await _see_gateway(plan.identity.peer.id, pairing)
+    return Finding("ok", f"The gateway is at {pairing.url}, for when the host is started.")
+
+
+async def _see_gateway(device: str, pairing: Pairing) -> None:
+    hello = Hello(
+        role="member", device=device, credential=pairing.credential, instance=secrets.token_hex(8)
+    )
+    present = Kind.PRESENCE, pairing.gateway.id, ONLINE
+    async with connect(pairing.url, hello) as connection:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SECONDS):
+                while frame := await connection.receive():
+                    if (frame.kind, frame.src, frame.payload) == present:
+                        return
+    raise LinkError(ErrorCode.OFFLINE, "The gateway is not connected to its relay. Start it.")
+
+
+async def check_relay(url: str) -> Finding:
+    """Its token is not tried, which would take the place of a running gateway."""
+    with suppress(aiohttp.ClientError, OSError):
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(SECONDS), trust_env=True) as http,
+            http.get(f"{url}/healthz") as answer,
+        ):
+            if answer.ok:
+                return Finding("ok", f"It answers at {url}.")
+    return Finding("fail", f"It does not answer at {url}. Start it, or correct gateway.relay_url.")

@@ -1,0 +1,100 @@
+"""The end of `orcalink init`: runs everything, links the admin and waits for a round trip."""
+
+import asyncio
+import io
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, redirect_stdout
+from pathlib import Path
+
+from gateway.service import Gateway
+from orcalink.errors import StartError
+from orcalink.process import announce, claim
+from orcalink.run_gateway import GatewayPlan, running_gateway
+from orcalink.run_host import HostPlan, join, serve
+from orcalink.setup.editing import command_line, document_at, save, table_in
+
+LOOK_SECONDS = 0.2
+HINT_SECONDS = 45
+STEP_SECONDS = 600  # as long as a code lasts
+RESULT_SECONDS = 4  # for the result's card. One that is later is sent at the next start
+
+
+async def run_trial(gateway: GatewayPlan, host: HostPlan, admin: str) -> None:
+    logging.disable(logging.INFO)
+    async with AsyncExitStack() as stack:
+        stack.enter_context(claim(host.folder))
+        with redirect_stdout(io.StringIO()):  # its advice on adding an account by hand
+            running = await stack.enter_async_context(running_gateway(gateway, with_own_host=True))
+        pairing = await join(host, await running.invite(admin))
+        tasks = await stack.enter_async_context(asyncio.TaskGroup())
+        announce("\nStarting…")
+        serving = tasks.create_task(serve(host, pairing, gateway.secrets, quiet=True))
+        await Trial(running, gateway, admin, host.settings_file).run()
+        serving.cancel()
+    up, service = (command_line(each, host.settings_file) for each in ("up", "service install"))
+    announce(f"\nAll set. Start the bot with: {up}\nTo start it at each login: {service}")
+
+
+class Trial:
+    def __init__(self, gateway: Gateway, plan: GatewayPlan, admin: str, path: Path) -> None:
+        self._gateway = gateway
+        self._plan = plan
+        self._admin = admin
+        self._path = path
+        self._since = time.time()
+
+    async def run(self) -> None:
+        await self._wait("The bot did not connect", self._receiving)
+        if not self._plan.people[self._admin].accounts:  # else the channel signs them in itself
+            await self._link()
+        announce(
+            "\nTo try it out, send the bot this, and allow it when asked:\n\n  !sh echo hello\n"
+        )
+        await self._wait("No decision arrived", self._decided)
+        announce("Your message and your decision both arrived.")
+        document = document_at(self._path)
+        table_in(document, "people", self._admin)["accounts"] = await self._accounts()
+        save(document, self._path)
+        await asyncio.sleep(RESULT_SECONDS)
+
+    async def _link(self) -> None:
+        line = f"!link {await self._gateway.link_code(self._admin)}"
+        if known := await self._accounts():
+            announce(f"\nThe bot knows you as {', '.join(known)}. From elsewhere, send: {line}")
+            return
+        announce(f"\nTo become its admin, send the bot this in a direct chat:\n\n  {line}\n")
+        await self._wait("The code did not arrive", self._accounts)
+        announce(f"You are the admin, as {', '.join(await self._accounts())}.")
+
+    async def _receiving(self) -> bool:
+        return not self._gateway.troubles()
+
+    async def _accounts(self) -> list[str]:
+        """The store may still hold some of an earlier set-up's channels."""
+        accounts = await self._gateway.accounts_of(self._admin)
+        return [each for each in accounts if each.partition(":")[0] in self._plan.channels]
+
+    async def _decided(self) -> bool:
+        entries = await self._gateway.audit(self._since)
+        return any(each.action in ("approved", "denied") for each in entries)
+
+    async def _wait(self, failure: str, reached: Callable[[], Awaitable[object]]) -> None:
+        if await _within(HINT_SECONDS, reached):
+            return
+        troubles = [f"{name}: {why}" for name, why in self._gateway.troubles().items()]
+        hints = [choice.kind.setup.if_silent for choice in self._plan.channels.values()]
+        announce("\n".join(filter(None, ["Still waiting.", *(troubles or hints)])))
+        if not await _within(STEP_SECONDS - HINT_SECONDS, reached):
+            again = command_line("init", self._path)
+            raise StartError(f"{failure} within ten minutes. To go on from here, run: {again}")
+
+
+async def _within(seconds: float, reached: Callable[[], Awaitable[object]]) -> bool:
+    deadline = time.monotonic() + seconds
+    while not await reached():
+        if time.monotonic() > deadline:
+            return False
+        await asyncio.sleep(LOOK_SECONDS)
+    return True
