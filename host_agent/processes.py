@@ -97,7 +97,7 @@ class Spawner:
                 stderr=PIPE if talks else STDOUT,
                 cwd=folder,
                 env={**self.environment, "PWD": str(folder), self._variable: marker},
-                start_new_session=True,
+                **reaper.detached(),
             )
         except (OSError, ValueError) as error:
             raise ProblemError("cannot_start", str(error), command=command[0]) from error
@@ -116,7 +116,7 @@ async def open_spawner(folder: Path, environment: Mapping[str, str]) -> AsyncIte
         stdin=PIPE,
         stdout=DEVNULL,
         env=environment,
-        start_new_session=True,
+        **reaper.detached(),
     )
     try:
         yield Spawner(variable, run, environment)

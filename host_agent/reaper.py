@@ -6,10 +6,13 @@ host to die and then ends what it left.
 """
 
 import os
+import subprocess
 import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -22,6 +25,27 @@ def shell_of(environment: Mapping[str, str]) -> tuple[str, str]:
     if sys.platform == "win32":
         return environment.get("COMSPEC", "cmd.exe"), "/c"
     return environment.get("SHELL") or "/bin/sh", "-c"
+
+
+def sleep_inhibitor() -> tuple[str, ...]:
+    """A command that keeps the system awake until its input closes. Empty if there is none."""
+    if sys.platform == "win32":
+        # ES_CONTINUOUS | ES_SYSTEM_REQUIRED, which lasts as long as the thread that asks.
+        hold = "ctypes.windll.kernel32.SetThreadExecutionState(0x80000001)"
+        return sys.executable, "-I", "-c", f"import ctypes, sys; {hold}; sys.stdin.read()"
+    if sys.platform == "darwin":
+        return "/usr/bin/caffeinate", "-i", "/bin/cat"
+    if Path("/run/systemd/system").is_dir():  # in a container, systemd may be there but not run
+        why = "--why=An agent is working"
+        return "systemd-inhibit", "--what=idle:sleep", "--who=Orcalink", why, "cat"
+    return ()
+
+
+def detached() -> dict[str, Any]:
+    """What starts a process out of reach of the host's Ctrl+C, and without a window."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+    return {"start_new_session": True}
 
 
 def reap(variable: str, prefix: str) -> None:
