@@ -1,0 +1,59 @@
+"""What changes in a gateway's store when it returns from a backup.
+
+The world has gone on since then: what waited has probably been done, and what was open has been
+spent. Results that were unsent stay, since showing one twice is better than losing it.
+"""
+
+import time
+from pathlib import Path
+
+from cards.card import Card
+from gateway import board, outbox, requests, turns
+from gateway.board import Audience
+from gateway.model import new_id
+from gateway.store import tables
+from gateway.store.rows import Note, Outgoing
+from gateway.store.transaction import Tx, open_store
+from gateway.views.phrases import explain
+from host_agent.api.invokes import Prompt, Stop
+from host_agent.api.sharing import SetShare
+from host_agent.api.values import Problem
+
+
+async def make_safe(folder: Path) -> None:
+    """`folder` holds the restored files, and is not in use yet."""
+    async with open_store(folder / "gateway.db", time.time) as store:
+        await store.run(_make_safe)
+
+
+def _make_safe(tx: Tx) -> None:
+    tables.notes.save(tx, Note("epoch", new_id()))
+    # Also for a workstation that had never linked, whose first link would compare nothing.
+    tables.hosts.change(tx, epochs="restored", online=False)
+    tables.invites.delete(tx)
+    tables.link_codes.delete(tx)
+    for turn in turns.unfinished(tx):
+        requests.void(tx, turn)
+    for posting in tables.postings.find(tx, tables.postings.c.state != "shown"):
+        if posting.card.kind == "request" and not posting.shown:
+            board.retire(tx, posting.id)
+    for outgoing in tables.outbox.find(tx):
+        if not _harmless(outgoing):
+            _drop(tx, outgoing)
+
+
+def _harmless(outgoing: Outgoing) -> bool:
+    """A prompt is held for a tap when its workstation links. The other two only take away."""
+    if outgoing.name == SetShare.name:
+        return not SetShare.model_validate_json(outgoing.body).share.rights
+    return outgoing.name in (Prompt.name, Stop.name)
+
+
+def _drop(tx: Tx, outgoing: Outgoing) -> None:
+    """Its host forgets keys after a while, and would then obey it again."""
+    outbox.remove(tx, outgoing.id)
+    board.retire(tx, f"order:{outgoing.id}")
+    if outgoing.place:
+        to = Audience.of(tables.people.one(tx, outgoing.person), outgoing.place)
+        why = explain(to.words, Problem(code="order_interrupted"))
+        board.post(tx, to, Card(body=why, tone="attention"))

@@ -1,0 +1,29 @@
+"""Which files under `data_dir` are a part's state, and so go into a backup and out in a restore."""
+
+from pathlib import Path, PurePath
+
+STORES = {"gateway": "gateway.db", "host": "host.db"}  # by the part's folder
+REPLACED = "replaced"  # what restores took away
+SERVICE = "service"  # how a service starts on this machine
+SCRATCH = "scratch-"  # a prefix
+# Worktrees hold people's code, and git knows them by their path.
+_STAYS = ("lock", "worktrees", REPLACED, SERVICE)
+
+
+def is_state(name: str) -> bool:
+    """Of an entry directly in a part's folder."""
+    return name.lower() not in _STAYS and not name.startswith(SCRATCH)
+
+
+def state_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if is_state(path.name))
+
+
+def is_database(path: PurePath) -> bool:
+    """By name: an attachment may be a database too, and must keep its very bytes."""
+    return path.suffix in (".db", ".sqlite")
+
+
+def is_passing(path: PurePath) -> bool:
+    """SQLite's side files, and unfinished transfers."""
+    return path.name.endswith(("-wal", "-shm", "-journal", ".part"))

@@ -1,0 +1,79 @@
+"""Puts a backup in the place of what is under `data_dir`, and keeps what it replaces."""
+
+import asyncio
+import sqlite3
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+from sqlalchemy.exc import SQLAlchemyError
+
+import gateway.restore
+import host_agent.restore
+from orcalink.care import layout
+from orcalink.care.archive import Archive, open_archive
+from orcalink.care.databases import check
+from orcalink.errors import StartError
+from orcalink.process import claim
+from relay.errors import LinkError
+from relay.identity import Identity
+from storage.migrate import StoreError
+
+RULES = {"gateway": gateway.restore.make_safe, "host": host_agent.restore.make_safe}
+
+
+@dataclass(frozen=True)
+class Restored:
+    parts: Sequence[str]
+    created: datetime
+    replaced: Sequence[Path]  # the folders that now hold what was there
+
+
+def restore(data_dir: Path, file: Path) -> Restored:
+    """Every part is unpacked, checked and made safe before the first one moves."""
+    try:
+        with open_archive(file) as archive, ExitStack() as stack:
+            folders = [stack.enter_context(claim(data_dir / part)) for part in archive.parts]
+            ready = {}
+            for folder in folders:
+                scratch = TemporaryDirectory(prefix=layout.SCRATCH, dir=folder)
+                ready[folder] = Path(stack.enter_context(scratch))
+                _prepare(archive, folder.name, ready[folder])
+            return Restored(archive.parts, archive.manifest.created, _swap(ready))
+    except OSError as error:
+        why = f"{error.strerror} ({error.filename or file})"
+        raise StartError(f"Nothing was restored: {why}. Mend that, and try again.") from None
+
+
+def _prepare(archive: Archive, part: str, scratch: Path) -> None:
+    archive.extract(part, scratch)
+    try:
+        for path in list(filter(layout.is_database, scratch.glob("**/*"))):
+            check(path)
+        if (key := scratch / "identity.pem").exists():
+            Identity.load_or_create(key)
+        asyncio.run(RULES[part](scratch))
+    except (sqlite3.Error, SQLAlchemyError, StoreError, LinkError) as error:
+        why = str(error).replace(str(scratch), part).splitlines()[0]
+        raise StartError(f"Nothing was restored: the backup's {part} is unusable: {why}") from None
+
+
+def _swap(ready: dict[Path, Path]) -> list[Path]:
+    """All of it, or on an error none."""
+    kept, moves = [], []
+    for folder, scratch in ready.items():
+        if old := layout.state_in(folder):
+            (folder / layout.REPLACED).mkdir(mode=0o700, exist_ok=True)
+            stamp = f"{datetime.now():%Y-%m-%d-%H%M%S}-"
+            kept.append(Path(mkdtemp(prefix=stamp, dir=folder / layout.REPLACED)))
+            moves += [(path, kept[-1] / path.name) for path in old]
+        moves += [(path, folder / path.name) for path in scratch.iterdir()]
+    with ExitStack() as undo:
+        for source, target in moves:
+            source.rename(target)
+            undo.callback(target.rename, source)
+        undo.pop_all()
+    return kept
