@@ -11,6 +11,7 @@ from gateway import overview, people
 from gateway.calls import About
 from gateway.delivery.loop import Delivery
 from gateway.inbox import Inbox
+from gateway.model import Place
 from gateway.store.rows import Note
 from gateway.store.tables import notes
 from gateway.store.transaction import Store, Tx
@@ -99,8 +100,9 @@ class Bot:
         prefix = self._channel.capabilities.command_prefix
         if not (person := people.identify(tx, self._name, user)):
             return notice(Words()("chat.stranger", account=f"{self._name}:{user}"))
-        words = Words(person.language or "en", prefix)
-        return Card("Orcalink", overview.everything(tx, person, words))
+        return Card(
+            "Orcalink", overview.everything(tx, person, Place(self._name, user, prefix=prefix))
+        )
 
     def _note_id(self, key: str) -> str:
         return f"channel {self._name} {key}"

@@ -6,18 +6,20 @@ from typing import Any, TypeVar
 
 from cards.card import Card
 from cards.wording import Words
-from gateway import access, board, outbox, sessions
+from gateway import access, audit, board, outbox, sessions
 from gateway.board import Audience
-from gateway.model import Host, Person, Place, Role, Session, new_id
+from gateway.model import Host, Person, Place, RefusalError, Role, Session, new_id
 from gateway.store import tables
 from gateway.store.rows import Document
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice
+from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Order
-from host_agent.api.values import Actor, File
+from host_agent.api.values import File
 from relay.identity import Peer
 
 OrderT = TypeVar("OrderT", bound=Order[Any])
+EventT = TypeVar("EventT", bound=FeatureEvent)
 OFFLINE_NOTICE_AFTER = 3.0  # seconds; a host that is only reconnecting needs no remark
 
 
@@ -72,8 +74,25 @@ class Call:
         else:
             session = sessions.current(self.tx, self.person, self.place)
         if session:
-            access.require_use(self.tx, self.person, session)
+            access.require_use(self.tx, self.person, self.place, session)
         return session
+
+    def require_conversation(self) -> Session | None:
+        """Before another session replaces this one: nobody takes over another's thread."""
+        session = sessions.current(self.tx, self.person, self.place)
+        if session and session.person != self.person.id:
+            access.require_use(self.tx, self.person, self.place, session)
+        return session
+
+    def reply_privately(self, card: Card, document: Document | None = None) -> None:
+        assert self.person.home, "whoever has written has a direct chat"
+        place = self.place if self.place.direct else self.person.home
+        replace(self, place=place).reply(card, document=document)
+        if not self.place.direct:
+            self.say("chat.sent_directly")
+
+    def record(self, action: str, detail: str = "", on: Session | Host | None = None) -> None:
+        audit.record(self.tx, self.person.id, self.place, action, detail, on)
 
     def session(self) -> Session:
         return self.existing_session() or sessions.begin(self.tx, self.person, self.place)
@@ -81,19 +100,22 @@ class Call:
     def host(self, session: Session) -> Host:
         return tables.hosts.one(self.tx, session.host)
 
-    def draft_order(self, kind: type[OrderT], session: Session, **fields: Any) -> OrderT:
-        return kind(key=new_id(), actor=Actor(person=self.person.id), session=session.id, **fields)
+    def draft_order(self, kind: type[OrderT], session: str, **fields: Any) -> OrderT:
+        return kind(key=new_id(), actor=self.person.actor(self.place), session=session, **fields)
 
     def order(
-        self, kind: type[Order[Any]], session: Session, *, in_line: bool = False, **fields: Any
+        self, kind: type[Order[Any]], to: Session | Host, *, in_line: bool = False, **fields: Any
     ) -> None:
-        """Send an order to the session's workstation, now or when it is back."""
-        order, host = self.draft_order(kind, session, **fields), self.host(session)
+        """Send an order to a workstation, or to a session's, now or when it is back."""
+        host = to if isinstance(to, Host) else self.host(to)
+        if host.owner != self.person.id and kind.guests == "never":
+            raise RefusalError("chat.owner_only", owner=host.owner)
+        order = self.draft_order(kind, "" if to is host else to.id, **fields)
         outbox.enqueue(self.tx, host.id, order, self.place, in_line=in_line)
         if not host.online:
             card = notice(self.words("chat.order_waits", host=host.name), "attention")
-            to = Audience(self.place, self.words)
-            board.post(self.tx, to, card, key=f"order:{order.key}", delay=OFFLINE_NOTICE_AFTER)
+            here = Audience(self.place, self.words)
+            board.post(self.tx, here, card, key=f"order:{order.key}", delay=OFFLINE_NOTICE_AFTER)
 
     def within(self, session: str | None) -> "Call":
         return replace(self, bound=session)
@@ -118,6 +140,18 @@ class ReplyTo:
 
     order: type[Order[Any]]
     run: Callable[[Call, Any, Any], None]
+
+
+@dataclass(frozen=True)
+class OnEvent:
+    """What follows from a feature's own event in a session."""
+
+    event: type[FeatureEvent]
+    run: Callable[[Tx, Session, Any], None]
+
+
+def on_event(event: type[EventT]) -> Callable[[Callable[[Tx, Session, EventT], None]], OnEvent]:
+    return lambda run: OnEvent(event, run)
 
 
 def command(name: str, area: str | None, role: Role = "member") -> Callable[[Run], Command]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from gateway import access, requests, turns, typed
+from gateway import requests, turns, typed
 from gateway.calls import Call
 from gateway.model import RefusalError, Request
 from gateway.store import tables
@@ -13,12 +13,17 @@ from host_agent.api.invokes import Decide
 from host_agent.api.values import Question
 
 
-def find(call: Call, code: str) -> Request:
+def find(call: Call, code: str, *, to_deny: bool = False) -> Request:
     """The open request with this code, if the caller may decide it."""
     if not (request := tables.requests.get(call.tx, code.upper())):
         raise RefusalError("request.unknown_code", code=code.upper()[:20])
     turn = tables.turns.one(call.tx, request.turn)
-    access.require_use(call.tx, call.person, tables.sessions.one(call.tx, turn.session))
+    owner = tables.hosts.one(call.tx, turn.host).owner
+    vetoes = to_deny and call.person.id in (owner, turn.person)
+    if not vetoes and not requests.may_decide(
+        call.tx, call.person, call.place, turn, request.asked
+    ):
+        raise RefusalError("request.not_yours")
     if request.settled:
         raise RefusalError("request.too_late", outcome=outcome(call.words, request.settled))
     return request
@@ -27,13 +32,19 @@ def find(call: Call, code: str) -> Request:
 def waiting_here(call: Call) -> list[Request]:
     if not (session := call.existing_session()):
         return []
-    running = turns.unfinished(call.tx, tables.turns.c.session == session.id)
-    return requests.waiting(call.tx, *running)
+    sessions = tables.sessions
+    ids = [
+        session.id,
+        *(each.id for each in sessions.find(call.tx, sessions.c.parent == session.id)),
+    ]
+    return requests.waiting(call.tx, *turns.unfinished(call.tx, tables.turns.c.session.in_(ids)))
 
 
 def decide(call: Call, request: Request, **fields: Any) -> None:
     """`fields` are those of `Decide`."""
     session = tables.sessions.one(call.tx, tables.turns.one(call.tx, request.turn).session)
+    places = dict(request.decided_in) | {call.person.id: call.place}
+    tables.requests.save(call.tx, replace(request, decided_in=tuple(places.items())))
     call.order(Decide, session, request=request.host_id, **fields)
 
 
@@ -58,7 +69,8 @@ def update(call: Call, request: Request) -> Request:
 def answer_in_words(call: Call, text: str) -> bool:
     """Take a message as the answer, if the agent is waiting for one."""
     for request in waiting_here(call):
-        if question := open_question(request):
+        turn = tables.turns.one(call.tx, request.turn)
+        if (question := open_question(request)) and turn.person == call.person.id:
             picked = typed.numbers(text, len(question.choices))
             if len(picked) > 1 and not question.multiple:
                 raise RefusalError("request.only_one")

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from gateway import commands
+from gateway.calls import OnEvent
 from host_agent import api
 from host_agent.api.invokes import Order
 
@@ -22,6 +23,11 @@ def declared(kind: type[T]) -> list[T]:
 def orders() -> dict[str, type[Order[Any]]]:
     classes = (each for each in _members(api) if isinstance(each, type) and issubclass(each, Order))
     return {each.name: each for each in classes if hasattr(each, "name")}
+
+
+@cache
+def subscribers() -> dict[str, OnEvent]:
+    return {each.event.model_fields["kind"].default: each for each in declared(OnEvent)}
 
 
 def _members(package: ModuleType) -> Iterator[object]:

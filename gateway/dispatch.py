@@ -3,7 +3,7 @@
 from cards.card import Button, Card
 from cards.tree import plain
 from channels.protocol import Message
-from gateway import access, decisions, prompts, typed
+from gateway import access, decisions, prompts, restore, typed
 from gateway.calls import Call
 from gateway.delivery.adapt import numbered
 from gateway.model import RefusalError
@@ -12,6 +12,8 @@ from gateway.store import tables
 
 def message(call: Call, sent: Message, *, has_buttons: bool) -> None:
     text = typed.clean(sent.text)
+    if (typed.command(text) or text.isdigit()) and restore.predates(call.tx, sent.sent_at):
+        raise RefusalError("restore.sent_before")
     if parsed := typed.command(text):
         if sent.attachments and not sent.quoted:
             raise RefusalError("chat.command_with_files")

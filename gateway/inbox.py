@@ -7,21 +7,17 @@ from functools import partial
 
 from sqlalchemy.exc import OperationalError
 
-from cards.wording import Words, language_of
 from channels.protocol import Address, Capabilities, Edit, Inbound, Message, Moved, Press, Recall
-from gateway import board, dispatch, moves, people, prompts, sessions, typed
-from gateway.board import Audience, Chat
+from gateway import access, board, dispatch, moves, people, prompts, sessions, typed
+from gateway.board import Chat
 from gateway.calls import About, Call
 from gateway.model import UNFINISHED, Person, Place, RefusalError, Turn
 from gateway.store import tables
 from gateway.store.rows import Seen
 from gateway.store.transaction import Tx
-from gateway.views.phrases import notice
+from gateway.strangers import KNOCK, Stranger
 
 log = logging.getLogger(__name__)
-
-STRANGER_PAUSE = 600  # seconds between two replies to one stranger
-STRANGER_BACKLOG = 20  # replies to strangers that may wait to be sent
 
 
 @dataclass(frozen=True)
@@ -52,7 +48,9 @@ class Inbox:
         person = people.identify(tx, self.channel, message.sender.id)
         if not person:
             if message.direct or message.addressed:
-                self._stranger(tx, place, message)
+                Stranger(tx, message.sender, place).asks(
+                    *typed.command(typed.clean(message.text)) or [""]
+                )
             return False
         origin = _origin(place, message.id)
         if not self._for_the_bot(tx, person, place, message) or not _first_time(tx, origin):
@@ -70,30 +68,33 @@ class Inbox:
     def _for_the_bot(self, tx: Tx, person: Person, place: Place, message: Message) -> bool:
         if message.direct or message.addressed:
             return True
-        album = f"{place.channel} {message.address.chat} {message.album}"
+        album = f"{place.chat_id} {message.album}"
         if message.album and tables.drafts.count(tx, tables.drafts.c.album == album):
             return True  # only an album's first picture carries the mention
         if not (self.capabilities.follows_threads and place.thread):
             return False
         session = sessions.current(tx, person, place)
-        return session is not None and session.person == person.id
+        return session is not None and access.may(tx, person, place, session, "prompt")
 
     def _press(self, tx: Tx, press: Press) -> None:
-        place = self._place(tx, press.address, direct=False)
+        # A press says little of where it happened, but its card knows.
+        meaning = tables.meanings.get(tx, press.button)
+        posting = meaning and tables.postings.get(tx, meaning.posting)
+        known = posting and posting.channel == self.channel and posting.place
+        place = known or self._place(tx, press.address, direct=False)
         if not (person := people.identify(tx, self.channel, press.sender.id)):
-            self._stranger(tx, place, press)
+            Stranger(tx, press.sender, place).asks(
+                KNOCK if meaning and meaning.command == KNOCK else ""
+            )
         elif _first_time(tx, _origin(place, f"press {press.id}")):
-            # A press says little of where it happened, but its card knows.
-            meaning = tables.meanings.get(tx, press.button)
-            posting = meaning and tables.postings.get(tx, meaning.posting)
-            call = Call(tx, self.about, person, posting.place if posting else place)
+            call = Call(tx, self.about, person, place)
             board.release(tx, Chat(call.place.channel, call.place.chat))
             attempt(call, partial(dispatch.press, call, press.button, press.text))
 
     def _edit(self, tx: Tx, edit: Edit) -> None:
         person = people.identify(tx, self.channel, edit.sender.id)
         turn = self._turn(tx, edit.address, edit.message)
-        if not person or not turn or turn.person != person.id:
+        if not (person and turn and turn.person == person.id and access.has_role(person, "member")):
             return
         text = typed.clean(edit.text)
         parsed = typed.command(text)
@@ -110,16 +111,6 @@ class Inbox:
         if turn and turn.phase in UNFINISHED and _first_time(tx, f"{turn.origin} recall"):
             call = Call(tx, self.about, tables.people.one(tx, turn.person), turn.place)
             attempt(call, partial(prompts.stop, call, [turn], only_queued=True))
-
-    def _stranger(self, tx: Tx, place: Place, event: Message | Press) -> None:
-        postings = tables.postings
-        unsent = postings.c.state == "due", postings.c.id.startswith("stranger:")
-        if postings.count(tx, *unsent) < STRANGER_BACKLOG:
-            account = f"{self.channel}:{event.sender.id}"
-            words = Words(language_of(event.sender.language), place.prefix)
-            key = f"stranger:{account}:{tx.now // STRANGER_PAUSE}"
-            card = notice(words("chat.stranger", account=account))
-            board.post(tx, Audience(place, words), card, key=key)
 
     def _turn(self, tx: Tx, address: Address, message: str) -> Turn | None:
         origin = _origin(self._place(tx, address, direct=False), message)
@@ -145,7 +136,7 @@ def attempt(call: Call, work: Callable[[], None]) -> None:
 
 
 def _origin(place: Place, event: str) -> str:
-    return f"{place.channel} {place.chat} {event}"
+    return f"{place.chat_id} {event}"
 
 
 def _first_time(tx: Tx, key: str) -> bool:

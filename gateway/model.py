@@ -6,7 +6,7 @@ from typing import Literal
 
 from cards.wording import Language, Words
 from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
-from host_agent.api.values import Setup, Workstation
+from host_agent.api.values import Actor, Setup, Workstation
 
 Role = Literal["viewer", "member", "admin"]
 ROLES: tuple[Role, ...] = ("viewer", "member", "admin")  # each may do what those before it may
@@ -17,6 +17,9 @@ Phase = Literal["sending", "held", "accepted", "queued", "running", "withdrawn",
 UNSENT: tuple[Phase, ...] = ("sending", "held")
 ON_HOST: tuple[Phase, ...] = ("accepted", "queued", "running")
 UNFINISHED = UNSENT + ON_HOST
+
+
+CODE_ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # codes are typed, so none look alike
 
 
 def new_id() -> str:
@@ -42,6 +45,10 @@ class Place:
     direct: bool = True
     prefix: str = "/"  # how a command starts there
 
+    @property
+    def chat_id(self) -> str:
+        return f"{self.channel} {self.chat}"
+
 
 @dataclass(frozen=True)
 class Person:
@@ -49,6 +56,11 @@ class Person:
     role: Role
     language: Language | None = None  # None until they first write
     home: Place | None = None  # their direct chat, on the channel that they used last
+    configured: str = ""  # their entry in the settings, as it was last applied
+    removed: bool = False  # the record stays, so that nobody else inherits the name
+
+    def actor(self, place: Place) -> Actor:
+        return Actor(person=self.id, chat="" if place.direct else place.chat_id)
 
     def words(self, place: Place) -> Words:
         return Words(self.language or "en", place.prefix)
@@ -61,6 +73,38 @@ class Account:
 
 
 @dataclass(frozen=True)
+class LinkCode:
+    id: str  # the hash of the code
+    person: str
+    expires_at: float
+
+
+@dataclass(frozen=True)
+class Knock:
+    """A stranger's request for access."""
+
+    id: str  # their account
+    name: str
+    place: Place
+    language: Language
+    at: float
+    answered: bool = False
+
+
+@dataclass(frozen=True)
+class AuditEntry:
+    id: str
+    position: int
+    at: float
+    person: str
+    action: str
+    where: str  # the channel and chat
+    host: str = ""
+    project: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
 class Host:
     """A paired workstation."""
 
@@ -70,8 +114,11 @@ class Host:
     certificate: str
     credential_hash: str
     paired_at: float
+    local: bool = False  # it runs in the gateway's own process
+    revoked: bool = False
     online: bool = False
-    offer: Workstation | None = None  # as of its last link
+    offer: Workstation | None = None
+    offer_at: int = 0  # the journal's last number when that was made
     outdated: Literal["", "host", "gateway"] = ""  # the side that is too old for the other
     epochs: str = ""  # of both stores, when `cursor` was counted
     cursor: int = 0  # the last journal entry that has become cards
@@ -93,6 +140,7 @@ class Session:
     person: str
     place: Place
     used_at: float
+    chat_id: str  # of `place`, to search by
     title: str = ""
     setup: Setup = field(default_factory=Setup)  # as the host last reported it
     chosen: Setup = field(default_factory=Setup)  # what people picked: the next session keeps it
@@ -100,6 +148,8 @@ class Session:
     terminal_command: str = ""
     commands: tuple[str, ...] = ()  # the harness's own
     quiet: bool = False
+    parent: str = ""  # the session that the host made this one for
+    label: str = ""  # its name there
 
     def setup_on(self, host: Host) -> Setup:
         """Its setup, with the workstation's defaults where it has none yet."""
@@ -162,3 +212,6 @@ class Request:
     answers: tuple[tuple[str, ...], ...] = ()  # to the questions so far
     ticked: tuple[int, ...] = ()  # in the present question, if it takes several choices
     settled: RequestSettled | None = None
+    given: tuple[tuple[str, ...], ...] = ()  # for each quorum, who has approved
+    copies: tuple[tuple[str, Place], ...] = ()  # who else was sent its card, and where
+    decided_in: tuple[tuple[str, Place], ...] = ()  # where each person pressed, for the audit

@@ -19,14 +19,21 @@ class Lane:
 
 
 def enqueue(
-    tx: Tx, host: str, order: Order[Any], place: Place, *, in_line: bool, at: float | None = None
+    tx: Tx,
+    host: str,
+    order: Order[Any],
+    place: Place | None,
+    *,
+    in_line: bool,
+    at: float | None = None,
 ) -> Outgoing:
     """An order `in_line` follows the session's earlier ones; any other overtakes them."""
     outgoing = Outgoing(
         order.key,
         outbox.next_position(tx),
         host,
-        order.session if in_line else order.key,
+        order.actor.person,
+        (order.session or host) if in_line else order.key,
         order.name,
         order.model_dump_json(),
         place,

@@ -8,7 +8,8 @@ from sqlalchemy.exc import OperationalError
 
 from cards.card import Card
 from cards.tree import plain
-from gateway import board, requests, turns
+from gateway import audit, board, requests, roster, sessions, turns
+from gateway.declarations import subscribers
 from gateway.fold import fold
 from gateway.model import UNSENT, Host, Session, Turn
 from gateway.store import tables
@@ -40,14 +41,28 @@ def project(tx: Tx, host_id: str, entries: Sequence[Entry]) -> int:
 
 def _apply(tx: Tx, host: Host, entry: Entry) -> None:
     event = entry.event
-    if isinstance(event, events.UnknownEvent) or not (session := _session(tx, host, entry.session)):
+    if isinstance(event, events.OfferChanged):
+        roster.update_offer(tx, host.id, event.workstation, entry.number)
+        return
+    parent = event.parent if isinstance(event, events.SessionChanged) else ""
+    if not (session := _session(tx, host, entry.session, parent)):
         return
     if isinstance(event, events.SessionChanged):
-        changes = event.model_dump(include={"folder", "terminal_command", "commands"})
+        changes = event.model_dump(
+            include={"folder", "terminal_command", "commands", "parent", "label"}
+        )
         tables.sessions.save(tx, replace(session, setup=event.setup, **changes))
-        return
+    elif not isinstance(event, events.FeatureEvent):
+        _apply_to_turn(tx, host, session, entry)
+    elif subscriber := subscribers().get(event.kind):
+        subscriber.run(tx, session, subscriber.event.model_validate(event.model_dump()))
+
+
+def _apply_to_turn(tx: Tx, host: Host, session: Session, entry: Entry) -> None:
+    event = entry.event
+    source = tables.sessions.get(tx, session.parent) or session  # of the chat that it speaks in
     turn = tables.turns.get(tx, entry.turn) or Turn(
-        entry.turn, session.id, host.id, session.person, session.place, tx.now, phase="accepted"
+        entry.turn, session.id, host.id, session.person, source.place, tx.now, phase="accepted"
     )
     if turn.session != session.id or turn.phase == "ended":
         return
@@ -64,10 +79,15 @@ def _apply(tx: Tx, host: Host, entry: Entry) -> None:
 
 
 def _post(tx: Tx, turn: Turn, event: object) -> None:
-    """The cards that an event has of its own."""
+    """What an event brings besides progress."""
     match event:
         case events.ApprovalAsked() | events.QuestionsAsked():
             requests.ask(tx, turn, event)
+        case events.ToolCalled(tool=tool, summary=summary):
+            session = tables.sessions.one(tx, turn.session)
+            audit.record(tx, turn.person, turn.place, "ran", f"{tool} {summary}", session)
+        case events.ApprovalGiven():
+            requests.count(tx, turn, event)
         case events.RequestReminded():
             requests.remind(tx, turn, event)
         case events.RequestSettled():
@@ -82,10 +102,15 @@ def _post(tx: Tx, turn: Turn, event: object) -> None:
             board.post(tx, turns.audience(tx, turn), card, file=file, fetch_from=turn.host)
 
 
-def _session(tx: Tx, host: Host, session_id: str) -> Session | None:
+def _session(tx: Tx, host: Host, session_id: str, parent_id: str = "") -> Session | None:
     """A host speaks only in its own sessions, or else to its owner directly."""
     if session := tables.sessions.get(tx, session_id):
         return session if session.host == host.id else None
-    if home := tables.people.one(tx, host.owner).home:
-        return tables.sessions.save(tx, Session(session_id, host.id, host.owner, home, tx.now))
+    if parent_id and (parent := _session(tx, host, parent_id)):
+        person = tables.people.one(tx, parent.person)
+        return tables.sessions.save(
+            tx, sessions.blank(tx, session_id, host.id, person, parent.place)
+        )
+    if (owner := tables.people.one(tx, host.owner)).home:
+        return tables.sessions.save(tx, sessions.blank(tx, session_id, host.id, owner, owner.home))
     return None

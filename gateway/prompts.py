@@ -26,7 +26,7 @@ def submit(call: Call, text: str, **fields: Any) -> Turn:
     _require_length(text)
     if len(turns.unfinished(tx, tables.turns.c.person == call.person.id)) >= MOST_WAITING:
         raise RefusalError("chat.too_many_waiting", most=MOST_WAITING)
-    prompt = call.draft_order(Prompt, session, text=text, setup=session.setup, **fields)
+    prompt = call.draft_order(Prompt, session.id, text=text, setup=session.setup, **fields)
     outbox.enqueue(tx, session.host, prompt, call.place, in_line=True, at=call.sent_at)
     tables.sessions.save(tx, replace(session, title=session.title or shorten(text), used_at=tx.now))
     turn = Turn(
@@ -41,13 +41,14 @@ def submit(call: Call, text: str, **fields: Any) -> Turn:
         prompt.shell,
     )
     turns.show(tx, turn)
+    call.record("asked", text, session)
     return turn
 
 
 def submit_message(call: Call, message: Message, text: str) -> None:
     """A message that still has files or history to fetch takes its place in line as a draft."""
     tx = call.tx
-    album = message.album and f"{call.place.channel} {message.address.chat} {message.album}"
+    album = message.album and f"{call.place.chat_id} {message.album}"
     due_at = tx.now + (ALBUM_PAUSE if album else 0)
     if album and (draft := tables.drafts.first(tx, tables.drafts.c.album == album)):
         tables.drafts.save(tx, replace(draft, messages=(*draft.messages, message), due_at=due_at))
@@ -84,6 +85,7 @@ def reword(call: Call, turn: Turn, text: str) -> None:
         raise RefusalError("chat.edit_too_late")
     rewrite(call, turn, text)
     # Also for an unconfirmed prompt: the host may have it, and only its answer be lost.
+    call.record("asked", text, _session(call, turn))
     if turn.phase != "held":
         call.order(Reword, _session(call, turn), in_line=True, turn=turn.id, text=text)
 
@@ -99,7 +101,7 @@ def stop(call: Call, stopping: Sequence[Turn], *, only_queued: bool = False) -> 
 
 def _session(call: Call, turn: Turn) -> Session:
     session = tables.sessions.one(call.tx, turn.session)
-    access.require_use(call.tx, call.person, session)
+    access.require_use(call.tx, call.person, call.place, session)
     return session
 
 

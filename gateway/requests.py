@@ -1,19 +1,30 @@
 """Approvals and questions at the gateway: their codes, their records and their cards."""
 
 import secrets
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gateway import board, turns
-from gateway.model import Request, Turn
+from gateway import access, audit, board, people, turns
+from gateway.board import Audience
+from gateway.model import CODE_ALPHABET, Person, Place, Request, Turn
+from gateway.store import tables
 from gateway.store.rows import Seen
 from gateway.store.tables import codes, requests
 from gateway.store.transaction import Tx
-from gateway.views.approval import approval_card, reminder_card
+from gateway.views.approval import Viewing, approval_card, reminder_card
 from gateway.views.question import question_card
-from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestReminded, RequestSettled
+from host_agent.api.events import (
+    ApprovalAsked,
+    ApprovalGiven,
+    QuestionsAsked,
+    RequestReminded,
+    RequestSettled,
+)
 
-CODE_ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # none that look alike
 CODE_LENGTH = 5
+AUDITED = {"allowed": "approved", "always": "approved", "denied": "denied", "answered": "answered"}
+
+Asked = ApprovalAsked | QuestionsAsked
 
 
 def waiting(tx: Tx, *among: Turn) -> list[Request]:
@@ -21,20 +32,40 @@ def waiting(tx: Tx, *among: Turn) -> list[Request]:
     return requests.find(tx, requests.c.turn.in_(ids), requests.c.settled.is_(None))
 
 
-def ask(tx: Tx, turn: Turn, asked: ApprovalAsked | QuestionsAsked) -> None:
+def may_decide(tx: Tx, person: Person, place: Place, turn: Turn, asked: Asked) -> bool:
+    """Whether this person's yes would count. A question is for its requester and the owner."""
+    session = tables.sessions.one(tx, turn.session)
+    if isinstance(asked, QuestionsAsked):
+        return person.id in (turn.person, tables.hosts.one(tx, turn.host).owner)
+    may_approve = access.may(tx, person, place, session, "approve")
+    counted = (quorum.counts(person.id, may_approve=may_approve) for quorum in asked.quorums)
+    return access.has_role(person, "member") and any(counted)
+
+
+def ask(tx: Tx, turn: Turn, asked: Asked) -> None:
     if not _known(tx, turn, asked.request):
-        show(tx, turn, Request(_new_code(tx), turn.id, asked.request, asked))
+        copies = tuple(_others_to_ask(tx, turn, asked))
+        show(tx, turn, Request(_new_code(tx), turn.id, asked.request, asked, copies=copies))
 
 
 def remind(tx: Tx, turn: Turn, reminded: RequestReminded) -> None:
     if (request := _known(tx, turn, reminded.request)) and not request.settled:
-        to = turns.audience(tx, turn)
-        card = reminder_card(to.words, request, reminded.seconds, turns.where(tx, turn))
-        board.post(tx, to, card)
+        for person, to in _audiences(tx, turn, request):
+            if not to.place.direct or person.id not in _approvers(request.given):
+                card = reminder_card(to.words, request, reminded.seconds, turns.where(tx, turn))
+                board.post(tx, to, card)
+
+
+def count(tx: Tx, turn: Turn, approval: ApprovalGiven) -> None:
+    if request := _known(tx, turn, approval.request):
+        _record(tx, turn, request, "approved", _approvers(approval.given))
+        show(tx, turn, replace(request, given=approval.given))
 
 
 def settle(tx: Tx, turn: Turn, settled: RequestSettled) -> None:
-    if request := _known(tx, turn, settled.request):
+    if (request := _known(tx, turn, settled.request)) and not request.settled:
+        if action := AUDITED.get(settled.settlement):
+            _record(tx, turn, request, action, set(settled.by.split(", ")))
         show(tx, turn, replace(request, settled=settled))
 
 
@@ -47,14 +78,55 @@ def void(tx: Tx, turn: Turn) -> None:
 def show(tx: Tx, turn: Turn, request: Request) -> None:
     """Save a request, and bring its cards up to date. Questions come one at a time."""
     requests.save(tx, request)
-    to, where, asked = turns.audience(tx, turn), turns.where(tx, turn), request.asked
+    where, asked = turns.where(tx, turn), request.asked
     if isinstance(asked, ApprovalAsked):
-        card, document = approval_card(to.words, request, asked, where)
-        board.post(tx, to, card, key=f"request:{request.id}", document=document)
+        label = tables.sessions.one(tx, turn.session).label
+        for number, (person, to) in enumerate(_audiences(tx, turn, request)):
+            decides = not to.place.direct or may_decide(tx, person, to.place, turn, asked)
+            viewing = Viewing(where, turn.person if number else "", label, decides)
+            card, document = approval_card(to.words, request, asked, viewing)
+            board.post(tx, to, card, key=f"request:{request.id}:{number}", document=document)
         return
+    to = turns.audience(tx, turn)
     for index in range(min(len(request.answers) + 1, len(asked.questions))):
         card = question_card(to.words, request, asked, index, where)
         board.post(tx, to, card, key=f"request:{request.id}:{index}")
+
+
+def _others_to_ask(tx: Tx, turn: Turn, asked: Asked) -> Iterator[tuple[str, Place]]:
+    """Those whose yes would count get the card directly, unless the requester's own is enough."""
+    if isinstance(asked, QuestionsAsked):
+        return
+    requester = tables.people.one(tx, turn.person)
+    enough = all(
+        quorum.count == 1
+        and may_decide(
+            tx, requester, turn.place, turn, asked.model_copy(update={"quorums": [quorum]})
+        )
+        for quorum in asked.quorums
+    )
+    for person in [] if enough else people.everyone(tx):
+        home = person.home
+        if home and person.id != requester.id and may_decide(tx, person, home, turn, asked):
+            yield person.id, home
+
+
+def _audiences(tx: Tx, turn: Turn, request: Request) -> Iterator[tuple[Person, Audience]]:
+    for name, place in ((turn.person, turn.place), *request.copies):
+        person = tables.people.one(tx, name)
+        yield person, Audience.of(person, place, turn.session)
+
+
+def _approvers(given: Sequence[Sequence[str]]) -> set[str]:
+    return {name for names in given for name in names}
+
+
+def _record(tx: Tx, turn: Turn, request: Request, action: str, by: set[str]) -> None:
+    session, asked = tables.sessions.one(tx, turn.session), request.asked
+    what = asked.action.detail or asked.action.target if isinstance(asked, ApprovalAsked) else ""
+    for name in sorted(by - (_approvers(request.given) if action == "approved" else set())):
+        place = dict(request.decided_in).get(name, turn.place)
+        audit.record(tx, name, place, action, f"{request.id} {what}".strip(), session)
 
 
 def _known(tx: Tx, turn: Turn, host_id: str) -> Request | None:

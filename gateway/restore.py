@@ -26,7 +26,14 @@ async def make_safe(folder: Path) -> None:
         await store.run(_make_safe)
 
 
+def predates(tx: Tx, sent_at: float) -> bool:
+    """A platform may hand such a message over again, and the record of it may be lost."""
+    restored = tables.notes.get(tx, "restored_at")
+    return restored is not None and 0 < sent_at < float(restored.value)
+
+
 def _make_safe(tx: Tx) -> None:
+    tables.notes.save(tx, Note("restored_at", str(tx.now)))
     tables.notes.save(tx, Note("epoch", new_id()))
     # Also for a workstation that had never linked, whose first link would compare nothing.
     tables.hosts.change(tx, epochs="restored", online=False)

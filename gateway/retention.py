@@ -10,6 +10,7 @@ from host_agent.api.invokes import Prompt
 DAY = 24 * 3600
 HISTORY_SECONDS = 30 * DAY  # far longer than any platform redelivers
 SESSION_SECONDS = 180 * DAY
+AUDIT_SECONDS = 400 * DAY
 FILE_SECONDS = DAY
 
 
@@ -19,6 +20,9 @@ def prune(tx: Tx) -> set[str]:
     turns, sessions, postings = tables.turns, tables.sessions, tables.postings
     tables.inbox.delete(tx, tables.inbox.c.at < old)
     tables.invites.delete(tx, tables.invites.c.expires_at < tx.now)
+    tables.link_codes.delete(tx, tables.link_codes.c.expires_at < tx.now)
+    tables.knocks.delete(tx, tables.knocks.c.at < old)
+    tables.audit.delete(tx, tables.audit.c.at < tx.now - AUDIT_SECONDS)
     turns.delete(tx, turns.c.created_at < old, turns.c.phase.not_in(UNFINISHED))
     tables.requests.delete(tx, tables.requests.c.turn.not_in(select(turns.c.id)))
     postings.delete(tx, postings.c.changed_at < old, postings.c.state != "due")

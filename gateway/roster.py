@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from gateway import board
+from gateway import audit, board
 from gateway.board import Audience
 from gateway.model import Host, OpenInvite, Place
 from gateway.store.tables import hosts, invites, people
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice, shorten
-from host_agent.api.values import Introduction, Welcome
+from host_agent.api.values import Introduction, Welcome, Workstation
 from relay.errors import ErrorCode, LinkError
 from relay.hub import Applicant, Member, Roster
 from relay.identity import Peer
@@ -24,7 +24,10 @@ class RosterChanged:
 
 
 def current(tx: Tx) -> Roster:
-    members = (Member(Peer(host.certificate), host.credential_hash) for host in hosts.find(tx))
+    members = (
+        Member(Peer(host.certificate), host.credential_hash)
+        for host in hosts.find(tx, ~hosts.c.revoked)
+    )
     open_invites = invites.find(tx, invites.c.expires_at > tx.now)
     return Roster(tuple(members), tuple(each.ticket_hash for each in open_invites))
 
@@ -46,15 +49,41 @@ def admit(tx: Tx, applicant: Applicant) -> Welcome:
         why = "This invite was already used or has expired. Send /pair to the bot for a new one."
         raise LinkError(ErrorCode.NOT_ALLOWED, why)
     peer, credential = applicant.member.peer, applicant.member.credential_hash
-    name = shorten(Introduction.model_validate_json(applicant.body).name, 40)
+    introduced = Introduction.model_validate_json(applicant.body).name
     known = hosts.get(tx, peer.id)
     if known and known.owner != spent.owner and spent.place:
         why = f"This workstation serves {known.owner}. To serve someone else, use another data_dir."
         raise LinkError(ErrorCode.NOT_ALLOWED, why)
     invites.delete(tx, invites.c.id == spent.id)
-    host = known or Host(peer.id, name, spent.owner, peer.certificate, credential, tx.now)
-    hosts.save(tx, replace(host, name=name, owner=spent.owner, credential_hash=credential))
+    host = known or Host(peer.id, "", spent.owner, peer.certificate, credential, tx.now)
+    host = replace(host, owner=spent.owner, credential_hash=credential, revoked=False)
+    # A name given in chat stays, unless the workstation now calls itself something else.
+    if not (host.offer and host.offer.name == introduced):
+        host = replace(host, name=_unused_name(tx, host, introduced))
+    hosts.save(tx, host := replace(host, local=spent.place is None))
+    if not known or spent.place:
+        audit.record(tx, spent.owner, spent.place, "paired", host.name, host)
     if spent.place:
         to = Audience.of(people.one(tx, spent.owner), spent.place)
-        board.post(tx, to, notice(to.words("pair.done", host=name), "success"))
+        board.post(tx, to, notice(to.words("pair.done", host=host.name), "success"))
     return Welcome(owner=spent.owner)
+
+
+def update_offer(tx: Tx, host_id: str, offer: Workstation, at: int) -> None:
+    """`at` is the journal's number at the time. The owner hears of a change of projects."""
+    host = hosts.one(tx, host_id)
+    if at < host.offer_at:
+        return
+    hosts.save(tx, replace(host, offer=offer, offer_at=at))
+    owner = people.one(tx, host.owner)
+    if host.offer and set(host.offer.projects) != set(offer.projects) and owner.home:
+        to = Audience.of(owner, owner.home)
+        said = to.words("host.projects", host=host.name, projects=", ".join(offer.projects))
+        board.post(tx, to, notice(said))
+
+
+def _unused_name(tx: Tx, host: Host, wanted: str) -> str:
+    siblings = hosts.find(tx, hosts.c.owner == host.owner, hosts.c.id != host.id, ~hosts.c.revoked)
+    taken, stem = {each.name.casefold() for each in siblings}, shorten(wanted, 40).replace(" ", "-")
+    names = (stem + (f"-{n}" if n > 1 else "") for n in range(1, len(taken) + 2))
+    return next(name for name in names if name.casefold() not in taken)

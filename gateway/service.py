@@ -4,17 +4,18 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from channels.protocol import Channel
-from gateway import people, retention, roster, turns
+from gateway import people, removal, retention, roster, turns
 from gateway.bot import Bot
 from gateway.calls import About, Command
 from gateway.declarations import declared
 from gateway.drafts import Drafts, Transcribe
 from gateway.lanes import Lanes
 from gateway.links.fleet import Fleet
+from gateway.model import AuditEntry
 from gateway.settings import PersonSettings
 from gateway.store import tables
 from gateway.store.transaction import Store, Tx, open_store
@@ -80,6 +81,16 @@ class Gateway:
         """An invite for a host in this same process."""
         return await self._store.run(roster.invite, self._relay.url, self._peer, owner, None)
 
+    async def link_code(self, person: str) -> str:
+        return await self._store.run(people.new_link_code, person)
+
+    async def accounts_of(self, person: str) -> list[str]:
+        return await self._store.run(people.accounts_of, person)
+
+    async def audit(self, since: float) -> list[AuditEntry]:
+        audit = tables.audit
+        return await self._store.run(audit.find, audit.c.at >= since, by=(audit.c.position,))
+
     async def _tick(self) -> float:
         """Keeps the elapsed time on progress cards moving."""
         await self._store.run(turns.refresh, tables.turns.c.phase == "running")
@@ -101,5 +112,6 @@ async def open_gateway_store(
 
 
 def _start(tx: Tx, configured: Mapping[str, PersonSettings]) -> None:
-    people.enrol(tx, configured)
+    for person in people.enrol(tx, configured):
+        removal.remove_person(tx, replace(person, configured=""))
     tables.hosts.change(tx, online=False)

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+from gateway import access
 from gateway.model import Conversation, Host, Person, Place, RefusalError, Session, new_id
-from gateway.store.tables import conversations, hosts, sessions
+from gateway.store.tables import conversations, sessions
 from gateway.store.transaction import Tx
 from host_agent.api.values import Setup
 
-RECENT = 50  # sessions that are looked through for a chat's habits, or for a list
+RECENT = 50  # sessions that are looked through for a list
 
 
 def current(tx: Tx, person: Person, place: Place) -> Session | None:
@@ -17,48 +18,49 @@ def current(tx: Tx, person: Person, place: Place) -> Session | None:
 
 def switch(tx: Tx, person: Person, place: Place, session: Session) -> Session:
     conversations.save(tx, Conversation(_conversation(person, place), session.id))
-    return sessions.save(tx, replace(session, place=place, used_at=tx.now))
+    return sessions.save(tx, replace(session, place=place, chat_id=place.chat_id, used_at=tx.now))
 
 
 def recent(tx: Tx, person: Person) -> list[Session]:
     latest = (sessions.c.used_at.desc(),)
-    return sessions.find(tx, sessions.c.person == person.id, by=latest, limit=RECENT)
+    return sessions.find(
+        tx, sessions.c.person == person.id, sessions.c.parent == "", by=latest, limit=RECENT
+    )
 
 
-def owned(tx: Tx, person: Person) -> list[Host]:
-    """A person's workstations, the likeliest to be wanted first."""
-    likeliest = hosts.c.online.desc(), hosts.c.paired_at.desc()
-    return hosts.find(tx, hosts.c.owner == person.id, by=likeliest)
+def blank(tx: Tx, session_id: str, host: str, person: Person, place: Place) -> Session:
+    return Session(session_id, host, person.id, place, tx.now, place.chat_id)
 
 
-def begin(tx: Tx, person: Person, place: Place, **choices: str) -> Session:
+def begin(tx: Tx, person: Person, place: Place, on: Host | None = None, **choices: str) -> Session:
     """Start a session where the chat's last one ran. A raised mode is not carried over."""
-    mine = owned(tx, person)
-    if not mine:
+    hosts = [on] if on else access.usable(tx, person, place)
+    if not hosts:
         raise RefusalError("chat.no_workstation")
-    habits = [current(tx, person, place), *(s for s in recent(tx, person) if same_chat(s, place))]
-    usable = ((last, host) for last in habits for host in mine if last and last.host == host.id)
-    last, host = next(usable, (None, mine[0]))
+    here = (
+        sessions.c.chat_id == place.chat_id,
+        sessions.c.parent == "",
+        sessions.c.host.in_([host.id for host in hosts]),
+    )
+    habits = current(tx, person, place), sessions.first(tx, *here, by=(sessions.c.used_at.desc(),))
+    pairs = ((last, host) for last in habits for host in hosts if last and last.host == host.id)
+    last, host = next(pairs, (None, hosts[0]))
     setup = _still_offered(last.chosen, host) if last else Setup()
+    allowed = access.projects(tx, person, place, host, "prompt")
+    if setup.project not in allowed:
+        project = allowed[0] if host.owner != person.id else None
+        setup = setup.model_copy(update={"project": project})
     setup = setup.model_copy(update=choices)
-    quiet = bool(last and last.quiet)
-    session = Session(new_id(), host.id, person.id, place, tx.now, "", setup, setup, quiet=quiet)
-    return switch(tx, person, place, session)
-
-
-def same_chat(session: Session, place: Place) -> bool:
-    return (session.place.channel, session.place.chat) == (place.channel, place.chat)
+    quiet = bool(last and last.quiet and last.person == person.id)
+    session = blank(tx, new_id(), host.id, person, place)
+    return switch(tx, person, place, replace(session, setup=setup, chosen=setup, quiet=quiet))
 
 
 def _still_offered(chosen: Setup, host: Host) -> Setup:
-    if not (offer := host.offer):
-        return Setup()
-    project = chosen.project if chosen.project in offer.projects else None
-    if chosen.harness in (None, *offer.harnesses):
-        return chosen.model_copy(update={"project": project, "mode": None, "branch": None})
-    return Setup(project=project)
+    if host.offer and chosen.harness in (None, *host.offer.harnesses):
+        return chosen.model_copy(update={"mode": None, "branch": None})
+    return Setup(project=chosen.project)
 
 
 def _conversation(person: Person, place: Place) -> str:
-    share = place.thread or ("" if place.direct else f"@{person.id}")
-    return f"{place.channel} {place.chat} {share}"
+    return f"{place.chat_id} {place.thread or ('' if place.direct else '@' + person.id)}"

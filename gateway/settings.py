@@ -36,10 +36,10 @@ class PersonSettings(BaseModel):
     @field_validator("accounts")
     @classmethod
     def _name_their_channel(cls, accounts: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(_account(account) for account in accounts)
+        return tuple(account_from(account) for account in accounts)
 
 
-def _account(written: str) -> str:
+def account_from(written: str) -> str:
     channel, _, user = unicodedata.normalize("NFKC", written).partition(":")
     if not channel.strip() or not user.strip():
         raise ValueError(f'write "{written}" as CHANNEL:USER_ID, such as "telegram:1001"')

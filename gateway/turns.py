@@ -5,7 +5,7 @@ from dataclasses import replace
 from gateway import board, outbox
 from gateway.board import Audience
 from gateway.fold import fold
-from gateway.model import UNFINISHED, Turn
+from gateway.model import UNFINISHED, UNSENT, Turn
 from gateway.store.records import Condition
 from gateway.store.tables import drafts, hosts, people, sessions, turns
 from gateway.store.tables import outbox as outgoing
@@ -37,7 +37,7 @@ def show(tx: Tx, turn: Turn) -> None:
     card = None
     if turn.phase in UNFINISHED and turn.phase != "held":
         session, host = sessions.one(tx, turn.session), hosts.one(tx, turn.host)
-        if not session.quiet or (turn.phase == "sending" and not host.online):
+        if not (session.quiet or session.parent) or (turn.phase == "sending" and not host.online):
             card = progress_card(to.words, turn, session, host, tx.now)
     # Two messages, since not every platform can turn the notice of a wait into a live card.
     for kind in ("notice", "progress"):
@@ -60,10 +60,12 @@ def result_key(turn: Turn) -> str:
 
 def end(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
     """Close a turn with its result card."""
-    if turn.phase != "withdrawn":  # whose end was shown then
+    session, host = sessions.one(tx, turn.session), hosts.one(tx, turn.host)
+    reported_elsewhere = session.parent and turn.phase not in UNSENT
+    # A withdrawn turn's end was shown then.
+    if not (ended.silent or reported_elsewhere or turn.phase == "withdrawn"):
         board.forget(tx, result_key(turn))  # it was withdrawn, and turned out to be running
         to = audience(tx, turn)
-        session, host = sessions.one(tx, turn.session), hosts.one(tx, turn.host)
         card, document = result_card(to.words, turn, ended, session, host)
         board.post(tx, to, card, key=result_key(turn), document=document)
     leave_outbox(tx, turn)

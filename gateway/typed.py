@@ -9,6 +9,16 @@ from collections.abc import Collection
 _COMMAND = re.compile(r"[/!／！](\w[\w:-]{0,63}?)(?:[.。!！?？:：]?(?:\s+|$)|：)(.*)", re.DOTALL)
 _AROUND = "\"'`“”‘’「」<>.,:;!?。、"
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
+_UNITS = {
+    unit: seconds
+    for units, seconds in [
+        ("s sec second seconds 秒", 1),
+        ("m min minute minutes 分 分钟", 60),
+        ("h hr hour hours 小时", 3600),
+        ("d day days 天", 86400),
+    ]
+    for unit in units.split()
+}
 
 
 def clean(text: str) -> str:
@@ -47,6 +57,12 @@ def choose(argument: str, among: Collection[str]) -> str | None:
 
 def nearest(mistyped: str, among: Collection[str]) -> str | None:
     return next(iter(difflib.get_close_matches(mistyped, among, n=1, cutoff=0.6)), None)
+
+
+def seconds(text: str) -> float | None:
+    """The length of a time such as `90m` or `2h`."""
+    match = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?(\D+)", word(text))
+    return float(match[1]) * _UNITS[match[2]] if match and match[2] in _UNITS else None
 
 
 def numbers(text: str, most: int) -> list[int]:

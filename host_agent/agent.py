@@ -2,32 +2,39 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from host_agent import attach, orders, queries
+from host_agent import attach, deciding, orders, queries
 from host_agent.api import invokes as api
 from host_agent.api.attach import Attach, ListPast
 from host_agent.api.files import FetchPath
+from host_agent.api.sharing import SetShare
+from host_agent.awake import Awake
 from host_agent.briefing import Briefing
 from host_agent.capacity import Capacity
+from host_agent.desktop.service import open_desktop
 from host_agent.errors import HostError
 from host_agent.files.attachments import Attachments
+from host_agent.files.send_file import send_file_tool
 from host_agent.files.sharing import LARGEST_FILE, Sharing
 from host_agent.guard.observer import Guard
 from host_agent.invokes import InvokeTable
 from host_agent.observers import EmptyAnswer
 from host_agent.orca.callers import Callers, Connected
 from host_agent.orca.listener import open_listener
+from host_agent.planning import Planning
 from host_agent.processes import open_spawner
 from host_agent.redaction import Redactor, credentials_in
 from host_agent.review.service import Review
+from host_agent.rights import Rights, StillEntitled
 from host_agent.sandbox import Confinement
 from host_agent.session import Observers, Session, Sessions
 from host_agent.settings import HostSettings
+from host_agent.spending.ledger import usage_of
 from host_agent.spending.service import Spending
 from host_agent.store import journal, turns
 from host_agent.store.transaction import Store, open_store
@@ -48,6 +55,8 @@ class Host:
     handlers: Mapping[str, Handler]
     on_link: OnLink
     banner: str
+    # Takes over the projects of these settings. Running turns go on as they began.
+    reload: Callable[[HostSettings], Awaitable[None]]
 
 
 @asynccontextmanager
@@ -77,41 +86,52 @@ async def open_host(
         spawner = await stack.enter_async_context(open_spawner(folder, environment))
         harnesses = await asyncio.to_thread(load_harnesses, settings, spawner)
         default, banner = await choose_default(settings, harnesses)
-        offer = Offer(settings, harnesses, default)
+        offer = Offer(settings, harnesses, default, private)
+        rights = Rights(owner, offer)
         blobs = Blobs(folder / "files")
         review = Review(store, offer, spawner, blobs, folder)
         spending = Spending(store, settings.budgets, blobs)
-        sharing, callers = Sharing(store, offer, blobs, private), Callers()
+        sharing, callers = Sharing(store, rights, blobs), Callers()
         await sharing.prune()
-        orca_url = await stack.enter_async_context(open_listener(callers, store, sharing))
+        desktop = await stack.enter_async_context(
+            open_desktop(settings, owner, store, blobs, spawner)
+        )
+        tools = (send_file_tool(store, sharing), *desktop.tools)
+        orca_url = await stack.enter_async_context(open_listener(callers, tools))
         observers = (
+            partial(StillEntitled, store, rights),
             spending.observe,
             review.observe,
             partial(Guard, store),
+            partial(Awake, spawner),
             Briefing,
+            partial(Planning, store, settings),
             partial(Attachments, blobs),
             partial(Connected, callers, orca_url),
             partial(Confinement, settings, spawner, private),
             EmptyAnswer,
         )
         awake = await stack.enter_async_context(_run_sessions(store, offer, observers))
-        table = InvokeTable(store, owner)
-        _serve_sessions(table, store, offer, awake)
+        table = InvokeTable(store, rights.authorise)
+        _serve_sessions(table, store, rights, awake)
         table.lookup(FetchPath, sharing.fetch)
         review.serve(table)
         spending.serve(table)
+        desktop.serve(table)
         handlers = table.handlers | file_handlers(blobs, LARGEST_FILE)
-        yield Host(handlers, partial(_announce, store), banner)
+        yield Host(handlers, partial(_announce, store), banner, partial(_reload, store, rights))
 
 
-def _serve_sessions(table: InvokeTable, store: Store, offer: Offer, awake: Sessions) -> None:
-    table.query(api.Hello, partial(queries.hello, offer))
+def _serve_sessions(table: InvokeTable, store: Store, rights: Rights, awake: Sessions) -> None:
+    offer = rights.offer
+    table.query(api.Hello, partial(queries.hello, rights))
     table.query(api.ReadJournal, queries.read_journal)
-    table.order(api.Prompt, partial(orders.prompt, offer, awake))
+    table.order(api.Prompt, partial(orders.prompt, rights, awake))
     table.order(api.Reword, orders.reword)
     table.order(api.Stop, partial(orders.stop, awake))
-    table.order(api.Configure, partial(orders.configure, offer))
-    table.order(api.Decide, orders.decide)
+    table.order(api.Configure, partial(orders.configure, rights))
+    table.order(api.Decide, partial(deciding.decide, rights))
+    table.order(SetShare, partial(orders.set_share, rights, awake))
     table.lookup(api.ListModels, partial(queries.list_models, store, offer, asyncio.Lock()))
     table.lookup(ListPast, partial(attach.list_past, store, offer))
     table.lookup(Attach, partial(attach.attach, store, offer))
@@ -123,7 +143,7 @@ async def _run_sessions(
 ) -> AsyncIterator[Sessions]:
     capacity = Capacity(offer.settings.max_processes)
     await store.run(journal.forget, time.time())
-    queued = await store.run(turns.recover)
+    queued = await store.run(turns.recover, usage_of)
     leaving: BaseException | None = None
     async with asyncio.TaskGroup() as tasks:
         awake = Sessions(lambda name: Session(name, store, offer, capacity, observers), tasks)
@@ -136,6 +156,13 @@ async def _run_sessions(
         awake.close()
     if leaving:
         raise leaving
+
+
+async def _reload(store: Store, rights: Rights, settings: HostSettings) -> None:
+    # In place, since every part holds the same settings.
+    rights.offer.settings.projects.clear()
+    rights.offer.settings.projects.update(settings.projects)
+    await store.run(rights.announce)
 
 
 async def _announce(store: Store, link: Link) -> None:

@@ -5,7 +5,6 @@ import uuid
 
 from host_agent.api.events import (
     ApprovalAsked,
-    Event,
     QuestionsAsked,
     RequestReminded,
     RequestSettled,
@@ -47,7 +46,7 @@ class Asking:
         await asyncio.wait([self._settled], timeout=seconds)
         return not self._settled.done()
 
-    def _hear(self, event: Event) -> None:
+    def _hear(self, event: object) -> None:
         if isinstance(event, RequestSettled) and event.request == self._id:
             self._settled.set_result(event)
 
@@ -56,12 +55,11 @@ class Asking:
         if turn is None or turn.state != "running":
             return False
         if isinstance(request, ApprovalAsked):
-            record = RequestRecord(self._id, turn.session, turn.id, rule=request.rule)
+            terms: dict[str, object] = {"rule": request.rule, "quorums": request.quorums}
         else:
-            record = RequestRecord(
-                self._id, turn.session, turn.id, questions=len(request.questions)
-            )
-        requests.add(tx, record)
+            terms = {"questions": len(request.questions)}
+        whose = {"id": self._id, "session": turn.session, "turn": turn.id}
+        requests.save(tx, RequestRecord.model_validate(whose | terms))
         turns.note(tx, turn, request.model_copy(update={"request": self._id}))
         return True
 

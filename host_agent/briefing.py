@@ -23,8 +23,8 @@ The user's own message:
 {prompt}"""
 
 RESUMED = """\
-Your work on the request below was interrupted when the workstation's host stopped. Part of it may \
-be done. Check the present state before you repeat anything, then finish it.
+Your work on the request below was interrupted. Part of it may be done. Check the present \
+state before you repeat anything, then finish it.
 
 {prompt}"""
 

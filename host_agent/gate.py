@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
-from host_agent.api.values import Action, Mode, Question
+from host_agent.api.values import Action, Mode, Question, Quorum
 from host_agent.asking import Asking, Request
 from host_agent.disk import LocalDisk
 from host_agent.harnesses.protocol import Answers, Denial
@@ -18,6 +18,7 @@ from host_agent.store import sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store
 from host_agent.store.turns import TurnRecord
+from host_agent.workstation import Offer
 
 LONGEST_ACTION = 500_000  # characters; nobody approves what they cannot be shown
 
@@ -29,14 +30,24 @@ async def mode_of(store: Store, settings: HostSettings, turn: TurnRecord) -> Mod
     return lowest(session.mode, (stored or turn).cap, settings.max_mode)
 
 
+def situation_of(
+    action: Action, session: SessionRecord, mode: Mode, rules: Rules, private: Sequence[Path]
+) -> Situation:
+    """Blocks, as does judging it."""
+    disk = LocalDisk()
+    own = [disk.real(path) for path in private]
+    grounds = Grounds(disk, disk.real(session.folder), disk.real(Path.home()), own)
+    return Situation(action, grounds, mode, rules, session.always)
+
+
 class Gate:
-    def __init__(
-        self, store: Store, settings: HostSettings, turn: TurnRecord, private: Sequence[Path] = ()
-    ) -> None:
+    def __init__(self, store: Store, offer: Offer, turn: TurnRecord, project: str) -> None:
         self._store = store
-        self._settings = settings
+        self._settings = settings = offer.settings
         self._turn = turn
-        self._private = private
+        self._private = offer.private
+        # Its rules hold to the turn's end, even if the project is withdrawn meanwhile.
+        self._rules = settings.projects[project].rules if project in settings.projects else Rules()
         self._seconds = settings.approval_hours * 3600
 
     async def permit(self, action: Action) -> Denial | None:
@@ -50,9 +61,15 @@ class Gate:
                 return Denial(cause, judgement.rule)
         if len(action.detail) > LONGEST_ACTION:
             return Denial("too_large")
-        settled = await self._ask(
-            ApprovalAsked(request="", action=shown, rule=judgement.rule, seconds=self._seconds)
+        quorums = tuple(rule.quorum(self._turn.person) for rule in judgement.approvals)
+        asked = ApprovalAsked(
+            request="",
+            action=shown,
+            rule=judgement.rule,
+            seconds=self._seconds,
+            quorums=quorums or (Quorum(),),
         )
+        settled = await self._ask(asked)
         return _denial(settled)
 
     async def question(self, questions: Sequence[Question]) -> Answers | Denial:
@@ -65,13 +82,8 @@ class Gate:
         self, action: Action, session: SessionRecord, mode: Mode
     ) -> tuple[Judgement, Action]:
         """Blocks. Also returns the action as it is shown: with where a symlink leads."""
-        disk = LocalDisk()
-        private = [disk.real(path) for path in self._private]
-        grounds = Grounds(disk, disk.real(session.folder), disk.real(Path.home()), private)
-        project = self._settings.projects.get(session.project)
-        rules = project.rules if project else Rules()
-        target = action.target and str(disk.real(session.folder / action.target))
-        situation = Situation(action, grounds, mode, rules, session.always)
+        situation = situation_of(action, session, mode, self._rules, self._private)
+        target = action.target and str(situation.grounds.disk.real(session.folder / action.target))
         return judge(situation), action.model_copy(update={"target": target})
 
     async def _ask(self, request: Request) -> RequestSettled:

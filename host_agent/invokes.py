@@ -21,10 +21,10 @@ OrderT = TypeVar("OrderT", bound=Order[Any])
 
 
 class InvokeTable:
-    def __init__(self, store: Store, owner: str) -> None:
+    def __init__(self, store: Store, authorise: Callable[[Transaction, Order[Any]], None]) -> None:
         self.handlers: dict[str, Handler] = {}
         self._store = store
-        self._owner = owner
+        self._authorise = authorise
         self._errands: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # by key
 
     def query(self, kind: type[InvokeT], answer: Callable[[Transaction, InvokeT], Wire]) -> None:
@@ -40,7 +40,7 @@ class InvokeTable:
 
         async def reply(order: OrderT) -> bytes:
             def effect(tx: Transaction) -> Receipt:
-                self._authorise(order)
+                self._authorise(tx, order)
                 obey(tx, order)
                 return Receipt()
 
@@ -79,15 +79,11 @@ class InvokeTable:
 
     async def _attempt(self, run: Callable[[OrderT], Awaitable[Receipt]], order: OrderT) -> str:
         try:
-            self._authorise(order)
+            await self._store.run(self._authorise, order)
             receipt = await run(order)
         except ProblemError as error:
             receipt = self._refusal(error.problem)
         return receipt.model_dump_json()
-
-    def _authorise(self, order: Order[Any]) -> None:
-        if order.actor.person != self._owner:
-            raise ProblemError("not_owner", owner=self._owner)
 
     def _refusal(self, problem: Problem) -> Receipt:
         return Receipt.model_validate({"refusal": self._store.redactor.value(problem.model_dump())})

@@ -2,27 +2,34 @@
 
 from functools import partial
 
-from host_agent.api.events import RequestSettled, Settlement, TurnEnded, TurnQueued
-from host_agent.api.invokes import Configure, Decide, Prompt, Reword, Stop
+from host_agent.api.events import TurnEnded, TurnQueued
+from host_agent.api.invokes import Configure, Prompt, Reword, Stop
+from host_agent.api.sharing import SetShare
 from host_agent.errors import ProblemError
+from host_agent.policy import lowest
+from host_agent.rights import Rights
 from host_agent.session import Sessions
-from host_agent.store import requests, sessions, turns
+from host_agent.store import requests, sessions, shares, turns
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
-from host_agent.workstation import SHELL, Offer
+from host_agent.workstation import SHELL
 
 LONGEST_QUEUE = 100
 LONGEST_PROMPT = 500_000  # characters, with what it quotes
 
 
-def prompt(offer: Offer, awake: Sessions, tx: Transaction, order: Prompt) -> None:
+def prompt(rights: Rights, awake: Sessions, tx: Transaction, order: Prompt) -> None:
+    offer = rights.offer
     if turns.find(tx, order.key):  # Stop overtook it
         return
     session = sessions.find(tx, order.session)
     if session is None:
         sessions.save(tx, session := offer.new_session(order.session, order.setup))
     turn = _resumption(tx, order, order.resumes) if order.resumes else _new_turn(order)
-    offer.harness(SHELL if turn.shell else session.harness)
+    harness = offer.harness(SHELL if turn.shell else session.harness)
+    rights.require_turn(tx, order.actor, session.project, harness)
+    cap = lowest(turn.cap, rights.cap(tx, order.actor, session.project))
+    turn = turn.model_copy(update={"cap": cap, **order.actor.model_dump()})
     ahead = turns.unfinished(tx, session.id)
     if len(ahead) >= LONGEST_QUEUE:
         raise ProblemError("queue_full", limit=str(LONGEST_QUEUE))
@@ -34,7 +41,7 @@ def prompt(offer: Offer, awake: Sessions, tx: Transaction, order: Prompt) -> Non
 
 def reword(tx: Transaction, order: Reword) -> None:
     turn = turns.find(tx, order.turn)
-    if turn is None or turn.session != order.session:
+    if turn is None or (turn.session, turn.person) != (order.session, order.actor.person):
         raise ProblemError("unknown_turn")
     if turn.text != order.text:
         if turn.state != "queued":
@@ -49,60 +56,47 @@ def stop(awake: Sessions, tx: Transaction, order: Stop) -> None:
             turns.add(tx, turn := TurnRecord(id=turn_id, session=order.session))
         if turn.session != order.session:
             raise ProblemError("unknown_turn")
-        if turn.state == "queued":
-            turns.end(tx, turn, TurnEnded(outcome="stopped"))
-        elif order.only_queued and turn.state != "stopped":
+        if order.only_queued and turn.state not in ("queued", "stopped"):
             raise ProblemError("already_started")
-        elif turn.state == "running":
-            turns.change(tx, turn, state="stopping")
-            requests.void(tx, turn.id)
-        tx.after(partial(awake.stop, turn.session, turn.id))
+        _halt(awake, tx, turn)
 
 
-def configure(offer: Offer, tx: Transaction, order: Configure) -> None:
+def configure(rights: Rights, tx: Transaction, order: Configure) -> None:
+    offer, mode = rights.offer, order.setup.mode
     session = sessions.find(tx, order.session) or offer.new_session(order.session, order.setup)
+    if mode and lowest(mode, rights.cap(tx, order.actor, session.project)) != mode:
+        raise ProblemError("mode_not_for_guests", owner=rights.owner)
     sessions.save(tx, offer.reconfigured(session, order.setup))
 
 
-def decide(tx: Transaction, order: Decide) -> None:
-    request = requests.find(tx, order.request)
-    if request is None or request.session != order.session:
-        raise ProblemError("unknown_request")
-    if request.settlement:
-        by = request.settled_by or ""
-        raise ProblemError("already_settled", settlement=request.settlement, by=by)
-    settlement = _settlement(request, order)
-    if settlement == "always":
-        sessions.grant(tx, request.session, request.rule)
-    settled = RequestSettled(
-        request=request.id,
-        settlement=settlement,
-        by=order.actor.person,
-        reason=order.reason,
-        answers=order.answers,
-    )
-    requests.settle(tx, settled)
+def set_share(rights: Rights, awake: Sessions, tx: Transaction, order: SetShare) -> None:
+    if order.share.rights:
+        rights.check_shareable(order.share)
+    shares.replace(tx, order.share)
+    rights.announce(tx)
+    for turn in turns.unfinished(tx):
+        project = sessions.get(tx, turn.session).project
+        if project != order.share.project:
+            continue
+        if rights.may(tx, turn.actor, "prompt", project):
+            turns.change(tx, turn, cap=lowest(turn.cap, rights.cap(tx, turn.actor, project)))
+        else:
+            _halt(awake, tx, turn)
 
 
-def _settlement(request: requests.RequestRecord, order: Decide) -> Settlement:
-    if order.verdict == "deny":
-        return "denied"
-    if request.questions:
-        if order.verdict != "answer" or len(order.answers) != request.questions:
-            raise ProblemError("needs_answers")
-        return "answered"
-    if order.verdict == "allow":
-        return "allowed"
-    if order.verdict == "always" and request.rule:
-        return "always"
-    raise ProblemError("needs_verdict")
+def _halt(awake: Sessions, tx: Transaction, turn: TurnRecord) -> None:
+    if turn.state == "queued":
+        turns.end(tx, turn, TurnEnded(outcome="stopped"))
+    elif turn.state == "running":
+        turns.change(tx, turn, state="stopping")
+        requests.void(tx, turn.id)
+    tx.after(partial(awake.stop, turn.session, turn.id))
 
 
 def _new_turn(order: Prompt) -> TurnRecord:
     turn = TurnRecord(
         id=order.key,
         session=order.session,
-        person=order.actor.person,
         text=order.text,
         shell=order.shell,
         excerpts=order.excerpts,
@@ -120,7 +114,7 @@ def _resumption(tx: Transaction, order: Prompt, interrupted: str) -> TurnRecord:
     if old is None or old.session != order.session or old.state != "interrupted":
         raise ProblemError("not_resumable")
     turns.change(tx, old, state="resumed")
-    anew = {"id": order.key, "state": "queued", "origin": "resume", "person": order.actor.person}
+    anew = {"id": order.key, "state": "queued", "origin": "resume"}
     return old.model_copy(update=anew)
 
 

@@ -32,7 +32,7 @@ class Planning(Observer):
         harness, name = self.observed.harness, self.observed.session.project
         project = self._settings.projects.get(name)
         if not harness.capabilities.gates_everything:
-            if project and (project.ask or project.deny):
+            if project and (project.ask or project.deny or project.approvals):
                 raise ProblemError("ungated_rules", agent=harness.title, project=name)
             if await self._in_plan_mode():
                 raise ProblemError("ungated_plan", agent=harness.title)

@@ -3,17 +3,18 @@
 import asyncio
 
 from host_agent.api.invokes import Entries, Greeting, Hello, ListModels, Models, ReadJournal
+from host_agent.rights import Rights
 from host_agent.store import journal, requests, sessions, turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.workstation import Offer
 
 
-def hello(offer: Offer, tx: Transaction, invoke: Hello) -> Greeting:
+def hello(rights: Rights, tx: Transaction, invoke: Hello) -> Greeting:
     if journal.meet_gateway(tx, invoke.epoch):
         requests.void(tx)
     return Greeting(
         epoch=journal.epoch(tx),
-        workstation=offer.described(),
+        workstation=rights.described(tx),
         unfinished=tuple(turn.id for turn in turns.unfinished(tx)),
         newest=journal.newest(tx),
     )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from host_agent.api.events import TurnEnded, TurnQueued
-from host_agent.api.values import Mode, Problem
+from host_agent.api.values import Problem
 from host_agent.berth import Berth
 from host_agent.capacity import Capacity
 from host_agent.errors import ProblemError
@@ -41,7 +41,7 @@ class Session:
         self._halts: dict[str, asyncio.Future[TurnEnded]] = {}  # of the turn under way
         self._steers = asyncio.Event()
         self._told_to_wait = ""  # the last turn that was queued behind capacity
-        self._last_cap: Mode = "full"
+        self._last = TurnRecord(id="", session=name, cap="ask")  # that the warm agent took
         self._idle_since = time.monotonic()
 
     async def serve(self, closing: asyncio.Event) -> None:
@@ -71,8 +71,9 @@ class Session:
     def _next(self, tx: Transaction, speaking: bool) -> tuple[SessionRecord, TurnRecord | None]:
         session = sessions.get(tx, self._id)
         if speaking:  # it carries on the last turn's work, so it may do no more than that could
-            turn = TurnRecord(id=uuid.uuid4().hex, session=self._id, origin="agent")
-            return session, turn.model_copy(update={"cap": self._last_cap})
+            last = turns.find(tx, self._last.id) or self._last  # its cap may have been lowered
+            inherited = last.model_dump(include={"session", "person", "chat", "cap"})
+            return session, TurnRecord(id=uuid.uuid4().hex, origin="agent", **inherited)
         return session, next(iter(turns.unfinished(tx, self._id)), None)
 
     async def _attempt(
@@ -121,8 +122,8 @@ class Session:
 
         berth = Berth(self.bell.set)
         if harness.capabilities.resident or turn.origin == "agent":
-            berth, self._last_cap = self._berth, turn.cap
-        gate = Gate(self._store, self._offer.settings, turn)
+            berth, self._last = self._berth, turn
+        gate = Gate(self._store, self._offer, turn, session.project)
         observed = Observed(turn, session, harness, stop, berth.steer, gate.permit)
         running = RunningTurn(
             self._store,

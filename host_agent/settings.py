@@ -5,10 +5,18 @@ import platform
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
-from host_agent.api.values import MODES, Mode
-from host_agent.policy.rules import Rules, parse_rule
+from host_agent.api.values import MODES, Mode, Right
+from host_agent.policy.rules import ApprovalRule, Rules, parse_rule
 from host_agent.spending.settings import Budgets
 
 
@@ -25,28 +33,52 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
+def _one_as_a_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _are_rules(texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(str(parse_rule(text)) for text in texts)
+
+
+Listed = BeforeValidator(_one_as_a_list)
+RuleTexts = Annotated[tuple[str, ...], Listed, AfterValidator(_are_rules)]
+
+
+class ApprovalSettings(_Table):
+    match: Annotated[RuleTexts, Field(min_length=1)]
+    people: Annotated[tuple[str, ...], Listed] = ()  # if none, whoever may approve
+    count: int = Field(default=1, ge=1)
+    requester_counts: bool = True
+
+    @property
+    def rule(self) -> ApprovalRule:
+        rules = [parse_rule(text) for text in self.match]
+        return ApprovalRule(rules, self.people, self.count, self.requester_counts)
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if 0 < len({name.casefold() for name in self.people}) < self.count:
+            raise ValueError(f"count is {self.count}: name that many different people, or lower it")
+        return self
+
+
 class ProjectSettings(_Table):
     path: Path
-    allow: tuple[str, ...] = ()
-    ask: tuple[str, ...] = ()
-    deny: tuple[str, ...] = ()
+    allow: RuleTexts = ()
+    ask: RuleTexts = ()
+    deny: RuleTexts = ()
+    approvals: tuple[ApprovalSettings, ...] = ()
+    share: Annotated[tuple[Annotated[Right, Folded], ...], Listed] = ("prompt",)
     sandbox: bool = False
-    writable: tuple[Path, ...] = ()  # in the sandbox, besides the project
+    writable: Annotated[tuple[Path, ...], Listed] = ()  # in the sandbox, besides the project
 
     @property
     def rules(self) -> Rules:
-        lists = self.allow, self.ask, self.deny
-        return Rules(*([parse_rule(text) for text in texts] for texts in lists))
-
-    @field_validator("allow", "ask", "deny", "writable", mode="before")
-    @classmethod
-    def _one_as_a_list(cls, value: object) -> object:
-        return [value] if isinstance(value, str) else value
-
-    @field_validator("allow", "ask", "deny")
-    @classmethod
-    def _are_rules(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(str(parse_rule(text)) for text in texts)
+        allow, ask, deny = (
+            list(map(parse_rule, each)) for each in (self.allow, self.ask, self.deny)
+        )
+        return Rules(allow, ask, deny, [each.rule for each in self.approvals])
 
     @field_validator("writable")
     @classmethod
@@ -93,7 +125,7 @@ class HostSettings(_Table):
     harness: Name | None = None
     mode: Annotated[Mode, Folded] = "ask"
     max_mode: Annotated[Mode, Folded] = "auto"
-    sh: Annotated[Literal["owner", "nobody"], Folded] = "owner"
+    sh: Annotated[Literal["owner", "guests", "nobody"], Folded] = "owner"
     desktop: Annotated[Literal["off"], Folded] = "off"
     approval_hours: Annotated[Duration, Field(le=7 * 24)] = 12
     reminder_minutes: Duration = 30

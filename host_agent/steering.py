@@ -35,7 +35,10 @@ async def steering(
 
 def _claim(tx: Transaction, session: str) -> TurnRecord | None:
     """Marked as running first: after a crash it is reported as interrupted, and never replayed."""
-    waiting = (t for t in turns.unfinished(tx, session) if t.steers and t.state == "queued")
+    unfinished = turns.unfinished(tx, session)
+    # Nobody steers another's turn, which may be allowed more than theirs.
+    running = {turn.person for turn in unfinished if turn.state == "running"}
+    waiting = (t for t in unfinished if t.steers and t.state == "queued" and t.person in running)
     turn = next(waiting, None)
     return turn and turns.change(tx, turn, state="running", steers=False)
 

@@ -1,8 +1,9 @@
 """What this workstation offers: its projects, harnesses and modes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import entry_points
+from pathlib import Path
 
 from host_agent.api.values import MODES, Setup, Workstation
 from host_agent.errors import HostError, ProblemError
@@ -20,6 +21,7 @@ class Offer:
     settings: HostSettings
     harnesses: Mapping[str, Harness]
     default: str
+    private: Sequence[Path] = ()  # Orcalink's own files
 
     def described(self) -> Workstation:
         settings = self.settings
@@ -34,6 +36,7 @@ class Offer:
             harnesses=tuple(sorted(usable, key=lambda name: name != self.default)),
             mode=lowest(settings.mode, settings.max_mode),
             modes=MODES[: MODES.index(settings.max_mode) + 1],
+            capacity=settings.max_processes,
         )
 
     def harness(self, name: str) -> Harness:

@@ -1,1 +1,1 @@
-"""Chat commands. Each module's `@command` and `@reply_to` declarations are found by themselves."""
+"""Chat commands. A module's `@command`, `@reply_to` and `@on_event` are found by themselves."""

@@ -6,7 +6,7 @@ from cards.card import Button, Card
 from cards.tree import Items, Paragraph, Span, plain
 from gateway import sessions
 from gateway.calls import Call, command, reply_to
-from gateway.model import RefusalError, Session, new_id
+from gateway.model import RefusalError, new_id
 from gateway.store import tables
 from gateway.views.phrases import dotted, duration, rows, shorten
 from gateway.views.status import session_facts
@@ -39,8 +39,10 @@ def offer(call: Call, _order: ListPast, past: PastList) -> None:
 def continue_past(call: Call, argument: str) -> None:
     harness, project, conversation = argument.split("\n")
     setup, host = Setup(project=project, harness=harness), call.session().host
-    session = Session(new_id(), host, call.person.id, call.place, call.tx.now, "", setup, setup)
-    sessions.switch(call.tx, call.person, call.place, session)
+    session = sessions.blank(call.tx, new_id(), host, call.person, call.place)
+    session = sessions.switch(
+        call.tx, call.person, call.place, replace(session, setup=setup, chosen=setup)
+    )
     call.order(Attach, session, in_line=True, setup=setup, conversation=conversation)
 
 

@@ -58,7 +58,7 @@ def _named(call: Call, argument: str, name: str) -> tuple[Request, str]:
     """A decision always names its request, so that it cannot land on a newer one."""
     code, rest = typed.split(argument)
     if code:
-        return decisions.find(call, code), rest
+        return decisions.find(call, code, to_deny=name == "deny"), rest
     if not (waiting := decisions.waiting_here(call)):
         raise RefusalError("request.none_waiting")
     lines = ", ".join(f"{call.words.prefix}{name} {request.id}" for request in waiting)

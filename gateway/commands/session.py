@@ -14,7 +14,7 @@ LISTED = 10
 
 @command("new", "session")
 def new(call: Call, text: str) -> None:
-    call.existing_session()  # nobody takes over another's thread
+    call.require_conversation()
     session = sessions.begin(call.tx, call.person, call.place)
     if text:
         prompts.submit(call.within(session.id), text)
@@ -24,12 +24,12 @@ def new(call: Call, text: str) -> None:
 
 @command("sessions", "session")
 def list_sessions(call: Call, wanted: str) -> None:
-    current = call.existing_session()
+    current = call.require_conversation()
     # A group hears only of what was said in it.
     mine = [
         session
         for session in sessions.recent(call.tx, call.person)
-        if session.title and (call.place.direct or sessions.same_chat(session, call.place))
+        if session.title and (call.place.direct or session.chat_id == call.place.chat_id)
     ]
     if wanted:
         index = typed.numbers(wanted, len(mine))

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from cards.tree import Items, Paragraph, Span
-from gateway import prompts, sessions, typed
+from gateway import access, prompts, sessions, typed
 from gateway.calls import Call, command, reply_to
 from gateway.model import RefusalError, Session
 from gateway.store import tables
@@ -19,17 +19,21 @@ DEFAULT = "default"
 
 @command("project", "setup")
 def project(call: Call, wanted: str) -> None:
-    session, offer, setup = _situation(call)
+    session, _, setup = _situation(call)
+    host = call.host(session)
+    projects = access.projects(call.tx, call.person, call.place, host, "prompt")
     if not wanted:
-        choices = [(name, name) for name in offer.projects[:LISTED]]
+        choices = [(name, name) for name in projects[:LISTED]]
         call.reply(picker(call.words("setup.pick_project"), "project", choices, setup.project))
         return
     name, _, branch = (part.strip() for part in typed.name(wanted).partition("@"))
-    name = _one_of(name or setup.project or "", offer.projects, "setup.unknown_project")
+    name = _one_of(name or setup.project or "", projects, "setup.unknown_project")
     # An agent's history belongs to its folder, so another project or branch is another session.
     moves = (name, branch) != (setup.project, setup.branch or "")
     if moves:
-        session = sessions.begin(call.tx, call.person, call.place, project=name, branch=branch)
+        session = sessions.begin(
+            call.tx, call.person, call.place, host, project=name, branch=branch
+        )
     title = "session.begun" if moves else "session.this"
     call.reply(session_card(call.words, title, session, call.host(session)))
 

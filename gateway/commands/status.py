@@ -14,10 +14,14 @@ def show_status(call: Call, _argument: str) -> None:
     session = sessions.current(tx, call.person, call.place)
     body: Blocks = status.session_facts(words, session, call.host(session)) if session else ()
     if call.place.direct:
-        body += overview.everything(tx, call.person, words)
-        body += status.terminal_hint(words, session) if session else ()
+        body += overview.everything(tx, call.person, call.place)
+        body += (
+            status.terminal_hint(words, session)
+            if session and call.host(session).owner == call.person.id
+            else ()
+        )
     else:  # a group hears only of its own session
-        body += overview.work(tx, words, tables.turns.c.session == (session.id if session else ""))
+        body += overview.of_session(tx, call.person, words, session.id if session else "")
     troubles = dict(call.about.troubles())
     postings = tables.postings
     stuck = postings.c.state == "held", ~postings.c.id.startswith("stranger:")

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from cards.card import Card
-from gateway import board, outbox, turns
+from gateway import audit, board, outbox, restore, turns
 from gateway.calls import About, Call, ReplyTo
 from gateway.declarations import orders
 from gateway.inbox import attempt
@@ -102,6 +102,10 @@ class Courier:
             _confirm_prompt(tx, order, receipt)
         elif outgoing := outbox.remove(tx, order.key):
             board.retire(tx, f"order:{order.key}")
+            if not receipt.refusal:
+                audit.record_order(tx, outgoing, order)
+            if not outgoing.place:
+                return
             person = tables.people.one(tx, order.actor.person)
             call = Call(tx, self._about, person, outgoing.place, order.session)
             if receipt.refusal:
@@ -112,7 +116,8 @@ class Courier:
 
 def _next(tx: Tx, lane: Lane) -> Outgoing | None:
     while outgoing := outbox.head(tx, lane):
-        if outgoing.name != Prompt.name or tx.now - outgoing.created_at < STALE_SECONDS:
+        stale = tx.now - outgoing.created_at >= STALE_SECONDS
+        if outgoing.name != Prompt.name or not (stale or restore.predates(tx, outgoing.created_at)):
             return outgoing
         turns.hold(tx, tables.turns.one(tx, outgoing.id))
     return None

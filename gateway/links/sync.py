@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from gateway import requests, turns
+from gateway import requests, roster, turns
 from gateway.model import ON_HOST, new_id
 from gateway.store import tables
 from gateway.store.rows import Note
@@ -40,8 +40,8 @@ def greet(tx: Tx, host_id: str, greeting: Greeting) -> Resumption:
             requests.void(tx, turn)
             if turn.phase == "sending":
                 turns.hold(tx, turn)
-    offer = greeting.workstation
-    tables.hosts.save(tx, replace(host, offer=offer, epochs=epochs, outdated=""))
+    tables.hosts.save(tx, replace(host, epochs=epochs, outdated="", offer_at=0))
+    roster.update_offer(tx, host.id, greeting.workstation, greeting.newest)
     gone = (t.id for t in unfinished if t.phase in ON_HOST and t.id not in greeting.unfinished)
     return Resumption(host.cursor, tuple(gone))
 

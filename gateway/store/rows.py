@@ -33,10 +33,11 @@ class Outgoing:
     id: str  # the order's key
     position: int
     host: str
+    person: str
     lane: str  # orders of one lane are sent one at a time
     name: str
     body: str
-    place: Place
+    place: Place | None  # where to reply, if anyone waits for that
     # draft: waits for its attachments, and so does its lane. held: steps aside until a tap.
     state: Literal["draft", "ready", "held"]
     created_at: float

@@ -9,8 +9,11 @@ from channels.protocol import Message
 from gateway.model import (
     Account,
     Activity,
+    AuditEntry,
     Conversation,
     Host,
+    Knock,
+    LinkCode,
     OpenInvite,
     Person,
     Place,
@@ -51,8 +54,29 @@ def _table(name: str, /, *indexes: str, **columns: Any) -> Table:
 notes = Records(Note, _table("notes", value=Text))
 inbox = Records(Seen, _table("inbox", "at", at=Double))
 codes = Records(Seen, _table("codes", at=Double))
-people = Records(Person, _table("people", role=Text, language=Text, home=PLACE))
+people = Records(
+    Person, _table("people", role=Text, language=Text, home=PLACE, configured=Text, removed=Boolean)
+)
 accounts = Records(Account, _table("accounts", person=Text))
+link_codes = Records(LinkCode, _table("link_codes", person=Text, expires_at=Double))
+knocks = Records(
+    Knock, _table("knocks", name=Text, place=PLACE, language=Text, at=Double, answered=Boolean)
+)
+audit = Records(
+    AuditEntry,
+    _table(
+        "audit",
+        "position",
+        position=Integer,
+        at=Double,
+        person=Text,
+        action=Text,
+        where=Text,
+        host=Text,
+        project=Text,
+        detail=Text,
+    ),
+)
 conversations = Records(Conversation, _table("conversations", session=Text))
 invites = Records(
     OpenInvite, _table("invites", ticket_hash=Text, owner=Text, expires_at=Double, place=PLACE)
@@ -66,8 +90,11 @@ hosts = Records(
         certificate=Text,
         credential_hash=Text,
         paired_at=Double,
+        local=Boolean,
+        revoked=Boolean,
         online=Boolean,
         offer=Json(Workstation),
+        offer_at=Integer,
         outdated=Text,
         epochs=Text,
         cursor=Integer,
@@ -78,10 +105,13 @@ sessions = Records(
     _table(
         "sessions",
         "person used_at",
+        "chat_id used_at",
+        "parent",
         host=Text,
         person=Text,
         place=PLACE,
         used_at=Double,
+        chat_id=Text,
         title=Text,
         setup=Json(Setup),
         chosen=Json(Setup),
@@ -89,6 +119,8 @@ sessions = Records(
         terminal_command=Text,
         commands=Json(tuple[str, ...]),
         quiet=Boolean,
+        parent=Text,
+        label=Text,
     ),
 )
 turns = Records(
@@ -121,6 +153,9 @@ requests = Records(
         answers=Json(tuple[tuple[str, ...], ...]),
         ticked=Json(tuple[int, ...]),
         settled=Json(RequestSettled),
+        given=Json(tuple[tuple[str, ...], ...]),
+        decided_in=Json(tuple[tuple[str, Place], ...]),
+        copies=Json(tuple[tuple[str, Place], ...]),
     ),
 )
 outbox = Records(
@@ -130,6 +165,7 @@ outbox = Records(
         "lane position",
         position=Integer,
         host=Text,
+        person=Text,
         lane=Text,
         name=Text,
         body=Text,

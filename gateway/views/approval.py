@@ -1,6 +1,7 @@
 """The card that asks whether an agent may do something."""
 
 import unicodedata
+from dataclasses import dataclass
 
 from cards.card import Button, Card, Tone
 from cards.markdown import parse
@@ -10,7 +11,7 @@ from gateway.model import Request
 from gateway.store.rows import Document
 from gateway.views.phrases import dotted, duration, shorten
 from host_agent.api.events import ApprovalAsked, RequestSettled, Settlement
-from host_agent.api.values import Action
+from host_agent.api.values import Action, Quorum
 
 # Past these many characters or lines, the whole comes as a file.
 LONG_DETAIL = 2_500
@@ -21,12 +22,25 @@ SYNTAX = {"command": ("bash", "command.txt"), "edit": ("diff", "change.diff")}
 TONES: dict[Settlement, Tone] = {"allowed": "success", "always": "success", "denied": "failure"}
 
 
+@dataclass(frozen=True)
+class Viewing:
+    """What differs between the copies of one request's card."""
+
+    where: str
+    requester: str = ""  # named on the copies that go to others
+    label: str = ""  # of the worker that asks
+    decides: bool = True  # a yes from this chat could count
+
+
 def approval_card(
-    words: Words, request: Request, asked: ApprovalAsked, where: str
+    words: Words, request: Request, asked: ApprovalAsked, viewing: Viewing
 ) -> tuple[Card, Document | None]:
     title = words(f"request.{asked.action.kind}", tool=shorten(asked.action.tool))
+    title = dotted(viewing.label, title)
     body, document = _action(words, asked.action)
-    settled = request.settled
+    if viewing.requester:
+        body.insert(0, plain(words("request.asked_by", who=viewing.requester)))
+    settled, where = request.settled, viewing.where
     if asked.rule and (settled is None or settled.settlement == "always"):
         rule = Span(_visible(asked.rule), code=True)
         body.append(Paragraph((Span(words("request.always_covers")), rule)))
@@ -38,8 +52,9 @@ def approval_card(
     card = Card(
         title,
         tuple(body),
+        _tally(words, request, asked),
         footer=dotted(where, words("request.code", code=request.id), waits),
-        buttons=_buttons(words, request.id, always=bool(asked.rule)),
+        buttons=_buttons(words, request.id, always=bool(asked.rule)) if viewing.decides else (),
         kind="request",
         tone="attention",
     )
@@ -49,6 +64,29 @@ def approval_card(
 def outcome(words: Words, settled: RequestSettled) -> str:
     said = words(f"request.{settled.settlement}", who=settled.by)
     return dotted(said, shorten(settled.reason, 200))
+
+
+def _tally(words: Words, request: Request, asked: ApprovalAsked) -> str:
+    """Who has approved, and who still could. Nothing where one tap in this chat settles it."""
+    if not request.copies and asked.quorums == (Quorum(),):
+        return ""
+    lines = []
+    for index, quorum in enumerate(asked.quorums):
+        given = request.given[index] if request.given else ()
+        open_to = quorum.among or [name for name, _ in request.copies]
+        missing = [name for name in open_to if name not in (*given, quorum.excluded)]
+        lines.append(
+            dotted(
+                words("request.tally", n=len(given), of=quorum.count)
+                if quorum.count > 1 or given
+                else "",
+                ", ".join(f"✓ {name}" for name in given),
+                words("request.waits_for", who=", ".join(missing) or "—")
+                if len(given) < quorum.count
+                else "",
+            )
+        )
+    return "; ".join(lines)
 
 
 def _buttons(words: Words, code: str, *, always: bool) -> tuple[tuple[Button, ...], ...]:

@@ -27,7 +27,11 @@ def shorten(text: str, most: int = 60) -> str:
 
 def whereabouts(host: Host, session: Session) -> str:
     setup = session.setup_on(host)
-    return dotted(host.name, f"{setup.project} @{setup.branch}" if setup.branch else setup.project)
+    return dotted(
+        session.label,
+        host.name,
+        f"{setup.project} @{setup.branch}" if setup.branch else setup.project,
+    )
 
 
 def duration(words: Words, seconds: float) -> str:

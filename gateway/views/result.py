@@ -85,14 +85,8 @@ def _spend(words: Words, usage: Usage | None) -> tuple[str, ...]:
     if usage is None:
         return ()
     tokens = words(
-        "turn.tokens", read=_count(usage.input_tokens), wrote=_count(usage.output_tokens)
+        "turn.tokens",
+        read=spending.count(usage.input_tokens),
+        wrote=spending.count(usage.output_tokens),
     )
-    if usage.cost_usd is None:
-        return tokens, words("turn.cost_unknown")
-    return tokens, f"${usage.cost_usd:.{2 if usage.cost_usd >= 0.1 else 4}f}"
-
-
-def _count(tokens: int) -> str:
-    if tokens < 1000:
-        return str(tokens)
-    return f"{tokens / 1000:.1f}k" if tokens < 1_000_000 else f"{tokens / 1_000_000:.2f}M"
+    return tokens, spending.price(words, usage.cost_usd)

@@ -46,14 +46,30 @@ def presence(words: Words, host: Host) -> str:
     return words("status.online" if host.online else "status.offline", host=host.name)
 
 
-def workstations(words: Words, hosts: Sequence[Host]) -> Blocks:
-    lines = [presence(words, host) for host in hosts] or [words("chat.no_workstation")]
-    return _section(words("status.workstations"), lines)
+def workstations(
+    words: Words, hosts: Sequence[Host], load: Mapping[str, int], reader: str
+) -> Blocks:
+    lines = [
+        dotted(
+            _vitals(words, host, load, reader),
+            ", ".join(host.offer.harnesses if host.offer else ()),
+        )
+        for host in hosts
+    ]
+    return _section(words("status.workstations"), lines or [words("chat.no_workstation")])
 
 
-def work(words: Words, turns: Sequence[Turn], requests: Sequence[Request]) -> Blocks:
-    running = [shorten(turn.text) or "…" for turn in turns if turn.phase == "running"]
-    queued = [shorten(turn.text) or "…" for turn in turns if turn.phase != "running"]
+def fleet(words: Words, hosts: Sequence[Host], load: Mapping[str, int]) -> Blocks:
+    """Other people's workstations, without what they are working on."""
+    return _section(words("status.fleet"), [_vitals(words, host, load, "") for host in hosts])
+
+
+def work(words: Words, turns: Sequence[Turn], requests: Sequence[Request], reader: str) -> Blocks:
+    def line(turn: Turn) -> str:
+        return dotted("" if turn.person == reader else turn.person, shorten(turn.text) or "…")
+
+    running = [line(turn) for turn in turns if turn.phase == "running"]
+    queued = [line(turn) for turn in turns if turn.phase != "running"]
     blocks = (
         *_section(words("status.waiting"), [dotted(r.id, _gist(r)) for r in requests]),
         *_section(words("status.running"), running),
@@ -64,6 +80,15 @@ def work(words: Words, turns: Sequence[Turn], requests: Sequence[Request]) -> Bl
 
 def troubles(words: Words, by_part: Mapping[str, str]) -> Blocks:
     return _section(words("status.troubles"), [f"{part}: {why}" for part, why in by_part.items()])
+
+
+def _vitals(words: Words, host: Host, load: Mapping[str, int], reader: str) -> str:
+    busy = (
+        host.offer
+        and host.online
+        and words("status.load", n=load.get(host.id, 0), of=host.offer.capacity)
+    )
+    return dotted(presence(words, host), "" if host.owner == reader else host.owner, busy or "")
 
 
 def _gist(request: Request) -> str:

@@ -20,6 +20,7 @@ class ListPast(Order[PastList]):
     """The latest of every harness in every project, less those that are sessions already."""
 
     name = "past.list"
+    deed = "viewed"
     reply = PastList
 
 
@@ -32,6 +33,7 @@ class Attach(Order[Attached]):
     """Creates the session, as the continuation of that conversation."""
 
     name = "past.attach"
+    deed = "attached"
     reply = Attached
 
     setup: Setup

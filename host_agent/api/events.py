@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from host_agent.api.values import (
     Action,
@@ -10,14 +10,23 @@ from host_agent.api.values import (
     File,
     Problem,
     Question,
+    Quorum,
     Setup,
     Tally,
     Usage,
     Wire,
+    Workstation,
 )
 
 Outcome = Literal["done", "failed", "stopped", "interrupted"]
 Settlement = Literal["allowed", "always", "denied", "answered", "timed_out", "void"]
+
+
+class OfferChanged(Wire):
+    """The workstation's projects or shares changed. It belongs to no session."""
+
+    kind: Literal["offer_changed"] = "offer_changed"
+    workstation: Workstation
 
 
 class SessionChanged(Wire):
@@ -28,6 +37,10 @@ class SessionChanged(Wire):
     folder: str
     terminal_command: str = ""  # continues the session in a terminal
     commands: tuple[str, ...] = ()  # the harness's own, without the slash
+    # For a session that the host made: the one that it works for, and its name there. Its
+    # approvals, questions and files go to that one's chat, and its progress and results nowhere.
+    parent: str = ""
+    label: str = ""
 
 
 class TurnQueued(Wire):
@@ -69,6 +82,15 @@ class ApprovalAsked(Wire):
     action: Action
     rule: str = ""  # what Always would cover for this session; empty if it is not offered
     seconds: float  # until it is denied
+    quorums: tuple[Quorum, ...] = (Quorum(),)  # each has to be met
+
+
+class ApprovalGiven(Wire):
+    """One of the approvals that a request needs, but not the last."""
+
+    kind: Literal["approval_given"] = "approval_given"
+    request: str
+    given: tuple[tuple[str, ...], ...]  # for each quorum, who has counted so far
 
 
 class QuestionsAsked(Wire):
@@ -90,7 +112,7 @@ class RequestSettled(Wire):
     kind: Literal["request_settled"] = "request_settled"
     request: str
     settlement: Settlement
-    by: str = ""  # a person
+    by: str = ""  # a person, or several with commas between
     reason: str = ""
     answers: tuple[tuple[str, ...], ...] = ()
 
@@ -123,23 +145,28 @@ class TurnEnded(Wire):
     changes: Changes | None = None
     tests: Tally | None = None
     plan: bool = False  # the answer is a plan, for the person to accept
+    silent: bool = False  # there is nothing to tell the chat
     steered: bool = False  # it joined the turn that was running, whose result covers it
 
 
-class UnknownEvent(Wire):
-    """One from a newer host."""
+class FeatureEvent(Wire):
+    """An event that a module beside this one defines, or one from a newer host."""
+
+    model_config = ConfigDict(extra="allow")
 
     kind: str
 
 
 Event = (
-    SessionChanged
+    OfferChanged
+    | SessionChanged
     | TurnQueued
     | TurnStarted
     | Text
     | ToolCalled
     | ToolFinished
     | ApprovalAsked
+    | ApprovalGiven
     | QuestionsAsked
     | RequestReminded
     | RequestSettled
@@ -153,6 +180,6 @@ class Entry(Wire):
     number: int
     session: str
     turn: str = ""
-    event: Annotated[Event, Field(discriminator="kind")] | UnknownEvent = Field(
+    event: Annotated[Event, Field(discriminator="kind")] | FeatureEvent = Field(
         union_mode="left_to_right"
     )

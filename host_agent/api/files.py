@@ -15,6 +15,8 @@ class Fetched(Receipt):
 
 class FetchPath(Order[Fetched]):
     name = "file.fetch"
+    guests = "prompting"
+    deed = "viewed"
     reply = Fetched
 
     path: str

@@ -74,6 +74,10 @@ class Order(Invoke[ReceiptT]):
     """Something a person asked for, sent until confirmed. A repeated key repeats only the reply."""
 
     reply = Receipt
+    # Whether others than the owner may send it: if they may prompt on the session's project, or
+    # as its own handler checks.
+    guests: ClassVar[Literal["never", "prompting", "checked"]] = "never"
+    deed: ClassVar[str] = ""  # what the audit calls it, once it is confirmed
 
     key: str
     actor: Actor
@@ -84,6 +88,7 @@ class Prompt(Order[Receipt]):
     """Queues a turn, whose id is the key."""
 
     name = "turn.prompt"
+    guests = "prompting"
 
     text: str
     setup: Setup = Setup()  # used only if the host does not know the session yet
@@ -99,6 +104,7 @@ class Reword(Order[Receipt]):
     """Changes a queued turn's text. Refused once it has started with another text."""
 
     name = "turn.reword"
+    guests = "prompting"
 
     turn: str
     text: str
@@ -108,6 +114,8 @@ class Stop(Order[Receipt]):
     """Ends these turns as stopped. One that has not arrived yet will never run."""
 
     name = "turn.stop"
+    guests = "prompting"
+    deed = "stopped"
 
     turns: tuple[str, ...]
     only_queued: bool = False  # refused, and nothing is stopped, if one has started
@@ -117,6 +125,8 @@ class Configure(Order[Receipt]):
     """Changes a session's setup, creating the session if need be. Its project never changes."""
 
     name = "session.configure"
+    guests = "prompting"
+    deed = "configured"
 
     setup: Setup
 
@@ -129,6 +139,7 @@ class ListModels(Order[Models]):
     """The models of the session's harness."""
 
     name = "session.models"
+    guests = "prompting"
     reply = Models
 
     setup: Setup = Setup()  # as in `Prompt`
@@ -141,6 +152,7 @@ class Decide(Order[Receipt]):
     """The first valid decision settles a request; later ones are refused as `already_settled`."""
 
     name = "request.decide"
+    guests = "checked"
 
     request: str
     verdict: Literal["allow", "always", "deny", "answer"]

@@ -21,6 +21,8 @@ class Diff(Receipt):
 
 class ShowDiff(Order[Diff]):
     name = "review.diff"
+    guests = "prompting"
+    deed = "viewed"
     reply = Diff
 
     turn: str = ""  # by default, the last that changed a file
@@ -37,6 +39,7 @@ class Undo(Order[Undone]):
     """Restores the files of the last turn that changed any and is not undone yet."""
 
     name = "review.undo"
+    deed = "undid"
     reply = Undone
 
     confirms: str = ""  # an earlier reply's `doubtful_turn`
@@ -51,6 +54,7 @@ class Merge(Order[Merged]):
     """Merges the session's worktree into the project's own checkout, wholly or not at all."""
 
     name = "worktree.merge"
+    deed = "merged"
     reply = Merged
 
     message: str = ""  # for the commit of what is uncommitted
@@ -65,6 +69,7 @@ class Pushed(Receipt):
 
 class OpenPullRequest(Order[Pushed]):
     name = "worktree.pull_request"
+    deed = "pushed"
     reply = Pushed
 
     message: str = ""  # as in `Merge`
@@ -86,6 +91,7 @@ class Discarded(Receipt):
 
 class Discard(Order[Discarded]):
     name = "worktree.discard"
+    deed = "discarded"
     reply = Discarded
 
     confirms: str = ""  # the fingerprint of the loss, which must still be the same

@@ -19,6 +19,7 @@ class RaiseBudget(Order[Receipt]):
     """Raises the budget that ended a turn, if it is still used up, and makes the turn resumable."""
 
     name = "budget.raise"
+    deed = "raised"
 
     turn: str
     budget: BudgetName
@@ -44,6 +45,7 @@ class ReportUsage(Order[UsageReport]):
     """Of the whole workstation, up to and including its today."""
 
     name = "usage.report"
+    deed = "viewed"
     reply = UsageReport
 
     days: int = Field(ge=1, le=LONGEST_REPORT)

@@ -20,6 +20,40 @@ class Actor(Wire):
     """The person on whose behalf the gateway speaks."""
 
     person: str
+    chat: str = ""  # the group in which they spoke, if it was one
+
+
+Right = Literal["prompt", "approve"]
+RIGHTS: tuple[Right, ...] = ("prompt", "approve")
+
+
+class Share(Wire):
+    """Rights on one project, for a person or else for everyone who speaks in a group."""
+
+    project: str
+    person: str = ""
+    chat: str = ""
+    rights: tuple[Right, ...] = ()
+    until: float | None = None  # in seconds since the epoch
+
+    def lasts(self, now: float) -> bool:
+        return self.until is None or now < self.until
+
+    def grants(self, actor: Actor, right: Right, project: str | None, now: float) -> bool:
+        theirs = self.person == actor.person if self.person else self.chat == actor.chat != ""
+        return theirs and self.project == project and right in self.rights and self.lasts(now)
+
+
+class Quorum(Wire):
+    """Whose approval a project's rule demands."""
+
+    count: int = 1  # of distinct people
+    among: tuple[str, ...] = ()  # if empty, whoever may approve on the project
+    excluded: str = ""  # the requester, where they do not count
+
+    def counts(self, person: str, *, may_approve: bool) -> bool:
+        named = person.casefold() in map(str.casefold, self.among)
+        return person != self.excluded and (named if self.among else may_approve)
 
 
 class Problem(Wire):
@@ -59,6 +93,8 @@ class Workstation(Wire):
     harnesses: tuple[str, ...]  # likewise
     mode: Mode
     modes: tuple[Mode, ...]  # those that a session may choose
+    capacity: int = 0  # agents at once
+    shares: tuple[Share, ...] = ()
 
 
 class File(Wire):

@@ -4,15 +4,18 @@ import asyncio
 import mimetypes
 import os
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 from host_agent.api.files import Fetched, FetchPath
-from host_agent.api.values import File
+from host_agent.api.values import Action, File
 from host_agent.errors import ProblemError
+from host_agent.gate import situation_of
+from host_agent.policy.judgement import judge
+from host_agent.rights import Rights
 from host_agent.store import sessions, turns
+from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store
-from host_agent.workstation import Offer
 from relay.files import Blobs
 
 LARGEST_FILE = 50_000_000  # bytes
@@ -21,11 +24,11 @@ KEPT_SECONDS = 7 * 24 * 3600  # for a gateway that is away
 
 
 class Sharing:
-    def __init__(self, store: Store, offer: Offer, blobs: Blobs, private: Sequence[Path]) -> None:
+    def __init__(self, store: Store, rights: Rights, blobs: Blobs) -> None:
         self._store = store
-        self._offer = offer
+        self._owner, self._offer = rights.owner, rights.offer
         self._blobs = blobs
-        self._private = [_real(path) for path in private]
+        self._private = [_real(path) for path in rights.offer.private]
         self._pruned_at = 0.0
 
     async def fetch(self, order: FetchPath) -> Fetched:
@@ -33,6 +36,8 @@ class Sharing:
         session = known or self._offer.new_session(order.session, order.setup)
         path = self.locate(session.folder, order.path)
         shown = path.relative_to(_real(session.folder)).as_posix()
+        if order.actor.person != self._owner:
+            await asyncio.to_thread(self._require_readable, session, path)
         if not path.is_dir():
             return Fetched(path=shown, file=await self.pack(path))
         names = await asyncio.to_thread(_listing, path)
@@ -68,6 +73,14 @@ class Sharing:
             waiting = await self._store.run(turns.unfinished)
             needed = {file.digest for turn in waiting for file in turn.files}
             await asyncio.to_thread(self._blobs.prune, KEPT_SECONDS, needed)
+
+    def _require_readable(self, session: SessionRecord, path: Path) -> None:
+        """A guest gets what an agent could read for them unasked: no credentials, for one."""
+        self._offer.check_project(session.project)
+        rules = self._offer.settings.projects[session.project].rules
+        reading = Action(kind="read", tool="file", target=str(path))
+        if judge(situation_of(reading, session, "ask", rules, self._private)).verdict != "allow":
+            raise ProblemError("not_owner", owner=self._owner)
 
     def _read(self, path: Path) -> bytes:
         try:

@@ -97,7 +97,7 @@ EXPLANATIONS = {
     "denied": "The user denied this. Do not try to get the same effect another way.",
     "timed_out": "Nobody answered in time, so this was denied. Say what you still need.",
     "void": "The request was withdrawn before anybody answered it.",
-    "read_only": "The session is in plan mode: read and plan, but run and change nothing.",
+    "read_only": "The session is in plan mode: read and plan, but change nothing.",
     "forbidden": "A rule of this project forbids this. Do not try to get around it.",
     "too_large": "This is too large to show for approval. Do it in smaller pieces.",
 }

@@ -16,6 +16,7 @@ NAME = "orca"
 class Caller:
     observed: Observed
     folder: Path
+    in_a_turn: bool = True  # else `observed` is of its last one
 
 
 class Callers:
@@ -23,19 +24,20 @@ class Callers:
 
     def __init__(self) -> None:
         self._tokens: dict[str, str] = {}  # by session
-        self._by_token: dict[str, Caller | None] = {}
-
-    def knows(self, token: str) -> bool:
-        return token in self._by_token
+        self._by_token: dict[str, Caller] = {}
 
     def find(self, token: str) -> Caller | None:
         return self._by_token.get(token)
 
-    def enter(self, session: str, caller: Caller | None) -> str:
-        """Say what the session is doing now. Returns its token."""
-        token = self._tokens.setdefault(session, secrets.token_urlsafe())
+    def enter(self, caller: Caller) -> str:
+        """Returns the session's token."""
+        token = self._tokens.setdefault(caller.observed.session.id, secrets.token_urlsafe())
         self._by_token[token] = caller
         return token
+
+    def leave(self, session: str) -> None:
+        if token := self._tokens.get(session):
+            self._by_token[token] = replace(self._by_token[token], in_a_turn=False)
 
 
 class Connected(Observer):
@@ -52,9 +54,9 @@ class Connected(Observer):
         observed = self.observed
         if observed.harness.capabilities.takes_commands:
             return launch
-        token = self._callers.enter(observed.session.id, Caller(observed, launch.folder))
+        token = self._callers.enter(Caller(observed, launch.folder))
         return replace(launch, tools=ToolServer(NAME, await self._url(), token))
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
-        self._callers.enter(self.observed.session.id, None)
+        self._callers.leave(self.observed.session.id)
         return ended

@@ -2,19 +2,18 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from importlib import import_module
 from typing import Any
 
-from host_agent.files.sharing import Sharing
 from host_agent.orca.callers import Callers
-from host_agent.store.transaction import Store
+from host_agent.orca.tools import AnyTool
 
 
 @asynccontextmanager
 async def open_listener(
-    callers: Callers, store: Store, sharing: Sharing
+    callers: Callers, tools: Sequence[AnyTool]
 ) -> AsyncIterator[Callable[[], Awaitable[str]]]:
     """Yields a function that gives the server's address, once it is running."""
     wanted, closing = asyncio.Event(), asyncio.Event()
@@ -29,7 +28,7 @@ async def open_listener(
 
         with socket.create_server(("127.0.0.1", 0)) as listening:
             address.set_result(f"http://127.0.0.1:{listening.getsockname()[1]}/mcp")
-            await server.serve(listening, closing, callers, store, sharing)
+            await server.serve(listening, closing, callers, tools)
 
     async def url() -> str:
         wanted.set()

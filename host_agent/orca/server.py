@@ -1,55 +1,71 @@
-"""The tools of the `orca` server, over Streamable HTTP."""
+"""Serves the `orca` tools over Streamable HTTP."""
 
 import asyncio
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import uvicorn
-from mcp.server.mcpserver import Context, MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from pydantic import ValidationError
 from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from host_agent.api.events import FileSent
-from host_agent.api.values import Action
 from host_agent.errors import ProblemError
-from host_agent.files.sharing import Sharing
 from host_agent.orca.callers import NAME, Caller, Callers
-from host_agent.store import turns
-from host_agent.store.transaction import Store
+from host_agent.orca.tools import AnyTool, ToolError
 
-LONGEST_CAPTION = 1000
+Context = ServerRequestContext[Any, Any]
 
 
-def build(callers: Callers, store: Store, sharing: Sharing) -> MCPServer:
-    server: MCPServer = MCPServer(NAME, log_level="WARNING")
+def build(callers: Callers, tools: Sequence[AnyTool]) -> Server[Any]:
+    def offered(context: Context) -> tuple[Caller, dict[str, AnyTool]]:
+        caller = callers.find(_token(context.request.headers if context.request else {}))
+        assert caller, "an unknown token gets no further than the guard"
+        return caller, {tool.name: tool for tool in tools if tool.offered(caller)}
 
-    def caller_of(context: Context[Any, Any]) -> Caller:
-        if not (caller := callers.find(_token(context.headers or {}))):
-            raise ToolError("This session has no turn under way.")
-        return caller
+    async def list_tools(context: Context, _page: object) -> types.ListToolsResult:
+        described = [
+            types.Tool(
+                name=name, description=t.description, input_schema=t.arguments.model_json_schema()
+            )
+            for name, t in offered(context)[1].items()
+        ]
+        return types.ListToolsResult(tools=described)
 
-    @server.tool()
-    async def send_file(context: Context[Any, Any], path: str, caption: str = "") -> str:
-        """Send a file or image to the user's chat. It must be in the project, and under 50 MB."""
-        caller = caller_of(context)
+    async def call_tool(
+        context: Context, call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        caller, theirs = offered(context)
         try:
-            found = sharing.locate(caller.folder, path)
-            reading = Action(kind="read", tool="send_file", target=str(found))
-            if denial := await caller.observed.permit(reading):
-                raise ToolError(denial.for_agent())
-            file = await sharing.pack(sharing.locate(caller.folder, str(found)))
-        except ProblemError as error:
-            cause = error.problem.code.replace("_", " ")
-            raise ToolError(f"Not sent: {cause}. {error.problem.detail}".strip()) from error
-        sent = FileSent(file=file, caption=caption[:LONGEST_CAPTION])
-        await store.run(turns.note, caller.observed.turn, sent)
-        return f"Sent {file.name}."
+            text, failed = await _run(caller, theirs.get(call.name), call.arguments or {}), False
+        except ToolError as error:
+            text, failed = str(error), True
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
-    return server
+    return Server(NAME, on_list_tools=list_tools, on_call_tool=call_tool)
+
+
+async def _run(caller: Caller, tool: AnyTool | None, arguments: Mapping[str, Any]) -> str:
+    if not caller.in_a_turn:
+        raise ToolError("This session has no turn under way.")
+    if tool is None:
+        raise ToolError("This session has no such tool.")
+    try:
+        asked = tool.arguments.model_validate(arguments)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        raise ToolError("; ".join(faults)) from error
+    try:
+        return await tool.run(caller, asked)
+    except ProblemError as error:
+        problem = error.problem
+        facts = [f"{name}: {value}" for name, value in problem.values.items()]
+        said = [f"Refused: {problem.code.replace('_', ' ')}", *facts, problem.detail]
+        raise ToolError(". ".join(filter(None, said))) from error
 
 
 class _Server(uvicorn.Server):
@@ -60,19 +76,13 @@ class _Server(uvicorn.Server):
 
 
 async def serve(
-    listening: socket.socket,
-    closing: asyncio.Event,
-    callers: Callers,
-    store: Store,
-    sharing: Sharing,
+    listening: socket.socket, closing: asyncio.Event, callers: Callers, tools: Sequence[AnyTool]
 ) -> None:
     # Stateless, so that nothing but the token can say who is calling.
-    app = build(callers, store, sharing).streamable_http_app(
-        stateless_http=True, json_response=True
-    )
+    app = build(callers, tools).streamable_http_app(stateless_http=True, json_response=True)
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or callers.knows(_token(Headers(scope=scope))):
+        if scope["type"] == "lifespan" or callers.find(_token(Headers(scope=scope))):
             await app(scope, receive, send)
         else:
             await Response(status_code=401)(scope, receive, send)

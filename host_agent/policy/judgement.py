@@ -8,7 +8,7 @@ from typing import Literal
 from host_agent.api.values import Action, Mode
 from host_agent.policy.effects import Effects, Step, Touch, effects_of
 from host_agent.policy.places import Grounds, Place
-from host_agent.policy.rules import LONGEST_RULE, Match, Rule, Rules
+from host_agent.policy.rules import LONGEST_RULE, ApprovalRule, Match, Rule, Rules
 
 # Everyday commands for which Always offers any further arguments.
 ROUTINE = re.compile(
@@ -38,6 +38,7 @@ class Situation:
 class Judgement:
     verdict: Literal["allow", "ask", "read_only", "forbidden"]
     rule: str = ""  # the one that forbids, or what Always would cover if it is on offer
+    approvals: tuple[ApprovalRule, ...] = ()  # that have to be met
 
 
 def judge(situation: Situation) -> Judgement:
@@ -50,8 +51,13 @@ def judge(situation: Situation) -> Judgement:
     if mode == "plan" and action.kind != "plan" and not _only_reads(effects):
         return Judgement("read_only")
     asks = (rule.catches(action, effects, grounds) for rule in situation.rules.ask)
-    if any(denials.values()) or any(asks):
-        return Judgement("ask")
+    approvals = [
+        approval
+        for approval in situation.rules.approvals
+        if any(rule.catches(action, effects, grounds) for rule in approval.rules)
+    ]
+    if approvals or any(denials.values()) or any(asks):
+        return Judgement("ask", approvals=tuple(approvals))
     if mode == "full" or _is_allowed(situation, effects):
         return Judgement("allow")
     exact = _exact_rule(situation)

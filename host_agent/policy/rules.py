@@ -12,7 +12,7 @@ from pathlib import PurePath, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from host_agent.api.values import Action
+from host_agent.api.values import Action, Quorum
 from host_agent.policy.effects import Effects, Step, Touch
 from host_agent.policy.places import Grounds
 from host_agent.policy.programs import PROGRAMS, name_of
@@ -107,10 +107,25 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class ApprovalRule:
+    """What these rules catch needs these people's approval, in every mode."""
+
+    rules: Sequence[Rule]
+    people: Sequence[str]
+    count: int
+    requester_counts: bool
+
+    def quorum(self, requester: str) -> Quorum:
+        excluded = "" if self.requester_counts else requester
+        return Quorum(count=self.count, among=tuple(self.people), excluded=excluded)
+
+
+@dataclass(frozen=True)
 class Rules:
     allow: Sequence[Rule] = ()
     ask: Sequence[Rule] = ()
     deny: Sequence[Rule] = ()
+    approvals: Sequence[ApprovalRule] = ()
 
 
 def parse_rule(text: str) -> Rule:

@@ -52,7 +52,7 @@ def forget(tx: Transaction, now: float) -> None:
     tx.execute(delete(tables.receipts).where(tables.receipts.c.created < cutoff))
     tx.execute(delete(tables.turns).where(turns.changed < cutoff, turns.state.not_in(UNFINISHED)))
     tx.execute(
-        delete(tables.requests).where(requests.created < cutoff, requests.settlement.is_not(None))
+        delete(tables.requests).where(requests.changed < cutoff, requests.settlement.is_not(None))
     )
 
 

@@ -1,30 +1,33 @@
 """Approvals and questions as they are stored: open, then settled exactly once."""
 
 import time
-from dataclasses import asdict, dataclass, field
 
-from sqlalchemy import insert, select, update
+from pydantic import BaseModel, ConfigDict
+from sqlalchemy import insert, select
 
 from host_agent.api.events import RequestSettled, Settlement
+from host_agent.api.values import Quorum
 from host_agent.store.tables import requests
 from host_agent.store.transaction import Transaction
 
 
-@dataclass(frozen=True)
-class RequestRecord:
+class RequestRecord(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
     id: str
     session: str
     turn: str
     rule: str = ""
-    questions: int = 0
+    questions: int = 0  # none, for an approval
+    quorums: tuple[Quorum, ...] = ()  # none, for questions
+    given: tuple[tuple[str, ...], ...] = ()  # for each quorum, who has approved
     settlement: Settlement | None = None
-    settled_by: str | None = None
-    created: float = field(default_factory=time.time)
+    settled_by: str = ""
 
 
 def find(tx: Transaction, request: str) -> RequestRecord | None:
-    row = tx.execute(select(requests).where(requests.c.id == request)).first()
-    return None if row is None else RequestRecord(*row)
+    record = tx.execute(select(requests.c.record).where(requests.c.id == request)).scalar()
+    return None if record is None else RequestRecord.model_validate(record)
 
 
 def find_open(tx: Transaction, request: str) -> RequestRecord | None:
@@ -32,15 +35,19 @@ def find_open(tx: Transaction, request: str) -> RequestRecord | None:
     return found if found and found.settlement is None else None
 
 
-def add(tx: Transaction, request: RequestRecord) -> None:
-    tx.execute(insert(requests), asdict(request))
+def save(tx: Transaction, request: RequestRecord) -> None:
+    row = request.model_dump(include={"id", "turn", "settlement"})
+    row |= {"record": request.model_dump(mode="json"), "changed": time.time()}
+    tx.execute(insert(requests).prefix_with("OR REPLACE"), row)
 
 
 def settle(tx: Transaction, settled: RequestSettled) -> None:
     """Does nothing to a request that is settled already."""
     if request := find_open(tx, settled.request):
-        outcome = {"settlement": settled.settlement, "settled_by": settled.by}
-        tx.execute(update(requests).where(requests.c.id == request.id), outcome)
+        save(
+            tx,
+            request.model_copy(update={"settlement": settled.settlement, "settled_by": settled.by}),
+        )
         tx.append(request.session, request.turn, settled)
 
 

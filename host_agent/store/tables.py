@@ -48,17 +48,21 @@ turns = Table(
     Index("turns_by_state", "state", "session"),
 )
 
+shares = Table(
+    "shares",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("record", JSON, nullable=False),
+)
+
 requests = Table(
     "requests",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("session", Text, nullable=False),
     Column("turn", Text, nullable=False),
-    Column("rule", Text, nullable=False),
-    Column("questions", Integer, nullable=False),  # none, for an approval
     Column("settlement", Text),
-    Column("settled_by", Text),
-    Column("created", Float, nullable=False),
+    Column("record", JSON, nullable=False),
+    Column("changed", Float, nullable=False),
     Index("requests_by_settlement", "settlement"),
 )
 

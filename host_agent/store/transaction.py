@@ -9,7 +9,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, insert
 
-from host_agent.api.events import Event
+from host_agent.api.events import Event, FeatureEvent
 from host_agent.redaction import Redactor
 from host_agent.store import tables
 from storage.database import Database, open_database
@@ -23,11 +23,11 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 class Transaction:
     def __init__(self, connection: Connection, redactor: Redactor) -> None:
         self.execute = connection.execute
-        self.events: list[Event] = []
+        self.events: list[Event | FeatureEvent] = []
         self.sequels: list[Callable[[], None]] = []
         self._redactor = redactor
 
-    def append(self, session: str, turn: str, event: Event) -> None:
+    def append(self, session: str, turn: str, event: Event | FeatureEvent) -> None:
         """The one way into the journal."""
         written = json.dumps(self._redactor.value(event.model_dump()), ensure_ascii=False)
         self.execute(insert(tables.journal), {"session": session, "turn": turn, "event": written})
@@ -42,7 +42,7 @@ class Store:
     def __init__(self, database: Database, redactor: Redactor) -> None:
         self.redactor = redactor
         self._database = database
-        self._listeners: list[Callable[[Event], None]] = []
+        self._listeners: list[Callable[[Event | FeatureEvent], None]] = []
 
     async def run(
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -65,7 +65,7 @@ class Store:
         return await asyncio.shield(commit())
 
     @contextmanager
-    def listening(self, listener: Callable[[Event], None]) -> Iterator[None]:
+    def listening(self, listener: Callable[[Event | FeatureEvent], None]) -> Iterator[None]:
         """Hear of each event once it is committed."""
         self._listeners.append(listener)
         try:

@@ -1,13 +1,14 @@
 """A turn's life: queued, running, perhaps stopping, then one outcome."""
 
 import time
+from collections.abc import Callable
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy import ColumnElement, insert, select, update
 
 from host_agent.api.events import Event, Outcome, TurnEnded, TurnStarted
-from host_agent.api.values import Excerpt, File, Mode
+from host_agent.api.values import Actor, Excerpt, File, Mode, Usage
 from host_agent.store import requests
 from host_agent.store.tables import turns
 from host_agent.store.transaction import Transaction
@@ -24,6 +25,7 @@ class TurnRecord(BaseModel):
     state: State = "queued"
     origin: Literal["prompt", "resume", "agent"] = "prompt"
     person: str = ""
+    chat: str = ""  # the group in which they asked
     text: str = ""
     shell: bool = False
     excerpts: tuple[Excerpt, ...] = ()
@@ -31,6 +33,10 @@ class TurnRecord(BaseModel):
     cap: Mode = "full"
     slash: bool = False  # the text is one of the harness's own commands
     steers: bool = False  # it is to join the turn that runs, if it can
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(person=self.person, chat=self.chat)
 
 
 def find(tx: Transaction, turn: str) -> TurnRecord | None:
@@ -75,12 +81,12 @@ def end(tx: Transaction, turn: TurnRecord, ended: TurnEnded) -> None:
     change(tx, turn, state=ended.outcome)
 
 
-def recover(tx: Transaction) -> set[str]:
+def recover(tx: Transaction, usage_of: Callable[[Transaction, str], Usage | None]) -> set[str]:
     """End the turns that died with the last host. Returns the sessions that have more queued."""
     for turn in unfinished(tx):
         if turn.state != "queued":
             outcome: Outcome = "stopped" if turn.state == "stopping" else "interrupted"
-            end(tx, turn, TurnEnded(outcome=outcome))
+            end(tx, turn, TurnEnded(outcome=outcome, usage=usage_of(tx, turn.id)))
     return {turn.session for turn in unfinished(tx)}
 
 

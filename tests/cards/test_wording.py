@@ -22,7 +22,7 @@ def test_every_text_is_in_every_language_with_the_same_placeholders():
 def test_every_key_that_the_gateway_names_has_a_text():
     topics = "|".join({key.partition(".")[0] for key in catalogue()})
     source = "\n".join(path.read_text() for path in (ROOT / "gateway").rglob("*.py"))
-    named = set(re.findall(rf'(?<!f)"((?:{topics})\.(?!md"|txt"|db")\w+)"', source))
+    named = set(re.findall(rf'(?<!f)"((?:{topics})\.(?!md"|txt"|db"|jsonl")\w+)"', source))
     named |= {f"help.{command.name}" for command in declared(Command) if command.area}
     assert len(named) > 100
     assert named - catalogue().keys() == set()

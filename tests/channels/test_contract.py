@@ -234,7 +234,7 @@ async def test_a_message_is_stored_before_it_is_acknowledged(platform, channel):
         await until("the acknowledgement", lambda: not platform.unacknowledged())
 
 
-@needs()
+@needs("outages")
 async def test_an_outage_is_reported_and_outlived(platform, channel, inlet, chat):
     platform.down = True
     await inlet.troubled()
@@ -265,7 +265,7 @@ async def test_throttling_says_how_long_to_wait(platform, channel, chat):
     assert (throttled.value.seconds, platform.shown) == (7, [])
 
 
-@needs()
+@needs("rejections")
 async def test_refused_content_is_not_taken_for_an_outage(platform, channel, chat):
     platform.rejects = lambda text: "forbidden" in text
     with pytest.raises(RejectedError):

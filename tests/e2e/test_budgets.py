@@ -45,7 +45,7 @@ async def test_what_a_killed_host_had_spent_still_counts(orcalink, chat, model):
     await orcalink.kill("up")
     orcalink.host["budgets"] = {"day_tokens": 100}
     await orcalink.up()
-    await chat.sees("Interrupted", seconds=60)
+    assert " in, " in (await chat.sees("Interrupted", seconds=60)).text
 
     await chat.say(refused := model.script(Say("Within the budget.")))
     card = await chat.sees("Your budget for today (100 tokens) is used up", button=RAISE)

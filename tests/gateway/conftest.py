@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import time
 
 import pytest
@@ -13,6 +14,7 @@ from gateway.store import tables
 from host_agent.api import events
 from host_agent.api.invokes import Prompt
 from host_agent.api.values import Action
+from relay.invite import Invite
 from relay.server import Relay
 from tests.support.memory_channel import MemoryChannel
 from tests.support.scripted_host import ScriptedHost
@@ -81,6 +83,16 @@ class Office:
         asked = events.ApprovalAsked(request="r1", action=action, rule="make *", seconds=43200)
         await self.host.write(prompt, asked)
         return prompt
+
+    async def share(self, *shares):
+        self.host.offer = self.host.offer.model_copy(update={"shares": shares})
+        await self.host_leaves()
+        self.host.connect()
+        await self.online(1)
+
+    async def invite_in(self, chat):
+        card = await chat.sees("orcalink pair")
+        return Invite.parse(re.search(r"orcalink pair (\S+)", card.text)[1])
 
     async def settled(self):
         """Wait until everything that is due has been sent, either way."""

@@ -8,7 +8,6 @@ from gateway.store import tables
 from host_agent.api.invokes import Configure, ListModels, Models, Prompt
 from host_agent.api.values import Model
 from relay.errors import LinkError
-from relay.invite import Invite
 from tests.support.memory_channel import BOB, MemoryChannel
 from tests.support.scripted_host import ScriptedHost
 
@@ -202,17 +201,12 @@ async def test_status_names_what_waits_and_which_channel_is_failing(office, chat
     assert "laptop (online)" in card.text and "make test" in card.text
 
 
-async def invite_for(chat, sender, **where):
-    await chat.say("/pair", sender, **where)
-    card = await chat.sees("orcalink pair")
-    assert card.to.chat == sender.id
-    return Invite.parse(re.search(r"orcalink pair (\S+)", card.text)[1])
-
-
 async def test_an_invite_goes_by_direct_message_and_works_once(office, chat, tmp_path):
     await chat.say("hello", BOB)
     await chat.sees("no workstation yet")
-    invite = await invite_for(chat, BOB, group="team")
+    await chat.say("/pair", BOB, group="team")
+    invite = await office.invite_in(chat)
+    assert chat.showing("orcalink pair")[0].to.chat == BOB.id
     await (tower := ScriptedHost(tmp_path / "tower", "tower")).pair(invite)
     await chat.sees("tower is now your workstation")
     with pytest.raises(LinkError):
@@ -225,7 +219,8 @@ async def test_an_invite_goes_by_direct_message_and_works_once(office, chat, tmp
 
 
 async def test_an_invite_lasts_ten_minutes(office, chat, tmp_path):
-    invite = await invite_for(chat, BOB)
+    await chat.say("/pair", BOB)
+    invite = await office.invite_in(chat)
     office.ahead = 601
     with pytest.raises(LinkError, match="expired"):
         await ScriptedHost(tmp_path / "tower").pair(invite)

@@ -69,7 +69,7 @@ async def test_forged_buttons_and_other_people_decide_nothing(office, chat, host
     await chat.press(card, "Allow", BOB)
     await chat.say(f"/approve {code_on(card)}", BOB)
     await office.settled()
-    assert len(chat.showing("ada's workstation")) == 2
+    assert len(chat.showing("not yours to decide")) == 2
     assert not host.got(Decide)
 
 

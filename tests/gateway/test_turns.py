@@ -161,7 +161,7 @@ async def test_a_refused_prompt_fails_visibly_even_for_an_unknown_reason(chat, h
 async def test_an_unknown_event_is_skipped(office, chat, host):
     prompt = await office.running()
     await host.write(
-        prompt, events.UnknownEvent(kind="new"), events.TurnEnded(outcome="done", answer="Fine")
+        prompt, events.FeatureEvent(kind="new"), events.TurnEnded(outcome="done", answer="Fine")
     )
     await chat.sees("Fine")
 

@@ -44,10 +44,10 @@ class Rig:
         body = await self.host.handlers[invoke.name](None, invoke.model_dump_json().encode())
         return invoke.reply.model_validate_json(body)
 
-    async def order(self, kind, *, key=None, person="ada", session="s", **fields):
+    async def order(self, kind, *, key=None, person="ada", chat="", session="s", **fields):
         key = key or uuid.uuid4().hex
         return await self.invoke(
-            kind(key=key, actor=Actor(person=person), session=session, **fields)
+            kind(key=key, actor=Actor(person=person, chat=chat), session=session, **fields)
         )
 
     async def refusal(self, kind, **fields):

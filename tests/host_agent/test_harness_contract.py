@@ -73,7 +73,7 @@ async def test_a_command_runs_only_once_allowed_and_a_denial_reaches_the_agent(h
     await host.decide(await host.sees(events.ApprovalAsked, count=2), "deny", reason="not today")
     assert (await host.ended(turn)).answer == "Over."
     assert host.read("proof") == "ran\n"
-    assert "not today" in model.heard("result")
+    assert "not today" in model.heard("result", "user")
 
 
 async def test_an_edit_is_shown_as_a_diff(host, model):
@@ -86,15 +86,16 @@ async def test_an_edit_is_shown_as_a_diff(host, model):
     assert host.read("a.txt") == "new\n"
 
 
+@pytest.mark.needs("gating")
 async def test_the_mode_switches_in_the_middle_of_a_turn(host, model):
     await host.configure(mode="auto")
-    first, second = Write(host.project / "a", "1"), Write(host.project / "b", "2")
+    first, second = Write(host.project / "a", "1\n"), Write(host.project / "b", "2\n")
     turn = await host.prompt(model.script(first, hold := Hold(), second, Say("Done.")))
     await until("the first edit", lambda: hold.reached)
     await host.configure(mode="plan")
     hold.release()
     await host.ended(turn)
-    assert (host.read("a"), host.read("b")) == ("1", None)
+    assert (host.read("a"), host.read("b")) == ("1\n", None)
     assert "plan mode" in model.heard("result")
 
 
@@ -167,7 +168,8 @@ async def test_a_killed_process_fails_its_turn_and_voids_its_approval(host, mode
 
 
 async def test_a_missing_binary_is_named(rig):
-    async with rig.running(harnesses={rig.settings["harness"]: {"command": "/no/such"}}):
+    [(name, table)] = rig.settings["harnesses"].items()
+    async with rig.running(harnesses={name: table | {"command": "/no/such"}}):
         problem = (await rig.turn("hello")).problem
     assert (problem.code, problem.values) == ("missing_binary", {"command": "/no/such"})
 
@@ -175,7 +177,7 @@ async def test_a_missing_binary_is_named(rig):
 async def test_a_lost_transcript_is_disclosed_once(rig, model):
     async with rig.running():
         await rig.turn(model.script(Say("one")))
-    for transcript in rig.home.rglob("*.jsonl"):
+    for transcript in [*rig.home.rglob("*.jsonl"), *rig.home.rglob("opencode*.db*")]:
         transcript.unlink()
     for _ in range(2):
         async with rig.running():
@@ -207,7 +209,8 @@ async def test_at_the_cap_a_session_waits_for_the_busy_and_evicts_the_idle(rig, 
 
 async def test_a_listed_model_can_be_chosen(host, model):
     await host.turn(model.script(Say("one")))
-    chosen = (await host.order(invokes.ListModels, setup=Setup())).models[-1]
+    listed = (await host.order(invokes.ListModels, setup=Setup())).models
+    chosen = [each for each in listed if not each.id.endswith(model.requests[0]["model"])][-1]
     await host.configure(model=chosen.id)
     await host.turn(model.script(Say("two")))
     assert model.requests[-1]["model"] != model.requests[0]["model"]

@@ -37,8 +37,10 @@ async def test_a_repeated_key_repeats_its_reply_across_a_restart(rig):
 @pytest.mark.parametrize("kind", orders().values())
 async def test_only_the_owner_is_obeyed(host, kind):
     fields = {"text": "ls", "turn": "t", "turns": ["t"], "setup": {}, "request": "R"}
-    fields |= {"path": ".", "conversation": "c"}
-    assert await host.refusal(kind, person="eve", verdict="allow", **fields) == "not_owner"
+    fields |= {"path": ".", "conversation": "c", "share": {"project": "shop"}}
+    fields |= {"budget": "day_usd", "days": 1, "verdict": "allow"}
+    expected = {"never": "not_owner", "prompting": "not_shared", "checked": "unknown_request"}
+    assert await host.refusal(kind, person="eve", **fields) == expected[kind.guests]
 
 
 async def test_a_malformed_invoke_is_refused(host):

@@ -24,7 +24,8 @@ def reported():
                     yield code, {key.value for value in values for key in value.keys}
                 case ast.FunctionDef(name="cause_of"):
                     returns = (n for n in ast.walk(node) if isinstance(n, ast.Return))
-                    yield from ((n.value.value, {"command"}) for n in returns)
+                    codes = (n.value.value for n in returns if isinstance(n.value, ast.Constant))
+                    yield from ((code, {"command"}) for code in codes)
 
 
 def test_every_problem_is_worded_in_both_languages():

@@ -71,13 +71,13 @@ class Deployment:
         path = self.project / name
         return path.read_text() if path.exists() else ""
 
-    def working_in_project(self):
+    def working_in_project(self, project=None):
         """Harnesses and their commands."""
         ours = {process.pid for process in self.processes.values()}
         return [
             process
             for process in psutil.process_iter(["cwd", "cmdline"])
-            if process.info["cwd"] == str(self.project) and process.pid not in ours
+            if process.info["cwd"] == str(project or self.project) and process.pid not in ours
         ]
 
     async def up(self):
@@ -95,10 +95,17 @@ class Deployment:
         self.start("relay")
         self.start("gateway")
         await self.platform.say("/pair")
-        card = await self.platform.sees("orcalink pair", seconds=60)
-        self.start("host", "pair", re.search(r"orcalink pair (\S+)", card.text)[1])
-        assert await self.exits("host") == 0, self.log("host")
-        self.start("host")
+        await self.join("host", self.platform)
+
+    async def join(self, part, platform):
+        """Pair a host by the invite that this platform shows, and start it."""
+        card = await platform.sees("orcalink pair", seconds=60)
+        await self.run(part, "pair", re.search(r"orcalink pair (\S+)", card.text)[1])
+        self.start(part, "host")
+
+    async def run(self, part, *command):
+        self.start(part, *command)
+        assert await self.exits(part) == 0, self.log(part)
 
     async def close(self):
         for process in self.processes.values():

@@ -224,7 +224,9 @@ class Model:
         if steps and isinstance(failure := steps[-1], Fail):
             for hold in (step for step in steps if isinstance(step, Hold)):
                 await hold.wait()
-            return web.json_response(dialect.error(failure), status=failure.status)
+            return web.json_response(
+                dialect.error(failure), status=failure.status, headers={"retry-after-ms": "1"}
+            )
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         with suppress(ConnectionError):  # the harness was stopped
             await response.prepare(request)

@@ -19,6 +19,7 @@ OFFER = Workstation(
     projects=("shop", "Blog"),
     harnesses=("claude", "shell"),
     mode="ask",
+    capacity=4,
     modes=("plan", "ask", "auto"),
 )
 
@@ -32,7 +33,7 @@ class ScriptedHost:
         self.orders = []
         self.replies = {}  # by type of order: a receipt, or an error to raise
         self.greeting = {"epoch": "first"}
-        self._link = self._running = None
+        self._link = self.running = None
         self._taken = set()
 
     async def pair(self, invite):
@@ -44,13 +45,13 @@ class ScriptedHost:
         handlers |= {invokes.Hello.name: self._greet, invokes.ReadJournal.name: self._read}
         handlers |= file_handlers(self.blobs, 10**8)
         spoke = Spoke(self.identity, self.membership, handlers=handlers, on_link=self._linked)
-        self._running = asyncio.create_task(spoke.run())
+        self.running = asyncio.create_task(spoke.run())
 
     async def disconnect(self):
-        if self._running:
-            self._running.cancel()
-            await asyncio.wait([self._running])
-        self._running = None
+        if self.running:
+            self.running.cancel()
+            await asyncio.wait([self.running])
+        self.running = None
 
     def got(self, kind):
         return [order for order in self.orders if isinstance(order, kind)]

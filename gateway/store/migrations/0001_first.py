@@ -13,18 +13,22 @@ TABLES: dict[str, dict[Any, str]] = {
     "notes": {Text: "value"},
     "inbox": {Double: "at"},
     "codes": {Double: "at"},
-    "people": {Text: "role language home"},
+    "people": {Text: "role language home configured", Boolean: "removed"},
     "accounts": {Text: "person"},
+    "link_codes": {Text: "person", Double: "expires_at"},
+    "knocks": {Text: "name place language", Double: "at", Boolean: "answered"},
+    "audit": {Integer: "position", Double: "at", Text: "person action where host project detail"},
     "conversations": {Text: "session"},
     "invites": {Text: "ticket_hash owner place", Double: "expires_at"},
     "hosts": {
         Text: "name owner certificate credential_hash offer outdated epochs",
         Double: "paired_at",
-        Boolean: "online",
-        Integer: "cursor",
+        Boolean: "local revoked online",
+        Integer: "offer_at cursor",
     },
     "sessions": {
-        Text: "host person place title setup chosen folder terminal_command commands",
+        Text: "host person place chat_id title setup chosen folder terminal_command "
+        "commands parent label",
         Double: "used_at",
         Boolean: "quiet",
     },
@@ -33,8 +37,12 @@ TABLES: dict[str, dict[Any, str]] = {
         Double: "created_at started_at",
         Boolean: "shell",
     },
-    "requests": {Text: "turn host_id asked answers ticked settled"},
-    "outbox": {Integer: "position", Text: "host lane name body place state", Double: "created_at"},
+    "requests": {Text: "turn host_id asked answers ticked settled given decided_in copies"},
+    "outbox": {
+        Integer: "position",
+        Text: "host person lane name body place state",
+        Double: "created_at",
+    },
     "drafts": {Text: "album messages", Boolean: "wants_history", Double: "due_at"},
     "postings": {
         Integer: "position revision rank",
@@ -47,7 +55,8 @@ TABLES: dict[str, dict[Any, str]] = {
 }
 INDEXES = {
     "inbox": ["at"],
-    "sessions": ["person used_at"],
+    "audit": ["position"],
+    "sessions": ["chat_id used_at", "parent", "person used_at"],
     "turns": ["origin", "phase"],
     "requests": ["turn"],
     "outbox": ["lane position"],

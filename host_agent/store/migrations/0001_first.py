@@ -43,15 +43,17 @@ def upgrade() -> None:
     )
     op.create_index("turns_by_state", "turns", ["state", "session"])
     op.create_table(
+        "shares",
+        Column("id", Text, primary_key=True),
+        Column("record", JSON, nullable=False),
+    )
+    op.create_table(
         "requests",
         Column("id", Text, primary_key=True),
-        Column("session", Text, nullable=False),
         Column("turn", Text, nullable=False),
-        Column("rule", Text, nullable=False),
-        Column("questions", Integer, nullable=False),
         Column("settlement", Text),
-        Column("settled_by", Text),
-        Column("created", Float, nullable=False),
+        Column("record", JSON, nullable=False),
+        Column("changed", Float, nullable=False),
     )
     op.create_index("requests_by_settlement", "requests", ["settlement"])
     op.create_table(

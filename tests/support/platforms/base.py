@@ -54,8 +54,8 @@ class Platform(ABC):
     group: str  # a group that has the bot and both users
     thread: str  # a thread or topic in that group
     # Contract cases to leave out. Any of: acknowledgement, redelivery, groups, threads, quotes,
-    # message edits, receipts, throttling, deafness; and buttons, edits and deletes, which the
-    # channel's capabilities must then disown as well.
+    # message edits, receipts, throttling, deafness, outages, rejections; and buttons, edits and
+    # deletes, which the channel's capabilities must then disown as well.
     lacks = frozenset()
 
     def __init__(self, time_scale=1.0):

@@ -1,0 +1,95 @@
+"""`/host`."""
+
+from dataclasses import replace
+
+from cards.card import Button, Card
+from cards.tree import plain
+from gateway import access, overview, removal, sessions, typed
+from gateway.calls import Call, command
+from gateway.model import Host, RefusalError
+from gateway.store import tables
+from gateway.views.phrases import picker, shorten
+from gateway.views.status import session_card
+
+LISTED = 20
+
+
+@command("host", "setup")
+def host(call: Call, argument: str) -> None:
+    verb, rest = typed.split(argument)
+    if not argument:
+        _list(call)
+    elif verb == "rename" and len(names := rest.split(maxsplit=1)) == 2:
+        _rename(call, _own(call, names[0]), shorten(typed.name(names[1]), 40))
+    elif verb == "revoke" and rest:
+        doomed, words = _revocable(call, rest), call.words
+        confirm = Button(words("host.revoke"), f"revoke {doomed.id}", "danger")
+        call.reply(
+            Card(body=(plain(words("host.revoke_means", host=doomed.name)),), buttons=((confirm,),))
+        )
+    elif verb in ("rename", "revoke"):
+        raise RefusalError("host.usage")
+    else:
+        picked = _among(argument, access.usable(call.tx, call.person, call.place))
+        call.require_conversation()
+        session = sessions.begin(call.tx, call.person, call.place, picked)
+        call.reply(session_card(call.words, "session.begun", session, picked))
+
+
+@command("revoke", None)
+def revoke(call: Call, host_id: str) -> None:
+    doomed = _revocable(call, host_id)
+    removal.revoke_host(call.tx, doomed)
+    call.record("revoked", doomed.name, doomed)
+    call.say("host.revoked", host=doomed.name)
+
+
+def _list(call: Call) -> None:
+    if not (usable := access.usable(call.tx, call.person, call.place)):
+        raise RefusalError("chat.no_workstation")
+    session = sessions.current(call.tx, call.person, call.place)
+    body = (
+        *overview.workstations(call.tx, call.person, call.words, usable),
+        plain(call.words("host.usage")),
+    )
+    choices = [(each.id, each.name) for each in usable[:LISTED]]
+    call.reply(picker("", "host", choices, session.host if session else None, body))
+
+
+def _rename(call: Call, renamed: Host, name: str) -> None:
+    if not name or any(
+        typed.word(each.name) == typed.word(name)
+        for each in overview.owned(call.tx, call.person)
+        if each.id != renamed.id
+    ):
+        raise RefusalError("host.name_taken", name=name)
+    tables.hosts.save(call.tx, replace(renamed, name=name))
+    call.record("renamed", f"{renamed.name} {name}", renamed)
+    call.say("host.renamed", old=renamed.name, host=name)
+
+
+def _own(call: Call, written: str) -> Host:
+    return _among(written, overview.owned(call.tx, call.person))
+
+
+def _revocable(call: Call, written: str) -> Host:
+    """An admin cannot use another's workstation, but can put it out of the gateway."""
+    hosts = tables.hosts
+    whose = () if call.person.role == "admin" else (hosts.c.owner == call.person.id,)
+    found = _among(written, hosts.find(call.tx, ~hosts.c.revoked, *whose))
+    if found.local:
+        raise RefusalError("host.is_local", host=found.name)
+    return found
+
+
+def _among(written: str, hosts: list[Host]) -> Host:
+    wanted = typed.word(written)
+    found = [
+        each
+        for each in hosts
+        if wanted in (each.id, typed.word(each.name), typed.word(f"{each.owner}/{each.name}"))
+    ]
+    if len(found) == 1:
+        return found[0]
+    names = ", ".join(f"{each.owner}/{each.name}" for each in (found or hosts)[:LISTED])
+    raise RefusalError("host.unknown", name=written[:60], choices=names or "—")

@@ -1,0 +1,145 @@
+"""`/people` and `/link`, and the buttons on a stranger's request for access."""
+
+from dataclasses import replace
+
+from cards.card import Button, Card
+from cards.tree import Code, Items, Paragraph, Span, plain
+from cards.wording import Words
+from gateway import access, board, people, removal, strangers, typed
+from gateway.board import Audience
+from gateway.calls import Call, command
+from gateway.model import ROLES, Person, RefusalError, Role
+from gateway.settings import account_from
+from gateway.store import tables
+from gateway.views.phrases import dotted, notice, picker
+
+LISTED = 20  # as buttons
+
+
+@command("people", "people", role="admin")
+def manage(call: Call, argument: str) -> None:
+    verb, rest = typed.split(argument)
+    match verb, typed.name(rest).split():
+        case "", []:
+            _list(call)
+        case "add", [name, account, *role] if len(role) <= 1:
+            _add(call, name, account, _role(role[0]) if role else "member")
+        case "role", [name, role]:
+            _set_role(call, people.named(call.tx, name), _role(role))
+        case "remove", [name]:
+            person = people.named(call.tx, name)
+            confirm = Button(call.words("people.remove"), f"dismiss {person.id}", "danger")
+            body = (plain(call.words("people.remove_means", name=person.id)),)
+            call.reply(Card(body=body, buttons=((confirm,),)))
+        case _, []:
+            _show(call, people.named(call.tx, argument).id)
+        case _:
+            raise RefusalError("people.usage")
+
+
+def _show(call: Call, name: str) -> None:
+    person = people.named(call.tx, name)
+    body = (plain(", ".join(people.accounts_of(call.tx, person.id))),)
+    card = picker(person.id, f"people role {person.id}", [(r, r) for r in ROLES], person.role, body)
+    remove = Button(call.words("people.remove"), f"people remove {person.id}", "danger")
+    call.reply_privately(replace(card, buttons=(*card.buttons, (remove,))))
+
+
+@command("dismiss", None, role="admin")
+def dismiss(call: Call, name: str) -> None:
+    person = people.named(call.tx, name)
+    _require_another_admin(call, person)
+    removal.remove_person(call.tx, person)
+    call.record("removed", person.id)
+    call.say("people.removed", name=person.id)
+
+
+@command("admit", None, role="admin")
+def admit(call: Call, argument: str) -> None:
+    tx, (role, _, account) = call.tx, argument.partition(" ")
+    knock = tables.knocks.get(tx, account)
+    if not knock or knock.answered or tables.accounts.get(tx, account):
+        raise RefusalError("people.answered_already")
+    tables.knocks.save(tx, replace(knock, answered=True))
+    name, verdict = "", "turned_away"
+    if role in ROLES:
+        name, verdict = people.unused_name(tx, knock.name), "admitted"
+        person = Person(name, _role(role), knock.language, knock.place)
+        people.add_account(tx, person, account)
+    call.record(verdict, f"{account} {name} {role}" if name else account)
+    words = Words(knock.language, knock.place.prefix)
+    board.post(
+        tx, Audience(knock.place, words), notice(words(f"people.you_are_{verdict}", name=name))
+    )
+    for admin in people.everyone(tx):
+        said = admin.words(call.place)(
+            f"people.{verdict}", name=name, role=role, who=call.person.id
+        )
+        board.close(tx, strangers.card_key(knock, admin.id), said)
+
+
+@command(strangers.KNOCK, None, role="viewer")
+def knock_again(_call: Call, _argument: str) -> None:
+    raise RefusalError("people.in_already")
+
+
+@command("link", "people", role="viewer")
+def link(call: Call, code: str) -> None:
+    if code:
+        people.spend_link_code(call.tx, code)
+        call.say("people.account_taken", name=call.person.id)
+        return
+    words, line = call.words, f"!link {people.new_link_code(call.tx, call.person.id)}"
+    body = (plain(words("people.link_how")), Code(line))
+    call.reply_privately(Card(words("people.link"), body, footer=words("pair.lasts")))
+
+
+def _list(call: Call) -> None:
+    everyone = people.everyone(call.tx)
+    lines = [
+        (
+            Span(each.id, bold=True),
+            Span(f" {dotted(each.role, *people.accounts_of(call.tx, each.id))}"),
+        )
+        for each in everyone
+    ]
+    body = Items(tuple((Paragraph(line),) for line in lines)), plain(call.words("people.usage"))
+    choices = [(each.id, each.id) for each in everyone[:LISTED]]
+    call.reply_privately(picker(call.words("people.title"), "people", choices, None, body))
+
+
+def _add(call: Call, name: str, written: str, role: Role) -> None:
+    tx = call.tx
+    try:
+        account = account_from(written)
+    except ValueError:
+        raise RefusalError("people.usage") from None
+    if taken := tables.accounts.get(tx, account):
+        raise RefusalError("people.account_is", account=account, name=taken.person)
+    # An admin who could add an account to someone else could use that person's workstation.
+    if (free := people.unused_name(tx, name)) != typed.word(name):
+        raise RefusalError("people.name_taken", name=name[:40], free=free)
+    people.add_account(tx, Person(free, role), account)
+    call.record("admitted", f"{account} {free} {role}")
+    call.say("people.admitted", name=free, role=role, who=call.person.id)
+
+
+def _set_role(call: Call, person: Person, role: Role) -> None:
+    if role != "admin":
+        _require_another_admin(call, person)
+    person = tables.people.save(call.tx, replace(person, role=role))
+    if not access.has_role(person, "member"):
+        removal.halt_work(call.tx, person)
+    call.record("promoted", f"{person.id} {role}")
+    call.say("people.role_set", name=person.id, role=role)
+
+
+def _require_another_admin(call: Call, leaving: Person) -> None:
+    if all(each.role != "admin" or each.id == leaving.id for each in people.everyone(call.tx)):
+        raise RefusalError("people.last_admin")
+
+
+def _role(written: str) -> Role:
+    if role := next((role for role in ROLES if role == typed.word(written)), None):
+        return role
+    raise RefusalError("people.usage")

@@ -1,0 +1,101 @@
+"""All that someone unknown can do: learn their id, ask for access, or join a person by a code."""
+
+from dataclasses import dataclass
+
+from cards.card import Button, Card
+from cards.tree import Paragraph, Span, plain
+from cards.wording import Words, language_of
+from channels.protocol import Sender
+from gateway import audit, board, people, sessions
+from gateway.board import Audience
+from gateway.model import Knock, Place
+from gateway.store.tables import knocks, postings
+from gateway.store.transaction import Tx
+from gateway.views.phrases import notice, shorten
+
+PAUSE = 600  # seconds between two like replies to one stranger
+BACKLOG = 20  # replies to strangers that may wait to be sent
+KNOCK_SECONDS = 24 * 3600  # between two requests of one account
+MOST_KNOCKS = 20  # of all accounts, in that time
+KNOCK = "join"
+
+
+@dataclass(frozen=True)
+class Stranger:
+    tx: Tx
+    sender: Sender
+    place: Place
+
+    @property
+    def account(self) -> str:
+        return f"{self.place.channel}:{self.sender.id}"
+
+    @property
+    def words(self) -> Words:
+        return Words(language_of(self.sender.language), self.place.prefix)
+
+    def asks(self, command: str, argument: str = "") -> None:
+        if command == "link" and argument:
+            self._link(argument)
+        elif command == KNOCK and self.place.direct:
+            self._knock()
+        else:
+            join = Button(self.words("people.ask_access"), KNOCK, typed=self.words.prefix + KNOCK)
+            self._tell("chat.stranger", ((join,),) if self.place.direct else ())
+
+    def _link(self, code: str) -> None:
+        tx = self.tx
+        # A code that a group has seen is spent all the same.
+        if not (person := people.spend_link_code(tx, code)) or not self.place.direct:
+            self._tell("people.bad_code")
+            return
+        told = [person.home] if person.home else []
+        person = people.meet(
+            tx, people.add_account(tx, person, self.account), self.sender, self.place
+        )
+        audit.record(tx, person.id, self.place, "linked", self.account)
+        for place in (*told, self.place):
+            to = Audience.of(person, place)
+            said = to.words("people.linked", account=self.account, name=person.id)
+            board.post(tx, to, notice(said, "success"))
+        if last := next((each for each in sessions.recent(tx, person) if each.title), None):
+            sessions.switch(tx, person, self.place, last)
+
+    def _knock(self) -> None:
+        tx, recent = self.tx, knocks.c.at > self.tx.now - KNOCK_SECONDS
+        if knocks.count(tx, recent, knocks.c.id == self.account):
+            self._tell("people.asked_already")
+            return
+        if knocks.count(tx, recent) >= MOST_KNOCKS:
+            self._tell("people.too_many_asking")
+            return
+        name = shorten(self.sender.name, 40)
+        knock = knocks.save(tx, Knock(self.account, name, self.place, self.words.language, tx.now))
+        for admin in people.everyone(tx):
+            if admin.role == "admin" and admin.home:
+                to = Audience.of(admin, admin.home)
+                board.post(tx, to, _knock_card(to.words, knock), key=card_key(knock, admin.id))
+        self._tell("people.asked")
+
+    def _tell(self, key: str, buttons: tuple[tuple[Button, ...], ...] = ()) -> None:
+        unsent = postings.c.state == "due", postings.c.id.startswith("stranger:")
+        if postings.count(self.tx, *unsent) < BACKLOG:
+            card = Card(body=(plain(self.words(key, account=self.account)),), buttons=buttons)
+            once = f"stranger:{self.account}:{key}:{self.place.direct}:{self.tx.now // PAUSE}"
+            board.post(self.tx, Audience(self.place, self.words), card, key=once)
+
+
+def card_key(knock: Knock, admin: str) -> str:
+    return f"knock:{knock.id}:{knock.at}:{admin}"
+
+
+def _knock_card(words: Words, knock: Knock) -> Card:
+    who = Paragraph((Span(knock.name, bold=True), Span(" "), Span(knock.id, code=True)))
+    buttons = [
+        Button(words(f"people.as_{role}"), f"admit {role} {knock.id}")
+        for role in ("member", "viewer", "nobody")
+    ]
+    body = (who, plain(words("people.anyone_can_claim")))
+    return Card(
+        words("people.knock"), body, buttons=(tuple(buttons),), kind="request", tone="attention"
+    )

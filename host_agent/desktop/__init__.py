@@ -1,0 +1,1 @@
+"""The workstation's screen, for a person's browser."""

@@ -1,0 +1,33 @@
+"""The tool by which an agent hands the chat a file."""
+
+from pydantic import BaseModel
+
+from host_agent.api.events import FileSent
+from host_agent.api.values import Action
+from host_agent.files.sharing import Sharing
+from host_agent.orca.callers import Caller
+from host_agent.orca.tools import Tool, ToolError
+from host_agent.store import turns
+from host_agent.store.transaction import Store
+
+LONGEST_CAPTION = 1000
+
+
+class SendFile(BaseModel):
+    path: str
+    caption: str = ""
+
+
+def send_file_tool(store: Store, sharing: Sharing) -> Tool[SendFile]:
+    async def send(caller: Caller, asked: SendFile) -> str:
+        found = sharing.locate(caller.folder, asked.path)
+        reading = Action(kind="read", tool="send_file", target=str(found))
+        if denial := await caller.observed.permit(reading):
+            raise ToolError(denial.for_agent())
+        file = await sharing.pack(sharing.locate(caller.folder, str(found)))
+        sent = FileSent(file=file, caption=asked.caption[:LONGEST_CAPTION])
+        await store.run(turns.note, caller.observed.turn, sent)
+        return f"Sent {file.name}."
+
+    does = "Send a file or image to the user's chat. It must be in the project, and under 50 MB."
+    return Tool("send_file", does, SendFile, send)
