@@ -40,3 +40,4 @@ class Card:
     buttons: tuple[tuple[Button, ...], ...] = ()  # rows
     kind: Kind = "notice"
     tone: Tone = "neutral"
+    aside: bool = False  # beside the conversation, where a channel has room for that
