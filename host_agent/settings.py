@@ -72,6 +72,8 @@ class ProjectSettings(_Table):
     share: Annotated[tuple[Annotated[Right, Folded], ...], Listed] = ("prompt",)
     sandbox: bool = False
     writable: Annotated[tuple[Path, ...], Listed] = ()  # in the sandbox, besides the project
+    setup: str = ""  # a shell command that makes a fresh worktree ready for work
+    check: str = ""  # a shell command that succeeds when the work is sound
 
     @property
     def rules(self) -> Rules:
@@ -126,11 +128,15 @@ class HostSettings(_Table):
     mode: Annotated[Mode, Folded] = "ask"
     max_mode: Annotated[Mode, Folded] = "auto"
     sh: Annotated[Literal["owner", "guests", "nobody"], Folded] = "owner"
-    desktop: Annotated[Literal["off"], Folded] = "off"
+    desktop: Annotated[Literal["off", "view", "control"], Folded] = "off"
+    desktop_people: Annotated[tuple[Name, ...], Listed] = ()  # who may use it besides the owner
+    desktop_idle_minutes: Duration = 10
+    desktop_total_minutes: Duration = 60
     approval_hours: Annotated[Duration, Field(le=7 * 24)] = 12
     reminder_minutes: Duration = 30
     idle_minutes: Duration = 30
     max_processes: int = Field(default=8, ge=1)
+    max_workers: int = Field(default=8, ge=1, le=20)
     budgets: Budgets = Budgets()
     projects: dict[str, ProjectSettings] = {}
     harnesses: dict[Name, HarnessSettings] = {}
