@@ -28,7 +28,7 @@ TONES: dict[Outcome, Tone] = {
 def result_card(
     words: Words, turn: Turn, ended: TurnEnded, session: Session, host: Host
 ) -> tuple[Card, Document | None]:
-    if ended.outcome == "stopped" and turn.started_at is None:
+    if ended.outcome == "stopped" and turn.started_at is None and not ended.problem:
         return Card(words("turn.cancelled"), quoted(turn), kind="result"), None
     if ended.steered:
         return Card(words("turn.steered"), quoted(turn)), None

@@ -24,9 +24,15 @@ Config = Annotated[
 
 @contextmanager
 def settings_at(path: Path | None) -> Iterator[SettingsFile]:
+    with plain_errors():
+        yield SettingsFile.read(path, os.environ)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
     """Within this, an error that names its own remedy is printed without a traceback."""
     try:
-        yield SettingsFile.read(path, os.environ)
+        yield
     except* (StartError, HostError, LinkError, StoreError) as errors:
         error: BaseException = errors
         while isinstance(error, BaseExceptionGroup):

@@ -2,18 +2,13 @@
 
 import asyncio
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from host_agent.errors import HostError
-from orcalink.cli.common import Config, settings_at
-from orcalink.errors import StartError
+from orcalink.cli.common import Config, plain_errors, settings_at
 from orcalink.process import start_logging
-from relay.errors import LinkError
 
 app = typer.Typer()
 project = typer.Typer(no_args_is_help=True, help="Change this workstation's projects.")
@@ -26,16 +21,6 @@ Folders = Annotated[
 Name = Annotated[
     str, typer.Option(help="This workstation's name in chat.", show_default="its host name")
 ]
-
-
-@contextmanager
-def _before_settings() -> Iterator[None]:
-    """An error that names its remedy is printed plainly, though there is no file to read yet."""
-    try:
-        yield
-    except (StartError, HostError, LinkError) as error:
-        typer.echo(error, err=True)
-        raise SystemExit(1) from None
 
 
 @app.command()
@@ -65,7 +50,7 @@ def init(
     from orcalink.setup.trial import run_trial
 
     flags = Flags(channel, values or (), admin, folders or (), name, listen, data_dir, force)
-    with _before_settings():
+    with plain_errors():
         admin = prepare(located(config), flags, os.environ)
     with settings_at(config) as file:
         gateway, host = GatewayPlan.read(file), HostPlan.read(file)
@@ -88,7 +73,7 @@ def pair(
     from orcalink.setup.pair import run_pair, settle
     from relay.invite import Invite
 
-    with _before_settings():
+    with plain_errors():
         invite = Invite.parse(" ".join(words))
         settle(located(config), name, folders or (), os.environ)
     with settings_at(config) as file:

@@ -50,7 +50,9 @@ async def test_sharing_two_person_approval_revocation_and_restore(
 
     # Bob's command needs two others, and the gateway dies between them.
     await slack.say(deploy := model.script(Shell("echo ran | tee -a proof"), Say("Deployed.")))
-    await chat.tap(await chat.sees("bob's agent asks", button="Allow", seconds=60), "Allow")
+    adas = await chat.sees("bob's agent asks", button="Allow", seconds=60)
+    code = re.search(r"code (\w+)", adas.text)[1]
+    await chat.tap(adas, "Allow")
     card = await slack.sees("1 of 2", button="Allow")
     orcalink.configure("backup", orcalink.gateway | {"data_dir": str(tmp_path / "data/gateway")})
     await orcalink.run("backup", "backup", tmp_path / "old.backup")
@@ -67,7 +69,7 @@ async def test_sharing_two_person_approval_revocation_and_restore(
     await orcalink.run("backup", "restore", tmp_path / "old.backup")
     orcalink.start("gateway")
     await until("Slack again", lambda: orcalink.log("gateway").count("slack: receiving") == 3, 60)
-    await slack.say(f"!approve {re.search(r'code (.{5})', card.earlier[-1])[1]}", user=carol)
+    await slack.say(f"!approve {code}", user=carol)
     await slack.sees("already settled")
 
     # Ending the share stops Bob's turn on the laptop, and revoking the tower stops his own.

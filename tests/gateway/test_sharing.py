@@ -164,16 +164,14 @@ async def test_the_table_of_who_may_do_what_is_true(office, chat, line, cells):
     )
     refusals = "role does not allow|Ask them to|Only the workstation's owner|not yours|names no one"
 
+    thread = {"group": "team", "thread": "t"}
+    await office.asking(**thread)
+    code = re.search(r"code (\w+)", (await chat.button("Allow")).text)[1]
+
     for who, cell in cells.items():
-        thread = {"group": "team", "thread": who}
-        await office.asking(**thread)
-        await office.settled()
-        card = next(s for s in chat.shown.values() if s.to.thread == who and "Allow" in s.buttons)
         before = set(chat.shown)
         sender = ADA if who == "Owner" else Sender(names[who])
-        await chat.say(
-            line.replace("CODE", re.search(r"code (\w+)", card.text)[1]), sender, **thread
-        )
+        await chat.say(line.replace("CODE", code), sender, **thread)
         await office.settled()
         replies = " ".join(sent.text for key, sent in chat.shown.items() if key not in before)
         assert bool(re.search(refusals, replies)) == ("yes" not in cell), (who, replies)
