@@ -31,6 +31,7 @@ class About:
     troubles: Callable[[], Mapping[str, str]]  # by channel, or "relay"
     relay_url: str
     peer: Peer
+    viewer_url: str
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,14 @@ class Call:
     def say(self, key: str, /, **values: object) -> None:
         self.reply(notice(self.words(key, **values)))
 
-    def existing_session(self) -> Session | None:
+    def session_here(self) -> Session | None:
+        """Whether or not the caller may use it."""
         if self.bound:
-            session = tables.sessions.get(self.tx, self.bound)
-        else:
-            session = sessions.current(self.tx, self.person, self.place)
-        if session:
+            return tables.sessions.get(self.tx, self.bound)
+        return sessions.current(self.tx, self.person, self.place)
+
+    def existing_session(self) -> Session | None:
+        if session := self.session_here():
             access.require_use(self.tx, self.person, self.place, session)
         return session
 

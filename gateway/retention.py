@@ -21,6 +21,7 @@ def prune(tx: Tx) -> set[str]:
     tables.inbox.delete(tx, tables.inbox.c.at < old)
     tables.invites.delete(tx, tables.invites.c.expires_at < tx.now)
     tables.link_codes.delete(tx, tables.link_codes.c.expires_at < tx.now)
+    tables.viewings.delete(tx, tables.viewings.c.expires_at < tx.now - DAY)
     tables.knocks.delete(tx, tables.knocks.c.at < old)
     tables.audit.delete(tx, tables.audit.c.at < tx.now - AUDIT_SECONDS)
     turns.delete(tx, turns.c.created_at < old, turns.c.phase.not_in(UNFINISHED))

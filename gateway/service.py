@@ -7,16 +7,21 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from aiohttp import web
+
 from channels.protocol import Channel
 from gateway import people, removal, retention, roster, turns
 from gateway.bot import Bot
 from gateway.calls import About, Command
 from gateway.declarations import declared
+from gateway.desktop import viewings
+from gateway.desktop.api import ViewerApi
+from gateway.desktop.site import viewer_site
 from gateway.drafts import Drafts, Transcribe
 from gateway.lanes import Lanes
 from gateway.links.fleet import Fleet
 from gateway.model import AuditEntry
-from gateway.settings import PersonSettings
+from gateway.settings import IceSettings, PersonSettings
 from gateway.store import tables
 from gateway.store.transaction import Store, Tx, open_store
 from relay.files import Blobs
@@ -43,10 +48,14 @@ class Gateway:
         relay: RelayAccess,
         transcribe: Transcribe,
         secrets: Collection[str],
+        viewer_url: str | None = None,
     ) -> None:
+        """`viewer_url` is where browsers reach it, if not at the relay's address."""
         identity = Identity.load_or_create(folder / "identity.pem")
         commands = {command.name: command for command in declared(Command)}
-        about = About(commands, self.troubles, relay.public_url, identity.peer)
+        about = About(
+            commands, self.troubles, relay.public_url, identity.peer, viewer_url or relay.public_url
+        )
         self._store = store
         self._relay = relay
         self._peer = identity.peer
@@ -63,12 +72,17 @@ class Gateway:
         chores.wake(self._tick)
         chores.wake(self._prune)
         async with asyncio.TaskGroup() as tasks:
-            for part in (self._fleet.run(), self._drafts.run(), chores.run()):
+            for part in (self._fleet.run(), self._drafts.run(), chores.run(), self._tend()):
                 tasks.create_task(part)
             if with_own_host:
                 await self._fleet.linked.wait()
             for bot in self._bots.values():
                 tasks.create_task(bot.run())
+
+    def attach(self, app: web.Application, ice: IceSettings) -> None:
+        """Serve the desktop viewer."""
+        api = ViewerApi(self._store, self._fleet.line_to, ice)
+        app.add_subapp("/desktop", viewer_site(api.routes()))
 
     def troubles(self) -> dict[str, str]:
         """What is not working, by channel or "relay"."""
@@ -95,6 +109,13 @@ class Gateway:
         """Keeps the elapsed time on progress cards moving."""
         await self._store.run(turns.refresh, tables.turns.c.phase == "running")
         return TICK_SECONDS
+
+    async def _tend(self) -> None:
+        """Looks after desktop viewings, for as long as there are any."""
+        lanes = Lanes[viewings.LinkOffered](lambda _: self._store.run(viewings.tend))
+        with self._store.listening(viewings.LinkOffered, lanes.wake):
+            lanes.wake(viewings.LinkOffered())
+            await lanes.run()
 
     async def _prune(self) -> float:
         needed = await self._store.run(retention.prune)

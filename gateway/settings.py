@@ -1,9 +1,18 @@
 """The settings that the gateway itself reads."""
 
+import re
 import unicodedata
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, SecretStr, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from gateway.model import Role
 
@@ -25,6 +34,35 @@ class VoiceSettings(BaseModel):
         if not url.lower().startswith(("http://", "https://")):
             raise ValueError('write a whole address, such as "https://api.openai.com/v1"')
         return url.rstrip("/").removesuffix("/audio/transcriptions")
+
+
+class IceSettings(BaseModel):
+    """How the remote desktop's video gets through NATs and firewalls."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    stun_urls: tuple[str, ...] = ()
+    turn_urls: tuple[str, ...] = ()
+    turn_secret: SecretStr | None = None  # coturn's `static-auth-secret`
+
+    @field_validator("stun_urls", "turn_urls")
+    @classmethod
+    def _suit_a_browser(cls, urls: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        scheme = str(info.field_name).removesuffix("_urls")
+        server = r"([\w.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?"
+        shape = (
+            f"stun:{server}" if scheme == "stun" else rf"turns?:{server}(\?transport=(udp|tcp))?"
+        )
+        urls = tuple(url.strip().lower() for url in urls)
+        if not all(re.fullmatch(shape, url) for url in urls):
+            raise ValueError(f'write each like "{scheme}:turn.example.com:3478"')
+        return urls
+
+    @model_validator(mode="after")
+    def _turn_is_whole(self) -> Self:
+        if bool(self.turn_urls) != bool(self.turn_secret):
+            raise ValueError("TURN needs both turn_urls and turn_secret")
+        return self
 
 
 class PersonSettings(BaseModel):

@@ -51,9 +51,9 @@ async def running_gateway(
     with claim(plan.folder) as folder:
         async with open_gateway_store(folder, plan.people) as store:
             channels = {name: _channel(plan, name) for name in plan.channels}
-            gateway = Gateway(
-                store, folder, channels, relay, transcriber(plan.settings.voice), plan.secrets
-            )
+            transcribe, url = transcriber(plan.settings.voice), _public_url(plan.settings)
+            gateway = Gateway(store, folder, channels, relay, transcribe, plan.secrets, url)
+            gateway.attach(app, plan.settings)
 
             async def health(_request: web.Request) -> web.Response:
                 """Public, so it names what is failing but not why."""
@@ -81,10 +81,17 @@ def _relay(settings: GatewaySettings, app: web.Application) -> RelayAccess:
         return RelayAccess(settings.relay_url, settings.relay_url, token)
     token = secrets.token_urlsafe()
     Relay({"embedded": token}).attach(app)
+    return RelayAccess(_local_url(settings), _public_url(settings), token)
+
+
+def _public_url(settings: GatewaySettings) -> str:
+    return settings.public_url or _local_url(settings)
+
+
+def _local_url(settings: GatewaySettings) -> str:
     host, port = host_and_port(settings.listen)
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    local = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    return RelayAccess(local, settings.public_url or local, token)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _channel(plan: GatewayPlan, name: str) -> Channel:

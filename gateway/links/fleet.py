@@ -42,6 +42,7 @@ class Fleet:
         self._secrets = secrets
         self._replies = {reply.order.name: reply for reply in declared(ReplyTo)}
         self._grew: dict[str, asyncio.Event] = {}
+        self._lines: dict[str, Line] = {}
         self.linked = asyncio.Event()  # once any workstation has been online
         self._announcing = asyncio.Lock()
         handlers = {JOURNAL_GREW: self._journal_grew}
@@ -56,6 +57,10 @@ class Fleet:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(announcements.run())
                 tasks.create_task(self.hub.run())
+
+    def line_to(self, host: str) -> Line | None:
+        """For live traffic, which does not wait in the outbox."""
+        return self._lines.get(host)
 
     async def _announce(self) -> None:
         async with self._announcing:  # or an older roster could be the last to arrive
@@ -80,6 +85,7 @@ class Fleet:
             return
         greeting = Greeting.model_validate_json(reply)
         grew = self._grew[line.host] = asyncio.Event()
+        self._lines[line.host] = line
         try:
             # Nothing is sent before the journal has said what became of what was sent earlier.
             resumed = await store.run(sync.greet, line.host, greeting)
@@ -97,7 +103,7 @@ class Fleet:
                     cursor = await self._catch_up(line, cursor)
         finally:
             log.info("%s is offline", greeting.workstation.name)
-            del self._grew[line.host]
+            del self._grew[line.host], self._lines[line.host]
             await asyncio.shield(store.run(sync.mark, line.host, online=False))
 
     async def _catch_up(self, line: Line, cursor: int) -> int:

@@ -17,12 +17,17 @@ class Line:
         self.host = link.peer.id
         self._secrets = [secret.encode() for secret in secrets]
 
-    async def ask(self, invoke: Invoke[ReplyT]) -> ReplyT:
-        return cast(ReplyT, invoke.reply.model_validate_json(await self.ask_raw(invoke)))
+    async def ask(
+        self, invoke: Invoke[ReplyT], *, timeout: float = PATIENCE, bulk: bool = False
+    ) -> ReplyT:
+        reply = await self.ask_raw(invoke, timeout=timeout, bulk=bulk)
+        return cast(ReplyT, invoke.reply.model_validate_json(reply))
 
-    async def ask_raw(self, invoke: Invoke[ReplyT]) -> bytes:
+    async def ask_raw(
+        self, invoke: Invoke[ReplyT], *, timeout: float = PATIENCE, bulk: bool = False
+    ) -> bytes:
         body = invoke.model_dump_json().encode()
-        reply = await self.link.invoke(invoke.name, body, timeout=PATIENCE)
+        reply = await self.link.invoke(invoke.name, body, timeout=timeout, bulk=bulk)
         # An agent on the gateway's own machine may have read its settings.
         for secret in self._secrets:
             reply = reply.replace(secret, b"[secret]")

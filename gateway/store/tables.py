@@ -6,6 +6,7 @@ from sqlalchemy import Boolean, Column, Double, Index, Integer, MetaData, Table,
 
 from cards.card import Card
 from channels.protocol import Message
+from gateway.desktop.viewing import Viewing
 from gateway.model import (
     Account,
     Activity,
@@ -210,6 +211,22 @@ postings = Records(
         forms=Json(tuple[Form, ...]),
         shown=Json(tuple[Shown, ...]),
         status_shown=Text,
+    ),
+)
+viewings = Records(
+    Viewing,
+    _table(
+        "viewings",
+        "pass_hash",
+        host=Text,
+        host_id=Text,
+        person=Text,
+        place=PLACE,
+        seconds=Double,
+        expires_at=Double,
+        state=Text,
+        pass_hash=Text,
+        why=Text,
     ),
 )
 meanings = Records(

@@ -13,7 +13,7 @@ from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr, model_validator
 
 from channels.protocol import AnyChannelKind
-from gateway.settings import PersonSettings, VoiceSettings
+from gateway.settings import IceSettings, PersonSettings, VoiceSettings
 from orcalink.settings.faults import unknown_key
 from orcalink.settings.file import SettingsFile
 
@@ -52,9 +52,7 @@ WebAddress = Annotated[str, AfterValidator(_web_address)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
 
 
-class GatewaySettings(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class GatewaySettings(IceSettings):
     listen: Listen = "127.0.0.1:8740"
     public_url: WebAddress | None = None
     relay_url: WebAddress | None = None

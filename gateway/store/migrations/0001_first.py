@@ -51,6 +51,10 @@ TABLES: dict[str, dict[Any, str]] = {
         Boolean: "retired",
         Double: "not_before changed_at",
     },
+    "viewings": {
+        Text: "host host_id person place state pass_hash why",
+        Double: "seconds expires_at",
+    },
     "meanings": {Text: "posting command session person"},
 }
 INDEXES = {
@@ -61,6 +65,7 @@ INDEXES = {
     "requests": ["turn"],
     "outbox": ["lane position"],
     "postings": ["channel chat position", "fetch_from", "position", "state channel chat"],
+    "viewings": ["pass_hash"],
     "meanings": ["posting"],
 }
 

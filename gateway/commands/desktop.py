@@ -1,0 +1,140 @@
+"""`/desktop`, `/screenshot`, and an agent's request for a person's hands."""
+
+from dataclasses import replace
+
+from cards.card import Card
+from cards.wording import Words
+from gateway import access, board, typed
+from gateway.board import Audience
+from gateway.calls import Call, command, on_event, reply_to
+from gateway.desktop import viewings, watchers
+from gateway.model import RefusalError, Session
+from gateway.store import tables
+from gateway.store.transaction import Tx
+from gateway.views import desktop as views
+from gateway.views.phrases import whereabouts
+from host_agent.api import desktop as api
+
+STOP = ("stop", "end", "off", "结束", "停止")
+ANSWERS = {"done": "done", "完成": "done", "decline": "decline", "拒绝": "decline"}
+
+
+@command("desktop", "work")
+def desktop(call: Call, argument: str) -> None:
+    word = typed.word(argument)
+    if not word:
+        call.order(api.OpenViewing, _online_session(call))
+    elif word in STOP:
+        _stop_all(call)
+    elif word in ANSWERS:
+        _answer_latest(call, ANSWERS[word])
+    else:
+        raise RefusalError("desktop.usage")
+
+
+@reply_to(api.OpenViewing)
+def opened(call: Call, _order: api.OpenViewing, reply: api.Opened) -> None:
+    host, direct = call.host(call.session()), _in_private(call)
+    viewings.offer(call.tx, call.person, direct.place, host, reply, call.about.viewer_url)
+
+
+@command("unwatch", None)
+def unwatch(call: Call, argument: str) -> None:
+    _stop(call, *argument.split(" ", 1))
+
+
+@reply_to(api.StopViewing)
+def stopped(call: Call, order: api.StopViewing, reply: api.Stopped) -> None:
+    if not (reply.count and order.viewing):  # after End, the card itself says so
+        call.say("desktop.stopped" if reply.count else "desktop.nobody")
+
+
+@on_event(api.WatchingBegan)
+def began(tx: Tx, session: Session, event: api.WatchingBegan) -> None:
+    watchers.came(tx, tables.hosts.one(tx, session.host), event)
+
+
+@on_event(api.WatchingEnded)
+def ended(tx: Tx, session: Session, event: api.WatchingEnded) -> None:
+    host, c = tables.hosts.one(tx, session.host), tables.viewings.c
+    for viewing in viewings.live(tx, c.host == host.id, c.host_id == event.viewing):
+        viewings.end(tx, viewing, event.why)
+    watchers.left(tx, host, event.viewing, event.person, event.why, event.by, event.seconds)
+
+
+@command("screenshot", "work")
+def screenshot(call: Call, argument: str) -> None:
+    numbers = typed.numbers(argument, 16)
+    if argument and len(numbers) != 1:
+        raise RefusalError("desktop.screenshot_usage")
+    call.order(api.TakeScreenshot, _online_session(call), monitor=next(iter(numbers), None))
+
+
+@reply_to(api.TakeScreenshot)
+def taken(call: Call, _order: api.TakeScreenshot, still: api.Still) -> None:
+    session = call.session()
+    _in_private(call).reply(Card(kind="result"), session, file=still.file)
+
+
+@on_event(api.HandsAsked)
+def hands_asked(tx: Tx, session: Session, event: api.HandsAsked) -> None:
+    place = (tables.sessions.get(tx, session.parent) or session).place
+    to = Audience.of(tables.people.one(tx, session.person), place, session.id)
+    card = views.hands(to.words, whereabouts(tables.hosts.one(tx, session.host), session), event)
+    board.post(tx, to, card, key=f"hands {session.id} {event.request}")
+
+
+@command("hands", None)
+def hands(call: Call, argument: str) -> None:
+    verb, request = argument.split(" ", 1)
+    call.order(api.SayDone, call.session(), request=request, done=verb == "done")
+
+
+@on_event(api.HandsSettled)
+def hands_settled(tx: Tx, session: Session, event: api.HandsSettled) -> None:
+    if posting := tables.postings.get(tx, f"hands {session.id} {event.request}"):
+        words = Words(posting.language)
+        board.close(tx, posting.id, words(f"desktop.hands_{event.settlement}", person=event.by))
+
+
+def _online_session(call: Call) -> Session:
+    """A screen is wanted now, not whenever its workstation comes back."""
+    session = call.session()
+    if not (host := call.host(session)).online:
+        raise RefusalError("desktop.offline", host=host.name)
+    return session
+
+
+def _in_private(call: Call) -> Call:
+    """A screen may show anything, so a group gets neither the link nor a picture."""
+    access.require_role(call.person, "member")
+    if call.place.direct:
+        return call
+    assert call.person.home, "whoever has written has a direct chat"
+    call.say("chat.sent_directly")
+    return replace(call, place=call.person.home)
+
+
+def _stop_all(call: Call) -> None:
+    """On every workstation, whichever one the conversation is on."""
+    hosts = {each.host for each in viewings.theirs(call.tx, call.person)}
+    for host in hosts or {call.session().host}:
+        _stop(call, host)
+
+
+def _stop(call: Call, host: str, viewing: str = "") -> None:
+    for each in viewings.theirs(call.tx, call.person):
+        if each.host == host and viewing in ("", each.host_id):
+            viewings.end(call.tx, each, "stopped")
+    call.order(api.StopViewing, tables.hosts.one(call.tx, host), viewing=viewing)
+
+
+def _answer_latest(call: Call, verb: str) -> None:
+    c = tables.postings.c
+    here = c.channel == call.place.channel, c.chat == call.place.chat, c.id.startswith("hands ")
+    for posting in tables.postings.find(call.tx, *here, by=(c.position.desc(),)):
+        if posting.card.buttons and posting.place.thread == call.place.thread:
+            _, session, request = posting.id.split(" ", 2)
+            hands.run(call.within(session), f"{verb} {request}")
+            return
+    raise RefusalError("desktop.no_hands")

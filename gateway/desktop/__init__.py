@@ -1,0 +1,1 @@
+"""The gateway's half of the remote desktop: links, the viewer, and the traffic between."""

@@ -1,0 +1,42 @@
+"""Shows a workstation's owner who is watching it, and records that."""
+
+from cards.wording import Words
+from gateway import audit, board
+from gateway.board import Audience
+from gateway.desktop.viewing import Why
+from gateway.model import Host
+from gateway.store.tables import people, postings, viewings
+from gateway.store.transaction import Tx
+from gateway.views import desktop as views
+from host_agent.api.desktop import WatchingBegan
+
+
+def came(tx: Tx, host: Host, event: WatchingBegan) -> None:
+    record = viewings.first(tx, viewings.c.host == host.id, viewings.c.host_id == event.viewing)
+    # The watcher gets the card too, but a host's word alone reaches nobody but its owner.
+    places = {host.owner: people.one(tx, host.owner).home}
+    if record:
+        places[record.person] = record.place
+    for reader, place in places.items():
+        if place:
+            to = Audience(place, people.one(tx, reader).words(place), presser=reader)
+            card = views.watching(to.words, host, event)
+            board.post(tx, to, card, key=_card(host, event.viewing, reader))
+    detail = "desktop, with control" if event.control else "desktop, view only"
+    audit.record(tx, event.person, record.place if record else None, "watched", detail, host)
+
+
+def left(
+    tx: Tx, host: Host, viewing: str, person: str, why: Why, by: str = "", seconds: float = 0
+) -> None:
+    for reader in {host.owner, person}:
+        if posting := postings.get(tx, _card(host, viewing, reader)):
+            words = Words(posting.language, posting.place.prefix)
+            card = views.watched(words, host.name, person, why, by, seconds)
+            board.post(tx, Audience(posting.place, words), card, key=posting.id)
+    detail = f"desktop, {why}" + (f" by {by}" if by else "")
+    audit.record(tx, person, None, "left", detail, host)
+
+
+def _card(host: Host, viewing: str, reader: str) -> str:
+    return f"watching {host.id} {viewing} {reader}"

@@ -1,0 +1,68 @@
+"""The cards of the remote desktop."""
+
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from cards.card import Button, Card
+from cards.tree import Blocks, Paragraph, Quote, Span, plain
+from cards.wording import Words
+from gateway.model import Host
+from gateway.views.phrases import dotted, duration
+from host_agent.api.desktop import HandsAsked, WatchingBegan
+
+
+def link(words: Words, host: str, url: str, control: bool) -> Card:
+    body: Blocks = (
+        plain(words("desktop.link_control" if control else "desktop.link_view")),
+        Paragraph((Span(url, link=url),)),
+    )
+    if _is_loopback(urlsplit(url).hostname or ""):
+        body += (plain(words("desktop.only_local")),)
+    elif not url.startswith("https:"):
+        body += (plain(words("desktop.unencrypted")),)
+    title = words("desktop.title", host=host)
+    return Card(title, body, footer=words("desktop.link_lasts"), kind="result")
+
+
+def dead_link(words: Words, host: str, why: str) -> Card:
+    status = words(f"desktop.link_{why if why in ('spent', 'expired') else 'withdrawn'}")
+    return Card(words("desktop.title", host=host), status=status)
+
+
+def watching(words: Words, host: Host, event: WatchingBegan) -> Card:
+    key = "desktop.controlling" if event.control else "desktop.watching"
+    stop = f"{words.prefix}desktop stop"
+    end = Button(words("desktop.end"), f"unwatch {host.id} {event.viewing}", "danger", typed=stop)
+    return Card(
+        words(key, person=event.person, host=host.name), buttons=((end,),), tone="attention"
+    )
+
+
+def watched(words: Words, host: str, person: str, why: str, by: str, seconds: float) -> Card:
+    ending = words("desktop.ended_by", person=by) if by else words(f"desktop.ended_{why}")
+    lasted = duration(words, seconds) if seconds else ""
+    return Card(words("desktop.watched", person=person, host=host), status=dotted(ending, lasted))
+
+
+def hands(words: Words, where: str, asked: HandsAsked) -> Card:
+    typed = f"{words.prefix}desktop"
+    show = Button(words("desktop.get_link"), "desktop", "primary", typed=typed)
+    answers = tuple(
+        Button(words(f"desktop.{verb}"), f"hands {verb} {asked.request}", typed=f"{typed} {verb}")
+        for verb in ("done", "decline")
+    )
+    return Card(
+        words("desktop.hands"),
+        (Quote((plain(asked.task),)),),
+        footer=dotted(where, words("desktop.hands_waits", time=duration(words, asked.seconds))),
+        buttons=((show,), answers),
+        kind="request",
+        tone="attention",
+    )
+
+
+def _is_loopback(hostname: str) -> bool:
+    try:
+        return ip_address(hostname).is_loopback
+    except ValueError:
+        return hostname.rpartition(".")[2] == "localhost"
