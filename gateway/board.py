@@ -1,15 +1,16 @@
 """The desired state of every card. Delivery makes the chats match it."""
 
-import secrets
 from dataclasses import dataclass, replace
 
 from cards.card import Button, Card
 from cards.wording import Words
-from gateway.model import Person, Place, new_id
+from gateway.model import Person, Place, new_code, new_id
 from gateway.store.rows import Document, Meaning, Posting
 from gateway.store.tables import meanings, postings
 from gateway.store.transaction import Tx
 from host_agent.api.values import File
+
+CLOCK_SLACK = 10  # seconds, between a platform's clock and ours
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,16 @@ def retire(tx: Tx, key: str, last: Card | None = None) -> None:
         _revise(tx, replace(posting, card=card, retired=True, not_before=0))
 
 
+def was_seen(tx: Tx, key: str, by: float) -> bool:
+    """Whether someone who wrote at that time could have read the card."""
+    posting = postings.get(tx, key)
+    return bool(posting and posting.shown and (not by or by > posting.changed_at - CLOCK_SLACK))
+
+
 def forget(tx: Tx, key: str) -> None:
     """Leave a card as it is shown, so that the next one with its key is a new message."""
     postings.delete(tx, postings.c.id == key)
+    meanings.delete(tx, meanings.c.posting == key)
 
 
 def release(tx: Tx, chat: Chat) -> None:
@@ -126,7 +134,7 @@ def _seal_buttons(tx: Tx, to: Audience, key: str, card: Card) -> Card:
 
     def seal(button: Button) -> Button:
         if button.id not in known:
-            meaning = Meaning(secrets.token_urlsafe(12), key, button.id, to.session, to.presser)
+            meaning = Meaning(new_code(20), key, button.id, to.session, to.presser)
             known[button.id] = meanings.save(tx, meaning).id
         return replace(button, id=known[button.id])
 

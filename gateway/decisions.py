@@ -3,14 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from gateway import requests, turns, typed
+from gateway import board, requests, turns, typed
 from gateway.calls import Call
 from gateway.model import RefusalError, Request
 from gateway.store import tables
 from gateway.views.approval import outcome
-from host_agent.api.events import QuestionsAsked
+from host_agent.api.events import ApprovalAsked, QuestionsAsked
 from host_agent.api.invokes import Decide
 from host_agent.api.values import Question
+
+VERDICTS = "y yes ok okay allow approve n no deny 是 好 好的 可以 同意 允许 不 不行 拒绝"
 
 
 def find(call: Call, code: str, *, to_deny: bool = False) -> Request:
@@ -70,10 +72,21 @@ def answer_in_words(call: Call, text: str) -> bool:
     """Take a message as the answer, if the agent is waiting for one."""
     for request in waiting_here(call):
         turn = tables.turns.one(call.tx, request.turn)
-        if (question := open_question(request)) and turn.person == call.person.id:
+        seen = board.was_seen(
+            call.tx, requests.card_key(request, len(request.answers)), call.sent_at
+        )
+        if (question := open_question(request)) and turn.person == call.person.id and seen:
             picked = typed.numbers(text, len(question.choices))
             if len(picked) > 1 and not question.multiple:
                 raise RefusalError("request.only_one")
             answer(call, request, *([question.choices[n].label for n in picked] or [text]))
             return True
     return False
+
+
+def refuse_bare_verdict(call: Call, text: str) -> None:
+    """As a prompt, a "yes" would queue behind the very turn that waits for it."""
+    if typed.word(text) in VERDICTS.split():
+        for request in waiting_here(call):
+            if isinstance(request.asked, ApprovalAsked):
+                raise RefusalError("request.use_the_card", code=request.id)

@@ -1,11 +1,13 @@
 """Decides what a known person's text or press means, and calls it."""
 
+from dataclasses import replace
+
 from cards.card import Button, Card
 from cards.tree import plain
 from channels.protocol import Message
-from gateway import access, decisions, prompts, restore, typed
+from gateway import access, board, decisions, prompts, restore, typed
 from gateway.calls import Call
-from gateway.delivery.adapt import numbered
+from gateway.delivery.adapt import PICK, PICK_LENGTH, numbered
 from gateway.model import RefusalError
 from gateway.store import tables
 
@@ -28,6 +30,7 @@ def message(call: Call, sent: Message, *, has_buttons: bool) -> None:
     elif not text and not sent.quoted:
         raise RefusalError("chat.empty")
     elif not (text and decisions.answer_in_words(call, text)):
+        decisions.refuse_bare_verdict(call, text)
         prompts.submit_message(call, sent, text)
 
 
@@ -39,10 +42,14 @@ def press(call: Call, button: str, text: str = "") -> None:
     name, _, argument = meaning.command.partition(" ")
     command = call.about.commands[name]
     access.require_role(call.person, command.role)
-    command.run(call.within(meaning.session), f"{argument} {typed.clean(text)}".strip())
+    pressed = replace(call, bound=meaning.session, origin="" if text else f"button {meaning.id}")
+    command.run(pressed, f"{argument} {typed.clean(text)}".strip())
 
 
 def _command(call: Call, name: str, argument: str, text: str) -> None:
+    if name == PICK:
+        press(call, _picked(call, argument))
+        return
     typeable = {name: each for name, each in call.about.commands.items() if each.area}
     # Some platforms send /start when a chat is first opened.
     if command := typeable.get("help" if name == "start" else name):
@@ -64,11 +71,22 @@ def _command(call: Call, name: str, argument: str, text: str) -> None:
     call.reply(Card(body=(plain(said),), buttons=(tuple(buttons),)))
 
 
+def _picked(call: Call, written: str) -> str:
+    meanings, code = tables.meanings, typed.word(written).upper()
+    if len(code) != PICK_LENGTH:
+        return ""
+    found = meanings.find(call.tx, meanings.c.id.startswith(code, autoescape=True))
+    mine = [
+        m.id for m in found if tables.postings.one(call.tx, m.posting).channel == call.place.channel
+    ]
+    return mine[0] if len(mine) == 1 else ""
+
+
 def _numbered_button(call: Call, text: str) -> Button | None:
     """A bare number picks from the chat's last card, never from one further up."""
     postings = tables.postings
     here = postings.c.channel == call.place.channel, postings.c.chat == call.place.chat
     last = postings.first(call.tx, *here, ~postings.c.retired, by=(postings.c.position.desc(),))
-    buttons = numbered(last.card) if last and last.state != "held" else []
+    buttons = numbered(last.card) if last and board.was_seen(call.tx, last.id, call.sent_at) else []
     picked = typed.numbers(text, len(buttons))
     return buttons[picked[0]] if len(picked) == 1 else None

@@ -22,6 +22,10 @@ UNFINISHED = UNSENT + ON_HOST
 CODE_ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # codes are typed, so none look alike
 
 
+def new_code(length: int) -> str:
+    return "".join(secrets.choice(CODE_ALPHABET) for _ in range(length))
+
+
 def new_id() -> str:
     return secrets.token_hex(10)
 

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from gateway import board
+from gateway.board import Audience
 from gateway.model import Place
 from gateway.store.rows import Outgoing
-from gateway.store.tables import outbox
+from gateway.store.tables import outbox, people
 from gateway.store.transaction import Tx
+from gateway.views.phrases import notice
 from host_agent.api.invokes import Order, Prompt
 
 
@@ -53,6 +56,15 @@ def remove(tx: Tx, key: str) -> Outgoing | None:
         outbox.delete(tx, outbox.c.id == key)
         tx.wake(Lane(outgoing.host, outgoing.lane))
     return outgoing
+
+
+def drop(tx: Tx, outgoing: Outgoing) -> None:
+    """Give up on an order, and tell whoever waits for it."""
+    remove(tx, outgoing.id)
+    board.retire(tx, f"order:{outgoing.id}")
+    if outgoing.place:
+        to = Audience.of(people.one(tx, outgoing.person), outgoing.place)
+        board.post(tx, to, notice(to.words("problem.order_expired"), "attention"))
 
 
 def amend_prompt(tx: Tx, turn: str, **changes: object) -> None:

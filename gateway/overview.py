@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cards.tree import Blocks
 from cards.wording import Words
 from gateway import access, requests, turns
-from gateway.model import Host, Person, Place
+from gateway.model import Host, Person, Place, Turn
 from gateway.store import tables
 from gateway.store.transaction import Tx
 from gateway.views import status
@@ -15,6 +15,13 @@ from gateway.views import status
 def owned(tx: Tx, person: Person) -> list[Host]:
     hosts = tables.hosts
     return hosts.find(tx, hosts.c.owner == person.id, ~hosts.c.revoked, by=(hosts.c.name,))
+
+
+def running(tx: Tx, person: Person) -> list[Turn]:
+    """Their own turns, and those on their workstations."""
+    c = tables.turns.c
+    theirs = (c.person == person.id) | c.host.in_([host.id for host in owned(tx, person)])
+    return turns.unfinished(tx, theirs, c.phase == "running")
 
 
 def everything(tx: Tx, person: Person, place: Place) -> Blocks:

@@ -1,14 +1,13 @@
 """Who is behind an account, and how accounts are joined to a person."""
 
 import re
-import secrets
 from collections.abc import Mapping
 from dataclasses import replace
 
 from cards.wording import language_of
 from channels.protocol import Sender
 from gateway import typed
-from gateway.model import CODE_ALPHABET, Account, LinkCode, Person, Place, RefusalError
+from gateway.model import Account, LinkCode, Person, Place, RefusalError, new_code
 from gateway.settings import PersonSettings
 from gateway.store.tables import accounts, link_codes, people
 from gateway.store.transaction import Tx
@@ -87,7 +86,7 @@ def meet(tx: Tx, person: Person, sender: Sender, place: Place) -> Person:
 
 def new_link_code(tx: Tx, person: str) -> str:
     link_codes.delete(tx, link_codes.c.person == person)
-    code = "".join(secrets.choice(CODE_ALPHABET) for _ in range(LINK_LENGTH))
+    code = new_code(LINK_LENGTH)
     link_codes.save(tx, LinkCode(hash_secret(code), person, tx.now + LINK_SECONDS))
     return code
 

@@ -27,16 +27,26 @@ def project(tx: Tx, host_id: str, entries: Sequence[Entry]) -> int:
     for entry in entries:
         if entry.number <= host.cursor:
             continue
-        try:
-            with tx.db.begin_nested():
-                _apply(tx, host, entry)
-        except OperationalError:  # the store's trouble, not the entry's: it is read again
-            raise
-        except Exception:
-            log.exception("Skipped entry %d of %s's journal", entry.number, host.name)
+        ended = entry.event
+        if not _attempt(tx, host, entry) and isinstance(ended, events.TurnEnded):
+            # Whatever else is wrong with its card, the turn must end and its answer arrive.
+            bare = events.TurnEnded(outcome=ended.outcome, answer=ended.answer, verbatim=True)
+            _attempt(tx, host, entry.model_copy(update={"event": bare}))
         host = replace(host, cursor=entry.number)
     tables.hosts.change(tx, tables.hosts.c.id == host.id, cursor=host.cursor)
     return host.cursor
+
+
+def _attempt(tx: Tx, host: Host, entry: Entry) -> bool:
+    try:
+        with tx.db.begin_nested():
+            _apply(tx, host, entry)
+    except OperationalError:  # the store's trouble, not the entry's: it is read again
+        raise
+    except Exception:
+        log.exception("Could not show entry %d of %s's journal", entry.number, host.name)
+        return False
+    return True
 
 
 def _apply(tx: Tx, host: Host, entry: Entry) -> None:
@@ -83,9 +93,8 @@ def _post(tx: Tx, turn: Turn, event: object) -> None:
     match event:
         case events.ApprovalAsked() | events.QuestionsAsked():
             requests.ask(tx, turn, event)
-        case events.ToolCalled(tool=tool, summary=summary):
-            session = tables.sessions.one(tx, turn.session)
-            audit.record(tx, turn.person, turn.place, "ran", f"{tool} {summary}", session)
+        case events.ToolCalled() | events.ToolFinished():
+            audit.record_tool(tx, turn, event)
         case events.ApprovalGiven():
             requests.count(tx, turn, event)
         case events.RequestReminded():

@@ -24,6 +24,8 @@ def submit(call: Call, text: str, **fields: Any) -> Turn:
     """`fields` are those of `Prompt`."""
     tx, session = call.tx, call.session()
     _require_length(text)
+    if call.origin and tables.turns.count(tx, tables.turns.c.origin == call.origin):
+        raise RefusalError("turn.sent_already")
     if len(turns.unfinished(tx, tables.turns.c.person == call.person.id)) >= MOST_WAITING:
         raise RefusalError("chat.too_many_waiting", most=MOST_WAITING)
     prompt = call.draft_order(Prompt, session.id, text=text, setup=session.setup, **fields)
@@ -92,7 +94,9 @@ def reword(call: Call, turn: Turn, text: str) -> None:
 
 def stop(call: Call, stopping: Sequence[Turn], *, only_queued: bool = False) -> None:
     """Stop turns of one session, whether or not they have reached the workstation."""
-    session = _session(call, stopping[0])
+    session = tables.sessions.one(call.tx, stopping[0].session)
+    if any(turn.person != call.person.id for turn in stopping):  # one's own can always be stopped
+        access.require_use(call.tx, call.person, call.place, session)
     for turn in stopping:
         if turn.phase in UNSENT:
             turns.withdraw(call.tx, turn)

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from gateway import outbox, requests, turns
+from gateway import access, outbox, requests, turns
 from gateway.model import UNSENT, Host, Person, Place, Turn, new_id
 from gateway.roster import RosterChanged
 from gateway.store import tables
 from gateway.store.transaction import Tx
 from host_agent.api.events import TurnEnded
-from host_agent.api.invokes import Stop
+from host_agent.api.invokes import Decide, Stop
 from host_agent.api.sharing import SetShare
 from host_agent.api.values import Actor, Problem, Share
 
@@ -24,7 +24,8 @@ def remove_person(tx: Tx, person: Person) -> None:
         if host.owner == person.id and not host.local:
             revoke_host(tx, host)
             continue
-        for share in host.offer.shares if host.offer else ():
+        pending = [share for _, share in _pending_shares(tx, host)]
+        for share in (*(host.offer.shares if host.offer else ()), *pending):
             if share.person == person.id or host.owner == person.id:
                 end_share(tx, host, share)
 
@@ -33,20 +34,62 @@ def halt_work(tx: Tx, person: Person) -> None:
     """Nothing more is done in this person's name."""
     for turn in turns.unfinished(tx, tables.turns.c.person == person.id):
         _stop(tx, turn)
+    for request in requests.waiting(tx, *turns.unfinished(tx)):
+        if any(person.id in names for names in request.given):  # their yes must not be one of two
+            turn = tables.turns.one(tx, request.turn)
+            owner = Actor(person=tables.hosts.one(tx, turn.host).owner)
+            why = f"{person.id} had approved it, and no longer may. Ask again."
+            denial = Decide(
+                key=new_id(),
+                actor=owner,
+                session=turn.session,
+                request=request.host_id,
+                verdict="deny",
+                reason=why,
+            )
+            outbox.enqueue(tx, turn.host, denial, None, in_line=False)
     tables.outbox.delete(
         tx, tables.outbox.c.person == person.id, ~tables.outbox.c.name.in_(_UNDOING)
     )
 
 
-def end_share(tx: Tx, host: Host, share: Share, reply_to: Place | None = None) -> None:
-    """The host stops the turns that it covered."""
-    host = tables.hosts.one(tx, host.id)
-    assert host.offer, "shares are known from an offer"
-    others = tuple(each for each in host.offer.shares if each != share)
-    tables.hosts.save(tx, replace(host, offer=host.offer.model_copy(update={"shares": others})))
-    ended = share.model_copy(update={"rights": ()})
-    order = SetShare(key=new_id(), actor=Actor(person=host.owner), session="", share=ended)
-    outbox.enqueue(tx, host.id, order, reply_to, in_line=True)
+def end_share(tx: Tx, host: Host, share: Share, reply_to: Place | None = None) -> bool:
+    """Returns whether there was one, given or on its way. The host stops what it covered."""
+    host, found = tables.hosts.one(tx, host.id), False
+    for outgoing, granted in _pending_shares(tx, host):
+        if granted.key == share.key:
+            found = bool(outbox.remove(tx, outgoing))
+    if host.offer and share.key in (each.key for each in host.offer.shares):
+        others = tuple(each for each in host.offer.shares if each.key != share.key)
+        tables.hosts.save(tx, replace(host, offer=host.offer.model_copy(update={"shares": others})))
+        found = True
+    if found:
+        ended = share.model_copy(update={"rights": ()})
+        order = SetShare(key=new_id(), actor=Actor(person=host.owner), session="", share=ended)
+        outbox.enqueue(tx, host.id, order, reply_to, in_line=True)
+        _withdraw_unshared(tx, host)
+    return found
+
+
+def _pending_shares(tx: Tx, host: Host) -> list[tuple[str, Share]]:
+    waiting = tables.outbox.find(
+        tx, tables.outbox.c.host == host.id, tables.outbox.c.name == SetShare.name
+    )
+    orders = (SetShare.model_validate_json(each.body) for each in waiting)
+    return [(order.key, order.share) for order in orders if order.share.rights]
+
+
+def _withdraw_unshared(tx: Tx, host: Host) -> None:
+    """What guests left waiting could otherwise reach the host before the news does."""
+    for turn in turns.unfinished(
+        tx, tables.turns.c.host == host.id, tables.turns.c.phase.in_(UNSENT)
+    ):
+        person, session = tables.people.one(tx, turn.person), tables.sessions.one(tx, turn.session)
+        if not access.may(tx, person, turn.place, session, "prompt"):
+            _stop(tx, turn)
+    decisions = tables.outbox.c.host == host.id, tables.outbox.c.name == Decide.name
+    for outgoing in tables.outbox.find(tx, *decisions, tables.outbox.c.person != host.owner):
+        outbox.drop(tx, outgoing)
 
 
 def revoke_host(tx: Tx, host: Host) -> None:

@@ -1,12 +1,11 @@
 """Approvals and questions at the gateway: their codes, their records and their cards."""
 
-import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gateway import access, audit, board, people, turns
 from gateway.board import Audience
-from gateway.model import CODE_ALPHABET, Person, Place, Request, Turn
+from gateway.model import Person, Place, Request, Turn, new_code
 from gateway.store import tables
 from gateway.store.rows import Seen
 from gateway.store.tables import codes, requests
@@ -23,6 +22,7 @@ from host_agent.api.events import (
 
 CODE_LENGTH = 5
 AUDITED = {"allowed": "approved", "always": "approved", "denied": "denied", "answered": "answered"}
+AUDITED |= {"timed_out": "timed_out"}
 
 Asked = ApprovalAsked | QuestionsAsked
 
@@ -50,7 +50,7 @@ def ask(tx: Tx, turn: Turn, asked: Asked) -> None:
 
 def remind(tx: Tx, turn: Turn, reminded: RequestReminded) -> None:
     if (request := _known(tx, turn, reminded.request)) and not request.settled:
-        for person, to in _audiences(tx, turn, request):
+        for _, person, to in _audiences(tx, turn, request):
             if not to.place.direct or person.id not in _approvers(request.given):
                 card = reminder_card(to.words, request, reminded.seconds, turns.where(tx, turn))
                 board.post(tx, to, card)
@@ -65,7 +65,7 @@ def count(tx: Tx, turn: Turn, approval: ApprovalGiven) -> None:
 def settle(tx: Tx, turn: Turn, settled: RequestSettled) -> None:
     if (request := _known(tx, turn, settled.request)) and not request.settled:
         if action := AUDITED.get(settled.settlement):
-            _record(tx, turn, request, action, set(settled.by.split(", ")))
+            _record(tx, turn, request, action, set((settled.by or turn.person).split(", ")))
         show(tx, turn, replace(request, settled=settled))
 
 
@@ -81,16 +81,24 @@ def show(tx: Tx, turn: Turn, request: Request) -> None:
     where, asked = turns.where(tx, turn), request.asked
     if isinstance(asked, ApprovalAsked):
         label = tables.sessions.one(tx, turn.session).label
-        for number, (person, to) in enumerate(_audiences(tx, turn, request)):
+        requester = tables.people.one(tx, turn.person)
+        approvers = [name for name, _ in request.copies]
+        approvers += [requester.id] * may_decide(tx, requester, turn.place, turn, asked)
+        for number, person, to in _audiences(tx, turn, request):
             decides = not to.place.direct or may_decide(tx, person, to.place, turn, asked)
-            viewing = Viewing(where, turn.person if number else "", label, decides)
+            viewing = Viewing(where, turn.person if number else "", label, decides, approvers)
             card, document = approval_card(to.words, request, asked, viewing)
-            board.post(tx, to, card, key=f"request:{request.id}:{number}", document=document)
+            board.post(tx, to, card, key=card_key(request, number), document=document)
         return
     to = turns.audience(tx, turn)
     for index in range(min(len(request.answers) + 1, len(asked.questions))):
         card = question_card(to.words, request, asked, index, where)
-        board.post(tx, to, card, key=f"request:{request.id}:{index}")
+        board.post(tx, to, card, key=card_key(request, index))
+
+
+def card_key(request: Request, number: int) -> str:
+    """Of an approval's copy, or of a question."""
+    return f"request:{request.id}:{number}"
 
 
 def _others_to_ask(tx: Tx, turn: Turn, asked: Asked) -> Iterator[tuple[str, Place]]:
@@ -111,10 +119,11 @@ def _others_to_ask(tx: Tx, turn: Turn, asked: Asked) -> Iterator[tuple[str, Plac
             yield person.id, home
 
 
-def _audiences(tx: Tx, turn: Turn, request: Request) -> Iterator[tuple[Person, Audience]]:
-    for name, place in ((turn.person, turn.place), *request.copies):
+def _audiences(tx: Tx, turn: Turn, request: Request) -> Iterator[tuple[int, Person, Audience]]:
+    for number, (name, place) in enumerate(((turn.person, turn.place), *request.copies)):
         person = tables.people.one(tx, name)
-        yield person, Audience.of(person, place, turn.session)
+        if not (person.removed and place.direct):
+            yield number, person, Audience.of(person, place, turn.session)
 
 
 def _approvers(given: Sequence[Sequence[str]]) -> set[str]:
@@ -135,6 +144,6 @@ def _known(tx: Tx, turn: Turn, host_id: str) -> Request | None:
 
 def _new_code(tx: Tx) -> str:
     while True:
-        code = "".join(secrets.choice(CODE_ALPHABET) for _ in range(CODE_LENGTH))
+        code = new_code(CODE_LENGTH)
         if not codes.get(tx, code):
             return codes.save(tx, Seen(code, tx.now)).id

@@ -7,17 +7,13 @@ spent. Results that were unsent stay, since showing one twice is better than los
 import time
 from pathlib import Path
 
-from cards.card import Card
 from gateway import board, outbox, requests, turns
-from gateway.board import Audience
 from gateway.model import new_id
 from gateway.store import tables
 from gateway.store.rows import Note, Outgoing
 from gateway.store.transaction import Tx, open_store
-from gateway.views.phrases import explain
 from host_agent.api.invokes import Prompt, Stop
 from host_agent.api.sharing import SetShare
-from host_agent.api.values import Problem
 
 
 async def make_safe(folder: Path) -> None:
@@ -45,8 +41,8 @@ def _make_safe(tx: Tx) -> None:
         if posting.card.kind == "request" and not posting.shown:
             board.retire(tx, posting.id)
     for outgoing in tables.outbox.find(tx):
-        if not _harmless(outgoing):
-            _drop(tx, outgoing)
+        if not _harmless(outgoing):  # its host forgets keys in time, and would obey it again
+            outbox.drop(tx, outgoing)
 
 
 def _harmless(outgoing: Outgoing) -> bool:
@@ -54,13 +50,3 @@ def _harmless(outgoing: Outgoing) -> bool:
     if outgoing.name == SetShare.name:
         return not SetShare.model_validate_json(outgoing.body).share.rights
     return outgoing.name in (Prompt.name, Stop.name)
-
-
-def _drop(tx: Tx, outgoing: Outgoing) -> None:
-    """Its host forgets keys after a while, and would then obey it again."""
-    outbox.remove(tx, outgoing.id)
-    board.retire(tx, f"order:{outgoing.id}")
-    if outgoing.place:
-        to = Audience.of(tables.people.one(tx, outgoing.person), outgoing.place)
-        why = explain(to.words, Problem(code="order_interrupted"))
-        board.post(tx, to, Card(body=why, tone="attention"))

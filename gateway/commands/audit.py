@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 
 from cards.card import Card
 from cards.tree import Items, Paragraph, Span, plain
@@ -19,10 +19,11 @@ EXPORTED = 10_000
 
 @command("audit", "people", role="viewer")
 def show_audit(call: Call, argument: str) -> None:
-    if typed.word(argument) not in ("", "export"):
+    words, (verb, day) = call.words, typed.split(argument)
+    if verb not in ("", "export"):
         raise RefusalError("audit.usage")
-    words = call.words
-    entries = audit.visible(call.tx, call.person, EXPORTED if argument else SHOWN)
+    before = _end_of(day) if day else call.tx.now
+    entries = audit.visible(call.tx, call.person, EXPORTED if argument else SHOWN, before)
     if not entries:
         raise RefusalError("audit.empty")
     names = {host.id: host.name for host in tables.hosts.find(call.tx)}
@@ -34,6 +35,13 @@ def show_audit(call: Call, argument: str) -> None:
         listed = Items(tuple((_line(each, names),) for each in entries))
         call.reply_privately(Card(words("audit.title"), (listed,), footer=words("audit.usage")))
     call.record("viewed", "audit")
+
+
+def _end_of(day: str) -> float:
+    try:
+        return datetime.combine(date.fromisoformat(typed.name(day)), time.max, UTC).timestamp()
+    except ValueError:
+        raise RefusalError("audit.usage") from None
 
 
 def _line(entry: AuditEntry, names: dict[str, str]) -> Paragraph:

@@ -5,7 +5,7 @@ from cards.tree import Block, Heading, Paragraph, Span, plain
 from gateway import access
 from gateway.calls import Call, command
 
-AREAS = ("session", "setup", "work", "deciding", "people")
+AREAS = ("session", "setup", "work", "deciding", "people", "bigger")
 
 
 @command("help", "session", role="viewer")

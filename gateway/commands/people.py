@@ -130,7 +130,7 @@ def _set_role(call: Call, person: Person, role: Role) -> None:
     person = tables.people.save(call.tx, replace(person, role=role))
     if not access.has_role(person, "member"):
         removal.halt_work(call.tx, person)
-    call.record("promoted", f"{person.id} {role}")
+    call.record("role_set", f"{person.id} {role}")
     call.say("people.role_set", name=person.id, role=role)
 
 

@@ -45,15 +45,15 @@ def share(call: Call, argument: str) -> None:
         | _whom(call, who)
     )
     if off:
-        _end(call, host, wanted.project, wanted.person or wanted.chat)
+        _end(call, host, wanted)
     else:
         call.order(SetShare, host, in_line=True, share=wanted)
 
 
 @command("unshare", None)
 def unshare(call: Call, argument: str) -> None:
-    host_id, project, whom = argument.split("\n")
-    _end(call, tables.hosts.one(call.tx, host_id), project, whom)
+    host_id, _, written = argument.partition(" ")
+    _end(call, tables.hosts.one(call.tx, host_id), Share.model_validate_json(written))
 
 
 @reply_to(SetShare)
@@ -76,14 +76,12 @@ def _whom(call: Call, who: str) -> dict[str, str]:
     return {"chat": call.place.chat_id}
 
 
-def _end(call: Call, host: Host, project: str, whom: str) -> None:
-    shares = host.offer.shares if host.offer and host.owner == call.person.id else ()
-    found = next((s for s in shares if (s.project, s.person or s.chat) == (project, whom)), None)
-    if not found:
+def _end(call: Call, host: Host, ending: Share) -> None:
+    if not removal.end_share(call.tx, host, ending, call.place):
         raise RefusalError("share.none_such")
-    removal.end_share(call.tx, host, found, call.place)
     if not host.online:
-        call.say("share.taken", share=_describe(call, call.words, found))
+        ended = ending.model_copy(update={"rights": ()})
+        call.say("share.taken", share=_describe(call, call.words, ended))
 
 
 def _list(call: Call) -> None:
@@ -98,7 +96,7 @@ def _list(call: Call) -> None:
     buttons = [
         Button(
             words("share.end_nth", n=n),
-            f"unshare {host.id}\n{each.project}\n{each.person or each.chat}",
+            f"unshare {host.id} {each.model_dump_json()}",
         )
         for n, (host, each) in enumerate(shares, 1)
     ]

@@ -1,11 +1,12 @@
 """`/status`. It is answered from the gateway's own records, so it never waits for a workstation."""
 
-from cards.card import Card
+from cards.card import Button, Card
 from cards.tree import Blocks
 from gateway import overview, sessions
 from gateway.calls import Call, command
 from gateway.store import tables
 from gateway.views import status
+from gateway.views.phrases import rows, shorten
 
 
 @command("status", "session", role="viewer")
@@ -27,4 +28,10 @@ def show_status(call: Call, _argument: str) -> None:
     stuck = postings.c.state == "held", ~postings.c.id.startswith("stranger:")
     if held := postings.count(tx, *stuck):
         troubles[words("status.delivery")] = words("status.held", n=held)
-    call.reply(Card(words("status.title"), body + status.troubles(words, troubles)))
+    running = overview.running(tx, call.person) if call.place.direct else []
+    stops = [
+        Button(f"{words('turn.stop')}: {shorten(t.text, 24)}", f"halt {t.id}", "danger")
+        for t in running
+    ]
+    body += status.troubles(words, troubles)
+    call.reply(Card(words("status.title"), body, buttons=rows(stops[: status.LISTED])))

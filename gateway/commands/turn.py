@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from cards.card import Button, Card
 from cards.tree import Items, plain
-from gateway import board, prompts, turns, typed
+from gateway import access, board, prompts, turns, typed
 from gateway.calls import Call, command, reply_to
 from gateway.model import UNFINISHED, RefusalError, Turn
 from gateway.store import tables
@@ -44,10 +44,11 @@ def stop(call: Call, _argument: str) -> None:
 @command("halt", None)
 def halt(call: Call, turn_id: str) -> None:
     """Stop on a running turn also cancels what is queued behind it, as `/stop` does."""
-    turn = _turn(call, turn_id)
-    if turn.phase not in UNFINISHED:
+    turn = tables.turns.get(call.tx, turn_id)
+    if not turn or turn.phase not in UNFINISHED:
         raise RefusalError("turn.already_over")
-    prompts.stop(call, _unfinished(call) if turn.phase == "running" else [turn])
+    behind = _unfinished(call.within(turn.session)) if turn.phase == "running" else []
+    prompts.stop(call, behind if turn in behind else [turn])
 
 
 @command("queue", "session")
@@ -92,8 +93,15 @@ def reworded(call: Call, _order: Reword, _receipt: Receipt) -> None:
 
 
 def _unfinished(call: Call) -> list[Turn]:
-    session = call.existing_session()
-    return turns.unfinished(call.tx, tables.turns.c.session == session.id) if session else []
+    """Of this session. Someone who can no longer use it still has their own."""
+    if not (session := call.session_here()):
+        return []
+    every = turns.unfinished(call.tx, tables.turns.c.session == session.id)
+    own = [turn for turn in every if turn.person == call.person.id]
+    if own and not access.may(call.tx, call.person, call.place, session, "prompt"):
+        return own
+    access.require_use(call.tx, call.person, call.place, session)
+    return every
 
 
 def _turn(call: Call, turn_id: str) -> Turn:

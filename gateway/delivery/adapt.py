@@ -7,6 +7,9 @@ from cards.tree import Block, Items, Paragraph, Span, plain
 from cards.wording import Words
 from channels.protocol import Capabilities
 
+PICK = "pick"  # the command that presses a button by the start of its id
+PICK_LENGTH = 5
+
 
 def adapt(card: Card, can: Capabilities, words: Words) -> Card:
     if not can.buttons:
@@ -18,20 +21,28 @@ def adapt(card: Card, can: Capabilities, words: Words) -> Card:
 
 
 def numbered(card: Card) -> list[Button]:
-    """The buttons that are picked by their number where there are no buttons."""
+    """The buttons that a bare number picks: only a list of choices has them.
+
+    An answer may end on a numbered list of its own, and a reply to that must press nothing.
+    """
     buttons = [button for row in card.buttons for button in row if not button.asks]
-    return [] if any(button.typed for button in buttons) else buttons
+    is_list = card.kind != "result" and len(buttons) > 1 and not any(b.typed for b in buttons)
+    return buttons if is_list else []
 
 
 def _spelled_out(card: Card, words: Words) -> list[Block]:
-    # A question's choices are typed as numbers, and its body already lists them.
-    blocks: list[Block] = [
-        Paragraph((Span(words("chat.to_do", label=button.label)), Span(button.typed, code=True)))
-        for row in card.buttons
-        for button in row
-        if button.typed and not button.typed.isdigit()
-    ]
     if choices := numbered(card):
-        blocks.append(Items(tuple((plain(button.label),) for button in choices), start=1))
-        blocks.append(plain(words("chat.reply_with_number")))
-    return blocks
+        listed = Items(tuple((plain(button.label),) for button in choices), start=1)
+        return [listed, plain(words("chat.reply_with_number"))]
+    buttons = [button for row in card.buttons for button in row if not button.asks]
+    if any(button.typed.isdigit() for button in buttons):
+        return []  # a question's body already lists its choices
+    return [
+        Paragraph(
+            (
+                Span(words("chat.to_do", label=button.label)),
+                Span(button.typed or f"{words.prefix}{PICK} {button.id[:PICK_LENGTH]}", code=True),
+            )
+        )
+        for button in buttons
+    ]

@@ -117,9 +117,17 @@ class Courier:
 def _next(tx: Tx, lane: Lane) -> Outgoing | None:
     while outgoing := outbox.head(tx, lane):
         stale = tx.now - outgoing.created_at >= STALE_SECONDS
-        if outgoing.name != Prompt.name or not (stale or restore.predates(tx, outgoing.created_at)):
+        if orders()[outgoing.name].keeps or not (
+            stale or restore.predates(tx, outgoing.created_at)
+        ):
             return outgoing
-        turns.hold(tx, tables.turns.one(tx, outgoing.id))
+        if outgoing.name != Prompt.name:
+            outbox.drop(tx, outgoing)
+            continue
+        # Those behind it may build on it.
+        session = tables.turns.c.session == lane.id
+        for turn in turns.unfinished(tx, session, tables.turns.c.phase == "sending"):
+            turns.hold(tx, turn)
     return None
 
 

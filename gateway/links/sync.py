@@ -36,6 +36,7 @@ def greet(tx: Tx, host_id: str, greeting: Greeting) -> Resumption:
     if host.epochs not in ("", epochs) or host.cursor > greeting.newest:
         # One of the stores was replaced, so neither can vouch for what has already run.
         host = replace(host, cursor=0)
+        tables.outbox.change(tx, tables.outbox.c.host == host.id, created_at=0)  # all is stale
         for turn in unfinished:
             requests.void(tx, turn)
             if turn.phase == "sending":

@@ -1,6 +1,7 @@
 """The card that asks whether an agent may do something."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cards.card import Button, Card, Tone
@@ -30,6 +31,7 @@ class Viewing:
     requester: str = ""  # named on the copies that go to others
     label: str = ""  # of the worker that asks
     decides: bool = True  # a yes from this chat could count
+    approvers: Sequence[str] = ()  # who was asked
 
 
 def approval_card(
@@ -52,7 +54,7 @@ def approval_card(
     card = Card(
         title,
         tuple(body),
-        _tally(words, request, asked),
+        _tally(words, request, asked, viewing.approvers),
         footer=dotted(where, words("request.code", code=request.id), waits),
         buttons=_buttons(words, request.id, always=bool(asked.rule)) if viewing.decides else (),
         kind="request",
@@ -66,15 +68,15 @@ def outcome(words: Words, settled: RequestSettled) -> str:
     return dotted(said, shorten(settled.reason, 200))
 
 
-def _tally(words: Words, request: Request, asked: ApprovalAsked) -> str:
+def _tally(words: Words, request: Request, asked: ApprovalAsked, approvers: Sequence[str]) -> str:
     """Who has approved, and who still could. Nothing where one tap in this chat settles it."""
     if not request.copies and asked.quorums == (Quorum(),):
         return ""
     lines = []
     for index, quorum in enumerate(asked.quorums):
         given = request.given[index] if request.given else ()
-        open_to = quorum.among or [name for name, _ in request.copies]
-        missing = [name for name in open_to if name not in (*given, quorum.excluded)]
+        counted = {name.casefold() for name in (*given, quorum.excluded)}
+        missing = [name for name in quorum.among or approvers if name.casefold() not in counted]
         lines.append(
             dotted(
                 words("request.tally", n=len(given), of=quorum.count)

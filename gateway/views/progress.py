@@ -48,7 +48,7 @@ def quoted(turn: Turn, most: int = 80) -> tuple[Block, ...]:
 
 
 def _waiting(words: Words, turn: Turn, host: Host, where: str) -> Card:
-    buttons = ((Button(words("turn.cancel"), f"halt {turn.id}", typed=f"{words.prefix}stop"),),)
+    buttons = ((Button(words("turn.cancel"), f"halt {turn.id}"),),)
     if host.online and turn.phase != "queued":
         title = words("turn.starting")
         return Card(title, footer=where, buttons=buttons, kind="progress", tone="working")

@@ -77,6 +77,7 @@ class Order(Invoke[ReceiptT]):
     # Whether others than the owner may send it: if they may prompt on the session's project, or
     # as its own handler checks.
     guests: ClassVar[Literal["never", "prompting", "checked"]] = "never"
+    keeps: ClassVar[bool] = False  # it is still meant, however long it had to wait
     deed: ClassVar[str] = ""  # what the audit calls it, once it is confirmed
 
     key: str
@@ -104,6 +105,7 @@ class Reword(Order[Receipt]):
     """Changes a queued turn's text. Refused once it has started with another text."""
 
     name = "turn.reword"
+    keeps = True
     guests = "prompting"
 
     turn: str
@@ -114,6 +116,7 @@ class Stop(Order[Receipt]):
     """Ends these turns as stopped. One that has not arrived yet will never run."""
 
     name = "turn.stop"
+    keeps = True
     guests = "prompting"
     deed = "stopped"
 
@@ -125,6 +128,7 @@ class Configure(Order[Receipt]):
     """Changes a session's setup, creating the session if need be. Its project never changes."""
 
     name = "session.configure"
+    keeps = True
     guests = "prompting"
     deed = "configured"
 
@@ -152,6 +156,7 @@ class Decide(Order[Receipt]):
     """The first valid decision settles a request; later ones are refused as `already_settled`."""
 
     name = "request.decide"
+    keeps = True
     guests = "checked"
 
     request: str

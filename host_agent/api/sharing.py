@@ -8,6 +8,7 @@ class SetShare(Order[Receipt]):
     """Replaces what that person or chat had on that project. With no rights, it ends the share."""
 
     name = "share.set"
+    keeps = True
     deed = "shared"
 
     share: Share

@@ -36,6 +36,11 @@ class Share(Wire):
     rights: tuple[Right, ...] = ()
     until: float | None = None  # in seconds since the epoch
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """A share replaces the one with the same key."""
+        return self.project, self.person, self.chat
+
     def lasts(self, now: float) -> bool:
         return self.until is None or now < self.until
 

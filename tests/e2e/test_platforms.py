@@ -46,6 +46,7 @@ async def test_the_project_is_browsed_with_buttons_or_numbers(orcalink, chat):
     await chat.say("!file “docs”")
     if "buttons" in chat.lacks:
         await chat.sees("说明.md")
+        await orcalink.delivered("up")
         await chat.say("1")
     else:
         await chat.tap(await chat.sees(button="说明.md"), "说明.md")

@@ -116,12 +116,13 @@ async def test_the_audit_shows_contents_only_to_those_they_belong_to(office, cha
     await office.restart()
     prompt = await office.asking(text="secret plan")
     await chat.press(await chat.button("Allow"), "Allow")
-    ran = events.ToolCalled(call="1", tool="Bash", summary="make test")
+    calls = [events.ToolCalled(call=call, tool="Bash", summary="make test") for call in "12"]
+    ends = [events.ToolFinished(call=call, ok=call == "1") for call in "12"]
     await host.write(
-        prompt, events.RequestSettled(request="r1", settlement="allowed", by="ada"), ran
+        prompt, events.RequestSettled(request="r1", settlement="allowed", by="ada"), *calls, *ends
     )
     await chat.say("/file notes.txt")
-    await office.stored(tables.audit, 5)
+    await office.stored(tables.audit, 6)
 
     async def export(sender):
         await chat.say("/audit export", sender)
@@ -130,7 +131,14 @@ async def test_the_audit_shows_contents_only_to_those_they_belong_to(office, cha
         return [json.loads(line) for file in files for line in file.text.splitlines()]
 
     own, admins = await export(Sender("1")), await export(Sender("3"))
-    assert {entry["action"] for entry in own} == {"paired", "asked", "approved", "ran", "viewed"}
+    assert {entry["action"] for entry in own} == {
+        "paired",
+        "asked",
+        "approved",
+        "ran",
+        "tried",
+        "viewed",
+    }
     asked = {
         "person": "ada",
         "host": "laptop",
@@ -139,6 +147,6 @@ async def test_the_audit_shows_contents_only_to_those_they_belong_to(office, cha
         "detail": "secret plan",
     }
     assert asked.items() <= own[1].items()
-    assert [e["action"] for e in admins[:5]] == [e["action"] for e in own]
-    assert not any(entry["detail"] or entry["project"] for entry in admins[:5])
+    assert [e["action"] for e in admins[:6]] == [e["action"] for e in own]
+    assert not any(entry["detail"] or entry["project"] for entry in admins[:6])
     assert await export(BOB) == []

@@ -134,6 +134,7 @@ async def test_questions_take_a_choice_several_choices_and_free_text(office, cha
     for label in ("Blue", "Green", "Red", "Green", "Send"):
         await chat.press(second, label)
     await chat.sees("Else?")
+    await office.settled()
     await chat.say("Teal, please")
 
     assert (await host.gets(Decide)).answers == (("Green",), ("Red", "Blue"), ("Teal, please",))
@@ -163,5 +164,23 @@ async def test_without_buttons_choices_are_typed_as_numbers(office, host):
     await office.restart(chat := MemoryChannel(buttons=False, edits=False, deletes=False))
     await ask(office, Question(text="Several?", choices=COLOURS, multiple=True))
     await chat.sees("Several?")
+    await office.settled()
     await chat.say("３，１")
     assert (await host.gets(Decide)).answers == (("Red", "Blue"),)
+
+
+async def test_a_message_written_before_the_question_is_no_answer_to_it(office, chat, host):
+    await ask(office, Question(text="Drop which table?"))
+    await chat.sees("Drop which table?")
+    await office.settled()
+    await chat.say("look at users", sent_at=office.store.clock() - 300)
+    assert (await host.gets(Prompt)).text == "look at users"
+    assert not host.got(Decide)
+
+
+async def test_a_bare_yes_neither_approves_nor_queues(office, chat, host):
+    await office.asking()
+    code = code_on(await chat.button("Allow"))
+    await chat.say("好的。")
+    await chat.sees(f"send /approve {code}")
+    assert len(host.orders) == 1

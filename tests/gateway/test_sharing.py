@@ -7,7 +7,7 @@ from channels.protocol import Sender
 from gateway.settings import PersonSettings
 from gateway.store import tables
 from host_agent.api import events
-from host_agent.api.invokes import Decide, Prompt
+from host_agent.api.invokes import Decide, Prompt, Stop
 from host_agent.api.sharing import SetShare
 from host_agent.api.values import Action, Quorum, Share
 from relay.errors import LinkError
@@ -175,3 +175,48 @@ async def test_the_table_of_who_may_do_what_is_true(office, chat, line, cells):
         await office.settled()
         replies = " ".join(sent.text for key, sent in chat.shown.items() if key not in before)
         assert bool(re.search(refusals, replies)) == ("yes" not in cell), (who, replies)
+
+
+async def test_a_session_taken_to_a_direct_chat_leaves_its_group(office, chat):
+    await office.running(group="team", thread="t")
+    await chat.say("/sessions 1")
+    await office.asking("private command", text="private prompt")
+    await chat.say("/status", BOB, group="team", thread="t")
+    await chat.sees("Nothing is running")
+    assert all(sent.to.chat == "1" for sent in chat.showing("private"))
+
+
+async def test_nothing_of_a_share_ended_offline_reaches_the_workstation(office, chat, host):
+    await office.share(BOB_PROMPTS)
+    await office.host_leaves()
+    await chat.say("waiting prompt", BOB)
+    for line in ("/share vic", "/share vic off", "/share bob blog off"):
+        await chat.say(line)
+    host.connect()
+    await office.stored(tables.outbox, 0)
+    assert not host.got(Prompt)
+    assert [order.share.rights for order in host.got(SetShare)] == [(), ()]
+
+
+async def test_a_turn_can_be_stopped_after_its_share_has_run_out(office, chat, host):
+    await office.share(BOB_PROMPTS)
+    prompt = await office.running(sender=BOB)
+    await office.share()
+    await chat.say("/stop", BOB)
+    await chat.say("/status")
+    await chat.press(await chat.button("Stop: work"), "Stop: work")
+    stops = [await host.gets(Stop) for _ in range(2)]
+    assert {(stop.actor.person, stop.turns) for stop in stops} == {
+        (who, (prompt.key,)) for who in ("ada", "bob")
+    }
+
+
+async def test_the_yes_of_someone_removed_counts_for_nothing(office, chat, host):
+    prompt = await office.running()
+    action, quorum = Action(kind="command", tool="Bash"), Quorum(count=2, among=["Ada", "Bob"])
+    asked = events.ApprovalAsked(request="r", action=action, seconds=60, quorums=[quorum])
+    await host.write(prompt, asked, events.ApprovalGiven(request="r", given=[["bob"]]))
+    assert (await chat.sees("✓ bob")).card.status == "1 of 2 · ✓ bob · Waiting for Ada"
+    await chat.say("/people remove bob")
+    await chat.press(await chat.button("Remove"), "Remove")
+    assert (await host.gets(Decide)).verdict == "deny"

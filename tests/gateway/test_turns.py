@@ -1,9 +1,11 @@
+import re
+
 from channels.protocol import Edit, Recall
 from gateway.store import tables
 from host_agent.api import events
 from host_agent.api.invokes import Prompt, Receipt, Reword, Stop
 from host_agent.api.values import Problem, Usage
-from tests.support.memory_channel import ADA
+from tests.support.memory_channel import ADA, MemoryChannel
 from tests.support.waiting import until
 
 
@@ -57,10 +59,12 @@ async def test_a_prompt_that_waited_fifteen_minutes_needs_a_tap(office, chat, ho
     await office.host_leaves()
     await chat.say("deploy")
     office.ahead = 15 * 60 + 1
-    await chat.say("fresh")
+    await chat.say("behind it")
+    await chat.say("fresh", thread="other")
     host.connect()
 
-    card = await chat.button("Run now")
+    await until("both cards", lambda: len(chat.showing("Still wanted?")) == 2)
+    card = chat.showing("Still wanted?")[0]
     assert (await host.gets(Prompt)).text == "fresh"
     await chat.press(card, "Run now")
     assert (await host.gets(Prompt)).text == "deploy"
@@ -188,3 +192,47 @@ async def test_prompts_past_the_limits_are_refused(office, chat):
         await chat.say(f"job {number}")
     await chat.sees("already have 50 prompts")
     assert await office.store.run(tables.outbox.count) == 50
+
+
+async def test_an_undo_that_waited_too_long_is_dropped_and_a_stop_is_not(office, chat, host):
+    await office.running()
+    await office.host_leaves()
+    await chat.say("/undo")
+    await chat.say("/stop")
+    office.ahead = 3600
+    host.connect()
+    await chat.sees("too old to send now")
+    await office.stored(tables.outbox, 0)
+    assert [order.name for order in host.orders] == ["turn.prompt", "turn.stop"]
+
+
+async def test_a_button_sends_its_prompt_once(office, chat, host):
+    await chat.say("!deploy now")
+    card = await chat.button("Send as a prompt")
+    for _ in range(2):
+        await chat.press(card, "Send as a prompt")
+    await chat.sees("already been sent")
+    await office.settled()
+    assert len(host.got(Prompt)) == 1
+
+
+async def test_without_buttons_a_number_presses_nothing_on_a_result(office, host):
+    await office.restart(chat := MemoryChannel(buttons=False, edits=False, deletes=False))
+    prompt = await office.running()
+    await host.write(prompt, events.TurnEnded(outcome="interrupted", answer="1. Test\n2. Revert"))
+    card = await chat.sees("Resume: /pick ")
+    await office.settled()
+    await chat.say("1")
+    assert (await host.gets(Prompt)).text == "1"
+    await chat.say(re.search(r"/pick \w+", card.text)[0].lower())
+    assert (await host.gets(Prompt)).resumes == prompt.key
+
+
+async def test_an_answer_arrives_even_if_its_card_cannot_be_made(chat, host, monkeypatch):
+    def broken(_markdown):
+        raise RecursionError
+
+    monkeypatch.setattr("gateway.views.result.parse", broken)
+    await chat.say("work")
+    await host.answer(await host.gets(Prompt), "The **answer**")
+    await chat.sees("The **answer**")

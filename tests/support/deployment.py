@@ -2,8 +2,10 @@
 
 import asyncio
 import re
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -66,6 +68,13 @@ class Deployment:
 
     def log(self, part):
         return (self.folder / f"{part}.log").read_text()
+
+    async def delivered(self, part):
+        """Wait until the gateway has recorded its sends, which no person could outrun."""
+        path = self.folder / "data" / part / "gateway/gateway.db"
+        with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as store:
+            due = "SELECT id FROM postings WHERE state = 'due'"
+            await until("the record", lambda: not store.execute(due).fetchall())
 
     def read(self, name):
         path = self.project / name
