@@ -1,0 +1,152 @@
+"""A team's live card, its final card, and the view of one worker."""
+
+from cards.card import Button, Card
+from cards.markdown import parse
+from cards.tree import Block, Blocks, Details, Paragraph, Quote, Span, plain
+from cards.wording import Words
+from gateway.views.phrases import dotted, rows, shorten
+from gateway.views.review import summary
+from host_agent.api.events import TurnEnded
+from host_agent.api.review import Merged
+from host_agent.api.team import BUSY, HumanNeeded, TeamView, WorkerShown, WorkerView
+from host_agent.api.values import Changes, Usage
+
+MARKS = {
+    "idle": "💤",
+    "queued": "🕓",
+    "running": "⏳",
+    "asking": "🔔",
+    "done": "✅",
+    "error": "❌",
+    "archived": "📦",
+}
+FEW = 3  # workers; with more, a worker's other buttons are in its view
+
+
+def live_card(words: Words, team: TeamView, where: str) -> Card:
+    present = [worker for worker in team.workers if worker.state != "archived"]
+    body = [_entry(words, worker) for worker in present] or [plain(words("team.no_workers"))]
+    buttons: list[tuple[Button, ...]] = []
+    if len(present) <= FEW:
+        for worker in present:
+            buttons += rows([_view(words, worker), *_controls(words, worker)])
+    else:
+        buttons += rows([_view(words, worker) for worker in present])
+    busy = any(worker.state in BUSY for worker in present)
+    stop = Button(words("team.stop_all"), "team stop", "danger", typed=f"{words.prefix}team stop")
+    end = Button(words("team.finish"), "team end", typed=f"{words.prefix}team end")
+    return Card(
+        words("team.title", goal=shorten(team.goal)),
+        tuple(body),
+        footer=dotted(where, _spent(words, _total(team))),
+        buttons=(*buttons, (stop, end) if busy else (end,)),
+        kind="progress",
+        tone="working" if busy else "neutral",
+    )
+
+
+def final_card(words: Words, team: TeamView, where: str) -> Card:
+    body: list[Block] = [Quote((plain(shorten(team.goal, 200)),))]
+    buttons: tuple[tuple[Button, ...], ...] = ()
+    if team.changes.files:
+        body += *_changed(words, team.changes), plain(words("team.waits_on", branch=team.branch))
+        merge = Button(words("review.merge"), f"team_merge {team.id} {team.branch}", "primary")
+        propose = Button(words("review.pull_request"), f"team_propose {team.id} {team.branch}")
+        buttons = ((merge, propose),)
+    else:
+        body.append(plain(words("team.nothing_merged")))
+    for worker in team.workers:
+        if worker.kept and not worker.merged:
+            body.append(plain(words("team.kept", label=worker.label, branch=worker.branch)))
+    return Card(
+        words("team.finished"),
+        tuple(body),
+        footer=dotted(where, _spent(words, _total(team))),
+        buttons=buttons,
+        kind="result",
+        tone="success" if team.changes.files else "neutral",
+    )
+
+
+def worker_card(words: Words, shown: WorkerShown) -> Card:
+    worker = shown.worker
+    body: list[Block] = [_entry(words, worker), *parse(shown.output.strip())]
+    if shown.steps:
+        body.append(Details(words("team.steps"), shown.steps))
+    close = Button(words("team.close"), "team_view")
+    return Card(
+        dotted(worker.label, shorten(worker.role, 40)),
+        tuple(body),
+        footer=words("team.how_to_tell", label=worker.label),
+        buttons=rows([*_controls(words, worker), close]),
+        # A notice at first, so that it is also sent where progress is not shown.
+        kind="notice" if shown.view == "opened" else "progress",
+        tone="working" if worker.state in BUSY else "neutral",
+        aside=True,
+    )
+
+
+def question_card(words: Words, asked: HumanNeeded) -> Card:
+    reply = _tell(words, asked.worker, asked.label)
+    return Card(
+        words("team.needs_you", label=asked.label),
+        parse(asked.text),
+        footer=words("team.how_to_tell", label=asked.label) if asked.worker else "",
+        buttons=((reply,),) if asked.worker else (),
+        kind="request",
+        tone="attention",
+    )
+
+
+def merged_card(words: Words, merged: Merged, branch: str) -> Card:
+    title = words("review.merged", branch=branch, into=merged.into)
+    return Card(title, _changed(words, merged.changes), tone="success")
+
+
+def _changed(words: Words, changes: Changes) -> Blocks:
+    return summary(words, TurnEnded(outcome="done", changes=changes))
+
+
+def _entry(words: Words, worker: WorkerView) -> Paragraph:
+    state = "merged" if worker.merged and worker.state in ("done", "idle") else worker.state
+    facts = dotted(
+        worker.harness,
+        words(f"team.state_{state}"),
+        words("team.queued", n=worker.queued) if worker.queued and state != "queued" else "",
+        f"+{worker.added} −{worker.removed}" if worker.added or worker.removed else "",
+        _spent(words, worker.usage),
+    )
+    head = Span(f"{MARKS[worker.state]} "), Span(worker.label, bold=True), Span(f" {facts}")
+    step = (Span("\n"), Span(shorten(worker.step), code=True)) if worker.step else ()
+    return Paragraph((*head, *step))
+
+
+def _view(words: Words, worker: WorkerView) -> Button:
+    label = words("team.view", label=worker.label)
+    return Button(label, f"team_view {worker.id}", typed=f"{words.prefix}team @{worker.label}")
+
+
+def _tell(words: Words, worker: str, label: str) -> Button:
+    text = words("team.message", label=label)
+    return Button(text, f"team_tell {worker}", asks=text)
+
+
+def _controls(words: Words, worker: WorkerView) -> list[Button]:
+    if worker.state == "archived":
+        return []
+    stop = Button(words("team.stop", label=worker.label), f"team_stop {worker.id}", "danger")
+    archive = Button(words("team.archive", label=worker.label), f"team_archive {worker.id}")
+    return [_tell(words, worker.id, worker.label), *[stop] * (worker.state in BUSY), archive]
+
+
+def _total(team: TeamView) -> Usage | None:
+    used = [worker.usage for worker in team.workers if worker.usage]
+    return sum(used[1:], used[0]) if used else None
+
+
+def _spent(words: Words, usage: Usage | None) -> str:
+    if usage is None:
+        return ""
+    if usage.cost_usd is not None and usage.cost_usd >= 0.01:
+        return f"${usage.cost_usd:,.2f}"
+    return words("team.tokens", n=f"{usage.input_tokens + usage.output_tokens:,}")

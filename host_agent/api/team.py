@@ -1,0 +1,149 @@
+"""Orca teams: the orders that run one from chat, and the events that show it."""
+
+from typing import Literal
+
+from host_agent.api.events import FeatureEvent
+from host_agent.api.invokes import Order, Receipt
+from host_agent.api.review import NOTHING, Merged, Pushed
+from host_agent.api.values import Changes, Setup, Usage, Wire
+
+# `closing` lasts from the lead's call of `end_team` to the end of that turn.
+TeamState = Literal["active", "closing", "ended"]
+WorkerState = Literal["idle", "queued", "running", "asking", "done", "error", "archived"]
+BUSY: tuple[WorkerState, ...] = ("queued", "running", "asking")
+
+
+class WorkerView(Wire):
+    id: str  # also of its session
+    label: str
+    role: str
+    harness: str
+    model: str = ""
+    state: WorkerState
+    step: str = ""  # while it runs
+    queued: int = 0  # messages
+    added: int = 0  # lines, summed over its finished turns
+    removed: int = 0
+    usage: Usage | None = None
+    branch: str = ""
+    merged: bool = False  # into the team's branch, with no change since
+    kept: bool = True  # its worktree is still there
+
+
+class TeamView(Wire):
+    id: str
+    goal: str
+    state: TeamState
+    branch: str  # where the workers' work is gathered
+    workers: tuple[WorkerView, ...] = ()
+    changes: Changes = NOTHING  # on that branch
+
+
+class TeamChanged(FeatureEvent):
+    """In the lead's session, as are the others here."""
+
+    kind: Literal["team_changed"] = "team_changed"
+    team: TeamView
+
+
+class WorkerShown(FeatureEvent):
+    """The worker that is being viewed."""
+
+    kind: Literal["worker_shown"] = "worker_shown"
+    view: Literal["opened", "changed", "closed"]
+    worker: WorkerView
+    output: str = ""  # the end of what it last wrote
+    steps: tuple[str, ...] = ()
+
+
+class HumanNeeded(FeatureEvent):
+    kind: Literal["human_needed"] = "human_needed"
+    worker: str  # an id; none if the lead asks
+    label: str
+    text: str
+
+
+class StartTeam(Order[Receipt]):
+    """Makes the session a lead, creating it if need be. The goal follows as a prompt."""
+
+    name = "team.start"
+    guests = "prompting"
+    deed = "configured"
+
+    goal: str
+    setup: Setup = Setup()  # as in `Prompt`
+
+
+class TeamShown(Receipt):
+    team: TeamView | None = None
+
+
+class ShowTeam(Order[TeamShown]):
+    """The session's latest team."""
+
+    name = "team.show"
+    guests = "prompting"
+    reply = TeamShown
+
+
+class ViewWorker(Order[Receipt]):
+    """Keeps one worker's output coming, in place of any other's."""
+
+    name = "team.view"
+    guests = "prompting"
+    deed = "viewed"
+
+    worker: str  # a label or an id, here and below; none ends the view
+
+
+class TellWorker(Order[Receipt]):
+    name = "team.tell"
+    guests = "prompting"
+    deed = "asked"
+
+    worker: str
+    text: str
+
+
+class StopWorkers(Order[Receipt]):
+    """Ends their turns and empties their queues."""
+
+    name = "team.stop"
+    guests = "prompting"
+    deed = "stopped"
+
+    worker: str = ""  # by default all of them, and the lead
+
+
+class ArchiveWorker(Order[Receipt]):
+    name = "team.archive"
+    guests = "prompting"
+    deed = "stopped"
+
+    worker: str
+
+
+class EndTeam(Order[Receipt]):
+    name = "team.end"
+    guests = "prompting"
+    deed = "stopped"
+
+
+class MergeTeam(Order[Merged]):
+    """Merges a team's branch into the project's own checkout, wholly or not at all."""
+
+    name = "team.merge"
+    deed = "merged"
+    reply = Merged
+
+    team: str
+    branch: str  # for the reply's card; the host goes by `team`
+
+
+class ProposeTeam(Order[Pushed]):
+    name = "team.pull_request"
+    deed = "pushed"
+    reply = Pushed
+
+    team: str
+    branch: str  # likewise
