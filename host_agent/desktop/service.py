@@ -1,7 +1,19 @@
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+"""The workstation's screen, for a person's browser: who may have it, and the invokes."""
 
-from host_agent.invokes import InvokeTable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+
+from host_agent.api import desktop as api
+from host_agent.api.invokes import Receipt
+from host_agent.api.values import Actor, File
+from host_agent.desktop import records
+from host_agent.desktop.audience import Audience
+from host_agent.desktop.hands import Hands
+from host_agent.desktop.screen import open_screen
+from host_agent.desktop.viewing import open_viewing
+from host_agent.errors import ProblemError
+from host_agent.invokes import InvokeT, InvokeTable
 from host_agent.orca.tools import AnyTool
 from host_agent.processes import Spawner
 from host_agent.settings import HostSettings
@@ -10,14 +22,110 @@ from relay.files import Blobs
 
 
 class Desktop:
-    tools: Sequence[AnyTool] = ()
+    def __init__(
+        self,
+        settings: HostSettings,
+        owner: str,
+        store: Store,
+        blobs: Blobs,
+        environment: Mapping[str, str],
+    ) -> None:
+        self._settings = settings
+        self._owner = owner
+        self._blobs = blobs
+        self._environment = environment
+        self._audience = Audience(store, partial(open_viewing, settings, environment))
+        self._hands = Hands(store)
+        self.tools: Sequence[AnyTool] = () if settings.desktop == "off" else (self._hands.tool,)
 
     def serve(self, table: InvokeTable) -> None:
-        pass
+        table.errand(api.OpenViewing, self._open)
+        table.errand(api.StopViewing, self._stop)
+        table.errand(api.SayDone, self._done)
+        table.lookup(api.TakeScreenshot, self._screenshot)
+        _relay(table, api.Connect, self._connect)
+        _relay(table, api.NextFrame, self._frame)
+        _relay(table, api.SendInput, self._input)
+
+    async def close(self) -> None:
+        await self._hands.close()
+        await self._audience.end(lambda _: True, "host_stopped")
+
+    def _check(self, actor: Actor) -> None:
+        if self._settings.desktop == "off":
+            raise ProblemError("desktop_off")
+        named = actor.person.lower() in self._settings.desktop_people
+        if actor.person != self._owner and not named:
+            raise ProblemError("desktop_not_yours", owner=self._owner)
+
+    async def _open(self, order: api.OpenViewing) -> api.Opened:
+        self._check(order.actor)
+        return api.Opened(
+            viewing=await self._audience.invite(order.actor.person, order.session),
+            control=self._settings.desktop == "control",
+            total_seconds=self._settings.desktop_total_minutes * 60,
+        )
+
+    async def _stop(self, order: api.StopViewing) -> api.Stopped:
+        self._check(order.actor)
+        person = order.actor.person
+
+        def chosen(leave: records.Leave) -> bool:
+            return order.viewing in ("", leave.viewing) and person in (self._owner, leave.person)
+
+        return api.Stopped(count=await self._audience.end(chosen, "stopped", person))
+
+    async def _done(self, order: api.SayDone) -> Receipt:
+        self._check(order.actor)
+        await self._hands.answer(order.request, order.done, order.actor.person)
+        return Receipt()
+
+    async def _screenshot(self, order: api.TakeScreenshot) -> api.Still:
+        self._check(order.actor)
+        async with open_screen(self._environment) as screen:
+            if order.monitor not in (None, *range(len(screen.monitors))):
+                raise ProblemError("desktop_no_monitor", count=str(len(screen.monitors)))
+            screen.monitor = order.monitor
+            png = await screen.png()
+
+        async def chunks() -> AsyncIterator[bytes]:
+            yield png
+
+        blob = await self._blobs.put(chunks(), len(png))
+        file = File(name="screen.png", media_type="image/png", size=blob.size, digest=blob.digest)
+        return api.Still(file=file)
+
+    async def _connect(self, asked: api.Connect) -> api.Answer:
+        found = await self._audience.admit(asked.viewing)
+        return api.Answer(ended=found) if isinstance(found, str) else await found.connect(asked)
+
+    async def _frame(self, asked: api.NextFrame) -> api.Frame:
+        found = await self._audience.admit(asked.viewing)
+        return api.Frame(ended=found) if isinstance(found, str) else await found.frame(asked)
+
+    async def _input(self, asked: api.SendInput) -> api.Replies:
+        found = await self._audience.admit(asked.viewing)
+        return api.Replies(ended=found) if isinstance(found, str) else found.input(asked)
+
+
+def _relay(
+    table: InvokeTable, kind: type[InvokeT], answer: Callable[[InvokeT], Awaitable[api.Live]]
+) -> None:
+    """A viewer's traffic has no actor and no key: its viewing was authorised when it opened."""
+
+    async def reply(invoke: InvokeT) -> bytes:
+        return (await answer(invoke)).model_dump_json().encode()
+
+    table._add(kind, reply)
 
 
 @asynccontextmanager
 async def open_desktop(
     settings: HostSettings, owner: str, store: Store, blobs: Blobs, spawner: Spawner
 ) -> AsyncIterator[Desktop]:
-    yield Desktop()
+    await store.run(records.recover)
+    desktop = Desktop(settings, owner, store, blobs, spawner.environment)
+    try:
+        yield desktop
+    finally:
+        await desktop.close()

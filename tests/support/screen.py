@@ -7,6 +7,7 @@ field that has the focus, and 13 px source code that F5 sets scrolling or stops.
 import asyncio
 import json
 import os
+import secrets
 import sys
 from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -53,13 +54,16 @@ async def _running(*command, **options):
 
 @asynccontextmanager
 async def xvfb(width=1280, height=720):
-    command = [program("Xvfb", "xvfb"), "-displayfd", "1", "-nolisten", "tcp", "-noreset"]
+    # Left to choose, Xvfb in a network namespace would take over the socket of a real :0.
+    numbers = iter(lambda: 1000 + secrets.randbelow(50_000), None)
+    display = next(f":{n}" for n in numbers if not Path(f"/tmp/.X11-unix/X{n}").exists())
+    command = [program("Xvfb", "xvfb"), display, "-displayfd", "1", "-nolisten", "tcp", "-noreset"]
     async with AsyncExitStack() as stack:
         server = await stack.enter_async_context(
             _running(*command, "-screen", "0", f"{width}x{height}x24", stderr=DEVNULL)
         )
-        number = int(await asyncio.wait_for(server.stdout.readline(), 60))
-        screen = Screen(f":{number}", (width, height), server)
+        assert await asyncio.wait_for(server.stdout.readline(), 60), "Xvfb did not start"
+        screen = Screen(display, (width, height), server)
         environment = {"PATH": os.defpath, "LANG": "C.UTF-8", **screen.environment}
         window = await stack.enter_async_context(
             _running(

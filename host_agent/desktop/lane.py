@@ -1,0 +1,50 @@
+"""A thread of its own for one connection to the display, whose calls block."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from typing import Protocol, TypeVar
+
+from host_agent.errors import ProblemError
+
+CALL_SECONDS = 30
+
+T = TypeVar("T")
+
+
+class Closing(Protocol):
+    def close(self) -> None: ...
+
+
+ClosingT = TypeVar("ClosingT", bound=Closing)
+
+
+class Lane:
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "desktop")
+
+    async def run(self, work: Callable[..., T], *arguments: object) -> T:
+        """Whatever goes wrong is a `ProblemError`: each platform has errors of its own."""
+        try:
+            async with asyncio.timeout(CALL_SECONDS):
+                return await asyncio.wrap_future(self._thread.submit(work, *arguments))
+        except ProblemError:
+            raise
+        except ImportError as error:
+            raise ProblemError("desktop_needs_extra", str(error)) from error
+        except Exception as error:
+            raise ProblemError("desktop_unreadable", str(error) or repr(error)) from error
+
+    @asynccontextmanager
+    async def holding(self, make: Callable[[], ClosingT]) -> AsyncIterator[ClosingT]:
+        """The thread lasts as long as what is made in it."""
+        try:
+            made = await self.run(make)
+            try:
+                yield made
+            finally:
+                with suppress(ProblemError):  # the display is gone
+                    await self.run(made.close)
+        finally:
+            self._thread.shutdown(wait=False)
