@@ -19,7 +19,7 @@ def paginate(card: Card, fits: Fits) -> list[Card]:
     """
     if fits(card):
         return [card]
-    blank = Card(kind=card.kind, tone=card.tone)
+    blank = Card(kind=card.kind, tone=card.tone, aside=card.aside)
     title, body, ending = card.title, card.body, replace(card, title="", body=())
     if title and not fits(replace(blank, title=title)):
         title, body = "", (Heading((Span(title),)), *body)

@@ -120,3 +120,8 @@ def test_any_markdown_is_paged_without_loss(source, limit):
     frames[-1] = replace(card, title="", body=())
     frames[0] = replace(frames[0], title="Title")
     assert [replace(page, body=()) for page in pages] == frames
+
+
+def test_every_page_of_a_card_that_stands_aside_does():
+    pages = paginate(Card("Team", (plain("word " * 100),), aside=True), within(150))
+    assert [page.aside for page in pages] == [True] * 4

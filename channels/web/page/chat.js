@@ -4,6 +4,7 @@ import { Composer } from "./composer.js";
 import { conversations, isUnread } from "./conversations.js";
 import { el } from "./dom.js";
 import { iconButton } from "./icons.js";
+import { Pane } from "./pane.js";
 import { newId } from "./server.js";
 import { say } from "./setup.js";
 import { Sidebar, titleOf } from "./sidebar.js";
@@ -19,6 +20,7 @@ export class Chat {
   #outbox;
   #sidebar;
   #transcript;
+  #pane;
 
   constructor(server, feed, outbox) {
     this.#server = server;
@@ -26,15 +28,18 @@ export class Chat {
     this.#outbox = outbox;
     const newChat = () => (location.hash = `chat=${newId()}`);
     this.#sidebar = new Sidebar(server, newChat);
-    this.#transcript = new Transcript(server, {
+    const actions = {
       act: (fields) => this.#act(fields),
       discard: (act) => outbox.discard(act),
       quote: (id, text) => this.#composer.quote(id, text),
-    });
+    };
+    this.#transcript = new Transcript(server, actions);
+    this.#pane = new Pane(server, actions);
     this.node = this.#layout(newChat);
     const render = () => this.#render();
     feed.addEventListener("change", render);
     outbox.addEventListener("change", render);
+    this.#pane.addEventListener("change", render);
     outbox.addEventListener("sent", ({ detail }) => this.#bridge(detail));
     addEventListener("hashchange", render);
     addEventListener("focus", render);
@@ -47,6 +52,7 @@ export class Chat {
       {},
       iconButton("list", say("chats"), drawer(true), "narrow opener"),
       this.#heading,
+      this.#pane.opener,
       iconButton("plus", say("new_chat"), newChat, "narrow"),
     );
     const main = el("main", {}, header, this.#offline, this.#transcript.node, this.#composer.node);
@@ -55,7 +61,7 @@ export class Chat {
       "aria-label": say("close"),
       onclick: drawer(false),
     });
-    const app = el("div", { class: "app" }, this.#sidebar.node, shade, main);
+    const app = el("div", { class: "app" }, this.#sidebar.node, shade, main, this.#pane.node);
     this.#sidebar.node.addEventListener("click", drawer(false));
     return app;
   }
@@ -94,7 +100,7 @@ export class Chat {
     const notice = state === "offline" ? say("offline") : "";
     if (this.#offline.textContent !== notice) this.#offline.textContent = notice;
     this.#sidebar.show(all, thread);
-    this.#transcript.show(thread, open.items);
+    this.#transcript.show(thread, this.#pane.take(open.items));
     this.#composer.menu.commands = menu;
     this.#composer.open(thread);
     if (state === "online" && !document.hidden) this.#markSeen(open.items);

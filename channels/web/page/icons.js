@@ -17,6 +17,7 @@ const PATHS = {
   leave: "M10 4H5v16h5M15 8l4 4-4 4M19 12H9",
   list: "M4 7h16M4 12h16M4 17h10",
   microphone: "M9 6a3 3 0 0 1 6 0v5a3 3 0 0 1-6 0zM5 11a7 7 0 0 0 14 0M12 18v3",
+  pane: "M3 5h18v14H3zM15 5v14",
   plus: "M12 5v14M5 12h14",
   recall: "M5 7h14M10 7V4h4v3M7 7l1 13h8l1-13",
   reply: "M9 6 4 11l5 5M4 11h10a6 6 0 0 1 6 6v1",

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+import pytest_asyncio
 from playwright.async_api import expect
 
 from cards.card import Button, Card
@@ -11,21 +12,37 @@ from cards.tree import Details, Paragraph, Span
 from channels.protocol import Address, Recall, Upload
 from tests.support.browser import PHONE, chromium, visit
 from tests.support.inlet import RecordingInlet, running
+from tests.support.platforms.web import Web
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.slow
+# One browser serves every test, so they and their fixtures share its event loop.
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
+fixture = pytest_asyncio.fixture(loop_scope="module")
 
 BUTTONS = ((Button("Allow", "yes", "primary"), Button("Deny", "no", "danger", asks="Why not?")),)
 APPROVAL = Card("Edit?", parse("```diff\n-old\n+new\n```"), buttons=BUTTONS, kind="request")
 
 
-@pytest.fixture
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def browser():
     async with chromium() as browser:
         yield browser
 
 
-@pytest.fixture
+@fixture
+async def platform():
+    async with Web() as platform:
+        yield platform
+
+
+@fixture
+async def inlet(channel):
+    async with running(channel, inlet := RecordingInlet()):
+        await inlet.healthy()
+        yield inlet
+
+
+@fixture
 async def page(browser, platform, inlet):
     permissions = ["microphone", "clipboard-read", "clipboard-write"]
     async with visit(browser, platform.link(), permissions=permissions) as page:
@@ -186,3 +203,38 @@ async def test_a_second_device_gets_a_link_and_its_own_language(browser, page, c
         await expect(phone.get_by_text("请打开登录链接")).to_be_visible()
         await phone.goto(link)
         await expect(phone.get_by_text("此链接已使用")).to_be_visible()
+
+
+async def test_the_latest_aside_card_stands_beside_a_wide_conversation(page, channel, inlet):
+    await write(page, "split the work")
+    to = (await inlet.next()).address
+    pane, flow = page.get_by_role("complementary"), page.get_by_role("log")
+    worker = Card("Worker", (Details("Tools", ("Read",)),), buttons=BUTTONS, aside=True)
+    await channel.send(to, Card("Earlier", aside=True), "earlier")
+    sent = await channel.send(to, worker, "worker")
+    await channel.send(to, Card("Lead"), "lead")
+    await expect(flow.get_by_role("article")).to_have_text(["Earlier", "Lead"])
+    await pane.get_by_text("Tools").click()
+    await channel.edit(to, sent, replace(worker, body=(Details("Tools", ("Read", "Grep")),)))
+    await expect(pane.get_by_text("Grep")).to_be_visible()
+    left, right = await flow.bounding_box(), await pane.bounding_box()
+    assert left["x"] + left["width"] <= right["x"]
+    await button(pane, "Allow").click()
+    press = await inlet.next()
+    assert (press.button, press.address) == ("yes", to)
+
+    await button(page, "Close the side pane").click()
+    await channel.edit(to, sent, replace(worker, footer="still busy"))
+    await expect(flow.get_by_text("still busy")).to_be_visible()
+    await expect(pane).to_be_hidden()
+    await button(page, "Open the side pane").click()
+    await expect(pane).to_contain_text("still busy")
+    await button(page, "New chat").click()
+    await expect(pane).to_be_hidden()
+    await page.go_back()
+    await expect(pane).to_be_visible()
+
+    await page.set_viewport_size(PHONE["viewport"])
+    await expect(flow.get_by_role("article")).to_contain_text(["Earlier", "Worker", "Lead"])
+    await expect(pane).to_be_hidden()
+    await expect(button(page, "Open the side pane")).to_be_hidden()
