@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from channels.feishu.errors import MissingScopeError, StaleTokenError, translate
 from channels.feishu.settings import FeishuSettings, Timing
+from channels.network import as_http, unreachable
 from channels.protocol import RejectedError, UnavailableError
 
 Json = dict[str, Any]
@@ -105,7 +106,7 @@ class Api:
     async def connect(self, endpoint: Endpoint) -> aiohttp.ClientWebSocketResponse:
         with self._failures():
             return await self._http().ws_connect(
-                endpoint.url,
+                as_http(endpoint.url),
                 heartbeat=self._timing.heartbeat,
                 timeout=aiohttp.ClientWSTimeout(ws_close=1),
             )
@@ -160,9 +161,7 @@ class Api:
             number = int(code) if code.isdecimal() else failure.status
             raise translate(failure.status, number, "the long connection") from None
         except (aiohttp.ClientError, OSError) as failure:
-            raise UnavailableError(
-                f"Cannot reach Feishu ({type(failure).__name__}). Check the network or proxy."
-            ) from None
+            raise unreachable("Feishu", failure) from None
 
 
 def _answer(model: type[ModelT]) -> type[Answer[ModelT]]:

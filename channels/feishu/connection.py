@@ -11,18 +11,19 @@ from contextlib import suppress
 from aiohttp import ClientWebSocketResponse, WSMsgType
 from yarl import URL
 
+from channels.backoff import Retries
 from channels.feishu import frames
 from channels.feishu.api import Api, Endpoint
 from channels.feishu.frames import Frame
 from channels.feishu.history import History
 from channels.feishu.intake import Intake
 from channels.feishu.settings import Timing
-from channels.protocol import ChannelError, Inlet, ThrottledError
+from channels.network import lost
+from channels.protocol import ChannelError, Inlet
 
 log = logging.getLogger(__name__)
 
 MOST_AT_ONCE = 100  # events being stored; further ones wait in the socket
-LOST = "The connection to Feishu closed or went silent. If this lasts, check the network or proxy."
 
 
 class Connection:
@@ -34,31 +35,29 @@ class Connection:
         self._room = asyncio.Semaphore(MOST_AT_ONCE)
 
     async def run(self) -> None:
-        frame_class = await frames.frame_class()
-        delays = self._timing.backoff.delays()
+        retries = Retries(self._timing.backoff)
         while True:
-            pause = 0.0
+            failure: ChannelError = lost("Feishu")
             try:
-                if await self._connect(frame_class):
-                    delays = self._timing.backoff.delays()
-                self._inlet.report(LOST)
-            except ChannelError as failure:
-                self._inlet.report(str(failure))
-                pause = failure.seconds if isinstance(failure, ThrottledError) else 0
-            await asyncio.sleep(max(pause, next(delays)))
+                if await self._connect():
+                    retries.succeeded()
+            except ChannelError as error:
+                failure = error
+            self._inlet.report(str(failure))
+            await retries.wait_after(failure)
 
-    async def _connect(self, frame_class: Frame) -> bool:
+    async def _connect(self) -> bool:
         """Serve one socket to its end. Returns whether Feishu ever spoke on it."""
         intake = Intake(self._inlet, self._history, await self._api.bot_id(), self._timing.lookup)
         endpoint = await self._api.endpoint()
         async with await self._api.connect(endpoint) as socket, asyncio.TaskGroup() as tasks:
             self._inlet.report(None)
-            pinging = tasks.create_task(_ping(socket, frame_class, endpoint))
+            pinging = tasks.create_task(_ping(socket, endpoint))
             assembler, heard = frames.Assembler(), False
             while data := await _next(socket, 2 * endpoint.pings.seconds + self._timing.call):
                 heard = True
                 try:
-                    frame = frame_class.FromString(data)
+                    frame = frames.FRAME.FromString(data)
                     payload = assembler.add(frame)
                 except Exception as failure:  # whatever is wrong with it, the rest must get through
                     log.warning("Skipping a frame that cannot be read: %r", failure)
@@ -95,8 +94,8 @@ async def _next(socket: ClientWebSocketResponse, seconds: float) -> bytes | None
     return None
 
 
-async def _ping(socket: ClientWebSocketResponse, frame_class: Frame, endpoint: Endpoint) -> None:
-    ping = frames.ping(frame_class, int(URL(endpoint.url).query["service_id"]))
+async def _ping(socket: ClientWebSocketResponse, endpoint: Endpoint) -> None:
+    ping = frames.ping(int(URL(endpoint.url).query["service_id"]))
     with suppress(OSError):  # the reader notices too
         while True:
             await socket.send_bytes(ping)

@@ -1,23 +1,19 @@
-"""The long connection's protobuf frames. This is all that is taken from lark-oapi."""
+"""The long connection's protobuf frames, by lark-oapi's own class for them."""
 
-import asyncio
-from importlib import import_module
 from typing import Any
 
+from channels.bounded import keep
 from channels.feishu.api import dumps
+from channels.feishu.sdk import import_part
 
 Frame = Any  # the SDK's class is generated, and has no types
+FRAME = import_part("ws.pb.pbbp2_pb2").Frame
 CONTROL, DATA = 0, 1
 MOST_UNFINISHED = 16
 
 
-async def frame_class() -> Frame:
-    """The SDK takes seconds to import, and adopts the event loop of the thread that does so."""
-    return (await asyncio.to_thread(import_module, "lark_oapi.ws.pb.pbbp2_pb2")).Frame
-
-
-def ping(frames: Frame, service: int) -> bytes:
-    frame = frames(SeqID=0, LogID=0, service=service, method=CONTROL)
+def ping(service: int) -> bytes:
+    frame = FRAME(SeqID=0, LogID=0, service=service, method=CONTROL)
     frame.headers.add(key="type", value="ping")
     return bytes(frame.SerializeToString())
 
@@ -43,7 +39,5 @@ class Assembler:
         parts[int(headers["seq"])] = frame.payload
         if len(parts) >= int(headers["sum"]):
             return b"".join(part for _, part in sorted(parts.items()))
-        self._unfinished[headers["message_id"]] = parts
-        if len(self._unfinished) > MOST_UNFINISHED:
-            del self._unfinished[next(iter(self._unfinished))]
+        keep(self._unfinished, headers["message_id"], parts, MOST_UNFINISHED)
         return None

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 
 from pydantic import BaseModel
 
@@ -66,8 +67,10 @@ class History:
         if items and items[0].thread_id:
             query = IN_FULL | NEWEST | {"container_id": items[0].thread_id}
             items += reversed((await self._api.get(_Page, "im/v1/messages", query)).items)
-        by_id = {item.message_id: item for item in items if item.message_id != message.id}
-        earlier = [item for item in by_id.values() if item.create_time / 1000 <= message.sent_at]
+        in_order = {item.message_id: item for item in items}.values()
+        before = takewhile(lambda item: item.message_id != message.id, in_order)
+        # The message itself is not among them once 50 more have followed it.
+        earlier = [item for item in before if item.create_time / 1000 <= message.sent_at]
         return [past.quoted for past in self._read(earlier)]
 
     async def _fetch(self, message: str) -> list[_Item]:

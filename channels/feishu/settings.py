@@ -1,34 +1,22 @@
 """The settings of one Feishu or Lark app, and how long its channel waits."""
 
-import re
 from dataclasses import dataclass, field
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, HttpUrl, SecretStr, field_validator
+from pydantic import HttpUrl, SecretStr
 
 from channels.backoff import Backoff
+from channels.credentials import BotSettings, pasted
 
 
-class FeishuSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
-
-    app_id: str
-    app_secret: SecretStr
+class FeishuSettings(BotSettings):
+    app_id: Annotated[
+        str, pasted(r"cli_\w+", "paste the App ID from the developer console; it starts with cli_")
+    ]
+    app_secret: Annotated[
+        SecretStr, pasted(r"[\w-]+", "paste the App Secret from the developer console")
+    ]
     api_base: HttpUrl = HttpUrl("https://open.feishu.cn")
-
-    @field_validator("app_id")
-    @classmethod
-    def _an_app_id(cls, app_id: str) -> str:
-        if not re.fullmatch(r"cli_\w+", app_id.strip(), re.ASCII):
-            raise ValueError("paste the App ID from the developer console; it starts with cli_")
-        return app_id.strip()
-
-    @field_validator("app_secret")
-    @classmethod
-    def _an_app_secret(cls, secret: SecretStr) -> SecretStr:
-        text = secret.get_secret_value().strip()
-        if not re.fullmatch(r"[\w-]+", text, re.ASCII):
-            raise ValueError("paste the App Secret from the developer console")
-        return SecretStr(text)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import asyncio
 import io
 from collections.abc import Mapping
-from importlib import import_module
 
 import httpx
 import segno
@@ -11,7 +10,9 @@ from pydantic import BaseModel
 
 from channels.feishu.api import Api
 from channels.feishu.errors import MissingScopeError
+from channels.feishu.sdk import import_part
 from channels.feishu.settings import FeishuSettings, Timing
+from channels.network import unreachable
 from channels.protocol import Finding, RejectedError, Setup, Surroundings, UnavailableError
 
 FEISHU, LARK = "https://open.feishu.cn", "https://open.larksuite.com"
@@ -91,7 +92,7 @@ async def register(given: Mapping[str, str], around: Surroundings) -> dict[str, 
     base = given.get("api_base", FEISHU).rstrip("/")
     public = base in (FEISHU, LARK)
     hosts = {} if public else {"domain": base, "lark_domain": base}
-    sdk = await asyncio.to_thread(import_module, "lark_oapi.scene.registration")
+    sdk = import_part("scene.registration")
     try:
         async with asyncio.timeout(REGISTRATION_SECONDS):
             app = await sdk.aregister_app(
@@ -101,8 +102,7 @@ async def register(given: Mapping[str, str], around: Surroundings) -> dict[str, 
         why = f"Feishu made no app ({refusal.code}). Try again, and confirm on your phone."
         raise UnavailableError(why) from None
     except (httpx.HTTPError, OSError, KeyError, ValueError) as failure:
-        why = f"Cannot reach Feishu ({type(failure).__name__}). Check the network or proxy."
-        raise UnavailableError(why) from None
+        raise unreachable("Feishu", failure) from None
     if public:
         base = LARK if app.get("user_info", {}).get("tenant_brand") == "lark" else FEISHU
     return {"app_id": app["client_id"], "app_secret": app["client_secret"], "api_base": base}

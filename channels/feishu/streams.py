@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from cards.card import Card
+from channels.bounded import keep
 from channels.feishu.api import Api, Json, dumps
 from channels.feishu.errors import SequenceError, StreamClosedError
 from channels.feishu.render import render
@@ -121,10 +122,8 @@ class Streams:
 
     def _stream(self, handle: str) -> _Stream:
         card_id, _, born = handle.partition("@")
-        self._streams[handle] = self._streams.pop(handle, _Stream(card_id, int(born)))
-        if len(self._streams) > MOST_STREAMS:
-            del self._streams[next(iter(self._streams))]
-        return self._streams[handle]
+        stream = self._streams.get(handle) or _Stream(card_id, int(born))
+        return keep(self._streams, handle, stream, MOST_STREAMS)
 
     def _recall(self, uuid: str) -> str:
         """The handle made for an earlier try at this send, if any. Forgets those past repeating."""

@@ -16,6 +16,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from yarl import URL
 
+from channels.network import unreachable
 from channels.protocol import (
     ChannelError,
     GoneError,
@@ -152,11 +153,8 @@ def translate(failure: Exception) -> ChannelError:
     match failure:
         case SlackApiError(response=AsyncSlackResponse() as answer):
             return _refusal(answer)
-        case TimeoutError():
-            return UnavailableError("Slack did not answer in time. Check the network or proxy.")
         case _:
-            kind = type(failure).__name__
-            return UnavailableError(f"Cannot reach Slack ({kind}). Check the network or proxy.")
+            return unreachable("Slack", failure)
 
 
 def _refusal(answer: AsyncSlackResponse) -> ChannelError:

@@ -7,6 +7,7 @@ from functools import partial
 
 from cards.card import Card
 from cards.text import printable
+from channels.backoff import Retries
 from channels.protocol import (
     Address,
     Attachment,
@@ -26,7 +27,7 @@ from channels.slack.home import Home
 from channels.slack.listeners import Listeners
 from channels.slack.payloads import FileInfo, History, Identity, Post
 from channels.slack.settings import SlackSettings, Timing
-from channels.slack.socket_mode import SocketMode, pause
+from channels.slack.socket_mode import SocketMode
 
 TIMESTAMP = re.compile(r"\d+\.\d+")  # a message's id; a file's or a slash command's is not one
 HISTORY_PAGE, HISTORY_PAGES = 200, 10
@@ -145,13 +146,13 @@ class SlackChannel:
         return list(posts.values())
 
     async def _identify(self, report: Callable[[str | None], None]) -> Identity:
-        delays = self._timing.backoff.delays()
+        retries = Retries(self._timing.backoff)
         while True:
             try:
                 me, trouble = await self._api.identify()
             except ChannelError as failure:
                 report(str(failure))
-                await pause(failure, next(delays))
+                await retries.wait_after(failure)
             else:
                 report(trouble)
                 return me

@@ -4,8 +4,8 @@ import asyncio
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TypeVar
 
+from channels.bounded import keep
 from channels.protocol import ChannelError, Sender
 from channels.slack.api import Api
 from channels.slack.payloads import UserInfo
@@ -14,8 +14,6 @@ MOST_KEPT = 5000
 MOST_AT_ONCE = 20
 KEEP_SECONDS = 3600
 RETRY_SECONDS = 60
-
-T = TypeVar("T")
 
 
 class Directory:
@@ -39,7 +37,7 @@ class Directory:
         if chat.startswith(("U", "W")) and chat not in self._chats:
             async with self._api.call(seconds) as slack:
                 opened = (await slack.conversations_open(users=chat))["channel"]
-                _keep(self._chats, chat, opened["id"] if opened else chat)
+                keep(self._chats, chat, opened["id"] if opened else chat, MOST_KEPT)
         return self._chats.get(chat, chat)
 
     async def _look_up(self, user: str, seconds: float) -> None:
@@ -51,10 +49,4 @@ class Directory:
             found = info.user
             name = found.profile.display_name or found.profile.real_name or found.name
             person, lasts = Sender(user, name, found.locale), KEEP_SECONDS
-        _keep(self._people, user, (person, time.monotonic() + lasts))
-
-
-def _keep(kept: dict[str, T], key: str, value: T) -> None:
-    kept[key] = value
-    if len(kept) > MOST_KEPT:
-        del kept[next(iter(kept))]
+        keep(self._people, user, (person, time.monotonic() + lasts), MOST_KEPT)

@@ -1,29 +1,21 @@
 """The settings of one Slack app."""
 
-import re
 from dataclasses import dataclass, field
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, HttpUrl, SecretStr, field_validator
+from pydantic import HttpUrl, SecretStr
 
 from channels.backoff import Backoff
+from channels.credentials import BotSettings, pasted
+
+BOT_TOKEN = "paste the Bot User OAuth Token from OAuth & Permissions; it starts with xoxb-"
+APP_TOKEN = "paste the App-Level Token from Basic Information; it starts with xapp-"
 
 
-class SlackSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
-
-    bot_token: SecretStr
-    app_token: SecretStr
+class SlackSettings(BotSettings):
+    bot_token: Annotated[SecretStr, pasted(r"xoxb-[\w-]+", BOT_TOKEN)]
+    app_token: Annotated[SecretStr, pasted(r"xapp-[\w-]+", APP_TOKEN)]
     api_base: HttpUrl = HttpUrl("https://slack.com")
-
-    @field_validator("bot_token")
-    @classmethod
-    def _a_bot_token(cls, token: SecretStr) -> SecretStr:
-        return _token(token, "xoxb-", "the Bot User OAuth Token from OAuth & Permissions")
-
-    @field_validator("app_token")
-    @classmethod
-    def _an_app_token(cls, token: SecretStr) -> SecretStr:
-        return _token(token, "xapp-", "the App-Level Token from Basic Information")
 
 
 @dataclass(frozen=True)
@@ -37,10 +29,3 @@ class Timing:
     recheck: float = 60  # between two looks at the bot token and its scopes
     home: float = 5  # between two looks at what an open App Home should show
     backoff: Backoff = field(default_factory=Backoff)
-
-
-def _token(token: SecretStr, prefix: str, where: str) -> SecretStr:
-    text = token.get_secret_value().strip()
-    if not re.fullmatch(rf"{prefix}[\w-]+", text, re.ASCII):
-        raise ValueError(f"paste {where}; it starts with {prefix}")
-    return SecretStr(text)

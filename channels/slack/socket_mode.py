@@ -14,7 +14,9 @@ from aiohttp import ClientWebSocketResponse as Socket
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.request.async_request import AsyncBoltRequest
 
-from channels.protocol import ChannelError, ThrottledError, UnavailableError
+from channels.backoff import Retries
+from channels.network import lost
+from channels.protocol import ChannelError, UnavailableError
 from channels.slack.api import Api, translate
 from channels.slack.payloads import Envelope, Json
 from channels.slack.settings import Timing
@@ -23,7 +25,6 @@ log = logging.getLogger(__name__)
 
 BACKLOG = 500
 INTERACTIONS_AT_ONCE = 4
-LOST = "The connection to Slack closed or went silent. If this lasts, check the network or proxy."
 DISABLED = "Socket Mode is off for this Slack app. Turn it on again on the app's Socket Mode page."
 
 Lane = asyncio.Queue[tuple[Socket, Envelope]]
@@ -38,7 +39,7 @@ class SocketMode:
         self._app = app
         self._timing = timing
         self._report = report
-        self._delays = timing.backoff.delays()
+        self._retries = Retries(timing.backoff)
         # Slack never repeats a tap or a command, so these do not wait behind messages.
         self._events: Lane = asyncio.Queue(BACKLOG)
         self._interactions: Lane = asyncio.Queue(BACKLOG)
@@ -52,11 +53,11 @@ class SocketMode:
                 tasks.create_task(self._connection(ending))
                 if failure := await ending:
                     self._report(str(failure))
-                await pause(failure, next(self._delays))
+                await self._retries.wait_after(failure)
 
     async def _connection(self, ending: Ending) -> None:
         """One that Slack is about to close goes on listening while its successor connects."""
-        failure: ChannelError = UnavailableError(LOST)
+        failure: ChannelError = lost("Slack")
         handshake = aiohttp.ClientTimeout(self._timing.call)
         try:
             url = await self._api.socket_url()
@@ -88,7 +89,7 @@ class SocketMode:
         match envelope:
             case Envelope(type="hello"):
                 deadline.reschedule(None)
-                self._delays = self._timing.backoff.delays()
+                self._retries.succeeded()
                 self._report(None)
                 if envelope.num_connections > 2:  # a second may be this one's predecessor
                     log.warning("Other programs use this Slack app, and take some of its messages")
@@ -99,9 +100,8 @@ class SocketMode:
                 ending.set_result(None)
             case _ if envelope.envelope_id:
                 lane = self._events if envelope.type == "events_api" else self._interactions
-                with suppress(
-                    asyncio.QueueFull
-                ):  # unacknowledged, it comes again or shows as failed
+                # Unacknowledged, it comes again or shows as failed.
+                with suppress(asyncio.QueueFull):
                     lane.put_nowait((socket, envelope))
 
     async def _serve(self, lane: Lane) -> None:
@@ -112,10 +112,6 @@ class SocketMode:
             if response.status == 200:
                 with suppress(aiohttp.ClientError, OSError):  # a repeat is dropped by the inbox
                     await socket.send_json(_acknowledgement(envelope, response.body))
-
-
-async def pause(failure: ChannelError | None, delay: float) -> None:
-    await asyncio.sleep(failure.seconds if isinstance(failure, ThrottledError) else delay)
 
 
 def _acknowledgement(envelope: Envelope, body: str) -> Json:

@@ -3,13 +3,16 @@
 import asyncio
 import logging
 import re
+import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from telegram import Bot, error
 from telegram.request import HTTPXRequest
+from telegram.warnings import PTBUserWarning
 
+from channels.network import unreachable
 from channels.protocol import (
     ChannelError,
     GoneError,
@@ -21,6 +24,8 @@ from channels.telegram.settings import TelegramSettings
 
 TOKEN_IN_URL = re.compile(r"(?<=bot)\d+(?::|%3A)[\w-]+", re.IGNORECASE)
 LOGGERS_OF_URLS = ("httpx", "telegram.Bot", "telegram.request.BaseRequest")
+# Advice for a programmer, which the library gives at each raw poll and each rate limit.
+ADVICE = r"Please use 'Bot\.getUpdates'|.*attribute `retry_after`"
 GONE = re.compile(
     r"message (to \w+|thread) not found|message can't be edited"
     r"|message_id_invalid|topic_(deleted|closed)",
@@ -51,6 +56,7 @@ class Api:
     def __init__(self, settings: TelegramSettings, seconds: float) -> None:
         for name in LOGGERS_OF_URLS:
             logging.getLogger(name).addFilter(_hide_token)
+        warnings.filterwarnings("ignore", ADVICE, PTBUserWarning)
         base = str(settings.api_base).rstrip("/")
         self._seconds = seconds
         # These limit single reads and writes; `call` limits the whole instead.
@@ -102,7 +108,7 @@ def _translate(failure: Exception) -> ChannelError:
         case error.BadRequest() | error.Forbidden():  # to the library, BadRequest is a NetworkError
             return _refusal(said)
         case error.TimedOut() | TimeoutError():
-            return UnavailableError("Telegram did not answer in time. Check the network or proxy.")
+            return unreachable("Telegram", TimeoutError())
         case _:
             return UnavailableError(f"Cannot reach Telegram ({said}). Check the network or proxy.")
 

@@ -4,14 +4,13 @@ import asyncio
 import logging
 import re
 import time
-import warnings
 from contextlib import suppress
 from typing import Any
 
 from telegram import BotCommand, Update, User
 
-from channels.backoff import Backoff
-from channels.protocol import ChannelError, Inbound, Inlet, Press, RejectedError, ThrottledError
+from channels.backoff import Backoff, Retries
+from channels.protocol import ChannelError, Inbound, Inlet, Press, RejectedError
 from channels.telegram.api import Api, SecondPollerError, WebhookError
 from channels.telegram.updates import read_update
 
@@ -32,35 +31,35 @@ class Poller:
         self._backoff = backoff
 
     async def run(self) -> None:
-        warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'")  # see `_poll`
         me = await self._identify()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._publish_menu())
             await self._receive(me, tasks)
 
     async def _identify(self) -> User:
-        delays = self._backoff.delays()
+        retries = Retries(self._backoff)
         while True:
             try:
                 async with self._api.call() as bot:
                     return await bot.get_me()
             except ChannelError as failure:
-                await self._recover(failure, next(delays))
+                await self._recover(failure, retries)
 
     async def _receive(self, me: User, tasks: asyncio.TaskGroup) -> None:
         key = f"offset:{me.id}"
         cursor = await self._inlet.note(key)
-        delays, wait = self._backoff.delays(), 0
+        retries, wait = Retries(self._backoff), 0
         while True:
             try:
                 updates = await self._poll(_offset(cursor), wait)
             except ChannelError as failure:
                 # A poll that does not wait shows recovery at once, but would miss a rival.
                 wait = self._poll_seconds if isinstance(failure, SecondPollerError) else 0
-                await self._recover(failure, next(delays))
+                await self._recover(failure, retries)
                 continue
             self._inlet.report(None)
-            delays, wait, cursor = self._backoff.delays(), self._poll_seconds, None
+            retries.succeeded()
+            wait, cursor = self._poll_seconds, None
             if updates:
                 cursor = f"{updates[-1]['update_id'] + 1} {time.time():.0f}"
                 events = [event for update in updates if (event := _read(update, me))]
@@ -74,14 +73,14 @@ class Poller:
             # `get_updates` fails a whole batch for one odd update.
             return list(await bot.do_api_request("getUpdates", asked))
 
-    async def _recover(self, failure: ChannelError, delay: float) -> None:
+    async def _recover(self, failure: ChannelError, retries: Retries) -> None:
         self._inlet.report(str(failure))
         if isinstance(failure, WebhookError):
             log.warning("Removing the bot's webhook, which keeps its messages from being polled")
             with suppress(ChannelError):  # the next poll meets the webhook again
                 async with self._api.call() as bot:
                     await bot.delete_webhook(drop_pending_updates=False)
-        await _pause(failure, delay)
+        await retries.wait_after(failure)
 
     async def _stop_spinner(self, press: Press) -> None:
         with suppress(ChannelError):  # a press that waited out an outage is too old to answer
@@ -90,7 +89,8 @@ class Poller:
 
     async def _publish_menu(self) -> None:
         entries = [e for e in self._inlet.menu if re.fullmatch(r"[a-z0-9_]{1,32}", e.command)][:100]
-        for delay in self._backoff.delays():
+        retries = Retries(self._backoff)
+        while True:
             try:
                 for language, code in (("en", None), ("zh", "zh")):
                     menu = [BotCommand(e.command, e.summaries[language][:256]) for e in entries]
@@ -101,11 +101,7 @@ class Poller:
                 log.warning("The command menu is not set. %s", failure)
                 return
             except ChannelError as failure:
-                await _pause(failure, delay)
-
-
-async def _pause(failure: ChannelError, delay: float) -> None:
-    await asyncio.sleep(failure.seconds if isinstance(failure, ThrottledError) else delay)
+                await retries.wait_after(failure)
 
 
 def _offset(cursor: str | None) -> int | None:

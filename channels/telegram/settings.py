@@ -1,20 +1,14 @@
 """The settings of one Telegram bot."""
 
-import re
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, HttpUrl, SecretStr, field_validator
+from pydantic import HttpUrl, SecretStr
+
+from channels.credentials import BotSettings, pasted
+
+TOKEN = "paste the whole token from @BotFather; it looks like 123456:ABC-def"
 
 
-class TelegramSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
-
-    token: SecretStr
+class TelegramSettings(BotSettings):
+    token: Annotated[SecretStr, pasted(r"\d+:[\w-]+", TOKEN)]
     api_base: HttpUrl = HttpUrl("https://api.telegram.org")
-
-    @field_validator("token")
-    @classmethod
-    def _as_botfather_gives_it(cls, token: SecretStr) -> SecretStr:
-        text = token.get_secret_value().strip().replace("：", ":")
-        if not re.fullmatch(r"\d+:[\w-]+", text, re.ASCII):
-            raise ValueError("paste the whole token from @BotFather; it looks like 123456:ABC-def")
-        return SecretStr(text)

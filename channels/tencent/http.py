@@ -7,6 +7,7 @@ from typing import Any
 import aiohttp
 from cryptography.hazmat.primitives.ciphers import CipherContext
 
+from channels.network import unreachable
 from channels.protocol import RejectedError, UnavailableError
 
 MOST_PADDING = 32  # WeCom pads to two AES blocks
@@ -29,12 +30,7 @@ async def request(
                 raise failure(f"Tencent's server answered HTTP {response.status}.")
             yield response
     except (TimeoutError, aiohttp.ClientError) as error:
-        raise unreachable(error) from None
-
-
-def unreachable(error: Exception) -> UnavailableError:
-    what = "did not answer in time" if isinstance(error, TimeoutError) else "cannot be reached"
-    return UnavailableError(f"Tencent's server {what}. Check the network or proxy.")
+        raise unreachable("Tencent's server", error) from None
 
 
 async def download(url: str, cipher: CipherContext | None, seconds: float) -> AsyncIterator[bytes]:

@@ -8,7 +8,7 @@ from cards.card import Card
 from channels.protocol import MenuEntry
 
 MAX_FILE_BYTES = 20_000_000
-MAX_FILES = 10
+MAX_FILES = 20
 MAX_CHARACTERS = 100_000
 MAX_JSON_BYTES = 1_000_000
 ID = "[A-Za-z0-9_-]{1,64}"

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from contextlib import suppress
 
+from channels.backoff import Retries
 from channels.protocol import ChannelError, HeldError, Inlet, Message, RejectedError
 from channels.tencent.recent import recall
 from channels.wechat.api import Api, StaleTokenError
@@ -23,25 +24,29 @@ class Poller:
 
     async def run(self) -> None:
         """Returns when the token has gone stale."""
-        backoff = self._api.timing.backoff
-        delays = backoff.delays()
+        retries, polls_fail = Retries(self._api.timing.backoff), False
         while True:
+            greeted = False
             try:
-                await self._greet()
+                # A server that answers greetings but fails polls must not pass for healthy.
+                if (greeted := await self._greet()) and not polls_fail:
+                    self._inlet.report(None)
                 while True:
                     await self._poll()
-                    delays = backoff.delays()
+                    retries.succeeded()
             except StaleTokenError:
                 return
             except ChannelError as failure:
+                polls_fail = greeted
                 self._inlet.report(str(failure))
-                await asyncio.sleep(next(delays))
+                await retries.wait_after(failure)
 
-    async def _greet(self) -> None:
+    async def _greet(self) -> bool:
         """Shows at once that the server is there, which an idle poll takes half a minute to."""
         with suppress(RejectedError, HeldError):
             await self._api.post("msg/notifystart", {}, Reply)
-            self._inlet.report(None)
+            return True
+        return False
 
     async def _poll(self) -> None:
         cursor = await self._inlet.note(self._cursor_note) or ""

@@ -1,25 +1,18 @@
 """The settings of one WeChat bot."""
 
-import re
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, HttpUrl, SecretStr, field_validator
+from pydantic import HttpUrl, SecretStr
+
+from channels.credentials import BotSettings, pasted
 
 API_BASE = HttpUrl("https://ilinkai.weixin.qq.com")
+TOKEN = "paste the token alone, or leave it out to log in with a QR code"
 
 
-class WeChatSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
-
-    token: SecretStr | None = None
+class WeChatSettings(BotSettings):
+    token: Annotated[SecretStr | None, pasted("[!-~]*", TOKEN)] = None  # an empty one is none
     api_base: HttpUrl = API_BASE
-
-    @field_validator("token")
-    @classmethod
-    def _fit_for_a_header(cls, token: SecretStr | None) -> SecretStr | None:
-        text = token.get_secret_value().strip() if token else ""
-        if not re.fullmatch("[!-~]*", text):
-            raise ValueError("paste the token alone, or leave it out to log in with a QR code")
-        return SecretStr(text) if text else None
 
     @property
     def cdn_base(self) -> str:

@@ -72,10 +72,10 @@ class WeComChannel:
     async def edit(self, to: Address, message: str, card: Card) -> None:
         if card.kind != "progress":
             raise RejectedError("WeCom can change only a progress card.")
-        if card.tone == "neutral":
-            await self._parts().progress.finish(message, render.text(card))
-        else:
+        if card.tone in ("working", "attention"):
             await self._parts().progress.show(to.chat, message, render.text(card))
+        else:
+            await self._parts().progress.finish(message, render.text(card))
 
     async def delete(self, to: Address, message: str) -> None:
         raise RejectedError("WeCom cannot take a message back.")

@@ -10,9 +10,9 @@ from typing import Any
 
 import aiohttp
 
-from channels.backoff import Backoff
+from channels.backoff import Backoff, Retries
+from channels.network import lost, unreachable
 from channels.protocol import ChannelError, RejectedError, ThrottledError, UnavailableError
-from channels.tencent.http import unreachable
 from channels.wecom.settings import WeComSettings
 from channels.wecom.wire import Callback, Frame
 
@@ -56,22 +56,21 @@ class Connection:
 
     async def run(self, receive: Receive, report: Callable[[str | None], None]) -> None:
         """Returns when another connection takes over: coming back would evict that one in turn."""
-        delays = self._timing.backoff.delays()
+        retries = Retries(self._timing.backoff)
 
         def healthy() -> None:
-            nonlocal delays
-            delays = self._timing.backoff.delays()
+            retries.succeeded()
             report(None)
 
         while True:
             try:
                 await self._connect(receive, healthy)
             except* ChannelError as failures:
-                evicted = failures.subgroup(EvictedError)
-                report(EVICTED if evicted else str(failures.exceptions[0]))
+                failure, evicted = failures.exceptions[0], failures.subgroup(EvictedError)
+            report(EVICTED if evicted else str(failure))
             if evicted:
                 return
-            await asyncio.sleep(next(delays))
+            await retries.wait_after(failure)
 
     async def call(
         self, command: str, body: Mapping[str, object], answering: str = ""
@@ -87,7 +86,7 @@ class Connection:
                 async with asyncio.timeout(self._timing.call):
                     opened = await session.ws_connect(str(self._settings.api_base))
             except (TimeoutError, aiohttp.ClientError) as error:
-                raise unreachable(error) from None
+                raise unreachable("WeCom", error) from None
             socket = _Socket(opened, self._timing.call)
             try:
                 async with asyncio.TaskGroup() as tasks:
@@ -100,7 +99,7 @@ class Connection:
                 self._subscribed = None
 
     async def _subscribe(self, socket: "_Socket") -> None:
-        secret = self._settings.secret.get_secret_value().strip()
+        secret = self._settings.secret.get_secret_value()
         try:
             await socket.call(
                 "aibot_subscribe", {"bot_id": self._settings.bot_id, "secret": secret}
@@ -132,7 +131,7 @@ class _Socket:
                 await self._socket.send_str(json.dumps(frame, ensure_ascii=False))
                 answer = await waiting
         except (OSError, aiohttp.ClientError) as error:
-            raise unreachable(error) from None
+            raise unreachable("WeCom", error) from None
         finally:
             self._waiting.pop(name, None)
         if answer is None or answer.errcode in PASSING:
@@ -151,7 +150,7 @@ class _Socket:
         finally:
             for name in list(self._waiting):
                 self._settle(name, None)
-        raise UnavailableError("WeCom closed the connection.")
+        raise lost("WeCom")
 
     async def _take(self, data: str | bytes, receive: Receive) -> None:
         try:

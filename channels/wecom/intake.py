@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from channels.backoff import Retries
 from channels.protocol import Address, ChannelError, Inlet, Press, Sender
 from channels.tencent.recent import recall
 from channels.wecom import media, render
@@ -44,13 +45,14 @@ class Intake:
     async def _work(self, queue: Queue, take: Callable[[str, Callback], Awaitable[None]]) -> None:
         while True:
             request, callback = await queue.get()
-            for _, delay in zip(range(TRIES), self._timing.backoff.delays(), strict=False):
+            retries = Retries(self._timing.backoff)
+            for _ in range(TRIES):
                 try:
                     await take(request, callback)
                     break
-                except Exception:
+                except Exception as failure:
                     log.exception("Could not store WeCom's event %s", callback.msgid)
-                    await asyncio.sleep(delay)
+                    await retries.wait_after(failure)
 
     async def _message(self, request: str, callback: Callback) -> None:
         own = callback.quote and await recall(self._inlet, fingerprint(words(callback.quote)))

@@ -5,6 +5,7 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 
+from channels.bounded import keep
 from channels.protocol import RejectedError
 from channels.wecom.chats import Chats
 
@@ -39,9 +40,7 @@ class Progress:
                 return
             self._open.pop(card, None)
         await self.finish(card, MOVED)
-        self._open[card] = await self._start(chat, text)
-        if len(self._open) > MOST_OPEN:
-            del self._open[next(iter(self._open))]
+        keep(self._open, card, await self._start(chat, text), MOST_OPEN)
 
     async def finish(self, card: str, text: str) -> None:
         """With no stream left to end, nothing is sent: the result says the same."""

@@ -1,20 +1,16 @@
 """The settings of one WeCom bot."""
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, WebsocketUrl, field_validator
+from typing import Annotated
+
+from pydantic import BeforeValidator, HttpUrl, SecretStr
+
+from channels.credentials import BotSettings, pasted
+from channels.network import as_http
+
+SocketUrl = Annotated[HttpUrl, BeforeValidator(lambda address: as_http(str(address).strip()))]
 
 
-class WeComSettings(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, hide_input_in_errors=True, str_strip_whitespace=True
-    )
-
-    bot_id: str = Field(min_length=1)
-    secret: SecretStr = Field(min_length=1)
-    api_base: WebsocketUrl = WebsocketUrl("wss://openws.work.weixin.qq.com")
-
-    @field_validator("api_base", mode="before")
-    @classmethod
-    def _as_a_websocket(cls, address: object) -> object:
-        """Other channels take an http address here, so this one does too."""
-        text = str(address).strip()
-        return f"ws{text[4:]}" if text.lower().startswith("http") else address
+class WeComSettings(BotSettings):
+    bot_id: Annotated[str, pasted("[!-~]+", "paste the Bot ID from the bot's page in WeCom")]
+    secret: Annotated[SecretStr, pasted("[!-~]+", "paste the Secret from the bot's page in WeCom")]
+    api_base: SocketUrl = HttpUrl("https://openws.work.weixin.qq.com")

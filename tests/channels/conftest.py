@@ -14,3 +14,10 @@ async def inlet(channel):
     async with running(channel, inlet):
         await inlet.healthy()
         yield inlet
+
+
+@pytest.fixture
+async def chat(platform, inlet):
+    """A direct chat that the person has opened, as some platforms require."""
+    await platform.say("hello")
+    return (await inlet.next()).address

@@ -16,17 +16,8 @@ from channels.protocol import (
 )
 from tests.support.inlet import RecordingInlet, running
 from tests.support.platforms.feishu import SECRET, TICKET, Feishu
-from tests.support.waiting import until
 
 TO = Address(Feishu.user)
-
-
-async def test_a_send_whose_answer_was_lost_is_shown_once(platform, channel, inlet):
-    platform.lost_answers = 1
-    with pytest.raises(UnavailableError):
-        await channel.send(TO, Card("Done"), "key")
-    sent = await channel.send(TO, Card("Done"), "key")
-    assert [shown.id for shown in platform.shown] == [sent]
 
 
 async def test_a_topic_whose_first_message_was_recalled_is_gone(platform, channel, inlet):
@@ -106,18 +97,6 @@ async def test_an_event_that_could_not_be_stored_comes_again(platform, inlet):
     inlet.before_commit, platform.connection.retry_seconds = fail_once, 0.2
     await platform.say("precious")
     assert ((await inlet.next()).text, failures) == ("precious", [])
-
-
-async def test_two_bots_share_a_process_and_one_stops_alone(platform, inlet, tmp_path):
-    async with Feishu() as other:
-        other_inlet = RecordingInlet()
-        async with running(other.channel(tmp_path), other_inlet):
-            await other_inlet.healthy()
-            await other.say("second")
-            assert (await other_inlet.next()).text == "second"
-        await until("its socket to close", lambda: not other.connection.sockets)
-    await platform.say("first")
-    assert (await inlet.next()).text == "first"
 
 
 @pytest.mark.parametrize(

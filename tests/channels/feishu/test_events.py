@@ -2,30 +2,14 @@ import pytest
 
 from cards.card import Button, Card
 from cards.tree import plain
-from channels.protocol import Address, Quoted, Recall
+from channels.protocol import Address, Quoted
 from tests.support.inlet import RecordingInlet, running
 from tests.support.platforms.base import File
+from tests.support.platforms.contract import downloaded
 from tests.support.platforms.feishu import APP_ID, BOT
 from tests.support.waiting import until
 
-PICTURE = File("a.png", b"\x89PNG a", "image/png")
 DONE = Card("Done", (plain("a < b"),), buttons=((Button("Undo", "u"),),))
-
-
-async def downloaded(channel, attachment):
-    return b"".join([chunk async for chunk in channel.download(attachment)])
-
-
-async def test_a_mention_opens_a_topic_that_its_follow_ups_share(platform, channel, inlet):
-    said = await platform.say("fix it", group=platform.group)
-    first = await inlet.next()
-    await channel.send(first.address, DONE, "key")
-    assert (await platform.sees("Done")).address == Address(platform.group, said.id)
-    await platform.say("and test", group=platform.group, thread=said.id, mention=False)
-    second = await inlet.next()
-    assert (second.address, second.addressed, second.quoted) == (first.address, False, ())
-    await platform.say("another job", group=platform.group)
-    assert (await inlet.next()).address != first.address
 
 
 async def test_placeholders_become_names(platform, inlet):
@@ -54,20 +38,6 @@ async def test_a_rich_text_post_is_read_as_text(platform, inlet):
         "see this (https://a.io)\n```go\na := 1\n```",
         True,
     )
-
-
-async def test_a_post_brings_all_its_pictures(platform, channel, inlet):
-    other = File("b.png", b"\x89PNG b", "image/png")
-    await platform.say("compare", files=[PICTURE, other], group=platform.group)
-    message = await inlet.next()
-    assert message.text == "compare"
-    assert [await downloaded(channel, a) for a in message.attachments] == [PICTURE.data, other.data]
-
-
-async def test_a_voice_note_is_marked_as_one(platform, channel, inlet):
-    await platform.say(files=[File("v", b"OggS", "audio/ogg", voice=True)])
-    (note,) = (await inlet.next()).attachments
-    assert (note.voice, await downloaded(channel, note)) == (True, b"OggS")
 
 
 async def test_quoting_someones_voice_hands_it_over_as_a_mere_file(platform, channel, inlet):
@@ -122,19 +92,7 @@ async def test_a_topics_earlier_messages_come_in_order(platform, channel, inlet)
     assert texts == ["the build is red", *(f"note {number}" for number in range(6, 55))]
 
 
-async def test_a_new_topic_has_no_earlier_messages(platform, channel, inlet):
-    await platform.say("fix it", group=platform.group)
-    assert await channel.earlier(await inlet.next()) == []
-
-
-async def test_a_recall_names_its_message(platform, inlet):
-    said = await platform.say("oops")
-    await inlet.next()
-    await platform.recall(said)
-    assert await inlet.next() == Recall(said.id, said.address)
-
-
-async def test_a_form_sends_its_text_with_the_press_which_is_answered(platform, channel, inlet):
+async def test_a_forms_text_is_trimmed_and_its_press_answered_in_time(platform, channel, inlet):
     card = Card("Run it?", buttons=((Button("Deny", "d", asks="Why?"),),))
     await channel.send(Address(platform.user), card, "key")
     callback = await platform.press(await platform.sees("Run it?"), "d", text=" 太危险 ")

@@ -8,7 +8,6 @@ from cards.pages import paginate
 from cards.tree import Code, Details, Items, Paragraph, Quote, Rule, Span, Table, plain
 from channels.feishu.markup import markdown
 from channels.feishu.render import fits, render
-from tests.support.markdown import nasty_markdown, words
 from tests.support.platforms.feishu_rules import RefusalError, read_card
 
 TABLE = "|a|\n|-|\n|b|\n\n"
@@ -70,16 +69,6 @@ def test_what_feishu_would_refuse_is_split(card):
 @pytest.mark.parametrize("card", [Card(), Card(" ", (plain(" "), Code(""), Details("", ())), " ")])
 def test_a_blank_card_is_still_a_card(card):
     assert seen(card).text == "…"
-
-
-@settings(max_examples=40)
-@given(nasty_markdown())
-def test_any_markdown_is_paged_validly_and_whole(source):
-    note = source[:150]
-    card = Card(note, (*parse(source), Details(note, (note,))), note, note)
-    readings = [seen(page) for page in paginate(card, fits)]
-    assert [(r.live, r.buttons) for r in readings] == [([], {})] * len(readings)
-    assert words(source) <= words(" ".join(f"{r.text} {r.links}" for r in readings))
 
 
 PIECES = [*"a1.)-+=:#>*_~`[]()!|\\&$，字😀 \t\n", "<b>", "&lt;", "```", "    ", "https://a.io/_"]

@@ -10,6 +10,12 @@ from tests.support.waiting import until
 
 CLIENT = """
 import sys
+from channels.feishu import frames, sdk
+
+frames.FRAME.FromString(frames.ping(7))
+sdk.import_part("scene.registration")
+print(any(name.startswith("lark_oapi.api") for name in sys.modules), flush=True)
+
 import lark_oapi as lark
 
 def received(data):
@@ -22,11 +28,12 @@ lark.ws.Client(app_id, secret, lark.LogLevel.ERROR, events.build(), domain).star
 
 
 @pytest.mark.slow
-async def test_the_makers_client_receives_from_the_stand_in(platform):
+async def test_the_makers_client_loads_only_when_asked_and_receives_from_the_stand_in(platform):
     client = await asyncio.create_subprocess_exec(
         sys.executable, "-c", CLIENT, APP_ID, SECRET, platform.url, stdout=asyncio.subprocess.PIPE
     )
     try:
+        assert (await client.stdout.readline()).strip() == b"False"
         await until("the client", lambda: platform.connection.sockets, 120)
         await platform.say("x" * 9988)  # in three frames
         await until("the acknowledgement", lambda: not platform.unacknowledged())

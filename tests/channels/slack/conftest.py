@@ -1,6 +1,5 @@
 import pytest
 
-from tests.support.inlet import RecordingInlet, running
 from tests.support.platforms.slack import Slack
 
 
@@ -12,13 +11,5 @@ async def slack():
 
 
 @pytest.fixture
-def channel(slack, tmp_path):
-    return slack.channel(tmp_path)
-
-
-@pytest.fixture
-async def inlet(channel):
-    inlet = RecordingInlet()
-    async with running(channel, inlet):
-        await inlet.healthy()
-        yield inlet
+def platform(slack):
+    return slack

@@ -3,7 +3,6 @@ import logging
 import pytest
 
 from tests.support.inlet import RecordingInlet, running
-from tests.support.platforms.slack import Slack
 from tests.support.waiting import until
 
 
@@ -79,16 +78,3 @@ async def test_another_apps_oauth_variables_change_nothing(slack, channel, monke
     async with running(channel, inlet := RecordingInlet()):
         await slack.say("hello")
         assert (await inlet.next()).text == "hello"
-
-
-async def test_two_bots_in_one_process_each_hear_their_own(slack, inlet, tmp_path):
-    async with Slack() as second:
-        second.bot_token, second.app_token = "xoxb-second", "xapp-second"
-        async with running(second.channel(tmp_path), other := RecordingInlet()):
-            slack.down = True
-            await inlet.troubled()
-            await second.say("two")
-            assert (await other.next()).text == "two"
-            slack.down = False
-            await slack.say("one")
-            assert (await inlet.next()).text == "one"

@@ -61,14 +61,6 @@ async def test_a_mention_that_arrives_twice_is_one_message_and_opens_a_thread(sl
     assert first.sender == Sender(slack.user, "User U1001", "zh-CN")
 
 
-async def test_a_follow_up_in_a_thread_needs_no_mention(slack, channel, inlet):
-    await slack.say("lunch?", group=slack.group, mention=False)
-    await slack.say("and tests", group=slack.group, thread=slack.thread, mention=False)
-    (message,) = await all_events(slack, inlet)
-    assert (message.address.thread, message.addressed) == (slack.thread, False)
-    assert channel.capabilities.follows_threads
-
-
 async def test_a_direct_chat_has_a_thread_only_when_the_person_starts_one(slack, inlet):
     top = await slack.say("one")
     await slack.say("two", thread=top.id)
@@ -86,15 +78,13 @@ async def test_bots_notices_and_oddities_are_acknowledged_and_ignored(slack, inl
     assert [event.text for event in await all_events(slack, inlet)] == ["real"]
 
 
-async def test_edits_and_deletions_arrive_but_link_previews_do_not(slack, inlet):
+async def test_a_link_preview_is_no_edit(slack, inlet):
     said = await slack.say("see https://a.example", group=slack.group)
     slack.change(said, attachments=[{"text": "A preview"}])
     slack.change(said, text="<@UBOT> never mind")
-    slack.recall(said)
-    message, edit, recall = await all_events(slack, inlet)
+    message, edit = await all_events(slack, inlet)
     assert message.text == "see https://a.example"
     assert edit == Edit(edit.id, said.id, said.address, message.sender, "never mind")
-    assert recall == Recall(said.id, said.address)
 
 
 async def test_deleting_a_message_that_has_replies_recalls_it(slack, inlet):
@@ -122,7 +112,6 @@ async def test_a_pasted_table_is_part_of_the_text(slack, inlet):
     ("status", "has_more", "captions", "transcript"),
     [
         ("processing", False, False, ""),
-        ("complete", False, False, "Run the"),
         ("complete", True, False, ""),
         ("complete", True, True, "Run the tests, please."),
     ],

@@ -18,14 +18,6 @@ def kinds(card):
     return [block["type"] for block in render.blocks(card)]
 
 
-@settings(max_examples=60)
-@given(nasty_markdown())
-def test_any_markdown_gives_valid_pages_that_ping_nobody_and_lose_no_text(markdown):
-    pages = seen(Card("Done", parse(markdown), footer="The end", tone="success"))
-    assert words(" ".join(p.text + " ".join(p.links) for p in pages)) >= words(markdown)
-    assert [(page.live, page.buttons) for page in pages] == [([], [])] * len(pages)
-
-
 @settings(max_examples=25)
 @given(nasty_markdown())
 def test_any_text_is_safe_in_every_other_part_of_a_card(text):

@@ -1,7 +1,9 @@
 import json
+import warnings
 
 import pytest
 from pydantic import ValidationError
+from telegram.warnings import PTBUserWarning
 
 from cards.card import Card
 from channels.protocol import (
@@ -79,3 +81,14 @@ async def test_a_download_past_the_limit_says_so(telegram, channel, inlet):
     for attachment in (known, Attachment(known.ref)):
         with pytest.raises(RejectedError, match="20 MB"):
             await anext(channel.download(attachment))
+
+
+async def test_polls_and_rate_limits_print_no_warning(telegram, tmp_path):
+    with warnings.catch_warnings(record=True) as printed:
+        warnings.simplefilter("always", PTBUserWarning)
+        async with running(channel := telegram.channel(tmp_path), inlet := RecordingInlet()):
+            await inlet.healthy()
+            telegram.throttle(7)
+            with pytest.raises(ThrottledError):
+                await channel.send(ADA, Card("Done"), "key")
+    assert [each for each in printed if issubclass(each.category, PTBUserWarning)] == []

@@ -4,10 +4,8 @@ from hypothesis import strategies as st
 
 from cards.card import Button, Card
 from cards.markdown import parse
-from cards.pages import paginate
 from cards.tree import Code, Details, plain
 from channels.telegram.render import fits, keyboard, render
-from tests.support.markdown import nasty_markdown, words
 from tests.support.platforms.telegram_rules import RefusalError, read_text
 
 
@@ -67,14 +65,3 @@ def test_the_stand_in_sees_what_is_live():
 )
 def test_no_text_is_ever_live(parts):
     assert read_text(render(Card(body=(plain("".join(parts)),))))[2] == []
-
-
-@settings(max_examples=60)
-@given(nasty_markdown())
-def test_every_page_of_any_markdown_is_accepted_and_nothing_is_lost(markdown):
-    pages = paginate(Card("Title", parse(markdown), footer="Footer"), fits)
-    texts, links, live = zip(*(read_text(render(page)) for page in pages), strict=True)
-    assert not any(live)
-    assert words(f"{texts} {links}") >= words(markdown)
-    for char in "😀汉":
-        assert "".join(texts).count(char) >= markdown.count(char)

@@ -88,13 +88,6 @@ async def test_a_forwarded_command_is_only_quoted(telegram, inlet):
     assert (message.text, message.quoted) == ("", (Quoted("User 7", "/sh reboot", "7"),))
 
 
-async def test_an_album_shares_an_id_and_has_one_caption(telegram, inlet):
-    await telegram.say("compare", files=[File("a.png", b"a", "image/png"), File("b.txt", b"b")])
-    first, second = await inlet.next(), await inlet.next()
-    assert first.album == second.album != ""
-    assert (first.text, second.text, second.attachments[0].name) == ("compare", "", "b.txt")
-
-
 async def test_a_voice_note_is_a_prompt_unless_it_is_quoted(telegram, inlet):
     said = await telegram.say(files=[File("", b"OggS", "audio/ogg", voice=True)])
     await telegram.say("keep this", reply_to=said)

@@ -110,7 +110,7 @@ async def test_the_phones_number_can_be_typed(wechat, start, terminal, keyboard)
     assert wechat.login_polls[-1][1]["verify_code"] == "42"
 
 
-@pytest.mark.parametrize("settings", [{"tokn": "secret"}, {"token": "“secret”"}])
+@pytest.mark.parametrize("settings", [{"tokn": "secret"}, {"token": "my secret"}])
 def test_mistaken_settings_are_refused_without_showing_them(settings):
     with pytest.raises(ValidationError) as refusal:
         WeChatSettings(**settings)

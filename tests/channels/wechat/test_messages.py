@@ -6,11 +6,8 @@ import pytest
 
 from channels.protocol import RejectedError, Upload
 from tests.support.platforms.base import File
+from tests.support.platforms.contract import downloaded
 from tests.support.waiting import until
-
-
-async def fetch(channel, attachment):
-    return b"".join([chunk async for chunk in channel.download(attachment)])
 
 
 def quoting(reference):
@@ -43,7 +40,7 @@ async def test_a_quote_by_id_brings_the_persons_own_file(wechat, channel, inlet)
     await inlet.next()
     message = await inlet.next()
     assert [(q.text, q.author_id) for q in message.quoted] == [("[log.txt]", wechat.user)]
-    assert await fetch(channel, *message.attachments) == b"boom"
+    assert await downloaded(channel, *message.attachments) == b"boom"
 
 
 @pytest.mark.parametrize(
@@ -72,7 +69,7 @@ async def test_files_travel_without_full_addresses_too(wechat, channel, inlet, s
     wechat.full_urls, data = False, b"\x10" * size
     await wechat.say(files=[File("a.bin", data)])
     message = await inlet.next()
-    assert await fetch(channel, *message.attachments) == data
+    assert await downloaded(channel, *message.attachments) == data
     await channel.send_file(message.address, Upload("a.bin", "", data), "key")
     assert wechat.shown[0].files == [File("a.bin", data)]
 
@@ -81,21 +78,16 @@ async def test_a_damaged_file_is_refused(wechat, channel, inlet):
     await wechat.say(files=[File("a.bin", b"\xff" * 40)])
     wechat.cdn = {name: data[:32] for name, data in wechat.cdn.items()}
     with pytest.raises(RejectedError, match="damaged"):
-        await fetch(channel, *(await inlet.next()).attachments)
+        await downloaded(channel, *(await inlet.next()).attachments)
 
 
-async def test_a_voice_note_comes_with_wechats_transcript(wechat, inlet):
-    wechat.transcript = "跑一下测试"
-    await wechat.say(files=[File("", b"silk", voice=True)])
-    (voice,) = (await inlet.next()).attachments
-    assert (voice.voice, voice.transcript) == (True, "跑一下测试")
-
-
-async def test_a_voice_note_without_one_is_decoded_to_wav(wechat, channel, inlet):
+async def test_a_voice_note_without_a_transcript_is_decoded_to_wav(wechat, channel, inlet):
     silk = io.BytesIO()
     pysilk.encode(io.BytesIO((b"\x00\x20" * 30 + b"\x00\xe0" * 30) * 400), silk, 24000, 24000)
     await wechat.say(files=[File("", silk.getvalue(), voice=True)])
-    with wave.open(io.BytesIO(await fetch(channel, *(await inlet.next()).attachments))) as heard:
+    with wave.open(
+        io.BytesIO(await downloaded(channel, *(await inlet.next()).attachments))
+    ) as heard:
         assert heard.getnframes() == heard.getframerate() == 24000
         assert max(memoryview(heard.readframes(24000)).cast("h")) > 4000
 
@@ -103,4 +95,14 @@ async def test_a_voice_note_without_one_is_decoded_to_wav(wechat, channel, inlet
 async def test_a_voice_note_that_is_not_silk_is_refused(wechat, channel, inlet):
     await wechat.say(files=[File("", b"#!AMR noise", voice=True)])
     with pytest.raises(RejectedError, match="cannot be decoded"):
-        await fetch(channel, *(await inlet.next()).attachments)
+        await downloaded(channel, *(await inlet.next()).attachments)
+
+
+async def test_a_server_that_greets_but_fails_every_poll_is_not_healthy(wechat, inlet):
+    wechat.polls_fail = True
+    await inlet.troubled()
+    since = len(inlet.reports)
+    await until("more tries", lambda: len(inlet.reports) > since + 3)
+    assert None not in inlet.reports[since:]
+    wechat.polls_fail = False
+    await inlet.healthy()

@@ -13,9 +13,3 @@ async def wecom():
 @pytest.fixture
 def platform(wecom):
     return wecom
-
-
-@pytest.fixture
-async def chat(wecom, inlet):
-    await wecom.say("hello")
-    return (await inlet.next()).address

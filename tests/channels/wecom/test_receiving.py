@@ -7,13 +7,10 @@ from channels.protocol import RejectedError
 from channels.wecom.settings import WeComSettings
 from tests.support.inlet import RecordingInlet, running
 from tests.support.platforms.base import File, Shown
+from tests.support.platforms.contract import downloaded
 from tests.support.waiting import until
 
 PICTURE = File("shot.png", b"\x20" * 64, "image/png")
-
-
-async def fetch(channel, attachment):
-    return b"".join([chunk async for chunk in channel.download(attachment)])
 
 
 @pytest.mark.parametrize(
@@ -30,26 +27,13 @@ async def test_the_bots_name_is_taken_out_of_a_group_message(wecom, inlet, typed
     assert (await inlet.next()).text == meant
 
 
-async def test_text_and_pictures_mixed_are_one_message(wecom, channel, inlet):
-    await wecom.say("look", group=wecom.group, files=[PICTURE, PICTURE])
-    message = await inlet.next()
-    assert (message.text, [a.name for a in message.attachments]) == ("look", ["shot.png"] * 2)
-    assert await fetch(channel, message.attachments[1]) == PICTURE.data
-
-
 async def test_a_file_has_its_name_and_lasts_five_minutes(wecom, channel, inlet):
     await wecom.say(files=[File("报告 1.pdf", b"%PDF")])
     (attachment,) = (await inlet.next()).attachments
     assert attachment.name == "报告 1.pdf"
     wecom.skip(301)
     with pytest.raises(RejectedError, match="five minutes"):
-        await fetch(channel, attachment)
-
-
-async def test_a_voice_note_arrives_as_its_transcript(wecom, inlet):
-    await wecom.say(files=[File("", "跑一下测试".encode(), voice=True)])
-    message = await inlet.next()
-    assert (message.text, [a.transcript for a in message.attachments]) == ("", ["跑一下测试"])
+        await downloaded(channel, attachment)
 
 
 async def test_quoted_text_that_the_bot_never_said_is_somebody_elses(wecom, inlet, chat):
@@ -63,7 +47,7 @@ async def test_a_quoted_file_comes_along_as_somebody_elses(wecom, channel, inlet
     await wecom.deliver(body, group=wecom.group)
     message = await inlet.next()
     assert [quoted.from_bot for quoted in message.quoted] == [False]
-    assert await fetch(channel, *message.attachments) == PICTURE.data
+    assert await downloaded(channel, *message.attachments) == PICTURE.data
 
 
 async def test_odd_frames_spoil_no_others(wecom, inlet):
@@ -115,6 +99,7 @@ async def test_a_wrong_secret_is_reported_and_tried_again(wecom, channel):
     assert right not in str(inlet.reports)
 
 
-def test_settings_forgive_stray_spaces_and_an_https_address():
-    settings = WeComSettings(bot_id=" aib1\n", secret="s", api_base="https://example.com")
-    assert (settings.bot_id, settings.api_base.scheme) == ("aib1", "wss")
+@pytest.mark.parametrize("scheme", ["wss", "WSS", "https"])
+def test_settings_give_the_address_for_which_https_proxy_is_read(scheme):
+    settings = WeComSettings(bot_id=" aib1\n", secret="s", api_base=f" {scheme}://example.com")
+    assert (settings.bot_id, settings.api_base.scheme) == ("aib1", "https")

@@ -97,12 +97,12 @@ async def test_a_large_file_goes_up_in_chunks(wecom, channel, chat):
     assert wecom.shown[0].files == [File("big.bin", data)]
 
 
-async def test_progress_streams_in_one_message_and_is_finished(wecom, channel, chat):
+@pytest.mark.parametrize("tone", ["neutral", "success", "failure"])
+async def test_a_stream_is_finished_however_the_work_ends(wecom, channel, chat, tone):
     sent = await channel.send(chat, working("one"), "key")
-    await channel.edit(chat, sent, working("two"))
-    assert streams(wecom) == [("⏳ two", False)]
-    await channel.edit(chat, sent, OVER)
-    assert streams(wecom) == [("Over", True)]
+    assert streams(wecom) == [("⏳ one", False)]
+    await channel.edit(chat, sent, replace(OVER, tone=tone))
+    assert [(text[-4:], finished) for text, finished in streams(wecom)] == [("Over", True)]
 
 
 async def test_progress_moves_to_a_new_stream_before_the_old_one_expires(wecom, tmp_path):

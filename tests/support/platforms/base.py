@@ -53,9 +53,10 @@ class Platform(ABC):
     other_user: str
     group: str  # a group that has the bot and both users
     thread: str  # a thread or topic in that group
-    # Contract cases to leave out. Any of: acknowledgement, redelivery, groups, threads, quotes,
-    # message edits, receipts, throttling, deafness, outages, rejections; and buttons, edits and
-    # deletes, which the channel's capabilities must then disown as well.
+    # Contract cases to leave out. Any of: acknowledgement, redelivery, groups, threads, history,
+    # quotes, message edits, recalls, receipts, transcripts, idempotent sends, throttling, deafness,
+    # outages, rejections, servers; and buttons, edits, deletes, dialogs, follows_threads and live
+    # progress, which the channel's capabilities must then disown as well.
     lacks = frozenset()
 
     def __init__(self, time_scale=1.0):
@@ -132,6 +133,17 @@ class Platform(ABC):
         """Send a button's data, which may be stale or forged."""
         raise NotImplementedError
 
+    async def speak(self, words):
+        """Send a voice note, whose bytes are its words, with a transcript if there can be one."""
+        return await self.say(files=[File("note", words.encode(), "audio/ogg", voice=True)])
+
+    async def tap_and_type(self, shown, label, text):
+        """Tap a button that asks for text, and give it."""
+        raise NotImplementedError
+
+    async def recall(self, said):
+        raise NotImplementedError
+
     async def edit(self, said, text):
         raise NotImplementedError
 
@@ -150,6 +162,10 @@ class Platform(ABC):
     async def deafen(self):
         """Leave the bot's present connection open, but never speak on it again."""
         raise NotImplementedError
+
+
+def features(names):
+    return frozenset(name.strip() for name in names.split(","))
 
 
 def platforms():

@@ -12,7 +12,7 @@ from channels.backoff import Backoff
 from channels.feishu.channel import FeishuChannel
 from channels.feishu.settings import FeishuSettings, Timing
 from channels.protocol import Address
-from tests.support.platforms.base import File, Platform, Said, Shown
+from tests.support.platforms.base import File, Platform, Said, Shown, features
 from tests.support.platforms.feishu_cardkit import Entity
 from tests.support.platforms.feishu_console import Console
 from tests.support.platforms.feishu_rules import RefusalError, read_card, require
@@ -27,7 +27,7 @@ OLD_CLIENT = {"elements": [[{"tag": "text", "text": "请升级至最新版本客
 class Feishu(Platform):
     kind = "feishu"
     user, other_user, group, thread = "ou_1001", "ou_1002", "oc_team", "om_topic"
-    lacks = frozenset({"deletes", "message edits"})
+    lacks = features("deletes, message edits, transcripts")
 
     def __init__(self, time_scale=1.0):
         super().__init__(time_scale)
@@ -115,6 +115,9 @@ class Feishu(Platform):
         context = {"open_message_id": shown.id, "open_chat_id": shown.address.chat}
         event = {"operator": {"open_id": user or self.user}, "action": action, "context": context}
         return await self.emit("card.action.trigger", event, repeats=False)
+
+    async def tap_and_type(self, shown, label, text):
+        await self.press(shown, shown.buttons[label], text=text)
 
     async def emit(self, kind, event, repeats=True):
         self._latest = kind, event

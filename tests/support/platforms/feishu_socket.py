@@ -6,9 +6,10 @@ import json
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
 
 from aiohttp import WSMsgType, web
+
+from channels.feishu.frames import FRAME
 
 DEADLINE = 3
 PART_BYTES = 4096
@@ -34,8 +35,6 @@ class LongConnection:
         self._numbers = itertools.count(1)
 
     async def start(self):
-        module = await asyncio.to_thread(import_module, "lark_oapi.ws.pb.pbbp2_pb2")
-        self._frames = module.Frame
         self._watch = asyncio.create_task(self._keep_watch())
 
     async def stop(self):
@@ -65,7 +64,7 @@ class LongConnection:
                 if message.type is WSMsgType.PING and self._deaf.get(socket, True):
                     await socket.pong(message.data)
                 elif message.type is WSMsgType.BINARY and socket not in self._deaf:
-                    await self._hear(socket, self._frames.FromString(message.data))
+                    await self._hear(socket, FRAME.FromString(message.data))
         finally:
             self.sockets.remove(socket)
         return socket
@@ -92,7 +91,7 @@ class LongConnection:
                     await socket.send_bytes(self._frame(1, part, seq=seq, **headers))
 
     def _frame(self, method, payload, **headers):
-        frame = self._frames(SeqID=1, LogID=1, service=7, method=method, payload=payload)
+        frame = FRAME(SeqID=1, LogID=1, service=7, method=method, payload=payload)
         for key, value in headers.items():
             frame.headers.add(key=key, value=str(value))
         return frame.SerializeToString()

@@ -13,7 +13,7 @@ from channels.backoff import Backoff
 from channels.protocol import Address
 from channels.slack.channel import SlackChannel
 from channels.slack.settings import SlackSettings, Timing
-from tests.support.platforms.base import Platform, Said
+from tests.support.platforms.base import File, Platform, Said, features
 from tests.support.platforms.slack_socket import Sockets
 from tests.support.platforms.slack_web import BOT, WebApi, direct_chat
 from tests.support.waiting import until
@@ -37,6 +37,7 @@ class Slack(Platform):
     kind = "slack"
     user, other_user, group, thread = "U1001", "U1002", "C5001", "1700000000.000077"
     bot_token, app_token = "xoxb-invented-for-tests", "xapp-invented-for-tests"
+    lacks = features("idempotent sends")
 
     def __init__(self, time_scale=1.0):
         super().__init__(time_scale)
@@ -95,6 +96,15 @@ class Slack(Platform):
         self._tell(post)
         return Said(ts, Address(post["channel"], thread or (ts if group else "")))
 
+    async def speak(self, words):
+        heard = {"status": "complete", "preview": {"content": words, "has_more": False}}
+        clip = File("clip.m4a", words.encode(), "audio/mp4", voice=True)
+        return await self.say(files=[self.web.keep(clip, transcription=heard)])
+
+    async def tap_and_type(self, shown, label, text):
+        await self.tap(shown, label)
+        await self.answer(text)
+
     async def edit(self, said, text):
         edited = {"user": self.web.posts[said.id]["user"], "ts": self.web.timestamp()}
         self.change(said, edited=edited, **typed(text))
@@ -104,7 +114,7 @@ class Slack(Platform):
         self.web.posts[said.id] = after = before | fields
         self._tell(self._about(before, "message_changed") | {"message": after})
 
-    def recall(self, said):
+    async def recall(self, said):
         before = self.web.posts.pop(said.id)
         self._tell(self._about(before, "message_deleted") | {"deleted_ts": said.id})
 

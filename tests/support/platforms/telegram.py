@@ -14,7 +14,7 @@ from channels.backoff import Backoff
 from channels.protocol import Address
 from channels.telegram.channel import TelegramChannel, Timing
 from channels.telegram.settings import TelegramSettings
-from tests.support.platforms.base import File, Platform, Said, Shown
+from tests.support.platforms.base import File, Platform, Said, Shown, features
 from tests.support.platforms.telegram_rules import (
     RefusalError,
     detected,
@@ -51,6 +51,7 @@ class Telegram(Platform):
     kind = "telegram"
     user, other_user, group, thread = "1001", "1002", "-1005001", "77"
     token = "4242:invented-TOKEN_for_tests"
+    lacks = features("dialogs, follows_threads, history, recalls, transcripts, idempotent sends")
 
     def __init__(self, time_scale=1.0):
         super().__init__(time_scale)

@@ -11,7 +11,7 @@ from cards.text import card_text
 from channels.protocol import Address, Surroundings
 from channels.web import KIND
 from channels.web.wire import Entry
-from tests.support.platforms.base import File, Platform, Said, Shown
+from tests.support.platforms.base import File, Platform, Said, Shown, features
 from tests.support.waiting import free_port
 
 
@@ -19,7 +19,10 @@ class Web(Platform):
     kind = "web"
     user, other_user = "ada", "bob"
     # No server stands between the channel and the person, to fail or to turn content down.
-    lacks = frozenset({"groups", "threads", "throttling", "deafness", "outages", "rejections"})
+    lacks = features(
+        "servers, throttling, deafness, outages, rejections, "
+        "groups, threads, follows_threads, history, transcripts"
+    )
 
     async def start(self):
         self.url = f"http://127.0.0.1:{free_port()}"
@@ -71,8 +74,15 @@ class Web(Platform):
         fields = {"text": text, "files": attached, "reply_to": reply_to.id if reply_to else ""}
         return Said(await self._act(user, "say", thread=thread, **fields), Address(user, thread))
 
-    async def press(self, shown, data, *, user=None):
-        await self._act(user or self.user, "press", thread=shown.address.thread, button=data)
+    async def press(self, shown, data, *, user=None, text=""):
+        fields = {"thread": shown.address.thread, "button": data, "text": text}
+        await self._act(user or self.user, "press", **fields)
+
+    async def tap_and_type(self, shown, label, text):
+        await self.press(shown, shown.buttons[label], text=text)
+
+    async def recall(self, said):
+        await self._act(said.address.chat, "recall", message=said.id)
 
     async def edit(self, said, text):
         await self._act(said.address.chat, "edit", message=said.id, text=text)

@@ -20,7 +20,7 @@ from channels.protocol import Address
 from channels.wechat.api import Timing
 from channels.wechat.channel import WeChatChannel
 from channels.wechat.settings import WeChatSettings
-from tests.support.platforms.base import File, Platform, Said, Shown
+from tests.support.platforms.base import File, Platform, Said, Shown, features
 from tests.support.platforms.wechat_rules import RefusalError, read_text, require, surroundings
 from tests.support.waiting import until
 
@@ -31,8 +31,9 @@ TIMING = Timing(POLL_SECONDS, 3, 10, 0.01, 30, 0.2, Backoff(0.02, 0.1))
 class WeChat(Platform):
     kind = "wechat"
     user, other_user = "1001@im.wechat", "1002@im.wechat"
-    lacks = frozenset(
-        ("buttons", "edits", "deletes", "groups", "threads", "message edits", "throttling")
+    lacks = features(
+        "buttons, dialogs, edits, deletes, live progress, groups, threads, follows_threads, "
+        "history, message edits, recalls, idempotent sends, throttling"
     )
 
     def __init__(self, time_scale=1.0):
@@ -44,7 +45,7 @@ class WeChat(Platform):
         self.login_steps = deque()  # answers to the QR code's status polls; then "wait"
         self.login_polls = []  # the host and query of each
         self.full_urls = True  # else files come with a CDN parameter only
-        self.transcript = ""  # of the next voice note
+        self.polls_fail = False
         self.cdn = {}
         self._ids = itertools.count(2**63 + 1)
         self._inbound, self._confirmed = [], 0
@@ -71,6 +72,11 @@ class WeChat(Platform):
         if reply_to:  # as newer phones do, without the text
             items[0]["ref_msg"] = {"svr_id": int(reply_to.id)}
         return self.deliver(items, user)
+
+    async def speak(self, words):
+        item = self._item(File("", b"silk", voice=True))
+        item["voice_item"]["text"] = words
+        return self.deliver([item])
 
     def deliver(self, items, user=None, **fields):
         user, number, context = user or self.user, next(self._ids), secrets.token_hex(8)
@@ -106,7 +112,7 @@ class WeChat(Platform):
             return {"type": 2, "image_item": {"media": media, "aeskey": key.hex()}}
         media["aes_key"] = base64.b64encode(key if file.voice else key.hex().encode()).decode()
         if file.voice:
-            return {"type": 3, "voice_item": {"media": media, "text": self.transcript}}
+            return {"type": 3, "voice_item": {"media": media, "text": ""}}
         details = {"media": media, "file_name": file.name, "len": str(len(file.data))}
         return {"type": 4, "file_item": details}
 
@@ -149,6 +155,8 @@ class WeChat(Platform):
         return {}
 
     async def _on_getupdates(self, body):
+        if self.polls_fail:
+            return {"ret": -1}
         self._confirmed = seen = int(body["get_updates_buf"] or self._confirmed)
         end = time.monotonic() + POLL_SECONDS
         while not (self._inbound[seen:] or self._again or time.monotonic() > end):

@@ -19,7 +19,7 @@ from channels.protocol import Address
 from channels.wecom.channel import WeComChannel
 from channels.wecom.connection import Timing
 from channels.wecom.settings import WeComSettings
-from tests.support.platforms.base import File, Platform, Said, Shown
+from tests.support.platforms.base import File, Platform, Said, Shown, features
 from tests.support.platforms.wechat_rules import RefusalError, require
 from tests.support.platforms.wecom_rules import INVALID, read_template, read_text
 from tests.support.waiting import until
@@ -43,16 +43,9 @@ class WeCom(Platform):
     kind = "wecom"
     user, other_user, group = "ada", "bob", "wr1001"
     # A throttled bot is not told for how long.
-    lacks = frozenset(
-        (
-            "acknowledgement",
-            "threads",
-            "message edits",
-            "receipts",
-            "throttling",
-            "edits",
-            "deletes",
-        )
+    lacks = features(
+        "dialogs, edits, deletes, threads, follows_threads, history, message edits, recalls, "
+        "acknowledgement, receipts, idempotent sends, throttling"
     )
 
     def __init__(self, time_scale=1.0):
