@@ -52,7 +52,8 @@ PROGRAMS = {
     **dict.fromkeys(("head", "tail"), Program("-qv0123456789", "-nc --lines --bytes")),
     **dict.fromkeys(("realpath", "readlink"), Program("-fe", use="list")),
     **dict.fromkeys(("git diff", "git log", "git show"), HISTORY),
-    "printf": Program(use=None, first=r"([^%]|%[-\d.]*[sdf%])*"),
+    # Not `%d`: zsh evaluates its argument as arithmetic, which can assign and run commands.
+    "printf": Program(use=None, first=r"([^%]|%[-\d.]*[s%])*"),
     "date": Program("-uIR", use=None, first=r"\+.*", most=1),
     "uname": Program("-amrsn", use=None, most=0),
     "id": Program("-ugn", use=None, most=0),

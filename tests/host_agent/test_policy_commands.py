@@ -225,6 +225,7 @@ grep -R x src
 grep -f .env README.md
 jq -n env
 printf -v PATH .
+printf %d 'PATH=1'
 date -s tomorrow
 awk 'BEGIN{system("id")}'
 """
