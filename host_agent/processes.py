@@ -30,6 +30,7 @@ class Child(SubprocessStreamProtocol):
         self.exit_code: int | None = None
         self._marker = variable, marker
         self._exited = asyncio.Event()
+        self._hushed = asyncio.Event()  # its error output has ended
         self._stderr = b""
 
     @property
@@ -37,7 +38,9 @@ class Child(SubprocessStreamProtocol):
         return self._stderr.decode(errors="replace").strip()
 
     async def wait(self) -> int | None:
+        """Until it has exited, and `last_words` is whole."""
         await self._exited.wait()
+        await self._hushed.wait()
         return self.exit_code
 
     async def end(self) -> None:
@@ -49,6 +52,8 @@ class Child(SubprocessStreamProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.SubprocessTransport)
         self._pipes = transport
+        if transport.get_pipe_transport(2) is None:
+            self._hushed.set()
         super().connection_made(transport)
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
@@ -56,6 +61,11 @@ class Child(SubprocessStreamProtocol):
             self._stderr = (self._stderr + data)[-STDERR_KEPT:]
         else:
             super().pipe_data_received(fd, data)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == 2:
+            self._hushed.set()
+        super().pipe_connection_lost(fd, exc)
 
     def process_exited(self) -> None:
         self.exit_code = self._pipes.get_returncode()
@@ -73,6 +83,11 @@ class Spawner:
         self._variable = variable
         self._run = run
 
+    @property
+    def home(self) -> Path:
+        """As the programs see it."""
+        return Path(self.environment.get("HOME") or Path.home())
+
     def adding(self, environment: Mapping[str, str]) -> "Spawner":
         return Spawner(self._variable, self._run, {**self.environment, **environment})
 
@@ -81,24 +96,37 @@ class Spawner:
         found = shutil.which(os.path.expanduser(command), path=path)  # noqa: PTH111
         return found and str(Path(found).absolute())
 
-    async def spawn(self, command: Sequence[str], folder: Path, *, talks: bool) -> Child:
-        """One that `talks` has a standard input. Any other has its errors in its output."""
+    async def spawn(
+        self, command: Sequence[str], folder: Path, *, talks: bool, within: Sequence[str] = ()
+    ) -> Child:
+        """One that `talks` has a standard input. Any other has its errors in its output.
+
+        `within` is the command line of a sandbox.
+        """
         program = self.find(command[0])
         if program is None:
             raise ProblemError("missing_binary", command=command[0])
         marker = f"{self._run}.{uuid.uuid4().hex}"
         child = Child(self._variable, marker)
-        try:
-            await asyncio.get_running_loop().subprocess_exec(
+        starting = asyncio.create_task(
+            asyncio.get_running_loop().subprocess_exec(
                 lambda: child,
-                program,
-                *command[1:],
+                *(*within, program, *command[1:]),
                 stdin=PIPE if talks else DEVNULL,
                 stderr=PIPE if talks else STDOUT,
                 cwd=folder,
                 env={**self.environment, "PWD": str(folder), self._variable: marker},
                 **reaper.detached(),
             )
+        )
+        try:
+            # Cancelled, asyncio would kill the program alone, and then wait for its children.
+            await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            with suppress(OSError, ValueError):
+                await starting
+                await child.end()
+            raise
         except (OSError, ValueError) as error:
             raise ProblemError("cannot_start", str(error), command=command[0]) from error
         return child

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import platform
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -34,7 +35,10 @@ def bubblewrap(walls: Walls, folder: Path) -> list[str]:
     # keeps `/proc/PID/root` from leading out, and lets nothing outlive the sandbox.
     arguments = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", TEMP]
     arguments += ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"]
+    # Harnesses run parts of Orcalink, such as Codex's hook, and it may be installed under /tmp.
+    installed = _real([Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parent])
     for option, paths in (
+        ("--ro-bind", [path for path in installed if path.is_relative_to(TEMP)]),
         ("--bind", walls.writable),
         ("--tmpfs", walls.hidden_folders),
         ("--bind", walls.reopened),
@@ -118,7 +122,9 @@ class Confinement(Observer):
 
     async def _probe(self, confinement: Sequence[str], folder: Path) -> None:
         """Else a sandbox that cannot start would look like a harness that crashed."""
-        child = await self._spawner.spawn([*confinement, "/bin/sh", "-c", ":"], folder, talks=False)
+        child = await self._spawner.spawn(
+            ["/bin/sh", "-c", ":"], folder, talks=False, within=confinement
+        )
         try:
             async with asyncio.timeout(PROBE_SECONDS):
                 output = await child.stdout.read()

@@ -170,7 +170,7 @@ class Launch:
     effort: str = ""
     instructions: str = ""  # appended to the harness's own system prompt
     tools: ToolServer | None = None  # besides the harness's own servers
-    confinement: tuple[str, ...] = ()  # goes in front of the harness's command line
+    confinement: tuple[str, ...] = ()  # what `Spawner.spawn` has to start it `within`
     conversation: Conversation | None = field(default=None, compare=False)
 
 

@@ -56,16 +56,17 @@ class Shell:
         return ()
 
     async def start(self, launch: Launch, wake: Callable[[], None]) -> "Command":
-        return Command((*launch.confinement, *self._shell), self._spawner, launch.folder)
+        return Command(self._shell, self._spawner, launch)
 
 
 class Command:
     state: AgentState = "idle"
 
-    def __init__(self, shell: Sequence[str], spawner: Spawner, folder: Path) -> None:
+    def __init__(self, shell: Sequence[str], spawner: Spawner, launch: Launch) -> None:
         self._shell = shell
         self._spawner = spawner
-        self._folder = folder
+        self._folder = launch.folder
+        self._confinement = launch.confinement
         self._child: Child | None = None
 
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
@@ -74,7 +75,9 @@ class Command:
         if denial := await turn.permit(action):
             return Result(problem=Problem(code=f"command_{denial.cause}", detail=denial.reason))
         await turn.report(ToolCall("sh", "sh", command, {"command": command}))
-        self._child = await self._spawner.spawn([*self._shell, command], self._folder, talks=False)
+        self._child = await self._spawner.spawn(
+            [*self._shell, command], self._folder, talks=False, within=self._confinement
+        )
         output = await _output_of(self._child, turn)
         code = await self._child.wait()
         await turn.report(ToolResult("sh", code == 0, output))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
+from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
 from host_agent.processes import Spawner
 from host_agent.settings import HarnessSettings
@@ -42,8 +43,7 @@ class Acp:
     @property
     def own_paths(self) -> Sequence[Path]:
         """ACP does not say, so these are the customary places of a program of that name."""
-        environment = self._spawner.environment
-        home = Path(environment.get("HOME") or Path.home())
+        environment, home = self._spawner.environment, self._spawner.home
         return [home / (environment.get(name) or path) / self.title for name, path in HOMES.items()]
 
     async def obstacle(self) -> str | None:
@@ -64,12 +64,9 @@ class Acp:
 
     async def start(self, launch: Launch, wake: Callable[[], None]) -> "AcpAgent":
         agent = await self._spawn(launch, wake)
-        try:
+        async with on_failure(agent.close):
             await agent.greet()
             await agent.open(launch.model or self._settings.model)
-        except BaseException:
-            await agent.close()
-            raise
         return agent
 
     @asynccontextmanager
@@ -87,8 +84,10 @@ class Acp:
         await asyncio.to_thread(import_module, f"{__name__}.agent")  # the SDK takes a second
         from host_agent.harnesses.acp.agent import AcpAgent
 
-        command = [*launch.confinement, self._program, *self._settings.args]
-        child = await self._spawner.spawn(command, launch.folder, talks=True)
+        command = [self._program, *self._settings.args]
+        child = await self._spawner.spawn(
+            command, launch.folder, talks=True, within=launch.confinement
+        )
         return AcpAgent(child, self._program, launch, wake)
 
 

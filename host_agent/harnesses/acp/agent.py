@@ -1,7 +1,6 @@
 """One running ACP agent: greets it, prompts it, and names what goes wrong."""
 
 import asyncio
-import shlex
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import reduce
@@ -20,7 +19,8 @@ from host_agent.harnesses.acp.client import Client
 from host_agent.harnesses.acp.exchange import Exchange
 from host_agent.harnesses.acp.pipes import Pipes
 from host_agent.harnesses.acp.sessions import AUTH_REQUIRED, Sessions
-from host_agent.harnesses.pi.causes import cause_of
+from host_agent.harnesses.causes import cause_of
+from host_agent.harnesses.lifetime import DiedError, terminal_command
 from host_agent.harnesses.protocol import (
     AgentState,
     Conversation,
@@ -100,8 +100,7 @@ class AcpAgent:
             while not problem and (explanation := exchange.explanation()):
                 problem = await self._prompt([_text(explanation)], turn, spent)
         except ConnectionError as error:
-            code = str(self._child.exit_code)
-            raise ProblemError("harness_died", self._child.last_words, code=code) from error
+            raise DiedError(self._child) from error
         finally:
             self._client.exchange = None
         return Result(exchange.answer, problem, reduce(add, spent) if spent else None)
@@ -129,8 +128,7 @@ class AcpAgent:
     def _terminal_command(self) -> str:
         if self._name != OPENCODE:
             return ""
-        resume = shlex.join([self._program, "--session", self._sessions.id])
-        return f"{shlex.join(['cd', str(self._launch.folder)])} && {resume}"
+        return terminal_command(self._launch.folder, self._program, "--session", self._sessions.id)
 
     async def _blocks(self, prompt: Input, turn: Turn) -> list[Any]:
         text = prompt.text

@@ -1,7 +1,5 @@
 """An ACP agent's tool calls, in the host's terms."""
 
-import json
-import os
 import re
 import shlex
 from dataclasses import dataclass, field, replace
@@ -11,7 +9,7 @@ from typing import Any, Self
 from acp import schema
 
 from host_agent.api.values import Action
-from host_agent.harnesses.edits import edit_action
+from host_agent.harnesses.actions import edit_action, in_full, path_in
 from host_agent.harnesses.protocol import ToolServer
 
 Update = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
@@ -70,10 +68,10 @@ def actions_of(call: Call, folder: Path) -> list[Action]:
     """One for each file, and never none. Reads the files, for an edit's diff."""
 
     def located(path: object) -> Path:
-        return Path(os.path.normpath(folder / str(path or "")))
+        return path_in(folder, str(path or ""))
 
     tool = call.tool
-    whole = json.dumps(call.input, indent=2, ensure_ascii=False) if call.input else call.title
+    whole = in_full(call.input) if call.input else call.title
     paths = [located(path) for path in call.paths]
     if call.command:
         target = str(located(call.input.get("cwd")))

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
 from host_agent.harnesses.claude import history
+from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.lines import read_lines
 from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation, ToolServer
 from host_agent.processes import Spawner
@@ -30,6 +31,8 @@ FLAGS = (
     "--permission-prompt-tool=stdio",
     "--permission-mode=default",
     "--setting-sources=user",  # a project's settings would run its hooks unasked
+    # A skill's !`command` passes no hook. Not `--settings`, which would displace one in `args`.
+    '--managed-settings={"disableSkillShellExecution": true}',
     "--system-prompt-snapshot=off",  # or a resumed conversation would not get our instructions
     "--allowedTools=Glob,Grep",  # offered only when named; without them every search is a command
     "--disallowedTools=EnterPlanMode,ExitPlanMode",  # the mode is the host's
@@ -107,15 +110,12 @@ class Claude:
         options = [f"--{name}={value}" for name, value in values.items() if value]
         if launch.conversation and launch.conversation.fork:
             options.append("--fork-session")
-        command = [*launch.confinement, program, *self._settings.args, *FLAGS, *options]
+        command = [program, *self._settings.args, *FLAGS, *options]
         spawner = self._spawner.adding({TOKEN: launch.tools.token} if launch.tools else {})
-        child = await spawner.spawn(command, launch.folder, talks=True)
-        agent = ClaudeAgent(child, program, launch, self._spawner.environment.get("HOME"), wake)
-        try:
+        child = await spawner.spawn(command, launch.folder, talks=True, within=launch.confinement)
+        agent = ClaudeAgent(child, program, launch, self._spawner.home, wake)
+        async with on_failure(agent.close):
             await agent.connect()
-        except BaseException:
-            await agent.close()
-            raise
         return agent
 
     def _program(self) -> str:

@@ -1,12 +1,12 @@
 """One running Claude Code: reads it without pause, and matches what it says to turns."""
 
 import asyncio
-import shlex
 import uuid
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
 from claude_agent_sdk import ClaudeSDKClient, CLIConnectionError
 
@@ -14,9 +14,11 @@ from host_agent.api.events import Noticed
 from host_agent.api.values import Model, Problem
 from host_agent.errors import ProblemError
 from host_agent.harnesses.claude import frames
+from host_agent.harnesses.claude.commands import Menu
 from host_agent.harnesses.claude.frames import Frame
 from host_agent.harnesses.claude.permissions import Permissions
 from host_agent.harnesses.claude.pipes import Pipes
+from host_agent.harnesses.lifetime import DiedError, terminal_command, while_alive
 from host_agent.harnesses.protocol import (
     AgentState,
     Commands,
@@ -28,8 +30,6 @@ from host_agent.harnesses.protocol import (
     Turn,
 )
 from host_agent.processes import Child
-
-T = TypeVar("T")
 
 START_SECONDS = 55  # the SDK gives up, less clearly, at 60
 
@@ -44,13 +44,13 @@ class _Exchange:
 
 class ClaudeAgent:
     def __init__(
-        self, child: Child, program: str, launch: Launch, home: str | None, wake: Callable[[], None]
+        self, child: Child, program: str, launch: Launch, home: Path, wake: Callable[[], None]
     ) -> None:
         self._child = child
         self._program = program
         self._folder = launch.folder
         self._conversation = ""
-        self._commands: tuple[str, ...] = ()
+        self._menu = Menu()  # as last reported
         self._meter = frames.Meter()
         self._wake = wake
         self._exchange: _Exchange | None = None
@@ -73,14 +73,18 @@ class ClaudeAgent:
         return "working" if self._background_tasks else "idle"
 
     async def connect(self) -> None:
+        connecting = asyncio.create_task(self._client.connect())
         try:
             async with asyncio.timeout(START_SECONDS):
-                await self._while_alive(asyncio.create_task(self._client.connect()))
-        except (TimeoutError, EOFError) as error:
+                await while_alive(connecting, self._reader, self._child)
+        except (TimeoutError, DiedError) as error:
             said = self._child.last_words
             raise ProblemError("cannot_start", said, command=self._program) from error
         except CLIConnectionError as error:  # it would run a tool whose hook went unanswered
             raise ProblemError("harness_outdated", command=f"{self._program} update") from error
+        finally:
+            connecting.cancel()
+            await asyncio.wait([connecting])
 
     async def models(self) -> list[Model]:
         offered = (await self._client.get_server_info() or {}).get("models", ())
@@ -96,17 +100,15 @@ class ClaudeAgent:
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         if prompt is None and self._unprompted:
             return self._unprompted.popleft()
+        if prompt is not None:
+            await self._update_menu(turn)
         exchange = self._exchange = _Exchange(turn, set())
         if self._wanted:
             self._wanted.set()
             self._wanted = None
         if prompt is not None:
-            await self._send(prompt, exchange)
-        try:
-            return await self._while_alive(exchange.result)
-        except EOFError as error:
-            code = str(self._child.exit_code)
-            raise ProblemError("harness_died", self._child.last_words, code=code) from error
+            await self._send(self._menu.put(prompt), exchange)
+        return await while_alive(exchange.result, self._reader, self._child)
 
     async def steer(self, text: str) -> bool:
         """It joins at the next tool call. If there is none, the exchange lasts until its answer."""
@@ -121,22 +123,16 @@ class ClaudeAgent:
         await self._client.disconnect()
         await asyncio.gather(self._reader, return_exceptions=True)
 
+    async def _update_menu(self, turn: Turn) -> None:
+        declared = (await self._client.get_server_info() or {}).get("commands", ())
+        menu = await asyncio.to_thread(Menu.of(declared).in_project, self._folder)
+        if menu != self._menu:
+            self._menu = menu
+            await turn.report(Commands(menu.names))
+
     async def _send(self, prompt: Input, exchange: _Exchange) -> None:
         exchange.prompt_ids.add(prompt_id := str(uuid.uuid4()))
         await self._client.query(_message(prompt, prompt_id))
-
-    async def _while_alive(self, work: asyncio.Future[T]) -> T:
-        """Raises what ended the reader, or `EOFError` if the process just exited."""
-        either: list[asyncio.Future[Any]] = [work, self._reader]
-        try:
-            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            if work.cancel():
-                await asyncio.wait([work])
-        if not work.cancelled():
-            return work.result()
-        self._reader.result()
-        raise EOFError
 
     async def _turn(self) -> Turn:
         return (await self._open_exchange()).turn
@@ -164,14 +160,10 @@ class ClaudeAgent:
 
     async def _hear(self, frame: Frame, exchange: _Exchange) -> None:
         turn = exchange.turn
-        if frame.subtype == "init" and frame.slash_commands != self._commands:
-            self._commands = frame.slash_commands
-            await turn.report(Commands(frame.slash_commands))
         if frame.subtype == "init" and frame.session_id != self._conversation:
             self._conversation = frame.session_id
-            resume = shlex.join([self._program, "--resume", frame.session_id])
-            enter = shlex.join(["cd", str(self._folder)])
-            await turn.report(Conversation(frame.session_id, f"{enter} && {resume}"))
+            resume = terminal_command(self._folder, self._program, "--resume", frame.session_id)
+            await turn.report(Conversation(frame.session_id, resume))
         elif frame.subtype == "api_retry":
             await self._hear_retry(frame, turn)
         elif frame.type == "result":
@@ -203,8 +195,7 @@ class ClaudeAgent:
         exchange.so_far = _joined(exchange.so_far, result)
         if not exchange.prompt_ids:
             self._exchange = None
-            if not exchange.result.done():
-                exchange.result.set_result(exchange.so_far)
+            exchange.result.set_result(exchange.so_far)
 
     def _logged_out(self, detail: str) -> ProblemError:
         return ProblemError("login_expired", detail, command=f"{self._program} auth login")
@@ -230,5 +221,5 @@ async def _message(prompt: Input, prompt_id: str) -> AsyncIterator[dict[str, Any
         "uuid": prompt_id,
         "message": {"role": "user", "content": content},
         # Taken as written, or `@file` would read that file unasked. That also turns commands off.
-        "client_composed": not prompt.slash or "@" in prompt.text,
+        "client_composed": not prompt.slash,
     }

@@ -3,31 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import (
-    BaseModel,
-    Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    field_validator,
-)
-from pydantic_core import PydanticUseDefault
+from pydantic import Field
 
 from host_agent.api.events import Text
 from host_agent.api.values import Problem, Usage
-from host_agent.harnesses.claude.tools import summary_of
+from host_agent.harnesses.actions import summary_of
+from host_agent.harnesses.causes import cause_of_status
+from host_agent.harnesses.lenient import Lenient
 from host_agent.harnesses.protocol import Report, Spent, ToolCall, ToolResult
 
-
-class Lenient(BaseModel):
-    """A field that changes its shape must not cost the whole frame, which may end a turn."""
-
-    @field_validator("*", mode="wrap")
-    @classmethod
-    def _or_default(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
-        try:
-            return validate(value)
-        except ValidationError:
-            raise PydanticUseDefault from None
+CAUSES = {
+    "authentication_failed": "login_expired",
+    "rate_limit": "quota",
+    "billing_error": "quota",
+    "model_not_found": "unknown_model",
+    "server_error": "model_unreachable",
+}
 
 
 class Tokens(Lenient):
@@ -46,7 +37,7 @@ class Block(Lenient):
     text: str = ""
     id: str = ""
     name: str = ""
-    input: dict[str, Any] = {}
+    input: dict[str, Any] = Field(default={})
     tool_use_id: str = ""
     is_error: bool | None = None
     content: "str | list[Block] | None" = None
@@ -81,17 +72,16 @@ class Frame(Lenient):
     error: object = None
     error_status: int | None = None
     attempt: int = 0
-    slash_commands: tuple[str, ...] = ()
-    tasks: list[object] = []
+    tasks: list[object] = Field(default=[])
 
     # Of a result. Its `subtype` says "success" of failures too.
     is_error: bool = False
     result: str | None = None
-    errors: list[str] = []
+    errors: list[str] = Field(default=[])
     api_error_status: int | None = None
     terminal_reason: str | None = None
     startup_failure_reason: str | None = None
-    user_message_uuids: list[str] = []
+    user_message_uuids: list[str] = Field(default=[])
     origin: dict[str, object] | None = None
     usage: Tokens = Tokens()
     model_usage_since_last_result: dict[str, Spend] | None = None
@@ -160,18 +150,9 @@ def usage_of(result: Frame) -> Usage:
 
 def cause_of(result: Frame, error: object) -> str:
     """The code of the problem behind a failed result. `error` is from its last message."""
-    status = result.api_error_status or 0
     if result.terminal_reason in ("prompt_too_long", "blocking_limit"):
         return "context_full"
-    if error == "authentication_failed" or status == 401:
-        return "login_expired"
-    if error in ("rate_limit", "billing_error") or status in (402, 429):
-        return "quota"
-    if error == "model_not_found" or status == 404:
-        return "unknown_model"
-    if error == "server_error" or status >= 500:
-        return "model_unreachable"
-    return "harness_failed"
+    return CAUSES.get(str(error)) or cause_of_status(result.api_error_status or 0)
 
 
 def retrying(frame: Frame) -> Problem:

@@ -30,9 +30,7 @@ class Permissions:
     hooks allow, never reach it.
     """
 
-    def __init__(
-        self, turn: Callable[[], Awaitable[Turn]], launch: Launch, home: str | None
-    ) -> None:
+    def __init__(self, turn: Callable[[], Awaitable[Turn]], launch: Launch, home: Path) -> None:
         self._turn = turn
         self._folder = launch.folder
         self._ours = launch.tools and f"mcp__{launch.tools.name}"

@@ -1,14 +1,12 @@
 """Claude Code's tool calls, in the host's terms."""
 
-import json
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from host_agent.api.values import Action, Choice, Question
-from host_agent.harnesses.edits import edit_action
+from host_agent.harnesses.actions import edit_action, in_full, path_in
 
 Arguments = Mapping[str, Any]
 
@@ -18,7 +16,6 @@ BOOKKEEPING = frozenset(
     | {"ToolSearch", "ReportFindings"}
 )
 SUBAGENTS = ("Agent", "Task")
-TELLING = ("command", "file_path", "notebook_path", "pattern", "url", "query", "description")
 ESCAPING_GLOB = re.compile(r"\.\.|(^|[{,])\s*([/\\~]|\w:)")
 
 
@@ -27,21 +24,13 @@ def is_harmless(tool: str, arguments: Arguments) -> bool:
     return tool in BOOKKEEPING or (tool in SUBAGENTS and not arguments.get("isolation"))
 
 
-def summary_of(arguments: Arguments) -> str:
-    return next((str(arguments[key]) for key in TELLING if key in arguments), "")
-
-
-def action_of(tool: str, arguments: Arguments, folder: Path, home: str | None) -> Action:
+def action_of(tool: str, arguments: Arguments, folder: Path, home: Path) -> Action:
     """Reads the file, for an edit's diff."""
 
     def located(key: str) -> Path:
-        # As Claude Code reads a path: trimmed, and with `..` folded before symlinks are followed.
-        written = str(arguments.get(key) or "").strip()
-        if written == "~" or written.startswith("~/"):
-            written = (home or str(Path.home())) + written[1:]
-        return Path(os.path.normpath(folder / written))
+        return path_in(folder, str(arguments.get(key) or "").strip(), home)  # it trims a path
 
-    whole = json.dumps(arguments, indent=2, ensure_ascii=False)
+    whole = in_full(arguments)
     match tool:
         case "Bash" | "PowerShell" | "Monitor" if "command" in arguments:
             return Action(

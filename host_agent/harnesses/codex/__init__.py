@@ -26,8 +26,7 @@ class Codex:
         self._settings = settings
         self._spawner = spawner
         self._program = settings.command or "codex"
-        self._home = Path(spawner.environment.get("HOME") or Path.home())
-        self.own_paths = (Path(spawner.environment.get("CODEX_HOME") or self._home / ".codex"),)
+        self.own_paths = (Path(spawner.environment.get("CODEX_HOME") or spawner.home / ".codex"),)
 
     @property
     def installed(self) -> bool:
@@ -70,7 +69,7 @@ class Codex:
 
     async def start(self, launch: Launch, wake: Callable[[], None]) -> CodexAgent:
         launch = replace(launch, model=launch.model or self._settings.model)
-        agent = CodexAgent(self._program, launch, self._home, wake)
+        agent = CodexAgent(self._program, launch, self._spawner.home, wake)
         await agent.start(self._spawner, self._settings.args)
         return agent
 

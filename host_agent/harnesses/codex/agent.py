@@ -1,6 +1,5 @@
 """One running Codex, with one thread: takes turns, and knows what goes on between them."""
 
-import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -17,8 +16,9 @@ from host_agent.harnesses.codex.messages import (
     Tokens,
 )
 from host_agent.harnesses.codex.permissions import Permissions
-from host_agent.harnesses.codex.server import AppServer, RefusedError
+from host_agent.harnesses.codex.server import AppServer
 from host_agent.harnesses.codex.threads import FLAGS, open_thread
+from host_agent.harnesses.lifetime import on_failure, terminal_command
 from host_agent.harnesses.protocol import (
     AgentState,
     Commands,
@@ -57,21 +57,16 @@ class CodexAgent:
         return "working" if self._running else "idle"
 
     async def start(self, spawner: Spawner, args: Sequence[str]) -> None:
-        command = [*self._launch.confinement, self._program, *args, *FLAGS, "app-server"]
-        try:
+        command = [self._program, *args, *FLAGS, "app-server"]
+        folder, within = self._launch.folder, self._launch.confinement
+        async with on_failure(self._hook.close):
             spawner = spawner.adding(await self._hook.listen())
-            child = await spawner.spawn(command, self._launch.folder, talks=True)
-        except BaseException:
-            await self._hook.close()
-            raise
+            child = await spawner.spawn(command, folder, talks=True, within=within)
         self._server = AppServer(child, self._hear, self._permissions.answer)
         self._server.reading.add_done_callback(lambda _: self._wake())
-        try:
+        async with on_failure(self.close):
             await self._server.greet(self._program)
             await self._open()
-        except BaseException:
-            await self.close()
-            raise
 
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         assert prompt, "Codex never speaks unprompted"
@@ -80,7 +75,7 @@ class CodexAgent:
         exchange = self._exchange = Exchange(turn, self._thread)
         try:
             await self._begin(prompt)
-            result = await self._server.while_alive(exchange.result)
+            result = await self._server.wait_for(exchange.result)
         finally:
             self._exchange = None
         if result.problem and result.problem.code == "login_expired":
@@ -95,7 +90,7 @@ class CodexAgent:
         where = {"threadId": self._thread, "expectedTurnId": self._exchange.id}
         try:
             await self._server.call("turn/steer", Message, input=[_text(text)], **where)
-        except RefusedError:
+        except ProblemError:  # it refused, or it died or was stopped meanwhile
             return False
         return True
 
@@ -114,9 +109,9 @@ class CodexAgent:
             if skill.enabled
         }
         # The thread remembers that it ran without Codex's sandbox, and a terminal has no host.
-        resume = shlex.join([self._program, "resume", "--sandbox=workspace-write", self._thread])
+        resume = self._program, "resume", "--sandbox=workspace-write", self._thread
         self._unreported = [
-            Conversation(self._thread, f"cd {shlex.quote(folder)} && {resume}"),
+            Conversation(self._thread, terminal_command(self._launch.folder, *resume)),
             Commands((COMPACT, *self._skills)),
         ]
         if wanted and not wanted.fork and wanted.id != self._thread:

@@ -2,19 +2,24 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import Field
+
+from host_agent.harnesses.causes import cause_of_status
+from host_agent.harnesses.lenient import Camel
+
+CAUSES = {
+    "contextWindowExceeded": "context_full",
+    "unauthorized": "login_expired",
+    "usageLimitExceeded": "quota",
+    "rateLimitExceeded": "quota",
+    "modelNotFound": "unknown_model",
+    "serverOverloaded": "model_unreachable",
+    "internalServerError": "model_unreachable",
+}
 
 
-class Message(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, data: object) -> object:
-        if isinstance(data, dict):
-            return {name: value for name, value in data.items() if value is not None}
-        return data
+class Message(Camel):
+    """By itself, a reply whose content does not matter."""
 
 
 class Call(Message):
@@ -47,7 +52,7 @@ class Item(Message):
     phase: str = ""
     command: str = ""
     aggregated_output: str = ""
-    changes: list[Change] = []
+    changes: list[Change] = Field(default=[])
     server: str = ""
     tool: str = ""
     arguments: Any = None
@@ -74,19 +79,11 @@ class Failure(Message):
             case {**named} if len(named) == 1:
                 [(name, facts)] = named.items()
                 status = facts.get("httpStatusCode") or 0 if isinstance(facts, dict) else 0
-        if name == "contextWindowExceeded" or "context_length_exceeded" in self.message:
+        if "context_length_exceeded" in self.message:
             return "context_full"
-        if name == "unauthorized" or status == 401:
-            return "login_expired"
-        if name in ("usageLimitExceeded", "rateLimitExceeded") or status in (402, 429):
-            return "quota"
-        if name == "modelNotFound" or status == 404:
-            return "unknown_model"
-        if name in ("serverOverloaded", "internalServerError") or status >= 500:
-            return "model_unreachable"
         if not status and str(name).endswith(("ConnectionFailed", "Disconnected")):
             return "model_unreachable"
-        return "harness_failed"
+        return CAUSES.get(str(name)) or cause_of_status(status)
 
 
 class TurnState(Message):
@@ -126,7 +123,7 @@ class Option(Message):
 class Asked(Message):
     id: str
     question: str
-    options: list[Option] = []
+    options: list[Option] = Field(default=[])
 
 
 class Request(Message):
@@ -136,7 +133,7 @@ class Request(Message):
     kind: str = "command"
     command: str = ""
     cwd: str = ""
-    questions: list[Asked] = []
+    questions: list[Asked] = Field(default=[])
     server_name: str = ""
     message: str = ""
     meta: dict[str, Any] = Field(default={}, alias="_meta")
@@ -165,7 +162,7 @@ class Offer(Message):
     model: str
     display_name: str = ""
     is_default: bool = False
-    supported_reasoning_efforts: list[Effort] = []
+    supported_reasoning_efforts: list[Effort] = Field(default=[])
 
 
 class Offers(Message):
@@ -194,8 +191,8 @@ class KnownHook(Message):
 
 
 class Extensions(Message):
-    skills: list[Skill] = []
-    hooks: list[KnownHook] = []
+    skills: list[Skill] = Field(default=[])
+    hooks: list[KnownHook] = Field(default=[])
 
 
 class ExtensionsByFolder(Message):

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from host_agent.errors import ProblemError
 from host_agent.harnesses.codex.messages import Message, Notification, Request
+from host_agent.harnesses.lifetime import while_alive
 from host_agent.harnesses.lines import read_lines, write_line
 from host_agent.processes import Child
 
@@ -61,7 +62,7 @@ class AppServer:
         try:
             async with asyncio.timeout(REPLY_SECONDS):
                 await write_line(self._child, {"id": number, "method": method, "params": params})
-                message = await self.while_alive(replied)
+                message = await self.wait_for(replied)
         except TimeoutError as error:
             raise ProblemError("codex_silent", method) from error
         finally:
@@ -70,15 +71,8 @@ class AppServer:
             raise RefusedError(message["error"].get("message", ""))
         return reply.model_validate(message["result"])
 
-    async def while_alive(self, awaited: asyncio.Future[T]) -> T:
-        either: list[asyncio.Future[Any]] = [awaited, self.reading]
-        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        if awaited.done():
-            return awaited.result()
-        if not self.reading.cancelled():
-            self.reading.result()
-        code = str(self._child.exit_code)
-        raise ProblemError("harness_died", self._child.last_words, code=code)
+    async def wait_for(self, awaited: asyncio.Future[T]) -> T:
+        return await while_alive(awaited, self.reading, self._child)
 
     async def close(self) -> None:
         tasks = [self.reading, *self._answering.values()]

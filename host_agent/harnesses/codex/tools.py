@@ -7,8 +7,8 @@ import shlex
 from pathlib import Path
 
 from host_agent.api.values import Action
+from host_agent.harnesses.actions import edit_action, in_full, path_in, summary_of
 from host_agent.harnesses.codex.messages import Call, Change, ChangeKind, Item
-from host_agent.harnesses.edits import edit_action
 from host_agent.harnesses.protocol import ToolCall, ToolResult
 
 SHELL = "Bash"  # as the hook calls it
@@ -36,9 +36,7 @@ def actions_of(call: Call, home: Path) -> list[Action]:
     """Reads files, for the diffs."""
 
     def located(written: str) -> Path:
-        # As Codex reads a path: `..` is folded before symlinks are followed.
-        path = home / written[2:] if written.startswith("~/") else Path(call.cwd, written)
-        return Path(os.path.normpath(path))
+        return path_in(Path(call.cwd), written, home)
 
     match call.tool_input:
         case {"command": str(command)} if call.tool_name == SHELL:
@@ -61,9 +59,7 @@ def command_action(command: str, folder: str) -> Action:
 
 
 def tool_action(tool: str, arguments: object) -> Action:
-    return Action(
-        kind="tool", tool=tool, detail=json.dumps(arguments, indent=2, ensure_ascii=False)
-    )
+    return Action(kind="tool", tool=tool, detail=in_full(arguments))
 
 
 def edit_actions(change: Change, path: Path, destination: Path) -> list[Action]:
@@ -109,7 +105,7 @@ def script_in(command_line: str) -> str:
 
 def announcement(call: Call) -> ToolCall:
     arguments = call.tool_input if isinstance(call.tool_input, dict) else {"input": call.tool_input}
-    summary = str(arguments.get("command") or arguments.get("path") or "")
+    summary = summary_of(arguments)
     if call.tool_name == PATCH:
         summary = ", ".join(change.path for change in changes_in(summary))
     return ToolCall(call.tool_use_id, call.tool_name, summary, arguments)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
+from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.pi.agent import PiAgent
 from host_agent.harnesses.pi.transcripts import conversations_in
 from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
@@ -29,7 +30,6 @@ class Pi:
         self._settings = settings
         self._spawner = spawner
         self._program = settings.command or "pi"
-        self._home = Path(spawner.environment.get("HOME") or Path.home())
 
     @property
     def installed(self) -> bool:
@@ -42,7 +42,7 @@ class Pi:
             environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent",
             environment.get("PI_CODING_AGENT_SESSION_DIR"),
         )
-        return [self._home / path.removeprefix("~/") for path in named if path]
+        return [self._spawner.home / path.removeprefix("~/") for path in named if path]
 
     async def obstacle(self) -> str | None:
         try:
@@ -70,15 +70,12 @@ class Pi:
             "tools": launch.tools and asdict(launch.tools),
         }
         spawner = self._spawner.adding({"ORCALINK_LAUNCH": json.dumps(given, ensure_ascii=False)})
-        command = [*launch.confinement, self._program, *self._settings.args, *FLAGS]
         options = _options(launch, self._settings.model)
-        child = await spawner.spawn([*command, *options], launch.folder, talks=True)
-        agent = PiAgent(child, self._program, launch, self._home, wake)
-        try:
+        command = [self._program, *self._settings.args, *FLAGS, *options]
+        child = await spawner.spawn(command, launch.folder, talks=True, within=launch.confinement)
+        agent = PiAgent(child, self._program, launch, self._spawner.home, wake)
+        async with on_failure(agent.close):
             await agent.connect()
-        except BaseException:
-            await agent.close()
-            raise
         return agent
 
 

@@ -1,14 +1,14 @@
 """One running Pi. A turn reads its frames; between turns, a watch does."""
 
 import asyncio
-import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
+from host_agent.harnesses.causes import cause_of
+from host_agent.harnesses.lifetime import DiedError, terminal_command
 from host_agent.harnesses.lines import write_line
-from host_agent.harnesses.pi.causes import cause_of
 from host_agent.harnesses.pi.dialogs import Dialogs
 from host_agent.harnesses.pi.exchange import Exchange
 from host_agent.harnesses.pi.frames import Data, Frame, Message, frames_of
@@ -79,8 +79,8 @@ class PiAgent:
         await self._follow(exchange, turn)
         self._exchange = None
         if not exchange.over:
-            code = str(await self._child.wait())
-            raise ProblemError("harness_died", self._child.last_words, code=code)
+            await self._child.wait()
+            raise DiedError(self._child)
         self._watch = asyncio.create_task(self._await_speech())
         self._watch.add_done_callback(lambda watch: watch.cancelled() or self._wake())
         return exchange.result()
@@ -164,9 +164,9 @@ class PiAgent:
                 state.message_count and state.session_id != self._conversation
             ):
                 self._conversation = state.session_id
-                enter = shlex.join(["cd", str(self._launch.folder)])
-                resume = shlex.join([self._program, "--session", state.session_id])
-                await turn.report(Conversation(state.session_id, f"{enter} && {resume}"))
+                resume = self._program, "--session", state.session_id
+                command = terminal_command(self._launch.folder, *resume)
+                await turn.report(Conversation(state.session_id, command))
 
     async def _await_speech(self) -> AgentState:
         """An extension can start a run unprompted. Its frames wait in the pipe for a turn."""

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from host_agent.api.events import Noticed, Text
 from host_agent.api.values import Problem, Usage
-from host_agent.harnesses.pi.causes import cause_of
+from host_agent.harnesses.actions import summary_of
+from host_agent.harnesses.causes import cause_of
 from host_agent.harnesses.pi.frames import Frame, Message, Tokens
-from host_agent.harnesses.pi.tools import summary_of
 from host_agent.harnesses.protocol import Report, Result, Spent, ToolCall, ToolResult
 
 

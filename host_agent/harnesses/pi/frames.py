@@ -4,19 +4,15 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic.alias_generators import to_camel
+from pydantic import Field
 
 from host_agent.api.values import Model, Usage
+from host_agent.harnesses.lenient import Camel
 from host_agent.harnesses.lines import read_lines
 from host_agent.processes import Child
 
 EFFORTS = ("off", "minimal", "low", "medium", "high")  # unless a model rules one out
 RARE_EFFORTS = ("xhigh", "max")  # only if a model names it
-
-
-class Camel(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel)
 
 
 class Cost(Camel):
@@ -66,7 +62,7 @@ class Offered(Camel):
     provider: str
     name: str = ""
     reasoning: bool = False
-    thinking_level_map: dict[str, object] = {}
+    thinking_level_map: dict[str, object] = Field(default={})
 
     def model(self) -> Model:
         levels = dict.fromkeys(EFFORTS, True) | self.thinking_level_map
@@ -89,8 +85,8 @@ class Data(Camel):
     session_id: str = ""
     session_file: Path | None = None
     message_count: int = 0
-    commands: list[Command] = []
-    models: list[Offered] = []
+    commands: list[Command] = Field(default=[])
+    models: list[Offered] = Field(default=[])
     summary: str = ""
 
 
@@ -103,7 +99,7 @@ class Frame(Camel):
     assistant_message_event: Block = Block()
     tool_call_id: str = ""
     tool_name: str = ""
-    args: dict[str, Any] = {}
+    args: dict[str, Any] = Field(default={})
     result: Message = Message()
     is_error: bool = False
     attempt: int = 0
@@ -119,15 +115,9 @@ class Frame(Camel):
     method: str = ""
     title: str = ""
     placeholder: str = ""
-    options: list[str] = []
+    options: list[str] = Field(default=[])
 
 
 async def frames_of(child: Child) -> AsyncIterator[Frame]:
-    """A field that changes its shape must not cost the whole frame, which may end a turn."""
     async for line in read_lines(child):
-        try:
-            frame = Frame.model_validate(line)
-        except ValidationError as error:
-            odd = {each["loc"][0] for each in error.errors()}
-            frame = Frame.model_validate({key: line[key] for key in line.keys() - odd})
-        yield frame
+        yield Frame.model_validate(line)

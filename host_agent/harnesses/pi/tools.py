@@ -1,10 +1,8 @@
 """Pi's tool calls, in the host's terms."""
 
-import json
 import os
 import re
 import unicodedata
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -12,11 +10,10 @@ from urllib.parse import unquote, urlsplit
 from pydantic import BaseModel
 
 from host_agent.api.values import Action
-from host_agent.harnesses.edits import edit_action
+from host_agent.harnesses.actions import edit_action, in_full, path_in
 from host_agent.harnesses.protocol import ToolServer
 
 HARMLESS = ("ask_user", "tool_search")
-TELLING = ("command", "pattern", "path", "url", "query")
 ODD_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 
 
@@ -34,16 +31,12 @@ def needs_permit(tool: str, server: ToolServer | None) -> bool:
     return tool not in HARMLESS
 
 
-def summary_of(arguments: Mapping[str, object]) -> str:
-    return next((str(arguments[key]) for key in TELLING if key in arguments), "")
-
-
 def action_of(call: Call, home: Path) -> Action:
     """Reads the file, for an edit's diff."""
-    tool, whole = call.tool, json.dumps(call.input, indent=2, ensure_ascii=False)
+    tool, whole = call.tool, in_full(call.input)
 
     def located(written: str) -> Path:
-        return Path(os.path.normpath(call.cwd / _expanded(written, home)))
+        return path_in(call.cwd, _plain(written), home)
 
     match tool, call.input:
         case "bash" | "powershell", {"command": str(command)}:
@@ -61,11 +54,9 @@ def action_of(call: Call, home: Path) -> Action:
     return Action(kind="tool", tool=tool, detail=whole)
 
 
-def _expanded(written: str, home: Path) -> str:
+def _plain(written: str) -> str:
     """As Pi reads a path."""
     path = ODD_SPACES.sub(" ", written).removeprefix("@")
-    if path == "~" or path.startswith("~/"):
-        return f"{home}{path[1:]}"
     return unquote(urlsplit(path).path) if path.startswith("file://") else path
 
 

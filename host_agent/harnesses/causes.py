@@ -1,10 +1,16 @@
-"""Why a call to a model failed, where all that is known is the provider's message."""
+"""Why a call to a model failed, as the code of a problem."""
 
 import re
 from functools import partial
 
 
+def cause_of_status(status: int) -> str:
+    known = {401: "login_expired", 402: "quota", 404: "unknown_model", 429: "quota"}
+    return known.get(status, "model_unreachable" if status >= 500 else "harness_failed")
+
+
 def cause_of(complaint: str) -> str:
+    """Where all that is known is the provider's message."""
     says = partial(re.search, string=complaint, flags=re.IGNORECASE)
     if says(r"(prompt|input) is too long|context.?(length|window|overflow)|maximum context"):
         return "context_full"

@@ -1,13 +1,42 @@
-"""Shows an edit as a unified diff, however a harness words it."""
+"""Shows a tool call to the policy and to people, however a harness words it."""
 
 import difflib
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from host_agent.api.values import Action
 
 LARGEST_DIFFED = 2**21  # bytes of the file as it is
+TELLING = (
+    "command",
+    "file_path",
+    "notebook_path",
+    "pattern",
+    "path",
+    "url",
+    "query",
+    "description",
+)
+
+
+def summary_of(arguments: Mapping[str, object]) -> str:
+    return next((str(arguments[key]) for key in TELLING if key in arguments), "")
+
+
+def in_full(arguments: object) -> str:
+    return json.dumps(arguments, indent=2, ensure_ascii=False)
+
+
+def path_in(folder: Path, written: str, home: Path | None = None) -> Path:
+    """As harnesses read a path: `..` is folded before symlinks are followed.
+
+    Give `home` for one that expands `~`.
+    """
+    if home and (written == "~" or written.startswith("~/")):
+        written = f"{home}{written[1:]}"
+    return Path(os.path.normpath(folder / written))
 
 
 def edit_action(

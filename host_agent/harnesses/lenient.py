@@ -1,0 +1,35 @@
+"""Models of what a harness says, which changes from one version to the next."""
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
+from pydantic.alias_generators import to_camel
+from pydantic_core import PydanticUseDefault
+
+
+class Lenient(BaseModel):
+    """An optional field that is null or oddly shaped takes its default.
+
+    It must not cost the whole message, which may be the one that ends a turn.
+    """
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _or_default(
+        cls, value: object, validate: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> object:
+        try:
+            return validate(value)
+        except ValidationError:
+            if cls.model_fields[str(info.field_name)].is_required():
+                raise
+            raise PydanticUseDefault from None
+
+
+class Camel(Lenient):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
