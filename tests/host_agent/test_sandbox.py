@@ -2,34 +2,28 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import pytest
 
-from host_agent.api.events import Noticed
 from host_agent.errors import ProblemError
 from host_agent.harnesses.protocol import Launch
 from host_agent.processes import Spawner
 from host_agent.sandbox import Confinement, Walls, seatbelt
 from host_agent.settings import HostSettings
 from tests.host_agent.rig import SPRAWL, Rig
-from tests.support.agents.claude import table as claude
 from tests.support.harnesses import bare_environment
-from tests.support.model import Say, Shell, Write
-from tests.support.programs import program
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def root():
-    """Not under /tmp, which the sandbox replaces: that would hide things by itself."""
-    program("bwrap", "bubblewrap")
-    with TemporaryDirectory(dir="/var/tmp") as folder:
-        yield Path(folder).resolve()
+def root(sandbox_root):
+    return sandbox_root
 
 
 @pytest.fixture
@@ -65,21 +59,21 @@ async def test_stop_ends_everything_in_the_sandbox(host):
     await until("no leftovers", lambda: not host.processes())
 
 
-async def test_claude_code_works_and_resumes_in_it(rig, root, model):
-    harnesses = {"claude": claude(model, rig.home)}
-    steps = Shell("echo in > a; echo out > ../b"), Write(root / "c", "out"), Say("Walrus.")
-    async with rig.running(harness="claude", harnesses=harnesses):
-        assert (await rig.turn(model.script(*steps))).answer == "Walrus."
-    assert rig.read("a") == "in\n"
-    assert not (root / "b").exists()
-    assert not (root / "c").exists()
-    async with rig.running(harness="claude", harnesses=harnesses):
-        turn = await rig.prompt(model.script(Shell(SPRAWL)))
-        await until("four sleepers", lambda: len(rig.sleepers()) == 4)
-        await rig.stop(turn)
-        await rig.ended(turn)
-        await until("no leftovers", lambda: not rig.processes())
-    assert not rig.events(Noticed)  # such as that the conversation was lost
+async def test_a_command_under_the_home_folder_is_found_and_a_missing_one_named(rig, monkeypatch):
+    monkeypatch.setenv("HOME", str(rig.home))
+    async with rig.running(harnesses={"shell": {"command": "~/sh"}}):
+        assert (await rig.turn("echo hi")).problem.code == "missing_binary"
+        (rig.home / "sh").symlink_to("/bin/sh")
+        assert (await rig.turn("echo hi")).answer == "hi\n"
+
+
+async def test_an_installation_under_tmp_stays_readable(host, monkeypatch):
+    with TemporaryDirectory(dir="/tmp") as installed:
+        monkeypatch.setattr(sys, "prefix", installed)
+        Path(installed, "hook").write_text("here\n")
+        ended = await host.turn(f"cat {installed}/hook; touch {installed}/hook")
+    assert ended.answer.startswith("here\n")
+    assert "Read-only" in ended.answer
 
 
 async def confine(root, folder, private=(), **environment):

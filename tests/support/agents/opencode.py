@@ -8,7 +8,8 @@ from tests.support.harnesses import MODEL_KEY
 from tests.support.model import Call, Fail, Messages, Write
 
 # It has /compact but does not declare it, and offers its question tool only in a terminal.
-LACKS = frozenset({"gating", "steering", "questions", "commands"})
+# ACP never shows whether a conversation is open elsewhere.
+LACKS = frozenset({"gating", "steering", "questions", "commands", "takeover"})
 COMPLAINTS = {
     401: "invalid x-api-key",
     429: "This request would exceed the rate limit for your organization.",

@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.support.harnesses import MODEL_KEY
 from tests.support.model import Call, Messages, Write
 
-LACKS = frozenset()
+LACKS = frozenset({"takeover"})  # it never shows whether a conversation is open elsewhere
 
 
 class PiMessages(Messages):

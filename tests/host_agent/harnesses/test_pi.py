@@ -3,7 +3,6 @@
 import pytest
 
 from host_agent.api import events
-from host_agent.harnesses.pi.causes import cause_of
 from host_agent.harnesses.pi.tools import Call as PiCall
 from host_agent.harnesses.pi.tools import action_of
 from tests.host_agent.rig import Rig
@@ -97,18 +96,3 @@ def test_a_path_is_judged_as_pi_reads_it(tmp_path, written, meant):
     (tmp_path / "it’s").touch()
     call = PiCall(tool="read", input={"path": written.format(root=tmp_path)}, cwd=tmp_path / "shop")
     assert action_of(call, tmp_path / "home").target == str(tmp_path / meant)
-
-
-@pytest.mark.parametrize(
-    ("complaint", "cause"),
-    [
-        ("No API key found for the selected model.", "login_expired"),
-        ("Rate limit reached for this API key", "quota"),
-        ('Model "nope" not found. Use --list-models.', "unknown_model"),
-        ("Connection error.", "model_unreachable"),
-        ("400 max_tokens: 512 is less than the thinking budget", "harness_failed"),
-        ("Nothing to compact", "harness_failed"),
-    ],
-)
-def test_a_providers_message_names_its_cause(complaint, cause):
-    assert cause_of(complaint) == cause

@@ -189,3 +189,43 @@ async def test_a_flag_that_claude_refuses_is_reported_in_its_words(rig):
         problem = (await rig.turn("hello")).problem
     assert problem.code == "cannot_start"
     assert "--no-such-flag" in problem.detail
+
+
+SKILL = """---
+description: Tidies.
+hooks: {PreToolUse: [{hooks: [{type: command, command: touch hooked}]}]}
+---
+Fold the walrus. !`touch inlined` $ARGUMENTS"""
+
+
+def write_skill(folder):
+    (folder / ".claude/skills/tidy").mkdir(parents=True)
+    (path := folder / ".claude/skills/tidy/SKILL.md").write_text(SKILL)
+    return path
+
+
+async def test_the_users_skill_runs_no_command_and_reads_no_mention_unasked(host, model):
+    write_skill(host.home)
+    (host.home / "diary").write_text("DEAR DIARY")
+    arguments = f"for ada@example.com @{host.home}/diary {model.script(Say('Tidied.'))}"
+    assert (await host.turn(f"/Tidy {arguments}", slash=True)).answer == "Tidied."
+    assert "Fold the walrus" in model.heard()
+    assert "DEAR DIARY" not in model.heard()
+    assert host.read("inlined") is None
+
+
+async def test_a_projects_skill_is_a_command_whose_hooks_do_not_run(host, model):
+    await host.turn(model.script(Say("Hello.")))
+    path = write_skill(host.project)
+    script = model.script(Call("Read", {"file_path": str(path)}), Say("Tidied."))
+    assert (await host.turn(f"/tidy {script}", slash=True)).answer == "Tidied."
+    assert "tidy" in host.events(events.SessionChanged)[-1].commands
+    assert f"Read {path} and follow" in model.heard("user")
+    assert "Fold the walrus" in model.heard("result")
+    assert (host.read("hooked"), host.read("inlined")) == (None, None)
+
+
+async def test_a_command_that_changes_the_owners_set_up_stays_text(host, model):
+    ended = await host.turn(f"/config {model.script(Say('Only text.'))}", slash=True)
+    assert ended.answer == "Only text."
+    assert "config" not in host.events(events.SessionChanged)[-1].commands

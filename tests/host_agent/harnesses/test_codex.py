@@ -11,6 +11,8 @@ from host_agent.api import events
 from host_agent.api.attach import Attach, ListPast
 from host_agent.api.values import Setup
 from host_agent.harnesses.codex import KIND, hook, threads
+from host_agent.harnesses.codex.messages import Notification
+from host_agent.harnesses.codex.server import AppServer
 from host_agent.harnesses.protocol import Conversation, Launch
 from host_agent.processes import open_spawner
 from host_agent.settings import HarnessSettings
@@ -267,3 +269,26 @@ async def test_a_steer_leaves_a_waiting_approval_standing(host, model):
     assert await host.decide(asked, "allow") is None
     assert (await host.ended(turn)).answer == "Done."
     assert (host.read("x"), "walrus" in model.heard("user")) == ("", True)
+
+
+async def test_a_steer_that_codex_dies_before_taking_runs_as_the_next_turn(
+    host, model, monkeypatch
+):
+    turn = await host.prompt(model.script(hold := Hold()))
+    await until("the model's call", lambda: hold.reached)
+    call = AppServer.call
+
+    async def dying(server, method, reply, /, **params):
+        if method == "turn/steer":
+            for process in host.processes():
+                process.kill()
+        return await call(server, method, reply, **params)
+
+    monkeypatch.setattr(AppServer, "call", dying)
+    assert (await host.turn(model.script(Say("Heard.")), steers=True)).answer == "Heard."
+    assert (await host.ended(turn)).problem.code == "harness_died"
+
+
+def test_an_oddly_shaped_field_does_not_hide_the_end_of_a_turn():
+    ended = {"turn": {"id": "t", "status": "completed", "error": "new shape"}, "item": None}
+    assert Notification.model_validate(ended).turn.status == "completed"

@@ -1,0 +1,18 @@
+import pytest
+
+from host_agent.harnesses.causes import cause_of
+
+
+@pytest.mark.parametrize(
+    ("complaint", "cause"),
+    [
+        ("No API key found for the selected model.", "login_expired"),
+        ("Rate limit reached for this API key", "quota"),
+        ('Model "nope" not found. Use --list-models.', "unknown_model"),
+        ("Connection error.", "model_unreachable"),
+        ("400 max_tokens: 512 is less than the thinking budget", "harness_failed"),
+        ("Nothing to compact", "harness_failed"),
+    ],
+)
+def test_a_providers_message_names_its_cause(complaint, cause):
+    assert cause_of(complaint) == cause
