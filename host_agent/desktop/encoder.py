@@ -74,5 +74,5 @@ class Encoder:
     def _convert(self, picture: Picture) -> av.VideoFrame:
         pixels = numpy.frombuffer(picture.bgra, numpy.uint8).reshape(picture.height, -1, 4)
         frame = av.VideoFrame.from_numpy_buffer(pixels, "bgra")
-        context = self._context
-        return self._reformatter.reformat(frame, context.width, context.height, "yuv420p")
+        width, height = self._context.width, self._context.height
+        return self._reformatter.reformat(frame, width, height, "yuv420p", threads=1)

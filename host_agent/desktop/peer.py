@@ -31,7 +31,8 @@ log = logging.getLogger(__name__)
 ANSWER_SECONDS = 15
 FAREWELL_SECONDS = 0.3  # for the last message to leave
 CLOSE_SECONDS = 5
-REPORT_SECONDS = 0.25
+REPORT_SECONDS = 1
+FEW_PACKETS = 30  # one lost out of a still screen's handful is not congestion
 MOST_UNSENT = 64 * 1024
 PREFERRED = ("video/H264", "video/VP8", "video/rtx")
 # A browser hides its local addresses behind names that take seconds to fail. Its own checks reveal
@@ -73,16 +74,18 @@ class Peer:
 
     async def adapt(self) -> None:
         """Follow the browser's reports, until cancelled."""
-        last_report, last_bytes, last_time = None, 0, time.monotonic()
+        last_report, packets, lost, octets, then = None, 0, 0, 0, time.monotonic()
         while True:
             await asyncio.sleep(REPORT_SECONDS)
             stats = {type(each): each for each in (await self._video.sender.getStats()).values()}
             report = stats.get(RTCRemoteInboundRtpStreamStats)
             if report and report.timestamp != last_report:
-                now, sent = time.monotonic(), stats[RTCOutboundRtpStreamStats].bytesSent
-                bitrate = 8 * (sent - last_bytes) / (now - last_time)
-                self._ladder.hear(Report(report.fractionLost, report.roundTripTime, bitrate), now)
-                last_report, last_bytes, last_time = report.timestamp, sent, now
+                now, sent = time.monotonic(), stats[RTCOutboundRtpStreamStats]
+                loss = (report.packetsLost - lost) / max(sent.packetsSent - packets, FEW_PACKETS)
+                bitrate = 8 * (sent.bytesSent - octets) / (now - then)
+                self._ladder.hear(Report(loss, report.roundTripTime, bitrate), now)
+                last_report, lost, then = report.timestamp, report.packetsLost, now
+                packets, octets = sent.packetsSent, sent.bytesSent
 
     async def close(self, last_word: ToViewer | None = None) -> None:
         self._video.sender.replaceTrack(None)

@@ -1,5 +1,6 @@
 """How much picture the link can carry, judged from the browser's reports. Pure."""
 
+from collections import deque
 from dataclasses import dataclass
 
 
@@ -8,6 +9,8 @@ class Quality:
     bitrate: int  # a ceiling, in bits a second
     fps: int
     longest_side: int
+    # The bitrate that must get through before this is tried: a still screen proves nothing.
+    proof: int = 0
 
     def fit(self, width: int, height: int) -> tuple[int, int]:
         """Never enlarged, and even, as the codecs need."""
@@ -20,14 +23,15 @@ LADDER = (
     Quality(150_000, 5, 960),
     Quality(350_000, 10, 1280),
     Quality(750_000, 15, 1920),
-    Quality(1_500_000, 30, 1920),
-    Quality(4_000_000, 30, 1920),
+    Quality(1_300_000, 30, 1920, proof=200_000),
+    Quality(2_200_000, 30, 1920, proof=1_100_000),
+    Quality(4_000_000, 30, 1920, proof=1_800_000),
 )
 FIRST = 2  # packets are not paced, so a first keyframe that floods the link would never arrive
 MOST_LOSS = 0.08
-MOST_QUEUEING_SECONDS = 0.25
-BUSY = 0.5  # of the ceiling; below it, a clean report says nothing of the next rung
-SETTLING_SECONDS = 2  # after a step down, reports still describe the rung above
+MOST_QUEUEING_SECONDS = 0.15
+REMEMBERED_TRIPS = 30  # so that a route that has become longer stops looking like a queue
+SETTLING_SECONDS = 2.5  # after a step down, reports still describe the rung above
 FIRST_PATIENCE_SECONDS = 1.5
 LONGEST_PATIENCE_SECONDS = 120
 PROVEN_SECONDS = 15  # trouble sooner than this after a step up is blamed on that step
@@ -35,7 +39,7 @@ PROVEN_SECONDS = 15  # trouble sooner than this after a step up is blamed on tha
 
 @dataclass(frozen=True)
 class Report:
-    loss: float  # the fraction of packets
+    loss: float  # the fraction of packets since the last report
     round_trip: float | None
     bitrate: float  # that was sent since the last report
 
@@ -46,34 +50,38 @@ class Ladder:
         self._climbed = self._fell = float("-inf")
         self._calm_since = now
         self._patience: float = FIRST_PATIENCE_SECONDS
-        self._shortest_trip = float("inf")
+        self._trips: deque[float] = deque(maxlen=REMEMBERED_TRIPS)
 
     @property
     def quality(self) -> Quality:
         return LADDER[self._rung]
 
     def hear(self, report: Report, now: float) -> None:
-        queueing = 0.0
-        if report.round_trip is not None:
-            self._shortest_trip = min(self._shortest_trip, report.round_trip)
-            queueing = report.round_trip - self._shortest_trip
-        if report.loss > MOST_LOSS or queueing > MOST_QUEUEING_SECONDS:
+        if self._queue_grows(report.round_trip) or report.loss > MOST_LOSS:
             self._calm_since = now
             if now - self._fell > SETTLING_SECONDS:
-                self._fall(now)
+                self._fall(now, flooded=report.loss > MOST_LOSS)
         elif (
             self._rung < len(LADDER) - 1
             and now - self._calm_since >= self._patience
-            # A picture that was shrunk may be still, and needs its size back to be read.
-            and (self._rung < FIRST or report.bitrate > BUSY * self.quality.bitrate)
+            and report.bitrate >= LADDER[self._rung + 1].proof
         ):
             self._rung += 1
             self._climbed = self._calm_since = now
 
-    def _fall(self, now: float) -> None:
+    def _queue_grows(self, trip: float | None) -> bool:
+        """The figure is an average that stays high for seconds after a queue has drained."""
+        if trip is None:
+            return False
+        last = self._trips[-1] if self._trips else trip
+        self._trips.append(trip)
+        return trip > last and trip - min(self._trips) > MOST_QUEUEING_SECONDS
+
+    def _fall(self, now: float, *, flooded: bool) -> None:
         if now - self._climbed > PROVEN_SECONDS:
             self._patience = FIRST_PATIENCE_SECONDS
         elif self._climbed > self._fell:
             self._patience = min(self._patience * 8, LONGEST_PATIENCE_SECONDS)
-        self._rung = max(0, self._rung - 1)
+        # Lost packets are sent again on top of the picture, so a flood needs a longer step.
+        self._rung = max(0, min(self._rung - 1, FIRST) if flooded else self._rung - 1)
         self._fell = now

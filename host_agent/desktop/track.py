@@ -14,8 +14,9 @@ from host_agent.desktop.quality import Ladder, Quality
 from host_agent.desktop.screen import Screen
 from host_agent.errors import ProblemError
 
-LIVELY_SECONDS = 1  # after a change or input, the screen is watched at the full rate
+LIVELY_SECONDS = 1  # after motion or input, the screen is watched at the full rate
 RESTING_FPS = 8
+MOTION_SECONDS = 0.22  # between two changes; a blinking cursor is slower
 HEARTBEAT_SECONDS = 1  # a frame on a still screen, by which the browser notices a loss
 KEYFRAME_SECONDS = 1  # a browser asks again and again while a keyframe is on its way
 # A still picture is encoded again until that adds little, or text would stay soft.
@@ -55,7 +56,7 @@ class ScreenTrack(MediaStreamTrack):
             raise MediaStreamError from error
 
     async def _pause(self) -> None:
-        if self._looked - max(self._stirred, self._changed) > LIVELY_SECONDS and self._sharp():
+        if self._looked - self._stirred > LIVELY_SECONDS and self._sharp():
             with suppress(TimeoutError):
                 async with asyncio.timeout(1 / RESTING_FPS):
                     await self._screen.stirred.wait()
@@ -74,6 +75,8 @@ class ScreenTrack(MediaStreamTrack):
         now = self._looked
         keyframe = self._keyframe_wanted and now - self._keyed > KEYFRAME_SECONDS
         if fresh := await self._screen.changed_from(self._picture):
+            if now - self._changed < MOTION_SECONDS:
+                self._stirred = now
             self._picture, self._changed = fresh, now
         elif self._sharp() and not keyframe and now - self._sent < HEARTBEAT_SECONDS:
             return None

@@ -12,7 +12,7 @@ def run(capacity, seconds, ladder=None, start=0, busy=1.0):
 
 
 def test_a_wide_link_soon_gets_the_best_picture_despite_a_little_loss():
-    assert set(run(10e6, 30)[5:]) == {LADDER[-1].bitrate}
+    assert set(run(10e6, 30)[7:]) == {LADDER[-1].bitrate}
 
 
 def test_a_narrow_link_is_seldom_flooded():
@@ -33,12 +33,14 @@ def test_a_shrunken_picture_gets_its_size_back():
     assert ladder.quality.fit(1920, 1080) == (1920, 1080)
 
 
-def test_a_growing_queue_counts_as_congestion():
+def test_a_queue_counts_as_congestion_only_while_it_grows():
     ladder = Ladder(0)
     ladder.hear(Report(0, 0.3, 0), 0)
     assert ladder.quality == LADDER[FIRST]
     ladder.hear(Report(0, 0.9, 0), 1)
     assert ladder.quality == LADDER[FIRST - 1]
+    ladder.hear(Report(0, 0.7, 0), 4)
+    assert ladder.quality == LADDER[FIRST]
 
 
 def test_pictures_are_even_sized_and_never_enlarged():
