@@ -1,7 +1,6 @@
 """Puts the host agent together. A new invoke or observer is one more line here."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -15,7 +14,6 @@ from host_agent.api.files import FetchPath
 from host_agent.api.sharing import SetShare
 from host_agent.awake import Awake
 from host_agent.briefing import Briefing
-from host_agent.capacity import Capacity
 from host_agent.desktop.service import open_desktop
 from host_agent.errors import HostError
 from host_agent.files.attachments import Attachments
@@ -32,12 +30,11 @@ from host_agent.redaction import Redactor, credentials_in
 from host_agent.review.service import Review
 from host_agent.rights import Rights, StillEntitled
 from host_agent.sandbox import Confinement
-from host_agent.session import Observers, Session, Sessions
+from host_agent.session import Sessions
 from host_agent.settings import HostSettings
-from host_agent.spending.ledger import usage_of
 from host_agent.spending.service import Spending
-from host_agent.store import journal, turns
 from host_agent.store.transaction import Store, open_store
+from host_agent.teams.service import Teams
 from host_agent.workstation import Offer, choose_default, load_harnesses
 from relay.errors import LinkError
 from relay.files import Blobs
@@ -96,7 +93,11 @@ async def open_host(
         desktop = await stack.enter_async_context(
             open_desktop(settings, owner, store, blobs, spawner)
         )
-        tools = (send_file_tool(store, sharing), *desktop.tools)
+        awake = Sessions(store, offer)
+        confine = partial(Confinement, settings, spawner, private)
+        teams = Teams(store, rights, awake, review, spawner, confine)
+        await stack.enter_async_context(teams.running(folder))
+        tools = (send_file_tool(store, sharing), *teams.tools, *desktop.tools)
         orca_url = await stack.enter_async_context(open_listener(callers, tools))
         observers = (
             partial(StillEntitled, store, rights),
@@ -108,15 +109,17 @@ async def open_host(
             partial(Planning, store, settings),
             partial(Attachments, blobs),
             partial(Connected, callers, orca_url),
-            partial(Confinement, settings, spawner, private),
+            confine,
             EmptyAnswer,
+            teams.observe,
         )
-        awake = await stack.enter_async_context(_run_sessions(store, offer, observers))
+        await stack.enter_async_context(awake.running(observers))
         table = InvokeTable(store, rights.authorise)
         _serve_sessions(table, store, rights, awake)
         table.lookup(FetchPath, sharing.fetch)
         review.serve(table)
         spending.serve(table)
+        teams.serve(table)
         desktop.serve(table)
         handlers = table.handlers | file_handlers(blobs, LARGEST_FILE)
         yield Host(handlers, partial(_announce, store), banner, partial(_reload, store, rights))
@@ -135,27 +138,6 @@ def _serve_sessions(table: InvokeTable, store: Store, rights: Rights, awake: Ses
     table.lookup(api.ListModels, partial(queries.list_models, store, offer, asyncio.Lock()))
     table.lookup(ListPast, partial(attach.list_past, store, offer))
     table.lookup(Attach, partial(attach.attach, store, offer))
-
-
-@asynccontextmanager
-async def _run_sessions(
-    store: Store, offer: Offer, observers: Observers
-) -> AsyncIterator[Sessions]:
-    capacity = Capacity(offer.settings.max_processes)
-    await store.run(journal.forget, time.time())
-    queued = await store.run(turns.recover, usage_of)
-    leaving: BaseException | None = None
-    async with asyncio.TaskGroup() as tasks:
-        awake = Sessions(lambda name: Session(name, store, offer, capacity, observers), tasks)
-        for session in queued:
-            awake.wake(session)
-        try:
-            yield awake
-        except BaseException as error:  # held back, or the group would cancel turns mid-ending
-            leaving = error
-        awake.close()
-    if leaving:
-        raise leaving
 
 
 async def _reload(store: Store, rights: Rights, settings: HostSettings) -> None:

@@ -27,7 +27,8 @@ async def mode_of(store: Store, settings: HostSettings, turn: TurnRecord) -> Mod
     """As it is by now: `/mode`, or steering that quotes others, may have changed it."""
     session = await store.run(sessions.get, turn.session)
     stored = await store.run(turns.find, turn.id)
-    return lowest(session.mode, (stored or turn).cap, settings.max_mode)
+    above = await store.run(sessions.get, session.parent) if session.parent else session
+    return lowest(session.mode, above.mode, (stored or turn).cap, settings.max_mode)
 
 
 def situation_of(

@@ -48,7 +48,7 @@ class EmptyAnswer(Observer):
     async def after(self, ended: TurnEnded) -> TurnEnded:
         observed = self.observed
         commanded = observed.harness.capabilities.takes_commands or observed.turn.slash
-        expected = not commanded and observed.turn.origin != "agent"
+        expected = not commanded and observed.turn.origin != "agent" and not ended.silent
         if expected and ended.outcome == "done" and not ended.answer.strip():
             silence = Problem(code="empty_answer")
             return ended.model_copy(update={"outcome": "failed", "problem": silence})

@@ -58,7 +58,7 @@ def stop(awake: Sessions, tx: Transaction, order: Stop) -> None:
             raise ProblemError("unknown_turn")
         if order.only_queued and turn.state not in ("queued", "stopped"):
             raise ProblemError("already_started")
-        _halt(awake, tx, turn)
+        halt(awake, tx, turn)
 
 
 def configure(rights: Rights, tx: Transaction, order: Configure) -> None:
@@ -81,10 +81,10 @@ def set_share(rights: Rights, awake: Sessions, tx: Transaction, order: SetShare)
         if rights.may(tx, turn.actor, "prompt", project):
             turns.change(tx, turn, cap=lowest(turn.cap, rights.cap(tx, turn.actor, project)))
         else:
-            _halt(awake, tx, turn)
+            halt(awake, tx, turn)
 
 
-def _halt(awake: Sessions, tx: Transaction, turn: TurnRecord) -> None:
+def halt(awake: Sessions, tx: Transaction, turn: TurnRecord) -> None:
     if turn.state == "queued":
         turns.end(tx, turn, TurnEnded(outcome="stopped"))
     elif turn.state == "running":

@@ -3,8 +3,8 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 
 from host_agent.api.events import TurnEnded, TurnQueued
 from host_agent.api.values import Problem
@@ -14,8 +14,9 @@ from host_agent.errors import ProblemError
 from host_agent.gate import Gate
 from host_agent.harnesses.protocol import Harness, Input, Launch, Result
 from host_agent.observers import Observed, Observer
+from host_agent.spending.ledger import usage_of
 from host_agent.steering import steering
-from host_agent.store import sessions, turns
+from host_agent.store import journal, sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
@@ -66,6 +67,11 @@ class Session:
     def nudge(self) -> None:
         """A prompt has arrived."""
         self._steers.set()
+        self.bell.set()
+
+    def tire(self) -> None:
+        """As if it had been idle for long enough."""
+        self._idle_since -= self._offer.settings.idle_minutes * 60
         self.bell.set()
 
     def _next(self, tx: Transaction, speaking: bool) -> tuple[SessionRecord, TurnRecord | None]:
@@ -174,25 +180,50 @@ def _fail(tx: Transaction, turn: TurnRecord, problem: Problem) -> None:
 class Sessions:
     """The sessions that are awake."""
 
-    def __init__(self, make: Callable[[str], Session], tasks: asyncio.TaskGroup) -> None:
-        self._make = make
-        self._tasks = tasks
+    def __init__(self, store: Store, offer: Offer) -> None:
+        self._store = store
+        self._offer = offer
+        self._capacity = Capacity(offer.settings.max_processes)
         self._awake: dict[str, Session] = {}
         self._closing = asyncio.Event()
+
+    @asynccontextmanager
+    async def running(self, observers: Observers) -> AsyncIterator[None]:
+        """First ends the turns that died with the last host. Nothing can be woken before."""
+        self._observers = observers
+        leaving: BaseException | None = None
+        async with asyncio.TaskGroup() as self._tasks:
+            try:
+                await self._store.run(journal.forget, time.time())
+                for session in await self._store.run(turns.recover, usage_of):
+                    self.wake(session)
+                yield
+            except BaseException as error:  # held back, or the group would cancel turns mid-ending
+                leaving = error
+            self._close()
+        if leaving:
+            raise leaving
 
     def wake(self, name: str) -> None:
         """Have the session look at its queue."""
         if name in self._awake:
             self._awake[name].nudge()
         elif not self._closing.is_set():
-            self._awake[name] = self._make(name)
+            self._awake[name] = Session(
+                name, self._store, self._offer, self._capacity, self._observers
+            )
             self._tasks.create_task(self._serve(name))
 
     def stop(self, name: str, turn: str) -> None:
         if session := self._awake.get(name):
             session.halt(TurnEnded(outcome="stopped"), turn)
 
-    def close(self) -> None:
+    def release(self, name: str) -> None:
+        """End its warm agent now, if it has nothing to do."""
+        if session := self._awake.get(name):
+            session.tire()
+
+    def _close(self) -> None:
         """Running turns end as interrupted, and queued ones wait for the next start."""
         self._closing.set()
         for session in self._awake.values():

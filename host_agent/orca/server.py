@@ -62,10 +62,7 @@ async def _run(caller: Caller, tool: AnyTool | None, arguments: Mapping[str, Any
     try:
         return await tool.run(caller, asked)
     except ProblemError as error:
-        problem = error.problem
-        facts = [f"{name}: {value}" for name, value in problem.values.items()]
-        said = [f"Refused: {problem.code.replace('_', ' ')}", *facts, problem.detail]
-        raise ToolError(". ".join(filter(None, said))) from error
+        raise ToolError.of(error.problem) from error
 
 
 class _Server(uvicorn.Server):

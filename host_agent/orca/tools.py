@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
+from host_agent.api.values import Problem
 from host_agent.orca.callers import Caller
 
 ArgumentsT = TypeVar("ArgumentsT", bound=BaseModel)
@@ -13,6 +14,12 @@ ArgumentsT = TypeVar("ArgumentsT", bound=BaseModel)
 
 class ToolError(Exception):
     """The call is refused. Its text is for the agent, and says what to do instead."""
+
+    @classmethod
+    def of(cls, problem: Problem) -> "ToolError":
+        facts = [f"{name}: {value}" for name, value in problem.values.items()]
+        said = [f"Refused: {problem.code.replace('_', ' ')}", *facts, problem.detail]
+        return cls(". ".join(filter(None, said)))
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ async def commit(worktree: Checkout, message: str) -> str:
     await worktree.git("reset", "--quiet", "--", f":(glob)**/{OUR_FOLDER}/**")
     staged = await worktree.git("diff-index", "--cached", "--quiet", "HEAD", accept=(0, 1))
     if staged.code or await worktree.resolve("MERGE_HEAD"):
-        author = await _with_identity(worktree)
+        author = await with_identity(worktree)
         await author.git("commit", "--quiet", "--cleanup=whitespace", f"--message={message}")
     return await worktree.resolve("HEAD")
 
@@ -53,7 +53,7 @@ async def merge(target: Checkout, theirs: str, branch: str) -> Merged:
         tree, *conflicts = tried.fields
         if tried.code:
             raise ProblemError("merge_conflict", patches.listing(conflicts), into=into)
-        author, parents = await _with_identity(target), ("-p", ours, "-p", theirs)
+        author, parents = await with_identity(target), ("-p", ours, "-p", theirs)
         made = await author.git("commit-tree", *parents, "-m", f"Merge branch '{branch}'", tree)
         result = made.text
     careful = "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"
@@ -87,7 +87,7 @@ async def propose(worktree: Checkout, head: str, branch: str) -> Pushed:
     return pushed
 
 
-async def _with_identity(checkout: Checkout) -> Checkout:
+async def with_identity(checkout: Checkout) -> Checkout:
     """The user's own, if git knows one."""
     if (await checkout.git("var", "GIT_COMMITTER_IDENT", accept=(0, 128))).code == 0:
         return checkout

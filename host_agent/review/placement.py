@@ -74,7 +74,7 @@ class Placement:
     async def _on_branch(self, session: SessionRecord, turn: TurnRecord) -> Checkout:
         project, branch = await self.project(session), session.branch
         if not self._worktrees.holds(session.folder):
-            if not (start := await _start(project)):
+            if not (start := await starting_point(project)):
                 raise ProblemError("worktree_needs_commit", project=session.project)
             return await self._move(session, project, branch, start)
         vanished = not self._worktrees.exists(project, branch)
@@ -84,7 +84,7 @@ class Placement:
         return worktree
 
     async def _aside(self, busy: Checkout, session: SessionRecord, turn: TurnRecord) -> Checkout:
-        if not (start := await _start(busy)):
+        if not (start := await starting_point(busy)):
             await self._tell(turn, Problem(code="checkout_shared"))
             return busy
         branch = f"orcalink/{hashlib.sha256(session.id.encode()).hexdigest()[:6]}"
@@ -103,7 +103,7 @@ class Placement:
         await self._store.run(turns.note, turn, Noticed(problem=problem))
 
 
-async def _start(checkout: Checkout) -> str:
+async def starting_point(checkout: Checkout) -> str:
     """The commit that a worktree would begin at, if that has the project's folder."""
     committed = await checkout.resolve(f"HEAD:{checkout.prefix}")
     return committed and await checkout.resolve("HEAD")

@@ -35,13 +35,13 @@ class Review:
     ) -> None:
         self._store = store
         self._blobs = blobs
-        self._occupancy = Occupancy()
-        self._worktrees = Worktrees(folder / "worktrees")
-        self._history = History(store, self._occupancy, folder.resolve() / "indexes")
-        self._placement = Placement(store, offer, spawner, self._worktrees, self._occupancy)
+        self.occupancy = Occupancy()
+        self.worktrees = Worktrees(folder / "worktrees")
+        self._history = History(store, self.occupancy, folder.resolve() / "indexes")
+        self.placement = Placement(store, offer, spawner, self.worktrees, self.occupancy)
 
     def observe(self, observed: Observed) -> Observer:
-        return Reviewer(self._store, self._placement, self._history, observed)
+        return Reviewer(self._store, self.placement, self._history, observed)
 
     def serve(self, table: InvokeTable) -> None:
         table.lookup(api.ShowDiff, partial(self._obey, self._diff))
@@ -57,9 +57,9 @@ class Review:
         return receipt.model_validate(self._store.redactor.value(receipt.model_dump()))
 
     async def _diff(self, order: api.ShowDiff, session: SessionRecord) -> api.Diff:
-        checkout = await self._placement.project(session)
-        if self._worktrees.exists(checkout, session.branch):  # snapshots outlive their worktree
-            checkout = await self._placement.current(session)
+        checkout = await self.placement.project(session)
+        if self.worktrees.exists(checkout, session.branch):  # snapshots outlive their worktree
+            checkout = await self.placement.current(session)
         found = await self._history.find(checkout, session.id, order.turn)
         patch, whole = await patches.patch(checkout, found.before, found.after)
         # Latin-1 gives back every byte, whatever the files' own encodings are.
@@ -80,29 +80,29 @@ class Review:
         )
 
     async def _undo(self, order: api.Undo, session: SessionRecord) -> api.Undone:
-        checkout = await self._placement.current(session)
+        checkout = await self.placement.current(session)
         return await self._history.undo(checkout, session.id, order.confirms)
 
     async def _merge(self, order: api.Merge, session: SessionRecord) -> api.Merged:
         project, worktree = await self._checkouts(session)
-        async with self._occupancy.vacant(worktree), self._occupancy.vacant(project):
+        async with self.occupancy.vacant(worktree), self.occupancy.vacant(project):
             head = await landing.commit(worktree, order.message.strip() or session.branch)
             return await landing.merge(project, head, session.branch)
 
     async def _pull_request(self, order: api.OpenPullRequest, session: SessionRecord) -> api.Pushed:
         _, worktree = await self._checkouts(session)
-        async with self._occupancy.vacant(worktree):
+        async with self.occupancy.vacant(worktree):
             head = await landing.commit(worktree, order.message.strip() or session.branch)
         return await landing.propose(worktree, head, session.branch)
 
     async def _discard(self, order: api.Discard, session: SessionRecord) -> api.Discarded:
         project, worktree = await self._checkouts(session)
-        async with self._occupancy.vacant(worktree):
-            loss = await self._worktrees.discard(project, worktree, session.branch, order.confirms)
+        async with self.occupancy.vacant(worktree):
+            loss = await self.worktrees.discard(project, worktree, session.branch, order.confirms)
         return api.Discarded(unconfirmed=loss)
 
     async def _checkouts(self, session: SessionRecord) -> tuple[Checkout, Checkout]:
         """The project's own, and the session's worktree."""
-        if not self._worktrees.holds(session.folder):
+        if not self.worktrees.holds(session.folder):
             raise ProblemError("no_worktree")
-        return await self._placement.project(session), await self._placement.current(session)
+        return await self.placement.project(session), await self.placement.current(session)

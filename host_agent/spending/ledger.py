@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, delete, func, insert, select
 from host_agent.api.spending import Total
 from host_agent.api.values import Usage
 from host_agent.spending.tables import ledger, raises
+from host_agent.store import sessions
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
 
@@ -25,7 +26,7 @@ class Payer:
     """Whose budgets a turn draws on."""
 
     turn: str
-    session: str
+    session: str  # a worker's turns are booked to its lead
     person: str
     day: str
 
@@ -44,7 +45,8 @@ def payer_of(tx: Transaction, turn: TurnRecord, today: date) -> Payer:
     people = select(ledger.c.person).where(ledger.c.session == turn.session)
     last = people.order_by(ledger.c.position.desc()).limit(1)
     person = turn.person or tx.execute(last).scalar() or ""
-    return Payer(turn.id, turn.session, person, today.isoformat())
+    session = sessions.find(tx, turn.session)
+    return Payer(turn.id, (session and session.parent) or turn.session, person, today.isoformat())
 
 
 def record(tx: Transaction, account: Account, usage: Usage, rate: float | None) -> None:

@@ -26,6 +26,9 @@ class SessionRecord(BaseModel):
     commands: tuple[str, ...] = ()  # the harness's own
     conversations: dict[str, Conversation] = {}  # by harness
     always: tuple[str, ...] = ()
+    parent: str = ""  # the session that it works for, whose mode and budget bound it
+    label: str = ""  # its name there
+    team: str = ""  # the latest that it leads or works in
 
     def described(self) -> SessionChanged:
         conversation = self.conversations.get(self.harness)
@@ -33,6 +36,8 @@ class SessionRecord(BaseModel):
             setup=Setup.model_validate(self, from_attributes=True),
             folder=str(self.folder),
             commands=self.commands,
+            parent=self.parent,
+            label=self.label,
             terminal_command=conversation.terminal_command if conversation else "",
         )
 

@@ -23,7 +23,7 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 class Transaction:
     def __init__(self, connection: Connection, redactor: Redactor) -> None:
         self.execute = connection.execute
-        self.events: list[Event | FeatureEvent] = []
+        self.events: list[tuple[str, str, Event | FeatureEvent]] = []  # with session and turn
         self.sequels: list[Callable[[], None]] = []
         self._redactor = redactor
 
@@ -31,11 +31,14 @@ class Transaction:
         """The one way into the journal."""
         written = json.dumps(self._redactor.value(event.model_dump()), ensure_ascii=False)
         self.execute(insert(tables.journal), {"session": session, "turn": turn, "event": written})
-        self.events.append(event)
+        self.events.append((session, turn, event))
 
     def after(self, sequel: Callable[[], None]) -> None:
         """Call this on the event loop, if the transaction commits."""
         self.sequels.append(sequel)
+
+
+Follower = Callable[[Transaction, str, str, Event | FeatureEvent], None]
 
 
 class Store:
@@ -43,6 +46,11 @@ class Store:
         self.redactor = redactor
         self._database = database
         self._listeners: list[Callable[[Event | FeatureEvent], None]] = []
+        self._followers: list[Follower] = []
+
+    def follow(self, follower: Follower) -> None:
+        """It gets each event last thing in its transaction, so no crash can come between them."""
+        self._followers.append(follower)
 
     async def run(
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -51,11 +59,15 @@ class Store:
 
         def transact(connection: Connection) -> tuple[Transaction, T]:
             tx = Transaction(connection, self.redactor)
-            return tx, work(tx, *args, **kwargs)
+            result = work(tx, *args, **kwargs)
+            for appended in tx.events:  # which grows by what the followers append
+                for follower in self._followers:
+                    follower(tx, *appended)
+            return tx, result
 
         async def commit() -> T:
             tx, result = await self._database.run(transact)
-            for event in tx.events:
+            for _, _, event in tx.events:
                 for listener in self._listeners:
                     listener(event)
             for sequel in tx.sequels:

@@ -1,11 +1,11 @@
 """A turn's life: queued, running, perhaps stopping, then one outcome."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import ColumnElement, insert, select, update
+from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from host_agent.api.events import Event, Outcome, TurnEnded, TurnStarted
 from host_agent.api.values import Actor, Excerpt, File, Mode, Usage
@@ -33,6 +33,7 @@ class TurnRecord(BaseModel):
     cap: Mode = "full"
     slash: bool = False  # the text is one of the harness's own commands
     steers: bool = False  # it is to join the turn that runs, if it can
+    sender: str = ""  # in a team, who queued it; none for a prompt from chat
 
     @property
     def actor(self) -> Actor:
@@ -57,6 +58,13 @@ def change(tx: Transaction, turn: TurnRecord, **changes: object) -> TurnRecord:
     changed = turn.model_copy(update=changes)
     tx.execute(update(turns).where(turns.c.id == turn.id), _row(changed))
     return changed
+
+
+def requeue(tx: Transaction, queue: Sequence[TurnRecord]) -> None:
+    """Put a session's queued turns in this order."""
+    for turn in queue:
+        tx.execute(delete(turns).where(turns.c.id == turn.id))
+        add(tx, turn)
 
 
 def note(tx: Transaction, turn: TurnRecord, *events: Event) -> None:

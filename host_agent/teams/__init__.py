@@ -1,0 +1,1 @@
+"""Orca teams: a lead, its workers in worktrees, and the messages between them."""

@@ -1,0 +1,72 @@
+"""Puts teams together: their tools, their part in each turn, and their orders."""
+
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+
+from host_agent.observers import Observed, Observer
+from host_agent.processes import Spawner
+from host_agent.review.service import Review
+from host_agent.rights import Rights
+from host_agent.session import Sessions
+from host_agent.store.transaction import Store, Transaction
+from host_agent.teams import catalogue, records, roster
+from host_agent.teams.briefing import Leading, Working
+from host_agent.teams.follower import follow
+from host_agent.teams.lead_tools import Reviewing, Staffing
+from host_agent.teams.members import Members
+from host_agent.teams.merging import Merger
+from host_agent.teams.mirror import mirroring
+from host_agent.teams.orders import Orders
+from host_agent.teams.post import Post
+from host_agent.teams.staff import Staff
+from host_agent.teams.workshop import Workshop
+
+
+class Teams:
+    def __init__(
+        self,
+        store: Store,
+        rights: Rights,
+        awake: Sessions,
+        review: Review,
+        spawner: Spawner,
+        confine: Callable[[Observed], Observer],
+    ) -> None:
+        self._store = store
+        self._settings = rights.offer.settings
+        self._spawner = spawner
+        members, post = Members(store, rights), Post(awake)
+        workshop = Workshop(store, review.placement, review.worktrees, review.occupancy)
+        staff = Staff(store, rights.offer, post, workshop)
+        merger = Merger(store, post, workshop, review.occupancy)
+        self.tools = (
+            *Staffing(members, staff).tools(),
+            *Reviewing(members, workshop, merger, spawner, confine).tools(),
+            *catalogue.tools(members, post),
+        )
+        self.serve = Orders(members, staff, post, workshop).serve
+        store.follow(partial(follow, post))
+
+    @asynccontextmanager
+    async def running(self, folder: Path) -> AsyncIterator[None]:
+        """Outlasts the sessions, so that the mirror has their last turns."""
+        async with mirroring(self._store, self._spawner, folder / "teams"):
+            await self._store.run(_recover)
+            yield
+
+    def observe(self, observed: Observed) -> Observer:
+        if not observed.session.team or observed.harness.capabilities.takes_commands:
+            return Observer(observed)
+        if observed.session.parent:
+            return Working(self._store, self._settings, self._spawner, observed)
+        return Leading(self._store, observed)
+
+
+def _recover(tx: Transaction) -> None:
+    records.forget(tx, time.time())
+    for team in records.teams(tx):
+        if team.state == "closing":
+            roster.conclude(tx, team.id)

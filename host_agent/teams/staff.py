@@ -1,0 +1,151 @@
+"""A team's life and its workers': what the lead's tools and the chat's buttons both call."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from host_agent.api.values import Actor, Mode, Setup
+from host_agent.errors import ProblemError
+from host_agent.orca.tools import ToolError
+from host_agent.store import sessions
+from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Store, Transaction
+from host_agent.teams import records, roster
+from host_agent.teams.arguments import Hire
+from host_agent.teams.model import Member, Team, Worker, new_id
+from host_agent.teams.post import Post, withdraw
+from host_agent.teams.workshop import Workshop
+from host_agent.workstation import Offer
+
+MOST_EVER = 100  # workers of one team, with the archived
+
+
+class Staff:
+    def __init__(self, store: Store, offer: Offer, post: Post, workshop: Workshop) -> None:
+        self._store = store
+        self._offer = offer
+        self._post = post
+        self._workshop = workshop
+        self._hiring = asyncio.Lock()
+
+    def open(self, tx: Transaction, lead: SessionRecord, goal: str, by: Actor, cap: Mode) -> Team:
+        """The lead's active team, which is new unless it has one."""
+        if lead.parent:
+            raise ProblemError("team_nested")
+        if self._offer.harness(lead.harness).capabilities.takes_commands:
+            raise ProblemError("team_needs_agent")
+        last = records.team_of(tx, lead.id)
+        if last and last.state == "active":
+            return last
+        if last and last.state == "closing":
+            records.change_team(tx, last.id, state="ended")
+            roster.announce(tx, last.id)
+        memory = last.memory if last else ""
+        team = Team(lead=lead.id, goal=goal, actor=by, cap=cap, memory=memory)
+        sessions.change(tx, lead.id, team=records.save_team(tx, team).id)
+        return team
+
+    async def hire(self, by: Member, hires: Sequence[Hire]) -> list[dict[str, str]]:
+        """One at a time, each starting as soon as it is made. Returns what became of each."""
+        outcomes = []
+        for hire in hires:
+            try:
+                async with self._hiring:
+                    outcomes.append(await self._hire(by, hire))
+            except ToolError as error:
+                outcomes.append({"label": hire.label, "error": str(error)})
+            except ProblemError as error:
+                outcomes.append({"label": hire.label, "error": str(ToolError.of(error.problem))})
+        return outcomes
+
+    def stop(self, tx: Transaction, team: Team, name: str) -> None:
+        """One worker, or with no name the whole team."""
+        chosen = [records.named(tx, team.id, name)] if name else records.present(tx, team.id)
+        for worker in chosen:
+            self._post.stop(tx, worker.id)
+        if not name:
+            self._post.stop(tx, team.lead)
+        roster.announce(tx, team.id)
+
+    async def archive(self, team: Team, name: str) -> Worker:
+        worker = await self._store.run(records.named, team.id, name)
+        await self._store.run(self._archive, worker)
+        await self._tidy(team, worker)
+        await self._store.run(roster.announce, team.id)
+        return await self._store.run(records.worker, worker.id)
+
+    async def end(self, team: Team) -> None:
+        """Every worker is archived in the transaction that closes the team."""
+        for worker in await self._store.run(self._close, team):
+            await self._tidy(team, worker)
+        await self._store.run(roster.conclude, team.id)
+
+    async def _hire(self, by: Member, hire: Hire) -> dict[str, str]:
+        session = await self._store.run(self._draft, by.team.id, hire)
+        folder = await self._workshop.branch_off(by.team.id, session)
+        placed = session.model_copy(update={"folder": folder})
+        return await self._store.run(self._enrol, by, hire, placed)
+
+    def _draft(self, tx: Transaction, team_id: str, hire: Hire) -> SessionRecord:
+        team, most = records.team(tx, team_id), self._offer.settings.max_workers
+        if len(records.present(tx, team.id)) >= most:
+            raise ToolError(f"The team has its limit of {most} workers. Reuse or archive one.")
+        if len(records.workers(tx, team.id)) >= MOST_EVER:
+            raise ToolError(f"A team can have {MOST_EVER} workers in its life. Start another.")
+        require_free(tx, team.id, hire.label)
+        lead = sessions.get(tx, team.lead)
+        harness = self._offer.harness(agent := hire.agent or lead.harness)
+        if harness.capabilities.takes_commands or not harness.installed:
+            raise ToolError(f"{agent} cannot be a worker here. See get_workspace_info for agents.")
+        setup = Setup(
+            project=lead.project,
+            harness=agent,
+            mode=team.worker_mode,
+            model=hire.model,
+            effort=hire.effort,
+            branch=f"{team.branch}-{hire.label}-{(worker_id := new_id())[:4]}",
+        )
+        session = self._offer.new_session(worker_id, setup)
+        return session.model_copy(update={"parent": lead.id, "label": hire.label, "team": team.id})
+
+    def _enrol(
+        self, tx: Transaction, by: Member, hire: Hire, session: SessionRecord
+    ) -> dict[str, str]:
+        if records.team(tx, by.team.id).state != "active":  # it ended while git was at work
+            raise ProblemError("no_team")
+        sessions.save(tx, session)
+        worker = Worker(id=session.id, team=by.team.id, label=hire.label, role=hire.role)
+        records.add_worker(tx, worker)
+        if tasked := bool(hire.initial_task.strip()):
+            self._post.direct(tx, by, worker, hire.initial_task)
+        else:
+            roster.announce(tx, by.team.id)
+        state = "task dispatched" if tasked else "idle"
+        return {"label": worker.label, "worker_id": worker.id, "state": state}
+
+    def _archive(self, tx: Transaction, worker: Worker) -> None:
+        records.change_worker(tx, worker.id, state="archived")
+        self._post.stop(tx, worker.id)
+        self._post.release(tx, worker.id)
+
+    def _close(self, tx: Transaction, team: Team) -> list[Worker]:
+        if records.team(tx, team.id).state != "active":
+            raise ProblemError("no_team")
+        roster.focus(tx, team.id, "")
+        records.change_team(tx, team.id, state="closing", unread="")
+        for worker in (leaving := records.present(tx, team.id)):
+            self._archive(tx, worker)
+        for turn in roster.queue_of(tx, team.lead):
+            if turn.sender:
+                withdraw(tx, turn)
+        return leaving
+
+    async def _tidy(self, team: Team, worker: Worker) -> None:
+        with suppress(ProblemError):  # it is still stopping, or git fails: the worktree stays
+            if await self._workshop.remove_if_merged(team, worker):
+                await self._store.run(records.change_worker, worker.id, kept=False)
+
+
+def require_free(tx: Transaction, team_id: str, label: str) -> None:
+    if any(label in (each.label, each.id) for each in records.workers(tx, team_id)):
+        raise ToolError(f"The label {label} is taken in this team. Choose another.")

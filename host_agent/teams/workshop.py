@@ -1,0 +1,88 @@
+"""A team's git: its own branch, and a worktree on a branch off that for each worker."""
+
+import tempfile
+from pathlib import Path
+
+from host_agent.api.review import Merged, Pushed
+from host_agent.errors import ProblemError
+from host_agent.review import landing, patches, snapshots
+from host_agent.review.git import Checkout
+from host_agent.review.occupancy import Occupancy
+from host_agent.review.placement import Placement, starting_point
+from host_agent.review.worktrees import Worktrees
+from host_agent.store import sessions
+from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Store
+from host_agent.teams import records
+from host_agent.teams.model import Team, Worker
+
+
+class Workshop:
+    def __init__(
+        self, store: Store, placement: Placement, worktrees: Worktrees, occupancy: Occupancy
+    ) -> None:
+        self._store = store
+        self._placement = placement
+        self._worktrees = worktrees
+        self._occupancy = occupancy
+
+    async def branch_off(self, team_id: str, session: SessionRecord) -> Path:
+        """Makes a worker's worktree, with all that the team has merged so far."""
+        team = await self._store.run(records.team, team_id)
+        project = await self._placement.project(session)
+        if not team.base:
+            lead = await self._store.run(sessions.get, team.lead)
+            if not (base := await starting_point(await self._placement.current(lead))):
+                raise ProblemError("worktree_needs_commit", project=lead.project)
+            await self._worktrees.open(project, team.branch, base)
+            await self._store.run(records.change_team, team.id, base=base)
+        head = await head_of(project, team)
+        return (await self._worktrees.open(project, session.branch, head)).folder
+
+    async def of_worker(self, worker: Worker) -> Checkout:
+        return await self._placement.current(await self._store.run(sessions.get, worker.id))
+
+    async def of_team(self, team: Team) -> Checkout:
+        """Only the host works in it."""
+        return await self._worktrees.open(await self._project(team), team.branch, None)
+
+    async def diff(self, team: Team, worker: Worker) -> bytes:
+        """What it has that the team's branch lacks, committed or not."""
+        worktree = await self.of_worker(worker)
+        head = await head_of(worktree, team)
+        merging = await worktree.resolve("MERGE_HEAD")
+        base = merging or (await worktree.git("merge-base", "HEAD", head)).text
+        with tempfile.TemporaryDirectory() as scratch:
+            now = await snapshots.take_first(worktree, Path(scratch, "index"))
+        return (await worktree.git(*patches.COMPARE, "--patch-with-stat", base, now.tree)).output
+
+    async def remove_if_merged(self, team: Team, worker: Worker) -> bool:
+        """Only a worktree with nothing uncommitted, whose commits the team's branch all has."""
+        session = await self._store.run(sessions.get, worker.id)
+        project, worktree = await self._project(team), await self.of_worker(worker)
+        async with self._occupancy.vacant(worktree):
+            loss = await self._worktrees.discard(project, worktree, session.branch, "")
+            ahead = await worktree.git("rev-list", "-1", "HEAD", f"^{await head_of(project, team)}")
+            if loss is None or loss.file_count or loss.commits or ahead.text:
+                return False
+            confirmed = loss.fingerprint
+            return not await self._worktrees.discard(project, worktree, session.branch, confirmed)
+
+    async def land(self, team: Team) -> Merged:
+        """The one place where a team changes the owner's checkout."""
+        project = await self._project(team)
+        async with self._occupancy.vacant(project):
+            return await landing.merge(project, await head_of(project, team), team.branch)
+
+    async def propose(self, team: Team) -> Pushed:
+        worktree = await self.of_team(team)
+        return await landing.propose(worktree, await head_of(worktree, team), team.branch)
+
+    async def _project(self, team: Team) -> Checkout:
+        return await self._placement.project(await self._store.run(sessions.get, team.lead))
+
+
+async def head_of(checkout: Checkout, team: Team) -> str:
+    if head := await checkout.resolve(f"refs/heads/{team.branch}"):
+        return head
+    raise ProblemError("worktree_gone", branch=team.branch)
