@@ -93,8 +93,8 @@ def retire(tx: Tx, key: str, last: Card | None = None) -> None:
         _revise(tx, replace(posting, card=card, retired=True, not_before=0))
 
 
-def was_seen(tx: Tx, key: str, by: float) -> bool:
-    """Whether someone who wrote at that time could have read the card."""
+def was_seen(tx: Tx, key: str, by: float = 0) -> bool:
+    """Whether someone who wrote at that time, or now, could have read the card."""
     posting = postings.get(tx, key)
     return bool(posting and posting.shown and (not by or by > posting.changed_at - CLOCK_SLACK))
 

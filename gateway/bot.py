@@ -9,6 +9,7 @@ from cards.wording import LANGUAGES, Words
 from channels.protocol import Channel, ChannelError, Inbound, MenuEntry, Message
 from gateway import overview, people
 from gateway.calls import About
+from gateway.declarations import listed
 from gateway.delivery.loop import Delivery
 from gateway.inbox import Inbox
 from gateway.model import Place
@@ -39,8 +40,7 @@ class Bot:
         self._trouble: str | None = "connecting"
         self.menu: Sequence[MenuEntry] = [
             MenuEntry(each.name, {code: Words(code)(f"help.{each.name}") for code in LANGUAGES})
-            for each in about.commands.values()
-            if each.area
+            for each in listed(about.commands)
         ]
 
     @property

@@ -2,13 +2,14 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from types import ModuleType
 from typing import Any, TypeVar
 
+from cards.wording import catalogue
 from gateway import commands
-from gateway.calls import OnEvent
+from gateway.calls import Command, OnEvent
 from host_agent import api
 from host_agent.api.invokes import Order
 
@@ -17,6 +18,12 @@ T = TypeVar("T")
 
 def declared(kind: type[T]) -> list[T]:
     return [each for each in _members(commands) if isinstance(each, kind)]
+
+
+def listed(commands: Mapping[str, Command]) -> list[Command]:
+    """Those that can be typed, in the order of their summaries in the wording."""
+    names = (key.removeprefix("help.") for key in catalogue() if key.startswith("help."))
+    return [commands[name] for name in names if name in commands and commands[name].area]
 
 
 @cache

@@ -39,6 +39,8 @@ def show(tx: Tx, turn: Turn) -> None:
         session, host = sessions.one(tx, turn.session), hosts.one(tx, turn.host)
         if not (session.quiet or session.parent) or (turn.phase == "sending" and not host.online):
             card = progress_card(to.words, turn, session, host, tx.now)
+    if turn.activity.asking and not board.was_seen(tx, f"progress:{turn.id}"):
+        card = None  # a new message now would push the request out of sight
     # Two messages, since not every platform can turn the notice of a wait into a live card.
     for kind in ("notice", "progress"):
         key = f"{kind}:{turn.id}"

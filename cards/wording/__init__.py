@@ -19,7 +19,7 @@ LANGUAGES: Mapping[Language, str] = {"en": "English", "zh": "中文"}
 def catalogue() -> Mapping[str, Mapping[Language, str]]:
     return {
         f"{file.name.partition('.')[0]}.{key}": texts
-        for file in files(__name__).iterdir()
+        for file in sorted(files(__name__).iterdir(), key=lambda file: (len(file.name), file.name))
         if file.name.endswith(".toml")
         for key, texts in tomllib.loads(file.read_text("utf-8")).items()
     }

@@ -4,14 +4,15 @@ from cards.card import Card
 from cards.tree import Block, Heading, Paragraph, Span, plain
 from gateway import access
 from gateway.calls import Call, command
+from gateway.declarations import listed
 
-AREAS = ("session", "setup", "work", "deciding", "people", "bigger")
+AREAS = ("session", "setup", "work", "deciding", "people", "more")
 
 
 @command("help", "session", role="viewer")
 def show_help(call: Call, _argument: str) -> None:
     words = call.words
-    usable = [c for c in call.about.commands.values() if access.has_role(call.person, c.role)]
+    usable = [c for c in listed(call.about.commands) if access.has_role(call.person, c.role)]
     body: list[Block] = [plain(words("help.intro"))]
     for area in AREAS:
         spans: list[Span] = []

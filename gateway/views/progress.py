@@ -22,7 +22,9 @@ def progress_card(words: Words, turn: Turn, session: Session, host: Host, now: f
     return Card(
         title,
         _activity(words, turn.activity),
-        footer=dotted(where, _elapsed(words, now - turn.started_at)),
+        footer=dotted(
+            where, "" if turn.activity.asking else _elapsed(words, now - turn.started_at)
+        ),
         buttons=((stop,),),
         kind="progress",
         tone="working",
