@@ -208,7 +208,6 @@ async def test_a_skill_is_a_command(rig, model):
         assert "tidy" in rig.events(events.SessionChanged)[-1].commands
         ended = await rig.turn("/Tidy " + model.script(Say("Tidied.")), slash=True)
         assert (ended.answer, "walrus" in model.heard()) == ("Tidied.", True)
-        assert (await rig.turn("/compact", slash=True)).outcome == "done"
 
 
 async def test_a_resumed_thread_takes_the_model_and_effort_that_are_chosen_now(host, model):

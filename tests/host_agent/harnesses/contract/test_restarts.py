@@ -104,6 +104,7 @@ async def test_the_harnesss_own_commands_pass_through_and_other_text_does_not(ho
     assert "compact" in host.events(events.SessionChanged)[-1].commands
     assert host.events(events.TurnEnded)[-1].answer == "Taken as text."
     ended = await host.turn("/compact", slash=True)
+    assert ended.outcome == "done"
     assert ended.answer != "Taken as text."
     assert not model.heard("user", last=True).rstrip().endswith("/compact")
     assert (await host.turn(model.script(Say("Still here.")))).answer == "Still here."
@@ -152,7 +153,8 @@ async def test_it_works_resumes_and_has_our_tools_inside_the_sandbox(agent, mode
     assert (rig.read("../b"), rig.read("../c")) == (None, None)
     async with rig.running():
         turn = await rig.prompt(model.script(Shell(SPRAWL)))
-        await until("four sleepers", lambda: len(rig.sleepers()) == 4, seconds=90)
+        await rig.sees(events.ToolCalled, turn)  # watching processes would slow the start down
+        await until("four sleepers", lambda: len(rig.sleepers()) == 4)
         await rig.stop(turn)
         await rig.ended(turn)
         await until("no leftovers", lambda: not rig.processes())

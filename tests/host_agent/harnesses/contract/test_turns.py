@@ -216,7 +216,8 @@ async def test_text_streams_in_batches_and_survives_a_stop(host, model):
 async def test_stop_ends_the_whole_tree_and_the_session_goes_on(host, model):
     await host.configure(mode="full")
     turn = await host.prompt("Remember the walrus. " + model.script(Shell(SPRAWL)))
-    await until("the sleepers", lambda: len(host.sleepers()) == 4, seconds=90)
+    await host.sees(events.ToolCalled, turn)  # watching processes would slow the start down
+    await until("the sleepers", lambda: len(host.sleepers()) == 4)
     await host.stop(turn)
     assert (await host.ended(turn)).outcome == "stopped"
     assert not host.processes()
