@@ -107,7 +107,7 @@ def team_changed(tx: Tx, lead: Session, event: api.TeamChanged) -> None:
     to, key = _audience(tx, lead), f"team:{lead.id}:{event.team.id}"
     where = whereabouts(tables.hosts.one(tx, lead.host), lead)
     if event.team.state == "ended":
-        board.retire(tx, key)
+        board.retire(tx, key, views.last_live_card(to.words))
         board.post(tx, to, views.final_card(to.words, event.team, where), key=f"{key}:final")
     elif event.team.state == "active" and event.team.workers:
         board.post(tx, to, views.live_card(to.words, event.team, where), key=key)

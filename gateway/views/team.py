@@ -45,6 +45,11 @@ def live_card(words: Words, team: TeamView, where: str) -> Card:
     )
 
 
+def last_live_card(words: Words) -> Card:
+    """What stays behind on a platform that cannot delete."""
+    return Card(words("team.finished"), kind="progress")
+
+
 def final_card(words: Words, team: TeamView, where: str) -> Card:
     body: list[Block] = [Quote((plain(shorten(team.goal, 200)),))]
     buttons: tuple[tuple[Button, ...], ...] = ()

@@ -70,7 +70,7 @@ class StartTeam(Order[Receipt]):
     guests = "prompting"
     deed = "configured"
 
-    goal: str
+    goal: str = ""
     setup: Setup = Setup()  # as in `Prompt`
 
 
@@ -93,7 +93,7 @@ class ViewWorker(Order[Receipt]):
     guests = "prompting"
     deed = "viewed"
 
-    worker: str  # a label or an id, here and below; none ends the view
+    worker: str = ""  # a label or an id, here and below; none ends the view
 
 
 class TellWorker(Order[Receipt]):
@@ -101,7 +101,7 @@ class TellWorker(Order[Receipt]):
     guests = "prompting"
     deed = "asked"
 
-    worker: str
+    worker: str = ""
     text: str
 
 
@@ -120,7 +120,7 @@ class ArchiveWorker(Order[Receipt]):
     guests = "prompting"
     deed = "stopped"
 
-    worker: str
+    worker: str = ""
 
 
 class EndTeam(Order[Receipt]):
@@ -136,8 +136,8 @@ class MergeTeam(Order[Merged]):
     deed = "merged"
     reply = Merged
 
-    team: str
-    branch: str  # for the reply's card; the host goes by `team`
+    team: str = ""
+    branch: str = ""  # for the reply's card; the host goes by `team`
 
 
 class ProposeTeam(Order[Pushed]):
@@ -145,5 +145,5 @@ class ProposeTeam(Order[Pushed]):
     deed = "pushed"
     reply = Pushed
 
-    team: str
-    branch: str  # likewise
+    team: str = ""
+    branch: str = ""  # likewise

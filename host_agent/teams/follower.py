@@ -108,6 +108,7 @@ def _follow_lead(
         if answer := event.answer.strip()[:LONGEST_MESSAGE]:
             records.log(tx, team.id, Message(sender=LEAD, to=HUMAN, act="inform", body=answer))
         # It may never have read them. Waking it again could fail for ever, so a person has to.
-        if turn.sender and event.outcome != "done" and turn.text not in team.unread:
+        unread = turn.sender and event.outcome != "done" and team.state == "active"
+        if unread and turn.text not in team.unread:
             hold(tx, team.id, turn.cap, turn.text)
         roster.conclude(tx, team.id)

@@ -2,11 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from host_agent.api.events import TurnEnded
 from host_agent.orca.tools import ToolError
 from host_agent.review import landing, patches
 from host_agent.review.git import Checkout
@@ -20,7 +18,6 @@ from host_agent.teams.workshop import Workshop, head_of
 
 Check = Callable[[Path], Awaitable[str | None]]  # how it failed in that folder
 
-PATIENCE = 30  # seconds, for a worker that has reported to end its turn
 CONFLICT = """\
 Your work conflicts with what the team has merged since you began. The team's branch is now merged \
 into your worktree, with conflict markers in:
@@ -66,15 +63,7 @@ class Merger:
 
     async def _finished(self, worker: Worker) -> None:
         """A report can reach the lead a moment before its turn is over."""
-        ended = asyncio.Event()
-        with (
-            self._store.listening(lambda e: ended.set() if isinstance(e, TurnEnded) else None),
-            suppress(TimeoutError),
-        ):
-            async with asyncio.timeout(PATIENCE):
-                while await self._store.run(turns.unfinished, worker.id):
-                    await ended.wait()
-                    ended.clear()
+        await roster.at_rest(self._store, worker.id)
         if await self._store.run(_await_report, worker):
             raise ToolError(f"{worker.label} is still at work. End your turn; its end wakes you.")
 

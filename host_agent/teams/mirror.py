@@ -12,8 +12,8 @@ from pathlib import Path
 from host_agent.api.team import TeamChanged
 from host_agent.errors import ProblemError
 from host_agent.processes import Spawner
-from host_agent.review import landing
 from host_agent.review.git import Checkout
+from host_agent.review.landing import STAND_IN
 from host_agent.store import sessions
 from host_agent.store.transaction import Store, Transaction
 from host_agent.teams import records
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 PAUSE_SECONDS = 3  # changes within it share a commit
 # The owner's settings, such as for signing, could make a commit wait for them.
-PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"} | STAND_IN
 
 
 def files_of(tx: Transaction, team_id: str) -> dict[str, str]:
@@ -85,9 +85,11 @@ async def _copy(store: Store, spawner: Spawner, root: Path) -> None:
         await asyncio.to_thread(_write, root, safe)
         if not repository.index.exists():
             await repository.git("init", "--quiet")
-        await landing.commit(repository, "Record the team's progress")
+        if await repository.status():
+            await repository.git("add", "--all")
+            await repository.git("commit", "--quiet", "--message=Record the team's progress")
     except (OSError, ProblemError) as error:  # the store has it all, and the next change retries
-        log.warning("The team in %s was not mirrored: %r", root, error)
+        log.warning("The team in %s was not mirrored: %r", root, getattr(error, "problem", error))
 
 
 def _write(root: Path, files: Mapping[str, str]) -> None:

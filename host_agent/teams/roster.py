@@ -1,17 +1,21 @@
 """How a team stands, for its lead and for the chat."""
 
+import asyncio
+from contextlib import suppress
 from typing import Literal
 
+from host_agent.api.events import TurnEnded
 from host_agent.api.team import TeamChanged, TeamView, WorkerShown, WorkerState, WorkerView
 from host_agent.spending.ledger import usage_of
 from host_agent.store import sessions, turns
-from host_agent.store.transaction import Transaction
+from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.teams import records
 from host_agent.teams.model import Worker
 
 OUTPUT_SHOWN = 2500  # characters
 GOAL_SHOWN = 300
+PATIENCE = 30  # seconds, for a turn that is about to end
 
 
 def queue_of(tx: Transaction, session: str) -> list[TurnRecord]:
@@ -89,3 +93,18 @@ def conclude(tx: Transaction, team_id: str) -> None:
     if team.state == "closing" and not under_way(tx, team.lead):
         records.change_team(tx, team_id, state="ended")
     announce(tx, team_id)
+
+
+async def at_rest(store: Store, session: str) -> None:
+    """Waits a little for a session to have no turn left. It may still have one afterwards."""
+    ended = asyncio.Event()
+
+    def hear(event: object) -> None:
+        if isinstance(event, TurnEnded):
+            ended.set()
+
+    with store.listening(hear), suppress(TimeoutError):
+        async with asyncio.timeout(PATIENCE):
+            while await store.run(turns.unfinished, session):
+                await ended.wait()
+                ended.clear()

@@ -141,6 +141,7 @@ class Staff:
         return leaving
 
     async def _tidy(self, team: Team, worker: Worker) -> None:
+        await roster.at_rest(self._store, worker.id)
         with suppress(ProblemError):  # it is still stopping, or git fails: the worktree stays
             if await self._workshop.remove_if_merged(team, worker):
                 await self._store.run(records.change_worker, worker.id, kept=False)

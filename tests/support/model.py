@@ -175,6 +175,7 @@ class Model:
         self._conversations = []
         self._dialects = {Messages.path: Messages}
         self._scripts = {}
+        self._cues = {}
         self._starts = Counter()
 
     def speak(self, dialect):
@@ -191,6 +192,10 @@ class Model:
         self._scripts[tag] = replies
         return tag
 
+    def script_for(self, words, *steps):
+        """Play these steps for a prompt that has these words, such as one that the host writes."""
+        self._cues[words] = self.script(*steps)
+
     def starts(self, tag):
         return self._starts[tag]
 
@@ -203,6 +208,8 @@ class Model:
     def _reply_to(self, conversation):
         tag, results = None, 0
         for role, text in conversation:
+            for words, cued in self._cues.items():
+                text = text.replace(words, cued)
             if role == "result":
                 results += 1
             elif role == "user" and (tags := re.findall(r"script\d+go", text)):

@@ -1,0 +1,103 @@
+"""`/team`, and the cards of a team."""
+
+from host_agent.api import team as api
+from host_agent.api.events import FeatureEvent
+from host_agent.api.invokes import Prompt
+from host_agent.api.values import Changes, FileChange, Problem, Usage
+from tests.support.memory_channel import MemoryChannel
+
+API = api.WorkerView(
+    id="w1",
+    label="api",
+    role="developer",
+    harness="codex",
+    state="running",
+    step="Bash make",
+    added=12,
+    removed=3,
+    usage=Usage(cost_usd=0.25),
+    branch="orcalink/api",
+)
+TEAM = api.TeamView(id="t1", goal="Ship it", state="active", branch="orcalink/t1", workers=(API,))
+
+
+async def write(host, prompt, *events):
+    """As a journal gives them back."""
+    await host.write(prompt, *(FeatureEvent(**event.model_dump()) for event in events))
+
+
+async def started(chat, host):
+    await chat.say("/team Ship it")
+    prompt = await host.gets(Prompt)
+    await write(host, prompt, api.TeamChanged(team=TEAM))
+    return prompt, await chat.sees("Team: Ship it")
+
+
+async def test_the_goal_follows_the_promotion_and_one_card_stays_live(office, host):
+    await office.restart(chat := MemoryChannel(dialogs=True))
+    prompt, card = await started(chat, host)
+    assert [type(order) for order in host.orders] == [api.StartTeam, Prompt]
+    assert "api codex · working · +12 −3 · $0.25" in card.text and "Bash make" in card.text
+    await chat.press(card, "Message api", text="Use\nport 80")
+    assert (await host.gets(api.TellWorker)).text == "Use\nport 80"
+    for label, kind in (("Stop api", api.StopWorkers), ("Archive api", api.ArchiveWorker)):
+        await chat.press(card, label)
+        assert (await host.gets(kind)).worker == "w1"
+
+    crowd = tuple(API.model_copy(update={"id": f"w{n}", "label": f"w{n}"}) for n in range(20))
+    await write(host, prompt, api.TeamChanged(team=TEAM.model_copy(update={"workers": crowd})))
+    assert len((await chat.sees("w19")).buttons) == 22 and len(chat.showing("Team: ")) == 1
+
+
+async def test_a_view_is_a_live_card_aside(chat, host):
+    prompt, card = await started(chat, host)
+    await chat.press(card, "View api")
+    assert (await host.gets(api.ViewWorker)).worker == "w1"
+    for view, output in (("opened", "Reading."), ("changed", "Writing.")):
+        await write(host, prompt, api.WorkerShown(view=view, worker=API, output=output))
+        shown = await chat.sees(output)
+    assert shown.card.aside and not chat.showing("Reading.")
+    await chat.press(shown, "Close")
+    assert (await host.gets(api.ViewWorker)).worker == ""
+    closed, opened = (api.WorkerShown(view=v, worker=API, output=v) for v in ("closed", "opened"))
+    await write(host, prompt, closed, opened)
+    await chat.sees("opened")
+
+
+async def test_the_final_card_offers_the_merge_and_names_what_was_kept(chat, host):
+    prompt, _ = await started(chat, host)
+    changes = Changes(files=(FileChange(path="a.py", added=1, removed=0),))
+    ended = TEAM.model_copy(update={"state": "ended", "changes": changes})
+    await write(host, prompt, api.TeamChanged(team=ended))
+    final = await chat.button("Merge")
+    assert "a.py" in final.text and "kept in the worktree of orcalink/api" in final.text
+    await chat.press(final, "Merge")
+    assert (await host.gets(api.MergeTeam)).team == "t1"
+
+
+async def test_a_team_can_be_run_without_buttons(chat, host):
+    await chat.say("/team")
+    await chat.sees("has no team")
+    prompt, _ = await started(chat, host)
+    host.replies[api.ShowTeam] = api.TeamShown(team=TEAM.model_copy(update={"goal": "Asked"}))
+    await chat.say("/team")
+    assert (await chat.sees("Team: Asked")).card.kind == "notice"
+    await write(host, prompt, api.HumanNeeded(worker="w1", label="api", text="Which key?"))
+    assert "/team @api" in (await chat.sees("Which key?")).text
+    refusal = Problem(code="unknown_worker", values={"name": "ap", "choices": "api"})
+    host.replies[api.TellWorker] = api.Receipt(refusal=refusal)
+    await chat.say("/team ＠ap The blue one")
+    await chat.sees("It has: api")
+    for text, kind in (("STOP", api.StopWorkers), ("end", api.EndTeam)):
+        await chat.say(f"/team {text}")
+        await host.gets(kind)
+    await chat.say("/team stop the leak")
+    assert (await host.gets(Prompt)).text == "stop the leak"
+
+
+async def test_a_goal_is_never_run_as_a_shell_command(office, chat, host):
+    host.offer = host.offer.model_copy(update={"harnesses": ("shell",)})
+    await office.share()
+    await chat.say("/team rm the old pages")
+    await chat.sees("needs a coding agent")
+    assert not host.got(Prompt)

@@ -1,0 +1,102 @@
+"""Work goes from a worktree to the team's branch, and from there to the owner's checkout."""
+
+import asyncio
+
+import pytest
+
+from host_agent.api import team as api
+from tests.host_agent.teams.puppets import Refused
+from tests.support.programs import program
+
+
+def project(crew, **table):
+    return {"shop": {"path": str(crew.rig.project)} | table}
+
+
+async def test_a_conflict_goes_back_until_no_marker_is_left(crew):
+    before = crew.repo.state()
+    lead = await crew.lead("a", "b")
+    await crew.finish("a", {"price.py": "TOTAL = 2\n"})
+    await crew.finish("b", {"price.py": "TOTAL = 3\n", "new.py": "x\n"})
+    assert "+++ b/new.py" in await lead.call("diff_worker", worker_id="b")
+    assert "Merged" in await lead.call("merge_worker", worker_id="a")
+    for files in ({}, {"price.py": "TOTAL = 5\n"}):
+        assert "conflict in:\nprice.py" in await lead.call("merge_worker", worker_id="b")
+        resolving = await crew.finish("b", files)
+        assert "price.py" in resolving.text
+    assert "Merged" in await lead.call("merge_worker", worker_id="b")
+    await lead.call("end_team")
+    lead.end("Done")
+    await crew.rig.ended(crew.first)
+    assert crew.repo.state()[0] == before[0] and crew.rig.read("price.py") == "TOTAL = 1\n"
+    assert len(crew.repo.worktrees()) == 1  # the team's own
+
+    team = await crew.view()
+    merged = await crew.rig.order(api.MergeTeam, team=team.id, branch=team.branch)
+    assert merged.into == "main" and merged.changes == team.changes
+    assert crew.rig.read("price.py") == "TOTAL = 5\n"
+
+
+async def test_the_check_runs_on_the_merged_result_and_a_failure_moves_nothing(resting):
+    check = "test -e ready && if [ -e a ] && [ -e b ]; then echo clash; exit 3; fi"
+    resting.repo.commit({".gitignore": "ready\n"})
+    async with resting.rig.running(projects=project(resting, setup="touch ready", check=check)):
+        lead = await resting.lead("a", "b")
+        for label in "ab":
+            assert ((await resting.finish(label, {label: "x"})).tree.folder / "ready").exists()
+        assert "Merged" in await lead.call("merge_worker", worker_id="a")
+        assert "check failed" in await lead.call("merge_worker", worker_id="b")
+        assert "clash\n(exit code 3)" in (await resting.turn("b")).text
+        files = resting.repo.git("ls-tree", "--name-only", (await resting.view()).branch).split()
+        assert "a" in files and "b" not in files
+
+
+async def test_set_up_and_check_stay_in_the_sandbox(resting):
+    program("bwrap", "bubblewrap")
+    outside = f"touch {resting.rig.project}/escaped; touch ran"
+    table = project(resting, sandbox=True, setup=outside, check=outside)
+    async with resting.rig.running(projects=table):
+        lead = await resting.lead("a")
+        assert ((await resting.finish("a", {"a": "x"})).tree.folder / "ran").exists()
+        assert "Merged" in await lead.call("merge_worker", worker_id="a")
+        assert resting.rig.read("escaped") is None
+
+
+async def test_a_failed_set_up_is_reported(resting):
+    async with resting.rig.running(projects=project(resting, setup="echo no disk; false")):
+        (await resting.lead("a")).end()
+        assert "no disk" in (await resting.turn("lead")).text
+
+
+async def test_a_merge_waits_for_the_turn_that_reported(crew):
+    lead = await crew.lead("a")
+    worker = await crew.turn("a")
+    await worker.call("send_to_lead", message="Done")
+    merging = asyncio.create_task(lead.call("merge_worker", worker_id="a"))
+    await worker.call("read_board")
+    worker.tree.write({"late.py": "x\n"})
+    worker.end()
+    assert "Merged" in await merging
+    assert [file.path for file in (await crew.view()).changes.files] == ["late.py"]
+
+
+async def test_archiving_keeps_what_is_uncommitted_or_unmerged(crew):
+    lead = await crew.lead("dirty", "ahead", "clean")
+    dirty = await crew.finish("dirty", {"notes.md": "mine"})
+    ahead = await crew.finish("ahead", {})
+    ahead.tree.commit({"work.py": "mine"})
+    clean = await crew.finish("clean", {})
+    assert await crew.rig.refusal(api.ArchiveWorker, worker="dirty") is None
+    with pytest.raises(Refused, match="archived"):
+        await lead.call("send_to_worker", worker_id="dirty", message="More")
+    assert len((await lead.call("end_team"))["unmerged_and_kept"]) == 2
+    assert (dirty.tree.folder / "notes.md").exists() and (ahead.tree.folder / "work.py").exists()
+    assert not clean.tree.folder.exists()
+
+
+async def test_a_project_without_a_commit_gets_no_worker(crew):
+    crew.repo.git("update-ref", "-d", "HEAD")
+    lead = await crew.lead()
+    with pytest.raises(Refused, match="needs commit"):
+        await lead.call("create_worker", label="a", role="dev", initial_task="Go")
+    assert await lead.call("list_workers") == []
