@@ -36,13 +36,16 @@ class VoiceSettings(BaseModel):
         return url.rstrip("/").removesuffix("/audio/transcriptions")
 
 
+Urls = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
 class IceSettings(BaseModel):
     """How the remote desktop's video gets through NATs and firewalls."""
 
     model_config = ConfigDict(extra="forbid")
 
-    stun_urls: tuple[str, ...] = ()
-    turn_urls: tuple[str, ...] = ()
+    stun_urls: Urls = ()
+    turn_urls: Urls = ()
     turn_secret: SecretStr | None = None  # coturn's `static-auth-secret`
 
     @field_validator("stun_urls", "turn_urls")

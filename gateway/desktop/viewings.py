@@ -36,7 +36,8 @@ class NotAdmittedError(Exception):
 
 
 def offer(tx: Tx, person: Person, place: Place, host: Host, opened: Opened, url: str) -> None:
-    secret, expires_at = secrets.token_urlsafe(24), tx.now + LINK_SECONDS
+    # In hex, which no chat takes for markup or for the end of a sentence.
+    secret, expires_at = secrets.token_hex(16), tx.now + LINK_SECONDS
     viewing = Viewing(
         _hash(secret), host.id, opened.viewing, person.id, place, opened.total_seconds, expires_at
     )

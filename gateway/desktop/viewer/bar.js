@@ -48,7 +48,8 @@ export class Bar {
   showStatus({ monitors, monitor, control }) {
     this.#viewOnly.hidden = control;
     this.#monitors.hidden = monitors.length < 2;
-    this.#monitors.replaceChildren(...monitors.map((_, n) => new Option(`${n + 1}/${monitors.length}`)));
+    const choices = monitors.map((_, n) => new Option(`${n + 1}/${monitors.length}`));
+    this.#monitors.replaceChildren(...choices);
     this.#monitors.selectedIndex = monitor;
   }
 }

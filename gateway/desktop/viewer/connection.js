@@ -42,7 +42,12 @@ export class Connection {
 
   async #repeat(step, ms) {
     while (!this.#why) {
-      await step().catch((error) => (error instanceof Ended ? this.#end(error.why) : console.info(error)));
+      try {
+        await step();
+      } catch (error) {
+        if (error instanceof Ended) this.#end(error.why);
+        else console.info(error);
+      }
       await pause(ms);
     }
   }

@@ -2,7 +2,7 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 const ICONS = {
-  end: "M12 3v9M7 6a8 8 0 1 0 10 0",
+  end: "M10 4H5v16h5M15 8l4 4-4 4M19 12H9",
   floating: "M10 19H3V5h18v6M14 15h8v6h-8z",
   full_screen: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
   paste: "M9 3h6v4H9zM9 5H5v16h14V5h-4",

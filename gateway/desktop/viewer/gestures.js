@@ -68,7 +68,8 @@ const STEPS = {
       const now = span(fingers);
       if (Math.abs(now.length - start.length) > PINCH_SLOP) return pinch({ last: start }, now);
       // Fingers report in turn, so a pinch moves their middle too, by half as much as they part.
-      return distance(start, now) > 0.75 * PINCH_SLOP ? scroll({ start, last: start }, now) : [state];
+      if (distance(start, now) < 0.75 * PINCH_SLOP) return [state];
+      return scroll({ start, last: start }, now);
     },
   },
   pinching: { move: (state, _touch, fingers) => pinch(state, span(fingers)) },

@@ -33,8 +33,12 @@ export class Keyboard {
     const keys = (faces) =>
       Object.entries(faces).map(([key, face]) => button(face, face, () => this.#press(key)));
     const paste = button(say("paste"), icon("paste"), () => this.#paste());
-    const row = el("div", { class: "keys" }, ...keys(KEYS), ...this.#latches.values(), ...keys(ARROWS));
-    this.node = el("footer", {}, row, el("div", { class: "typing" }, this.#box, paste));
+    this.node = el(
+      "footer",
+      {},
+      el("div", { class: "keys" }, ...keys(KEYS), ...this.#latches.values(), ...keys(ARROWS)),
+      el("div", { class: "typing" }, this.#box, paste),
+    );
   }
 
   focus() {

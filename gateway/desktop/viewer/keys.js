@@ -1,7 +1,8 @@
 // What a key press or a text means to the workstation. Pure.
 
 export const LONGEST_TEXT = 2000; // characters
-const NAMED = /^(Escape|Tab|Enter|Backspace|Delete|Home|End|Page(Up|Down)|Arrow\w+|F([1-9]|1[0-2]))$/;
+const NAMED =
+  /^(Escape|Tab|Enter|Backspace|Delete|Home|End|Page(Up|Down)|Arrow\w+|F([1-9]|1[0-2]))$/;
 const HELD = { Control: "ctrlKey", Alt: "altKey", Meta: "metaKey", Shift: "shiftKey" };
 
 export const hasKey = (text) => /^[ -~]$/.test(text);
@@ -11,7 +12,8 @@ export const modifiersOf = (event) => Object.keys(HELD).filter((name) => event[H
 export const keyMessages = (keys, down) => keys.map((key) => ({ type: "key", key, down }));
 
 /** Presses the keys in order and lets all go, so that a broken connection leaves none held. */
-export const chord = (keys) => [...keyMessages(keys, true), ...keyMessages([...keys].reverse(), false)];
+export const chord = (keys) =>
+  keyMessages(keys, true).concat(keyMessages(keys, false).reverse());
 
 /** The key that a `keydown` presses, or null if it belongs to the text being typed. */
 export function keyOf(event) {

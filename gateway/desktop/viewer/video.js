@@ -38,6 +38,7 @@ export class VideoRoute {
 
   /** Resolves when the workstation has fallen silent. */
   async run() {
+    this.picture.play().catch(console.info); // a phone that is saving power ignores `autoplay`
     while (this.#channel.readyState === "open" && this.#unanswered++ < MOST_UNANSWERED) {
       this.send({ type: "ping" });
       await pause(PULSE_MS);

@@ -58,7 +58,8 @@ export class Viewer {
 
   hear(message) {
     if (message.type === "refused") this.#tell(say(`refused_${message.why}`));
-    if (message.type !== "status" || JSON.stringify(message) === JSON.stringify(this.#status)) return;
+    const isNews = JSON.stringify(message) !== JSON.stringify(this.#status);
+    if (message.type !== "status" || !isNews) return;
     this.#status = message;
     this.#keyboard.node.hidden = !message.control;
     this.#bar.showStatus(message);
