@@ -27,12 +27,12 @@ OPTIONS: dict[Codec, dict[str, str]] = {
     },
     "libvpx": {
         "deadline": "realtime",
-        "cpu-used": "-12",
+        "cpu-used": "-6",  # any faster, and it no longer follows scrolling
         "lag-in-frames": "0",
-        "static-thresh": "100",
+        "static-thresh": "1",
         "screen-content-mode": "1",
         "qmin": "8",
-        "qmax": "63",
+        "qmax": "48",
     },
 }
 

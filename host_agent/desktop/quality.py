@@ -21,13 +21,14 @@ class Quality:
 # Motion is given up before size, since a screen is mostly read.
 LADDER = (
     Quality(150_000, 5, 960),
-    Quality(350_000, 10, 1280),
+    Quality(280_000, 10, 1280),
+    Quality(450_000, 12, 1920),
     Quality(750_000, 15, 1920),
     Quality(1_300_000, 30, 1920, proof=200_000),
     Quality(2_200_000, 30, 1920, proof=1_100_000),
     Quality(4_000_000, 30, 1920, proof=1_800_000),
 )
-FIRST = 2  # packets are not paced, so a first keyframe that floods the link would never arrive
+FIRST = 3  # packets are not paced, so a first keyframe that floods the link would never arrive
 MOST_LOSS = 0.08
 MOST_QUEUEING_SECONDS = 0.15
 REMEMBERED_TRIPS = 30  # so that a route that has become longer stops looking like a queue

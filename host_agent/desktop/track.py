@@ -22,6 +22,7 @@ KEYFRAME_SECONDS = 1  # a browser asks again and again while a keyframe is on it
 # A still picture is encoded again until that adds little, or text would stay soft.
 SHARP_BYTES = 500
 SHARPENING_SECONDS = 5
+CREDIT_SECONDS = 0.15  # of unused bitrate that a later frame may spend
 
 
 class ScreenTrack(MediaStreamTrack):
@@ -38,6 +39,7 @@ class ScreenTrack(MediaStreamTrack):
         self._encoder: tuple[tuple[Quality, int, int], Encoder] | None = None
         self._picture: Picture | None = None
         self._last_size = 0
+        self._paid = 0.0  # when all that was sent is within the bitrate, which VP8 overshoots
         self._keyframe_wanted = False
         self._began = time.monotonic()
         self._looked = self._stirred = self._changed = self._sent = self._keyed = 0.0
@@ -60,7 +62,7 @@ class ScreenTrack(MediaStreamTrack):
             with suppress(TimeoutError):
                 async with asyncio.timeout(1 / RESTING_FPS):
                     await self._screen.stirred.wait()
-        due = self._looked + 1 / self._ladder.quality.fps
+        due = max(self._looked + 1 / self._ladder.quality.fps, self._paid)
         await asyncio.sleep(due - time.monotonic())
         self._looked = max(due, time.monotonic() - 0.005)  # so that late wake-ups do not add up
         if self._screen.stirred.is_set():
@@ -83,6 +85,8 @@ class ScreenTrack(MediaStreamTrack):
         packet = await self._screen.lane.run(self._encode, now - self._began, keyframe)
         if packet:
             self._sent, self._last_size = now, packet.size
+            cost = 8 * packet.size / self._ladder.quality.bitrate
+            self._paid = max(self._paid, now - CREDIT_SECONDS) + cost
             if packet.is_keyframe:
                 self._keyframe_wanted, self._keyed = False, now
         return packet
