@@ -7,6 +7,7 @@ from host_agent import orders
 from host_agent.api.events import Noticed, TurnEnded
 from host_agent.api.values import Mode, Problem
 from host_agent.errors import ProblemError
+from host_agent.orca.tools import ToolError
 from host_agent.policy import lowest
 from host_agent.session import Sessions
 from host_agent.store import turns
@@ -59,6 +60,8 @@ class Post:
         return turn
 
     def deliver(self, tx: Transaction, by: Member, worker: Worker, text: str) -> TurnRecord:
+        require_at_work(tx, by)
+        records.named(tx, by.team.id, worker.id)  # it may have been archived meanwhile
         if len(turns.unfinished(tx, worker.id)) >= orders.LONGEST_QUEUE:
             raise ProblemError("queue_full", limit=str(orders.LONGEST_QUEUE))
         if by.name == LEAD:
@@ -116,6 +119,12 @@ class Post:
         turns.add(tx, turn)
         tx.after(partial(self._awake.wake, session))
         return turn
+
+
+def require_at_work(tx: Transaction, by: Member) -> None:
+    """A slow tool can outlast its turn, and must not set a stopped team going again."""
+    if (turn := turns.find(tx, by.turn)) and turn.state != "running":
+        raise ToolError("Your turn was stopped.")
 
 
 def withdraw(tx: Transaction, turn: TurnRecord) -> None:

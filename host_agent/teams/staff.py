@@ -13,7 +13,7 @@ from host_agent.store.transaction import Store, Transaction
 from host_agent.teams import records, roster
 from host_agent.teams.arguments import Hire
 from host_agent.teams.model import Member, Team, Worker, new_id
-from host_agent.teams.post import Post, withdraw
+from host_agent.teams.post import Post, require_at_work, withdraw
 from host_agent.teams.workshop import Workshop
 from host_agent.workstation import Offer
 
@@ -81,13 +81,14 @@ class Staff:
         await self._store.run(roster.conclude, team.id)
 
     async def _hire(self, by: Member, hire: Hire) -> dict[str, str]:
-        session = await self._store.run(self._draft, by.team.id, hire)
+        session = await self._store.run(self._draft, by, hire)
         folder = await self._workshop.branch_off(by.team.id, session)
         placed = session.model_copy(update={"folder": folder})
         return await self._store.run(self._enrol, by, hire, placed)
 
-    def _draft(self, tx: Transaction, team_id: str, hire: Hire) -> SessionRecord:
-        team, most = records.team(tx, team_id), self._offer.settings.max_workers
+    def _draft(self, tx: Transaction, by: Member, hire: Hire) -> SessionRecord:
+        require_at_work(tx, by)
+        team, most = records.team(tx, by.team.id), self._offer.settings.max_workers
         if len(records.present(tx, team.id)) >= most:
             raise ToolError(f"The team has its limit of {most} workers. Reuse or archive one.")
         if len(records.workers(tx, team.id)) >= MOST_EVER:

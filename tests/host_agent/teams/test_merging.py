@@ -7,6 +7,7 @@ import pytest
 from host_agent.api import team as api
 from tests.host_agent.teams.puppets import Refused
 from tests.support.programs import program
+from tests.support.waiting import until
 
 
 def project(crew, **table):
@@ -78,6 +79,21 @@ async def test_a_merge_waits_for_the_turn_that_reported(crew):
     worker.end()
     assert "Merged" in await merging
     assert [file.path for file in (await crew.view()).changes.files] == ["late.py"]
+
+
+async def test_a_check_that_outlasts_a_stop_does_not_restart_the_worker(resting):
+    begun, go = resting.rig.root / "begun", resting.rig.root / "go"
+    check = f"touch {begun}; until [ -e {go} ]; do sleep 0.05; done; false"
+    async with resting.rig.running(projects=project(resting, check=check)) as rig:
+        lead = await resting.lead("a")
+        await resting.finish("a", {"a": "x"})
+        merging = asyncio.create_task(lead.call("merge_worker", worker_id="a"))
+        await until("the check", begun.exists)
+        await rig.order(api.StopWorkers)
+        go.touch()
+        with pytest.raises(Refused, match="was stopped"):
+            await merging
+        assert (await resting.view()).workers[0].state == "done"
 
 
 async def test_archiving_keeps_what_is_uncommitted_or_unmerged(crew):
