@@ -286,7 +286,7 @@ async def test_a_revoked_workstation_stops_sending_video(orcalink, opening, chat
     await orcalink.apart()
     await until("the link", lambda: "is online" in orcalink.log("gateway"), 60)
     async with opening() as hand:
-        await hand.finds(RED)
+        await hand.sees("Live")
         # A viewer that would rather not hear of it.
         await hand.page.route("**/api/*", lambda route: route.abort())
         await chat.say("/host revoke laptop")

@@ -38,7 +38,8 @@ def test_a_pinch_keeps_the_spot_under_the_fingers_and_leaves_no_gap():
     function = """([stage, at, factor]) => {
         const picture = { width: 1920, height: 1080 };
         const view = shifted(WHOLE, stage, picture, { from: at, to: at, factor });
-        const flung = shifted(view, stage, picture, { from: at, to: { x: 1e5, y: 1e5 }, factor: 1 });
+        const fling = { from: at, to: { x: 1e5, y: 1e5 }, factor: 1 };
+        const flung = shifted(view, stage, picture, fling);
         return [WHOLE, view].map((each) => toPicture(place(each, stage, picture), at))
             .concat(place(flung, stage, picture));
     }"""
@@ -70,7 +71,8 @@ def test_each_gesture_means_one_thing_and_lets_go_of_what_it_pressed():
         return touches.split(", ").flatMap((written) => {
             const [kind, id, x, y] = written.split(" ");
             const pans = kind === "zoomed";
-            ({ state, actions } = follow(state, { kind: pans ? "down" : kind, id, x: +x, y: +y, pans }));
+            const touch = { kind: pans ? "down" : kind, id, x: +x, y: +y, pans };
+            ({ state, actions } = follow(state, touch));
             return actions.map(({ kind, button }) => (button ? `${kind}-${button}` : kind));
         }).join(" ");
     }"""
