@@ -15,7 +15,9 @@ async def failure_of(spawner: Spawner, command: str, launch: Launch) -> str | No
     if not command.strip():
         return None
     shell = ("cmd", "/c") if os.name == "nt" else ("/bin/sh", "-c")
-    child = await spawner.spawn([*launch.confinement, *shell, command], launch.folder, talks=False)
+    child = await spawner.spawn(
+        [*shell, command], launch.folder, talks=False, within=launch.confinement
+    )
     output = b""
     try:
         async with asyncio.timeout(SECONDS):
