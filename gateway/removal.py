@@ -7,10 +7,13 @@ from gateway.model import UNSENT, Host, Person, Place, Turn, new_id
 from gateway.roster import RosterChanged
 from gateway.store import tables
 from gateway.store.transaction import Tx
+from host_agent.api.desktop import StopViewing
 from host_agent.api.events import TurnEnded
 from host_agent.api.invokes import Decide, Stop
 from host_agent.api.sharing import SetShare
 from host_agent.api.values import Actor, Problem, Share
+
+_UNDOING = (Stop.name, StopViewing.name, SetShare.name)  # still sent for someone who is removed
 
 
 def remove_person(tx: Tx, person: Person) -> None:
@@ -101,9 +104,6 @@ def revoke_host(tx: Tx, host: Host) -> None:
         requests.void(tx, turn)
         turns.end(tx, turn, TurnEnded(outcome="stopped", problem=revoked))
     tables.outbox.delete(tx, tables.outbox.c.host == host.id)
-
-
-_UNDOING = (Stop.name, SetShare.name)
 
 
 def _stop(tx: Tx, turn: Turn) -> None:

@@ -21,6 +21,7 @@ ROUTINE = re.compile(
     )(?=\ |$)""",
     re.VERBOSE,
 )
+USUAL_APPROVAL = ApprovalRule(rules=(), people=(), count=1, requester_counts=True)
 
 
 @dataclass(frozen=True)
@@ -51,19 +52,41 @@ def judge(situation: Situation) -> Judgement:
     if mode == "plan" and action.kind != "plan" and not _only_reads(effects):
         return Judgement("read_only")
     asks = (rule.catches(action, effects, grounds) for rule in situation.rules.ask)
-    approvals = [
+    usual = Judgement("ask") if any(denials.values()) or any(asks) else _by_mode(situation, effects)
+    approvals = tuple(
         approval
         for approval in situation.rules.approvals
         if any(rule.catches(action, effects, grounds) for rule in approval.rules)
-    ]
-    if approvals or any(denials.values()) or any(asks):
-        return Judgement("ask", approvals=tuple(approvals))
-    if mode == "full" or _is_allowed(situation, effects):
+    )
+    if not approvals:
+        return usual
+    # A rule's people stand in for the usual approver only for what the rule names.
+    if usual.verdict == "ask" and not _is_all_named(situation, effects):
+        approvals += (USUAL_APPROVAL,)
+    return Judgement("ask", approvals=approvals)
+
+
+def _by_mode(situation: Situation, effects: Effects) -> Judgement:
+    if situation.mode == "full" or _is_allowed(situation, effects):
         return Judgement("allow")
     exact = _exact_rule(situation)
     if exact and exact in situation.always:
         return Judgement("allow")
     return Judgement("ask", _routine_rule(situation, effects) or exact)
+
+
+def _is_all_named(situation: Situation, effects: Effects) -> bool:
+    """Whether the action is certainly nothing but what approval rules name."""
+    action, is_command = situation.action, situation.action.kind == "command"
+    every = (rule for approval in situation.rules.approvals for rule in approval.rules)
+    rules = [rule for rule in every if (rule.kind == "$") == is_command]
+    steps = (s for s in effects.actual if s.words or any(t.use != "list" for t in s.touches))
+    parts = [Effects((step,)) for step in steps] if is_command else [effects]
+    named = (
+        any(r.catches(action, part, situation.grounds) is Match.YES for r in rules)
+        for part in parts
+    )
+    return effects.complete and effects.plain and all(named)
 
 
 def _only_reads(effects: Effects) -> bool:

@@ -139,3 +139,18 @@ async def test_projects_change_without_ending_a_turn_and_the_gateway_hears(host)
     await host.decide(asked, "allow")
     assert (await host.ended(turn)).outcome == "done"
     assert (await host.turn("ls")).problem.code == "unknown_project"
+
+
+@pytest.mark.parametrize(
+    ("command", "needs_owner"),
+    [
+        ("git push origin main", False),
+        ("touch x || git push", True),
+        ("git push > ~/.profile", True),
+        ("X=touch; $X x", True),
+    ],
+)
+async def test_a_rules_people_replace_the_owner_only_for_what_it_names(rig, command, needs_owner):
+    async with rig.running(**projects(rig, approvals=[{"match": "$ git push", "people": "bob"}])):
+        asked = await rig.asked(await rig.prompt(command))
+    assert [quorum.among for quorum in asked.quorums] == [("bob",), ()][: 1 + needs_owner]
