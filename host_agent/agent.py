@@ -131,7 +131,7 @@ def _serve_sessions(table: InvokeTable, store: Store, rights: Rights, awake: Ses
     table.query(api.ReadJournal, queries.read_journal)
     table.order(api.Prompt, partial(orders.prompt, rights, awake))
     table.order(api.Reword, orders.reword)
-    table.order(api.Stop, partial(orders.stop, awake))
+    table.order(api.Stop, partial(orders.stop, rights, awake))
     table.order(api.Configure, partial(orders.configure, rights))
     table.order(api.Decide, partial(deciding.decide, rights))
     table.order(SetShare, partial(orders.set_share, rights, awake))

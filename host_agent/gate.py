@@ -54,6 +54,9 @@ class Gate:
     async def permit(self, action: Action) -> Denial | None:
         session = await self._store.run(sessions.get, self._turn.session)
         mode = await mode_of(self._store, self._settings, self._turn)
+        # What was granted to others, or before, does not cover a turn that is held to `ask`.
+        capped = (await self._store.run(turns.find, self._turn.id) or self._turn).cap != "full"
+        session = session.model_copy(update={"always": ()}) if capped else session
         judgement, shown = await asyncio.to_thread(self._judge, action, session, mode)
         match judgement.verdict:
             case "allow":
@@ -66,7 +69,7 @@ class Gate:
         asked = ApprovalAsked(
             request="",
             action=shown,
-            rule=judgement.rule,
+            rule="" if capped else judgement.rule,
             seconds=self._seconds,
             quorums=quorums or (Quorum(),),
         )

@@ -49,11 +49,13 @@ def reword(tx: Transaction, order: Reword) -> None:
         _check_text(turns.change(tx, turn, text=order.text))
 
 
-def stop(awake: Sessions, tx: Transaction, order: Stop) -> None:
+def stop(rights: Rights, awake: Sessions, tx: Transaction, order: Stop) -> None:
     for turn_id in order.turns:
         turn = turns.find(tx, turn_id)
         if turn is None:
             turns.add(tx, turn := TurnRecord(id=turn_id, session=order.session))
+        elif turn.person not in ("", order.actor.person):  # one's own can always be stopped
+            rights.require(tx, order.actor, sessions.get(tx, turn.session).project)
         if turn.session != order.session:
             raise ProblemError("unknown_turn")
         if order.only_queued and turn.state not in ("queued", "stopped"):
@@ -111,7 +113,9 @@ def _new_turn(order: Prompt) -> TurnRecord:
 
 def _resumption(tx: Transaction, order: Prompt, interrupted: str) -> TurnRecord:
     old = turns.find(tx, interrupted)
-    if old is None or old.session != order.session or old.state != "interrupted":
+    if old is None:  # the store was replaced since, but the gateway still has the text
+        return _new_turn(order).model_copy(update={"origin": "resume"})
+    if old.session != order.session or old.state != "interrupted":
         raise ProblemError("not_resumable")
     turns.change(tx, old, state="resumed")
     anew = {"id": order.key, "state": "queued", "origin": "resume"}

@@ -36,10 +36,10 @@ class Rights:
         else:
             setup = getattr(order, "setup", None)
             project = (setup and setup.project) or next(iter(self.offer.settings.projects))
-        self._require(tx, order.actor, project)
+        self.require(tx, order.actor, project)
 
     def require_turn(self, tx: Transaction, actor: Actor, project: str, harness: Harness) -> None:
-        self._require(tx, actor, project)
+        self.require(tx, actor, project)
         guest, sh = actor.person != self.owner, self.offer.settings.sh
         if guest and harness.capabilities.takes_commands and sh != "guests":
             raise ProblemError("sh_not_for_guests", owner=self.owner)
@@ -60,7 +60,7 @@ class Rights:
     def announce(self, tx: Transaction) -> None:
         tx.append("", "", OfferChanged(workstation=self.described(tx)))
 
-    def _require(self, tx: Transaction, actor: Actor, project: str) -> None:
+    def require(self, tx: Transaction, actor: Actor, project: str) -> None:
         if not self.may(tx, actor, "prompt", project):
             raise ProblemError("not_shared", owner=self.owner)
 

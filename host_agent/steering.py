@@ -1,6 +1,7 @@
 """Hands prompts that steer to the turn that is running. What it will not take stays queued."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
@@ -8,6 +9,8 @@ from host_agent.api.events import TurnEnded
 from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
+
+log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
@@ -21,7 +24,12 @@ async def steering(
         while await arrived.wait() and not over:
             arrived.clear()
             while not over and (turn := await store.run(_claim, session)):
-                await store.run(_settle, turn.id, await steer(turn.text))
+                taken = False
+                try:
+                    taken = await steer(turn.text)
+                except Exception:  # one harness's bug must not take the other sessions down
+                    log.exception("Could not steer session %s", session)
+                await store.run(_settle, turn.id, taken)
 
     arrived.clear()
     async with asyncio.TaskGroup() as tasks:

@@ -36,6 +36,7 @@ class Offer:
             harnesses=tuple(sorted(usable, key=lambda name: name != self.default)),
             mode=lowest(settings.mode, settings.max_mode),
             modes=MODES[: MODES.index(settings.max_mode) + 1],
+            shells=tuple(n for n in usable if self.harnesses[n].capabilities.takes_commands),
             capacity=settings.max_processes,
         )
 
@@ -56,6 +57,12 @@ class Offer:
         self.check_project(session.project)  # the owner may have withdrawn it since
         if not session.folder.is_dir():
             raise ProblemError("missing_folder", folder=str(session.folder))
+
+    def check_push(self, project: str, branch: str) -> None:
+        """A button must not be a way around the project's rules."""
+        self.check_project(project)
+        if self.settings.projects[project].rules.restrict(("git", "push", "origin", branch)):
+            raise ProblemError("push_restricted")
 
     def new_session(self, session: str, setup: Setup) -> SessionRecord:
         project = setup.project or next(iter(self.settings.projects))

@@ -117,7 +117,7 @@ class Stop(Order[Receipt]):
 
     name = "turn.stop"
     keeps = True
-    guests = "prompting"
+    guests = "checked"
     deed = "stopped"
 
     turns: tuple[str, ...]

@@ -98,6 +98,7 @@ class Workstation(Wire):
     harnesses: tuple[str, ...]  # likewise
     mode: Mode
     modes: tuple[Mode, ...]  # those that a session may choose
+    shells: tuple[str, ...] = ()  # the harnesses that take a prompt as a command
     capacity: int = 0  # agents at once
     shares: tuple[Share, ...] = ()
 

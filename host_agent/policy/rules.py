@@ -127,6 +127,11 @@ class Rules:
     deny: Sequence[Rule] = ()
     approvals: Sequence[ApprovalRule] = ()
 
+    def restrict(self, command: Sequence[str]) -> bool:
+        """Whether this simple command needs more than the owner's own yes."""
+        rules = [*self.deny, *(rule for approval in self.approvals for rule in approval.rules)]
+        return any(_catches_words(rule.words, command) for rule in rules if rule.kind == "$")
+
 
 def parse_rule(text: str) -> Rule:
     """Raises a `ValueError` that says how to mend it."""

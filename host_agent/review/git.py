@@ -95,16 +95,15 @@ async def locate(spawner: Spawner, folder: Path) -> Checkout | None:
 
 
 async def run(spawner: Spawner, folder: Path, command: Sequence[str], fed: bytes = b"") -> Ran:
-    # Cancelled while it starts, asyncio would kill the program and then wait for its children.
-    starting = asyncio.create_task(spawner.spawn(command, folder, talks=True))
+    child = await spawner.spawn(command, folder, talks=True)
     try:
         async with asyncio.timeout(SECONDS):
-            return await _converse(await asyncio.shield(starting), fed)
+            return await _converse(child, fed)
     except TimeoutError:
         name = Path(command[0]).name
         raise ProblemError("git_too_slow", command=name, seconds=str(SECONDS)) from None
     finally:
-        if (child := await starting).exit_code is None:
+        if child.exit_code is None:
             await child.end()
 
 
@@ -121,8 +120,6 @@ async def _converse(child: Child, fed: bytes) -> Ran:
     try:
         return Ran(None, await child.stdout.readexactly(LARGEST_OUTPUT), "")
     except asyncio.IncompleteReadError as whole:
-        assert child.stderr, "it talks"
-        await child.stderr.read()  # its last words can arrive after its exit does
         return Ran(await child.wait(), whole.partial, child.last_words)
 
 

@@ -34,13 +34,18 @@ async def test_a_repeated_key_repeats_its_reply_across_a_restart(rig):
     assert not rig.entries
 
 
-@pytest.mark.parametrize("kind", orders().values())
+# The others are checked by their own handlers, and tested with those.
+@pytest.mark.parametrize("kind", [each for each in orders().values() if each.guests != "checked"])
 async def test_only_the_owner_is_obeyed(host, kind):
-    fields = {"text": "ls", "turn": "t", "turns": ["t"], "setup": {}, "request": "R"}
-    fields |= {"path": ".", "conversation": "c", "share": {"project": "shop"}}
-    fields |= {"budget": "day_usd", "days": 1, "verdict": "allow"}
-    expected = {"never": "not_owner", "prompting": "not_shared", "checked": "unknown_request"}
+    fields = {"text": "ls", "turn": "t", "setup": {}, "path": ".", "conversation": "c"}
+    fields |= {"share": {"project": "shop"}, "budget": "day_usd", "days": 1}
+    expected = {"never": "not_owner", "prompting": "not_shared"}
     assert await host.refusal(kind, person="eve", **fields) == expected[kind.guests]
+
+
+async def test_a_turn_that_the_host_has_forgotten_is_resumed_from_the_gateways_text(host):
+    asked = await host.asked(await host.prompt("touch x", resumes="forgotten"))
+    assert asked.action.detail == "touch x"
 
 
 async def test_a_malformed_invoke_is_refused(host):

@@ -6,6 +6,7 @@ import pytest
 
 from host_agent.api import events, invokes
 from host_agent.api.files import FetchPath
+from host_agent.api.review import OpenPullRequest
 from host_agent.api.sharing import SetShare
 from host_agent.api.values import Setup, Share
 from host_agent.settings import HostSettings
@@ -154,3 +155,28 @@ async def test_a_rules_people_replace_the_owner_only_for_what_it_names(rig, comm
     async with rig.running(**projects(rig, approvals=[{"match": "$ git push", "people": "bob"}])):
         asked = await rig.asked(await rig.prompt(command))
     assert [quorum.among for quorum in asked.quorums] == [("bob",), ()][: 1 + needs_owner]
+
+
+async def test_the_owners_always_does_not_cover_a_guest(rig):
+    async with rig.running(**projects(rig)):
+        await share(rig, "prompt", person="bob")
+        await rig.decide(await rig.asked(await rig.prompt("touch x")), "always")
+        assert (await rig.turn("touch x")).outcome == "done"
+        assert not (await rig.asked(await rig.prompt("touch x", person="bob"))).rule
+
+
+async def test_without_a_share_a_person_stops_only_their_own_turns(rig):
+    async with rig.running(**projects(rig)):
+        await share(rig, "prompt", person="bob", until=time.time() + 3600)
+        owners, guests = await rig.prompt("true"), await rig.prompt("true", person="bob")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Share, "lasts", lambda share, now: False)
+            assert await rig.stop(owners, person="bob") == "not_shared"
+            assert await rig.stop(guests, "not yet arrived", person="bob") is None
+        assert (await rig.ended(guests)).outcome == "stopped"
+
+
+async def test_a_button_cannot_push_past_a_rule(rig):
+    async with rig.running(**projects(rig, approvals=[{"match": "$ git push", "count": 2}])):
+        await rig.configure()
+        assert await rig.refusal(OpenPullRequest) == "push_restricted"

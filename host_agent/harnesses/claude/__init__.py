@@ -134,6 +134,7 @@ def _mcp_config(server: ToolServer) -> str:
     headers = {"Authorization": f"Bearer ${{{TOKEN}}}"}
     # Without `alwaysLoad`, its tools stay hidden until the model searches for them.
     table = {"type": "http", "url": server.url, "headers": headers, "alwaysLoad": True}
+    table["timeout"] = 8 * 24 * 3600 * 1000  # a tool may wait for a person, or for a long check
     return json.dumps({"mcpServers": {server.name: table}})
 
 
