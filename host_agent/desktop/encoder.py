@@ -32,7 +32,7 @@ OPTIONS: dict[Codec, dict[str, str]] = {
         "static-thresh": "1",
         "screen-content-mode": "1",
         "qmin": "8",
-        "qmax": "48",
+        "qmax": "63",
     },
 }
 

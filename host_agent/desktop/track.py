@@ -22,6 +22,7 @@ KEYFRAME_SECONDS = 1  # a browser asks again and again while a keyframe is on it
 # A still picture is encoded again until that adds little, or text would stay soft.
 SHARP_BYTES = 500
 SHARPENING_SECONDS = 5
+SLIGHT_BYTES = 4000  # a change that took fewer is not worth sharpening
 CREDIT_SECONDS = 0.15  # of unused bitrate that a later frame may spend
 
 
@@ -39,6 +40,7 @@ class ScreenTrack(MediaStreamTrack):
         self._encoder: tuple[tuple[Quality, int, int], Encoder] | None = None
         self._picture: Picture | None = None
         self._last_size = 0
+        self._softened = 0.0
         self._paid = 0.0  # when all that was sent is within the bitrate, which VP8 overshoots
         self._keyframe_wanted = False
         self._began = time.monotonic()
@@ -70,7 +72,7 @@ class ScreenTrack(MediaStreamTrack):
             self._stirred = self._looked
 
     def _sharp(self) -> bool:
-        since = self._looked - max(self._changed, self._keyed)
+        since = self._looked - self._softened
         return self._last_size < SHARP_BYTES or since > SHARPENING_SECONDS
 
     async def _look(self) -> "Packet | None":
@@ -87,6 +89,8 @@ class ScreenTrack(MediaStreamTrack):
             self._sent, self._last_size = now, packet.size
             cost = 8 * packet.size / self._ladder.quality.bitrate
             self._paid = max(self._paid, now - CREDIT_SECONDS) + cost
+            if packet.is_keyframe or (fresh and packet.size > SLIGHT_BYTES):
+                self._softened = now
             if packet.is_keyframe:
                 self._keyframe_wanted, self._keyed = False, now
         return packet
