@@ -37,6 +37,7 @@ class TeamView(Wire):
     branch: str  # where the workers' work is gathered
     workers: tuple[WorkerView, ...] = ()
     changes: Changes = NOTHING  # on that branch
+    lead_usage: Usage | None = None  # of its finished turns since the team began
 
 
 class TeamChanged(FeatureEvent):

@@ -27,6 +27,10 @@ does not mean verified: read diff_worker, then call merge_worker or send_to_work
 - Do not edit or merge in the user's checkout yourself. When all is merged, call end_team and sum \
 up. The user then decides whether to merge the team's branch."""
 
+DISBANDED = """\
+The Orca team that you led has ended, so work by yourself again. If the user asks for another \
+team, call start_team of the orca server."""
+
 WORKING = """\
 You are the worker "{label}" in an Orca team, with the role: {role}. Your messages come from the \
 team's lead, who reads your last message of each turn; the user does not. Work only in your own \
@@ -56,7 +60,8 @@ class Leading(Observer):
 
     async def equip(self, launch: Launch) -> Launch:
         team = await self._store.run(records.find_team, self.observed.session.team)
-        return _briefed(launch, LEADING, team.memory if team else "")
+        role = LEADING if team and team.state == "active" else DISBANDED
+        return _briefed(launch, role, team.memory if team else "")
 
     async def before(self, prompt: Input) -> Input:
         turn = self.observed.turn

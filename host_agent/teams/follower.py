@@ -6,7 +6,7 @@ from host_agent.store import turns
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.teams import records, roster
-from host_agent.teams.model import HUMAN, LEAD, LONGEST_MESSAGE, Message, Team, Worker
+from host_agent.teams.model import HUMAN, LEAD, LONGEST_MESSAGE, Message, Team, Worker, plus
 from host_agent.teams.post import Post, envelope, hold
 
 STEPS_KEPT = 8
@@ -63,14 +63,13 @@ def _changes(worker: Worker, turn: TurnRecord, event: Event | FeatureEvent) -> d
 def _ending(worker: Worker, ended: TurnEnded) -> dict[str, object]:
     files = ended.changes.files if ended.changes else ()
     state = "done" if ended.outcome == "done" else "idle" if _by_hand(ended) else "error"
-    used = worker.usage + ended.usage if worker.usage and ended.usage else None
     return {
         "turn": "",
         "state": "archived" if worker.state == "archived" else state,
         "output": ended.answer.strip()[:LONGEST_MESSAGE] or worker.output,
         "added": worker.added + sum(file.added or 0 for file in files),
         "removed": worker.removed + sum(file.removed or 0 for file in files),
-        "usage": used or worker.usage or ended.usage,
+        "usage": plus(worker.usage, ended.usage),
         "merged": worker.merged and not files and ended.outcome == "done",
     }
 
@@ -105,6 +104,7 @@ def _follow_lead(
         asked = Message(sender=HUMAN, to=LEAD, act="request", body=turn.text[:LONGEST_MESSAGE])
         records.log(tx, team.id, asked)
     elif isinstance(event, TurnEnded):
+        records.change_team(tx, team.id, lead_usage=plus(team.lead_usage, event.usage))
         if answer := event.answer.strip()[:LONGEST_MESSAGE]:
             records.log(tx, team.id, Message(sender=LEAD, to=HUMAN, act="inform", body=answer))
         # It may never have read them. Waking it again could fail for ever, so a person has to.

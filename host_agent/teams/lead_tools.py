@@ -14,6 +14,7 @@ from host_agent.store import sessions
 from host_agent.store.transaction import Transaction
 from host_agent.teams import records, roster
 from host_agent.teams.arguments import Hire, Hires, Nothing, OfAgent, OfWorker, Opening
+from host_agent.teams.briefing import LEADING
 from host_agent.teams.members import Members
 from host_agent.teams.merging import Merger
 from host_agent.teams.model import Member
@@ -60,7 +61,7 @@ class Staffing:
             records.change_team(tx, team.id, worker_mode=asked.worker_permission_mode)
 
         await self._store.run(start)
-        return "The team is open. Create its workers."
+        return f"The team is open. {LEADING}"  # this turn may have begun without them
 
     async def _end(self, caller: Caller, _asked: Nothing) -> object:
         team = (await self._by(caller)).team

@@ -55,8 +55,7 @@ class Merger:
                     return f"{worker.label} has nothing that the team's branch lacks."
                 if failure := await self._advance(team, candidate, check):
                     return await self._send_back(by, worker, FAILED, "the check failed", failure)
-                changes = await patches.changes(worktree, team.base, candidate)
-                await self._store.run(records.change_team, team.id, changes=changes)
+                await self._workshop.take_stock(team)
                 await self._store.run(records.change_worker, worker.id, merged=True)
         await self._store.run(roster.announce, team.id)
         return f"Merged {worker.label} into {team.branch}."
@@ -69,11 +68,11 @@ class Merger:
 
     async def _advance(self, team: Team, candidate: str, check: Check) -> str | None:
         bench = await self._workshop.of_team(team)
-        await bench.git("checkout", "--quiet", "--force", "--detach", candidate)
-        await bench.git("clean", "--quiet", "--force", "-d")
-        failure = await check(bench.folder)
-        onto = (team.branch, "--") if failure else ("-B", team.branch, candidate)
-        await bench.git("checkout", "--quiet", "--force", *onto)
+        async with self._occupancy.vacant(bench):
+            await _reset(bench, "--detach", candidate)
+            failure = await check(bench.folder)
+            onto = (team.branch, "--") if failure else ("-B", team.branch, candidate)
+            await _reset(bench, *onto)
         return failure
 
     async def _send_back(self, by: Member, worker: Worker, ask: str, why: str, detail: str) -> str:
@@ -89,6 +88,11 @@ def _await_report(tx: Transaction, worker: Worker) -> bool:
     if busy := bool(turns.unfinished(tx, worker.id)):
         records.change_worker(tx, worker.id, reported=False)
     return busy
+
+
+async def _reset(bench: Checkout, *onto: str) -> None:
+    await bench.git("checkout", "--quiet", "--force", *onto)
+    await bench.git("clean", "--quiet", "--force", "-d")
 
 
 async def _catch_up(worktree: Checkout, head: str, message: str) -> list[str]:

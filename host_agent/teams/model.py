@@ -29,6 +29,10 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip(" @:,").casefold()
 
 
+def plus(usage: Usage | None, more: Usage | None) -> Usage | None:
+    return usage + more if usage and more else usage or more
+
+
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -58,6 +62,7 @@ class Team(Record):
     board: str = ""
     tasks: dict[str, Task] = {}
     memory: str = ""  # the lead's
+    lead_usage: Usage | None = None
 
     @property
     def branch(self) -> str:

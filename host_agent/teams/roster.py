@@ -11,7 +11,7 @@ from host_agent.store import sessions, turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.teams import records
-from host_agent.teams.model import Worker
+from host_agent.teams.model import Worker, plus
 
 OUTPUT_SHOWN = 2500  # characters
 GOAL_SHOWN = 300
@@ -33,16 +33,13 @@ def worker_view(tx: Transaction, worker: Worker) -> WorkerView:
         state = "asking" if worker.requests else "running"
     elif queued:
         state = "queued"
-    usage = worker.usage
-    if worker.turn and (so_far := usage_of(tx, worker.turn)):
-        usage = usage + so_far if usage else so_far
     return WorkerView(
         **worker.model_dump(include={"id", "label", "role", "added", "removed", "merged", "kept"}),
         **session.model_dump(include={"harness", "model", "branch"}),
         state=state,
         step=worker.steps[-1] if worker.turn and worker.steps else "",
         queued=queued,
-        usage=usage,
+        usage=plus(worker.usage, usage_of(tx, worker.turn)),
     )
 
 
@@ -55,6 +52,7 @@ def team_view(tx: Transaction, team_id: str) -> TeamView:
         branch=team.branch,
         workers=tuple(worker_view(tx, each) for each in records.workers(tx, team.id)),
         changes=team.changes,
+        lead_usage=team.lead_usage,
     )
 
 

@@ -78,13 +78,22 @@ class Staff:
         """Every worker is archived in the transaction that closes the team."""
         for worker in await self._store.run(self._close, team):
             await self._tidy(team, worker)
+        team = await self._store.run(records.team, team.id)
+        if team.base:
+            with suppress(ProblemError):  # the final card is due even if git fails
+                await self._workshop.take_stock(team)  # a kill may have cut a merge's record off
+                await self._workshop.clear(team)
         await self._store.run(roster.conclude, team.id)
 
     async def _hire(self, by: Member, hire: Hire) -> dict[str, str]:
         session = await self._store.run(self._draft, by, hire)
         folder = await self._workshop.branch_off(by.team.id, session)
         placed = session.model_copy(update={"folder": folder})
-        return await self._store.run(self._enrol, by, hire, placed)
+        try:
+            return await self._store.run(self._enrol, by, hire, placed)
+        except (ProblemError, ToolError):  # the team was stopped while git was at work
+            await self._workshop.remove_if_merged(by.team.id, placed)
+            raise
 
     def _draft(self, tx: Transaction, by: Member, hire: Hire) -> SessionRecord:
         require_at_work(tx, by)
@@ -143,8 +152,9 @@ class Staff:
 
     async def _tidy(self, team: Team, worker: Worker) -> None:
         await roster.at_rest(self._store, worker.id)
+        session = await self._store.run(sessions.get, worker.id)
         with suppress(ProblemError):  # it is still stopping, or git fails: the worktree stays
-            if await self._workshop.remove_if_merged(team, worker):
+            if await self._workshop.remove_if_merged(team.id, session):
                 await self._store.run(records.change_worker, worker.id, kept=False)
 
 

@@ -1,6 +1,7 @@
 """A team's git: its own branch, and a worktree on a branch off that for each worker."""
 
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from host_agent.api.review import Merged, Pushed
@@ -43,7 +44,7 @@ class Workshop:
         return await self._placement.current(await self._store.run(sessions.get, worker.id))
 
     async def of_team(self, team: Team) -> Checkout:
-        """Only the host works in it."""
+        """Only the host works in it. It is made again when needed."""
         return await self._worktrees.open(await self._project(team), team.branch, None)
 
     async def diff(self, team: Team, worker: Worker) -> bytes:
@@ -56,17 +57,27 @@ class Workshop:
             now = await snapshots.take_first(worktree, Path(scratch, "index"))
         return (await worktree.git(*patches.COMPARE, "--patch-with-stat", base, now.tree)).output
 
-    async def remove_if_merged(self, team: Team, worker: Worker) -> bool:
+    async def take_stock(self, team: Team) -> None:
+        """Records what the team's branch has changed, for the final card."""
+        project = await self._project(team)
+        changes = await patches.changes(project, team.base, await head_of(project, team))
+        await self._store.run(records.change_team, team.id, changes=changes)
+
+    async def remove_if_merged(self, team_id: str, session: SessionRecord) -> bool:
         """Only a worktree with nothing uncommitted, whose commits the team's branch all has."""
-        session = await self._store.run(sessions.get, worker.id)
-        project, worktree = await self._project(team), await self.of_worker(worker)
+        team = await self._store.run(records.team, team_id)
+        project, worktree = await self._project(team), await self._placement.current(session)
         async with self._occupancy.vacant(worktree):
-            loss = await self._worktrees.discard(project, worktree, session.branch, "")
             ahead = await worktree.git("rev-list", "-1", "HEAD", f"^{await head_of(project, team)}")
-            if loss is None or loss.file_count or loss.commits or ahead.text:
-                return False
-            confirmed = loss.fingerprint
-            return not await self._worktrees.discard(project, worktree, session.branch, confirmed)
+            return not ahead.text and await self._discard(project, worktree, session.branch)
+
+    async def clear(self, team: Team) -> None:
+        """Removes the team's own worktree. Its branch stays, and is free to be checked out."""
+        project = await self._project(team)
+        if self._worktrees.exists(project, team.branch):
+            worktree = await self.of_team(team)
+            async with self._occupancy.vacant(worktree):
+                await self._discard(project, worktree, branch="")
 
     async def land(self, team: Team) -> Merged:
         """The one place where a team changes the owner's checkout."""
@@ -76,7 +87,18 @@ class Workshop:
 
     async def propose(self, team: Team) -> Pushed:
         worktree = await self.of_team(team)
-        return await landing.propose(worktree, await head_of(worktree, team), team.branch)
+        try:
+            return await landing.propose(worktree, await head_of(worktree, team), team.branch)
+        finally:
+            with suppress(ProblemError):
+                await self.clear(team)
+
+    async def _discard(self, project: Checkout, worktree: Checkout, branch: str) -> bool:
+        """With that branch, if one is named. Does nothing if a file or a commit would be lost."""
+        loss = await self._worktrees.discard(project, worktree, branch, "")
+        if loss is None or loss.file_count or loss.commits:
+            return False
+        return not await self._worktrees.discard(project, worktree, branch, loss.fingerprint)
 
     async def _project(self, team: Team) -> Checkout:
         return await self._placement.project(await self._store.run(sessions.get, team.lead))

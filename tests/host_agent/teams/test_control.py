@@ -158,3 +158,16 @@ async def test_the_lead_edits_only_its_own_queued_messages(crew):
     assert (await crew.turn("api")).text == "Urgent"
     assert [each["message"] for each in await queue()] == ["D", "ab"]
     assert (await lead.call("get_worker_queue_status"))["queue"] == [report]
+
+
+async def test_a_former_lead_works_by_itself_until_it_opens_another_team(crew):
+    lead = await crew.lead()
+    await lead.call("end_team")
+    lead.end("Done")
+    await crew.rig.ended(crew.first)
+    assert (await crew.view()).lead_usage.input_tokens == 100
+    await crew.rig.prompt("Fix this typo")
+    alone = await crew.turn("lead")
+    assert "Do not edit" not in alone.launch.instructions
+    assert "You lead an Orca team" in await alone.call("start_team")
+    assert (await crew.view()).lead_usage is None

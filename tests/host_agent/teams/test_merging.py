@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from host_agent.api import team as api
+from host_agent.teams.workshop import Workshop
 from tests.host_agent.teams.puppets import Refused
 from tests.support.programs import program
 from tests.support.waiting import until
@@ -30,7 +31,7 @@ async def test_a_conflict_goes_back_until_no_marker_is_left(crew):
     lead.end("Done")
     await crew.rig.ended(crew.first)
     assert crew.repo.state()[0] == before[0] and crew.rig.read("price.py") == "TOTAL = 1\n"
-    assert len(crew.repo.worktrees()) == 1  # the team's own
+    assert crew.repo.worktrees() == []
 
     team = await crew.view()
     merged = await crew.rig.order(api.MergeTeam, team=team.id, branch=team.branch)
@@ -116,3 +117,47 @@ async def test_a_project_without_a_commit_gets_no_worker(crew):
     with pytest.raises(Refused, match="needs commit"):
         await lead.call("create_worker", label="a", role="dev", initial_task="Go")
     assert await lead.call("list_workers") == []
+
+
+async def test_an_ended_team_leaves_only_its_branch_even_after_a_pull_request(resting):
+    remote = resting.rig.root / "remote.git"
+    resting.repo.git("init", "--bare", str(remote))
+    resting.repo.git("remote", "add", "origin", str(remote))
+    async with resting.rig.running(projects=project(resting, check="touch coverage.xml")) as rig:
+        lead = await resting.lead("a")
+        await resting.finish("a", {"a": "x"})
+        await lead.call("merge_worker", worker_id="a")
+        await lead.call("end_team")
+        assert resting.repo.worktrees() == []
+        team = await resting.view()
+        assert (await rig.order(api.ProposeTeam, team=team.id)).remote == "origin"
+        assert resting.repo.worktrees() == []
+        assert resting.repo.git("show", f"{team.branch}:a") == "x"
+
+
+async def test_the_final_card_has_a_merge_whose_record_was_cut_off(crew):
+    lead = await crew.lead("a")
+    await crew.finish("a", {})
+    branch = (await crew.view()).branch
+    [bench] = [
+        t for t in crew.repo.worktrees() if t.git("branch", "--show-current").strip() == branch
+    ]
+    bench.commit({"a": "x"})
+    await lead.call("end_team")
+    assert [file.path for file in (await crew.view()).changes.files] == ["a"]
+
+
+async def test_a_stop_while_a_worker_is_being_made_leaves_no_worktree_of_its(crew, monkeypatch):
+    branch_off = Workshop.branch_off
+
+    async def stopped_meanwhile(*given):
+        folder = await branch_off(*given)
+        await crew.rig.order(api.StopWorkers)
+        await crew.rig.ended(crew.first)
+        return folder
+
+    monkeypatch.setattr(Workshop, "branch_off", stopped_meanwhile)
+    lead = await crew.lead()
+    with pytest.raises(Refused, match="was stopped"):
+        await lead.call("create_worker", label="api", role="dev", initial_task="Go")
+    assert "api" not in crew.repo.git("branch") and len(crew.repo.worktrees()) == 1  # the team's
