@@ -130,7 +130,8 @@ def human_needed(tx: Tx, lead: Session, event: api.HumanNeeded) -> None:
 
 def _start(call: Call, goal: str) -> None:
     session = call.session()
-    if session.setup_on(call.host(session)).harness == "shell":  # it would run the goal
+    host = call.host(session)
+    if host.offer and session.setup_on(host).harness in host.offer.shells:  # it would run the goal
         raise RefusalError("problem.team_needs_agent")
     call.order(api.StartTeam, session, in_line=True, goal=goal, setup=session.setup)
     prompts.submit(call, goal)

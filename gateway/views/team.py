@@ -20,7 +20,7 @@ MARKS = {
     "error": "❌",
     "archived": "📦",
 }
-FEW = 3  # workers; with more, a worker's other buttons are in its view
+FEW = 2  # workers; with more, their buttons would fill a phone, so most move to their views
 
 
 def live_card(words: Words, team: TeamView, where: str) -> Card:
@@ -38,7 +38,7 @@ def live_card(words: Words, team: TeamView, where: str) -> Card:
     return Card(
         words("team.title", goal=shorten(team.goal)),
         tuple(body),
-        footer=dotted(where, _spent(words, _total(team))),
+        footer=dotted(where, _total(words, team)),
         buttons=(*buttons, (stop, end) if busy else (end,)),
         kind="progress",
         tone="working" if busy else "neutral",
@@ -66,7 +66,7 @@ def final_card(words: Words, team: TeamView, where: str) -> Card:
     return Card(
         words("team.finished"),
         tuple(body),
-        footer=dotted(where, _spent(words, _total(team))),
+        footer=dotted(where, _total(words, team)),
         buttons=buttons,
         kind="result",
         tone="success" if team.changes.files else "neutral",
@@ -75,7 +75,7 @@ def final_card(words: Words, team: TeamView, where: str) -> Card:
 
 def worker_card(words: Words, shown: WorkerShown) -> Card:
     worker = shown.worker
-    body: list[Block] = [_entry(words, worker), *parse(shown.output.strip())]
+    body: list[Block] = [_entry(words, worker, named=False), *parse(shown.output.strip())]
     if shown.steps:
         body.append(Details(words("team.steps"), shown.steps))
     close = Button(words("team.close"), "team_view")
@@ -112,7 +112,7 @@ def _changed(words: Words, changes: Changes) -> Blocks:
     return summary(words, TurnEnded(outcome="done", changes=changes))
 
 
-def _entry(words: Words, worker: WorkerView) -> Paragraph:
+def _entry(words: Words, worker: WorkerView, *, named: bool = True) -> Paragraph:
     state = "merged" if worker.merged and worker.state in ("done", "idle") else worker.state
     facts = dotted(
         worker.harness,
@@ -121,7 +121,8 @@ def _entry(words: Words, worker: WorkerView) -> Paragraph:
         f"+{worker.added} −{worker.removed}" if worker.added or worker.removed else "",
         _spent(words, worker.usage),
     )
-    head = Span(f"{MARKS[worker.state]} "), Span(worker.label, bold=True), Span(f" {facts}")
+    name = (Span(worker.label, bold=True), Span(" · ")) if named else ()
+    head = Span(f"{MARKS[worker.state]} "), *name, Span(facts)
     step = (Span("\n"), Span(shorten(worker.step), code=True)) if worker.step else ()
     return Paragraph((*head, *step))
 
@@ -144,9 +145,9 @@ def _controls(words: Words, worker: WorkerView) -> list[Button]:
     return [_tell(words, worker.id, worker.label), *[stop] * (worker.state in BUSY), archive]
 
 
-def _total(team: TeamView) -> Usage | None:
-    used = [worker.usage for worker in team.workers if worker.usage]
-    return sum(used[1:], used[0]) if used else None
+def _total(words: Words, team: TeamView) -> str:
+    used = list(filter(None, (team.lead_usage, *(worker.usage for worker in team.workers))))
+    return words("team.total", spent=_spent(words, sum(used[1:], used[0]))) if used else ""
 
 
 def _spent(words: Words, usage: Usage | None) -> str:

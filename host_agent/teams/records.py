@@ -41,7 +41,7 @@ def save_team(tx: Transaction, record: Team) -> Team:
     return record
 
 
-def change_team(tx: Transaction, team_id: str, **changes: object) -> Team:
+def change_team(tx: Transaction, team_id: str, /, **changes: object) -> Team:
     return save_team(tx, team(tx, team_id).model_copy(update=changes))
 
 
@@ -77,7 +77,7 @@ def add_worker(tx: Transaction, record: Worker) -> None:
     tx.execute(insert(tables.workers), row)
 
 
-def change_worker(tx: Transaction, worker_id: str, **changes: object) -> Worker:
+def change_worker(tx: Transaction, worker_id: str, /, **changes: object) -> Worker:
     changed = worker(tx, worker_id).model_copy(update=changes)
     which = update(tables.workers).where(tables.workers.c.id == worker_id)
     tx.execute(which, {"record": changed.model_dump(mode="json")})

@@ -18,7 +18,14 @@ API = api.WorkerView(
     usage=Usage(cost_usd=0.25),
     branch="orcalink/api",
 )
-TEAM = api.TeamView(id="t1", goal="Ship it", state="active", branch="orcalink/t1", workers=(API,))
+TEAM = api.TeamView(
+    id="t1",
+    goal="Ship it",
+    state="active",
+    branch="orcalink/t1",
+    workers=(API,),
+    lead_usage=Usage(cost_usd=1),
+)
 
 
 async def write(host, prompt, *events):
@@ -37,7 +44,8 @@ async def test_the_goal_follows_the_promotion_and_one_card_stays_live(office, ho
     await office.restart(chat := MemoryChannel(dialogs=True))
     prompt, card = await started(chat, host)
     assert [type(order) for order in host.orders] == [api.StartTeam, Prompt]
-    assert "api codex · working · +12 −3 · $0.25" in card.text and "Bash make" in card.text
+    assert "api · codex · working · +12 −3 · $0.25" in card.text and "Bash make" in card.text
+    assert "$1.25 in all" in card.card.footer
     await chat.press(card, "Message api", text="Use\nport 80")
     assert (await host.gets(api.TellWorker)).text == "Use\nport 80"
     for label, kind in (("Stop api", api.StopWorkers), ("Archive api", api.ArchiveWorker)):
@@ -96,7 +104,7 @@ async def test_a_team_can_be_run_without_buttons(chat, host):
 
 
 async def test_a_goal_is_never_run_as_a_shell_command(office, chat, host):
-    host.offer = host.offer.model_copy(update={"harnesses": ("shell",)})
+    host.offer = host.offer.model_copy(update={"harnesses": ("zsh",), "shells": ("zsh",)})
     await office.share()
     await chat.say("/team rm the old pages")
     await chat.sees("needs a coding agent")
