@@ -34,8 +34,9 @@ def desktop(call: Call, argument: str) -> None:
 
 @reply_to(api.OpenViewing)
 def opened(call: Call, _order: api.OpenViewing, reply: api.Opened) -> None:
-    host, direct = call.host(call.session()), _in_private(call)
-    viewings.offer(call.tx, call.person, direct.place, host, reply, call.about.viewer_url)
+    host = call.host(call.session())
+    _turn_private(call)
+    viewings.offer(call.tx, call.person, call.place, host, reply, call.about.viewer_url)
 
 
 @command("unwatch", None)
@@ -56,9 +57,8 @@ def began(tx: Tx, session: Session, event: api.WatchingBegan) -> None:
 
 @on_event(api.WatchingEnded)
 def ended(tx: Tx, session: Session, event: api.WatchingEnded) -> None:
-    host, c = tables.hosts.one(tx, session.host), tables.viewings.c
-    for viewing in viewings.live(tx, c.host == host.id, c.host_id == event.viewing):
-        viewings.end(tx, viewing, event.why)
+    host = tables.hosts.one(tx, session.host)
+    viewings.note_end(tx, host.id, event.viewing, event.why)
     watchers.left(tx, host, event.viewing, event.person, event.why, event.by, event.seconds)
 
 
@@ -73,7 +73,7 @@ def screenshot(call: Call, argument: str) -> None:
 @reply_to(api.TakeScreenshot)
 def taken(call: Call, _order: api.TakeScreenshot, still: api.Still) -> None:
     session = call.session()
-    _in_private(call).reply(Card(kind="result"), session, file=still.file)
+    _turn_private(call).reply(Card(kind="result"), session, file=still.file)
 
 
 @on_event(api.HandsAsked)
@@ -105,14 +105,12 @@ def _online_session(call: Call) -> Session:
     return session
 
 
-def _in_private(call: Call) -> Call:
-    """A screen may show anything, so a group gets neither the link nor a picture."""
+def _turn_private(call: Call) -> Call:
+    """A group is told where the answer went."""
     access.require_role(call.person, "member")
-    if call.place.direct:
-        return call
-    assert call.person.home, "whoever has written has a direct chat"
-    call.say("chat.sent_directly")
-    return replace(call, place=call.person.home)
+    if not call.place.direct:
+        call.say("chat.sent_directly")
+    return replace(call, place=watchers.in_private(call.person, call.place))
 
 
 def _stop_all(call: Call) -> None:

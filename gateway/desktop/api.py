@@ -1,6 +1,8 @@
 """What the viewer calls. All but `open` need its pass, which is checked afresh every time."""
 
-from collections.abc import Awaitable, Callable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from aiohttp import web
@@ -19,6 +21,7 @@ from host_agent.api.values import Wire
 from relay.errors import LinkError
 
 PATIENCE = 20  # seconds
+MOST_CALLS = 8  # of one viewer at once; orders, such as the one to stop it, share the link
 _FIELDS = TypeAdapter(dict[str, Any])
 
 
@@ -40,6 +43,7 @@ class ViewerApi:
         self._store = store
         self._line_to = line_to
         self._ice = ice
+        self._calls: Counter[str] = Counter()  # by viewing
 
     def routes(self) -> list[web.RouteDef]:
         calls = (self.open, self.check, self.ice, self.connect, self.frame, self.input)
@@ -73,6 +77,7 @@ class ViewerApi:
         return await self._relay(viewing, await _read(request, SendInput, viewing))
 
     async def _admit(self, request: web.Request) -> Viewing:
+        await request.read()  # first, or a slow upload would be judged by how things once stood
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
         return await self._store.run(viewings.admit, token)
 
@@ -82,8 +87,21 @@ class ViewerApi:
     async def _relay(self, viewing: Viewing, invoke: Invoke[Any], *, bulk: bool = False) -> Wire:
         if not (line := self._line_to(viewing.host)):
             raise web.HTTPServiceUnavailable(text="The workstation is offline.")
-        reply: Wire = await line.ask(invoke, timeout=PATIENCE, bulk=bulk)
+        with self._counting(viewing):
+            reply: Live = await line.ask(invoke, timeout=PATIENCE, bulk=bulk)
+        if reply.ended:  # the journal is silent on a viewing that never began
+            await self._store.run(viewings.note_end, viewing.host, viewing.host_id, reply.ended)
         return reply
+
+    @contextmanager
+    def _counting(self, viewing: Viewing) -> Iterator[None]:
+        if self._calls[viewing.id] >= MOST_CALLS:
+            raise web.HTTPTooManyRequests(text="Wait for the answers to earlier calls.")
+        self._calls[viewing.id] += 1
+        try:
+            yield
+        finally:
+            self._calls -= Counter([viewing.id])
 
 
 async def _read(

@@ -17,7 +17,7 @@ class Viewing:
     host: str
     host_id: str  # the host's name for it
     person: str
-    place: Place  # where the link went
+    place: Place  # where they asked, since a share may hold only in one group
     seconds: float  # that the host lets it last
     expires_at: float
     state: Literal["offered", "spent", "ended"] = "offered"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import select
 
-from gateway import access, audit, board, outbox
+from gateway import access, audit, board, outbox, restore
 from gateway.board import Audience
 from gateway.desktop import watchers
 from gateway.desktop.viewing import Viewing, Why
@@ -15,7 +15,7 @@ from gateway.store.records import Condition
 from gateway.store.tables import hosts, people, postings, viewings
 from gateway.store.transaction import Tx
 from gateway.views import desktop as views
-from host_agent.api.desktop import UNUSED_SECONDS, Opened, StopViewing
+from host_agent.api.desktop import UNUSED_SECONDS, Ending, Opened, StopViewing
 from host_agent.api.values import Actor
 
 LINK_SECONDS = 120
@@ -42,7 +42,7 @@ def offer(tx: Tx, person: Person, place: Place, host: Host, opened: Opened, url:
         _hash(secret), host.id, opened.viewing, person.id, place, opened.total_seconds, expires_at
     )
     viewings.save(tx, viewing)
-    to = Audience.of(person, place)
+    to = Audience.of(person, watchers.in_private(person, place))
     # Browsers send a fragment to no server, so neither a proxy's log nor a preview has the secret.
     card = views.link(to.words, host.name, f"{url}/desktop/#{secret}", opened.control)
     board.post(tx, to, card, key=_link_card(viewing))
@@ -91,6 +91,12 @@ def end(tx: Tx, viewing: Viewing, why: Why) -> None:
         _withdraw_link(tx, viewing, why)
 
 
+def note_end(tx: Tx, host: str, host_id: str, why: Ending) -> None:
+    """The workstation says that it is over."""
+    for viewing in live(tx, viewings.c.host == host, viewings.c.host_id == host_id):
+        end(tx, viewing, why)
+
+
 def tend(tx: Tx) -> float | None:
     """Ends what has lapsed, and returns the seconds until that is next needed."""
     for viewing in (found := live(tx)):
@@ -103,12 +109,16 @@ def tend(tx: Tx) -> float | None:
 
 
 def _lapse(tx: Tx, viewing: Viewing) -> Why | None:
-    if hosts.one(tx, viewing.host).revoked:
+    host, person = hosts.one(tx, viewing.host), people.one(tx, viewing.person)
+    if host.revoked:
         return "revoked"
-    if not access.has_role(people.one(tx, viewing.person), "member"):
+    welcome = host.owner == person.id or access.projects(tx, person, viewing.place, host, "prompt")
+    if not (welcome and access.has_role(person, "member")):
         return "barred"
     if tx.now >= viewing.expires_at:
         return "expired" if viewing.state == "offered" else "time_limit"
+    if viewing.state == "offered" and restore.predates(tx, viewing.expires_at - LINK_SECONDS):
+        return "expired"  # it may have been spent since the backup
     return None
 
 
@@ -135,7 +145,9 @@ def _forget_secret(tx: Tx, viewing: Viewing) -> None:
 
 
 def _withdraw_link(tx: Tx, viewing: Viewing, why: str) -> None:
-    to = Audience.of(people.one(tx, viewing.person), viewing.place)
+    if not (posting := postings.get(tx, _link_card(viewing))):
+        return
+    to = Audience.of(people.one(tx, viewing.person), posting.place)
     card = views.dead_link(to.words, hosts.one(tx, viewing.host).name, why)
     if why == "spent":  # the card of who is watching takes its place
         board.retire(tx, _link_card(viewing), card)

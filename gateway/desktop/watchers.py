@@ -4,11 +4,19 @@ from cards.wording import Words
 from gateway import audit, board
 from gateway.board import Audience
 from gateway.desktop.viewing import Why
-from gateway.model import Host
+from gateway.model import Host, Person, Place
 from gateway.store.tables import people, postings, viewings
 from gateway.store.transaction import Tx
 from gateway.views import desktop as views
 from host_agent.api.desktop import WatchingBegan
+
+
+def in_private(person: Person, place: Place) -> Place:
+    """A screen may show anything, so a group gets neither the link nor a picture."""
+    if place.direct:
+        return place
+    assert person.home, "whoever has written has a direct chat"
+    return person.home
 
 
 def came(tx: Tx, host: Host, event: WatchingBegan) -> None:
@@ -16,7 +24,8 @@ def came(tx: Tx, host: Host, event: WatchingBegan) -> None:
     # The watcher gets the card too, but a host's word alone reaches nobody but its owner.
     places = {host.owner: people.one(tx, host.owner).home}
     if record:
-        places[record.person] = record.place
+        home = people.one(tx, record.person).home
+        places[record.person] = record.place if record.place.direct else home
     for reader, place in places.items():
         if place:
             to = Audience(place, people.one(tx, reader).words(place), presser=reader)

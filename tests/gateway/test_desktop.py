@@ -1,5 +1,6 @@
 """Who gets a link, what it is good for, and when that ends."""
 
+import asyncio
 import base64
 import hmac
 import re
@@ -13,6 +14,9 @@ from sqlalchemy import Text, type_coerce
 
 from cards.text import card_text
 from cards.wording import Words
+from gateway import restore
+from gateway.declarations import orders
+from gateway.desktop.api import MOST_CALLS
 from gateway.settings import IceSettings
 from gateway.store import tables
 from gateway.views import desktop as views
@@ -21,6 +25,7 @@ from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Receipt
 from host_agent.api.values import Problem, Share
 from tests.support.memory_channel import ADA, BOB, MemoryChannel
+from tests.support.waiting import until
 
 TURN_SECRET = "invented-turn-secret"
 ICE = IceSettings(turn_urls=["turn:127.0.0.1:3478"], turn_secret=TURN_SECRET)
@@ -55,6 +60,25 @@ async def browser(office):
         yield Browser(client)
 
 
+@pytest.fixture
+async def answering(office, monkeypatch):
+    """The host takes a viewer's traffic too, and answers it while this event is set."""
+    live, obey, gate = (api.NextFrame, api.SendInput), office.host._obey, asyncio.Event()
+
+    async def held(kind, link, body):
+        reply = await obey(kind, link, body)
+        if kind in live:
+            await gate.wait()
+        return reply
+
+    kinds = orders() | {kind.name: kind for kind in live}
+    monkeypatch.setattr("tests.support.scripted_host.orders", lambda: kinds)
+    monkeypatch.setattr(office.host, "_obey", held)
+    await office.share()
+    gate.set()
+    return gate
+
+
 async def journal(host, order, event):
     await host.write(order, FeatureEvent(**event.model_dump()))
 
@@ -63,8 +87,8 @@ async def secret_in(chat):
     return re.search(r"/desktop/#([\w-]+)", (await chat.sees("/desktop/#")).text)[1]
 
 
-async def watch(office, browser, sender=ADA):
-    await office.chat.say("/desktop", sender)
+async def watch(office, browser, sender=ADA, **where):
+    await office.chat.say("/desktop", sender, **where)
     assert await browser.open(await secret_in(office.chat)) is None
     order = await office.host.gets(api.OpenViewing)
     began = api.WatchingBegan(viewing="v1", person=order.actor.person, control=True)
@@ -158,7 +182,9 @@ async def test_a_guests_stop_leaves_the_owners_viewing_alone(office, chat, host,
     assert await browser.ended() is None
 
 
-@pytest.mark.parametrize("command", ["/people remove bob", "/people role bob viewer"])
+@pytest.mark.parametrize(
+    "command", ["/people remove bob", "/people role bob viewer", "/share bob off"]
+)
 async def test_someone_who_loses_access_is_cut_off(office, chat, host, browser, command):
     await bob_watches(office, browser)
     await chat.say(command)
@@ -167,6 +193,65 @@ async def test_someone_who_loses_access_is_cut_off(office, chat, host, browser, 
     stop = await host.gets(api.StopViewing)
     assert (stop.viewing, stop.actor.person) == ("v1", "ada")
     assert await browser.call("frame") == {"ended": "barred"}
+
+
+async def test_a_groups_guest_watches_in_private_until_the_share_runs_out(
+    office, chat, host, browser
+):
+    ends = time.time() + 300
+    await office.share(Share(project="shop", chat="chat team", rights=("prompt",), until=ends))
+    await watch(office, browser, BOB, group="team")
+    await office.settled()
+    assert {sent.to.chat for sent in chat.showing("bob is controlling")} == {ADA.id, BOB.id}
+    assert await browser.ended() is None
+    office.ahead = 300
+    assert await browser.ended() == "barred"
+    assert (await host.gets(api.StopViewing)).viewing == "v1"
+
+
+async def test_a_link_from_before_a_restore_cannot_be_spent_again(office, chat, browser):
+    await chat.say("/desktop")
+    secret = await secret_in(chat)
+    await restore.make_safe(office.folder / "gateway")
+    assert await browser.open(secret) == "expired"
+
+
+async def test_a_pass_ends_with_a_viewing_that_never_began(chat, host, browser, answering):
+    await chat.say("/desktop")
+    await browser.open(await secret_in(chat))
+    host.replies[api.NextFrame] = api.Frame(ended="host_stopped")
+    assert (await browser.call("frame"))["ended"] == "host_stopped"
+    assert await browser.call("ice") == {"ended": "host_stopped"}
+
+
+async def test_a_viewer_cannot_fill_the_link_with_calls(office, host, browser, answering):
+    await watch(office, browser)
+    answering.clear()
+    waiting = asyncio.gather(*(browser.call("frame") for _ in range(MOST_CALLS)))
+    await until("the calls", lambda: len(host.got(api.NextFrame)) == MOST_CALLS)
+    assert await browser.call("frame") == 429
+    answering.set()
+    await waiting
+    assert (await browser.call("frame"))["ended"] is None
+
+
+async def test_input_that_finishes_arriving_after_the_end_is_refused(
+    office, chat, host, browser, answering
+):
+    async def slowly():
+        yield b'{"messages": '
+        await chat.say("/desktop stop")
+        await host.gets(api.StopViewing)
+        yield b'[{"type": "text", "text": "late"}]}'
+
+    await watch(office, browser)
+    headers = {"Authorization": f"Bearer {browser.token}"}
+    # The gateway has the headers by the time that it asks for the rest.
+    sending = browser.client.post(
+        "/desktop/api/input", data=slowly(), headers=headers, expect100=True
+    )
+    assert await (await sending).json() == {"ended": "stopped"}
+    assert not host.got(api.SendInput)
 
 
 async def test_a_revoked_workstation_is_cut_off(office, chat, browser):
