@@ -35,6 +35,14 @@ class InvokeTable:
 
         self._add(kind, reply)
 
+    def live(self, kind: type[InvokeT], answer: Callable[[InvokeT], Awaitable[Wire]]) -> None:
+        """Traffic with no actor and no key, of something that was authorised when it opened."""
+
+        async def reply(invoke: InvokeT) -> bytes:
+            return (await answer(invoke)).model_dump_json().encode()
+
+        self._add(kind, reply)
+
     def order(self, kind: type[OrderT], obey: Callable[[Transaction, OrderT], None]) -> None:
         """Its key, its effect and its reply are committed together. A refusal has no effect."""
 

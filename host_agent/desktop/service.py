@@ -1,6 +1,6 @@
 """The workstation's screen, for a person's browser: who may have it, and the invokes."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -13,7 +13,7 @@ from host_agent.desktop.hands import Hands
 from host_agent.desktop.screen import open_screen
 from host_agent.desktop.viewing import open_viewing
 from host_agent.errors import ProblemError
-from host_agent.invokes import InvokeT, InvokeTable
+from host_agent.invokes import InvokeTable
 from host_agent.orca.tools import AnyTool
 from host_agent.processes import Spawner
 from host_agent.settings import HostSettings
@@ -43,9 +43,9 @@ class Desktop:
         table.errand(api.StopViewing, self._stop)
         table.errand(api.SayDone, self._done)
         table.lookup(api.TakeScreenshot, self._screenshot)
-        _relay(table, api.Connect, self._connect)
-        _relay(table, api.NextFrame, self._frame)
-        _relay(table, api.SendInput, self._input)
+        table.live(api.Connect, self._connect)
+        table.live(api.NextFrame, self._frame)
+        table.live(api.SendInput, self._input)
 
     async def close(self) -> None:
         await self._hands.close()
@@ -106,17 +106,6 @@ class Desktop:
     async def _input(self, asked: api.SendInput) -> api.Replies:
         found = await self._audience.admit(asked.viewing)
         return api.Replies(ended=found) if isinstance(found, str) else found.input(asked)
-
-
-def _relay(
-    table: InvokeTable, kind: type[InvokeT], answer: Callable[[InvokeT], Awaitable[api.Live]]
-) -> None:
-    """A viewer's traffic has no actor and no key: its viewing was authorised when it opened."""
-
-    async def reply(invoke: InvokeT) -> bytes:
-        return (await answer(invoke)).model_dump_json().encode()
-
-    table._add(kind, reply)
 
 
 @asynccontextmanager
