@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
@@ -10,7 +11,7 @@ from host_agent.asking import Asking, Request
 from host_agent.disk import LocalDisk
 from host_agent.harnesses.protocol import Answers, Denial
 from host_agent.policy import lowest
-from host_agent.policy.judgement import Judgement, Situation, judge
+from host_agent.policy.judgement import Judgement, Situation, is_reading, judge
 from host_agent.policy.places import Grounds
 from host_agent.policy.rules import Rules
 from host_agent.settings import HostSettings
@@ -87,6 +88,8 @@ class Gate:
     ) -> tuple[Judgement, Action]:
         """Blocks. Also returns the action as it is shown: with where a symlink leads."""
         situation = situation_of(action, session, mode, self._rules, self._private)
+        if session.delegating and action.kind != "tool" and not is_reading(situation):
+            situation = replace(situation, mode=lowest(mode, "ask"))
         target = action.target and str(situation.grounds.disk.real(session.folder / action.target))
         return judge(situation), action.model_copy(update={"target": target})
 

@@ -66,6 +66,11 @@ def judge(situation: Situation) -> Judgement:
     return Judgement("ask", approvals=approvals)
 
 
+def is_reading(situation: Situation) -> bool:
+    """Whether the action certainly changes nothing."""
+    return _only_reads(effects_of(situation.action, situation.grounds))
+
+
 def _by_mode(situation: Situation, effects: Effects) -> Judgement:
     if situation.mode == "full" or _is_allowed(situation, effects):
         return Judgement("allow")

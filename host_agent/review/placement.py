@@ -28,15 +28,15 @@ class Placement:
         occupancy: Occupancy,
     ) -> None:
         self._store = store
-        self._offer = offer
+        self.offer = offer
         self._spawner = spawner
         self._worktrees = worktrees
         self._occupancy = occupancy
 
     async def project(self, session: SessionRecord) -> Checkout:
         """The project's own checkout."""
-        self._offer.check_project(session.project)
-        folder = self._offer.settings.projects[session.project].path
+        self.offer.check_project(session.project)
+        folder = self.offer.settings.projects[session.project].path
         if checkout := await locate(self._spawner, folder):
             return checkout
         raise ProblemError("needs_git", project=session.project)

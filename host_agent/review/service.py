@@ -34,7 +34,6 @@ class Review:
         self, store: Store, offer: Offer, spawner: Spawner, blobs: Blobs, folder: Path
     ) -> None:
         self._store = store
-        self._offer = offer
         self._blobs = blobs
         self.occupancy = Occupancy()
         self.worktrees = Worktrees(folder / "worktrees")
@@ -91,7 +90,7 @@ class Review:
             return await landing.merge(project, head, session.branch)
 
     async def _pull_request(self, order: api.OpenPullRequest, session: SessionRecord) -> api.Pushed:
-        self._offer.check_push(session.project, session.branch)
+        self.placement.offer.check_push(session.project, session.branch)
         _, worktree = await self._checkouts(session)
         async with self.occupancy.vacant(worktree):
             head = await landing.commit(worktree, order.message.strip() or session.branch)

@@ -48,7 +48,10 @@ class Worktrees:
     async def discard(
         self, project: Checkout, worktree: Checkout, branch: str, confirms: str
     ) -> Loss | None:
-        """Does nothing, and returns what would be lost, unless exactly that is confirmed."""
+        """Does nothing, and returns what would be lost, unless exactly that is confirmed.
+
+        With no `branch` named, the worktree's branch stays.
+        """
         async with self._lock:
             loss = await _loss(worktree, branch)
             if loss.fingerprint != confirms:

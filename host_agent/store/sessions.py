@@ -29,6 +29,7 @@ class SessionRecord(BaseModel):
     parent: str = ""  # the session that it works for, whose mode and budget bound it
     label: str = ""  # its name there
     team: str = ""  # the latest that it leads or works in
+    delegating: bool = False  # others do its work, so any change of its own is asked about
 
     def described(self) -> SessionChanged:
         conversation = self.conversations.get(self.harness)

@@ -36,6 +36,8 @@ def teams(tx: Transaction) -> list[Team]:
 
 
 def save_team(tx: Transaction, record: Team) -> Team:
+    if sessions.get(tx, record.lead).team == record.id:
+        sessions.change(tx, record.lead, delegating=record.state == "active")
     row = {"id": record.id, "record": record.model_dump(mode="json"), "changed": time.time()}
     tx.execute(insert(tables.teams).prefix_with("OR REPLACE"), row)
     return record

@@ -42,8 +42,8 @@ class Staff:
             roster.announce(tx, last.id)
         memory = last.memory if last else ""
         team = Team(lead=lead.id, goal=goal, actor=by, cap=cap, memory=memory)
-        sessions.change(tx, lead.id, team=records.save_team(tx, team).id)
-        return team
+        sessions.change(tx, lead.id, team=team.id)
+        return records.save_team(tx, team)
 
     async def hire(self, by: Member, hires: Sequence[Hire]) -> list[dict[str, str]]:
         """One at a time, each starting as soon as it is made. Returns what became of each."""

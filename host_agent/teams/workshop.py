@@ -86,6 +86,8 @@ class Workshop:
             return await landing.merge(project, await head_of(project, team), team.branch)
 
     async def propose(self, team: Team) -> Pushed:
+        lead = await self._store.run(sessions.get, team.lead)
+        self._placement.offer.check_push(lead.project, team.branch)
         worktree = await self.of_team(team)
         try:
             return await landing.propose(worktree, await head_of(worktree, team), team.branch)

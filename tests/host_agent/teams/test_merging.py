@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from host_agent.api import team as api
+from host_agent.api.values import Action
 from host_agent.teams.workshop import Workshop
 from tests.host_agent.teams.puppets import Refused
 from tests.support.programs import program
@@ -161,3 +162,17 @@ async def test_a_stop_while_a_worker_is_being_made_leaves_no_worktree_of_its(cre
     with pytest.raises(Refused, match="was stopped"):
         await lead.call("create_worker", label="api", role="dev", initial_task="Go")
     assert "api" not in crew.repo.git("branch") and len(crew.repo.worktrees()) == 1  # the team's
+
+
+async def test_a_lead_changes_the_owners_checkout_only_with_approval_even_in_full(crew):
+    await crew.rig.configure(mode="full")
+    lead = await crew.lead("a")
+    edit = Action(kind="edit", tool="Write", target="price.py")
+    assert await lead.turn.permit(Action(kind="command", tool="Bash", detail="git log")) is None
+    editing = asyncio.create_task(lead.turn.permit(edit))
+    await crew.rig.decide(await crew.rig.asked(crew.first), "deny")
+    assert (await editing).cause == "denied"
+
+    await crew.finish("a", {})
+    await lead.call("end_team")
+    assert await lead.turn.permit(edit) is None
