@@ -3,14 +3,17 @@
 import logging
 import mimetypes
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cards.card import Card
 from cards.tree import Quote, plain
 from channels.protocol import Attachment, Channel, ChannelError, ThrottledError, UnavailableError
-from gateway import board, outbox, prompts, turns
+from gateway import board, decisions, outbox, prompts, turns
+from gateway.calls import About, Call
 from gateway.lanes import Lanes
+from gateway.model import RefusalError
 from gateway.store import tables
 from gateway.store.rows import Draft
 from gateway.store.transaction import Store, Tx
@@ -50,10 +53,16 @@ class _Gathered:
 
 class Drafts:
     def __init__(
-        self, store: Store, blobs: Blobs, channels: Mapping[str, Channel], transcribe: Transcribe
+        self,
+        store: Store,
+        blobs: Blobs,
+        about: About,
+        channels: Mapping[str, Channel],
+        transcribe: Transcribe,
     ) -> None:
         self._store = store
         self._blobs = blobs
+        self._about = about
         self._channels = channels
         self._transcribe = transcribe
         self._lanes = Lanes(self._complete)
@@ -84,7 +93,7 @@ class Drafts:
             detail = str(error) if isinstance(error, ChannelError) else ""
             await self._store.run(_fail, draft, Problem(code="attachment_lost", detail=detail))
         else:
-            await self._store.run(_finish, draft, gathered)
+            await self._store.run(_finish, self._about, draft, gathered)
         return 0
 
     async def _gather(self, channel: Channel, draft: Draft) -> _Gathered:
@@ -127,7 +136,7 @@ class Drafts:
         return heard
 
 
-def _finish(tx: Tx, draft: Draft, gathered: _Gathered) -> None:
+def _finish(tx: Tx, about: About, draft: Draft, gathered: _Gathered) -> None:
     if tables.drafts.get(tx, draft.id) != draft:  # it was cancelled, or the album has grown
         return
     tables.drafts.delete(tx, tables.drafts.c.id == draft.id)
@@ -148,6 +157,12 @@ def _finish(tx: Tx, draft: Draft, gathered: _Gathered) -> None:
         to = turns.audience(tx, turn)
         said = Quote((plain("\n".join(gathered.transcripts)),))
         board.post(tx, to, Card(to.words("file.heard"), (said,), kind="result"))
+    if gathered.transcripts and not gathered.files:
+        person, spoken_at = tables.people.one(tx, turn.person), outgoing.created_at
+        call = Call(tx, about, person, turn.place, turn.session, sent_at=spoken_at)
+        with suppress(RefusalError):  # it is no answer, and so runs as a prompt
+            if decisions.answer_in_words(call, text):
+                turns.end(tx, turn, TurnEnded(outcome="done", silent=True))
 
 
 def _fail(tx: Tx, draft: Draft, problem: Problem) -> None:

@@ -61,7 +61,7 @@ class Gateway:
         self._peer = identity.peer
         self._blobs = blobs = Blobs(folder / "files")
         self._bots = {name: Bot(store, blobs, about, name, each) for name, each in channels.items()}
-        self._drafts = Drafts(store, blobs, channels, transcribe)
+        self._drafts = Drafts(store, blobs, about, channels, transcribe)
         self._fleet = Fleet(
             store, blobs, about, secrets, identity=identity, url=relay.url, token=relay.token
         )

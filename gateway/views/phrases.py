@@ -27,11 +27,8 @@ def shorten(text: str, most: int = 60) -> str:
 
 def whereabouts(host: Host, session: Session) -> str:
     setup = session.setup_on(host)
-    return dotted(
-        session.label,
-        host.name,
-        f"{setup.project} @{setup.branch}" if setup.branch else setup.project,
-    )
+    branch = f" @{setup.branch}" if setup.branch and not session.label else ""
+    return dotted(session.label, host.name, f"{setup.project or ''}{branch}")
 
 
 def duration(words: Words, seconds: float) -> str:

@@ -39,7 +39,10 @@ def result_card(
         body += (plain(words("turn.interrupted_why")),)
     if ended.outcome == "interrupted" or turn.started_at is None:
         body += quoted(turn, 300)
-    again = words("turn.run_again" if turn.shell else "turn.resume")
+    shells = host.offer.shells if host.offer else ()
+    again = words(
+        "turn.run_again" if turn.shell or session.setup.harness in shells else "turn.resume"
+    )
     resume = ((Button(again, f"resume {turn.id}", "primary"),),)
     buttons = (
         *(resume if ended.outcome == "interrupted" else ()),

@@ -64,7 +64,7 @@ async def test_without_a_login_messages_run_in_the_shell_and_outlive_a_restart(o
             .get_by_role("button", name="Allow", exact=True)
             .click()
         )
-        await page.get_by_role("button", name="Resume").click()
+        await page.get_by_role("button", name="Run again").click()
         await (
             page.get_by_role("article", name="Run this command?")
             .filter(has_text="40 + 2")

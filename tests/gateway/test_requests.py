@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from channels.protocol import Attachment
 from host_agent.api import events
 from host_agent.api.invokes import Decide, Prompt, Receipt
 from host_agent.api.values import Choice, Problem, Question
@@ -184,3 +185,13 @@ async def test_a_bare_yes_neither_approves_nor_queues(office, chat, host):
     await chat.say("好的。")
     await chat.sees(f"send /approve {code}")
     assert len(host.orders) == 1
+
+
+async def test_a_question_can_be_answered_aloud(office, chat, host):
+    await ask(office, Question(text="Which table?"))
+    await chat.sees("Which table?")
+    await office.settled()
+    await chat.say("", attachments=(Attachment("v", voice=True, transcript="The users one"),))
+    assert (await host.gets(Decide)).answers == (("The users one",),)
+    await office.settled()
+    assert len(host.got(Prompt)) == 1
