@@ -4,14 +4,13 @@ import asyncio
 import unicodedata
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import partial
 
 from host_agent.api.desktop import LONGEST_TEXT, Button, Key, Move, Type, Wheel
 from host_agent.desktop.controls import Controls, open_controls
 from host_agent.desktop.lane import Lane
 from host_agent.desktop.screen import Screen
-from host_agent.errors import ProblemError
 
 Input = Move | Button | Wheel | Key | Type
 Step = Callable[[], None]
@@ -43,18 +42,22 @@ class Driver:
         return True
 
     def release(self) -> None:
-        if not self._steps or self._steps[-1] != self.let_go:
-            self._steps.append(self.let_go)
+        if not self._steps or self._steps[-1] != self._let_go:
+            self._steps.append(self._let_go)
             self._waiting.set()
 
     async def run(self) -> None:
-        while await self._waiting.wait():
-            self._waiting.clear()
-            while self._steps:
-                await self._lane.run(self._steps.popleft())
-                self._screen.stirred.set()
+        """Lets go of everything when it is cancelled, or fails."""
+        try:
+            while await self._waiting.wait():
+                self._waiting.clear()
+                while self._steps:
+                    await self._lane.run(self._steps.popleft())
+                    self._screen.stirred.set()
+        finally:
+            await self._lane.run(self._let_go)
 
-    def let_go(self) -> None:
+    def _let_go(self) -> None:
         for key in self._keys[::-1]:
             self._key(key, False)
         for button in list(self._buttons):
@@ -104,9 +107,4 @@ class Driver:
 async def open_driver(screen: Screen) -> AsyncIterator[Driver]:
     lane = Lane()
     async with lane.holding(partial(open_controls, screen.display)) as controls:
-        driver = Driver(lane, controls, screen)
-        try:
-            yield driver
-        finally:
-            with suppress(ProblemError):  # the display is gone
-                await lane.run(driver.let_go)
+        yield Driver(lane, controls, screen)

@@ -44,7 +44,9 @@ class Lane:
             try:
                 yield made
             finally:
-                with suppress(ProblemError):  # the display is gone
-                    await self.run(made.close)
+                closing = asyncio.wrap_future(self._thread.submit(made.close))
+                self._thread.shutdown(wait=False)  # a capture behind it would open it again
+                with suppress(Exception):  # the display is gone
+                    await asyncio.wait_for(asyncio.shield(closing), CALL_SECONDS)
         finally:
             self._thread.shutdown(wait=False)

@@ -37,7 +37,7 @@ MOST_UNSENT = 64 * 1024
 PREFERRED = ("video/H264", "video/VP8", "video/rtx")
 # A browser hides its local addresses behind names that take seconds to fail. Its own checks reveal
 # them anyway, provided that we do not take its list of candidates for complete.
-HIDDEN = re.compile(r"^a=(candidate:.* \S+\.local .*|end-of-candidates\s*?)\n", re.MULTILINE)
+HIDDEN = re.compile(r"^a=(candidate:(\S+ ){4}\S+\.local .*|end-of-candidates\s*?)\n", re.MULTILINE)
 MESSAGES: TypeAdapter[FromViewer] = TypeAdapter(FromViewer)
 
 
@@ -100,8 +100,9 @@ class Peer:
         known = RTCRtpSender.getCapabilities("video").codecs
         self._video.setCodecPreferences([c for n in PREFERRED for c in known if c.mimeType == n])
         await self._connection.setRemoteDescription(RTCSessionDescription(offer, "offer"))
-        if self._video.mid is None:
-            raise ValueError("no video was asked for")
+        # Any other media would be received, and decoded into a queue that nobody empties.
+        if self._video.mid is None or self._connection.getTransceivers() != [self._video]:
+            raise ValueError("the offer is not for one video alone")
         answer = await self._connection.createAnswer()
         codec: Codec = "libx264" if " H264/" in answer.sdp else "libvpx"
         track = ScreenTrack(self._screen, codec, self._ladder, self._listener.fail)

@@ -44,9 +44,12 @@ class Viewing:
                     await asyncio.wait_for(self._over.wait(), TICK_SECONDS)
             return self.ending
         finally:
-            driving.cancel()
-            async with self._switching:
-                await self._hang_up(api.Ended(why=self.ending or "host_stopped"))
+            driving.cancel()  # first, since hanging up can take seconds
+            try:
+                async with self._switching:
+                    await self._hang_up(api.Ended(why=self.ending or "host_stopped"))
+            finally:
+                await asyncio.wait([driving])
 
     def end(self, why: api.Ending, by: str = "") -> None:
         if not self.ending:
@@ -71,12 +74,13 @@ class Viewing:
         self._limits.heard = time.monotonic()
         if message.type == "ping":
             return api.Pong()
+        if message.type == "release":  # no sign of a person: every reconnection sends it
+            self.release()
+            return None
         self._limits.used = self._limits.heard
         match message:
             case api.Signal(type="leave"):
                 self.end("left")
-            case api.Signal(type="release"):
-                self.release()
             case api.ChooseMonitor():
                 if message.monitor < len(self._screen.monitors):
                     self._screen.monitor = message.monitor

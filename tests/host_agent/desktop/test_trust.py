@@ -1,15 +1,20 @@
+import asyncio
 import io
 import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing
 
 import pytest
 from PIL import Image
 
 from host_agent.api import desktop as api
-from tests.host_agent.desktop.desk import Desk, click, press, target_is
+from host_agent.desktop.lane import Lane
+from host_agent.desktop.peer import HIDDEN
+from host_agent.errors import ProblemError
+from tests.host_agent.desktop.desk import Desk, Viewer, click, connected, press, target_is
 from tests.support.screen import RED
 from tests.support.waiting import until
 
@@ -77,14 +82,98 @@ async def test_stop_lets_go_cuts_typing_short_and_is_journalled(desk, screen):
 
 @pytest.mark.parametrize(
     ("limit", "signal", "why"),
-    [("desktop_idle_minutes", "ping", "idle"), ("desktop_total_minutes", "active", "time_limit")],
+    [
+        ("desktop_idle_minutes", "ping", "idle"),
+        ("desktop_idle_minutes", "release", "idle"),  # as on every reconnection
+        ("desktop_total_minutes", "active", "time_limit"),
+    ],
 )
 async def test_a_limit_ends_a_viewer_that_is_still_there(idle_desk, screen, limit, signal, why):
     async with idle_desk.showing(screen.environment, **{limit: 0.005}) as desk:
         viewing = await desk.open()
-        while not (await desk.send(viewing, api.Signal(type=signal))).ended:
-            await desk.frame(viewing)
+        async with asyncio.timeout(20):
+            while not (await desk.send(viewing, api.Signal(type=signal))).ended:
+                await desk.frame(viewing)
         assert (await desk.ending()).why == why
+
+
+async def test_stop_lets_go_without_waiting_for_a_connection_being_made(desk, screen, monkeypatch):
+    answering, answered = asyncio.Event(), asyncio.Event()
+
+    async def answer(_peer, _offer):
+        answering.set()
+        await answered.wait()
+        return "late"
+
+    monkeypatch.setattr("host_agent.desktop.peer.Peer.answer", answer)
+    monkeypatch.setattr("host_agent.desktop.limits.SILENT_SECONDS", 600)
+    viewing = await desk.open()
+    connecting = asyncio.create_task(desk.invoke(api.Connect(viewing=viewing, sdp="")))
+    await answering.wait()
+    await desk.send(viewing, api.Key(key="Control", down=True))
+    await until("the key", lambda: screen.held)
+    stopping = asyncio.create_task(desk.order(api.StopViewing))
+    try:
+        await until("its release", lambda: not screen.held)
+    finally:
+        answered.set()
+    await stopping
+    assert await connecting == api.Answer(ended="stopped")
+
+
+async def offer_of(*extra_kinds):
+    """Of a viewer that then goes away."""
+    connection = Viewer("H264").connection
+    for kind in extra_kinds:
+        connection.addTransceiver(kind, "sendonly")
+    await connection.setLocalDescription(await connection.createOffer())
+    offer = connection.localDescription.sdp
+    await connection.close()
+    return offer
+
+
+@pytest.mark.parametrize("kind", ["audio", "video"])
+async def test_a_viewer_cannot_send_media_to_the_workstation(desk, kind):
+    asked = api.Connect(viewing=await desk.open(), sdp=await offer_of(kind))
+    assert await desk.invoke(asked) == api.Answer()
+
+
+def test_only_a_candidates_address_is_searched_for_a_hidden_name():
+    """Searching all of a long line can take seconds, while the workstation serves nobody."""
+    kept = "a=candidate:1 1 udp 1 127.0.0.1 9 typ host" + " a.local" * 12_000 + "\r\n"
+    assert HIDDEN.sub("", kept + "a=candidate:2 1 udp 1 a.local 9 typ host\r\n") == kept
+
+
+async def test_an_ended_viewing_leaves_no_task_or_thread(desk):
+    before, viewing = asyncio.all_tasks(), await desk.open()
+    assert (await desk.invoke(api.Connect(viewing=viewing, sdp=await offer_of()))).sdp
+    assert (await desk.frame(viewing)).jpeg
+    async with connected(desk, viewing) as viewer:
+        await until("the picture", lambda: viewer.frames)
+        await desk.order(api.StopViewing)
+    await until("its tasks to end", lambda: asyncio.all_tasks() <= before)
+    await until("its threads to end", lambda: "desktop_" not in repr(threading.enumerate()))
+
+
+async def test_nothing_is_asked_of_a_display_after_it_is_closed():
+    """A capture would open it again."""
+    lane, closing, closed = Lane(), threading.Event(), threading.Event()
+
+    class Display:
+        def close(self):
+            closing.set()
+            closed.wait(30)
+
+    async def hold():
+        async with lane.holding(Display):
+            pass
+
+    holding = asyncio.create_task(hold())
+    await until("the close", closing.is_set)
+    asyncio.get_running_loop().call_soon(closed.set)
+    with pytest.raises(ProblemError):
+        await lane.run(int)
+    await holding
 
 
 async def test_a_viewing_that_a_crash_cut_off_is_ended_at_the_next_start(desk, tmp_path):
