@@ -12,6 +12,7 @@ from gateway.model import new_id
 from gateway.store import tables
 from gateway.store.rows import Note, Outgoing
 from gateway.store.transaction import Tx, open_store
+from host_agent.api.desktop import StopViewing
 from host_agent.api.invokes import Prompt, Stop
 from host_agent.api.sharing import SetShare
 
@@ -46,7 +47,7 @@ def _make_safe(tx: Tx) -> None:
 
 
 def _harmless(outgoing: Outgoing) -> bool:
-    """A prompt is held for a tap when its workstation links. The other two only take away."""
+    """A prompt is held for a tap when its workstation links. The others only take away."""
     if outgoing.name == SetShare.name:
         return not SetShare.model_validate_json(outgoing.body).share.rights
-    return outgoing.name in (Prompt.name, Stop.name)
+    return outgoing.name in (Prompt.name, Stop.name, StopViewing.name)

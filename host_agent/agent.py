@@ -17,6 +17,7 @@ from host_agent.briefing import Briefing
 from host_agent.desktop.service import open_desktop
 from host_agent.errors import HostError
 from host_agent.files.attachments import Attachments
+from host_agent.files.parcels import Parcels
 from host_agent.files.send_file import send_file_tool
 from host_agent.files.sharing import LARGEST_FILE, Sharing
 from host_agent.guard.observer import Guard
@@ -86,12 +87,13 @@ async def open_host(
         offer = Offer(settings, harnesses, default, private)
         rights = Rights(owner, offer)
         blobs = Blobs(folder / "files")
-        review = Review(store, offer, spawner, blobs, folder)
-        spending = Spending(store, settings.budgets, blobs)
-        sharing, callers = Sharing(store, rights, blobs), Callers()
-        await sharing.prune()
+        parcels = Parcels(store, blobs)
+        await parcels.prune()
+        review = Review(store, offer, spawner, parcels, folder)
+        spending = Spending(store, settings.budgets, parcels)
+        sharing, callers = Sharing(store, rights, parcels), Callers()
         desktop = await stack.enter_async_context(
-            open_desktop(settings, owner, store, blobs, spawner)
+            open_desktop(settings, owner, store, parcels, spawner)
         )
         awake = Sessions(store, offer)
         confine = partial(Confinement, settings, spawner, private)

@@ -5,10 +5,12 @@ import logging
 import time
 import uuid
 from dataclasses import replace
+from functools import lru_cache, partial
 
 from sqlalchemy import case
 
 from cards.card import Card
+from cards.pages import paginate
 from channels.protocol import (
     Address,
     Channel,
@@ -33,6 +35,8 @@ from relay.files import Blobs
 
 log = logging.getLogger(__name__)
 
+CARDS_REMEMBERED = 64
+
 
 class Delivery:
     def __init__(self, store: Store, blobs: Blobs, name: str, channel: Channel) -> None:
@@ -41,6 +45,8 @@ class Delivery:
         self._name = name
         self._channel = channel
         self._pace = Pace(channel.capabilities)
+        # A long card takes a while to cut up, and is planned again for each of its pages.
+        self._paginate = lru_cache(CARDS_REMEMBERED)(partial(paginate, fits=channel.fits))
         self._lanes = Lanes(self._advance)
         self.trouble: str | None = None  # why the last call failed, until one succeeds
 
@@ -77,10 +83,8 @@ class Delivery:
         return 0
 
     async def _plan(self, posting: Posting) -> Step | None:
-        can, fits = self._channel.capabilities, self._channel.fits
-        if posting.document or len(posting.card.body) > 20:  # paginating these can take a while
-            return await asyncio.to_thread(plan.next_step, posting, can, fits)
-        return plan.next_step(posting, can, fits)
+        can = self._channel.capabilities
+        return await asyncio.to_thread(plan.next_step, posting, can, self._paginate)
 
     async def _attempt(self, posting: Posting, step: Step, to: Address) -> Posting:
         """Returns the posting itself if the same step must be tried again."""

@@ -1,11 +1,10 @@
 """The next call that brings one card's messages closer to what is desired. Pure."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from cards.card import Card
-from cards.pages import paginate
 from cards.text import blocks_text, card_text
 from cards.tree import plain
 from cards.wording import Words
@@ -15,7 +14,7 @@ from gateway.store.rows import Document, Form, Posting, Shown
 from gateway.views.phrases import notice, shorten
 from host_agent.api.values import File
 
-Fits = Callable[[Card], bool]
+Paginate = Callable[[Card], Sequence[Card]]
 FALLBACK: dict[Form, Form] = {"rich": "plain", "plain": "file"}
 
 
@@ -58,13 +57,13 @@ class Remove:
 Step = Send | Change | FollowUp | Remove
 
 
-def next_step(posting: Posting, can: Capabilities, fits: Fits) -> Step | None:
+def next_step(posting: Posting, can: Capabilities, paginate: Paginate) -> Step | None:
     card, shown = posting.card, posting.shown
     if posting.retired and (can.deletes or not shown):
         return Remove() if shown else None
     if card.kind == "progress" and not can.edits:
-        return _next_of_stream(posting, can, fits) if can.streams else None
-    parts = list(_parts(posting, can, fits))
+        return _next_of_stream(posting, can, paginate) if can.streams else None
+    parts = list(_parts(posting, can, paginate))
     for index, (part, message) in enumerate(zip(parts, shown, strict=False)):
         if can.edits and isinstance(part.content, Card) and part.digest != message.digest:
             return Change(index, part, part.content)
@@ -74,13 +73,13 @@ def next_step(posting: Posting, can: Capabilities, fits: Fits) -> Step | None:
         return Remove()
     if card.status and card.status != posting.status_shown:
         follow_up = Card(card.title, status=card.status, footer=card.footer, tone=card.tone)
-        return FollowUp(paginate(follow_up, fits)[-1])
+        return FollowUp(paginate(follow_up)[-1])
     return None
 
 
-def _next_of_stream(posting: Posting, can: Capabilities, fits: Fits) -> Step | None:
+def _next_of_stream(posting: Posting, can: Capabilities, paginate: Paginate) -> Step | None:
     bare = replace(posting, card=replace(posting.card, buttons=()))
-    return next_step(bare, replace(can, edits=True), fits)
+    return next_step(bare, replace(can, edits=True), paginate)
 
 
 def done(posting: Posting, step: Step, message: str = "") -> Posting:
@@ -118,20 +117,20 @@ def refused(posting: Posting, step: Step) -> Posting:
     return replace(posting, forms=tuple(forms))
 
 
-def _parts(posting: Posting, can: Capabilities, fits: Fits) -> Iterator[Part]:
+def _parts(posting: Posting, can: Capabilities, paginate: Paginate) -> Iterator[Part]:
     words = _words(posting)
     card = adapt(posting.card, can, words)
     pages: list[Card | Document | File] = [f for f in (posting.file, posting.document) if f]
     if card.title or card.body or not pages:
-        pages += paginate(card, fits)
+        pages += paginate(card)
     for number, page in enumerate(pages):
         form = posting.forms[number] if number < len(posting.forms) else "rich"
-        for content in _in_form(page, form, words, can, fits):
+        for content in _in_form(page, form, words, can, paginate):
             yield Part(number, content)
 
 
 def _in_form(
-    page: Card | Document | File, form: Form, words: Words, can: Capabilities, fits: Fits
+    page: Card | Document | File, form: Form, words: Words, can: Capabilities, paginate: Paginate
 ) -> list[Card | Document | File]:
     too_large = isinstance(page, File) and page.size > can.max_upload
     if form == "rich" and not too_large:
@@ -141,9 +140,9 @@ def _in_form(
             key = "file.too_large_to_send" if too_large else "file.refused"
             return [notice(words(key, name=name, mb=can.max_upload // 1_000_000), "failure")]
         case Document(text=text):
-            return [*paginate(Card(body=(plain(text),), kind="result"), fits)]
+            return [*paginate(Card(body=(plain(text),), kind="result"))]
         case Card() if form == "plain":
-            return [*paginate(replace(page, body=(plain(blocks_text(page.body)),)), fits)]
+            return [*paginate(replace(page, body=(plain(blocks_text(page.body)),)))]
         case Card():
             pointer = replace(page, title=shorten(page.title), body=(plain(words("file.above")),))
             return [Document("message.txt", card_text(page)), pointer]

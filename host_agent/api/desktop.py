@@ -28,7 +28,7 @@ Ending = Literal["stopped", "idle", "time_limit", "left", "failed", "host_stoppe
 
 # From the viewer: one JSON object to each text message of the data channel, or in `SendInput`.
 # The host drops what it cannot parse. Where control is not allowed it answers pointer, wheel, key
-# and text with `Refused`. Anything but a ping counts as activity against the idle limit.
+# and text with `Refused`. All but a ping or `release` counts against the idle limit.
 
 Fraction = Annotated[float, Field(ge=0, le=1)]  # of the chosen monitor, from its top left
 Notches = Annotated[int, Field(ge=-50, le=50)]
@@ -164,6 +164,7 @@ class StopViewing(Order[Stopped]):
     """The owner ends anyone's viewings, and another person their own."""
 
     name = "desktop.stop"
+    keeps = True
     guests = "checked"
     deed = "stopped"
     reply = Stopped

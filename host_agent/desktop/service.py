@@ -6,19 +6,19 @@ from functools import partial
 
 from host_agent.api import desktop as api
 from host_agent.api.invokes import Receipt
-from host_agent.api.values import Actor, File
+from host_agent.api.values import Actor
 from host_agent.desktop import records
 from host_agent.desktop.audience import Audience
 from host_agent.desktop.hands import Hands
 from host_agent.desktop.screen import open_screen
 from host_agent.desktop.viewing import open_viewing
 from host_agent.errors import ProblemError
+from host_agent.files.parcels import Parcels
 from host_agent.invokes import InvokeTable
 from host_agent.orca.tools import AnyTool
 from host_agent.processes import Spawner
 from host_agent.settings import HostSettings
 from host_agent.store.transaction import Store
-from relay.files import Blobs
 
 
 class Desktop:
@@ -27,12 +27,12 @@ class Desktop:
         settings: HostSettings,
         owner: str,
         store: Store,
-        blobs: Blobs,
+        parcels: Parcels,
         environment: Mapping[str, str],
     ) -> None:
         self._settings = settings
         self._owner = owner
-        self._blobs = blobs
+        self._parcels = parcels
         self._environment = environment
         self._audience = Audience(store, partial(open_viewing, settings, environment))
         self._hands = Hands(store)
@@ -87,13 +87,7 @@ class Desktop:
                 raise ProblemError("desktop_no_monitor", count=str(len(screen.monitors)))
             screen.monitor = order.monitor
             png = await screen.png()
-
-        async def chunks() -> AsyncIterator[bytes]:
-            yield png
-
-        blob = await self._blobs.put(chunks(), len(png))
-        file = File(name="screen.png", media_type="image/png", size=blob.size, digest=blob.digest)
-        return api.Still(file=file)
+        return api.Still(file=await self._parcels.pack("screen.png", "image/png", png))
 
     async def _connect(self, asked: api.Connect) -> api.Answer:
         found = await self._audience.admit(asked.viewing)
@@ -110,10 +104,10 @@ class Desktop:
 
 @asynccontextmanager
 async def open_desktop(
-    settings: HostSettings, owner: str, store: Store, blobs: Blobs, spawner: Spawner
+    settings: HostSettings, owner: str, store: Store, parcels: Parcels, spawner: Spawner
 ) -> AsyncIterator[Desktop]:
     await store.run(records.recover)
-    desktop = Desktop(settings, owner, store, blobs, spawner.environment)
+    desktop = Desktop(settings, owner, store, parcels, spawner.environment)
     try:
         yield desktop
     finally:

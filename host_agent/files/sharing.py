@@ -3,33 +3,29 @@
 import asyncio
 import mimetypes
 import os
-import time
-from collections.abc import AsyncIterator
 from pathlib import Path
 
 from host_agent.api.files import Fetched, FetchPath
 from host_agent.api.values import Action, File
 from host_agent.errors import ProblemError
+from host_agent.files.parcels import Parcels
 from host_agent.gate import situation_of
 from host_agent.policy.judgement import judge
 from host_agent.rights import Rights
-from host_agent.store import sessions, turns
+from host_agent.store import sessions
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store
-from relay.files import Blobs
 
 LARGEST_FILE = 50_000_000  # bytes
 MOST_LISTED = 20
-KEPT_SECONDS = 7 * 24 * 3600  # for a gateway that is away
 
 
 class Sharing:
-    def __init__(self, store: Store, rights: Rights, blobs: Blobs) -> None:
+    def __init__(self, store: Store, rights: Rights, parcels: Parcels) -> None:
         self._store = store
         self._owner, self._offer = rights.owner, rights.offer
-        self._blobs = blobs
+        self._parcels = parcels
         self._private = [_real(path) for path in rights.offer.private]
-        self._pruned_at = 0.0
 
     async def fetch(self, order: FetchPath) -> Fetched:
         known = await self._store.run(sessions.find, order.session)
@@ -58,21 +54,8 @@ class Sharing:
     async def pack(self, path: Path) -> File:
         """Keep a copy of the file as it is now, for the gateway to fetch."""
         data = await asyncio.to_thread(self._read, path)
-
-        async def chunks() -> AsyncIterator[bytes]:
-            yield data
-
-        await self.prune()
-        blob = await self._blobs.put(chunks(), LARGEST_FILE)
         media_type = mimetypes.guess_type(path.name)[0] or "application/octet-stream"
-        return File(name=path.name, media_type=media_type, size=blob.size, digest=blob.digest)
-
-    async def prune(self) -> None:
-        if time.time() - self._pruned_at > 3600:
-            self._pruned_at = time.time()
-            waiting = await self._store.run(turns.unfinished)
-            needed = {file.digest for turn in waiting for file in turn.files}
-            await asyncio.to_thread(self._blobs.prune, KEPT_SECONDS, needed)
+        return await self._parcels.pack(path.name, media_type, data)
 
     def _require_readable(self, session: SessionRecord, path: Path) -> None:
         """A guest gets what an agent could read for them unasked: no credentials, for one."""

@@ -1,20 +1,20 @@
 """Puts review together, and carries out its orders."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from host_agent.api import review as api
 from host_agent.api.invokes import Receipt
-from host_agent.api.values import File
 from host_agent.errors import ProblemError
+from host_agent.files.parcels import Parcels
 from host_agent.invokes import InvokeTable, OrderT
 from host_agent.observers import Observed, Observer
 from host_agent.processes import Spawner
 from host_agent.review import landing, patches
-from host_agent.review.git import LARGEST_OUTPUT, Checkout
+from host_agent.review.git import Checkout
 from host_agent.review.history import History
 from host_agent.review.observer import Reviewer
 from host_agent.review.occupancy import Occupancy
@@ -24,17 +24,16 @@ from host_agent.store import sessions
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store
 from host_agent.workstation import Offer
-from relay.files import Blobs
 
 Obey = Callable[[OrderT, SessionRecord], Awaitable[Receipt]]
 
 
 class Review:
     def __init__(
-        self, store: Store, offer: Offer, spawner: Spawner, blobs: Blobs, folder: Path
+        self, store: Store, offer: Offer, spawner: Spawner, parcels: Parcels, folder: Path
     ) -> None:
         self._store = store
-        self._blobs = blobs
+        self._parcels = parcels
         self.occupancy = Occupancy()
         self.worktrees = Worktrees(folder / "worktrees")
         self._history = History(store, self.occupancy, folder.resolve() / "indexes")
@@ -67,16 +66,9 @@ class Review:
         return api.Diff(
             changes=found.changes,
             hunks=await asyncio.to_thread(patches.preview, patch),
-            patch=await self._keep(patch) if whole else None,
-        )
-
-    async def _keep(self, patch: bytes) -> File:
-        async def chunks() -> AsyncIterator[bytes]:
-            yield patch
-
-        blob = await self._blobs.put(chunks(), 2 * LARGEST_OUTPUT)  # redaction can lengthen it
-        return File(
-            name="changes.patch", media_type="text/x-diff", size=blob.size, digest=blob.digest
+            patch=await self._parcels.pack("changes.patch", "text/x-diff", patch)
+            if whole
+            else None,
         )
 
     async def _undo(self, order: api.Undo, session: SessionRecord) -> api.Undone:

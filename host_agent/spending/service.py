@@ -1,12 +1,13 @@
 """Joins spending to the host: an observer for each turn, and the orders about budgets and usage."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from datetime import date, timedelta
 
 from host_agent.api.spending import RaiseBudget, ReportUsage, UsageReport
 from host_agent.api.values import File
 from host_agent.errors import ProblemError
+from host_agent.files.parcels import Parcels
 from host_agent.invokes import InvokeTable
 from host_agent.observers import Observed, Observer
 from host_agent.spending import ledger, tables
@@ -15,14 +16,13 @@ from host_agent.spending.observer import Bookkeeper
 from host_agent.spending.settings import Budgets
 from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
-from relay.files import Blobs
 
 
 class Spending:
-    def __init__(self, store: Store, budgets: Budgets, blobs: Blobs) -> None:
+    def __init__(self, store: Store, budgets: Budgets, parcels: Parcels) -> None:
         self._store = store
         self._budgets = budgets
-        self._blobs = blobs
+        self._parcels = parcels
 
     def observe(self, observed: Observed) -> Observer:
         if observed.harness.capabilities.takes_commands:  # it calls no model
@@ -53,12 +53,7 @@ class Spending:
 
     async def _chart(self, tokens: Mapping[date, int]) -> File:
         png = await asyncio.to_thread(_draw, tokens)
-
-        async def whole() -> AsyncIterator[bytes]:
-            yield png
-
-        blob = await self._blobs.put(whole(), len(png))
-        return File(name="usage.png", media_type="image/png", size=blob.size, digest=blob.digest)
+        return await self._parcels.pack("usage.png", "image/png", png)
 
 
 def _draw(tokens: Mapping[date, int]) -> bytes:

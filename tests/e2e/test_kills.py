@@ -95,5 +95,5 @@ async def test_a_host_killed_during_an_approval_never_runs_the_command(orcalink,
     await chat.tap(interrupted, "Resume")
     await until("the old card to close", lambda: "Allow" not in card.buttons)
     await chat.tap(await chat.sees(button="Allow"), "Allow")
-    await until("the result", lambda: results(chat))
+    await until("the result", lambda: "Finished." in "".join(results(chat)))
     assert orcalink.read("proof") == "ran\n"

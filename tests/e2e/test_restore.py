@@ -105,7 +105,7 @@ async def test_a_restored_gateway_repeats_no_order_and_revives_no_invite(orcalin
     await go_back(orcalink, "gateway")
     orcalink.start("host")
     await chat.sees("Still wanted?", seconds=60)
-    await chat.sees("will not repeat it")
+    await chat.sees("too old to send now")
     await all_before_is_over(chat)
 
     assert orcalink.read("proof") == "once\n"

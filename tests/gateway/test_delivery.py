@@ -145,3 +145,21 @@ def test_group_and_bot_rates_apply_on_top():
     assert pace.wait("a", 0, direct=False, spare=False) >= 60
     pace.calling("b", 0)
     assert 1 <= pace.wait("c", 0, direct=True, spare=False) < 2
+
+
+async def test_a_long_card_is_cut_up_once_and_not_again_for_each_page(office, host):
+    measured = []
+
+    class Measuring(MemoryChannel):
+        def fits(self, card):
+            measured.append(card)
+            return super().fits(card)
+
+    await office.restart(chat := Measuring())
+    await chat.say("write")
+    await host.answer(await host.gets(Prompt), "\n\n".join(PARAGRAPHS))
+    await chat.sees("Paragraph 3")
+    await office.settled()
+    assert (
+        len([card for card in measured if len(card.body) == 4 and card.title and card.footer]) == 1
+    )

@@ -327,3 +327,14 @@ def test_a_link_warns_of_an_address_that_falls_short(address, warnings):
 def test_mistaken_ice_settings_say_what_to_write(settings, advice):
     with pytest.raises(ValidationError, match=advice):
         IceSettings(**settings)
+
+
+async def test_end_reaches_a_workstation_that_was_long_away(office, chat, host, browser):
+    await watch(office, browser)
+    await office.host_leaves()
+    await chat.say("/desktop stop")
+    await office.stored(tables.outbox, 1)
+    office.ahead = 16 * 60
+    host.connect()
+    await office.stored(tables.outbox, 0)
+    assert host.got(api.StopViewing)

@@ -2,7 +2,12 @@
 
 import pytest
 
-from host_agent.api.events import ApprovalAsked, Noticed, ToolCalled, TurnEnded
+from host_agent.api.events import (
+    ApprovalAsked,
+    Noticed,
+    ToolCalled,
+    TurnEnded,
+)
 from tests.support.agents import claude
 from tests.support.model import Call, Say, Shell, Write
 
@@ -25,9 +30,14 @@ async def test_a_loop_is_steered_then_has_to_ask_then_is_stopped(host, model):
     asked = await host.asked(turn)
     assert notices(host) == ["loop_steered", "loop_constrained"]
     assert "You are repeating" in model.heard()
-    await host.decide(asked, "always")
+    assert not asked.rule
 
-    ended = await host.ended(turn)
+    count = 1
+    while isinstance(
+        ended := await host.sees(ApprovalAsked | TurnEnded, turn, count), ApprovalAsked
+    ):
+        await host.decide(ended, "allow")
+        count += 1
     assert (ended.outcome, ended.problem.code) == ("stopped", "loop_stopped")
     assert 16 <= host.read("proof").count("x") < 30
     assert ended.usage.output_tokens >= 16 * 20 and ended.usage.cost_usd is None
