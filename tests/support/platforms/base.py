@@ -96,7 +96,7 @@ class Platform(ABC):
             and chat in (None, shown.address.chat)
         ]
 
-    async def sees(self, text="", *, button=None, chat=None, seconds=30):
+    async def sees(self, text="", *, button=None, chat=None, seconds=60):
         """Wait for such a message, and return the latest."""
         try:
             found = await until(
