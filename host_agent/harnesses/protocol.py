@@ -118,6 +118,12 @@ class Result:
     problem: Problem | None = None  # the turn failed, but the agent can take another
     usage: Usage | None = None
 
+    def then(self, later: "Result") -> "Result":
+        """For a turn that took the harness two of its own."""
+        usage = self.usage + later.usage if self.usage and later.usage else later.usage
+        answer = "\n\n".join(filter(None, [self.answer, later.answer]))
+        return Result(answer, later.problem or self.problem, usage or self.usage)
+
 
 class Turn(Protocol):
     """The host's side of a turn. `permit` and `question` may take hours, and run side by side."""

@@ -192,19 +192,13 @@ class ClaudeAgent:
             self._unprompted.append(result)
             return
         exchange.prompt_ids -= answered
-        exchange.so_far = _joined(exchange.so_far, result)
+        exchange.so_far = exchange.so_far.then(result)
         if not exchange.prompt_ids:
             self._exchange = None
             exchange.result.set_result(exchange.so_far)
 
     def _logged_out(self, detail: str) -> ProblemError:
         return ProblemError("login_expired", detail, command=f"{self._program} auth login")
-
-
-def _joined(first: Result, second: Result) -> Result:
-    usage = first.usage + second.usage if first.usage and second.usage else second.usage
-    answer = "\n\n".join(filter(None, [first.answer, second.answer]))
-    return Result(answer, second.problem or first.problem, usage)
 
 
 async def _message(prompt: Input, prompt_id: str) -> AsyncIterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """One running Codex, with one thread: takes turns, and knows what goes on between them."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -45,6 +46,7 @@ class CodexAgent:
         self._skills: dict[str, Skill] = {}
         self._unreported: list[Report] = []
         self._exchange: Exchange | None = None
+        self._steering = asyncio.Lock()
         self._running: set[str] = set()  # turns and commands; a subagent's can outlast ours
         self._totals: dict[str, Tokens] = {}  # by thread
         self._permissions = Permissions(lambda: self._exchange, launch.tools, home)
@@ -72,12 +74,11 @@ class CodexAgent:
         assert prompt, "Codex never speaks unprompted"
         while self._unreported:
             await turn.report(self._unreported.pop(0))
-        exchange = self._exchange = Exchange(turn, self._thread)
-        try:
-            await self._begin(prompt)
-            result = await self._server.wait_for(exchange.result)
-        finally:
-            self._exchange = None
+        result, missed = await self._take(prompt, turn)
+        # Codex accepts a steer in a turn's last moment, and then ends without acting on it.
+        while missed and not result.problem:
+            more, missed = await self._take(Input("\n\n".join(missed)), turn)
+            result = result.then(more)
         if result.problem and result.problem.code == "login_expired":
             # Raised, since only a new process is sure to see a new login.
             login = f"{self._program} login"
@@ -85,18 +86,33 @@ class CodexAgent:
         return result
 
     async def steer(self, text: str) -> bool:
-        if not (self._exchange and self._exchange.id):
+        exchange = self._exchange
+        if not exchange or not exchange.id or exchange.result.done():
             return False
-        where = {"threadId": self._thread, "expectedTurnId": self._exchange.id}
-        try:
-            await self._server.call("turn/steer", Message, input=[_text(text)], **where)
-        except ProblemError:  # it refused, or it died or was stopped meanwhile
-            return False
+        where = {"threadId": self._thread, "expectedTurnId": exchange.id}
+        async with self._steering:
+            exchange.steers.append(text)
+            try:
+                await self._server.call("turn/steer", Message, input=[_text(text)], **where)
+            except ProblemError:  # it refused, or it died or was stopped meanwhile
+                del exchange.steers[-1:]
+                return False
         return True
 
     async def close(self) -> None:
         await self._server.close()
         await self._hook.close()
+
+    async def _take(self, prompt: Input, turn: Turn) -> tuple[Result, list[str]]:
+        """One turn of Codex's. Also returns the steers that the model never saw."""
+        exchange = self._exchange = Exchange(turn, self._thread)
+        try:
+            await self._begin(prompt)
+            result = await self._server.wait_for(exchange.result)
+            async with self._steering:  # one under way may yet be refused
+                return result, exchange.steers
+        finally:
+            self._exchange = None
 
     async def _open(self) -> None:
         folder, wanted = str(self._launch.folder), self._launch.conversation

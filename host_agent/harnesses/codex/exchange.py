@@ -22,6 +22,9 @@ class Exchange:
         self._said: list[Item] = []  # since the last tool call
         self._usage: Usage | None = None
         self._retries = 0
+        self.steers: list[str] = []  # given to Codex, and not yet before the model
+        self._inputs = 0  # the prompt and steers that Codex has added since the model last spoke
+        self._prompted = False
 
     async def called(self, call: ToolCall) -> None:
         self._calls.add(call.id)
@@ -53,9 +56,15 @@ class Exchange:
             await self._hear_own(method, news)
 
     async def _hear_own(self, method: str, news: Notification) -> None:
+        if method == "item/started" and news.item.type != "userMessage":
+            del self.steers[: self._inputs]
+            self._inputs = 0
         match method, news.item.type:
             case "turn/started", _:
                 self.id = news.turn.id
+            case "item/started", "userMessage":
+                self._inputs += self._prompted
+                self._prompted = True
             case "item/agentMessage/delta", _:
                 await self.turn.report(Text(text=news.delta))
             case "item/completed", "agentMessage":

@@ -9,6 +9,7 @@ import pytest
 
 from host_agent.api import events
 from host_agent.api.attach import Attach, ListPast
+from host_agent.api.events import Text
 from host_agent.api.values import Setup
 from host_agent.harnesses.codex import KIND, hook, threads
 from host_agent.harnesses.codex.messages import Notification
@@ -291,3 +292,17 @@ async def test_a_steer_that_codex_dies_before_taking_runs_as_the_next_turn(
 def test_an_oddly_shaped_field_does_not_hide_the_end_of_a_turn():
     ended = {"turn": {"id": "t", "status": "completed", "error": "new shape"}, "item": None}
     assert Notification.model_validate(ended).turn.status == "completed"
+
+
+async def test_a_steer_that_codex_accepts_but_never_acts_on_still_runs(host, model, monkeypatch):
+    call = AppServer.call
+
+    async def swallowing_steers(server, method, *more, **params):
+        return None if method == "turn/steer" else await call(server, method, *more, **params)
+
+    monkeypatch.setattr(AppServer, "call", swallowing_steers)
+    first = await host.prompt(model.script(Say("First."), hold := Hold()))
+    await host.sees(Text, first)
+    assert (await host.turn(model.script(Say("Second.")), steers=True)).steered
+    hold.release()
+    assert (await host.ended(first)).answer == "First.\n\nSecond."
