@@ -10,6 +10,9 @@ from host_agent.api.values import Action, Model, Problem, Question, Usage
 from host_agent.processes import Spawner
 from host_agent.settings import HarnessSettings
 
+# Anthropic Messages, OpenAI Responses, OpenAI Chat Completions.
+Api = Literal["messages", "responses", "chat"]
+
 
 @dataclass(frozen=True)
 class Capabilities:
@@ -23,6 +26,8 @@ class Capabilities:
     gates_everything: bool = True
     # It repeats a call within moments as part of its ordinary work, such as polling a command.
     calls_in_bursts: bool = False
+    # What it can talk to a `Provider` in, in order of preference.
+    speaks: tuple[Api, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -170,12 +175,22 @@ class ToolServer:
 
 
 @dataclass(frozen=True)
+class Provider:
+    """Takes every model call of a session, and is sent none of the user's own credentials."""
+
+    url: str  # on loopback, without `/v1`
+    token: str = field(repr=False)  # sent as a bearer token or as `x-api-key`
+    api: Api  # one that the harness `speaks`
+
+
+@dataclass(frozen=True)
 class Launch:
     folder: Path
     model: str = ""
     effort: str = ""
     instructions: str = ""  # appended to the harness's own system prompt
     tools: ToolServer | None = None  # besides the harness's own servers
+    provider: Provider | None = None  # serves `model`, in place of the harness's own vendor
     confinement: tuple[str, ...] = ()  # what `Spawner.spawn` has to start it `within`
     conversation: Conversation | None = field(default=None, compare=False)
 
