@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from host_agent.api.events import TurnEnded
 from host_agent.api.values import Tally
+from host_agent.checks.observation import read_tests
 from host_agent.harnesses.protocol import Input, Launch, Report, ToolCall, ToolResult
 from host_agent.observers import Observed, Observer
 from host_agent.review import records
@@ -12,7 +13,6 @@ from host_agent.review.git import Checkout
 from host_agent.review.history import History
 from host_agent.review.placement import Placement
 from host_agent.review.records import Recording
-from host_agent.review.tallies import tally
 from host_agent.store.transaction import Store
 
 UNDONE = """\
@@ -64,7 +64,7 @@ class Reviewer(Observer):
                 self._commands.add(call)
             case ToolResult(id=call, output=output) if call in self._commands:
                 self._commands.remove(call)
-                self._tests = tally(output) or self._tests
+                self._tests = read_tests(output) or self._tests
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         turn, checkout = self.observed.turn, self._checkout

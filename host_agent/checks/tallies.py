@@ -1,12 +1,10 @@
 """Reads how many tests passed and failed from what their runner printed. Pure."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from host_agent.api.values import Tally
 
-READ = 200_000  # characters, from the end
-COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 COUNT = re.compile(r"(\d{1,9}) (passed|failed|error)")
 # Summaries that spell out their counts. Lines that count files or suites do not match.
 SUMMARY = re.compile(
@@ -23,9 +21,9 @@ GO_TEST = re.compile(r"(?m)^--- (PASS|FAIL): ")
 GO_PACKAGE = re.compile(r"(?m)^(ok|FAIL) *\t\S+(?:\t[\d.]+s|\t\(cached\)| \[\w+ failed\])")
 
 
-def tally(output: str) -> Tally | None:
+def tally(lines: Sequence[str]) -> Tally | None:
     """The sum of every run in one command's output."""
-    text = COLOUR.sub("", output[-READ:]).replace("\r\n", "\n")
+    text = "\n".join(lines)
     runs = [*_summaries(text), *_unittest(text), _go(text)]
     passed, failed = map(sum, zip(*runs, strict=True))
     return Tally(passed=passed, failed=failed) if passed or failed else None

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from host_agent.api.values import Tally
-from host_agent.review.tallies import tally
+from host_agent.checks.observation import read_tests
 
 SUITE = """
 import unittest
@@ -31,11 +31,11 @@ async def test_a_turn_ends_with_the_counts_of_its_tests(host, runner):
 )
 def test_other_runners_are_read(runner, passed):
     output = (Path(__file__).with_name("outputs") / f"{runner}.txt").read_text("utf-8")
-    assert tally(output) == tally(output.replace("\n", "\r\n")) == Tally(passed=passed, failed=1)
+    assert read_tests(output) == read_tests(output.replace("\n", "\r\n")) == Tally(passed=passed, failed=1)
 
 
 @pytest.mark.parametrize(
     "output", ["", "no tests ran in 0.01s", "Found 3 errors in 2 files", "All 5 passed, I think."]
 )
 def test_other_output_has_no_counts(output):
-    assert tally(output) is None
+    assert read_tests(output) is None

@@ -1,0 +1,18 @@
+"""A command's output as lines that are safe to match patterns against. Pure."""
+
+from wcwidth import strip_sequences
+
+READ = 500_000  # characters, from each end
+LONGEST_LINE = 1000  # which also bounds what any pattern can cost
+
+
+def lines_of(output: str) -> list[str]:
+    """Without colour. A line that was written over, as by a progress bar, is as it ended."""
+    if len(output) > 2 * READ:
+        output = f"{output[:READ]}\n…\n{output[-READ:]}"
+    last = (line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
+    return [strip_sequences(line[:LONGEST_LINE]).rstrip() for line in last]
+
+
+def cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
