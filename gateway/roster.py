@@ -23,6 +23,11 @@ class RosterChanged:
     """The signal that the relay must be told."""
 
 
+@dataclass(frozen=True)
+class PresenceChanged:
+    """The signal that a workstation has come or gone."""
+
+
 def current(tx: Tx) -> Roster:
     members = (
         Member(Peer(host.certificate), host.credential_hash)

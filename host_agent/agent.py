@@ -11,6 +11,7 @@ from host_agent import attach, deciding, orders, queries
 from host_agent.api import invokes as api
 from host_agent.api.attach import Attach, ListPast
 from host_agent.api.files import FetchPath
+from host_agent.api.mesh import Introduce
 from host_agent.api.sharing import SetShare
 from host_agent.awake import Awake
 from host_agent.briefing import Briefing
@@ -22,6 +23,7 @@ from host_agent.files.send_file import send_file_tool
 from host_agent.files.sharing import LARGEST_FILE, Sharing
 from host_agent.guard.observer import Guard
 from host_agent.invokes import InvokeTable
+from host_agent.mesh.peers import Peers
 from host_agent.observers import EmptyAnswer
 from host_agent.orca.callers import Callers, Connected
 from host_agent.orca.listener import open_listener
@@ -40,6 +42,7 @@ from host_agent.workstation import Offer, choose_default, load_harnesses
 from relay.errors import LinkError
 from relay.files import Blobs
 from relay.link import Handler, Link, OnLink
+from relay.mesh import Mesh
 from relay.transfer import file_handlers
 from storage.migrate import StoreError
 
@@ -52,6 +55,7 @@ PUSH_RETRY_SECONDS = 1
 class Host:
     handlers: Mapping[str, Handler]
     on_link: OnLink
+    mesh: Mesh
     banner: str
     # Takes over the projects of these settings. Running turns go on as they began.
     reload: Callable[[HostSettings], Awaitable[None]]
@@ -95,6 +99,7 @@ async def open_host(
         desktop = await stack.enter_async_context(
             open_desktop(settings, owner, store, parcels, spawner)
         )
+        peers = Peers(settings.peers, owner)
         awake = Sessions(store, offer)
         confine = partial(Confinement, settings, spawner, private)
         teams = Teams(store, rights, awake, review, spawner, confine)
@@ -123,8 +128,11 @@ async def open_host(
         spending.serve(table)
         teams.serve(table)
         desktop.serve(table)
-        handlers = table.handlers | file_handlers(blobs, LARGEST_FILE)
-        yield Host(handlers, partial(_announce, store), banner, partial(_reload, store, rights))
+        table.live(Introduce, peers.introduce)
+        files = file_handlers(blobs, LARGEST_FILE)
+        peers.serve_files(files)
+        announce, reload = partial(_announce, store), partial(_reload, store, rights)
+        yield Host(table.handlers | files, announce, peers.mesh, banner, reload)
 
 
 def _serve_sessions(table: InvokeTable, store: Store, rights: Rights, awake: Sessions) -> None:

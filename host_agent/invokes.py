@@ -98,14 +98,17 @@ class InvokeTable:
 
     def _add(self, kind: type[InvokeT], reply: Callable[[InvokeT], Awaitable[bytes]]) -> None:
         async def handle(_link: Link, body: bytes) -> bytes:
-            try:
-                invoke = kind.model_validate_json(body)
-            except ValidationError as error:
-                fields = ", ".join(".".join(map(str, e["loc"])) or "body" for e in error.errors())
-                raise LinkError(ErrorCode.BAD_REQUEST, f"{kind.name}: bad {fields}") from None
-            return await reply(invoke)
+            return await reply(parse(kind, body))
 
         self.handlers[kind.name] = handle
+
+
+def parse(kind: type[InvokeT], body: bytes) -> InvokeT:
+    try:
+        return kind.model_validate_json(body)
+    except ValidationError as error:
+        fields = ", ".join(".".join(map(str, e["loc"])) or "body" for e in error.errors())
+        raise LinkError(ErrorCode.BAD_REQUEST, f"{kind.name}: bad {fields}") from None
 
 
 def _claim(tx: Transaction, key: str) -> bytes | None:

@@ -3,7 +3,7 @@
 import os
 import platform
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -11,10 +11,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    HttpUrl,
     field_validator,
     model_validator,
 )
 
+from host_agent.api.mesh import Api
 from host_agent.api.values import MODES, Mode, Right
 from host_agent.policy.rules import ApprovalRule, Rules, parse_rule
 from host_agent.spending.settings import Budgets
@@ -121,6 +123,22 @@ class HarnessSettings(_Table):
         return value
 
 
+class PeerSettings(_Table):
+    """Another workstation that may link with this one, and what it may use here."""
+
+    owner: Name | None = None  # None is this workstation's own
+    services: Annotated[tuple[Name, ...], Listed] = ()
+    projects: Annotated[tuple[str, ...], Listed] = ()  # in which it may start workers
+
+
+class ServiceSettings(_Table):
+    """A model server that this workstation can reach, and lends to its peers."""
+
+    url: HttpUrl
+    token: str = Field(default="", repr=False)
+    apis: Annotated[tuple[Annotated[Api, Folded], ...], Listed] = get_args(Api)
+
+
 class HostSettings(_Table):
     name: str = Field(default_factory=lambda: platform.node().partition(".")[0] or "workstation")
     owner: str | None = None
@@ -140,6 +158,19 @@ class HostSettings(_Table):
     budgets: Budgets = Budgets()
     projects: dict[str, ProjectSettings] = {}
     harnesses: dict[Name, HarnessSettings] = {}
+    peers: dict[Name, PeerSettings] = {}
+    services: dict[Name, ServiceSettings] = {}
+
+    @model_validator(mode="after")
+    def _grants_exist(self) -> Self:
+        for peer, grants in self.peers.items():
+            if missing := sorted(set(grants.services) - set(self.services)):
+                raise ValueError(
+                    f"peer {peer} is given {missing[0]}: add [host.services.{missing[0]}]"
+                )
+            if missing := sorted(set(grants.projects) - set(self.projects)):
+                raise ValueError(f"peer {peer} is given {missing[0]}: add it to [host.projects]")
+        return self
 
     @model_validator(mode="after")
     def _mode_within_cap(self) -> Self:

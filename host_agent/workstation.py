@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from host_agent.api.values import MODES, Setup, Workstation
+from host_agent.api.values import MODES, PeerName, Setup, Workstation
 from host_agent.errors import HostError, ProblemError
 from host_agent.harnesses.protocol import Harness, Kind
 from host_agent.policy import lowest
@@ -38,6 +38,7 @@ class Offer:
             modes=MODES[: MODES.index(settings.max_mode) + 1],
             shells=tuple(n for n in usable if self.harnesses[n].capabilities.takes_commands),
             capacity=settings.max_processes,
+            peers=tuple(PeerName(name=n, owner=p.owner or "") for n, p in settings.peers.items()),
         )
 
     def harness(self, name: str) -> Harness:

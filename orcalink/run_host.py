@@ -111,7 +111,13 @@ async def serve(
                 announce(f"Project {name}: {project.path}")
             announce(host.banner)
         attendant = Attendant(plan, host)
-        spoke = Spoke(plan.identity, pairing, handlers=host.handlers, on_link=attendant.on_link)
+        spoke = Spoke(
+            plan.identity,
+            pairing,
+            handlers=host.handlers,
+            on_link=attendant.on_link,
+            mesh=host.mesh,
+        )
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(answer_errands(plan.folder, attendant.run))
             await spoke.run()

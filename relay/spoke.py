@@ -6,12 +6,13 @@ import secrets
 from collections.abc import Mapping
 
 from relay.backoff import Backoff
-from relay.circuit import Circuit
 from relay.connection import Connection, connect
-from relay.envelope import HEARTBEAT, ONLINE, Frame, Hello, Kind
+from relay.dialler import Dialler
+from relay.envelope import HEARTBEAT, ONLINE, Hello, Kind
 from relay.errors import ErrorCode, LinkError
 from relay.identity import Identity
 from relay.link import Handler, Link, OnLink
+from relay.mesh import Mesh
 from relay.pairing import Membership
 from relay.responder import Responder
 
@@ -28,12 +29,14 @@ class Spoke:
         *,
         handlers: Mapping[str, Handler],
         on_link: OnLink,
+        mesh: Mesh | None = None,
         heartbeat: float = HEARTBEAT,
     ) -> None:
         self._identity = identity
         self._membership = membership
         self._on_link = on_link
         self._responder = Responder(handlers, self._linked)
+        self._mesh = mesh or Mesh({}, lambda: None)
         self._heartbeat = heartbeat
 
     async def run(self) -> None:
@@ -46,7 +49,7 @@ class Spoke:
             instance=secrets.token_hex(8),
         )
         backoff, trouble = Backoff(), None
-        async with self._responder:
+        async with self._responder, self._mesh.responder:
             while True:
                 try:
                     async with connect(url, hello, self._heartbeat) as connection:
@@ -63,59 +66,23 @@ class Spoke:
 
     async def _follow(self, connection: Connection) -> None:
         gateway = self._membership.gateway.id
-        dialler = _Dialler(self._identity, gateway, connection, self._responder)
-        try:
-            while True:
-                frame = await connection.receive()
-                if frame.src == gateway:
-                    dialler.receive(frame)
-        finally:
-            dialler.stop()
+        dialler = Dialler(self._identity, gateway, connection.send, self._responder)
+        with self._mesh.connected(self._identity, connection.send) as from_member:
+            try:
+                while True:
+                    frame = await connection.receive()
+                    if frame.src != gateway:
+                        from_member(frame)
+                    elif frame.kind is not Kind.PRESENCE:
+                        dialler.receive(frame)
+                    elif frame.payload == ONLINE:
+                        dialler.start()
+                    else:
+                        dialler.stop()
+                        log.info("The gateway has left the relay. Waiting for it.")
+            finally:
+                dialler.stop()
 
     async def _linked(self, link: Link) -> None:
         log.info("Linked to the gateway")
         await self._on_link(link)
-
-
-class _Dialler:
-    """Keeps one link open to a device for as long as the relay says that it is present."""
-
-    def __init__(
-        self, identity: Identity, address: str, connection: Connection, responder: Responder
-    ) -> None:
-        self._identity = identity
-        self._address = address
-        self._connection = connection
-        self._responder = responder
-        self._backoff = Backoff()
-        self._circuit: Circuit | None = None
-        self._redial: asyncio.TimerHandle | None = None
-
-    def receive(self, frame: Frame) -> None:
-        if frame.kind is Kind.PRESENCE:
-            self.stop()
-            if frame.payload == ONLINE:
-                self._dial()
-            else:
-                log.info("The gateway has left the relay. Waiting for it.")
-        elif self._circuit:
-            self._circuit.receive(frame)
-
-    def stop(self) -> None:
-        circuit, self._circuit = self._circuit, None
-        if circuit:
-            circuit.close()
-        if self._redial:
-            self._redial.cancel()
-
-    def _dial(self) -> None:
-        self._circuit = Circuit(self._address, self._connection.send, self._responder, self._closed)
-        try:
-            self._circuit.dial(self._identity)
-        except LinkError as error:
-            self._closed(error)
-
-    def _closed(self, why: LinkError) -> None:
-        if self._circuit:
-            log.info("%s Opening a new link.", why)
-            self._redial = asyncio.get_running_loop().call_later(self._backoff.delay(), self._dial)

@@ -10,6 +10,7 @@ from gateway.declarations import declared
 from gateway.lanes import Lanes
 from gateway.links import sync
 from gateway.links.files import fetch_files
+from gateway.links.introductions import keep_introducing
 from gateway.links.line import Line
 from gateway.links.orders import Courier
 from gateway.projection import project
@@ -98,6 +99,8 @@ class Fleet:
                 courier = Courier(store, line, self._blobs, self._about, self._replies)
                 tasks.create_task(courier.run())
                 tasks.create_task(fetch_files(store, line, self._blobs))
+                if greeting.workstation.peers:
+                    tasks.create_task(keep_introducing(store, line))
                 while await grew.wait():
                     grew.clear()
                     cursor = await self._catch_up(line, cursor)

@@ -90,6 +90,13 @@ class Model(Wire):
     efforts: tuple[str, ...] = ()
 
 
+class PeerName(Wire):
+    """Another workstation, by the name in its own settings. Both are in lower case."""
+
+    name: str
+    owner: str = ""  # if none, the same person
+
+
 class Workstation(Wire):
     """What a host offers."""
 
@@ -101,6 +108,7 @@ class Workstation(Wire):
     shells: tuple[str, ...] = ()  # the harnesses that take a prompt as a command
     capacity: int = 0  # agents at once
     shares: tuple[Share, ...] = ()
+    peers: tuple[PeerName, ...] = ()  # those that it would link with
 
 
 class File(Wire):

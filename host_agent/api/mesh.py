@@ -1,0 +1,88 @@
+"""How workstations are introduced, and how one uses a model server of another."""
+
+from typing import Literal
+
+from host_agent.api.invokes import Invoke
+from host_agent.api.values import PeerName, Wire
+
+# Anthropic's Messages, and OpenAI's Responses and Chat Completions.
+Api = Literal["messages", "responses", "chat"]
+
+
+class Nothing(Wire):
+    """The reply that only confirms."""
+
+
+class Contact(PeerName):
+    certificate: str
+    online: bool
+
+
+class Introduce(Invoke[Nothing]):
+    """From the gateway: all the workstations that name this one, and that this one names."""
+
+    name = "mesh.introduce"
+    reply = Nothing
+
+    contacts: tuple[Contact, ...]
+
+
+class Service(Wire):
+    name: str
+    apis: tuple[str, ...]
+
+
+class Services(Wire):
+    services: tuple[Service, ...]
+
+
+class ListServices(Invoke[Services]):
+    """Those that are offered to the caller."""
+
+    name = "service.list"
+    reply = Services
+
+
+class ModelNames(Wire):
+    models: tuple[str, ...]
+
+
+class ListServiceModels(Invoke[ModelNames]):
+    name = "service.models"
+    reply = ModelNames
+
+    service: str
+
+
+class ResponseHead(Wire):
+    status: int
+    headers: dict[str, str]
+
+
+class CallService(Invoke[ResponseHead]):
+    """A POST. The caller picks `call`, so that it can cancel before there is a reply."""
+
+    name = "service.call"
+    reply = ResponseHead
+
+    call: str
+    service: str
+    path: str
+    headers: dict[str, str]
+    body: str  # JSON
+
+
+class ReadService(Invoke[Nothing]):
+    """Waits for more of the response. Its reply is those bytes, bare; none mean the end."""
+
+    name = "service.read"
+    reply = Nothing
+
+    call: str
+
+
+class CancelService(Invoke[Nothing]):
+    name = "service.cancel"
+    reply = Nothing
+
+    call: str

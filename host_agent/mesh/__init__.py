@@ -1,0 +1,1 @@
+"""Links to other workstations, and the models that are lent and borrowed over them."""

@@ -1,0 +1,60 @@
+"""The calling end of a link: it opens a new one whenever the last has closed."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from relay.backoff import Backoff
+from relay.circuit import Circuit
+from relay.envelope import Frame
+from relay.errors import LinkError
+from relay.identity import Identity
+from relay.responder import Responder
+
+log = logging.getLogger(__name__)
+
+
+class Dialler:
+    def __init__(
+        self, identity: Identity, address: str, send: Callable[[Frame], None], responder: Responder
+    ) -> None:
+        self._identity = identity
+        self._address = address
+        self._send = send
+        self._responder = responder
+        self._backoff = Backoff()
+        self._circuit: Circuit | None = None
+        self._redial: asyncio.TimerHandle | None = None
+
+    @property
+    def linked(self) -> bool:
+        link = self._circuit and self._circuit.link
+        return link is not None and not link.closed
+
+    def start(self) -> None:
+        self.stop()
+        self._dial()
+
+    def receive(self, frame: Frame) -> None:
+        if self._circuit:
+            self._circuit.receive(frame)
+
+    def stop(self) -> None:
+        circuit, self._circuit = self._circuit, None
+        if circuit:
+            circuit.close()
+        if self._redial:
+            self._redial.cancel()
+
+    def _dial(self) -> None:
+        self._circuit = Circuit(self._address, self._send, self._responder, self._closed)
+        try:
+            self._circuit.dial(self._identity)
+        except LinkError as error:
+            self._closed(error)
+
+    def _closed(self, why: LinkError) -> None:
+        if self._circuit:
+            level = logging.INFO if self._circuit.link else logging.DEBUG
+            log.log(level, "%s Opening a new link.", why)
+            self._redial = asyncio.get_running_loop().call_later(self._backoff.delay(), self._dial)

@@ -1,0 +1,118 @@
+"""Links between members that their gateway has introduced. The one with the lower id dials."""
+
+import asyncio
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from relay.circuit import Circuit
+from relay.dialler import Dialler
+from relay.envelope import Frame, Kind
+from relay.errors import ErrorCode, LinkError
+from relay.identity import Identity, Peer
+from relay.link import Handler, Link
+from relay.responder import Responder
+
+PING = "link.ping"
+# The relay tells members nothing of each other's presence, so they ask each other.
+PING_SECONDS, PING_TIMEOUT = 5, 15
+
+
+class Mesh:
+    """Give it to a `Spoke`. `changed` is called whenever one of `links` has come or gone."""
+
+    def __init__(self, handlers: dict[str, Handler], changed: Callable[[], None]) -> None:
+        self.links: dict[str, Link] = {}
+        self.responder = Responder(ChainMap({PING: _pong}, handlers), self._attend)
+        self._changed = changed
+        self._online: Mapping[str, bool] = {}
+        self._switchboard: _Switchboard | None = None
+
+    def introduce(self, online: Mapping[str, bool]) -> None:
+        """Replace the ids that may link, each with whether the gateway sees it now."""
+        self._online = online
+        if self._switchboard:
+            self._switchboard.allow(online)
+
+    @contextmanager
+    def connected(
+        self, identity: Identity, send: Callable[[Frame], None]
+    ) -> Iterator[Callable[[Frame], None]]:
+        """For the life of a connection to the relay. Yields what takes other members' frames."""
+        self._switchboard = switchboard = _Switchboard(identity, send, self.responder)
+        switchboard.allow(self._online)
+        try:
+            yield switchboard.receive
+        finally:
+            self._switchboard = None
+            switchboard.allow({})
+
+    async def _attend(self, link: Link) -> None:
+        self.links[link.peer.id] = link
+        self._changed()
+        try:
+            with suppress(LinkError):
+                while True:
+                    await asyncio.sleep(PING_SECONDS)
+                    await link.invoke(PING, b"", timeout=PING_TIMEOUT)
+        finally:
+            del self.links[link.peer.id]
+            link.close()
+            self._changed()
+
+
+async def _pong(_link: Link, _body: bytes) -> bytes:
+    return b""
+
+
+class _Switchboard:
+    """The circuits of one connection."""
+
+    def __init__(
+        self, identity: Identity, send: Callable[[Frame], None], responder: Responder
+    ) -> None:
+        self._identity = identity
+        self._send = send
+        self._responder = responder
+        self._allowed: Mapping[str, bool] = {}
+        self._dialled: dict[str, Dialler] = {}
+        self._answered: dict[str, Circuit] = {}
+
+    def allow(self, online: Mapping[str, bool]) -> None:
+        self._allowed = online
+        for address in self._answered.keys() - online.keys():
+            self._answered.pop(address).close()
+        for address, dialler in list(self._dialled.items()):
+            # A gateway that has just started sees nobody yet. A link that works knows better.
+            if address not in online or not (online[address] or dialler.linked):
+                self._dialled.pop(address).stop()
+        for address in online.keys() - self._dialled.keys():
+            if online[address] and self._identity.peer.id < address:
+                dialler = Dialler(self._identity, address, self._send, self._responder)
+                self._dialled[address] = dialler
+                dialler.start()
+
+    def receive(self, frame: Frame) -> None:
+        try:
+            if frame.kind is Kind.OPEN:
+                self._answer(frame)
+            elif end := self._dialled.get(frame.src) or self._answered.get(frame.src):
+                end.receive(frame)
+            elif frame.kind is Kind.DATA:
+                raise LinkError(ErrorCode.CLOSED, "This link is from before a restart.")
+        except LinkError as error:
+            self._send(Frame(Kind.CLOSE, frame.id, dst=frame.src, payload=error.code.encode()))
+
+    def _answer(self, frame: Frame) -> None:
+        address, caller = frame.src, Peer(frame.payload.decode(errors="replace"))
+        if address not in self._allowed or caller.id != address or address > self._identity.peer.id:
+            raise LinkError(ErrorCode.NOT_ALLOWED, "This device may not open a link.")
+        if earlier := self._answered.get(address):
+            earlier.close()
+
+        def forget(_why: LinkError) -> None:
+            self._answered.pop(address, None)
+
+        circuit = Circuit(address, self._send, self._responder, forget)
+        circuit.answer(self._identity, frame.id, caller)
+        self._answered[address] = circuit
