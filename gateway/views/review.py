@@ -140,4 +140,5 @@ def _tests(words: Words, tests: Tally) -> Paragraph:
     failed = words("review.failed", n=tests.failed) if tests.failed else None
     counts = dotted(words("review.passed", n=tests.passed), failed)
     mark = "❌" if tests.failed else "✅"
-    return Paragraph((Span(words("review.tests"), bold=True), Span(f" {mark} {counts}")))
+    names = (span for name in tests.failing for span in (Span("\n"), Span(name, code=True)))
+    return Paragraph((Span(words("review.tests"), bold=True), Span(f" {mark} {counts}"), *names))

@@ -182,6 +182,7 @@ class Tally(Wire):
 
     passed: int
     failed: int
+    failing: tuple[str, ...] = ()  # the names of the first few, if they could be read
 
 
 class Introduction(Wire):
