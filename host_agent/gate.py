@@ -28,7 +28,7 @@ async def mode_of(store: Store, settings: HostSettings, turn: TurnRecord) -> Mod
     """As it is by now: `/mode`, or steering that quotes others, may have changed it."""
     session = await store.run(sessions.get, turn.session)
     stored = await store.run(turns.find, turn.id)
-    above = await store.run(sessions.get, session.parent) if session.parent else session
+    above = (session.parent and await store.run(sessions.find, session.parent)) or session
     return lowest(session.mode, above.mode, (stored or turn).cap, settings.max_mode)
 
 

@@ -76,6 +76,8 @@ class Session:
 
     def _next(self, tx: Transaction, speaking: bool) -> tuple[SessionRecord, TurnRecord | None]:
         session = sessions.get(tx, self._id)
+        if session.runs_on:
+            return session, None
         if speaking:  # it carries on the last turn's work, so it may do no more than that could
             last = turns.find(tx, self._last.id) or self._last  # its cap may have been lowered
             inherited = last.model_dump(include={"session", "person", "chat", "cap"})

@@ -29,6 +29,8 @@ class SessionRecord(BaseModel):
     parent: str = ""  # the session that it works for, whose mode and budget bound it
     label: str = ""  # its name there
     team: str = ""  # the latest that it leads or works in
+    runs_on: str = ""  # the peer that plays its turns, which are only queued here
+    led_from: str = ""  # the peer that has its parent
     delegating: bool = False  # others do its work, so any change of its own is asked about
 
     def described(self) -> SessionChanged:

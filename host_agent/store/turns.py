@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from host_agent.api.events import Event, Outcome, TurnEnded, TurnStarted
 from host_agent.api.values import Actor, Excerpt, File, Mode, Usage
-from host_agent.store import requests
+from host_agent.store import requests, sessions
 from host_agent.store.tables import turns
 from host_agent.store.transaction import Transaction
 
@@ -92,7 +92,7 @@ def end(tx: Transaction, turn: TurnRecord, ended: TurnEnded) -> None:
 def recover(tx: Transaction, usage_of: Callable[[Transaction, str], Usage | None]) -> set[str]:
     """End the turns that died with the last host. Returns the sessions that have more queued."""
     for turn in unfinished(tx):
-        if turn.state != "queued":
+        if turn.state != "queued" and not sessions.get(tx, turn.session).runs_on:
             outcome: Outcome = "stopped" if turn.state == "stopping" else "interrupted"
             end(tx, turn, TurnEnded(outcome=outcome, usage=usage_of(tx, turn.id)))
     return {turn.session for turn in unfinished(tx)}
