@@ -13,15 +13,13 @@ class StoreError(Exception):
     """A store cannot be used. The text says why, and what to do."""
 
 
-def migrate(connection: Connection, migrations: Path) -> None:
+def migrate(connection: Connection, migrations: Path, name: str) -> None:
     scripts = ScriptDirectory(migrations, version_locations=[str(migrations)])
     known = {script.revision for script in scripts.walk_revisions()}
 
     def steps(current: Sequence[str], _context: MigrationContext) -> list[RevisionStep]:
         if not known.issuperset(current):
-            raise StoreError(
-                f"{connection.engine.url.database} was written by a newer Orcalink. Upgrade."
-            )
+            raise StoreError(f"{name} was written by a newer Orcalink. Upgrade.")
         pending = scripts.iterate_revisions("head", tuple(current) or "base", implicit_base=True)
         return [
             MigrationStep.upgrade_from_script(scripts.revision_map, script)

@@ -1,7 +1,9 @@
 """Tables whose rows are frozen dataclasses."""
 
+import json
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from types import NoneType
+from typing import Any, Generic, TypeVar, get_args, get_type_hints
 
 from pydantic import TypeAdapter
 from sqlalchemy import (
@@ -10,10 +12,13 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    UnaryExpression,
     bindparam,
     func,
+    literal_column,
     select,
 )
+from sqlalchemy.sql.operators import desc_op
 
 from gateway.store.transaction import Tx
 
@@ -33,7 +38,11 @@ class Json(TypeDecorator[Any]):
         self._adapter: TypeAdapter[Any] = TypeAdapter(shape)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else self._adapter.dump_json(value).decode()
+        if value is None:
+            return None
+        # Not `dump_json`, which refuses half a surrogate pair before the store can mend it.
+        plain = self._adapter.dump_python(value, mode="json")
+        return json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return None if value is None else self._adapter.validate_json(value)
@@ -46,6 +55,7 @@ class Records(Generic[T]):
         self.c = table.c
         self._shape = shape
         self._table = table
+        self._optional = {n for n, t in get_type_hints(shape).items() if NoneType in get_args(t)}
         self._select_one = table.select().where(table.c.id == bindparam("wanted"))
         self._update_one = table.update().where(table.c.id == bindparam("wanted"))
 
@@ -64,6 +74,8 @@ class Records(Generic[T]):
         by: tuple[ColumnElement[Any], ...] = (),
         limit: int | None = None,
     ) -> list[T]:
+        if tx.db.dialect.name != "sqlite":  # which breaks ties by age unasked
+            by = (*map(self._none_lowest, by), literal_column("rowid"))
         query = self._table.select().where(*where).order_by(*by).limit(limit)
         return [self._shape(**row) for row in tx.db.execute(query).mappings()]
 
@@ -88,3 +100,11 @@ class Records(Generic[T]):
     def next_position(self, tx: Tx) -> int:
         """For tables that keep their order in a `position` column."""
         return int(tx.db.scalar(select(func.max(self.c.position))) or 0) + 1
+
+    def _none_lowest(self, term: ColumnElement[Any]) -> ColumnElement[Any]:
+        """As in SQLite. Saying so for every column would keep PostgreSQL from using its indexes."""
+        column = term.element if isinstance(term, UnaryExpression) else term
+        if getattr(column, "name", None) not in self._optional:
+            return term
+        descending = isinstance(term, UnaryExpression) and term.modifier is desc_op
+        return term.nulls_last() if descending else term.nulls_first()

@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 
-from storage.database import Database, open_database
+from storage.database import Database, Opener, open_database
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -28,7 +28,7 @@ class Tx:
 class Store:
     def __init__(self, database: Database, clock: Callable[[], float]) -> None:
         self.clock = clock
-        self._database = database
+        self.database = database
         self._listeners: defaultdict[type, list[Callable[[Any], None]]] = defaultdict(list)
 
     async def run(
@@ -36,13 +36,12 @@ class Store:
     ) -> T:
         loop = asyncio.get_running_loop()
 
-        # A listener may hear before the commit, but its own transaction can only run after it.
+        # A listener may hear before the commit, but its own transaction can only run after it:
+        # on either database there is one writer, with one connection.
         def wake(signal: object) -> None:
             loop.call_soon_threadsafe(self._ring, signal)
 
-        return await self._database.run(
-            lambda db: work(Tx(db, self.clock(), wake), *args, **kwargs)
-        )
+        return await self.database.run(lambda db: work(Tx(db, self.clock(), wake), *args, **kwargs))
 
     @contextlib.contextmanager
     def listening(self, kind: type[T], listener: Callable[[T], None]) -> Iterator[None]:
@@ -58,6 +57,8 @@ class Store:
 
 
 @contextlib.asynccontextmanager
-async def open_store(path: Path, clock: Callable[[], float]) -> AsyncIterator[Store]:
-    async with open_database(path, MIGRATIONS) as database:
+async def open_store(
+    path: Path, clock: Callable[[], float], opener: Opener = open_database
+) -> AsyncIterator[Store]:
+    async with opener(path, MIGRATIONS) as database:
         yield Store(database, clock)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from alembic import op
-from sqlalchemy import Boolean, Column, Double, Integer, Text
+from sqlalchemy import Boolean, Column, Double, Integer, LargeBinary, Text
 
 revision = "0001"
 down_revision = None
@@ -56,6 +56,7 @@ TABLES: dict[str, dict[Any, str]] = {
         Double: "seconds expires_at",
     },
     "meanings": {Text: "posting command session person"},
+    "copies": {Double: "at", LargeBinary: "data"},
 }
 INDEXES = {
     "inbox": ["at"],

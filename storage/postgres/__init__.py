@@ -1,0 +1,1 @@
+"""Stores on PostgreSQL. Importing any module here needs the `postgres` extra."""
