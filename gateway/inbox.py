@@ -53,7 +53,7 @@ class Inbox:
                 )
             return False
         origin = _origin(place, message.id)
-        if not self._for_the_bot(tx, person, place, message) or not _first_time(tx, origin):
+        if not self._for_the_bot(tx, person, place, message) or not first_time(tx, origin):
             return False
         person = people.meet(tx, person, message.sender, place)
         board.release(tx, Chat(place.channel, place.chat))
@@ -86,7 +86,7 @@ class Inbox:
             Stranger(tx, press.sender, place).asks(
                 KNOCK if meaning and meaning.command == KNOCK else ""
             )
-        elif _first_time(tx, _origin(place, f"press {press.id}")):
+        elif first_time(tx, _origin(place, f"press {press.id}")):
             call = Call(tx, self.about, person, place)
             board.release(tx, Chat(call.place.channel, call.place.chat))
             attempt(call, partial(dispatch.press, call, press.button, press.text))
@@ -99,7 +99,7 @@ class Inbox:
         text = typed.clean(edit.text)
         parsed = typed.command(text)
         text = parsed[1] if parsed else text
-        if text != turn.text and _first_time(tx, f"{turn.origin} edit {edit.id}"):
+        if text != turn.text and first_time(tx, f"{turn.origin} edit {edit.id}"):
             call = Call(tx, self.about, person, turn.place)
             if text and turn.shell == (parsed is not None and parsed[0] == "sh"):
                 attempt(call, partial(prompts.reword, call, turn, text))
@@ -108,7 +108,7 @@ class Inbox:
 
     def _recall(self, tx: Tx, recall: Recall) -> None:
         turn = self._turn(tx, recall.address, recall.message)
-        if turn and turn.phase in UNFINISHED and _first_time(tx, f"{turn.origin} recall"):
+        if turn and turn.phase in UNFINISHED and first_time(tx, f"{turn.origin} recall"):
             call = Call(tx, self.about, tables.people.one(tx, turn.person), turn.place)
             attempt(call, partial(prompts.stop, call, [turn], only_queued=True))
 
@@ -139,5 +139,6 @@ def _origin(place: Place, event: str) -> str:
     return f"{place.chat_id} {event}"
 
 
-def _first_time(tx: Tx, key: str) -> bool:
+def first_time(tx: Tx, key: str) -> bool:
+    """Claims the key, together with whatever else the transaction does."""
     return not tables.inbox.get(tx, key) and bool(tables.inbox.save(tx, Seen(key, tx.now)))

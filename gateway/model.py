@@ -62,6 +62,7 @@ class Person:
     home: Place | None = None  # their direct chat, on the channel that they used last
     configured: str = ""  # their entry in the settings, as it was last applied
     removed: bool = False  # the record stays, so that nobody else inherits the name
+    timezone: str = ""  # if they chose one
 
     def actor(self, place: Place) -> Actor:
         return Actor(person=self.id, chat="" if place.direct else place.chat_id)
@@ -203,6 +204,8 @@ class Turn:
     phase: Phase = "sending"
     started_at: float | None = None
     activity: Activity = Activity()
+    job: str = ""  # that it is a run of
+    silent: bool = False  # no progress is shown, nor a result that has nothing to say
 
 
 @dataclass(frozen=True)

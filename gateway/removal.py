@@ -5,6 +5,7 @@ from dataclasses import replace
 from gateway import access, outbox, requests, turns
 from gateway.model import UNSENT, Host, Person, Place, Turn, new_id
 from gateway.roster import RosterChanged
+from gateway.schedules import jobs
 from gateway.store import tables
 from gateway.store.transaction import Tx
 from host_agent.api.desktop import StopViewing
@@ -35,6 +36,7 @@ def remove_person(tx: Tx, person: Person) -> None:
 
 def halt_work(tx: Tx, person: Person) -> None:
     """Nothing more is done in this person's name."""
+    jobs.end_forbidden(tx, tables.jobs.c.person == person.id)
     for turn in turns.unfinished(tx, tables.turns.c.person == person.id):
         _stop(tx, turn)
     for request in requests.waiting(tx, *turns.unfinished(tx)):
@@ -71,6 +73,7 @@ def end_share(tx: Tx, host: Host, share: Share, reply_to: Place | None = None) -
         order = SetShare(key=new_id(), actor=Actor(person=host.owner), session="", share=ended)
         outbox.enqueue(tx, host.id, order, reply_to, in_line=True)
         _withdraw_unshared(tx, host)
+        jobs.end_forbidden(tx, tables.jobs.c.host == host.id)
     return found
 
 
@@ -104,6 +107,7 @@ def revoke_host(tx: Tx, host: Host) -> None:
         requests.void(tx, turn)
         turns.end(tx, turn, TurnEnded(outcome="stopped", problem=revoked))
     tables.outbox.delete(tx, tables.outbox.c.host == host.id)
+    jobs.end_forbidden(tx, tables.jobs.c.host == host.id)
 
 
 def _stop(tx: Tx, turn: Turn) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gateway import board, outbox, requests, turns
 from gateway.model import new_id
+from gateway.schedules import jobs
 from gateway.store import tables
 from gateway.store.rows import Note, Outgoing
 from gateway.store.transaction import Tx, open_store
@@ -36,6 +37,7 @@ def _make_safe(tx: Tx) -> None:
     tables.hosts.change(tx, epochs="restored", online=False)
     tables.invites.delete(tx)
     tables.link_codes.delete(tx)
+    jobs.after_restore(tx)
     for turn in turns.unfinished(tx):
         requests.void(tx, turn)
     for posting in tables.postings.find(tx, tables.postings.c.state != "shown"):

@@ -28,7 +28,9 @@ def prune(tx: Tx) -> set[str]:
     tables.requests.delete(tx, tables.requests.c.turn.not_in(select(turns.c.id)))
     postings.delete(tx, postings.c.changed_at < old, postings.c.state != "due")
     tables.meanings.delete(tx, tables.meanings.c.posting.not_in(select(postings.c.id)))
-    unused = sessions.c.id.not_in(select(turns.c.session))
+    jobs = tables.jobs
+    jobs.delete(tx, jobs.c.state == "proposed", jobs.c.created_at < old)
+    unused = sessions.c.id.not_in(select(turns.c.session).union(select(jobs.c.session)))
     sessions.delete(tx, sessions.c.used_at < tx.now - SESSION_SECONDS, unused)
     conversations = tables.conversations
     conversations.delete(tx, conversations.c.session.not_in(select(sessions.c.id)))

@@ -6,10 +6,12 @@ from gateway import board, outbox
 from gateway.board import Audience
 from gateway.fold import fold
 from gateway.model import UNFINISHED, UNSENT, Turn
+from gateway.schedules import jobs
 from gateway.store.records import Condition
 from gateway.store.tables import drafts, hosts, people, sessions, turns
 from gateway.store.tables import outbox as outgoing
 from gateway.store.transaction import Tx
+from gateway.views import schedule
 from gateway.views.phrases import whereabouts
 from gateway.views.progress import held_card, last_progress_card, progress_card
 from gateway.views.result import result_card
@@ -37,7 +39,8 @@ def show(tx: Tx, turn: Turn) -> None:
     card = None
     if turn.phase in UNFINISHED and turn.phase != "held":
         session, host = sessions.one(tx, turn.session), hosts.one(tx, turn.host)
-        if not (session.quiet or session.parent) or (turn.phase == "sending" and not host.online):
+        hidden = session.quiet or session.parent or turn.silent
+        if not hidden or (turn.phase == "sending" and not host.online):
             card = progress_card(to.words, turn, session, host, tx.now)
     if turn.activity.asking and not board.was_seen(tx, f"progress:{turn.id}"):
         card = None  # a new message now would push the request out of sight
@@ -64,12 +67,17 @@ def end(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
     """Close a turn with its result card."""
     session, host = sessions.one(tx, turn.session), hosts.one(tx, turn.host)
     reported_elsewhere = session.parent and turn.phase not in UNSENT
+    silent = ended.silent or (turn.silent and schedule.has_nothing_to_say(ended))
     # A withdrawn turn's end was shown then.
-    if not (ended.silent or reported_elsewhere or turn.phase == "withdrawn"):
+    if not (silent or reported_elsewhere or turn.phase == "withdrawn"):
         board.forget(tx, result_key(turn))  # it was withdrawn, and turned out to be running
         to = audience(tx, turn)
         card, document = result_card(to.words, turn, ended, session, host)
+        if turn.job:
+            card = schedule.as_run(to.words, card, turn, session)
         board.post(tx, to, card, key=result_key(turn), document=document)
+    if turn.job:
+        jobs.run_ended(tx, turn, ended)
     leave_outbox(tx, turn)
     show(tx, fold(turn, ended, tx.now))
 

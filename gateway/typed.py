@@ -9,12 +9,13 @@ from collections.abc import Collection
 _COMMAND = re.compile(r"[/!／！](\w[\w:-]{0,63}?)(?:[.。!！?？:：]?(?:\s+|$)|：)(.*)", re.DOTALL)
 _AROUND = "\"'`“”‘’「」<>.,:;!?。、"
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
+_QUOTES = str.maketrans(dict.fromkeys("'`“”„‟‘’‚«»「」", '"'))
 _UNITS = {
     unit: seconds
     for units, seconds in [
-        ("s sec second seconds 秒", 1),
-        ("m min minute minutes 分 分钟", 60),
-        ("h hr hour hours 小时", 3600),
+        ("s sec secs second seconds 秒", 1),
+        ("m min mins minute minutes 分 分钟", 60),
+        ("h hr hrs hour hours 小时", 3600),
         ("d day days 天", 86400),
     ]
     for unit in units.split()
@@ -41,6 +42,13 @@ def name(text: str) -> str:
 def word(text: str) -> str:
     """A name, code or keyword, in the form in which they are compared."""
     return name(text).casefold()
+
+
+def folded(text: str) -> str:
+    """Lower case, with plain digits, spaces, dashes and quotes. Each character keeps its index."""
+    plain = (unicodedata.normalize("NFKC", each).lower() for each in text)
+    kept = (new if len(new) == 1 else old for old, new in zip(text, plain, strict=True))
+    return re.sub(r"\s", " ", "".join(kept)).translate(_DASHES).translate(_QUOTES)
 
 
 def split(argument: str) -> tuple[str, str]:

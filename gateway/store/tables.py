@@ -22,6 +22,8 @@ from gateway.model import (
     Session,
     Turn,
 )
+from gateway.schedules.job import Job, Miss, Task
+from gateway.schedules.timing import Timing
 from gateway.store.records import Json, Records
 from gateway.store.rows import (
     Document,
@@ -56,7 +58,16 @@ notes = Records(Note, _table("notes", value=Text))
 inbox = Records(Seen, _table("inbox", "at", at=Double))
 codes = Records(Seen, _table("codes", at=Double))
 people = Records(
-    Person, _table("people", role=Text, language=Text, home=PLACE, configured=Text, removed=Boolean)
+    Person,
+    _table(
+        "people",
+        role=Text,
+        language=Text,
+        home=PLACE,
+        configured=Text,
+        removed=Boolean,
+        timezone=Text,
+    ),
 )
 accounts = Records(Account, _table("accounts", person=Text))
 link_codes = Records(LinkCode, _table("link_codes", person=Text, expires_at=Double))
@@ -141,6 +152,8 @@ turns = Records(
         phase=Text,
         started_at=Double,
         activity=Json(Activity),
+        job=Text,
+        silent=Boolean,
     ),
 )
 requests = Records(
@@ -227,6 +240,26 @@ viewings = Records(
         state=Text,
         pass_hash=Text,
         why=Text,
+    ),
+)
+jobs = Records(
+    Job,
+    _table(
+        "jobs",
+        "state due_at",
+        person=Text,
+        place=PLACE,
+        host=Text,
+        session=Text,
+        timing=Json(Timing),
+        task=Json(Task),
+        created_at=Double,
+        state=Text,
+        why=Text,
+        due_at=Double,
+        reckoned_at=Double,
+        turn=Text,
+        missed=Json(Miss),
     ),
 )
 meanings = Records(

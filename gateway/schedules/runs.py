@@ -1,0 +1,129 @@
+"""Makes a turn of each occurrence that falls due, once, or else reports it as missed."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+from gateway import inbox, outbox, prompts, turns
+from gateway.calls import About, Call
+from gateway.model import RefusalError, Session, Turn, new_id
+from gateway.schedules import jobs
+from gateway.schedules.job import NOTHING_TO_REPORT, Job, Miss
+from gateway.schedules.timing import Once, following, latest
+from gateway.store import tables
+from gateway.store.transaction import Tx
+
+GRACE_SECONDS = 3600  # for which a late run is still made
+RETELL_SECONDS = 12 * 3600  # before the chat hears of another miss with the same cause
+
+MAY_STAY_SILENT = f"""
+
+This is a scheduled run. If you find nothing that the user needs to hear, answer with exactly \
+{NOTHING_TO_REPORT} and nothing else."""
+
+
+def run_due(tx: Tx, about: About) -> float | None:
+    """Returns the seconds until more is due: 0 if all that is left waits, None if nothing is."""
+    c = tables.jobs.c
+    jobs.reckon_anew(tx, c.reckoned_at > tx.now)  # the clock was set back
+    due = c.state == "active", c.due_at <= tx.now
+    jobs.end_forbidden(tx, *due)
+    for job in tables.jobs.find(tx, *due, by=(c.due_at,)):
+        _deal_with(Call(tx, about, tables.people.one(tx, job.person), job.place), job)
+    if coming := tables.jobs.first(tx, c.state == "active", c.due_at > tx.now, by=(c.due_at,)):
+        return coming.due_at - tx.now
+    return 0 if tables.jobs.count(tx, *due) else None
+
+
+def run_now(call: Call, job: Job) -> None:
+    if _moved(call.tx, job):
+        raise RefusalError("cron.paused_moved")
+    if _under_way(call.tx, job):
+        raise RefusalError("cron.still_running")
+    _start(replace(call, place=job.place, origin=""), job)
+
+
+def _deal_with(call: Call, job: Job) -> None:
+    tx, zone, oldest = call.tx, jobs.zone_of(call.tx, job), call.tx.now - GRACE_SECONDS
+    if not tables.hosts.one(tx, job.host).online:  # the job waits here, so that nothing piles up
+        if job.due_at <= oldest:
+            _miss(tx, _advance(tx, job, oldest), job.due_at, "away")
+        return
+    first = job.due_at
+    last = latest(job.timing, zone, max(first, oldest), tx.now) or first
+    job = _advance(tx, job, tx.now)
+    if not inbox.first_time(tx, origin := f"cron {job.id} {last:.0f}"):
+        return
+    if first < last or last <= oldest:
+        job = _miss(tx, job, first, "away")
+    if last > oldest:
+        _run(replace(call, origin=origin), job, last)
+
+
+def _run(call: Call, job: Job, due_at: float) -> None:
+    tx = call.tx
+    waiting = len(turns.unfinished(tx, tables.turns.c.person == job.person))
+    if _moved(tx, job):
+        jobs.show(tx, jobs.change(tx, replace(job, state="paused", why="moved")))
+    elif _under_way(tx, job) or waiting >= prompts.MOST_WAITING:
+        _miss(tx, job, due_at, "busy")
+    else:
+        inbox.attempt(call, partial(_start, call, job))
+
+
+def _advance(tx: Tx, job: Job, after: float) -> Job:
+    """With no occurrence left it is paused, so that Run now can make up for a miss."""
+    if due_at := following(job.timing, jobs.zone_of(tx, job), after):
+        return tables.jobs.save(tx, replace(job, due_at=due_at, reckoned_at=tx.now))
+    return tables.jobs.save(tx, replace(job, state="paused"))
+
+
+def _miss(tx: Tx, job: Job, due_at: float, why: Literal["away", "busy"]) -> Job:
+    before = job.missed
+    if before and before.why == why and abs(tx.now - before.told_at) < RETELL_SECONDS:
+        return tables.jobs.save(tx, replace(job, missed=replace(before, due_at=due_at)))
+    job = tables.jobs.save(tx, replace(job, missed=Miss(due_at, why, tx.now)))
+    jobs.show(tx, job)
+    return job
+
+
+def _start(call: Call, job: Job) -> None:
+    tx, task = call.tx, job.task
+    session = _session(tx, job)
+    if stale := [turn for turn in _unfinished(tx, job) if turn.phase == "held"]:
+        prompts.stop(call, stale)  # this run takes its place
+    shell, slash = task.kind == "sh", task.kind == "slash"
+    turn = prompts.submit(call.within(session.id), task.text, shell=shell, slash=slash)
+    turns.show(tx, replace(turn, job=job.id, silent=task.silent))
+    offer = (host := call.host(session)).offer
+    takes_commands = offer and session.setup_on(host).harness in offer.shells
+    if task.silent and task.kind == "prompt" and not takes_commands:
+        outbox.amend_prompt(tx, turn.id, text=task.text + MAY_STAY_SILENT)
+    # A run is not a use: it must not crowd `/sessions`, or decide where the next session begins.
+    tables.sessions.save(tx, session)
+    if isinstance(job.timing, Once):
+        jobs.end(tx, job)
+    else:
+        tables.jobs.save(tx, replace(job, turn=turn.id))
+
+
+def _session(tx: Tx, job: Job) -> Session:
+    session = tables.sessions.one(tx, job.session)
+    if job.task.continues or job.task.kind == "sh":
+        return session
+    return tables.sessions.save(tx, replace(session, id=new_id()))
+
+
+def _unfinished(tx: Tx, job: Job) -> list[Turn]:
+    c = tables.turns.c
+    return turns.unfinished(tx, (c.id == job.turn) | (c.origin == f"resume {job.turn}"))
+
+
+def _under_way(tx: Tx, job: Job) -> bool:
+    return any(turn.phase != "held" for turn in _unfinished(tx, job))
+
+
+def _moved(tx: Tx, job: Job) -> bool:
+    """A group must not hear of what was said in the session elsewhere."""
+    place = tables.sessions.one(tx, job.session).place
+    return place.chat_id != job.place.chat_id and not (place.direct and job.place.direct)

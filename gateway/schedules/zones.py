@@ -1,0 +1,42 @@
+"""Time zones, by the names that people give them."""
+
+import re
+from datetime import UTC, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo, available_timezones
+
+from gateway import typed
+from gateway.model import Host, Person, RefusalError
+
+_OFFSET = re.compile(r"(?:utc|gmt)? ?([+-]) ?(0?[0-9]|1[0-4])(?::?([0-5][0-9]))?")
+_ALIASES = dict.fromkeys(["beijing", "china", "北京", "北京时间", "上海", "中国"], "Asia/Shanghai")
+
+
+def of(person: Person, host: Host | None) -> tzinfo:
+    """The one that they chose, or else the workstation's."""
+    name = person.timezone or (host.offer.timezone if host and host.offer else "")
+    try:
+        return _offset(name) or ZoneInfo(name)
+    except (KeyError, ValueError, OSError):  # the workstation names none that is known here
+        return UTC
+
+
+def named(written: str) -> str:
+    """`Europe/Berlin`, `new york` or `UTC+8`, as it is stored."""
+    if offset := _offset(written):
+        return str(offset)
+    wanted = re.sub(r" ?/ ?", "/", " ".join(typed.word(written).split())).replace(" ", "_")
+    zones = sorted(available_timezones() - {"localtime", "Factory"}, reverse=True)
+    known = {zone.rpartition("/")[2].lower(): zone for zone in zones}
+    known |= {zone.lower(): zone for zone in zones} | _ALIASES
+    if wanted in known:
+        return known[wanted]
+    if meant := typed.nearest(wanted[:60], known):
+        raise RefusalError("cron.zone_mistyped", name=written[:60], meant=known[meant])
+    raise RefusalError("cron.zone_unknown", name=written[:60])
+
+
+def _offset(written: str) -> tzinfo | None:
+    if not (match := _OFFSET.fullmatch(typed.word(written))):
+        return None
+    ahead = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
+    return timezone(ahead if match[1] == "+" else -ahead)
