@@ -9,6 +9,24 @@ MASK = "[redacted]"
 SHORTEST = 8  # masking a shorter value would garble ordinary text
 CREDENTIAL_NAME = re.compile(r"(?i)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|AUTH|HEADERS)(_ID)?$")
 URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+# Guesses at secrets that are not known. Repeats are bounded, or start only where a word does.
+LIKELY_CREDENTIAL = re.compile(
+    r"""
+      -----BEGIN\ [A-Z ]{0,30}PRIVATE\ KEY (?s:.*?) (?:-----END\ [A-Z ]{1,50}-----|\Z)
+    | (?<![\w-]) (?: sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|AIza )
+      [\w-]{16,}
+    | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b | \b(?:hf|npm)_[A-Za-z0-9]{30,} | \b\d{6,12}:[\w-]{30,}
+    | (?<![\w-]) eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
+    | ://[^/:@\s]{0,200}:[^/@\s]{1,200}@
+    | (?i: bearer|authorization:\ ?basic ) \ (?=[\w.~+/-]{0,40}[\d=]) [\w.~+/=-]{12,}
+    | (?: (?i: password|passwd|passphrase|secret|token|(?:api|access|secret|private)[ _-]?key )
+        | 密码|口令|密钥|令牌 )
+      ["'”’]? \ {0,3} (?: [:=：＝是为] | is\b ) \ {0,3} ["'“‘]?
+      (?![$<{]) (?: (?=[!-~]{0,40}[\d!@\#%^&]) [!-~]{6,} | [A-Za-z+/_-]{20,} )
+    | (?: (?i:password|passwd)["']?= | (?:密码|口令)[:：是为]\ ? ) ["']? [A-Za-z]{6,} (?![.(\[\w])
+    """,
+    re.VERBOSE | re.ASCII,
+)
 
 
 def credentials_in(environment: Mapping[str, str]) -> set[str]:
@@ -25,6 +43,15 @@ class Redactor:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
         return text.encode(errors="replace").decode()  # a model can write half a surrogate pair
+
+    def suspects(self, text: str) -> bool:
+        """Whether it holds a known secret, or what looks like a credential."""
+        known = any(secret in text for secret in self._secrets)
+        return known or bool(LIKELY_CREDENTIAL.search(text))
+
+    def warily(self, text: str) -> str:
+        """Also masks what only looks like a credential: for what is kept, or goes elsewhere."""
+        return LIKELY_CREDENTIAL.sub(MASK, self.text(text))
 
     def value(self, value: JsonValue) -> JsonValue:
         match value:

@@ -1,0 +1,1 @@
+"""What outlasts a session: Markdown notes for each project, or a PowerContext server."""

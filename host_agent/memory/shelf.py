@@ -1,0 +1,24 @@
+"""What both kinds of memory can do. Each method refuses with a `ProblemError`."""
+
+from typing import Protocol
+
+from host_agent.api.memory import Notes
+
+PAGE = 10  # notes
+
+
+class Shelf(Protocol):
+    """One project's notes, or one scope."""
+
+    async def browse(self, page: str) -> Notes: ...
+
+    async def search(self, query: str) -> Notes:
+        """The best first."""
+
+    async def add(self, text: str) -> None: ...
+
+    async def forget(self, note: str) -> str:
+        """Returns what it said."""
+
+    async def recall(self, about: str, most_bytes: int) -> str:
+        """What bears on a task, as text for an agent."""
