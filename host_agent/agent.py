@@ -23,6 +23,9 @@ from host_agent.files.send_file import send_file_tool
 from host_agent.files.sharing import LARGEST_FILE, Sharing
 from host_agent.guard.observer import Guard
 from host_agent.invokes import InvokeTable
+from host_agent.mesh.borrowing import Borrowing
+from host_agent.mesh.endpoint import Endpoint
+from host_agent.mesh.lending import lending
 from host_agent.mesh.peers import Peers
 from host_agent.observers import EmptyAnswer
 from host_agent.orca.callers import Callers, Connected
@@ -79,6 +82,7 @@ async def open_host(
     if not settings.projects:
         raise HostError('There is no project. Add one to [host.projects]: shop = "~/code/shop".')
     environments = [environment, *(table.env for table in settings.harnesses.values())]
+    secrets = {*secrets, *(service.token for service in settings.services.values())}
     redactor = Redactor(set(secrets).union(*map(credentials_in, environments)))
     async with AsyncExitStack() as stack:
         try:
@@ -100,6 +104,9 @@ async def open_host(
             open_desktop(settings, owner, store, parcels, spawner)
         )
         peers = Peers(settings.peers, owner)
+        await stack.enter_async_context(lending(settings.name, settings.services, peers))
+        endpoint = Endpoint(peers)
+        stack.push_async_callback(endpoint.close)
         awake = Sessions(store, offer)
         confine = partial(Confinement, settings, spawner, private)
         teams = Teams(store, rights, awake, review, spawner, confine)
@@ -108,6 +115,7 @@ async def open_host(
         orca_url = await stack.enter_async_context(open_listener(callers, tools))
         observers = (
             partial(StillEntitled, store, rights),
+            partial(Borrowing, peers, endpoint),
             spending.observe,
             review.observe,
             partial(Guard, store),
@@ -122,7 +130,7 @@ async def open_host(
         )
         await stack.enter_async_context(awake.running(observers))
         table = InvokeTable(store, rights.authorise)
-        _serve_sessions(table, store, rights, awake)
+        _serve_sessions(table, store, rights, awake, peers)
         table.lookup(FetchPath, sharing.fetch)
         review.serve(table)
         spending.serve(table)
@@ -135,7 +143,9 @@ async def open_host(
         yield Host(table.handlers | files, announce, peers.mesh, banner, reload)
 
 
-def _serve_sessions(table: InvokeTable, store: Store, rights: Rights, awake: Sessions) -> None:
+def _serve_sessions(
+    table: InvokeTable, store: Store, rights: Rights, awake: Sessions, peers: Peers
+) -> None:
     offer = rights.offer
     table.query(api.Hello, partial(queries.hello, rights))
     table.query(api.ReadJournal, queries.read_journal)
@@ -145,7 +155,7 @@ def _serve_sessions(table: InvokeTable, store: Store, rights: Rights, awake: Ses
     table.order(api.Configure, partial(orders.configure, rights))
     table.order(api.Decide, partial(deciding.decide, rights))
     table.order(SetShare, partial(orders.set_share, rights, awake))
-    table.lookup(api.ListModels, partial(queries.list_models, store, offer, asyncio.Lock()))
+    table.lookup(api.ListModels, partial(queries.list_models, store, offer, peers, asyncio.Lock()))
     table.lookup(ListPast, partial(attach.list_past, store, offer))
     table.lookup(Attach, partial(attach.attach, store, offer))
 

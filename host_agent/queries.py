@@ -3,6 +3,8 @@
 import asyncio
 
 from host_agent.api.invokes import Entries, Greeting, Hello, ListModels, Models, ReadJournal
+from host_agent.mesh.borrowing import borrowable
+from host_agent.mesh.peers import Peers
 from host_agent.rights import Rights
 from host_agent.store import journal, requests, sessions, turns
 from host_agent.store.transaction import Store, Transaction
@@ -25,10 +27,14 @@ def read_journal(tx: Transaction, invoke: ReadJournal) -> Entries:
     return journal.read(tx, invoke.after)
 
 
-async def list_models(store: Store, offer: Offer, lock: asyncio.Lock, order: ListModels) -> Models:
+async def list_models(
+    store: Store, offer: Offer, peers: Peers, lock: asyncio.Lock, order: ListModels
+) -> Models:
     """One at a time, since a harness may start a process to answer."""
     known = await store.run(sessions.find, order.session)
     session = known or offer.new_session(order.session, order.setup)
     offer.check_folder(session)
+    harness = offer.harness(session.harness)
+    borrowed = await borrowable(peers, harness)
     async with lock:
-        return Models(models=tuple(await offer.harness(session.harness).models(session.folder)))
+        return Models(models=(*borrowed, *await harness.models(session.folder)))

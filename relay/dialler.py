@@ -28,7 +28,7 @@ class Dialler:
 
     @property
     def linked(self) -> bool:
-        link = self._circuit and self._circuit.link
+        link = self._circuit.link if self._circuit else None
         return link is not None and not link.closed
 
     def start(self) -> None:

@@ -1,7 +1,8 @@
 """The other workstations that this one is linked with, and typed invokes in both directions."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -19,6 +20,7 @@ from relay.mesh import Mesh
 InvokeT = TypeVar("InvokeT", bound=Invoke[Any])
 ReplyT = TypeVar("ReplyT", bound=Wire)
 
+RELINK_SECONDS = 8
 # The first byte of every result.
 REPLY, REFUSAL = b"\0", b"\1"
 
@@ -63,6 +65,16 @@ class Peers:
             if neighbour.name == name.strip().lower():
                 return neighbour
         raise ProblemError("peer_unknown", host=name)
+
+    async def reach(self, name: str) -> Neighbour:
+        """Like `named`, but gives a link that is being opened, or reopened, a moment."""
+        changed = asyncio.Event()
+        with self.listening(changed.set), suppress(TimeoutError):
+            async with asyncio.timeout(RELINK_SECONDS):
+                while not (self.introduced and self.is_linked(self.named(name).id)):
+                    await changed.wait()
+                    changed.clear()
+        return self.named(name)
 
     def is_linked(self, device: str) -> bool:
         return device in self.mesh.links and not self.mesh.links[device].closed

@@ -1,4 +1,4 @@
-"""Two network namespaces, an office and a phone, joined to each other and to nothing else."""
+"""Network namespaces, joined to each other and to nothing else."""
 
 import asyncio
 import ctypes
@@ -14,6 +14,7 @@ from tests.support.programs import program
 from tests.support.waiting import until
 
 OFFICE, PHONE = "10.77.0.1", "10.77.0.2"
+CENTRE = "10.78.0.1"
 TURN_PORT = 3478
 TURN_SECRET = "invented-turn-secret"
 
@@ -39,7 +40,22 @@ class Namespace:
     def drop(self, *matches):
         """Replace the firewall with one that silently drops arriving packets that match."""
         rules = "".join(f"{match} drop;" for match in matches)
-        table = f"table inet wall {{ chain in {{ type filter hook input priority 0; {rules} }}; }}"
+        self._firewall(input=rules)
+
+    @contextmanager
+    def cut_off(self):
+        """Meanwhile, each connection on its wire is reset at its next packet."""
+        reset = "wire meta l4proto tcp tcp flags & rst == 0 reject with tcp reset;"
+        self._firewall(input=f"iifname {reset}", output=f"oifname {reset}")
+        yield
+        self._firewall()
+
+    def _firewall(self, **hooks):
+        chains = "".join(
+            f"chain on_{hook} {{ type filter hook {hook} priority 0; {rules} }}; "
+            for hook, rules in hooks.items()
+        )
+        table = f"table inet wall {{ {chains} }}"
         self.run(program("nft", "nftables"), "-f", "-", input=f"flush ruleset\n{table}", text=True)
 
 
@@ -74,6 +90,28 @@ def office_and_phone():
             )
             side.run("ip", "-batch", "-", input=script, text=True)
         yield office, phone
+
+
+@contextmanager
+def star(*names):
+    """A centre, whose address is `CENTRE`, and namespaces that can each reach only that."""
+    with ExitStack() as stack:
+        centre = stack.enter_context(_namespace())
+        centre.run("ip", "link", "set", "lo", "up")
+        tips = {name: stack.enter_context(_namespace()) for name in names}
+        for number, tip in enumerate(tips.values(), 2):
+            address = f"10.78.0.{number}"
+            centre.run(*f"ip link add to{number} type veth peer name wire netns {tip.name}".split())
+            for side, wire, here, there in (
+                (centre, f"to{number}", CENTRE, address),
+                (tip, "wire", address, CENTRE),
+            ):
+                script = (
+                    f"link set lo up\naddress add {here} peer {there} dev {wire}\n"
+                    f"link set {wire} up\n"
+                )
+                side.run("ip", "-batch", "-", input=script, text=True)
+        yield centre, tips
 
 
 @asynccontextmanager
