@@ -41,6 +41,8 @@ from host_agent.settings import HostSettings
 from host_agent.spending.service import Spending
 from host_agent.store.transaction import Store, open_store
 from host_agent.teams.service import Teams
+from host_agent.terminals.service import Terminals
+from host_agent.terminals.tools import terminal_tools
 from host_agent.workstation import Offer, choose_default, load_harnesses
 from relay.errors import LinkError
 from relay.files import Blobs
@@ -112,6 +114,8 @@ async def open_host(
         teams = Teams(store, rights, awake, review, spawner, confine)
         await stack.enter_async_context(teams.running(folder))
         tools = (send_file_tool(store, sharing), *teams.tools, *desktop.tools)
+        terminals = Terminals(spawner)
+        tools += terminal_tools(terminals, redactor)
         orca_url = await stack.enter_async_context(open_listener(callers, tools))
         observers = (
             partial(StillEntitled, store, rights),
@@ -125,10 +129,11 @@ async def open_host(
             partial(Attachments, blobs),
             partial(Connected, callers, orca_url),
             confine,
+            terminals.observe,
             EmptyAnswer,
             teams.observe,
         )
-        await stack.enter_async_context(awake.running(observers))
+        await stack.enter_async_context(awake.running(observers, terminals.release))
         table = InvokeTable(store, rights.authorise)
         _serve_sessions(table, store, rights, awake, peers)
         table.lookup(FetchPath, sharing.fetch)

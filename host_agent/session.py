@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from host_agent.api.events import TurnEnded, TurnQueued
@@ -24,13 +24,20 @@ from host_agent.turn import RunningTurn
 from host_agent.workstation import SHELL, Offer
 
 Observers = Sequence[Callable[[Observed], Observer]]
+OnRelease = Callable[[str], Awaitable[None]]  # ends what a session keeps between turns
 
 
 class Session:
     """Lives while it has turns to run or a warm agent."""
 
     def __init__(
-        self, name: str, store: Store, offer: Offer, capacity: Capacity, observers: Observers
+        self,
+        name: str,
+        store: Store,
+        offer: Offer,
+        capacity: Capacity,
+        observers: Observers,
+        on_release: OnRelease,
     ) -> None:
         self.bell = asyncio.Event()
         self._id = name
@@ -38,6 +45,7 @@ class Session:
         self._offer = offer
         self._capacity = capacity
         self._observers = observers
+        self._on_release = on_release
         self._berth = Berth(self.bell.set)
         self._halts: dict[str, asyncio.Future[TurnEnded]] = {}  # of the turn under way
         self._steers = asyncio.Event()
@@ -165,6 +173,7 @@ class Session:
 
     async def _release(self) -> None:
         await self._berth.clear()
+        await self._on_release(self._id)
         self._capacity.leave(self.bell)
 
 
@@ -190,9 +199,10 @@ class Sessions:
         self._closing = asyncio.Event()
 
     @asynccontextmanager
-    async def running(self, observers: Observers) -> AsyncIterator[None]:
+    async def running(self, observers: Observers, on_release: OnRelease) -> AsyncIterator[None]:
         """First ends the turns that died with the last host. Nothing can be woken before."""
         self._observers = observers
+        self._on_release = on_release
         leaving: BaseException | None = None
         async with asyncio.TaskGroup() as self._tasks:
             try:
@@ -212,7 +222,7 @@ class Sessions:
             self._awake[name].nudge()
         elif not self._closing.is_set():
             self._awake[name] = Session(
-                name, self._store, self._offer, self._capacity, self._observers
+                name, self._store, self._offer, self._capacity, self._observers, self._on_release
             )
             self._tasks.create_task(self._serve(name))
 

@@ -20,6 +20,7 @@ INERT_VARIABLE = re.compile(r"LANG|LC_[A-Z]+|TZ|CI|NO_COLOR|FORCE_COLOR|COLUMNS"
 STREAMS = ("/dev/null", "/dev/stdout", "/dev/stderr")
 CHANGERS = frozenset({"rm", "rmdir", "mv", "cp", "ln", "chmod", "chown", "truncate", "sed", "dd"})
 FOREIGN_SHELLS = ("powershell", "cmd")
+TYPED = "terminal_send"  # the tool that types into a running program
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ def effects_of(action: Action, grounds: Grounds) -> Effects:
     match action.kind:
         case "command" if action.tool.lower() in FOREIGN_SHELLS:
             return Effects(complete=False, plain=False)
+        case "command" if action.tool == TYPED:
+            # It may be Bash, but its language, its folder and the lines before it are unknown.
+            as_bash = _Tracer(grounds, target).trace(action.detail)
+            return replace(as_bash, complete=False, plain=False)
         case "command":
             return _Tracer(grounds, target).trace(action.detail)
         case "read":

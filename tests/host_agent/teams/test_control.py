@@ -11,14 +11,15 @@ from host_agent.api.values import Action, Share
 from tests.host_agent.teams.puppets import Refused
 from tests.support.waiting import until
 
-HIVE = {"send_file", "send_message", "read_board", "update_task", "write_memory"}
+PLAIN = {"send_file", "terminal_start", "terminal_send", "terminal_read", "terminal_stop"}
+HIVE = PLAIN | {"send_message", "read_board", "update_task", "write_memory"}
 EDIT = Action(kind="edit", tool="Write", target="new.py")
 
 
 async def test_a_promoted_session_gets_the_tools_and_a_worker_only_its_own(crew):
     await crew.rig.prompt("Hello")
     plain = await crew.turn("lead")
-    assert await plain.tools() == {"send_file"}
+    assert await plain.tools() == PLAIN
     plain.end("Hi")
     lead = await crew.lead("api")
     assert "You lead an Orca team" in lead.launch.instructions and lead.agent is not plain.agent
