@@ -21,6 +21,7 @@ from gateway.drafts import Drafts, Transcribe
 from gateway.lanes import Lanes
 from gateway.links.fleet import Fleet
 from gateway.model import AuditEntry
+from gateway.schedules.timekeeper import Timekeeper
 from gateway.settings import IceSettings, PersonSettings
 from gateway.store import tables
 from gateway.store.transaction import Store, Tx, open_store
@@ -62,6 +63,7 @@ class Gateway:
         self._blobs = blobs = Blobs(folder / "files")
         self._bots = {name: Bot(store, blobs, about, name, each) for name, each in channels.items()}
         self._drafts = Drafts(store, blobs, about, channels, transcribe)
+        self._timekeeper = Timekeeper(store, about)
         self._fleet = Fleet(
             store, blobs, about, secrets, identity=identity, url=relay.url, token=relay.token
         )
@@ -74,6 +76,7 @@ class Gateway:
         async with asyncio.TaskGroup() as tasks:
             for part in (self._fleet.run(), self._drafts.run(), chores.run(), self._tend()):
                 tasks.create_task(part)
+            tasks.create_task(self._timekeeper.run())
             if with_own_host:
                 await self._fleet.linked.wait()
             for bot in self._bots.values():

@@ -36,6 +36,7 @@ from host_agent.redaction import Redactor, credentials_in
 from host_agent.review.service import Review
 from host_agent.rights import Rights, StillEntitled
 from host_agent.sandbox import Confinement
+from host_agent.schedules import propose_schedule_tool
 from host_agent.session import Sessions
 from host_agent.settings import HostSettings
 from host_agent.spending.service import Spending
@@ -113,7 +114,12 @@ async def open_host(
         confine = partial(Confinement, settings, spawner, private)
         teams = Teams(store, rights, awake, review, spawner, confine)
         await stack.enter_async_context(teams.running(folder))
-        tools = (send_file_tool(store, sharing), *teams.tools, *desktop.tools)
+        tools = (
+            send_file_tool(store, sharing),
+            propose_schedule_tool(store),
+            *teams.tools,
+            *desktop.tools,
+        )
         terminals = Terminals(spawner)
         tools += terminal_tools(terminals, redactor)
         orca_url = await stack.enter_async_context(open_listener(callers, tools))

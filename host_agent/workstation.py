@@ -10,6 +10,7 @@ from host_agent.errors import HostError, ProblemError
 from host_agent.harnesses.protocol import Harness, Kind
 from host_agent.policy import lowest
 from host_agent.processes import Spawner
+from host_agent.schedules import local_zone
 from host_agent.settings import HarnessSettings, HostSettings
 from host_agent.store.sessions import SessionRecord
 
@@ -38,6 +39,7 @@ class Offer:
             modes=MODES[: MODES.index(settings.max_mode) + 1],
             shells=tuple(n for n in usable if self.harnesses[n].capabilities.takes_commands),
             capacity=settings.max_processes,
+            timezone=local_zone(),
             peers=tuple(PeerName(name=n, owner=p.owner or "") for n, p in settings.peers.items()),
         )
 

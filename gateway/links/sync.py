@@ -5,6 +5,7 @@ from typing import Literal
 
 from gateway import requests, roster, turns
 from gateway.model import ON_HOST, new_id
+from gateway.schedules.jobs import JobsChanged
 from gateway.store import tables
 from gateway.store.rows import Note
 from gateway.store.transaction import Tx
@@ -58,3 +59,4 @@ def mark(tx: Tx, /, host_id: str, **presence: object) -> None:
     tables.hosts.change(tx, tables.hosts.c.id == host_id, **presence)
     tx.wake(roster.PresenceChanged())
     turns.refresh(tx, tables.turns.c.host == host_id)
+    tx.wake(JobsChanged())  # some may have waited for it

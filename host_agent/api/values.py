@@ -108,6 +108,7 @@ class Workstation(Wire):
     shells: tuple[str, ...] = ()  # the harnesses that take a prompt as a command
     capacity: int = 0  # agents at once
     shares: tuple[Share, ...] = ()
+    timezone: str = ""  # its IANA name, if it has one
     peers: tuple[PeerName, ...] = ()  # those that it would link with
 
 
