@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 from pydantic import BaseModel
 
 from cards.card import Card
+from storage.database import Opener, open_database
 
 
 @dataclass(frozen=True)
@@ -223,6 +224,8 @@ class Surroundings:
     folder: Path  # its own, private and existing
     users: Sequence[str]  # the ids of this channel's accounts in the settings
     announce: Callable[[str], None]  # prints a line for whoever started the gateway, outside logs
+    # For a store of its own: `NAME.sqlite` in `folder`, unless the gateway is on PostgreSQL.
+    open_store: Opener = open_database
 
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)

@@ -14,7 +14,7 @@ from gateway import board, decisions, outbox, prompts, turns
 from gateway.calls import About, Call
 from gateway.lanes import Lanes
 from gateway.model import RefusalError
-from gateway.store import tables
+from gateway.store import copies, tables
 from gateway.store.rows import Draft
 from gateway.store.transaction import Store, Tx
 from gateway.views.phrases import shorten
@@ -125,6 +125,7 @@ class Drafts:
             blob = await self._blobs.put(channel.download(attachment), LARGEST_ATTACHMENT)
         except LinkError:
             raise refusal from None
+        await copies.keep_spooled(self._store, self._blobs.path(blob.digest))
         return File(name=name, media_type=media_type, size=blob.size, digest=blob.digest)
 
     async def _hear(self, channel: Channel, voice: Attachment) -> str:

@@ -16,11 +16,12 @@ from gateway.store.transaction import Tx, open_store
 from host_agent.api.desktop import StopViewing
 from host_agent.api.invokes import Prompt, Stop
 from host_agent.api.sharing import SetShare
+from storage.database import Opener, open_database
 
 
-async def make_safe(folder: Path) -> None:
+async def make_safe(folder: Path, opener: Opener = open_database) -> None:
     """`folder` holds the restored files, and is not in use yet."""
-    async with open_store(folder / "gateway.db", time.time) as store:
+    async with open_store(folder / "gateway.db", time.time, opener) as store:
         await store.run(_make_safe)
 
 

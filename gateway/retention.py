@@ -3,7 +3,7 @@
 from sqlalchemy import select
 
 from gateway.model import UNFINISHED
-from gateway.store import tables
+from gateway.store import copies, tables
 from gateway.store.transaction import Tx
 from host_agent.api.invokes import Prompt
 
@@ -34,7 +34,13 @@ def prune(tx: Tx) -> set[str]:
     sessions.delete(tx, sessions.c.used_at < tx.now - SESSION_SECONDS, unused)
     conversations = tables.conversations
     conversations.delete(tx, conversations.c.session.not_in(select(sessions.c.id)))
+    needed = needed_files(tx)
+    copies.prune(tx, tx.now - FILE_SECONDS, needed)
+    return needed
 
+
+def needed_files(tx: Tx) -> set[str]:
+    postings = tables.postings
     unsent = tables.outbox.find(tx, tables.outbox.c.name == Prompt.name)
     files = [file for each in unsent for file in Prompt.model_validate_json(each.body).files]
     files += [each.file for each in postings.find(tx, postings.c.state != "shown") if each.file]

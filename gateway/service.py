@@ -28,6 +28,7 @@ from gateway.store.transaction import Store, Tx, open_store
 from relay.files import Blobs
 from relay.identity import Identity
 from relay.invite import Invite
+from storage.database import Opener, open_database
 
 TICK_SECONDS = 5
 PRUNE_SECONDS = 3600
@@ -128,9 +129,12 @@ class Gateway:
 
 @asynccontextmanager
 async def open_gateway_store(
-    folder: Path, configured: Mapping[str, PersonSettings], clock: Callable[[], float] = time.time
+    folder: Path,
+    configured: Mapping[str, PersonSettings],
+    clock: Callable[[], float] = time.time,
+    opener: Opener = open_database,
 ) -> AsyncIterator[Store]:
-    async with open_store(folder / "gateway.db", clock) as store:
+    async with open_store(folder / "gateway.db", clock, opener) as store:
         await store.run(_start, configured)
         yield store
 

@@ -10,7 +10,6 @@ from dataclasses import asdict
 
 from aiohttp import web
 from pydantic import TypeAdapter
-from sqlalchemy.exc import OperationalError
 
 from cards.card import Card
 from cards.text import printable
@@ -39,7 +38,7 @@ from channels.web.settings import WebSettings
 from channels.web.site import site_routes
 from channels.web.tables import MIGRATIONS
 from channels.web.wire import Entry, File
-from storage.database import open_database
+from storage.migrate import StoreError
 
 _CARD = TypeAdapter(Card)
 _MAX_CARD_CHARACTERS = 500_000
@@ -56,7 +55,7 @@ class WebChannel:
 
     async def run(self, inlet: Inlet) -> None:
         here = self._surroundings
-        async with open_database(here.folder / "chat.sqlite", MIGRATIONS) as database:
+        async with here.open_store(here.folder / "chat.sqlite", MIGRATIONS) as database:
             history, files = await History.open(database), Files(database)
             logins = Logins(database, here.users)
             app = self._application(history, files, logins, inlet)
@@ -149,8 +148,8 @@ class WebChannel:
             raise UnavailableError("the web chat is not running")
         try:
             yield self._open
-        except OperationalError as error:
-            raise UnavailableError(f"the web chat's store failed: {error.orig}") from error
+        except StoreError as error:
+            raise UnavailableError(f"the web chat's store failed: {error}") from error
 
 
 def _json(card: Card) -> str:

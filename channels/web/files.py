@@ -2,8 +2,7 @@
 
 import time
 
-from sqlalchemy import Connection, delete, func, select
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, delete, func, insert, select
 
 from channels.web.tables import RETENTION_SECONDS, files
 from storage.database import Database
@@ -35,8 +34,8 @@ class Files:
 
 
 def _put(db: Connection, user: str, file: str, data: bytes) -> None:
-    row = insert(files).values(user=user, id=file, at=time.time(), data=data)
-    db.execute(row.on_conflict_do_nothing())
+    if db.scalar(select(files.c.id).filter_by(user=user, id=file)) is None:
+        db.execute(insert(files).values(user=user, id=file, at=time.time(), data=data))
     total = func.sum(func.length(files.c.data)).over(order_by=files.c.position.desc())
     totals = select(files.c.position, total.label("total")).where(files.c.user == user).subquery()
     surplus = select(totals.c.position).where(totals.c.total > QUOTA_BYTES)

@@ -6,8 +6,7 @@ import secrets
 from collections.abc import Callable
 from typing import Self
 
-from sqlalchemy import Connection, delete, func, select, update
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from channels.web.tables import RETENTION_SECONDS, entries
 from channels.web.wire import Changes, Entry
@@ -35,8 +34,9 @@ class History:
         row = {"user": user, "id": entry.id, "at": entry.at, "content": entry.model_dump_json()}
 
         def append(db: Connection) -> bool:
-            statement = insert(entries).values(**row, revision=next(self._revisions))
-            return db.execute(statement.on_conflict_do_nothing()).rowcount > 0
+            if new := _find(db, user, entry.id) is None:
+                db.execute(insert(entries).values(**row, revision=next(self._revisions)))
+            return new
 
         await self._write(append)
 

@@ -7,6 +7,7 @@ from cards.wording import Words
 from gateway.board import Chat, FileWanted
 from gateway.lanes import Lanes
 from gateway.links.line import Line
+from gateway.store import copies
 from gateway.store.rows import Posting
 from gateway.store.tables import postings
 from gateway.store.transaction import Store, Tx
@@ -31,6 +32,7 @@ async def fetch_files(store: Store, line: Line, blobs: Blobs) -> None:
             return None
         try:
             await download(line.link, blobs, posting.file.digest, LARGEST_FILE)
+            await copies.keep_spooled(store, blobs.path(posting.file.digest))
         except LinkError as error:
             log.warning("Could not fetch a file: %s", error)
             if error.code in (ErrorCode.TIMEOUT, ErrorCode.CLOSED):
