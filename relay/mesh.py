@@ -23,6 +23,7 @@ class Mesh:
 
     def __init__(self, handlers: dict[str, Handler], changed: Callable[[], None]) -> None:
         self.links: dict[str, Link] = {}
+        self.handlers = handlers
         self.responder = Responder(ChainMap({PING: _pong}, handlers), self._attend)
         self._changed = changed
         self._online: Mapping[str, bool] = {}

@@ -2,8 +2,14 @@ import re
 from pathlib import Path
 
 
-async def test_the_protocol_page_lists_exactly_what_a_host_serves(host):
+def documented(start, end):
     page = (Path(__file__).parents[2] / "docs/devicelink.md").read_text()
-    rows = (row for row in page.partition("## Files")[2].splitlines() if row.startswith("|"))
-    documented = set(re.findall(r"`(\w+\.(?!py`)[\w.]+)`", "\n".join(rows)))
-    assert documented == set(host.host.handlers)
+    section = page.partition(start)[2].partition(end)[0]
+    rows = (row for row in section.splitlines() if row.startswith("|"))
+    return set(re.findall(r"`(\w+\.(?!py`)[\w.]+)`", "\n".join(rows)))
+
+
+async def test_the_protocol_page_lists_exactly_what_a_host_serves(host):
+    files, peers = documented("## Files", "## What"), "## What a workstation serves its peers"
+    assert documented("## Files", peers) == set(host.host.handlers)
+    assert documented(peers, "## Limits") | files == set(host.host.mesh.handlers)
