@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from host_agent.api.events import TurnEnded
 from host_agent.api.values import Action, Problem
-from host_agent.harnesses.protocol import Denial, Harness, Input, Launch, Report
+from host_agent.harnesses.protocol import Denial, Harness, Input, Launch, Report, Result
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.turns import TurnRecord
 
@@ -29,6 +29,10 @@ class Observer:
     async def equip(self, launch: Launch) -> Launch:
         """Returns how the harness starts. Here and in `before`, a `ProblemError` fails the turn."""
         return launch
+
+    async def instead(self, launch: Launch) -> Result | None:
+        """A result means that the host has done the turn's work itself: no harness is run."""
+        return None
 
     async def before(self, prompt: Input) -> Input:
         """Returns what the harness gets. Every observer has been through `equip` by now."""

@@ -9,6 +9,7 @@ from host_agent.api.values import (
     Changes,
     File,
     Problem,
+    Proposal,
     Question,
     Quorum,
     Setup,
@@ -83,6 +84,7 @@ class ApprovalAsked(Wire):
     rule: str = ""  # what Always would cover for this session; empty if it is not offered
     seconds: float  # until it is denied
     quorums: tuple[Quorum, ...] = (Quorum(),)  # each has to be met
+    plan: Proposal | None = None  # the action's detail says the same in Markdown
 
 
 class ApprovalGiven(Wire):

@@ -138,6 +138,22 @@ class Action(Wire):
     detail: str = ""  # in full: the command, a unified diff, the plan in Markdown, or JSON input
 
 
+class PlannedStep(Wire):
+    desc: str
+    expected: str
+    verify: str = ""  # a shell command; with none, a fresh session judges by `expected`
+    new: bool = False  # the plan has changed, and this check was not in it
+
+
+class Proposal(Wire):
+    """The steps of a plan that are still to be done. Allowing it allows their commands."""
+
+    goal: str
+    steps: tuple[PlannedStep, ...]
+    changed: bool = False  # an earlier version was allowed
+    dropped: tuple[PlannedStep, ...] = ()  # of that version, those whose checks are gone
+
+
 class Choice(Wire):
     label: str
     description: str = ""

@@ -31,6 +31,7 @@ class SessionRecord(BaseModel):
     team: str = ""  # the latest that it leads or works in
     runs_on: str = ""  # the peer that plays its turns, which are only queued here
     led_from: str = ""  # the peer that has its parent
+    plan: str = ""  # that it is drafting, or was made for
     delegating: bool = False  # others do its work, so any change of its own is asked about
 
     def described(self) -> SessionChanged:
