@@ -1,4 +1,4 @@
-"""Finds the first place where a file breaks its language's grammar. Pure.
+"""Finds the first place where a file breaks its language's grammar. Blocks.
 
 The project's own tools may take a newer or looser dialect than the host's parsers do, so a fault
 counts only where a second, more lenient reading fails too.
@@ -7,6 +7,7 @@ counts only where a second, more lenient reading fails too.
 import ast
 import json
 import re
+import subprocess
 import tomllib
 from collections.abc import Callable
 from pathlib import PurePath
@@ -23,6 +24,12 @@ JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 JSON_COMMENT = re.compile(rf"({JSON_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 JSON_LAST_COMMA = re.compile(rf"({JSON_STRING})|,(?=\s*+[\]}}])")
 STRICT_JSON = ("package.json", "package-lock.json", "composer.json")
+# What even the second grammar lacks: defaults among type parameters, and lazy imports.
+NEWEST_PYTHON = re.compile(
+    rb"\b((?:def|class|type) \w++)\[(?:[^][]|\[(?:[^][]|\[[^][]*+\])*+\])*+\]"
+    rb"|\blazy (?=import |from )"
+)
+BASH_SECONDS = 5
 OTHER_SHELL = re.compile(rb"#!(?!.*\b(?:ba|da)?sh\b)")
 
 
@@ -50,10 +57,9 @@ def _python(data: bytes) -> Fault | None:
         ast.parse(data)
     except SyntaxError as error:
         # The second grammar knows newer Pythons, but overlooks indentation.
-        if (
-            isinstance(error, IndentationError)
-            or _tree(tree_sitter_python.language(), data).has_error
-        ):
+        known = NEWEST_PYTHON.sub(rb"\1", data)
+        misplaced = isinstance(error, IndentationError)
+        if misplaced or _tree(tree_sitter_python.language(), known).has_error:
             return error.lineno, error.msg
     return None
 
@@ -87,12 +93,22 @@ def _toml(data: bytes) -> Fault | None:
 
 
 def _shell(data: bytes) -> Fault | None:
-    node = _tree(tree_sitter_bash.language(), data)
-    if OTHER_SHELL.match(data) or not node.has_error:
+    """The grammar alone rejects about one sound script in thirty."""
+    data = data.replace(b"\r\n", b"\n")
+    if OTHER_SHELL.match(data) or not _tree(tree_sitter_bash.language(), data).has_error:
         return None
-    while inner := next((child for child in node.children if child.has_error), None):
-        node = inner
-    return node.start_point.row + 1, f"missing {node.type}" if node.is_missing else "invalid syntax"
+    try:  # `-n` only reads. With no environment, nothing is loaded first.
+        bash = subprocess.run(
+            ["bash", "-n", "-O", "extglob"],
+            input=data,
+            capture_output=True,
+            env={},
+            timeout=BASH_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    said = re.search(r"line (\d+): (?!warning)(.*)", bash.stderr.decode(errors="replace"))
+    return (int(said[1]), said[2]) if bash.returncode and said else None
 
 
 def _tree(grammar: object, data: bytes) -> Node:

@@ -53,7 +53,8 @@ def listing(findings: Sequence[Finding]) -> str:
     rows = []
     for each in map(_short, findings[:LISTED]):
         message = each.message.replace("\n", "\n    ")
-        heading = " ".join(filter(None, (each.place, each.name)))
+        is_named_by_file = each.line is None and each.name.startswith(each.file)
+        heading = each.name if is_named_by_file else f"{each.place} {each.name}".strip()
         rows.append(f"- {heading}: {message}" if message else f"- {heading}")
     more = len(findings) - LISTED
     return "\n".join([*rows, f"… and {more} more."] if more > 0 else rows)
@@ -67,8 +68,10 @@ def _short(finding: Finding) -> Finding:
 def _named(counts: Tally | None, failed: Sequence[Finding]) -> Tally | None:
     if counts is None or not counts.failed:
         return counts
-    names = dict.fromkeys(cut(each.name.split("::", 1)[-1], LONGEST_NAME) for each in failed)
-    return counts.model_copy(update={"failing": tuple(names)[:NAMED]})
+    # Without a case's parameters: half a secret there would escape redaction.
+    tests = (each.name.partition("[")[0].split("::", 1)[-1] for each in failed)
+    names = dict.fromkeys(cut(test, LONGEST_NAME) for test in tests)
+    return Tally(passed=counts.passed, failed=counts.failed, failing=tuple(names)[:NAMED])
 
 
 def _ends(lines: list[str]) -> list[str]:

@@ -3,6 +3,7 @@
 from wcwidth import strip_sequences
 
 READ = 500_000  # characters, from each end
+LINES = 10_000  # likewise
 LONGEST_LINE = 1000  # which also bounds what any pattern can cost
 
 
@@ -10,7 +11,10 @@ def lines_of(output: str) -> list[str]:
     """Without colour. A line that was written over, as by a progress bar, is as it ended."""
     if len(output) > 2 * READ:
         output = f"{output[:READ]}\n…\n{output[-READ:]}"
-    last = (line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
+    lines = output.split("\n")
+    if len(lines) > 2 * LINES:
+        lines[LINES:-LINES] = ["…"]
+    last = (line.rstrip("\r").rpartition("\r")[2] for line in lines)
     return [strip_sequences(line[:LONGEST_LINE]).rstrip() for line in last]
 
 

@@ -21,9 +21,11 @@ class Shop(unittest.TestCase):
 
 @pytest.mark.parametrize("runner", ["pytest", "pytest -q --color=yes", "unittest"])
 async def test_a_turn_ends_with_the_counts_of_its_tests(host, runner):
+    await host.configure(mode="full")
     (host.project / "test_shop.py").write_text(SUITE)
     ended = await host.turn(f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m {runner}")
-    assert ended.tests == Tally(passed=2, failed=1)
+    failing = () if runner == "unittest" else ("Shop::test_c",)
+    assert ended.tests == Tally(passed=2, failed=1, failing=failing)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +33,11 @@ async def test_a_turn_ends_with_the_counts_of_its_tests(host, runner):
 )
 def test_other_runners_are_read(runner, passed):
     output = (Path(__file__).with_name("outputs") / f"{runner}.txt").read_text("utf-8")
-    assert read_tests(output) == read_tests(output.replace("\n", "\r\n")) == Tally(passed=passed, failed=1)
+    assert (
+        read_tests(output)
+        == read_tests(output.replace("\n", "\r\n"))
+        == Tally(passed=passed, failed=1)
+    )
 
 
 @pytest.mark.parametrize(
