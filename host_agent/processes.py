@@ -103,17 +103,33 @@ class Spawner:
 
         `within` is the command line of a sandbox.
         """
+        streams = (PIPE, PIPE, PIPE) if talks else (DEVNULL, PIPE, STDOUT)
+        return await self._start(command, folder, within, streams)
+
+    async def spawn_on(
+        self, terminal: int, command: Sequence[str], folder: Path, *, within: Sequence[str] = ()
+    ) -> Child:
+        """On the program's end of a pseudo-terminal. The child has no pipes."""
+        # Taken inside the sandbox, or Ctrl+C would end the sandbox itself.
+        within = (*within, *reaper.terminal_taker())
+        return await self._start(command, folder, within, (terminal, terminal, terminal))
+
+    async def _start(
+        self, command: Sequence[str], folder: Path, within: Sequence[str], streams: Sequence[int]
+    ) -> Child:
         program = self.find(command[0])
         if program is None:
             raise ProblemError("missing_binary", command=command[0])
+        stdin, stdout, stderr = streams
         marker = f"{self._run}.{uuid.uuid4().hex}"
         child = Child(self._variable, marker)
         starting = asyncio.create_task(
             asyncio.get_running_loop().subprocess_exec(
                 lambda: child,
                 *(*within, program, *command[1:]),
-                stdin=PIPE if talks else DEVNULL,
-                stderr=PIPE if talks else STDOUT,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
                 cwd=folder,
                 env={**self.environment, "PWD": str(folder), self._variable: marker},
                 **reaper.detached(),

@@ -48,6 +48,32 @@ def detached() -> dict[str, Any]:
     return {"start_new_session": True}
 
 
+def open_terminal() -> tuple[int, int]:
+    """The host's end of a pseudo-terminal, and the program's. It does not echo what is typed."""
+    import termios  # which Windows lacks
+
+    master, slave = os.openpty()
+    os.set_blocking(master, False)
+    modes = termios.tcgetattr(slave)
+    modes[3] &= ~termios.ECHO
+    termios.tcsetattr(slave, termios.TCSANOW, modes)
+    termios.tcsetwinsize(slave, (50, 200))
+    return master, slave
+
+
+def terminal_taker() -> tuple[str, ...]:
+    """Runs the command that follows it under the control of the terminal on its input.
+
+    A `preexec_fn` could do that too, but may deadlock in a process that has threads.
+    """
+    program = """import os, signal, sys
+os.login_tty(0)
+for ignored in signal.SIGINT, signal.SIGHUP, signal.SIGPIPE, signal.SIGXFSZ:
+    signal.signal(ignored, signal.SIG_DFL)
+os.execv(sys.argv[1], sys.argv[1:])"""
+    return sys.executable, "-I", "-S", "-c", program
+
+
 def reap(variable: str, prefix: str) -> None:
     """End every process whose `variable` starts with `prefix`, and its kin. Blocks."""
     doomed: set[psutil.Process] = set()

@@ -1,0 +1,1 @@
+"""Terminals that outlive a turn, for REPLs and development servers."""
