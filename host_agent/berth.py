@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from host_agent.api.events import Noticed
@@ -22,6 +23,7 @@ class Berth:
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
         self._agent: Agent | None = None
+        self._opened = AsyncExitStack()  # the agent, and its companions
         self._started_as: tuple[Harness, Launch] | None = None
 
     @property
@@ -32,12 +34,11 @@ class Berth:
         self, harness: Harness, launch: Launch, prompt: Input | None, turn: Turn
     ) -> Result:
         """Take a turn on the warm agent if it fits, else on a new one."""
-        if prompt is not None and (self.state == "dead" or self._started_as != (harness, launch)):
-            await self.clear()
-            self._agent = await self._start(harness, launch, turn)
-            self._started_as = harness, launch
-        assert self._agent, "only an agent can speak unprompted"
+        fits = self.state != "dead" and self._started_as == (harness, launch)
         try:
+            if prompt is not None and not fits:
+                await self._open(harness, launch, turn)
+            assert self._agent, "only an agent can speak unprompted"
             return await self._agent.run(prompt, turn)
         except BaseException:
             await self.clear()
@@ -47,9 +48,16 @@ class Berth:
         return self._agent is not None and await self._agent.steer(text)
 
     async def clear(self) -> None:
-        agent, self._agent = self._agent, None
-        if agent:
-            await asyncio.shield(agent.close())  # Stop must not cut this short
+        self._agent = None
+        await asyncio.shield(self._opened.pop_all().aclose())  # Stop must not cut this short
+
+    async def _open(self, harness: Harness, launch: Launch, turn: Turn) -> None:
+        await self.clear()
+        for companion in launch.companions:
+            await self._opened.enter_async_context(companion(launch, turn))
+        self._agent = await self._start(harness, launch, turn)
+        self._opened.push_async_callback(self._agent.close)
+        self._started_as = harness, launch
 
     async def _start(self, harness: Harness, launch: Launch, turn: Turn) -> Agent:
         try:

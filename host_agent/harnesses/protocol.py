@@ -1,17 +1,16 @@
 """What the host asks of a harness, and what it offers one in return."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
 from host_agent.api.events import Noticed, Text
+from host_agent.api.mesh import Api
 from host_agent.api.values import Action, Model, Problem, Question, Usage
 from host_agent.processes import Spawner
 from host_agent.settings import HarnessSettings
-
-# Anthropic Messages, OpenAI Responses, OpenAI Chat Completions.
-Api = Literal["messages", "responses", "chat"]
 
 
 @dataclass(frozen=True)
@@ -183,6 +182,10 @@ class Provider:
     api: Api  # one that the harness `speaks`
 
 
+# Entered before an agent starts and left once it is closed, perhaps by another task.
+Companion = Callable[["Launch", Turn], AbstractAsyncContextManager[None]]
+
+
 @dataclass(frozen=True)
 class Launch:
     folder: Path
@@ -192,6 +195,7 @@ class Launch:
     tools: ToolServer | None = None  # besides the harness's own servers
     provider: Provider | None = None  # serves `model`, in place of the harness's own vendor
     confinement: tuple[str, ...] = ()  # what `Spawner.spawn` has to start it `within`
+    companions: tuple[Companion, ...] = ()  # the host sees to these, not the harness
     conversation: Conversation | None = field(default=None, compare=False)
 
 

@@ -61,7 +61,7 @@ class Call:
     def is_on(self, server: ToolServer | None) -> bool:
         if server is None or self.kind != "other":
             return False
-        return bool(re.fullmatch(rf"(mcp__)?{re.escape(server.name)}_\w+", self.tool))
+        return bool(re.fullmatch(rf"(mcp__)?{re.escape(server.name)}_[\w-]+", self.tool))
 
 
 def actions_of(call: Call, folder: Path) -> list[Action]:
