@@ -19,20 +19,12 @@ from host_agent.harnesses.protocol import (
     ToolResult,
     Turn,
 )
+from host_agent.policy.keyboard import straighten
 from host_agent.processes import Child, Spawner
 from host_agent.reaper import shell_of
 from host_agent.settings import HarnessSettings
 
 KEPT = 100_000  # characters of the output's beginning, and again of its end
-KEYBOARD = str.maketrans(
-    {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "—": "--", "–": "-"}
-    | {"\N{NO-BREAK SPACE}": " ", "\N{IDEOGRAPHIC SPACE}": " ", "\N{BYTE ORDER MARK}": ""}
-)
-
-
-def straighten(command: str) -> str:
-    """Undo what a phone's keyboard does to a command."""
-    return command.translate(KEYBOARD).replace("\r\n", "\n").strip()
 
 
 class Shell:

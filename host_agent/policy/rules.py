@@ -14,14 +14,12 @@ from pathspec import GitIgnoreSpec
 
 from host_agent.api.values import Action, Quorum
 from host_agent.policy.effects import Effects, Step, Touch
+from host_agent.policy.keyboard import straighten
 from host_agent.policy.places import Grounds
 from host_agent.policy.programs import PROGRAMS, name_of
 
 LONGEST_RULE = 200  # a rule has to be read on a phone
 FORM = re.compile(r"(\$|(?:read|edit|tool)(?=\s))\s*(\S.*)", re.IGNORECASE)
-KEYBOARD = str.maketrans(
-    {"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "–": "-", "＄": "$", "＊": "*", "～": "~"}
-)
 
 
 class Match(IntEnum):
@@ -135,7 +133,7 @@ class Rules:
 
 def parse_rule(text: str) -> Rule:
     """Raises a `ValueError` that says how to mend it."""
-    form = FORM.fullmatch(text.translate(KEYBOARD).strip())
+    form = FORM.fullmatch(straighten(text))
     if form is None or len(text) > LONGEST_RULE:
         raise ValueError(
             f'"{text}" is not a rule. Write one line of up to {LONGEST_RULE} characters, such as '

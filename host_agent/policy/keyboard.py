@@ -1,0 +1,11 @@
+"""Undoes what a phone's keyboard does to a command or a rule."""
+
+TYPED = str.maketrans(
+    {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "—": "--", "–": "-"}
+    | {"＄": "$", "＊": "*", "～": "~"}
+    | {"\N{NO-BREAK SPACE}": " ", "\N{IDEOGRAPHIC SPACE}": " ", "\N{BYTE ORDER MARK}": ""}
+)
+
+
+def straighten(typed: str) -> str:
+    return typed.translate(TYPED).replace("\r\n", "\n").strip()
