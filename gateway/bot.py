@@ -18,6 +18,7 @@ from gateway.store.tables import notes
 from gateway.store.transaction import Store, Tx
 from gateway.views.phrases import notice
 from relay.files import Blobs
+from storage.migrate import StoreError
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +77,7 @@ class Bot:
         while True:
             try:
                 await self._channel.run(self)
-            except ChannelError as error:
+            except (ChannelError, StoreError) as error:
                 self.report(str(error))
             except Exception:
                 log.exception("Channel %s failed", self._name)
@@ -87,6 +88,7 @@ class Bot:
         while True:
             message = await self._receipts.get()
             try:
+                self._store.database.vouch()
                 await self._channel.acknowledge(message.address, message.id)
             except Exception as error:
                 log.debug("No sign of receipt on %s: %s", self._name, error)

@@ -6,6 +6,8 @@ import logging
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Generic, TypeVar
 
+from storage.migrate import StoreError
+
 log = logging.getLogger(__name__)
 
 KeyT = TypeVar("KeyT", bound=Hashable)
@@ -41,6 +43,8 @@ class Lanes(Generic[KeyT]):
             woken.clear()
             try:
                 delay = await self._step(key)
+            except StoreError:  # which the store has logged, once
+                delay = RETRY_SECONDS
             except Exception:
                 log.exception("Work for %s failed, and will be tried again", key)
                 delay = RETRY_SECONDS

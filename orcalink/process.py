@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from orcalink.errors import StartError
 from orcalink.settings.tables import host_and_port
+from storage.migrate import StoreError
 
 SHORTEST_SECRET = 8  # masking anything shorter would garble ordinary text
 
@@ -68,12 +69,23 @@ class _Masking(logging.Formatter):
         return line
 
 
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """A store's trouble surfaces wherever it is used, and its own words say all there is to say."""
+    error = record.exc_info[1] if record.exc_info else None
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, StoreError):
+        record.msg, record.args, record.exc_info = "%s: %s", (record.getMessage(), error), None
+    return True
+
+
 def start_logging(secrets: Collection[str]) -> None:
     """Libraries log only warnings: at INFO, some print addresses that hold tokens."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Masking(secrets))
+    handler.addFilter(_without_traceback)
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    for package in ("channels", "gateway", "host_agent", "orcalink", "relay"):
+    for package in ("channels", "gateway", "host_agent", "orcalink", "relay", "storage"):
         logging.getLogger(package).setLevel(logging.INFO)
 
 

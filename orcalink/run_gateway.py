@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +10,18 @@ from pathlib import Path
 from aiohttp import web
 
 from channels.protocol import Channel, Surroundings
+from gateway import handover
 from gateway.service import Gateway, RelayAccess, open_gateway_store
 from gateway.settings import PersonSettings
+from gateway.store import copies
 from gateway.voice import transcriber
+from orcalink.errors import StartError
 from orcalink.process import SHORTEST_SECRET, announce, claim, listening
 from orcalink.settings import tables
 from orcalink.settings.file import SettingsFile
-from orcalink.settings.tables import ChannelChoice, GatewaySettings, host_and_port, secrets_in
+from orcalink.settings.tables import ChannelChoice, GatewaySettings, local_url, secrets_in
 from relay.server import Relay
+from storage.database import Opener, open_database
 
 
 @dataclass(frozen=True)
@@ -39,34 +43,79 @@ class GatewayPlan:
     @property
     def secrets(self) -> Collection[str]:
         every = [self.settings, *(choice.settings for choice in self.channels.values())]
-        return {each for one in every for each in secrets_in(one) if len(each) >= SHORTEST_SECRET}
+        found = {each for one in every for each in secrets_in(one)}
+        if self.settings.database_url:
+            found |= tables.passwords_in(self.settings.database_url)
+        return {each for each in found if len(each) >= SHORTEST_SECRET}
+
+    @property
+    def sqlite(self) -> Path:
+        return self.folder / "gateway.db"
+
+    def refuse_unmoved(self) -> None:
+        """Starting on an empty database would seem to lose every workstation and session."""
+        if self.sqlite.exists():
+            raise StartError(
+                f"database_url is set, but the gateway's data is still in {self.sqlite}. "
+                "Run `orcalink database move`, or take that file away to do without it."
+            )
 
 
 @asynccontextmanager
 async def running_gateway(
     plan: GatewayPlan, *, with_own_host: bool = False
 ) -> AsyncIterator[Gateway]:
-    app = web.Application()
+    """Waits until it is the active one. After losing its database, it goes on as a new one."""
+    first: asyncio.Future[Gateway] = asyncio.get_running_loop().create_future()
+
+    async def serve(opener: Opener) -> None:
+        async with _serving(plan, opener) as gateway:
+            if not first.done():
+                first.set_result(gateway)
+            await gateway.run(with_own_host=with_own_host)
+
+    with claim(plan.folder):
+        async with asyncio.TaskGroup() as tasks:
+            running = tasks.create_task(_on_its_database(plan, serve))
+            yield await first
+            running.cancel()
+
+
+async def _on_its_database(plan: GatewayPlan, serve: Callable[[Opener], Awaitable[None]]) -> None:
+    if url := plan.settings.database_url:
+        from orcalink.standby import take_turns  # and with it psycopg
+
+        plan.refuse_unmoved()
+        await take_turns(url.get_secret_value(), plan.folder, plan.settings.listen, serve)
+    else:
+        await serve(open_database)
+
+
+@asynccontextmanager
+async def _serving(plan: GatewayPlan, opener: Opener) -> AsyncIterator[Gateway]:
+    app, folder = web.Application(), plan.folder
     relay = _relay(plan.settings, app)
-    with claim(plan.folder) as folder:
-        async with open_gateway_store(folder, plan.people) as store:
-            channels = {name: _channel(plan, name) for name in plan.channels}
-            transcribe, url = transcriber(plan.settings.voice), _public_url(plan.settings)
-            gateway = Gateway(store, folder, channels, relay, transcribe, plan.secrets, url)
-            gateway.attach(app, plan.settings)
+    async with open_gateway_store(folder, plan.people, opener=opener) as store:
+        if store.database.shared:
+            await store.run(handover.take_over, folder)
+        channels = {name: _channel(plan, name, opener) for name in plan.channels}
+        transcribe, url = transcriber(plan.settings.voice), _public_url(plan.settings)
+        gateway = Gateway(store, folder, channels, relay, transcribe, plan.secrets, url)
+        gateway.attach(app, plan.settings)
 
-            async def health(_request: web.Request) -> web.Response:
-                """Public, so it names what is failing but not why."""
-                failing = sorted(gateway.troubles())
-                body = {"ok": not failing, "failing": failing}
-                return web.json_response(body, status=503 if failing else 200)
+        async def health(_request: web.Request) -> web.Response:
+            """Public, so it names what is failing but not why."""
+            failing = sorted([*gateway.troubles(), *(["store"] if store.database.trouble else [])])
+            body = {"ok": not failing, "failing": failing}
+            return web.json_response(body, status=503 if failing else 200)
 
-            app.router.add_get("/healthz", health)
-            listener = listening(app, plan.settings.listen, "gateway.listen")
-            async with listener, asyncio.TaskGroup() as tasks:
-                running = tasks.create_task(gateway.run(with_own_host=with_own_host))
-                yield gateway
-                running.cancel()
+        app.router.add_get("/healthz", health)
+        listener = listening(app, plan.settings.listen, "gateway.listen")
+        async with listener, asyncio.TaskGroup() as tasks:
+            tasks.create_task(store.database.watch())
+            if store.database.shared:
+                tasks.create_task(copies.follow(store, folder))
+            yield gateway
 
 
 async def run_gateway(plan: GatewayPlan) -> None:
@@ -81,20 +130,14 @@ def _relay(settings: GatewaySettings, app: web.Application) -> RelayAccess:
         return RelayAccess(settings.relay_url, settings.relay_url, token)
     token = secrets.token_urlsafe()
     Relay({"embedded": token}).attach(app)
-    return RelayAccess(_local_url(settings), _public_url(settings), token)
+    return RelayAccess(local_url(settings.listen), _public_url(settings), token)
 
 
 def _public_url(settings: GatewaySettings) -> str:
-    return settings.public_url or _local_url(settings)
+    return settings.public_url or local_url(settings.listen)
 
 
-def _local_url(settings: GatewaySettings) -> str:
-    host, port = host_and_port(settings.listen)
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def _channel(plan: GatewayPlan, name: str) -> Channel:
+def _channel(plan: GatewayPlan, name: str, opener: Opener) -> Channel:
     folder = plan.folder / "channels" / name
     for each in (folder.parent, folder):
         each.mkdir(mode=0o700, exist_ok=True)
@@ -105,4 +148,4 @@ def _channel(plan: GatewayPlan, name: str) -> Channel:
             f"Nobody can use {name} yet. Write to the bot, and add the id it gives to [people]."
         )
     choice = plan.channels[name]
-    return choice.kind.create(choice.settings, Surroundings(name, folder, users, announce))
+    return choice.kind.create(choice.settings, Surroundings(name, folder, users, announce, opener))

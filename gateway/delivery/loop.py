@@ -26,12 +26,13 @@ from gateway.board import Chat
 from gateway.delivery import plan
 from gateway.delivery.pace import Pace
 from gateway.delivery.plan import Change, FollowUp, Remove, Send, Step
-from gateway.lanes import Lanes
+from gateway.lanes import RETRY_SECONDS, Lanes
 from gateway.store.rows import Document, Posting
 from gateway.store.tables import postings
 from gateway.store.transaction import Store, Tx
 from host_agent.api.values import File
 from relay.files import Blobs
+from storage.migrate import StoreError
 
 log = logging.getLogger(__name__)
 
@@ -79,8 +80,13 @@ class Delivery:
         if after.state == "due" and not (step and await self._plan(after)):
             after = replace(after, state="shown")
         rest = self._channel.capabilities.progress_seconds if step else 0
-        await self._store.run(_record, after, rest)
-        return 0
+        while True:  # starting over would send it again, for as long as the disk is full
+            try:
+                await self._store.run(_record, after, rest)
+            except StoreError:
+                await asyncio.sleep(RETRY_SECONDS)
+            else:
+                return 0
 
     async def _plan(self, posting: Posting) -> Step | None:
         can = self._channel.capabilities
@@ -90,6 +96,8 @@ class Delivery:
         """Returns the posting itself if the same step must be tried again."""
         try:
             message = await self._call(posting, step, to)
+        except StoreError:
+            raise
         except HeldError:
             return replace(posting, state="held")
         except (GoneError, RejectedError) as error:
@@ -113,12 +121,17 @@ class Delivery:
         return plan.done(posting, step, message)
 
     async def _call(self, posting: Posting, step: Step, to: Address) -> str:
+        # This process may have been frozen since it read the posting, and another have sent it.
+        vouch = self._store.database.vouch
+        vouch()
         match step:
             case Send(part):
                 key = _key(posting, len(posting.shown), posting.forms)
                 if isinstance(part.content, Card):
                     return await self._channel.send(to, part.content, key)
-                return await self._channel.send_file(to, await self._upload(part.content), key)
+                upload = await self._upload(part.content)
+                vouch()
+                return await self._channel.send_file(to, upload, key)
             case FollowUp(card):
                 await self._channel.send(to, card, _key(posting, posting.changed_at, card.status))
             case Change(index, _, card):

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from orcalink.cli import care, joining, parts
+from orcalink.cli import care, database, joining, parts
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for group in (parts, joining, care):
+for group in (parts, joining, care, database):
     app.add_typer(group.app)
 
 

@@ -7,6 +7,18 @@ from typing import Annotated
 import typer
 
 from orcalink.cli.common import Config, settings_at
+from orcalink.errors import StartError
+from orcalink.settings.file import SettingsFile
+
+DUMP = (
+    "The gateway is not backed up: all of it is in PostgreSQL. "
+    "Run: pg_dump --format=custom --file=orcalink.dump DATABASE_URL"
+)
+UNDUMP = (
+    "The gateway is on PostgreSQL. To go back to a dump, run pg_restore into an empty database, "
+    "then `orcalink database restored`. To use a backup from SQLite, restore it without "
+    "database_url, then run `orcalink database move`."
+)
 
 app = typer.Typer()
 service = typer.Typer(no_args_is_help=True, help="Start Orcalink at login.")
@@ -59,12 +71,20 @@ def backup(
 ) -> None:
     """Copy the stores, keys and pending files. Orcalink may be running."""
     from orcalink.care.backup import back_up
+    from orcalink.care.layout import STORES
     from orcalink.settings.tables import data_dir
 
     with settings_at(config) as settings:
+        elsewhere = _on_postgres(settings)
+        if elsewhere and not any(
+            (data_dir(settings) / p / db).exists() for p, db in STORES.items()
+        ):
+            raise StartError(DUMP)
         parts = back_up(data_dir(settings), file.absolute())
     typer.echo(f"Backed up the {' and the '.join(parts)} to {file}.")
     typer.echo("It holds keys and conversations, unencrypted. The settings file is not in it.")
+    if elsewhere and "gateway" not in parts:
+        typer.echo(DUMP, err=True)
 
 
 @app.command()
@@ -72,10 +92,19 @@ def restore(
     file: Annotated[Path, typer.Argument(help="From orcalink backup.")], config: Config = None
 ) -> None:
     """Go back to a backup, repeating no work. Stop Orcalink first."""
+    from orcalink.care.archive import open_archive
     from orcalink.care.restore import restore
     from orcalink.settings.tables import data_dir
 
     with settings_at(config) as settings:
+        if _on_postgres(settings):
+            try:
+                with open_archive(file) as archive:
+                    usable = "gateway" not in archive.parts
+            except (StartError, OSError):
+                usable = False
+            if not usable:
+                raise StartError(f"Nothing was restored. {UNDUMP}")
         done = restore(data_dir(settings), file)
     when = f"{done.created.astimezone():%Y-%m-%d %H:%M}"
     typer.echo(f"Restored the {' and the '.join(done.parts)} as of {when}.")
@@ -86,3 +115,9 @@ def restore(
         typer.echo("People and workstations removed since then are back: remove them again.")
     if "host" in done.parts:
         typer.echo("Shares and Always grants are gone: give them again where they are wanted.")
+
+
+def _on_postgres(settings: SettingsFile) -> bool:
+    """Without filling in variables, which a nightly backup may not have."""
+    gateway = settings.tables.get("gateway")
+    return isinstance(gateway, dict) and "database_url" in gateway

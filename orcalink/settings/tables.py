@@ -2,12 +2,14 @@
 
 import getpass
 import logging
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr, model_validator
@@ -29,6 +31,13 @@ def host_and_port(listen: str) -> tuple[str, int]:
     return host.strip("[]"), int(port)
 
 
+def local_url(listen: str) -> str:
+    """Where this machine reaches its own listener."""
+    host, port = host_and_port(listen)
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 def _listen(listen: str) -> str:
     host_and_port(listen)
     return listen
@@ -47,6 +56,25 @@ def _token(token: SecretStr) -> SecretStr:
     return token
 
 
+def _database_url(url: SecretStr) -> SecretStr:
+    """Also takes SQLAlchemy's way of writing one."""
+    scheme, _, rest = url.get_secret_value().partition("://")
+    if not rest or scheme.lower().partition("+")[0] not in ("postgres", "postgresql"):
+        raise ValueError('write it like "postgresql://USER:PASSWORD@HOST/DATABASE"')
+    # libpq would take a part of the password for the host or port, and quote it in its errors.
+    if "@" in rest.partition("?")[0] and not re.fullmatch(r"[^@/]*@[^@]*(\?.*)?", rest):
+        raise ValueError("in its password, write @ as %40 and / as %2F")
+    if not find_spec("psycopg"):
+        raise ValueError("needs the postgres extra. Install Orcalink again as '.[postgres]'")
+    return SecretStr(f"postgresql://{rest}")
+
+
+def passwords_in(url: SecretStr) -> set[str]:
+    """As written and as meant."""
+    found = re.findall(r"://[^:@/]*:([^@/]+)@|[?&](?:ssl)?password=([^&]+)", url.get_secret_value())
+    return {form for pair in found for each in pair if each for form in (each, unquote(each))}
+
+
 Listen = Annotated[str, AfterValidator(_listen)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
@@ -57,6 +85,7 @@ class GatewaySettings(IceSettings):
     public_url: WebAddress | None = None
     relay_url: WebAddress | None = None
     relay_token: Token | None = None
+    database_url: Annotated[SecretStr, AfterValidator(_database_url)] | None = None
     voice: VoiceSettings = VoiceSettings()
 
     @model_validator(mode="after")

@@ -1,5 +1,6 @@
 """`orcalink doctor`: one line for each thing that has to work, with the fix for each failure."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,8 +12,9 @@ from orcalink.run_gateway import GatewayPlan
 from orcalink.run_host import HostPlan
 from orcalink.settings.file import SettingsFile
 from orcalink.settings.tables import RelaySettings, data_dir
-from orcalink.setup import checks, reach
+from orcalink.setup import checks, reach, stores
 from relay.errors import LinkError
+from storage.migrate import StoreError
 
 NO_AGENT = "No coding agent is ready. Log in to one, or install Claude Code, Codex or Pi."
 
@@ -30,7 +32,7 @@ class Report:
         """An error that names its remedy is one more line, and the other checks go on."""
         try:
             yield
-        except (StartError, HostError, LinkError) as error:
+        except (StartError, HostError, LinkError, StoreError) as error:
             self.add(subject, *(Finding("fail", line) for line in str(error).splitlines()))
 
 
@@ -73,12 +75,14 @@ async def _check_gateway(report: Report, plan: GatewayPlan) -> None:
     if health:
         troubled = [f"{name} is failing. Its log has the cause." for name in health.failing]
         findings = [Finding("fail", f"It is running, but {each}") for each in troubled]
-        report.add("gateway", *findings or [Finding("ok", "It is running, and receiving.")])
+        well = "It is standing by." if health.standby else "It is running, and receiving."
+        report.add("gateway", *findings or [Finding("ok", well)])
     elif running:
         why = f"It is running, but silent at {plan.settings.listen}. Restart it."
         report.add("gateway", Finding("fail", why))
     else:
         report.add("gateway", Finding("note", "It is not running."))
+    running |= await _check_store(report, plan)
     if plan.settings.relay_url:
         report.add("relay", await reach.check_relay(plan.settings.relay_url))
     for name, choice in plan.channels.items():
@@ -92,6 +96,19 @@ async def _check_gateway(report: Report, plan: GatewayPlan) -> None:
             "No admin has an account in the settings. Run `orcalink init`, or add one to [people]."
         )
         report.add("people", Finding("fail", why))
+
+
+async def _check_store(report: Report, plan: GatewayPlan) -> bool:
+    """Returns whether it shows a gateway to be active, perhaps on another machine."""
+    if not (url := plan.settings.database_url):
+        report.add("store", await asyncio.to_thread(stores.check_sqlite, plan))
+        return False
+    with report.trying("store"):
+        held = await asyncio.to_thread(stores.postgres_is_held, plan, url.get_secret_value())
+        who = "a gateway is active on it" if held else "no gateway is active on it"
+        report.add("store", Finding("ok", f"PostgreSQL answers, and {who}."))
+        return held
+    return False
 
 
 async def _check_host(

@@ -6,13 +6,12 @@ from contextlib import suppress
 
 import aiohttp
 from pydantic import BaseModel
-from yarl import URL
 
 from channels.protocol import Finding
 from orcalink.errands import ask_host
 from orcalink.process import claim
 from orcalink.run_host import HostPlan, Pairing
-from orcalink.settings.tables import GatewaySettings, host_and_port
+from orcalink.settings.tables import GatewaySettings, local_url
 from orcalink.setup.checks import in_use
 from relay.connection import connect
 from relay.envelope import ONLINE, Hello, Kind
@@ -27,14 +26,13 @@ UNPAIRED = (
 
 class Health(BaseModel):
     failing: list[str]
+    standby: bool = False
 
 
 async def health_of(settings: GatewaySettings) -> Health | None:
     """None if no gateway answers at its own address."""
-    host, port = host_and_port(settings.listen)
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     with suppress(aiohttp.ClientError, OSError, ValueError):
-        url = URL.build(scheme="http", host=host, port=port, path="/healthz")
+        url = f"{local_url(settings.listen)}/healthz"
         async with aiohttp.request("GET", url, timeout=aiohttp.ClientTimeout(SECONDS)) as answer:
             return Health.model_validate_json(await answer.read())
     return None

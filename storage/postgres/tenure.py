@@ -68,12 +68,16 @@ class Tenure:
             thread.submit(self._close)
             thread.shutdown(wait=False)
 
-    def vouch(self) -> None:
-        """Raises unless the database is surely still ours. It asks nobody, so it is instant."""
+    @property
+    def lost(self) -> bool:
+        """Unless the database is surely still ours. It asks nobody, so it is instant."""
         silence = max(now - then for now, then in zip(_clocks(), self._answered, strict=True))
-        if silence > LEASE_SECONDS or any(each.db.closed for each in self._writers):
+        if silence > LEASE_SECONDS or any(each.db.broken for each in self._writers):
             self._over.set()
-        if self._over.is_set():
+        return self._over.is_set()
+
+    def vouch(self) -> None:
+        if self.lost:
             raise LostError("The connection to PostgreSQL was lost.")
 
     async def watch(self) -> NoReturn:
@@ -108,6 +112,8 @@ class Tenure:
                     self._dismiss(mine)
 
     def _dismiss(self, lines: list[Line]) -> None:
+        if any(line.db.broken for line in lines):
+            self._over.set()
         self._writers = [each for each in self._writers if each not in lines]
         for line in lines:
             line.sever()
@@ -149,9 +155,8 @@ class Tenure:
 
     def _beat(self) -> None:
         """In a thread, so that a busy event loop does not cost the lock."""
-        with suppress(psycopg.Error, LostError):
-            while self._line and not self._over.wait(BEAT_SECONDS):
-                self.vouch()
+        with suppress(psycopg.Error):
+            while self._line and not self._over.wait(BEAT_SECONDS) and not self.lost:
                 self._beat_once(self._line)
         self._over.set()
 

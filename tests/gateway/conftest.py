@@ -1,13 +1,18 @@
-"""A real gateway, store and relay, between a channel in memory and a scripted host."""
+"""A real gateway, store and relay, between a channel in memory and a scripted host.
+
+A few modules run on both databases. With ORCALINK_TEST_POSTGRES=1, all run on PostgreSQL.
+"""
 
 import asyncio
 import contextlib
+import os
 import re
 import time
 
 import pytest
 from aiohttp import web
 
+from gateway import handover
 from gateway.service import Gateway, RelayAccess, open_gateway_store
 from gateway.settings import PersonSettings
 from gateway.store import tables
@@ -16,15 +21,20 @@ from host_agent.api.invokes import Prompt
 from host_agent.api.values import Action
 from relay.invite import Invite
 from relay.server import Relay
+from storage.database import open_database
+from tests.support import postgres
 from tests.support.memory_channel import MemoryChannel
 from tests.support.scripted_host import ScriptedHost
 
 SECRET = "bot-token-0123456789"
+ON_BOTH = ("test_store", "test_links", "test_people", "test_restore")
 
 
 class Office:
-    def __init__(self, folder, relay_url):
+    def __init__(self, folder, relay_url, database_url=None):
         self.folder = folder
+        self.database_url = database_url
+        self.machine = "gateway"  # the name of its folder
         self.relay = RelayAccess(relay_url, relay_url, "token")
         self.people = {
             "ada": PersonSettings(role="admin", accounts=["chat:1"]),
@@ -38,14 +48,25 @@ class Office:
         self._running = contextlib.AsyncExitStack()
 
     async def start(self):
-        folder = self.folder / "gateway"
-        opening = open_gateway_store(folder, self.people, lambda: time.time() + self.ahead)
+        folder = self.folder / self.machine
+        opener = await self._running.enter_async_context(self.opener())
+        opening = open_gateway_store(folder, self.people, lambda: time.time() + self.ahead, opener)
         self.store = await self._running.enter_async_context(opening)
+        if self.database_url:
+            await self.store.run(handover.take_over, folder)
         channels = {"chat": self.chat} | self.other_channels
         self.gateway = Gateway(self.store, folder, channels, self.relay, _transcribe, [SECRET])
         task = asyncio.create_task(self.gateway.run())
         self._running.push_async_callback(asyncio.wait, [task])
         self._running.callback(task.cancel)
+
+    @contextlib.asynccontextmanager
+    async def opener(self):
+        if self.database_url:
+            async with postgres.holding(self.database_url, self.folder / self.machine) as tenure:
+                yield tenure.open
+        else:
+            yield open_database
 
     async def stop(self):
         await self._running.aclose()
@@ -104,14 +125,31 @@ async def _transcribe(recording, _media_type):
     return recording.read_text()
 
 
+def pytest_generate_tests(metafunc):
+    """A test that needs one database says so by parametrising `database` itself."""
+    marks = metafunc.definition.iter_markers("parametrize")
+    if "database" in metafunc.fixturenames and all(m.args[0] != "database" for m in marks):
+        on_postgres = pytest.param("postgres", marks=pytest.mark.slow)
+        if os.environ.get("ORCALINK_TEST_POSTGRES"):
+            metafunc.parametrize("database", [on_postgres])
+        elif metafunc.definition.path.stem in ON_BOTH:
+            metafunc.parametrize("database", ["sqlite", on_postgres])
+
+
 @pytest.fixture
-async def office(tmp_path):
+def database():
+    return "sqlite"
+
+
+@pytest.fixture
+async def office(tmp_path, database):
+    database_url = postgres.cluster().new_database() if database == "postgres" else None
     app = web.Application()
     Relay({"office": "token"}).attach(app)
     runner = web.AppRunner(app, shutdown_timeout=0.1)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
-    office = Office(tmp_path, f"http://127.0.0.1:{runner.addresses[0][1]}")
+    office = Office(tmp_path, f"http://127.0.0.1:{runner.addresses[0][1]}", database_url)
     await office.start()
     await office.host.pair(await office.gateway.invite("ada"))
     office.host.connect()

@@ -1,7 +1,6 @@
 import pytest
 from sqlalchemy import inspect
 
-from storage.database import open_database
 from storage.migrate import StoreError
 
 REVISION = """
@@ -21,43 +20,37 @@ def add_revision(folder, revision, parent=None, then=""):
     return folder
 
 
-async def tables_of(path, migrations):
-    async with open_database(path, migrations) as database:
+async def tables_of(opener, path, migrations):
+    async with opener(path, migrations) as database:
         return set(await database.run(lambda db: inspect(db).get_table_names())) - {
             "alembic_version"
         }
 
 
-async def test_an_older_store_is_brought_up_to_date_and_a_newer_one_refused(tmp_path):
+async def test_an_older_store_is_brought_up_to_date_and_a_newer_one_refused(tmp_path, opener):
     path, old, new = tmp_path / "a.db", add_revision(tmp_path / "old", "1"), tmp_path / "new"
     add_revision(add_revision(new, "1"), "2", "1")
-    assert await tables_of(path, old) == {"t1"}
-    assert await tables_of(path, new) == {"t1", "t2"}
+    assert await tables_of(opener, path, old) == {"t1"}
+    assert await tables_of(opener, path, new) == {"t1", "t2"}
     with pytest.raises(StoreError, match="newer Orcalink"):
-        await tables_of(path, old)
+        await tables_of(opener, path, old)
 
 
-async def test_a_migration_that_fails_changes_nothing(tmp_path):
+async def test_a_migration_that_fails_changes_nothing(tmp_path, opener):
     path, good, bad = tmp_path / "a.db", add_revision(tmp_path / "good", "1"), tmp_path / "bad"
-    await tables_of(path, good)
+    await tables_of(opener, path, good)
     add_revision(add_revision(bad, "1"), "2", "1", then="op.execute('NONSENSE')")
     with pytest.raises(StoreError):
-        await tables_of(path, bad)
-    assert await tables_of(path, good) == {"t1"}
+        await tables_of(opener, path, bad)
+    assert await tables_of(opener, path, good) == {"t1"}
 
 
-async def test_a_damaged_store_is_named(tmp_path):
-    (path := tmp_path / "a.db").write_text("not a database " * 100)
-    with pytest.raises(StoreError, match=r"a\.db cannot be opened"):
-        await tables_of(path, add_revision(tmp_path / "m", "1"))
-
-
-async def test_a_failed_transaction_leaves_nothing(tmp_path):
+async def test_a_failed_transaction_leaves_nothing(tmp_path, opener):
     def fail(db):
         db.exec_driver_sql("INSERT INTO t1 VALUES (1)")
         raise KeyError
 
-    async with open_database(tmp_path / "a.db", add_revision(tmp_path / "m", "1")) as database:
+    async with opener(tmp_path / "a.db", add_revision(tmp_path / "m", "1")) as database:
         with pytest.raises(KeyError):
             await database.run(fail)
         assert await database.run(lambda db: db.exec_driver_sql("SELECT * FROM t1").all()) == []

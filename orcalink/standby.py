@@ -1,0 +1,81 @@
+"""Gateways on one PostgreSQL database take turns: one serves, and the others wait for its lock."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import NoReturn
+
+from aiohttp import web
+
+from orcalink.process import listening
+from storage.database import Opener
+from storage.postgres.server import UnreachableError
+from storage.postgres.tenure import Tenure
+
+log = logging.getLogger(__name__)
+
+TRY_SECONDS = 0.5
+
+
+async def take_turns(
+    url: str, folder: Path, listen: str, serve: Callable[[Opener], Awaitable[None]]
+) -> NoReturn:
+    """Runs `serve` whenever this gateway holds the lock, and cancels it when that is in doubt."""
+    while True:
+        async with Standby(url, folder, listen).promoted() as tenure:
+            log.info("This gateway holds the database's lock, and is the active one")
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    tasks.create_task(tenure.watch())
+                    await serve(tenure.open)
+            except ExceptionGroup as errors:
+                if not tenure.lost and not errors.subgroup(UnreachableError):
+                    raise
+            log.warning("This gateway lost its hold on the database, and has stopped serving")
+        await asyncio.sleep(TRY_SECONDS * 2)  # a standby that had no trouble goes first
+
+
+class Standby:
+    """It has no channel, relay seat or store: only a listener that says what it is."""
+
+    def __init__(self, url: str, folder: Path, listen: str) -> None:
+        self._url = url
+        self._folder = folder
+        self._listen = listen
+        self._said = ""
+        self._failing: list[str] = []
+
+    @asynccontextmanager
+    async def promoted(self) -> AsyncIterator[Tenure]:
+        app = web.Application()
+        app.router.add_route("*", "/{path:.*}", self._answer)
+        async with AsyncExitStack() as held:
+            async with listening(app, self._listen, "gateway.listen"):
+                while not (tenure := await self._attempt(held)):
+                    await held.aclose()
+                    await asyncio.sleep(TRY_SECONDS)
+            yield tenure
+
+    async def _attempt(self, held: AsyncExitStack) -> Tenure | None:
+        tenure = Tenure(self._url, self._folder)
+        try:
+            if await held.enter_async_context(tenure.attempt()):
+                return tenure
+            self._failing = []
+            self._say(logging.INFO, "Standing by: another gateway is active")
+        except UnreachableError as error:
+            self._failing = ["store"]
+            self._say(logging.WARNING, f"{error} Retrying.")
+        return None
+
+    def _say(self, level: int, line: str) -> None:
+        if line != self._said:
+            log.log(level, "%s", line)
+        self._said = line
+
+    async def _answer(self, _request: web.Request) -> web.Response:
+        """For /healthz and every other path, so that a proxy tries the next gateway."""
+        body = {"ok": False, "failing": self._failing, "standby": True}
+        return web.json_response(body, status=503)

@@ -1,0 +1,117 @@
+"""What must be the same on SQLite and on PostgreSQL."""
+
+import asyncio
+import threading
+import time
+from dataclasses import replace
+
+import pytest
+
+from gateway.model import Knock, Place
+from gateway.store.rows import Meaning, Note, Outgoing
+from gateway.store.tables import knocks, meanings, notes, outbox
+from gateway.store.transaction import open_store
+from tests.support import postgres
+
+
+@pytest.fixture
+async def store(tmp_path, database):
+    if database == "sqlite":
+        async with open_store(tmp_path / "gateway.db", time.time) as store:
+            yield store
+    else:
+        async with (
+            postgres.holding(postgres.cluster().new_database(), tmp_path) as tenure,
+            open_store(tmp_path / "gateway.db", time.time, tenure.open) as store,
+        ):
+            yield store
+
+
+async def ids(store, records, *where, **how):
+    return [each.id for each in await store.run(records.find, *where, **how)]
+
+
+async def test_any_text_is_kept_found_and_ordered_by_code_point(store):
+    texts = [
+        "",
+        "\0",
+        "\0\0",
+        "\x01",
+        "\x010",
+        "\x011",
+        "\x02",
+        "B",
+        "Z",
+        "_",
+        "a",
+        "a\0b",
+        "é",
+        "😀",
+    ]
+    for text in reversed(texts):
+        await store.run(notes.save, Note(text, text))
+    assert await store.run(notes.find, by=(notes.c.id,)) == [Note(text, text) for text in texts]
+    assert await store.run(notes.get, "a\0b") == Note("a\0b", "a\0b")
+    assert await ids(store, notes, notes.c.id.in_(["\0", "\x010"]), by=(notes.c.id,)) == [
+        "\0",
+        "\x010",
+    ]
+
+
+async def test_half_a_surrogate_pair_is_mended_in_text_and_in_json(store):
+    await store.run(knocks.save, Knock("k", "A\ud83d", Place("chat", "\0\ud83d"), "en", 1.5))
+    knock = await store.run(knocks.one, "k")
+    assert (knock.name, knock.place.chat) == ("A?", "\0?")
+
+
+async def test_numbers_have_sixty_four_bits(store):
+    now = 1_800_000_000.123456
+    big = Outgoing("o", 2**40, "h", "p", "l", "n", "{}", None, "ready", now)
+    await store.run(outbox.save, big)
+    assert await store.run(outbox.find, outbox.c.position > 2**39) == [big]
+    assert await store.run(outbox.next_position) == 2**40 + 1
+
+
+async def test_none_sorts_lowest_and_a_change_keeps_a_rows_place(store):
+    for key, session in (("z", "s"), ("y", None), ("x", "s")):
+        await store.run(meanings.save, Meaning(key, "card", "stop", session, None))
+    await store.run(meanings.save, replace(await store.run(meanings.one, "z"), command="new"))
+    assert await ids(store, meanings) == ["z", "y", "x"]
+    assert await ids(store, meanings, by=(meanings.c.session,)) == ["y", "z", "x"]
+    assert await ids(store, meanings, by=(meanings.c.session.desc(),)) == ["z", "x", "y"]
+
+
+@pytest.mark.parametrize("prefix", ["A%", "A_", "A\\", "A/"])
+async def test_a_typed_prefix_is_no_pattern(store, prefix):
+    for key in ("AB1", "A%1", "A_1", "A\\1", "A/1"):
+        await store.run(notes.save, Note(key, ""))
+    assert await ids(store, notes, notes.c.id.startswith(prefix, autoescape=True)) == [prefix + "1"]
+
+
+async def test_a_failed_statement_undoes_only_its_savepoint(store):
+    def work(tx):
+        notes.save(tx, Note("before", ""))
+        with pytest.raises(Exception, match="nowhere"), tx.db.begin_nested():
+            notes.save(tx, Note("within", ""))
+            tx.db.exec_driver_sql("SELECT * FROM nowhere")
+        notes.save(tx, Note("after", ""))
+
+    await store.run(work)
+    assert await ids(store, notes) == ["before", "after"]
+
+
+async def test_whoever_is_woken_before_the_commit_still_finds_the_work(store):
+    heard, looks = threading.Event(), []
+
+    def work(tx):
+        tx.wake("news")
+        assert heard.wait(60)
+        notes.save(tx, Note("news", ""))
+
+    def listener(key):
+        looks.append(asyncio.create_task(store.run(notes.get, key)))
+        heard.set()
+
+    with store.listening(str, listener):
+        await store.run(work)
+    assert await looks[0] == Note("news", "")
