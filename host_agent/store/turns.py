@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
-from host_agent.api.events import Event, Outcome, TurnEnded, TurnStarted
+from host_agent.api.events import Event, FeatureEvent, Outcome, TurnEnded, TurnStarted
 from host_agent.api.values import Actor, Excerpt, File, Mode, Usage
 from host_agent.store import requests, sessions
 from host_agent.store.tables import turns
@@ -67,7 +67,7 @@ def requeue(tx: Transaction, queue: Sequence[TurnRecord]) -> None:
         add(tx, turn)
 
 
-def note(tx: Transaction, turn: TurnRecord, *events: Event) -> None:
+def note(tx: Transaction, turn: TurnRecord, *events: Event | FeatureEvent) -> None:
     """Journal these, unless the turn is over: nothing follows its end."""
     if tx.execute(select(turns.c.state).where(turns.c.id == turn.id)).scalar() in UNFINISHED:
         for event in events:
