@@ -37,6 +37,7 @@ from host_agent.review.service import Review
 from host_agent.rights import Rights, StillEntitled
 from host_agent.sandbox import Confinement
 from host_agent.schedules import propose_schedule_tool
+from host_agent.servers.service import Servers
 from host_agent.session import Sessions
 from host_agent.settings import HostSettings
 from host_agent.spending.service import Spending
@@ -86,7 +87,7 @@ async def open_host(
         raise HostError('There is no project. Add one to [host.projects]: shop = "~/code/shop".')
     environments = [environment, *(table.env for table in settings.harnesses.values())]
     secrets = {*secrets, *(service.token for service in settings.services.values())}
-    redactor = Redactor(set(secrets).union(*map(credentials_in, environments)))
+    redactor = Redactor(settings.secrets.union(secrets, *map(credentials_in, environments)))
     async with AsyncExitStack() as stack:
         try:
             store = await stack.enter_async_context(open_store(folder, redactor))
@@ -122,7 +123,8 @@ async def open_host(
         )
         terminals = Terminals(spawner)
         tools += terminal_tools(terminals, redactor)
-        orca_url = await stack.enter_async_context(open_listener(callers, tools))
+        servers = Servers(settings, store, spawner, parcels)
+        orca_url = await stack.enter_async_context(open_listener(callers, tools, servers.tools_of))
         observers = (
             partial(StillEntitled, store, rights),
             partial(Borrowing, peers, endpoint),
@@ -134,6 +136,7 @@ async def open_host(
             partial(Planning, store, settings),
             partial(Attachments, blobs),
             partial(Connected, callers, orca_url),
+            servers.observe,
             confine,
             terminals.observe,
             EmptyAnswer,
@@ -172,6 +175,7 @@ def _serve_sessions(
 
 
 async def _reload(store: Store, rights: Rights, settings: HostSettings) -> None:
+    store.redactor.learn(settings.secrets)
     # In place, since every part holds the same settings.
     rights.offer.settings.projects.clear()
     rights.offer.settings.projects.update(settings.projects)

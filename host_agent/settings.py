@@ -19,6 +19,7 @@ from pydantic import (
 from host_agent.api.mesh import Api
 from host_agent.api.values import MODES, Mode, Right
 from host_agent.policy.rules import ApprovalRule, Rules, parse_rule
+from host_agent.servers.settings import ServerName, ServerSettings
 from host_agent.spending.settings import Budgets
 
 
@@ -76,6 +77,7 @@ class ProjectSettings(_Table):
     writable: Annotated[tuple[Path, ...], Listed] = ()  # in the sandbox, besides the project
     setup: str = ""  # a shell command that makes a fresh worktree ready for work
     check: str = ""  # a shell command that succeeds when the work is sound
+    mcp: dict[ServerName, ServerSettings] = {}
 
     @property
     def rules(self) -> Rules:
@@ -180,6 +182,12 @@ class HostSettings(_Table):
                 f'lower mode, or set max_mode = "{self.mode}"'
             )
         return self
+
+    @property
+    def secrets(self) -> set[str]:
+        """Those that only the host may use."""
+        servers = (each for project in self.projects.values() for each in project.mcp.values())
+        return {secret for server in servers for secret in server.secrets}
 
     def anchored(self, base: Path, current: Path) -> Self:
         """With relative project paths taken from `base`, and `current` if there is no project."""

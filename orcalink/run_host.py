@@ -51,6 +51,7 @@ class HostPlan:
 
     def environment(self, secrets: Collection[str]) -> dict[str, str]:
         """What harnesses get: this process's own, less Orcalink's secrets."""
+        secrets = {*secrets, *self.settings.secrets}
         return {
             name: value
             for name, value in os.environ.items()

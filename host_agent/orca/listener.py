@@ -8,12 +8,12 @@ from importlib import import_module
 from typing import Any
 
 from host_agent.orca.callers import Callers
-from host_agent.orca.tools import AnyTool
+from host_agent.orca.tools import AnyTool, Lent
 
 
 @asynccontextmanager
 async def open_listener(
-    callers: Callers, tools: Sequence[AnyTool]
+    callers: Callers, tools: Sequence[AnyTool], lent: Lent
 ) -> AsyncIterator[Callable[[], Awaitable[str]]]:
     """Yields a function that gives the server's address, once it is running."""
     wanted, closing = asyncio.Event(), asyncio.Event()
@@ -28,7 +28,7 @@ async def open_listener(
 
         with socket.create_server(("127.0.0.1", 0)) as listening:
             address.set_result(f"http://127.0.0.1:{listening.getsockname()[1]}/mcp")
-            await server.serve(listening, closing, callers, tools)
+            await server.serve(listening, closing, callers, server.build(callers, tools, lent))
 
     async def url() -> str:
         wanted.set()

@@ -4,6 +4,7 @@ import asyncio
 import socket
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import count
 from typing import Any
 
 import uvicorn
@@ -16,42 +17,60 @@ from starlette.types import Receive, Scope, Send
 
 from host_agent.errors import ProblemError
 from host_agent.orca.callers import NAME, Caller, Callers
-from host_agent.orca.tools import AnyTool, ToolError
+from host_agent.orca.tools import AnyTool, Lent, ToolError
 
 Context = ServerRequestContext[Any, Any]
 
+PULSE_SECONDS = 15
 
-def build(callers: Callers, tools: Sequence[AnyTool]) -> Server[Any]:
+
+def build(callers: Callers, tools: Sequence[AnyTool], lent: Lent) -> Server[Any]:
     def offered(context: Context) -> tuple[Caller, dict[str, AnyTool]]:
         caller = callers.find(_token(context.request.headers if context.request else {}))
         assert caller, "an unknown token gets no further than the guard"
         return caller, {tool.name: tool for tool in tools if tool.offered(caller)}
 
     async def list_tools(context: Context, _page: object) -> types.ListToolsResult:
+        caller, theirs = offered(context)
         described = [
             types.Tool(
                 name=name, description=t.description, input_schema=t.arguments.model_json_schema()
             )
-            for name, t in offered(context)[1].items()
+            for name, t in theirs.items()
         ]
+        described += (
+            t.described.model_copy(update={"name": name}) for name, t in lent(caller).items()
+        )
         return types.ListToolsResult(tools=described)
 
     async def call_tool(
         context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         caller, theirs = offered(context)
+        pulse = asyncio.create_task(_pulse(context))
         try:
+            if not caller.in_a_turn:
+                raise ToolError("This session has no turn under way.")
+            if borrowed := lent(caller).get(call.name):
+                return await borrowed.call(caller, call.arguments or {})
             text, failed = await _run(caller, theirs.get(call.name), call.arguments or {}), False
         except ToolError as error:
             text, failed = str(error), True
+        finally:
+            pulse.cancel()
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     return Server(NAME, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
+async def _pulse(context: Context) -> None:
+    """A call may wait hours for a person, and harnesses give up on one that is silent."""
+    for beat in count(1):
+        await asyncio.sleep(PULSE_SECONDS)
+        await context.session.report_progress(beat)
+
+
 async def _run(caller: Caller, tool: AnyTool | None, arguments: Mapping[str, Any]) -> str:
-    if not caller.in_a_turn:
-        raise ToolError("This session has no turn under way.")
     if tool is None:
         raise ToolError("This session has no such tool.")
     try:
@@ -73,10 +92,10 @@ class _Server(uvicorn.Server):
 
 
 async def serve(
-    listening: socket.socket, closing: asyncio.Event, callers: Callers, tools: Sequence[AnyTool]
+    listening: socket.socket, closing: asyncio.Event, callers: Callers, orca: Server[Any]
 ) -> None:
     # Stateless, so that nothing but the token can say who is calling.
-    app = build(callers, tools).streamable_http_app(stateless_http=True, json_response=True)
+    app = orca.streamable_http_app(stateless_http=True)
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or callers.find(_token(Headers(scope=scope))):

@@ -1,13 +1,16 @@
 """What a tool of the `orca` server is. Declaring one imports nothing of the `mcp` package."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel
 
 from host_agent.api.values import Problem
 from host_agent.orca.callers import Caller
+
+if TYPE_CHECKING:
+    from mcp import types
 
 ArgumentsT = TypeVar("ArgumentsT", bound=BaseModel)
 
@@ -33,3 +36,17 @@ class Tool(Generic[ArgumentsT]):
 
 
 AnyTool = Tool[Any]
+
+
+class LentTool(Protocol):
+    """Another server's, which `orca` passes on."""
+
+    @property
+    def described(self) -> "types.Tool": ...
+
+    async def call(
+        self, caller: Caller, arguments: Mapping[str, Any]
+    ) -> "types.CallToolResult": ...
+
+
+Lent = Callable[[Caller], Mapping[str, LentTool]]  # by the name to offer each under

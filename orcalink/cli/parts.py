@@ -16,7 +16,8 @@ def up(config: Config = None) -> None:
 
     with settings_at(config) as file:
         gateway, host = GatewayPlan.read(file), HostPlan.read(file)
-        run(run_up(gateway, host, owner_of(file, gateway, host)), gateway.secrets)
+        secrets = {*gateway.secrets, *host.settings.secrets}
+        run(run_up(gateway, host, owner_of(file, gateway, host)), secrets)
 
 
 @app.command()
@@ -46,4 +47,5 @@ def host(config: Config = None) -> None:
     from orcalink.run_host import HostPlan, run_host
 
     with settings_at(config) as file:
-        run(run_host(HostPlan.read(file)))
+        plan = HostPlan.read(file)
+        run(run_host(plan), plan.settings.secrets)

@@ -46,7 +46,7 @@ class Played:
         }
         body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
         async with aiohttp.request("POST", server.url, json=body, headers=headers) as response:
-            return (await response.json())["result"]
+            return json.loads((await response.text()).rpartition("\ndata: ")[2])["result"]
 
 
 class Puppet:
