@@ -23,6 +23,7 @@ from host_agent.files.send_file import send_file_tool
 from host_agent.files.sharing import LARGEST_FILE, Sharing
 from host_agent.guard.observer import Guard
 from host_agent.invokes import InvokeTable
+from host_agent.memory.service import open_memory
 from host_agent.mesh.borrowing import Borrowing
 from host_agent.mesh.endpoint import Endpoint
 from host_agent.mesh.lending import lending
@@ -86,7 +87,6 @@ async def open_host(
     if not settings.projects:
         raise HostError('There is no project. Add one to [host.projects]: shop = "~/code/shop".')
     environments = [environment, *(table.env for table in settings.harnesses.values())]
-    secrets = {*secrets, *(service.token for service in settings.services.values())}
     redactor = Redactor(settings.secrets.union(secrets, *map(credentials_in, environments)))
     async with AsyncExitStack() as stack:
         try:
@@ -111,6 +111,7 @@ async def open_host(
         await stack.enter_async_context(lending(settings.name, settings.services, peers))
         endpoint = Endpoint(peers)
         stack.push_async_callback(endpoint.close)
+        memory = await stack.enter_async_context(open_memory(store, rights, folder))
         awake = Sessions(store, offer)
         confine = partial(Confinement, settings, spawner, private)
         teams = Teams(store, rights, awake, review, spawner, confine)
@@ -120,6 +121,7 @@ async def open_host(
             propose_schedule_tool(store),
             *teams.tools,
             *desktop.tools,
+            *memory.tools,
         )
         terminals = Terminals(spawner)
         tools += terminal_tools(terminals, redactor)
@@ -141,6 +143,7 @@ async def open_host(
             terminals.observe,
             EmptyAnswer,
             teams.observe,
+            memory.observe,
         )
         await stack.enter_async_context(awake.running(observers, terminals.release))
         table = InvokeTable(store, rights.authorise)
@@ -150,6 +153,7 @@ async def open_host(
         spending.serve(table)
         teams.serve(table)
         desktop.serve(table)
+        memory.serve(table)
         table.live(Introduce, peers.introduce)
         files = file_handlers(blobs, LARGEST_FILE)
         peers.serve_files(files)

@@ -12,12 +12,14 @@ from pydantic import (
     ConfigDict,
     Field,
     HttpUrl,
+    SecretStr,
     field_validator,
     model_validator,
 )
 
 from host_agent.api.mesh import Api
 from host_agent.api.values import MODES, Mode, Right
+from host_agent.memory.settings import MemorySettings
 from host_agent.policy.rules import ApprovalRule, Rules, parse_rule
 from host_agent.servers.settings import ServerName, ServerSettings
 from host_agent.spending.settings import Budgets
@@ -137,7 +139,7 @@ class ServiceSettings(_Table):
     """A model server that this workstation can reach, and lends to its peers."""
 
     url: HttpUrl
-    token: str = Field(default="", repr=False)
+    token: SecretStr | None = None
     apis: Annotated[tuple[Annotated[Api, Folded], ...], Listed] = get_args(Api)
 
 
@@ -158,6 +160,7 @@ class HostSettings(_Table):
     max_processes: int = Field(default=8, ge=1)
     max_workers: int = Field(default=8, ge=1, le=20)
     budgets: Budgets = Budgets()
+    memory: MemorySettings = MemorySettings()
     projects: dict[str, ProjectSettings] = {}
     harnesses: dict[Name, HarnessSettings] = {}
     peers: dict[Name, PeerSettings] = {}
@@ -187,7 +190,9 @@ class HostSettings(_Table):
     def secrets(self) -> set[str]:
         """Those that only the host may use."""
         servers = (each for project in self.projects.values() for each in project.mcp.values())
-        return {secret for server in servers for secret in server.secrets}
+        tokens = self.memory.token, *(service.token for service in self.services.values())
+        ours = {token.get_secret_value() for token in tokens if token}
+        return ours.union(*(server.secrets for server in servers))
 
     def anchored(self, base: Path, current: Path) -> Self:
         """With relative project paths taken from `base`, and `current` if there is no project."""

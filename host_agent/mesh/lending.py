@@ -128,9 +128,10 @@ class Lender:
         body: bytes | None = None,
     ) -> aiohttp.ClientResponse:
         base = str(service.url).rstrip("/").removesuffix("/v1")
-        key = {"authorization": f"Bearer {service.token}"} if service.token else {}
+        if service.token:
+            headers = headers | {"authorization": f"Bearer {service.token.get_secret_value()}"}
         return await self._http.request(
-            method, base + path, headers=headers | key, data=body, allow_redirects=False
+            method, base + path, headers=headers, data=body, allow_redirects=False
         )
 
     def _end(self, key: tuple[str, str]) -> None:
