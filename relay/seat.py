@@ -1,7 +1,7 @@
 """One device's place at the relay: the frames that wait for it, and how fast it may send."""
 
 import asyncio
-from collections import Counter
+from collections import deque
 from dataclasses import dataclass
 
 from relay.envelope import HEARTBEAT, Frame, Hello, Kind
@@ -9,6 +9,7 @@ from relay.errors import ErrorCode
 
 # Roughly what a queued frame takes beyond its payload, so that empty frames count too.
 _FRAME_OVERHEAD = 256
+_BATCH_BYTES = 64 * 1024
 _BURST_SECONDS = 1.0
 _GATEWAY_SHARE = 10
 
@@ -28,29 +29,42 @@ class Limits:
 
 
 class Seat:
-    def __init__(self, address: str, hello: Hello, limits: Limits) -> None:
+    def __init__(self, address: str, hello: Hello, limits: Limits, since: float = 0) -> None:
         self.address = address
+        self.since = since
         self.hello = hello
         self.dismissal: asyncio.Future[ErrorCode] = asyncio.get_running_loop().create_future()
         self._limits = limits
-        self._outbox: asyncio.Queue[Frame] = asyncio.Queue()
-        self._buffered: Counter[str] = Counter()
+        self._outbox: deque[tuple[Frame, str, int]] = deque()  # each with its account and cost
+        self._filled = asyncio.Event()
+        self._buffered: dict[str, int] = {}
         self._paid_until = 0.0
 
     def offer(self, frame: Frame) -> bool:
         """Queue a frame, unless its source has filled its own share of the buffer."""
-        if self._buffered[_account(frame)] >= self._limits.buffer_bytes:
+        # Errors share one account, or each made-up address would get a buffer of its own.
+        account = "errors" if frame.kind is Kind.ERROR else frame.src
+        buffered, cost = self._buffered.get(account, 0), len(frame.payload) + _FRAME_OVERHEAD
+        if buffered >= self._limits.buffer_bytes:
             return False
-        self._buffered[_account(frame)] += len(frame.payload) + _FRAME_OVERHEAD
-        self._outbox.put_nowait(frame)
+        self._buffered[account] = buffered + cost
+        self._outbox.append((frame, account, cost))
+        self._filled.set()
         return True
 
-    async def next_frame(self) -> Frame:
-        frame = await self._outbox.get()
-        self._buffered[_account(frame)] -= len(frame.payload) + _FRAME_OVERHEAD
-        if not self._buffered[_account(frame)]:
-            del self._buffered[_account(frame)]
-        return frame
+    async def next_frames(self) -> list[Frame]:
+        """Several if they are small, since a wake-up and a deadline cost more than a frame."""
+        while not self._outbox:
+            self._filled.clear()
+            await self._filled.wait()
+        frames, room = [], _BATCH_BYTES
+        while self._outbox and room > 0:
+            frame, account, cost = self._outbox.popleft()
+            if left := self._buffered.pop(account) - cost:
+                self._buffered[account] = left
+            frames.append(frame)
+            room -= cost
+        return frames
 
     def charge(self, frame: Frame | None, now: float) -> float:
         """How long to stop reading after this frame (None for a ping), to keep to the rates."""
@@ -68,8 +82,3 @@ class Seat:
     def dismiss(self, why: ErrorCode) -> None:
         if not self.dismissal.done():
             self.dismissal.set_result(why)
-
-
-def _account(frame: Frame) -> str:
-    # Errors share one account, or each made-up address would get a buffer of its own.
-    return "errors" if frame.kind is Kind.ERROR else frame.src

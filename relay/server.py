@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from aiohttp import WSMsgType, web
 
+from relay.cluster import Cluster
 from relay.envelope import MAX_FRAME, PATH, Frame, Hello, Kind, parse
 from relay.errors import ErrorCode, LinkError
 from relay.scope import Scope
@@ -24,8 +25,14 @@ class Relay:
     def __init__(self, gateways: Mapping[str, str], limits: Limits | None = None) -> None:
         """`gateways` maps each scope's name to the token of its gateway."""
         self._limits = limits or Limits()
-        self._scopes = [Scope(name, token, self._limits) for name, token in gateways.items()]
+        self.cluster = cluster = Cluster()
+        for name, token in gateways.items():
+            cluster.scopes[name] = Scope(name, token, self._limits, cluster)
         self._visits: set[asyncio.Task[ErrorCode]] = set()
+
+    @property
+    def connections(self) -> int:
+        return len(self._visits)
 
     def attach(self, app: web.Application) -> None:
         app.router.add_get(PATH, self._serve)
@@ -62,7 +69,9 @@ class Relay:
         try:
             async with asyncio.timeout(self._limits.hello_seconds):
                 hello = await _read_hello(socket)
-            scope = next((scope for scope in self._scopes if scope.knows(hello)), None)
+            scope = next(
+                (scope for scope in self.cluster.scopes.values() if scope.knows(hello)), None
+            )
             if scope is None:
                 return ErrorCode.UNKNOWN_CREDENTIAL
             lifetime = self._limits.guest_seconds if hello.role == "guest" else None
@@ -129,9 +138,10 @@ async def _read(socket: web.WebSocketResponse, scope: Scope, seat: Seat) -> None
 async def _write(socket: web.WebSocketResponse, seat: Seat, stall_seconds: float) -> None:
     with suppress(OSError):
         while True:
-            frame = await seat.next_frame()
+            frames = await seat.next_frames()
             async with asyncio.timeout(stall_seconds):
-                await socket.send_bytes(frame.encode())
+                for frame in frames:
+                    await socket.send_bytes(frame.encode())
     seat.dismiss(ErrorCode.CLOSED)
 
 
