@@ -106,9 +106,9 @@ class Deployment:
         await self.platform.say("/pair")
         await self.join("host", self.platform)
 
-    async def join(self, part, platform):
+    async def join(self, part, platform, chat=None):
         """Pair a host by the invite that this platform shows, and start it."""
-        card = await platform.sees("orcalink pair", seconds=60)
+        card = await platform.sees("orcalink pair", chat=chat)
         await self.run(part, "pair", re.search(r"orcalink pair (\S+)", card.text)[1])
         self.start(part, "host")
 

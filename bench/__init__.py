@@ -1,0 +1,1 @@
+"""Measurements and crash tests, run from a checkout."""

@@ -1,0 +1,1 @@
+"""Crash testing: real processes under load, killed at random, and judged from outside."""

@@ -1,0 +1,96 @@
+"""Faults to patch into the product's processes, to show that the checker catches them."""
+
+import itertools
+import uuid
+
+from gateway import inbox, outbox
+from gateway.delivery.loop import Delivery
+from gateway.delivery.plan import Send
+from gateway.store import tables
+from host_agent import gate, orders
+from host_agent.store import receipts, turns
+from host_agent.teams.post import Post
+
+
+def inbox_forgets_repeats() -> None:
+    inbox._first_time = lambda tx, key: True
+
+
+def outbox_reorders() -> None:
+    def newest(tx, lane):
+        c = tables.outbox.c
+        return tables.outbox.first(tx, c.lane == lane.id, c.state == "ready", by=(-c.position,))
+
+    outbox.head = newest
+
+
+def delivery_drops_results() -> None:
+    call, results = Delivery._call, itertools.count(1)
+
+    async def lossy(self, posting, step, to):
+        if isinstance(step, Send) and posting.card.kind == "result" and next(results) % 5 == 0:
+            return "0"
+        return await call(self, posting, step, to)
+
+    Delivery._call = lossy
+
+
+def delivery_sends_twice() -> None:
+    call, results = Delivery._call, itertools.count(1)
+
+    async def stammering(self, posting, step, to):
+        if isinstance(step, Send) and posting.card.kind == "result" and next(results) % 5 == 0:
+            await call(self, posting, step, to)
+        return await call(self, posting, step, to)
+
+    Delivery._call = stammering
+
+
+def host_forgets_keys() -> None:
+    prompt = orders.prompt
+
+    def anew(rights, awake, tx, order):
+        if turns.find(tx, order.key):
+            order = order.model_copy(update={"key": uuid.uuid4().hex})
+        prompt(rights, awake, tx, order)
+
+    receipts.once = lambda tx, key, effect: effect(tx).model_dump_json().encode()
+    orders.prompt = anew
+
+
+def host_replays_turns() -> None:
+    def recover(tx, usage_of):
+        return {turns.change(tx, turn, state="queued").session for turn in turns.unfinished(tx)}
+
+    turns.recover = recover
+
+
+def gate_never_asks() -> None:
+    async def permit(self, action):
+        return None
+
+    gate.Gate.permit = permit
+
+
+def gate_ignores_denials() -> None:
+    gate._denial = lambda settled: None
+
+
+def team_drops_reports() -> None:
+    Post.wake_lead = lambda *_: None
+
+
+PLANTS = {
+    plant.__name__.replace("_", "-"): plant
+    for plant in (
+        inbox_forgets_repeats,
+        outbox_reorders,
+        delivery_drops_results,
+        delivery_sends_twice,
+        host_forgets_keys,
+        host_replays_turns,
+        gate_never_asks,
+        gate_ignores_denials,
+        team_drops_reports,
+    )
+}
