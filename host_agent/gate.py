@@ -28,8 +28,8 @@ async def mode_of(store: Store, settings: HostSettings, turn: TurnRecord) -> Mod
     """As it is by now: `/mode`, or steering that quotes others, may have changed it."""
     session = await store.run(sessions.get, turn.session)
     stored = await store.run(turns.find, turn.id)
-    above = (session.parent and await store.run(sessions.find, session.parent)) or session
-    return lowest(session.mode, above.mode, (stored or turn).cap, settings.max_mode)
+    above = await store.run(sessions.find, session.parent) if session.parent else None
+    return lowest(session.mode, (above or session).mode, (stored or turn).cap, settings.max_mode)
 
 
 def situation_of(
@@ -52,9 +52,11 @@ class Gate:
         self._rules = settings.projects[project].rules if project in settings.projects else Rules()
         self._seconds = settings.approval_hours * 3600
 
-    async def permit(self, action: Action) -> Denial | None:
+    async def permit(self, action: Action, *, approved: bool = False) -> Denial | None:
+        """If a person has `approved` exactly this before, only rules and plan mode still apply."""
         session = await self._store.run(sessions.get, self._turn.session)
         mode = await mode_of(self._store, self._settings, self._turn)
+        mode = "full" if approved and mode != "plan" else mode
         # What was granted to others, or before, does not cover a turn that is held to `ask`.
         capped = (await self._store.run(turns.find, self._turn.id) or self._turn).cap != "full"
         session = session.model_copy(update={"always": ()}) if capped else session
@@ -76,6 +78,12 @@ class Gate:
         )
         settled = await self._ask(asked)
         return _denial(settled)
+
+    async def forbidding(self, action: Action) -> str:
+        """The project's rule that forbids it, if there is one."""
+        session = await self._store.run(sessions.get, self._turn.session)
+        judgement, _ = await asyncio.to_thread(self._judge, action, session, "full")
+        return judgement.rule if judgement.verdict == "forbidden" else ""
 
     async def question(self, questions: Sequence[Question]) -> Answers | Denial:
         settled = await self._ask(

@@ -1,6 +1,7 @@
 """Runs each session's turns, one at a time and in order. The store says which is next."""
 
 import asyncio
+import math
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -78,8 +79,8 @@ class Session:
         self.bell.set()
 
     def tire(self) -> None:
-        """As if it had been idle for long enough."""
-        self._idle_since -= self._offer.settings.idle_minutes * 60
+        """As if it had been idle for long enough, now or once the turn under way is over."""
+        self._idle_since = -math.inf
         self.bell.set()
 
     def _next(self, tx: Transaction, speaking: bool) -> tuple[SessionRecord, TurnRecord | None]:
@@ -109,10 +110,11 @@ class Session:
             await self._wait_for_room(turn)
             return
         halted = self._halts[turn.id] = asyncio.get_running_loop().create_future()
+        self._idle_since = math.inf
         if not closing.is_set() and (started := await self._store.run(_start, turn)):
             await self._play(session, started, name, harness, halted)
         del self._halts[turn.id]
-        self._idle_since = time.monotonic()
+        self._idle_since = min(self._idle_since, time.monotonic())
 
     async def _wait_for_room(self, turn: TurnRecord) -> None:
         if self._told_to_wait != turn.id and self._capacity.must_wait(self.bell):
@@ -231,7 +233,7 @@ class Sessions:
             session.halt(TurnEnded(outcome="stopped"), turn)
 
     def release(self, name: str) -> None:
-        """End its warm agent now, if it has nothing to do."""
+        """End its warm agent as soon as it has nothing to do."""
         if session := self._awake.get(name):
             session.tire()
 

@@ -109,12 +109,7 @@ class RunningTurn:
 
     async def _work(self, launch: Launch, perform: Perform) -> TurnEnded:
         try:
-            prompt = Input(self._record.text, slash=self._record.slash)
-            for observer in self._observers:
-                launch = await observer.equip(launch)
-            for observer in self._observers:
-                prompt = await observer.before(prompt)
-            result = await perform(launch, None if self._record.origin == "agent" else prompt)
+            result = await self._result(launch, perform)
         except ProblemError as error:
             result = Result(problem=error.problem)
         except Exception as error:  # one harness's bug must not take the other sessions down
@@ -126,6 +121,17 @@ class RunningTurn:
             problem=result.problem,
             usage=result.usage,
         )
+
+    async def _result(self, launch: Launch, perform: Perform) -> Result:
+        for observer in self._observers:
+            launch = await observer.equip(launch)
+        for observer in self._observers:
+            if result := await observer.instead(launch):
+                return result
+        prompt = Input(self._record.text, slash=self._record.slash)
+        for observer in self._observers:
+            prompt = await observer.before(prompt)
+        return await perform(launch, None if self._record.origin == "agent" else prompt)
 
     async def _conclude(self, ended: TurnEnded) -> TurnEnded:
         if len(ended.answer) > LONGEST_ANSWER:

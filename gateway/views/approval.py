@@ -6,18 +6,20 @@ from dataclasses import dataclass
 
 from cards.card import Button, Card, Tone
 from cards.markdown import parse
-from cards.tree import Block, Code, Paragraph, Span, plain
+from cards.tree import Block, Code, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.model import Request
 from gateway.store.rows import Document
 from gateway.views.phrases import dotted, duration, shorten
+from gateway.views.plan import revising
 from host_agent.api.events import ApprovalAsked, RequestSettled, Settlement
-from host_agent.api.values import Action, Quorum
+from host_agent.api.values import Action, PlannedStep, Proposal, Quorum
 
 # Past these many characters or lines, the whole comes as a file.
 LONG_DETAIL = 2_500
 LONG_PLAN = 12_000
 MANY_LINES = 60
+LONG_STEP = 300  # characters of a step's description
 
 SYNTAX = {"command": ("bash", "command.txt"), "edit": ("diff", "change.diff")}
 TONES: dict[Settlement, Tone] = {"allowed": "success", "always": "success", "denied": "failure"}
@@ -38,8 +40,12 @@ def approval_card(
     words: Words, request: Request, asked: ApprovalAsked, viewing: Viewing
 ) -> tuple[Card, Document | None]:
     title = words(f"request.{asked.action.kind}", tool=shorten(asked.action.tool))
-    title = dotted(viewing.label, title)
-    body, document = _action(words, asked.action)
+    if asked.plan:
+        title = words("plan.changed") if asked.plan.changed else title
+        body, document = _proposal(words, asked.plan, asked.action.detail)
+    else:
+        title = dotted(viewing.label, title)
+        body, document = _action(words, asked.action)
     if viewing.requester:
         body.insert(0, plain(words("request.asked_by", who=viewing.requester)))
     settled, where = request.settled, viewing.where
@@ -48,23 +54,26 @@ def approval_card(
         body.append(Paragraph((Span(words("request.always_covers")), rule)))
     if settled:
         tone = TONES.get(settled.settlement, "neutral")
-        status = outcome(words, settled)
+        status = outcome(words, settled, revisable=bool(asked.plan))
         return Card(title, tuple(body), status, where, kind="request", tone=tone), document
+    if asked.plan:
+        body.append(Paragraph((Span(words("plan.allow_covers"), italic=True),)))
     waits = words("request.waits", time=duration(words, asked.seconds))
     card = Card(
         title,
         tuple(body),
         _tally(words, request, asked, viewing.approvers),
         footer=dotted(where, words("request.code", code=request.id), waits),
-        buttons=_buttons(words, request.id, always=bool(asked.rule)) if viewing.decides else (),
+        buttons=_buttons(words, request.id, asked) if viewing.decides else (),
         kind="request",
         tone="attention",
     )
     return card, document
 
 
-def outcome(words: Words, settled: RequestSettled) -> str:
-    said = words(f"request.{settled.settlement}", who=settled.by)
+def outcome(words: Words, settled: RequestSettled, *, revisable: bool = False) -> str:
+    sent_back = revisable and settled.settlement == "answered"
+    said = words("plan.sent_back" if sent_back else f"request.{settled.settlement}", who=settled.by)
     return dotted(said, shorten(settled.reason, 200))
 
 
@@ -91,14 +100,16 @@ def _tally(words: Words, request: Request, asked: ApprovalAsked, approvers: Sequ
     return "; ".join(lines)
 
 
-def _buttons(words: Words, code: str, *, always: bool) -> tuple[tuple[Button, ...], ...]:
+def _buttons(words: Words, code: str, asked: ApprovalAsked) -> tuple[tuple[Button, ...], ...]:
     allow, forever, deny = f"approve {code}", f"approve {code} always", f"deny {code}"
     row = [
         Button(words("request.allow"), allow, "primary", typed=words.prefix + allow),
         Button(words("request.allow_always"), forever, typed=words.prefix + forever),
         Button(words("request.deny"), deny, "danger", typed=words.prefix + deny),
     ]
-    if not always:
+    if asked.plan:
+        return ((row[0], revising(words, f"plan_revise_request {code}"), row[2]),)
+    if not asked.rule:
         del row[1]
     return tuple(row), (Button(words("request.deny_why"), deny, asks=words("request.why")),)
 
@@ -120,6 +131,28 @@ def _action(words: Words, action: Action) -> tuple[list[Block], Document | None]
         return body, None
     body.append(Paragraph((Span(words("request.whole_in_file", name=name), bold=True),)))
     return body, Document(name, detail)
+
+
+def _proposal(words: Words, plan: Proposal, whole: str) -> tuple[list[Block], Document | None]:
+    """Descriptions may be cut short. Checks never are."""
+    body: list[Block] = [Quote((plain(shorten(plan.goal, 200)),))]
+    for number, step in enumerate(plan.steps, 1):
+        new = (Span(f" ({words('plan.new_check')})", bold=True),) * step.new
+        described = Span(f"{number}. ", bold=True), Span(shorten(step.desc, LONG_STEP))
+        body += Paragraph((*described, *new)), _check(words, step)
+    if plan.dropped:
+        body.append(Paragraph((Span(words("plan.dropped_checks"), bold=True),)))
+        body += (_check(words, step) for step in plan.dropped)
+    if all(len(step.desc) <= LONG_STEP for step in plan.steps):
+        return body, None
+    body.append(Paragraph((Span(words("plan.whole_in_file", name="plan.md"), bold=True),)))
+    return body, Document("plan.md", _visible(whole))
+
+
+def _check(words: Words, step: PlannedStep) -> Block:
+    if step.verify:
+        return Code(_visible(step.verify), "bash")
+    return Paragraph((Span(words("plan.by_judgement"), italic=True), Span(_visible(step.expected))))
 
 
 def reminder_card(words: Words, request: Request, seconds: float, where: str) -> Card:

@@ -1,0 +1,1 @@
+"""Verified plans: the host gives an agent one step at a time, and checks each."""
