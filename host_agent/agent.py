@@ -32,6 +32,7 @@ from host_agent.observers import EmptyAnswer
 from host_agent.orca.callers import Callers, Connected
 from host_agent.orca.listener import open_listener
 from host_agent.planning import Planning
+from host_agent.plans.service import Plans
 from host_agent.processes import open_spawner
 from host_agent.redaction import Redactor, credentials_in
 from host_agent.review.service import Review
@@ -116,10 +117,12 @@ async def open_host(
         confine = partial(Confinement, settings, spawner, private)
         teams = Teams(store, rights, awake, review, spawner, confine)
         await stack.enter_async_context(teams.running(folder))
+        plans = Plans(store, rights, awake, review, spawner, memory)
         tools = (
             send_file_tool(store, sharing),
             propose_schedule_tool(store),
             *teams.tools,
+            *plans.tools,
             *desktop.tools,
             *memory.tools,
         )
@@ -143,15 +146,18 @@ async def open_host(
             terminals.observe,
             EmptyAnswer,
             teams.observe,
+            plans.observe,
             memory.observe,
         )
         await stack.enter_async_context(awake.running(observers, terminals.release))
+        await stack.enter_async_context(plans.running())
         table = InvokeTable(store, rights.authorise)
         _serve_sessions(table, store, rights, awake, peers)
         table.lookup(FetchPath, sharing.fetch)
         review.serve(table)
         spending.serve(table)
         teams.serve(table)
+        plans.serve(table)
         desktop.serve(table)
         memory.serve(table)
         table.live(Introduce, peers.introduce)

@@ -6,6 +6,7 @@ from cards.card import Button, Card
 from cards.tree import Items, plain
 from gateway import access, board, prompts, turns, typed
 from gateway.calls import Call, command, reply_to
+from gateway.commands import plan
 from gateway.model import UNFINISHED, RefusalError, Turn
 from gateway.store import tables
 from gateway.views.phrases import rows, shorten
@@ -36,9 +37,11 @@ def steer(call: Call, text: str) -> None:
 
 @command("stop", "session")
 def stop(call: Call, _argument: str) -> None:
-    if not (stopping := _unfinished(call)):
+    had_plan = plan.stop_if_running(call)
+    if stopping := _unfinished(call):
+        prompts.stop(call, stopping)
+    elif not had_plan:
         raise RefusalError("turn.nothing_to_stop")
-    prompts.stop(call, stopping)
 
 
 @command("halt", None)

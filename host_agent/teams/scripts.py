@@ -1,33 +1,15 @@
 """Runs a project's set-up and check commands, which come from the owner's settings."""
 
-import asyncio
-import os
-
 from host_agent.harnesses.protocol import Launch
 from host_agent.processes import Spawner
+from host_agent.scripts import SECONDS, run_script
 
-SECONDS = 30 * 60
-OUTPUT_KEPT = 6000  # bytes, of its end
+OUTPUT_KEPT = 6000  # characters, of its end
 
 
 async def failure_of(spawner: Spawner, command: str, launch: Launch) -> str | None:
     """How it failed, in the launch's folder and confinement. None if it did not."""
-    if not command.strip():
+    if not command.strip() or (ran := await run_script(spawner, command, launch)).code == 0:
         return None
-    shell = ("cmd", "/c") if os.name == "nt" else ("/bin/sh", "-c")
-    child = await spawner.spawn(
-        [*shell, command], launch.folder, talks=False, within=launch.confinement
-    )
-    output = b""
-    try:
-        async with asyncio.timeout(SECONDS):
-            while chunk := await child.stdout.read(OUTPUT_KEPT):
-                output = (output + chunk)[-OUTPUT_KEPT:]
-            if (code := await child.wait()) == 0:
-                return None
-        ending = f"exit code {code}"
-    except TimeoutError:
-        ending = f"ended after {SECONDS // 60} minutes"
-    finally:
-        await child.end()
-    return f"$ {command}\n{output.decode(errors='replace').strip()}\n({ending})"
+    ending = f"exit code {ran.code}" if ran.code else f"ended after {SECONDS // 60} minutes"
+    return f"$ {command}\n{ran.output[-OUTPUT_KEPT:].strip()}\n({ending})"
