@@ -8,7 +8,7 @@ from sqlalchemy.exc import OperationalError
 
 from cards.card import Card
 from cards.tree import plain
-from gateway import audit, board, requests, roster, sessions, turns
+from gateway import access, audit, board, requests, roster, sessions, turns
 from gateway.declarations import subscribers
 from gateway.fold import fold
 from gateway.model import UNSENT, Host, Session, Turn
@@ -54,13 +54,12 @@ def _apply(tx: Tx, host: Host, entry: Entry) -> None:
     if isinstance(event, events.OfferChanged):
         roster.update_offer(tx, host.id, event.workstation, entry.number)
         return
-    parent = event.parent if isinstance(event, events.SessionChanged) else ""
+    parent = _parent(tx, host, event) if isinstance(event, events.SessionChanged) else None
     if not (session := _session(tx, host, entry.session, parent)):
         return
     if isinstance(event, events.SessionChanged):
-        changes = event.model_dump(
-            include={"folder", "terminal_command", "commands", "parent", "label"}
-        )
+        changes = event.model_dump(include={"folder", "terminal_command", "commands", "label"})
+        changes["parent"] = parent.id if parent else session.parent
         tables.sessions.save(tx, replace(session, setup=event.setup, **changes))
     elif not isinstance(event, events.FeatureEvent):
         _apply_to_turn(tx, host, session, entry)
@@ -111,11 +110,23 @@ def _post(tx: Tx, turn: Turn, event: object) -> None:
             board.post(tx, turns.audience(tx, turn), card, file=file, fetch_from=turn.host)
 
 
-def _session(tx: Tx, host: Host, session_id: str, parent_id: str = "") -> Session | None:
+def _parent(tx: Tx, host: Host, made: events.SessionChanged) -> Session | None:
+    """It may be on another host, if its person could start such a session on this one."""
+    if not made.parent:
+        return None
+    parent = tables.sessions.get(tx, made.parent)
+    if parent is None or parent.host == host.id:
+        return _session(tx, host, made.parent)
+    person, host = tables.people.one(tx, parent.person), tables.hosts.one(tx, host.id)
+    allowed = access.projects(tx, person, parent.place, host, "prompt")
+    return parent if made.setup.project in allowed else None
+
+
+def _session(tx: Tx, host: Host, session_id: str, parent: Session | None = None) -> Session | None:
     """A host speaks only in its own sessions, or else to its owner directly."""
     if session := tables.sessions.get(tx, session_id):
         return session if session.host == host.id else None
-    if parent_id and (parent := _session(tx, host, parent_id)):
+    if parent:
         person = tables.people.one(tx, parent.person)
         return tables.sessions.save(
             tx, sessions.blank(tx, session_id, host.id, person, parent.place)

@@ -44,6 +44,12 @@ class Rights:
         if guest and harness.capabilities.takes_commands and sh != "guests":
             raise ProblemError("sh_not_for_guests", owner=self.owner)
 
+    def vouched(self, peer_owner: str, claimed: Actor) -> Actor | None:
+        """For whom a peer acts. One of another owner's can speak for that owner alone."""
+        if peer_owner.lower() == self.owner.lower():
+            return claimed
+        return Actor(person=peer_owner) if claimed.person.lower() == peer_owner.lower() else None
+
     def cap(self, tx: Transaction, actor: Actor, project: str) -> Mode:
         """Someone who cannot approve gets nothing unasked but reads."""
         return "full" if self.may(tx, actor, "approve", project) else "ask"

@@ -20,6 +20,7 @@ MARKS = {
     "error": "❌",
     "archived": "📦",
 }
+ABSENT = {"offline": "🌙", "gone": "🚫"}
 FEW = 2  # workers; with more, their buttons would fill a phone, so most move to their views
 
 
@@ -63,6 +64,9 @@ def final_card(words: Words, team: TeamView, where: str) -> Card:
     for worker in team.workers:
         if worker.kept and not worker.merged:
             body.append(plain(words("team.kept", label=worker.label, branch=worker.branch)))
+        if worker.left_on:
+            facts = {"label": worker.label, "host": worker.host, "branch": worker.left_on}
+            body.append(plain(words("team.left_on", **facts)))
     return Card(
         words("team.finished"),
         tuple(body),
@@ -114,17 +118,21 @@ def _changed(words: Words, changes: Changes) -> Blocks:
 
 def _entry(words: Words, worker: WorkerView, *, named: bool = True) -> Paragraph:
     state = "merged" if worker.merged and worker.state in ("done", "idle") else worker.state
+    absent = worker.presence in ABSENT and worker.state != "archived"
     facts = dotted(
         worker.harness,
-        words(f"team.state_{state}"),
+        words(f"team.host_{worker.presence}", host=worker.host) if absent else worker.host,
+        # What it is doing by now is not known.
+        "" if absent and state in ("running", "asking") else words(f"team.state_{state}"),
         words("team.queued", n=worker.queued) if worker.queued and state != "queued" else "",
         f"+{worker.added} −{worker.removed}" if worker.added or worker.removed else "",
         _spent(words, worker.usage),
     )
     name = (Span(worker.label, bold=True), Span(" · ")) if named else ()
-    head = Span(f"{MARKS[worker.state]} "), *name, Span(facts)
+    mark = ABSENT[worker.presence] if absent else MARKS[worker.state]
+    head = Span(f"{mark} "), *name, Span(facts)
     step = (Span("\n"), Span(shorten(worker.step), code=True)) if worker.step else ()
-    return Paragraph((*head, *step))
+    return Paragraph(head if absent else (*head, *step))
 
 
 def _view(words: Words, worker: WorkerView) -> Button:

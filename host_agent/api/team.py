@@ -10,6 +10,8 @@ from host_agent.api.values import Changes, Setup, Usage, Wire
 # `closing` lasts from the lead's call of `end_team` to the end of that turn.
 TeamState = Literal["active", "closing", "ended"]
 WorkerState = Literal["idle", "queued", "running", "asking", "done", "error", "archived"]
+# Of the workstation that a worker runs on. One that is `gone` was revoked, or is no longer allowed.
+Presence = Literal["online", "offline", "gone"]
 BUSY: tuple[WorkerState, ...] = ("queued", "running", "asking")
 
 
@@ -28,6 +30,9 @@ class WorkerView(Wire):
     branch: str = ""
     merged: bool = False  # into the team's branch, with no change since
     kept: bool = True  # its worktree is still there
+    host: str = ""  # if it is not the lead's
+    presence: Presence = "online"
+    left_on: str = ""  # the branch on that host, if it may have work that has not come back
 
 
 class TeamView(Wire):

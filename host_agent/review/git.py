@@ -21,6 +21,7 @@ SETTINGS = (
     "core.splitIndex=false",
     "gc.auto=0",
     "maintenance.auto=false",
+    "pack.threads=1",  # a bundle that is made again has the same bytes
     "submodule.recurse=false",
 )
 # Without optional locks, `git status` leaves the index as it is.

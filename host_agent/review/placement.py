@@ -35,11 +35,13 @@ class Placement:
 
     async def project(self, session: SessionRecord) -> Checkout:
         """The project's own checkout."""
-        self.offer.check_project(session.project)
-        folder = self.offer.settings.projects[session.project].path
-        if checkout := await locate(self._spawner, folder):
+        return await self.checkout(session.project)
+
+    async def checkout(self, project: str) -> Checkout:
+        self.offer.check_project(project)
+        if checkout := await locate(self._spawner, self.offer.settings.projects[project].path):
             return checkout
-        raise ProblemError("needs_git", project=session.project)
+        raise ProblemError("needs_git", project=project)
 
     async def current(self, session: SessionRecord) -> Checkout:
         """Where the session has been working. A worktree that has vanished is made again."""

@@ -10,6 +10,7 @@ from host_agent.api.spending import Total
 from host_agent.api.values import Usage
 from host_agent.spending.tables import ledger, raises
 from host_agent.store import sessions
+from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
 
@@ -47,6 +48,11 @@ def payer_of(tx: Transaction, turn: TurnRecord, today: date) -> Payer:
     person = turn.person or tx.execute(last).scalar() or ""
     session = sessions.find(tx, turn.session)
     return Payer(turn.id, (session and session.parent) or turn.session, person, today.isoformat())
+
+
+def account_of(tx: Transaction, turn: TurnRecord, session: SessionRecord, today: date) -> Account:
+    runs_as = session.model_dump(include={"project", "harness", "model"})
+    return Account(**asdict(payer_of(tx, turn, today)), **runs_as)
 
 
 def record(tx: Transaction, account: Account, usage: Usage, rate: float | None) -> None:

@@ -1,6 +1,5 @@
 """Books what a turn uses as it goes, and holds it to its budgets."""
 
-from dataclasses import asdict
 from datetime import date
 
 from host_agent.api.events import Noticed, Text, TurnEnded
@@ -60,10 +59,7 @@ class Bookkeeper(Observer):
 
     def _open(self, tx: Transaction, today: date) -> tuple[Account, float | None]:
         ledger.forget(tx, today)
-        session, payer = self.observed.session, ledger.payer_of(tx, self.observed.turn, today)
-        account = Account(
-            **asdict(payer), project=session.project, harness=session.harness, model=session.model
-        )
+        account = ledger.account_of(tx, self.observed.turn, self.observed.session, today)
         return account, ledger.rate_for(tx, account)
 
     def _close(self, tx: Transaction, usage: Usage) -> None:

@@ -25,6 +25,7 @@ Line = Annotated[str, Field(max_length=200)]
 Text = Annotated[str, Field(max_length=LONGEST_MESSAGE)]
 Said = Annotated[str, Field(min_length=1, max_length=LONGEST_MESSAGE)]
 WorkerId = Annotated[str, Field(description="The worker's label or id")]
+HostName = Annotated[str, Folded, Field(description="One of get_workspace_info's other_hosts")]
 
 
 class Nothing(BaseModel):
@@ -42,6 +43,8 @@ class Hire(BaseModel):
     initial_task: Text = Field("", description="Complete by itself: it has none of your context")
     model: Line = ""
     effort: Line = ""
+    host: HostName = ""
+    project: Annotated[str, Folded] = Field("", description="That host's, if not named like yours")
 
 
 class Hires(BaseModel):
@@ -50,6 +53,7 @@ class Hires(BaseModel):
 
 class OfAgent(BaseModel):
     agent: Annotated[str, Folded] = ""
+    host: HostName = ""
 
 
 class OfWorker(BaseModel):

@@ -15,7 +15,6 @@ Row = tuple[str, type[BaseModel], Callable[..., object]]
 
 DOES = {
     "list_workers": "The team's workers, and how each stands.",
-    "get_workspace_info": "The team, its branch and check, and the agents that can be workers.",
     "worker_status": "How one worker stands. Do not poll: its report wakes you.",
     "read_worker": "What a worker last wrote. Do not poll: its report wakes you.",
     "switch_focus": "Show this worker's output in the user's chat.",
@@ -45,10 +44,8 @@ DOES = {
 
 
 def tools(members: Members, post: Post) -> list[AnyTool]:
-    offer = members.rights.offer
     of_lead = (
         ("list_workers", takes.Nothing, directing.list_workers),
-        ("get_workspace_info", takes.Nothing, partial(directing.workspace, offer)),
         ("worker_status", takes.OfWorker, directing.worker_status),
         ("read_worker", takes.OfWorker, directing.read_worker),
         ("switch_focus", takes.OfWorker, directing.switch_focus),
@@ -64,23 +61,33 @@ def tools(members: Members, post: Post) -> list[AnyTool]:
         ("steer_queued_message", takes.Queued, partial(queues.steer, post)),
         ("write_board", takes.Document, hive.write_board),
     )
-    of_workers = (
+    return [
+        *_declare(members, of_lead, "lead"),
+        *_declare(members, _about_the_lead(post), "worker"),
+        *_declare(members, _of_both(post), "lead", "worker"),
+    ]
+
+
+def of_workers(post: Post) -> tuple[Row, ...]:
+    return *_about_the_lead(post), *_of_both(post)
+
+
+def _about_the_lead(post: Post) -> tuple[Row, ...]:
+    return (
         ("send_to_lead", takes.Report, partial(hive.report, post)),
         ("read_lead", takes.Nothing, directing.read_lead),
         ("lead_status", takes.Nothing, directing.lead_status),
         ("read_lead_history", takes.Page, directing.lead_history),
     )
-    of_both = (
+
+
+def _of_both(post: Post) -> tuple[Row, ...]:
+    return (
         ("send_message", takes.Letter, partial(hive.send, post)),
         ("read_board", takes.Nothing, hive.read_board),
         ("update_task", takes.TaskChange, hive.update_task),
         ("write_memory", takes.Document, hive.write_memory),
     )
-    return [
-        *_declare(members, of_lead, "lead"),
-        *_declare(members, of_workers, "worker"),
-        *_declare(members, of_both, "lead", "worker"),
-    ]
 
 
 def _declare(members: Members, rows: Iterable[Row], *ranks: Rank) -> list[AnyTool]:

@@ -7,6 +7,7 @@ from host_agent.teams import records, roster
 from host_agent.teams.arguments import Nothing, OfWorker, Page, Renaming, Sending, ToWorker
 from host_agent.teams.model import LEAD, Member
 from host_agent.teams.post import Post
+from host_agent.teams.remote.names import system
 from host_agent.teams.staff import require_free
 from host_agent.workstation import Offer
 
@@ -17,11 +18,13 @@ def list_workers(tx: Transaction, by: Member, _asked: Nothing) -> object:
     return [each.model_dump() for each in roster.team_view(tx, by.team.id).workers]
 
 
-def workspace(offer: Offer, tx: Transaction, by: Member, _asked: Nothing) -> object:
+def workspace(tx: Transaction, offer: Offer, by: Member) -> dict[str, object]:
     lead = sessions.get(tx, by.team.lead)
     project = offer.settings.projects.get(lead.project)
     agents = offer.described().harnesses
     return roster.team_view(tx, by.team.id).model_dump() | {
+        "host": offer.settings.name,
+        "os": system(),
         "project": lead.project,
         "check": project.check if project else "",
         "agents": [name for name in agents if not offer.harness(name).capabilities.takes_commands],

@@ -5,9 +5,9 @@ from host_agent.api.events import Event, FeatureEvent, TurnEnded
 from host_agent.store import turns
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
-from host_agent.teams import records, roster
+from host_agent.teams import alarms, records, roster
 from host_agent.teams.model import HUMAN, LEAD, LONGEST_MESSAGE, Message, Team, Worker, plus
-from host_agent.teams.post import Post, envelope, hold
+from host_agent.teams.post import Post, envelope
 
 STEPS_KEPT = 8
 HEADINGS = {
@@ -99,7 +99,10 @@ def _follow_lead(
 ) -> None:
     if team.state == "ended":
         return
-    if isinstance(event, events.TurnStarted) and not turn.sender and turn.origin != "agent":
+    prompted = isinstance(event, events.TurnStarted) and turn.origin != "agent"
+    if prompted and team.retry_at and not (turn.shell or turn.slash):  # it gets the reports
+        records.change_team(tx, team.id, retry_at=None)
+    if prompted and not turn.sender:
         records.change_team(tx, team.id, wakes=0)
         asked = Message(sender=HUMAN, to=LEAD, act="request", body=turn.text[:LONGEST_MESSAGE])
         records.log(tx, team.id, asked)
@@ -107,8 +110,8 @@ def _follow_lead(
         records.change_team(tx, team.id, lead_usage=plus(team.lead_usage, event.usage))
         if answer := event.answer.strip()[:LONGEST_MESSAGE]:
             records.log(tx, team.id, Message(sender=LEAD, to=HUMAN, act="inform", body=answer))
-        # It may never have read them. Waking it again could fail for ever, so a person has to.
-        unread = turn.sender and event.outcome != "done" and team.state == "active"
-        if unread and turn.text not in team.unread:
-            hold(tx, team.id, turn.cap, turn.text)
+        if event.outcome == "done":
+            records.change_team(tx, team.id, retries=0)
+        elif turn.sender and team.state == "active":
+            alarms.missed(tx, team, turn, event)
         roster.conclude(tx, team.id)

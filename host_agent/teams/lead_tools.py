@@ -12,12 +12,13 @@ from host_agent.orca.tools import AnyTool, ToolError
 from host_agent.processes import Spawner
 from host_agent.store import sessions
 from host_agent.store.transaction import Transaction
-from host_agent.teams import records, roster
+from host_agent.teams import directing, records, roster
 from host_agent.teams.arguments import Hire, Hires, Nothing, OfAgent, OfWorker, Opening
 from host_agent.teams.briefing import LEADING
 from host_agent.teams.members import Members
 from host_agent.teams.merging import Merger
 from host_agent.teams.model import Member
+from host_agent.teams.remote.hosts import Hosts
 from host_agent.teams.scripts import failure_of
 from host_agent.teams.staff import Staff
 from host_agent.teams.workshop import Workshop
@@ -26,11 +27,12 @@ LONGEST_DIFF = 40_000  # characters
 
 
 class Staffing:
-    def __init__(self, members: Members, staff: Staff) -> None:
+    def __init__(self, members: Members, staff: Staff, hosts: Hosts) -> None:
         self._members = members
         self._store = members.store
         self._offer = members.rights.offer
         self._staff = staff
+        self._hosts = hosts
         self._listing = asyncio.Lock()  # a harness may start a process to list its models
 
     def tools(self) -> list[AnyTool]:
@@ -41,7 +43,9 @@ class Staffing:
         many = "Create several workers that run in parallel. Says what became of each."
         archive = "Retire a worker, to free its place. Work that is not merged is kept."
         models = "The models and efforts of an agent, by default of your own."
+        info = "The team, its branch and check, and the agents and other hosts for its workers."
         return [
+            tool("get_workspace_info", info, Nothing, self._workspace),
             tool("start_team", start, Opening, self._start),
             tool("end_team", end, Nothing, self._end),
             tool("create_worker", one, Hire, self._create_one),
@@ -49,6 +53,11 @@ class Staffing:
             tool("archive_worker", archive, OfWorker, self._archive),
             tool("list_available_models", models, OfAgent, self._models),
         ]
+
+    async def _workspace(self, caller: Caller, _asked: Nothing) -> object:
+        by = await self._by(caller)
+        others = await self._hosts.eligible(by.team.actor)
+        return await self._store.run(directing.workspace, self._offer, by) | {"other_hosts": others}
 
     async def _start(self, caller: Caller, asked: Opening) -> str:
         def start(tx: Transaction) -> None:
@@ -70,6 +79,7 @@ class Staffing:
         return {
             "next": "Sum up for the user, who gets a card with Merge when your turn ends.",
             "unmerged_and_kept": [w.branch for w in view.workers if w.kept and not w.merged],
+            "still_on_other_hosts": {w.label: w.host for w in view.workers if w.left_on},
         }
 
     async def _create_one(self, caller: Caller, asked: Hire) -> object:
@@ -86,9 +96,11 @@ class Staffing:
         return "Archived." + " Its worktree is kept." * worker.kept
 
     async def _models(self, caller: Caller, asked: OfAgent) -> object:
-        harness = self._offer.harness(asked.agent or caller.observed.session.harness)
-        async with self._listing:
-            return [model.model_dump() for model in await harness.models(caller.folder)]
+        agent, actor = asked.agent or caller.observed.session.harness, caller.observed.turn.actor
+        if (models := await self._hosts.models(asked.host, actor, agent)) is None:
+            async with self._listing:
+                models = await self._offer.harness(agent).models(caller.folder)
+        return [model.model_dump() for model in models]
 
     async def _by(self, caller: Caller) -> Member:
         return await self._store.run(self._members.agent, caller)

@@ -12,6 +12,7 @@ from host_agent.orca.tools import AnyTool, ArgumentsT, Tool
 from host_agent.rights import Rights
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Store, Transaction
+from host_agent.store.turns import TurnRecord
 from host_agent.teams import records
 from host_agent.teams.model import HUMAN, LEAD, Member, Team
 
@@ -20,7 +21,13 @@ Rank = Literal["lead", "worker"]
 
 def rank_of(caller: Caller) -> Rank | None:
     session = caller.observed.session
-    return ("worker" if session.parent else "lead") if session.team else None
+    if not session.team or session.led_from:  # a visitor's team is on another workstation
+        return None
+    return "worker" if session.parent else "lead"
+
+
+def as_text(answer: object) -> str:
+    return answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,9 @@ class Members:
     rights: Rights
 
     def agent(self, tx: Transaction, caller: Caller) -> Member:
-        turn = turns.find(tx, caller.observed.turn.id) or caller.observed.turn
+        return self.in_turn(tx, turns.find(tx, caller.observed.turn.id) or caller.observed.turn)
+
+    def in_turn(self, tx: Transaction, turn: TurnRecord) -> Member:
         team = self._team(tx, turn.session, turn.person)
         name = LEAD if team.lead == turn.session else records.named(tx, team.id, turn.session).label
         return Member(team, name, turn.cap, turn.id)
@@ -65,9 +74,7 @@ class Members:
         """By default it is the lead's alone. An answer that is not text is given as JSON."""
 
         async def run(caller: Caller, asked: ArgumentsT) -> str:
-            answer = await work(caller, asked)
-            text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
-            return self.store.redactor.text(text)
+            return self.store.redactor.text(as_text(await work(caller, asked)))
 
         return Tool(name, does, arguments, run, lambda c: rank_of(c) in (ranks or ("lead",)))
 

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from host_agent.api.review import NOTHING
-from host_agent.api.team import TeamState
+from host_agent.api.team import Presence, TeamState
 from host_agent.api.values import Actor, Changes, Mode, Usage
 
 # Senders and addresses besides the workers' labels.
@@ -59,6 +59,8 @@ class Team(Record):
     wakes: int = 0  # of the lead, since a person last wrote to it
     unread: str = ""  # reports that wait for the lead's next turn
     unread_cap: Mode = "full"
+    retry_at: float | None = None  # when a wake-up that failed is repeated
+    retries: int = 0  # since the lead last finished a turn
     board: str = ""
     tasks: dict[str, Task] = {}
     memory: str = ""  # the lead's
@@ -67,6 +69,30 @@ class Team(Record):
     @property
     def branch(self) -> str:
         return f"orcalink/team-{self.id[:6]}"
+
+
+class Away(Record):
+    """What the lead's workstation knows of a worker that runs on a peer."""
+
+    peer: str
+    host: str  # the peer's name
+    project: str  # there
+    cap: Mode  # of what follows from its words: another owner's machine is other people's text
+    presence: Presence = "online"
+    branch: str = ""  # there
+    state: str | None = None  # of the worktree, when both sides last had the same
+    heard: int = 0  # the last news that has had its effect
+    stranded: bool = False  # the peer may have work that has not come back
+    dismissed: bool = False  # the peer knows that it is archived
+
+
+class Visit(Record):
+    """What a workstation knows of a peer's worker that runs on it."""
+
+    peer: str
+    worker: str  # its id there
+    actor: Actor  # as the peer claims
+    told: int = 0  # the number of its last news
 
 
 class Worker(Record):
@@ -88,6 +114,8 @@ class Worker(Record):
     kept: bool = True
     hops: int = 0  # between workers, since the lead or a person last wrote to it
     memory: str = ""
+    away: Away | None = None
+    visit: Visit | None = None
 
 
 class Message(Record):

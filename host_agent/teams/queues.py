@@ -60,6 +60,7 @@ def steer(post: Post, tx: Transaction, by: Member, asked: Queued) -> str:
     if not roster.under_way(tx, turn.session):
         raise ToolError("NO_ACTIVE_TURN: there is no turn to join, so it stays queued.")
     post.steer(tx, turn)
+    roster.announce(tx, by.team.id)
     return "It joins the running turn if that agent can take it, and otherwise stays queued."
 
 

@@ -8,7 +8,7 @@ from host_agent.errors import ProblemError
 from host_agent.store import sessions
 from host_agent.store.transaction import Transaction
 from host_agent.teams import tables
-from host_agent.teams.model import Message, Team, Worker, folded
+from host_agent.teams.model import Away, Message, Team, Worker, folded
 
 MOST_MESSAGES = 2000  # of one team; the mirror's history has the older ones
 KEPT_SECONDS = 90 * 24 * 3600  # once a team has ended
@@ -84,6 +84,23 @@ def change_worker(tx: Transaction, worker_id: str, /, **changes: object) -> Work
     which = update(tables.workers).where(tables.workers.c.id == worker_id)
     tx.execute(which, {"record": changed.model_dump(mode="json")})
     return changed
+
+
+def away(tx: Transaction, worker_id: str) -> Away:
+    found = worker(tx, worker_id).away
+    assert found, "only a worker on a peer is asked where it is"
+    return found
+
+
+def change_away(tx: Transaction, worker_id: str, /, **changes: object) -> None:
+    change_worker(tx, worker_id, away=away(tx, worker_id).model_copy(update=changes))
+
+
+def undismissed(tx: Transaction) -> list[Worker]:
+    """Of all teams, the workers that a peer still holds."""
+    record = tables.workers.c.record
+    query = select(record).where(record["away", "dismissed"].as_boolean().is_(False))
+    return list(map(Worker.model_validate, tx.execute(query).scalars()))
 
 
 def log(tx: Transaction, team_id: str, message: Message) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 from host_agent.api.events import TurnEnded
 from host_agent.api.team import TeamChanged, TeamView, WorkerShown, WorkerState, WorkerView
@@ -29,11 +29,17 @@ def under_way(tx: Transaction, session: str) -> list[TurnRecord]:
 def worker_view(tx: Transaction, worker: Worker) -> WorkerView:
     session, queued = sessions.get(tx, worker.id), len(queue_of(tx, worker.id))
     state: WorkerState = worker.state
+    busy = bool(turns.unfinished(tx, worker.id))
     if state != "archived" and worker.turn:
         state = "asking" if worker.requests else "running"
-    elif queued:
+    elif state != "archived" and busy:
         state = "queued"
+    where: dict[str, Any] = {}
+    if away := worker.away:
+        stranded = away.stranded or (state == "archived" and busy)
+        where = {"host": away.host, "presence": away.presence, "left_on": away.branch * stranded}
     return WorkerView(
+        **where,
         **worker.model_dump(include={"id", "label", "role", "added", "removed", "merged", "kept"}),
         **session.model_dump(include={"harness", "model", "branch"}),
         state=state,
@@ -98,11 +104,17 @@ async def at_rest(store: Store, session: str) -> None:
     ended = asyncio.Event()
 
     def hear(event: object) -> None:
-        if isinstance(event, TurnEnded):
+        if isinstance(event, TurnEnded | TeamChanged):
             ended.set()
 
     with store.listening(hear), suppress(TimeoutError):
         async with asyncio.timeout(PATIENCE):
-            while await store.run(turns.unfinished, session):
+            while await store.run(_may_end_soon, session):
                 await ended.wait()
                 ended.clear()
+
+
+def _may_end_soon(tx: Transaction, session: str) -> bool:
+    if not turns.unfinished(tx, session):
+        return False
+    return not sessions.get(tx, session).runs_on or records.away(tx, session).presence == "online"

@@ -1,18 +1,21 @@
 """Puts teams together: their tools, their part in each turn, and their orders."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
+from host_agent.files.parcels import Parcels
+from host_agent.mesh.peers import Peers
 from host_agent.observers import Observed, Observer
 from host_agent.processes import Spawner
 from host_agent.review.service import Review
 from host_agent.rights import Rights
 from host_agent.session import Sessions
 from host_agent.store.transaction import Store, Transaction
-from host_agent.teams import catalogue, records, roster
+from host_agent.teams import alarms, catalogue, records, roster
 from host_agent.teams.briefing import Leading, Working
 from host_agent.teams.follower import follow
 from host_agent.teams.lead_tools import Reviewing, Staffing
@@ -21,8 +24,10 @@ from host_agent.teams.merging import Merger
 from host_agent.teams.mirror import mirroring
 from host_agent.teams.orders import Orders
 from host_agent.teams.post import Post
+from host_agent.teams.remote.service import Remote
 from host_agent.teams.staff import Staff
 from host_agent.teams.workshop import Workshop
+from relay.files import Blobs
 
 
 class Teams:
@@ -34,19 +39,26 @@ class Teams:
         review: Review,
         spawner: Spawner,
         confine: Callable[[Observed], Observer],
+        peers: Peers = None,
+        parcels: Parcels = None,
+        blobs: Blobs = None,
     ) -> None:
         self._store = store
         self._settings = rights.offer.settings
         self._spawner = spawner
         members, post = Members(store, rights), Post(awake)
         workshop = Workshop(store, review.placement, review.worktrees, review.occupancy)
-        staff = Staff(store, rights.offer, post, workshop)
+        peers = peers or Peers({}, "")
+        remote = Remote(members, post, awake, review, peers, parcels, blobs)
+        staff = Staff(store, rights.offer, post, workshop, remote.hosts)
         merger = Merger(store, post, workshop, review.occupancy)
         self.tools = (
-            *Staffing(members, staff).tools(),
+            *Staffing(members, staff, remote.hosts).tools(),
             *Reviewing(members, workshop, merger, spawner, confine).tools(),
             *catalogue.tools(members, post),
+            *remote.tools,
         )
+        self._duties = *remote.duties, partial(alarms.attend, store, post)
         self.serve = Orders(members, staff, post, workshop).serve
         store.follow(partial(follow, post))
 
@@ -56,6 +68,17 @@ class Teams:
         async with mirroring(self._store, self._spawner, folder / "teams"):
             await self._store.run(_recover)
             yield
+
+    @asynccontextmanager
+    async def attending(self) -> AsyncIterator[None]:
+        """What wakes sessions by itself, and so needs them running."""
+        tasks = [asyncio.create_task(duty()) for duty in self._duties]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
 
     def observe(self, observed: Observed) -> Observer:
         if not observed.session.team or observed.harness.capabilities.takes_commands:

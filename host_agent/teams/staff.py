@@ -7,13 +7,14 @@ from contextlib import suppress
 from host_agent.api.values import Actor, Mode, Setup
 from host_agent.errors import ProblemError
 from host_agent.orca.tools import ToolError
-from host_agent.store import sessions
+from host_agent.store import sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.teams import records, roster
 from host_agent.teams.arguments import Hire
-from host_agent.teams.model import Member, Team, Worker, new_id
+from host_agent.teams.model import Away, Member, Team, Worker, new_id
 from host_agent.teams.post import Post, require_at_work, withdraw
+from host_agent.teams.remote.hosts import Hosts
 from host_agent.teams.workshop import Workshop
 from host_agent.workstation import Offer
 
@@ -21,11 +22,14 @@ MOST_EVER = 100  # workers of one team, with the archived
 
 
 class Staff:
-    def __init__(self, store: Store, offer: Offer, post: Post, workshop: Workshop) -> None:
+    def __init__(
+        self, store: Store, offer: Offer, post: Post, workshop: Workshop, hosts: Hosts
+    ) -> None:
         self._store = store
         self._offer = offer
         self._post = post
         self._workshop = workshop
+        self._hosts = hosts
         self._hiring = asyncio.Lock()
 
     def open(self, tx: Transaction, lead: SessionRecord, goal: str, by: Actor, cap: Mode) -> Team:
@@ -65,6 +69,7 @@ class Staff:
             self._post.stop(tx, worker.id)
         if not name:
             self._post.stop(tx, team.lead)
+            records.change_team(tx, team.id, retry_at=None)
         roster.announce(tx, team.id)
 
     async def archive(self, team: Team, name: str) -> Worker:
@@ -86,16 +91,18 @@ class Staff:
         await self._store.run(roster.conclude, team.id)
 
     async def _hire(self, by: Member, hire: Hire) -> dict[str, str]:
-        session = await self._store.run(self._draft, by, hire)
+        lead = await self._store.run(sessions.get, by.team.lead)
+        away = await self._hosts.posting(by.team.actor, lead, hire)
+        session = await self._store.run(self._draft, by, hire, away)
         folder = await self._workshop.branch_off(by.team.id, session)
         placed = session.model_copy(update={"folder": folder})
         try:
-            return await self._store.run(self._enrol, by, hire, placed)
+            return await self._store.run(self._enrol, by, hire, placed, away)
         except (ProblemError, ToolError):  # the team was stopped while git was at work
             await self._workshop.remove_if_merged(by.team.id, placed)
             raise
 
-    def _draft(self, tx: Transaction, by: Member, hire: Hire) -> SessionRecord:
+    def _draft(self, tx: Transaction, by: Member, hire: Hire, away: Away | None) -> SessionRecord:
         require_at_work(tx, by)
         team, most = records.team(tx, by.team.id), self._offer.settings.max_workers
         if len(records.present(tx, team.id)) >= most:
@@ -104,27 +111,33 @@ class Staff:
             raise ToolError(f"A team can have {MOST_EVER} workers in its life. Start another.")
         require_free(tx, team.id, hire.label)
         lead = sessions.get(tx, team.lead)
-        harness = self._offer.harness(agent := hire.agent or lead.harness)
-        if harness.capabilities.takes_commands or not harness.installed:
-            raise ToolError(f"{agent} cannot be a worker here. See get_workspace_info for agents.")
+        agent = hire.agent or lead.harness
+        if not away:  # a peer has its own
+            self._check_agent(agent)
         setup = Setup(
             project=lead.project,
-            harness=agent,
+            harness=lead.harness,
             mode=team.worker_mode,
             model=hire.model,
             effort=hire.effort,
             branch=f"{team.branch}-{hire.label}-{(worker_id := new_id())[:4]}",
         )
-        session = self._offer.new_session(worker_id, setup)
-        return session.model_copy(update={"parent": lead.id, "label": hire.label, "team": team.id})
+        ties = {"parent": lead.id, "label": hire.label, "team": team.id}
+        runs = {"harness": agent, "runs_on": away.peer if away else ""}
+        return self._offer.new_session(worker_id, setup).model_copy(update=ties | runs)
+
+    def _check_agent(self, agent: str) -> None:
+        harness = self._offer.harness(agent)
+        if harness.capabilities.takes_commands or not harness.installed:
+            raise ToolError(f"{agent} cannot be a worker here. See get_workspace_info for agents.")
 
     def _enrol(
-        self, tx: Transaction, by: Member, hire: Hire, session: SessionRecord
+        self, tx: Transaction, by: Member, hire: Hire, session: SessionRecord, away: Away | None
     ) -> dict[str, str]:
         if records.team(tx, by.team.id).state != "active":  # it ended while git was at work
             raise ProblemError("no_team")
         sessions.save(tx, session)
-        worker = Worker(id=session.id, team=by.team.id, label=hire.label, role=hire.role)
+        worker = Worker(id=session.id, team=by.team.id, label=hire.label, role=hire.role, away=away)
         records.add_worker(tx, worker)
         if tasked := bool(hire.initial_task.strip()):
             self._post.direct(tx, by, worker, hire.initial_task)
@@ -137,6 +150,7 @@ class Staff:
         records.change_worker(tx, worker.id, state="archived")
         self._post.stop(tx, worker.id)
         self._post.release(tx, worker.id)
+        roster.announce(tx, worker.team)
 
     def _close(self, tx: Transaction, team: Team) -> list[Worker]:
         if records.team(tx, team.id).state != "active":
@@ -152,8 +166,10 @@ class Staff:
 
     async def _tidy(self, team: Team, worker: Worker) -> None:
         await roster.at_rest(self._store, worker.id)
+        if await self._store.run(turns.unfinished, worker.id):  # more work may yet arrive
+            return
         session = await self._store.run(sessions.get, worker.id)
-        with suppress(ProblemError):  # it is still stopping, or git fails: the worktree stays
+        with suppress(ProblemError):  # git fails: the worktree stays
             if await self._workshop.remove_if_merged(team.id, session):
                 await self._store.run(records.change_worker, worker.id, kept=False)
 

@@ -30,3 +30,12 @@ mail = Table(
     Column("record", JSON, nullable=False),
     Index("mail_by_team", "team"),
 )
+
+news = Table(
+    "news",
+    metadata,
+    Column("visitor", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("record", JSON, nullable=False),
+)

@@ -1,0 +1,177 @@
+"""A worker's visit: its lead's workstation, its home, has a peer play its turns.
+
+Home sends all of these but `Nudge`. Each can be repeated, and does nothing more the second time.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from host_agent.api.events import Event, FeatureEvent
+from host_agent.api.invokes import Invoke
+from host_agent.api.values import Actor, Mode, Model, Setup, Usage, Wire
+
+Id = Annotated[str, Field(pattern=r"^[\w~-]{1,100}$")]
+Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
+Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+
+
+class Lodging(Wire):
+    os: str
+    agents: tuple[str, ...]
+    projects: tuple[str, ...]  # those that are open to the caller and its actor
+    max_mode: Mode
+
+
+class AskLodging(Invoke[Lodging]):
+    name = "visit.offer"
+    reply = Lodging
+
+    actor: Actor
+
+
+class AgentModels(Wire):
+    models: tuple[Model, ...]
+
+
+class AskModels(Invoke[AgentModels]):
+    name = "visit.models"
+    reply = AgentModels
+
+    actor: Actor
+    agent: str
+
+
+class Commits(Wire):
+    commits: Annotated[tuple[Commit, ...], Field(max_length=500)]
+
+
+class AskCommits(Commits, Invoke[Commits]):
+    """Which of them the project's repository has, so that a bundle can leave them out."""
+
+    name = "visit.commits"
+    reply = Commits
+
+    actor: Actor
+    project: str
+
+
+class Charter(Wire):
+    """What can change about a worker."""
+
+    label: Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,32}$")]
+    role: Annotated[str, Field(max_length=200)]
+    memory: Annotated[str, Field(max_length=16_000)]
+    mode: Mode  # at most
+    resting: bool  # its agent's process may end
+
+
+class Placed(Wire):
+    branch: str
+
+
+class Place(Invoke[Placed]):
+    """Takes the worker in if it is new, and brings its worktree to `state`."""
+
+    name = "visit.place"
+    reply = Placed
+
+    worker: Id
+    lead: Id  # a session, in whose chat approvals are asked
+    actor: Actor
+    setup: Setup
+    charter: Charter
+    state: Commit
+    last: Commit | None  # the state that both sides had
+    bundle: Digest  # already transferred
+
+
+class Assignment(Wire):
+    """A turn that home has handed over, and not yet heard the end of."""
+
+    id: Id
+    text: Annotated[str, Field(max_length=100_000)]
+    sender: str
+    cap: Mode
+    steers: bool
+    stopping: bool
+
+
+class Called(Wire):
+    """The worker has called one of the team's tools."""
+
+    kind: Literal["called"] = "called"
+    tool: str
+    arguments: dict[str, JsonValue]
+    awaited: bool = False  # the worker still waits for the answer
+
+
+class Answer(Wire):
+    number: int  # of the call's news
+    text: str
+    refused: bool = False
+
+
+class News(Wire):
+    number: int  # rising, with gaps
+    turn: Id
+    usage: Usage | None = None  # of the turn so far
+    event: Annotated[Event | Called, Field(discriminator="kind")] | FeatureEvent = Field(
+        union_mode="left_to_right"
+    )
+
+
+class Tidings(Wire):
+    news: tuple[News, ...]
+
+
+class Sync(Invoke[Tidings]):
+    """How home wants things to be. It confirms the news up to `heard`, and gets what follows."""
+
+    name = "visit.sync"
+    reply = Tidings
+
+    worker: Id
+    charter: Charter
+    assignments: Annotated[tuple[Assignment, ...], Field(max_length=200)]
+    heard: int
+    answers: tuple[Answer, ...] = ()
+
+
+class Collected(Wire):
+    state: Commit
+    bundle: Digest | None  # to be fetched; none if the state is the `last`
+    left_out: tuple[str, ...] = ()  # some of the changed files that the state lacks
+
+
+class Collect(Invoke[Collected]):
+    name = "visit.collect"
+    reply = Collected
+
+    worker: Id
+    last: Commit
+
+
+class Dismissed(Wire):
+    kept: bool  # the worktree, since it has something that home has not
+
+
+class Dismiss(Invoke[Dismissed]):
+    name = "visit.dismiss"
+    reply = Dismissed
+
+    worker: Id
+    last: Commit | None
+
+
+class Nudged(Wire):
+    wanted: bool  # home still knows the worker
+
+
+class Nudge(Invoke[Nudged]):
+    """To home: there is news."""
+
+    name = "visit.nudge"
+    reply = Nudged
+
+    worker: Id

@@ -1,0 +1,121 @@
+"""Carries a worktree's state, committed or not, to a worktree of another repository.
+
+A state is a commit that no branch has: its tree is the files, and its parents are `HEAD` and, in
+the middle of a merge, `MERGE_HEAD`. The same state is always the same commit.
+"""
+
+import asyncio
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from host_agent.errors import ProblemError
+from host_agent.files.sharing import LARGEST_FILE
+from host_agent.review import snapshots
+from host_agent.review.git import Checkout
+from host_agent.review.landing import STAND_IN
+
+TIMELESS = STAND_IN | {f"GIT_{role}_DATE": "@0 +0000" for role in ("AUTHOR", "COMMITTER")}
+LARGEST_TREE = 4_000_000_000  # bytes; a small bundle can unpack to far more
+RECENT, STRIDE, MOST_LANDMARKS = 100, 50, 400
+
+
+@dataclass(frozen=True)
+class Captured:
+    state: str
+    left_out: tuple[str, ...]  # changed files that a snapshot does not take
+
+
+async def capture(worktree: Checkout) -> Captured:
+    heads = [await worktree.resolve(name) for name in ("HEAD", "MERGE_HEAD")]
+    with tempfile.TemporaryDirectory() as scratch:
+        index = Path(scratch, "index")
+        tree = (await snapshots.take_first(worktree, index)).tree
+        status = await worktree.using(index).status("--ignore-submodules=all")
+    left_out = tuple(path for code, path in status if code[1] != " ")
+    return Captured(await _commit(worktree, tree, *filter(None, heads)), left_out)
+
+
+async def landmarks(checkout: Checkout, state: str) -> list[str]:
+    """Commits of its history that another clone may have: the latest, then ever fewer."""
+    most = f"--max-count={STRIDE * (MOST_LANDMARKS - RECENT)}"
+    history = (await checkout.git("rev-list", most, f"{state}^@")).text.split()
+    return history[:RECENT] + history[RECENT::STRIDE]
+
+
+async def held(checkout: Checkout, commits: Sequence[str]) -> list[str]:
+    """Those of them that the repository has."""
+    listed = await checkout.git("rev-list", "--no-walk", "--ignore-missing", *commits)
+    return listed.text.split()
+
+
+async def bundle(checkout: Checkout, name: str, state: str, shared: Sequence[str]) -> bytes:
+    """All that a repository needs for `state` if it has the commits `shared`."""
+    await keep(checkout, name, state)
+    known = [f"^{commit}" for commit in await held(checkout, shared)] if shared else []
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "bundle")
+        await checkout.git("bundle", "create", str(path), f"refs/orcalink/carried/{name}", *known)
+        if path.stat().st_size > LARGEST_FILE:
+            raise ProblemError("bundle_too_large", mb=str(LARGEST_FILE // 10**6))
+        return await asyncio.to_thread(path.read_bytes)
+
+
+async def unbundle(checkout: Checkout, name: str, state: str, path: Path) -> None:
+    """Takes its objects, which git checks by their hashes, and none of its refs. Deletes it."""
+    try:
+        await checkout.git("bundle", "unbundle", str(path.resolve()))
+    finally:
+        await asyncio.to_thread(path.unlink, missing_ok=True)
+    await checkout.git("rev-list", "--objects", "--quiet", f"{state}^{{commit}}", "--not", "--all")
+    sizes = (await checkout.git("ls-tree", "-r", "--format=%(objectsize)", state)).text.split()
+    if sum(int(size) for size in sizes if size.isdigit()) > LARGEST_TREE:
+        raise ProblemError("tree_too_large", gb=str(LARGEST_TREE // 10**9))
+    await keep(checkout, name, state)
+
+
+async def keep(checkout: Checkout, name: str, state: str) -> None:
+    """From `git gc`. With no state, lets go of the name."""
+    await snapshots.pin(checkout, {f"carried/{name}": state})
+
+
+async def adopt(worktree: Checkout, branch: str, theirs: str, last: str) -> None:
+    """Brings the worktree to `theirs`, but keeps what has changed here since the state `last`."""
+    ours = (await capture(worktree)).state
+    if ours == theirs:
+        return
+    if not (last and await worktree.resolve(f"{last}^{{commit}}")):
+        last = await _commit(worktree, "HEAD^{tree}", "HEAD")
+    tree = theirs if ours == last else await _combined(worktree, last, ours, theirs)
+    heads = await _parents(worktree, theirs)
+    if heads == await _parents(worktree, last):
+        heads = await _parents(worktree, ours)
+    await worktree.git("read-tree", "--reset", ours)  # so that new files can be removed too
+    await worktree.git("read-tree", "--reset", "-u", tree)
+    await worktree.git("update-ref", f"refs/heads/{branch}", heads[0])
+    await worktree.git("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+    merging = worktree.index.with_name("MERGE_HEAD")  # `update-ref` refuses it since git 2.46
+    if heads[1:]:
+        merging.write_text(f"{heads[1]}\n")
+    else:
+        merging.unlink(missing_ok=True)
+
+
+async def _combined(checkout: Checkout, last: str, *sides: str) -> str:
+    """A tree with the changes of both sides, and conflict markers where they disagree."""
+    siblings = [await _commit(checkout, f"{side}^{{tree}}", last) for side in sides]
+    merged = await checkout.git("merge-tree", "--write-tree", "-z", *siblings, accept=(0, 1))
+    return merged.fields[0]
+
+
+async def _parents(checkout: Checkout, state: str) -> list[str]:
+    if parents := (await checkout.git("rev-parse", f"{state}^@")).text.split():
+        return parents
+    raise ProblemError("git_failed", f"{state} has no parent", command="rev-parse")
+
+
+async def _commit(checkout: Checkout, tree: str, *parents: str) -> str:
+    timeless = replace(checkout, spawner=checkout.spawner.adding(TIMELESS))
+    options = [word for parent in parents for word in ("-p", parent)]
+    return (await timeless.git("commit-tree", "--no-gpg-sign", "-m", "State", *options, tree)).text

@@ -1,0 +1,87 @@
+"""Away: visiting workers as they are stored, with the news that their home has yet to hear."""
+
+import time
+
+from sqlalchemy import delete, func, insert, select
+
+from host_agent.api import events
+from host_agent.api.events import Event, FeatureEvent
+from host_agent.api.values import Action
+from host_agent.api.visits import Called, News
+from host_agent.redaction import Redactor
+from host_agent.spending.ledger import usage_of
+from host_agent.store import sessions
+from host_agent.store.transaction import Transaction
+from host_agent.teams import records, tables
+from host_agent.teams.model import LONGEST_MESSAGE, Visit, Worker
+
+BATCH = 50
+PROGRESS = ("text", "tool_called")
+PROGRESS_KEPT = 30  # the rest of the news is never dropped
+
+
+def find(tx: Transaction, visitor: str) -> Worker | None:
+    session = sessions.find(tx, visitor)
+    return records.worker(tx, visitor) if session and session.led_from else None
+
+
+def visit(visitor: Worker) -> Visit:
+    assert visitor.visit, "only a visitor is asked for its visit"
+    return visitor.visit
+
+
+def present(tx: Transaction) -> list[Worker]:
+    record = tables.workers.c.record
+    visiting = record["visit", "peer"].as_string() != "", record["state"].as_string() != "archived"
+    return list(map(Worker.model_validate, tx.execute(select(record).where(*visiting)).scalars()))
+
+
+def worth_telling(event: Event | FeatureEvent) -> Event | None:
+    """What a person is asked to approve is no business of the lead's workstation."""
+    match event:
+        case events.ApprovalAsked():
+            bare = Action(kind=event.action.kind, tool=event.action.tool)
+            return events.ApprovalAsked(request=event.request, action=bare, seconds=event.seconds)
+        case events.QuestionsAsked():
+            return event.model_copy(update={"questions": ()})
+        case events.RequestSettled():
+            return events.RequestSettled(request=event.request, settlement=event.settlement)
+        case events.TurnEnded():
+            return event.model_copy(update={"answer": event.answer.strip()[:LONGEST_MESSAGE]})
+        case events.TurnStarted() | events.Text() | events.ToolCalled():
+            return event
+    return None
+
+
+def tell(
+    tx: Transaction, redactor: Redactor, visitor: str, turn: str, event: Event | Called
+) -> int:
+    """Returns the news's number. It is by the clock, so a restored store repeats none."""
+    last, column = visit(records.worker(tx, visitor)), tables.news.c
+    number = max(last.told + 1, time.time_ns() // 1000)
+    records.change_worker(tx, visitor, visit=last.model_copy(update={"told": number}))
+    news = News(number=number, turn=turn, usage=usage_of(tx, turn), event=event)
+    row = {"visitor": visitor, "number": number, "kind": event.kind}
+    tx.execute(insert(tables.news), row | {"record": redactor.value(news.model_dump())})
+    progress = column.visitor == visitor, column.kind.in_(PROGRESS)
+    older = select(column.number).where(*progress).order_by(column.number.desc())
+    tx.execute(delete(tables.news).where(*progress, column.number.in_(older.offset(PROGRESS_KEPT))))
+    return number
+
+
+def confirm(tx: Transaction, visitor: str, heard: int) -> None:
+    column = tables.news.c
+    tx.execute(delete(tables.news).where(column.visitor == visitor, column.number <= heard))
+
+
+def unheard(tx: Transaction, visitor: str) -> list[News]:
+    column = tables.news.c
+    query = select(column.record).where(column.visitor == visitor).order_by(column.number)
+    return list(map(News.model_validate, tx.execute(query.limit(BATCH)).scalars()))
+
+
+def count(tx: Transaction, visitor: str, *kinds: str) -> int:
+    """Of its unheard news: of these kinds, or of all."""
+    column = tables.news.c
+    chosen = [column.kind.in_(kinds)] if kinds else []
+    return tx.execute(select(func.count()).where(column.visitor == visitor, *chosen)).scalar_one()
