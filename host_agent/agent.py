@@ -115,7 +115,7 @@ async def open_host(
         memory = await stack.enter_async_context(open_memory(store, rights, folder))
         awake = Sessions(store, offer)
         confine = partial(Confinement, settings, spawner, private)
-        teams = Teams(store, rights, awake, review, spawner, confine)
+        teams = Teams(store, rights, awake, review, spawner, confine, peers, parcels, blobs)
         await stack.enter_async_context(teams.running(folder))
         plans = Plans(store, rights, awake, review, spawner, memory)
         tools = (
@@ -151,6 +151,7 @@ async def open_host(
         )
         await stack.enter_async_context(awake.running(observers, terminals.release))
         await stack.enter_async_context(plans.running())
+        await stack.enter_async_context(teams.attending())
         table = InvokeTable(store, rights.authorise)
         _serve_sessions(table, store, rights, awake, peers)
         table.lookup(FetchPath, sharing.fetch)
