@@ -103,8 +103,7 @@ class _Console:
             missed = asked.until not in terminal.unread.text
             return self._report(terminal, "Running; `until` not seen." if missed else "Running.")
         await self._terminals.stop(terminal)
-        code = terminal.exit_code
-        return self._report(terminal, "Stopped." if code is None else f"Exited with code {code}.")
+        return self._report(terminal, _ending(terminal.exit_code))
 
     def _report(self, terminal: Terminal, state: str) -> str:
         text = self._redactor.text(terminal.unread.text).strip("\n")
@@ -118,6 +117,12 @@ async def _permit(caller: Caller, tool: str, command: str) -> None:
     action = Action(kind="command", tool=tool, target=str(caller.folder), detail=command)
     if denial := await caller.observed.permit(action):
         raise ToolError(denial.for_agent())
+
+
+def _ending(code: int | None) -> str:
+    if code is None:
+        return "Stopped."
+    return f"Ended by signal {-code}." if code < 0 else f"Exited with code {code}."
 
 
 def _check_listening(terminal: Terminal) -> None:

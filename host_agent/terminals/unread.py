@@ -7,6 +7,7 @@ from wcwidth import strip_sequences
 
 KEPT = 128_000  # characters, escapes included
 UNFINISHED_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,64}|\][^\x07\x1b\n]{0,2048}\x1b?|[ -/])?\Z")
+REDRAWN = re.compile(r"(?m)^[^\n\r\x08]*+[\r\x08].*")
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -23,18 +24,18 @@ class Unread:
 
     @property
     def text(self) -> str:
-        lines = strip_sequences(UNFINISHED_ESCAPE.sub("", self._raw)).split("\n")
-        return "\n".join(map(_as_it_ended, lines))
+        text = strip_sequences(UNFINISHED_ESCAPE.sub("", self._raw)).replace("\r\n", "\n")
+        return CONTROL.sub("", REDRAWN.sub(_as_it_ended, text))
 
     def clear(self) -> None:
         unfinished = UNFINISHED_ESCAPE.search(self._raw)
         self._raw, self.overflowed = unfinished[0] if unfinished else "", False
 
 
-def _as_it_ended(line: str) -> str:
+def _as_it_ended(line: re.Match[str]) -> str:
     """A progress bar draws its line again and again, and a spinner its last character."""
-    first, *rubbed = line.rstrip("\r").rpartition("\r")[2].split("\b")
+    first, *rubbed = line[0].rstrip("\r").rpartition("\r")[2].split("\b")
     shown = list(first)
     for part in rubbed:
         shown[-1:] = part
-    return CONTROL.sub("", "".join(shown))
+    return "".join(shown)
