@@ -17,7 +17,8 @@ def agents():
     """The modules of `agents/`, by name. The harness contract suite runs on each.
 
     One has `table(model, home)`, its `[host.harnesses.NAME]` table, and `LACKS`, the names of
-    what that harness cannot do.
+    what that harness cannot do. Unless that has "providers", it also has `log_in(model, home)`
+    and `delegate(task)`, the steps that hand a task to a subagent.
     """
     names = sorted(path.stem for path in Path(__file__).with_name("agents").glob("*.py"))
     return {name: import_module(f"tests.support.agents.{name}") for name in names}

@@ -141,8 +141,7 @@ class Messages:
         return _event("message_delta", delta=stop, usage=usage) + _event("message_stop")
 
     def _call(self, wanted, arguments):
-        offered = {tool["name"].split("__")[-1].lower(): tool for tool in self._body["tools"]}
-        name = offered.get(wanted.lower(), {"name": wanted})["name"]
+        name = offered_as(wanted, (tool["name"] for tool in self._body["tools"]))
         self._stop_reason = "tool_use"
         start = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
@@ -156,6 +155,15 @@ class Messages:
             + "".join(_event("content_block_delta", index=index, delta=delta) for delta in deltas)
             + _event("content_block_stop", index=index)
         )
+
+
+def offered_as(wanted, names):
+    """Harnesses differ in letter case and prefix, and some turn a hyphen into an underscore."""
+
+    def plain(name):
+        return name.split("__")[-1].lower().replace("-", "_")
+
+    return next((name for name in names if plain(name) == plain(wanted)), wanted)
 
 
 def _event(kind, **fields):
@@ -172,6 +180,7 @@ class Model:
     def __init__(self):
         self.url = ""
         self.requests = []  # the bodies, as they came
+        self.calls = []  # every request of any kind, as (path, headers, text)
         self._conversations = []
         self._dialects = {Messages.path: Messages}
         self._scripts = {}
@@ -219,6 +228,7 @@ class Model:
         return replies[results] if results < len(replies) else [Say("Nothing is scripted.")]
 
     async def _handle(self, request):
+        self.calls.append((request.path, dict(request.headers), await request.text()))
         if request.path not in self._dialects:
             raise web.HTTPNotFound
         body = await request.json()

@@ -1,9 +1,18 @@
-"""OpenAI's Responses API for the scripted model, with the tools that Codex offers."""
+"""OpenAI's Responses API for the scripted model, with the tools that Codex and Pi offer."""
 
 import json
 import uuid
 
-from tests.support.model import INPUT_TOKENS, OUTPUT_TOKENS, Call, Say, Shell, Think, Write
+from tests.support.model import (
+    INPUT_TOKENS,
+    OUTPUT_TOKENS,
+    Call,
+    Say,
+    Shell,
+    Think,
+    Write,
+    offered_as,
+)
 
 
 class Responses:
@@ -45,6 +54,8 @@ class Responses:
             case Think(text):
                 summary = [{"type": "summary_text", "text": text}]
                 return _item({"type": "reasoning", "summary": []}, {"summary": summary})
+            case Shell(command) if any(t.get("name") == "bash" for t in self._body["tools"]):
+                return self._call("bash", {"command": command})
             case Shell(command):
                 return self._call("exec_command", {"cmd": command})
             case Write(path, content):
@@ -66,8 +77,9 @@ class Responses:
         """A tool that takes free text, not JSON, is given a string."""
         call = {"name": name, "call_id": f"call_{uuid.uuid4().hex}"}
         for group in self._body["tools"]:
-            if any(tool["name"] == name for tool in group.get("tools", ())):
-                call["namespace"] = group["name"]
+            names = [tool["name"] for tool in group.get("tools", ())]
+            if (offered := offered_as(name, names)) in names:
+                call |= {"name": offered, "namespace": group["name"]}
         if isinstance(arguments, str):
             return _item(call | {"type": "custom_tool_call", "input": arguments})
         return _item(call | {"type": "function_call", "arguments": json.dumps(arguments)})

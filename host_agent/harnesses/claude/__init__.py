@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
 from host_agent.harnesses.claude import history
+from host_agent.harnesses.claude.routing import routed
 from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.lines import read_lines
 from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation, ToolServer
@@ -45,7 +46,7 @@ ENVIRONMENT = {
 
 
 class Claude:
-    capabilities = Capabilities()
+    capabilities = Capabilities(speaks=("messages",))
     title = "Claude Code"
 
     def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
@@ -112,6 +113,8 @@ class Claude:
             options.append("--fork-session")
         command = [program, *self._settings.args, *FLAGS, *options]
         spawner = self._spawner.adding({TOKEN: launch.tools.token} if launch.tools else {})
+        if launch.provider:
+            spawner = spawner.adding(routed(spawner.environment, launch.provider, launch.model))
         child = await spawner.spawn(command, launch.folder, talks=True, within=launch.confinement)
         agent = ClaudeAgent(child, program, launch, self._spawner.home, wake)
         async with on_failure(agent.close):

@@ -49,6 +49,7 @@ class ClaudeAgent:
         self._child = child
         self._program = program
         self._folder = launch.folder
+        self._priced = launch.provider is None  # it prices any model as one of its own
         self._conversation = ""
         self._menu = Menu()  # as last reported
         self._meter = frames.Meter()
@@ -181,7 +182,7 @@ class ClaudeAgent:
             await turn.report(Noticed(problem=frames.retrying(frame)))
 
     def _hear_result(self, frame: Frame, exchange: _Exchange) -> None:
-        result = Result(frame.result or "", usage=frames.usage_of(frame))
+        result = Result(frame.result or "", usage=frames.usage_of(frame, priced=self._priced))
         if frame.is_error:
             cause = frames.cause_of(frame, self._last_error)
             if cause == "login_expired":  # only a new process is sure to see a new login

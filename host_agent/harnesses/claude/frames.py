@@ -137,9 +137,9 @@ def reports_in(frame: Frame) -> Iterator[Report]:
             yield ToolResult(block.tool_use_id, not block.is_error, block.plain())
 
 
-def usage_of(result: Frame) -> Usage:
+def usage_of(result: Frame, *, priced: bool) -> Usage:
     # Not `total_cost_usd`, which runs on across turns, and across some restarts but not others.
-    spent = result.model_usage_since_last_result
+    spent = result.model_usage_since_last_result if priced else None
     tokens = result.usage
     return Usage(
         input_tokens=tokens.read,

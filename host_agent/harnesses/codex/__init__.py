@@ -19,7 +19,7 @@ LATEST = {"limit": 20, "sortKey": "updated_at", "sourceKinds": ["cli", "exec", "
 
 
 class Codex:
-    capabilities = Capabilities(calls_in_bursts=True)
+    capabilities = Capabilities(calls_in_bursts=True, speaks=("responses",))
     title = "Codex"
 
     def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:

@@ -17,6 +17,7 @@ from host_agent.harnesses.codex.messages import (
     Tokens,
 )
 from host_agent.harnesses.codex.permissions import Permissions
+from host_agent.harnesses.codex.routing import flags_for
 from host_agent.harnesses.codex.server import AppServer
 from host_agent.harnesses.codex.threads import FLAGS, open_thread
 from host_agent.harnesses.lifetime import on_failure, terminal_command
@@ -30,6 +31,7 @@ from host_agent.harnesses.protocol import (
     Result,
     Turn,
 )
+from host_agent.harnesses.providers import overrides_for
 from host_agent.processes import Spawner
 
 COMPACT = "compact"
@@ -59,6 +61,9 @@ class CodexAgent:
         return "working" if self._running else "idle"
 
     async def start(self, spawner: Spawner, args: Sequence[str]) -> None:
+        if provider := self._launch.provider:
+            args = [*args, *flags_for(provider)]
+            spawner = spawner.adding(overrides_for(provider, spawner.environment))
         command = [self._program, *args, *FLAGS, "app-server"]
         folder, within = self._launch.folder, self._launch.confinement
         async with on_failure(self._hook.close):
@@ -115,8 +120,8 @@ class CodexAgent:
             self._exchange = None
 
     async def _open(self) -> None:
-        folder, wanted = str(self._launch.folder), self._launch.conversation
-        self._thread = await open_thread(self._server, self._launch)
+        folder = str(self._launch.folder)
+        self._thread, busy = await open_thread(self._server, self._launch)
         listed = await self._server.call("skills/list", ExtensionsByFolder, cwds=[folder])
         self._skills = {
             skill.name.lower(): skill
@@ -130,7 +135,7 @@ class CodexAgent:
             Conversation(self._thread, terminal_command(self._launch.folder, *resume)),
             Commands((COMPACT, *self._skills)),
         ]
-        if wanted and not wanted.fork and wanted.id != self._thread:
+        if busy:
             self._unreported.append(Noticed(problem=Problem(code="codex_forked")))
 
     async def _begin(self, prompt: Input) -> None:

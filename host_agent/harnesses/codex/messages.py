@@ -171,6 +171,7 @@ class Offers(Message):
 
 class Config(Message):
     model: str = ""
+    model_provider: str = "openai"
     developer_instructions: str = ""
 
 

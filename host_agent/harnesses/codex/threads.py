@@ -11,6 +11,7 @@ from host_agent.harnesses.codex.messages import (
     Offers,
     Opened,
 )
+from host_agent.harnesses.codex.routing import secret_for
 from host_agent.harnesses.codex.server import AppServer, RefusedError
 from host_agent.harnesses.protocol import ConversationLostError, Launch, ToolServer
 
@@ -31,20 +32,24 @@ GATING = {
     "approvalsReviewer": "user",
     "sandbox": "danger-full-access",
 }
+# Signs in a refusal to resume, where a fork still works.
+BUSY = "active writer"  # as when a terminal has it open
+OTHER_PROVIDER = "provider"  # a thread stays with the one that it began on
 
 
-async def open_thread(server: AppServer, launch: Launch) -> str:
+async def open_thread(server: AppServer, launch: Launch) -> tuple[str, bool]:
+    """Also returns whether it is a copy of one that turned out to be open elsewhere."""
     settings = await _settings(server, launch)
     if launch.conversation is None:
         # Without `cwd`: naming the folder here makes Codex trust it, for good.
-        return (await server.call("thread/start", Opened, **settings)).thread.id
+        return (await server.call("thread/start", Opened, **settings)).thread.id, False
     settings |= {
         "threadId": launch.conversation.id,
         "cwd": str(launch.folder),
         "excludeTurns": True,
     }
     try:
-        thread = await _reopen(server, settings, fork=launch.conversation.fork)
+        thread, busy = await _reopen(server, settings, fork=launch.conversation.fork)
     except RefusedError as error:
         if any(sign in error.problem.detail for sign in ("rollout", "invalid session id")):
             raise ConversationLostError from error
@@ -53,17 +58,21 @@ async def open_thread(server: AppServer, launch: Launch) -> str:
         content = [{"type": "input_text", "text": launch.instructions}]
         told = {"type": "message", "role": "developer", "content": content}
         await server.call("thread/inject_items", Message, threadId=thread, items=[told])
-    return thread
+    return thread, busy
 
 
-async def _reopen(server: AppServer, settings: dict[str, object], *, fork: bool) -> str:
+async def _reopen(
+    server: AppServer, settings: dict[str, object], *, fork: bool
+) -> tuple[str, bool]:
+    refusal = ""
     if not fork:
         try:
-            return (await server.call("thread/resume", Opened, **settings)).thread.id
+            return (await server.call("thread/resume", Opened, **settings)).thread.id, False
         except RefusedError as error:
-            if "active writer" not in error.problem.detail:  # as when a terminal has it open
+            refusal = error.problem.detail
+            if BUSY not in refusal and OTHER_PROVIDER not in refusal:
                 raise
-    return (await server.call("thread/fork", Opened, **settings)).thread.id
+    return (await server.call("thread/fork", Opened, **settings)).thread.id, BUSY in refusal
 
 
 async def _settings(server: AppServer, launch: Launch) -> dict[str, object]:
@@ -73,11 +82,14 @@ async def _settings(server: AppServer, launch: Launch) -> dict[str, object]:
         config["model_reasoning_effort"] = launch.effort
     if launch.tools:
         config[f"mcp_servers.{launch.tools.name}"] = _mcp_server(launch.tools)
+    if launch.provider:
+        config |= secret_for(launch.provider)
     instructions = f"{own.developer_instructions}\n\n{launch.instructions}".strip()
     return {
         **GATING,
-        # Always named, or a resumed thread would keep the model that it last had.
+        # Always named, or a resumed thread would keep the ones that it last had.
         "model": launch.model or own.model or await _default_model(server),
+        "modelProvider": own.model_provider,
         "developerInstructions": instructions or None,
         "config": config,
     }

@@ -12,6 +12,7 @@ from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.pi.agent import PiAgent
 from host_agent.harnesses.pi.transcripts import conversations_in
 from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
+from host_agent.harnesses.providers import NAME, overrides_for
 from host_agent.processes import Spawner
 from host_agent.settings import HarnessSettings
 
@@ -23,7 +24,7 @@ FLAGS = (
 
 
 class Pi:
-    capabilities = Capabilities()
+    capabilities = Capabilities(speaks=("chat", "messages", "responses"))
     title = "Pi"
 
     def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
@@ -68,8 +69,12 @@ class Pi:
         given = {
             "instructions": launch.instructions,
             "tools": launch.tools and asdict(launch.tools),
+            "provider": launch.provider
+            and {"name": NAME, "model": launch.model, **asdict(launch.provider)},
         }
         spawner = self._spawner.adding({"ORCALINK_LAUNCH": json.dumps(given, ensure_ascii=False)})
+        if launch.provider:
+            spawner = spawner.adding(overrides_for(launch.provider, spawner.environment))
         options = _options(launch, self._settings.model)
         command = [self._program, *self._settings.args, *FLAGS, *options]
         child = await spawner.spawn(command, launch.folder, talks=True, within=launch.confinement)
@@ -80,10 +85,11 @@ class Pi:
 
 
 def _options(launch: Launch, default_model: str) -> list[str]:
-    provider, slash, _ = launch.model.partition("/")
+    model = f"{NAME}/{launch.model}" if launch.provider else launch.model
+    provider, slash, _ = model.partition("/")
     values = {
         "--provider": provider if slash else "",  # overrides one in `args`
-        "--model": launch.model or default_model,
+        "--model": model or default_model,
         "--thinking": launch.effort,
     }
     if conversation := launch.conversation:

@@ -1,4 +1,4 @@
-// Puts every tool call of Pi before the host, and gives Pi the host's instructions and tools.
+// Puts every tool call of Pi before the host, and gives Pi the host's instructions, tools and model.
 // It talks to the host through input dialogs, which RPC mode turns into requests.
 
 // Commands must not inherit the token, and Pi loads this file again for each new session.
@@ -16,7 +16,21 @@ const question = object({ text, choices: list(choice), multiple: { type: "boolea
 // Without the signal, an abort would wait for the answer.
 const ask = (ctx, title, body) => ctx.ui.input(title, JSON.stringify(body), { signal: ctx.signal });
 
+function providerFor({ url, token, api, model }) {
+  const way = {
+    messages: { api: "anthropic-messages", baseUrl: url },
+    responses: { api: "openai-responses", baseUrl: `${url}/v1` },
+    chat: { api: "openai-completions", baseUrl: `${url}/v1` },
+  }[api];
+  // Pi needs these, and nothing is known of the model but its name.
+  const assumed = { reasoning: false, input: ["text", "image"], contextWindow: 128000, maxTokens: 16384 };
+  const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+  return { ...way, apiKey: token, models: [{ id: model, name: model, cost, ...assumed }] };
+}
+
 export default function (pi) {
+  if (launch.provider) pi.registerProvider(launch.provider.name, providerFor(launch.provider));
+
   // Only the word "allow" lets a call through. Pi also blocks one whose handler throws.
   pi.on("tool_call", async ({ toolName, input }, ctx) => {
     const verdict = await ask(ctx, "orcalink:permit", { tool: toolName, input, cwd: ctx.cwd });

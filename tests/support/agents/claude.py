@@ -1,5 +1,6 @@
 """The Claude Code that comes with its SDK."""
 
+import json
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -29,6 +30,29 @@ def table(model, home):
             **dict.fromkeys(switches, "1"),
         },
     }
+
+
+def log_in(model, home):
+    """Every other place in which its user can keep a credential, or choose where calls go."""
+    (folder := home / ".claude").mkdir(exist_ok=True)
+    settings = {
+        "apiKeyHelper": f"echo {MODEL_KEY}",
+        "env": {
+            "ANTHROPIC_BASE_URL": model.url,
+            "ANTHROPIC_API_KEY": MODEL_KEY,
+            "ANTHROPIC_CUSTOM_HEADERS": f"X-Gateway-Key: {MODEL_KEY}",
+            "ANTHROPIC_DEFAULT_HAIKU_MODEL": "their-own",
+            "CLAUDE_CODE_SUBAGENT_MODEL": "their-own",
+        },
+    }
+    (folder / "settings.json").write_text(json.dumps(settings))
+    login = {"accessToken": MODEL_KEY, "expiresAt": 2**42, "scopes": ["user:inference"]}
+    (folder / ".credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+
+
+def delegate(task):
+    errand = {"description": "errand", "prompt": task, "model": "haiku"}
+    return [Call("Agent", errand | {"run_in_background": False})]
 
 
 def question(text, labels):

@@ -1,5 +1,6 @@
 """The Codex that comes in the `openai-codex` wheel."""
 
+import json
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -43,6 +44,14 @@ def table(model, home):
         "command": str(Path(find_spec("codex_cli_bin").origin).parent / "bin" / "codex"),
         "env": {"HOME": str(home), "LOOP_KEY": MODEL_KEY},
     }
+
+
+def log_in(model, home):
+    (home / ".codex/auth.json").write_text(json.dumps({"OPENAI_API_KEY": MODEL_KEY}))
+
+
+def delegate(task):
+    return [Call("spawn_agent", {"message": task})]
 
 
 def question(text, labels):

@@ -9,7 +9,7 @@ from tests.support.model import Call, Fail, Messages, Write
 
 # It has /compact but does not declare it, and offers its question tool only in a terminal.
 # ACP never shows whether a conversation is open elsewhere.
-LACKS = frozenset({"gating", "steering", "questions", "commands", "takeover"})
+LACKS = frozenset({"gating", "steering", "questions", "commands", "takeover", "providers"})
 COMPLAINTS = {
     401: "invalid x-api-key",
     429: "This request would exceed the rate limit for your organization.",

@@ -51,6 +51,16 @@ def table(model, home):
     }
 
 
+def log_in(model, home):
+    logins = {name: {"type": "api_key", "key": MODEL_KEY} for name in ("anthropic", "openai")}
+    (home / ".pi/agent/auth.json").write_text(json.dumps(logins))
+
+
+def delegate(task):
+    """It has no subagents."""
+    return []
+
+
 def question(text, labels):
     choices = [{"label": label} for label in labels]
     return Call("ask_user", {"questions": [{"text": text, "choices": choices}]})
