@@ -38,7 +38,7 @@ class Servers:
 
     def observe(self, observed: Observed) -> Observer:
         project = self._settings.projects.get(observed.session.project)
-        if not (project and project.mcp) or observed.harness.capabilities.takes_commands:
+        if not (project and project.mcp and observed.harness.capabilities.resident):
             return Observer(observed)
         return _Attaching(observed, _Attachment(self, observed.session.id, project.mcp))
 
