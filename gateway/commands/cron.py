@@ -126,6 +126,7 @@ def _confirm(call: Call, job: Job) -> None:
     if isinstance(job.timing, Every):
         job = replace(job, timing=replace(job.timing, since=round(call.tx.now)))
     elif isinstance(job.timing, Once) and job.timing.at <= call.tx.now:
+        jobs.require_room(call.tx, job)
         jobs.change(call.tx, replace(job, state="paused"))  # which offers Run now
         call.say("cron.time_passed")
         return

@@ -59,8 +59,7 @@ def propose(tx: Tx, job: Job) -> None:
     show(tx, jobs.save(tx, job))
 
 
-def activate(tx: Tx, job: Job) -> Job:
-    """From now on: what fell due before is not made up for."""
+def require_room(tx: Tx, job: Job) -> None:
     others = jobs.find(
         tx, jobs.c.person == job.person, jobs.c.state != "proposed", jobs.c.id != job.id
     )
@@ -69,6 +68,11 @@ def activate(tx: Tx, job: Job) -> Job:
     active = [job, *(other for other in others if other.state == "active")]
     if sum(runs_a_minute(each.timing) for each in active) > MOST_RUNS_A_MINUTE:
         raise RefusalError("cron.too_often", most=MOST_RUNS_A_MINUTE)
+
+
+def activate(tx: Tx, job: Job) -> Job:
+    """From now on: what fell due before is not made up for."""
+    require_room(tx, job)
     if not (due_at := following(job.timing, zone_of(tx, job), tx.now)):
         raise RefusalError("cron.time_passed")
     job = replace(job, state="active", why="", due_at=due_at, reckoned_at=tx.now, missed=None)

@@ -71,6 +71,8 @@ def _length(head: str, at: int) -> tuple[int, int]:
         total, last_unit, at = total + float(match[1] or 1) * unit, unit, match.end()
     if not 1 <= total <= LONGEST_WAIT or re.match(r"[0-9]", head[at:]):
         raise RefusalError("cron.bad_length")
+    if re.match(r" +at [0-9]+:", head[at:]):
+        raise RefusalError("cron.length_and_time")
     return round(total), at
 
 

@@ -40,7 +40,7 @@ def run_now(call: Call, job: Job) -> None:
         raise RefusalError("cron.paused_moved")
     if _under_way(call.tx, job):
         raise RefusalError("cron.still_running")
-    _start(replace(call, place=job.place, origin=""), job)
+    _start(replace(call, place=job.place, origin=""), job, silent=False)
 
 
 def _deal_with(call: Call, job: Job) -> None:
@@ -52,11 +52,9 @@ def _deal_with(call: Call, job: Job) -> None:
     first = job.due_at
     last = latest(job.timing, zone, max(first, oldest), tx.now) or first
     job = _advance(tx, job, tx.now)
-    if not inbox.first_time(tx, origin := f"cron {job.id} {last:.0f}"):
-        return
     if first < last or last <= oldest:
         job = _miss(tx, job, first, "away")
-    if last > oldest:
+    if last > oldest and inbox.first_time(tx, origin := f"cron {job.id} {last:.0f}"):
         _run(replace(call, origin=origin), job, last)
 
 
@@ -68,7 +66,7 @@ def _run(call: Call, job: Job, due_at: float) -> None:
     elif _under_way(tx, job) or waiting >= prompts.MOST_WAITING:
         _miss(tx, job, due_at, "busy")
     else:
-        inbox.attempt(call, partial(_start, call, job))
+        inbox.attempt(call, partial(_start, call, job, silent=job.task.silent))
 
 
 def _advance(tx: Tx, job: Job, after: float) -> Job:
@@ -87,17 +85,17 @@ def _miss(tx: Tx, job: Job, due_at: float, why: Literal["away", "busy"]) -> Job:
     return job
 
 
-def _start(call: Call, job: Job) -> None:
+def _start(call: Call, job: Job, *, silent: bool) -> None:
     tx, task = call.tx, job.task
     session = _session(tx, job)
     if stale := [turn for turn in _unfinished(tx, job) if turn.phase == "held"]:
         prompts.stop(call, stale)  # this run takes its place
     shell, slash = task.kind == "sh", task.kind == "slash"
     turn = prompts.submit(call.within(session.id), task.text, shell=shell, slash=slash)
-    turns.show(tx, replace(turn, job=job.id, silent=task.silent))
+    turns.show(tx, replace(turn, job=job.id, silent=silent))
     offer = (host := call.host(session)).offer
     takes_commands = offer and session.setup_on(host).harness in offer.shells
-    if task.silent and task.kind == "prompt" and not takes_commands:
+    if silent and task.kind == "prompt" and not takes_commands:
         outbox.amend_prompt(tx, turn.id, text=task.text + MAY_STAY_SILENT)
     # A run is not a use: it must not crowd `/sessions`, or decide where the next session begins.
     tables.sessions.save(tx, session)

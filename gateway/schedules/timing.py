@@ -59,4 +59,6 @@ def latest(timing: Timing, zone: tzinfo, after: float, until: float) -> int | No
 
 def runs_a_minute(timing: Timing) -> float:
     """At most."""
-    return 60 / timing.seconds if isinstance(timing, Every) else 1
+    if isinstance(timing, Every):
+        return 60 / timing.seconds
+    return 1 if isinstance(timing, Crontab) else 0

@@ -33,7 +33,8 @@ def job_card(
         times = tuple((plain(moment(words, each, zone, now)),) for each in coming)
         body += plain(words("cron.next", zone=zone)), Items(times)
     setup, task = session.setup_on(host), job.task
-    agent = () if task.kind == "sh" else (setup.harness, setup.mode)
+    agent = None if task.kind == "sh" else setup.harness
+    notable = job.state == "proposed" or job.why or job.missed
     within = "cron.continues" if task.continues else "cron.fresh"
     return Card(
         _title(words, job),
@@ -42,13 +43,14 @@ def job_card(
         footer=dotted(
             job.person,
             whereabouts(host, session),
-            *agent,
+            agent,
+            setup.mode,
             words(within) if task.continues or agent else "",
             words("cron.silent") if task.silent else "",
         ),
         buttons=_buttons(words, job, more_to_come=bool(coming)),
-        kind="result" if job.state == "proposed" or job.why or job.missed else "notice",
-        tone="attention" if job.state == "proposed" or job.why or job.missed else "neutral",
+        kind="result" if notable else "notice",
+        tone="attention" if notable else "neutral",
     )
 
 

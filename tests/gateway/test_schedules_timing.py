@@ -1,0 +1,137 @@
+"""What a timing means, and how one is read."""
+
+from datetime import UTC, datetime
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cards.wording import Words
+from gateway.model import RefusalError
+from gateway.schedules import zones
+from gateway.schedules.job import Task
+from gateway.schedules.reading import task_in, timing_in
+from gateway.schedules.timing import Crontab, Every, Once, occurrences
+
+NEW_YORK, BERLIN = ZoneInfo("America/New_York"), ZoneInfo("Europe/Berlin")
+
+
+def at(written):
+    return int(datetime.fromisoformat(written).timestamp())
+
+
+NOW = at("2027-01-15 10:00+01")  # a Friday
+
+
+@pytest.mark.parametrize(
+    ("zone", "line", "after", "expected"),
+    [
+        (NEW_YORK, "30 2 * * *", "03-13 12:00-05", ["03-14 03:00-04", "03-15 02:30-04"]),
+        (BERLIN, "30 2 * * *", "03-27 12:00+01", ["03-28 03:00+02", "03-29 02:30+02"]),
+        (BERLIN, "0,30 2,3 * * *", "03-27 12:00+01", ["03-28 03:00+02", "03-28 03:30+02"]),
+        (NEW_YORK, "0 0 * * *", "03-13 12:00-05", ["03-14 00:00-05", "03-15 00:00-04"]),
+        (BERLIN, "0 0 * * *", "03-27 12:00+01", ["03-28 00:00+01", "03-29 00:00+02"]),
+        (NEW_YORK, "30 1 * * *", "11-06 12:00-04", ["11-07 01:30-04", "11-08 01:30-05"]),
+        (BERLIN, "30 2 * * *", "10-30 12:00+02", ["10-31 02:30+02", "11-01 02:30+01"]),
+        (NEW_YORK, "30 1 * * *", "11-07 01:10-05", ["11-08 01:30-05"]),
+        (BERLIN, "30 * * * *", "10-31 02:00+02", ["10-31 02:30+02", "10-31 02:30+01"]),
+        (BERLIN, "0 9 * * 1-5", "01-15 08:00+01", ["01-15 09:00+01", "01-18 09:00+01"]),
+        (BERLIN, "0 9 * * 7", "01-15 08:00+01", ["01-17 09:00+01"]),
+        (BERLIN, "0 9 19 * 0", "01-15 08:00+01", ["01-17 09:00+01", "01-19 09:00+01"]),
+    ],
+)
+def test_a_crontab_means_what_it_does_to_cron(zone, line, after, expected):
+    found = islice(occurrences(Crontab(line), zone, at(f"2027-{after}")), len(expected))
+    assert list(found) == [at(f"2027-{each}") for each in expected]
+
+
+@pytest.mark.parametrize(
+    ("written", "timing"),
+    [
+        ("in 20m", Once(NOW + 1200)),
+        ("In ２Ｈ：", Once(NOW + 7200)),
+        ("in 1h30m", Once(NOW + 5400)),
+        ("in  1 hour 30 mins,", Once(NOW + 5400)),
+        ("in 1.5h", Once(NOW + 5400)),
+        ("in 20分钟，", Once(NOW + 1200)),
+        ("every\u00a02s\n", Every(2, NOW)),
+        ("every hour", Every(3600, NOW)),
+        ("every 1d", Every(86400, NOW)),
+        ("at 9:00", Once(at("2027-01-16 09:00+01"))),
+        ("AT １０：３０", Once(NOW + 1800)),
+        ("at 9:30 PM", Once(at("2027-01-15 21:30+01"))),
+        ("at 12am", Once(at("2027-01-16 00:00+01"))),
+        ("at 2027–03–28 02:30", Once(at("2027-03-28 03:00+02"))),
+        ("at 2027-02-01 00:00", Once(at("2027-02-01 00:00+01"))),
+        ("every day at 9:00", Crontab("0 9 * * *")),
+        ("Every Weekday 9:05", Crontab("5 9 * * 1-5")),
+        ("every wednesday at 5pm", Crontab("0 17 * * wed")),
+        ('"0 9 * * 1-5"', Crontab("0 9 * * 1-5")),
+        ("“0  9 ＊ * 1–5”", Crontab("0 9 * * 1-5")),
+        ("‘0， 30 9 * * MON’", Crontab("0,30 9 * * mon")),
+        ("*/5 9 * * *", Crontab("*/5 9 * * *")),
+    ],
+)
+def test_a_timing_is_read_as_phones_type_it_and_the_task_is_left_alone(written, timing):
+    task = "Say “Ｈi” — it's\n  2H"
+    assert timing_in(f"{written} {task}", BERLIN, NOW) == (timing, task)
+
+
+def test_a_task_may_itself_begin_like_a_length_of_time():
+    assert timing_in("in 5m 3 days of logs", UTC, NOW) == (Once(NOW + 300), "3 days of logs")
+    assert timing_in("in 5m second try", UTC, NOW) == (Once(NOW + 300), "second try")
+
+
+@pytest.mark.parametrize(
+    ("key", "texts"),
+    [
+        ("usage", ["tomorrow x", "inspect it", '"0 9 * * * x', "0 0 9 * * * x"]),
+        ("bad_length", ["in 20 x", "every 0s x", "in 367d x", "in 1h30 x", "in 2w x", "in -5m x"]),
+        ("bad_time", ["at 24:00 x", "at 9 x", "at 9:60 x", "at 9:00:30 x", "at 2027-02-30 9:00 x"]),
+        ("out_of_reach", ["at 2027-01-15 9:00 x", "at 9999-12-31 9:00 x"]),
+        ("bad_crontab", ['"0 9 * *" x', '"* * * * * *" x', '"0 0 30 2 *" x', '"61 * * * *" x']),
+        ("length_and_time", ["every 2d at 9:00 x"]),
+        ("no_task", ["in 5m", "in 5m --silent", "in 5m sh"]),
+        ("bad_option", ["in 5m --silnt x"]),
+    ],
+)
+def test_what_cannot_be_read_is_refused_by_its_cause(key, texts):
+    for text in texts:
+        with pytest.raises(RefusalError) as refused:
+            task_in(timing_in(text, BERLIN, NOW)[1])
+        assert refused.value.key == f"cron.{key}", text
+
+
+PIECES = 'in |every |at |day |"|0|9|12|31|:|-|/|,|*|#|L|W| |m|h|pm|.|2027-02-28 |0001-01-01 |²|İ'
+
+
+@given(st.lists(st.sampled_from(PIECES.split("|")), max_size=14).map("".join))
+def test_any_text_is_a_timing_that_comes_or_a_refusal_in_words(text):
+    try:
+        timing, _ = timing_in(text, NEW_YORK, NOW)
+    except RefusalError as refusal:
+        assert Words()(refusal.key, **refusal.values)
+    else:
+        assert next(occurrences(timing, NEW_YORK, NOW)) > NOW
+
+
+def test_options_survive_a_phones_long_dashes():
+    assert task_in("—Silent –continue ！sh ls -L") == Task("ls -L", "sh", True, True)
+    assert task_in("continue to shut up") == Task("continue to shut up")
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("europe／berlin", "Europe/Berlin"),
+        ("New York.", "America/New_York"),
+        ("utc", "UTC"),
+        ("ＧＭＴ＋８", "UTC+08:00"),
+        ("UTC−3:30", "UTC-03:30"),
+        ("北京", "Asia/Shanghai"),
+    ],
+)
+def test_a_time_zone_is_known_by_its_everyday_names(written, name):
+    assert zones.named(written) == name
