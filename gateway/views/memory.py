@@ -13,8 +13,8 @@ MOST_SCOPES = 20
 
 
 def notes_card(words: Words, where: str, query: str, found: Notes) -> Card:
-    title, footer = dotted(words("memory.title"), shorten(query, 40)), f"{where}\n"
-    footer += words("memory.usage")
+    title = dotted(words("memory.title"), shorten(query, 40))
+    footer = f"{where}\n{words('memory.usage')}"
     if not found.notes:
         said = words("memory.no_match" if query else "memory.none")
         return Card(title, (plain(said),), footer=footer)

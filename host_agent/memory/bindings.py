@@ -26,6 +26,6 @@ def of(tx: Transaction, session: str) -> Binding:
     return Binding.model_validate(record or {})
 
 
-def change(tx: Transaction, session: str, **changes: object) -> None:
+def change(tx: Transaction, /, session: str, **changes: object) -> None:
     record = of(tx, session).model_copy(update=changes).model_dump(mode="json")
     tx.execute(insert(bindings).prefix_with("OR REPLACE"), {"session": session, "record": record})

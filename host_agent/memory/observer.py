@@ -10,7 +10,7 @@ from host_agent.harnesses.protocol import Input, Launch
 from host_agent.memory import bindings
 from host_agent.memory.library import Library
 from host_agent.memory.powercontext import ScopeShelf
-from host_agent.memory.recall import recalled, room_after
+from host_agent.memory.recall import has_recall, recalled, room_after
 from host_agent.observers import Observed, Observer
 from host_agent.rights import Rights
 from host_agent.store.transaction import Store
@@ -63,6 +63,8 @@ class Recall(Observer):
         )
 
     async def _recall(self, scope: ScopeShelf, prompt: Input) -> Result:
+        if has_recall(prompt.text):  # a plan's lessons
+            return "done"
         if not (room := room_after(prompt.text)):
             return "too_long"
         self._recalled = await recalled(scope, self.observed.turn.text, room, self._store.redactor)

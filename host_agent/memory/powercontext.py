@@ -4,6 +4,7 @@ Its makers' client would bring the whole server's code and four more libraries f
 """
 
 import asyncio
+import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -179,6 +180,7 @@ async def open_server(settings: MemorySettings) -> AsyncIterator[Server]:
         base_url=f"{str(url).rstrip('/')}/v1/",
         headers={"Authorization": f"Bearer {token.get_secret_value()}"} if token else {},
         timeout=None,  # `ask` has one deadline for it all
-        trust_env=url.host not in ("localhost", "127.0.0.1", "[::1]"),  # no proxy can reach those
+        trust_env=False,  # it is on this machine or the team's network, not behind a proxy
+        verify=ssl.create_default_context(),  # where it may have the team's own authority
     ) as client:
         yield Server(client)

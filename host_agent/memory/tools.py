@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from host_agent.api.memory import LONGEST_NOTE
 from host_agent.api.values import Action
+from host_agent.errors import ProblemError
 from host_agent.gate import mode_of
 from host_agent.memory.library import Library
 from host_agent.memory.recall import MOST_BYTES, recalled
@@ -68,7 +69,13 @@ class MemoryTools:
             if denial := await observed.permit(Action(kind="tool", tool=REMEMBER, detail=detail)):
                 raise ToolError(denial.for_agent())
         # Found again, since the owner may have changed the binding meanwhile.
-        await (await self._library.shelf(observed.session, observed.turn.actor)).add(text)
+        shelf = await self._library.shelf(observed.session, observed.turn.actor)
+        try:
+            await shelf.add(text)
+        except ProblemError as error:
+            if error.problem.code == "memory_uncertain":
+                raise ToolError("It may or may not have been kept. Do not repeat it.") from error
+            raise
         return "Remembered."
 
     async def _is_free(self, caller: Caller) -> bool:

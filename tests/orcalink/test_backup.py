@@ -22,7 +22,12 @@ from orcalink.cli import app
 from orcalink.process import claim
 from relay.identity import Identity
 
-FILES = ["gateway/files/" + "a" * 64, "gateway/channels/wechat/login.json", "host/pairing.json"]
+FILES = [
+    "gateway/files/" + "a" * 64,
+    "gateway/channels/wechat/login.json",
+    "host/pairing.json",
+    "host/memory/博客%2Fv2.md",
+]
 CHAT = "gateway/channels/web/chat.sqlite"
 
 
