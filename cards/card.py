@@ -25,6 +25,7 @@ class Button:
     id: str = ""  # opaque to a channel: at most 32 URL-safe characters, handed back in a Press
     style: Literal["plain", "primary", "danger"] = "plain"
     # If set, a channel with dialogs asks for text under this label and sends it with the press.
+    # Other channels leave the button out, unless it has a `typed` form to point to.
     asks: str = ""
     typed: str = ""  # the command that does the same, for channels without buttons
 

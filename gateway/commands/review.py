@@ -60,7 +60,7 @@ def undone(call: Call, _order: api.Undo, reply: api.Undone) -> None:
 @reply_to(api.Merge)
 def merged(call: Call, _order: api.Merge, reply: api.Merged) -> None:
     session = call.session()
-    call.reply(views.merged_card(call.words, reply, session.setup.branch or ""), session)
+    call.reply(views.merged_card(call.words, reply, session), session)
 
 
 @reply_to(api.OpenPullRequest)
@@ -71,11 +71,11 @@ def pushed(call: Call, _order: api.OpenPullRequest, reply: api.Pushed) -> None:
 @reply_to(api.Discard)
 def discarded(call: Call, _order: api.Discard, reply: api.Discarded) -> None:
     session = call.session()
-    branch, project = session.setup.branch or "", session.setup.project or ""
+    branch = session.setup.branch or ""
     if reply.unconfirmed:
         call.reply(views.loss_card(call.words, reply.unconfirmed, branch), session)
     else:
-        call.reply(views.discarded_card(call.words, branch, project), session)
+        call.reply(views.discarded_card(call.words, session), session)
 
 
 def _order(call: Call, kind: type[Order[Any]], **fields: str) -> None:

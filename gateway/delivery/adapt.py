@@ -16,7 +16,7 @@ def adapt(card: Card, can: Capabilities, words: Words) -> Card:
         return replace(card, body=(*card.body, *_spelled_out(card, words)), buttons=())
     if can.dialogs:
         return card
-    rows = (tuple(button for button in row if not button.asks) for row in card.buttons)
+    rows = (tuple(b for b in row if b.typed or not b.asks) for row in card.buttons)
     return replace(card, buttons=tuple(filter(None, rows)))
 
 

@@ -57,9 +57,10 @@ def undone_card(words: Words, undone: Undone) -> Card:
     return Card(words("review.ask_undo"), body, buttons=((confirm,),), tone="attention")
 
 
-def merged_card(words: Words, merged: Merged, branch: str) -> Card:
-    title = words("review.merged", branch=branch, into=merged.into)
-    body = _changed(words, merged.changes), plain(words("review.worktree_stays"))
+def merged_card(words: Words, merged: Merged, session: Session) -> Card:
+    title = words("review.merged", branch=session.setup.branch or "", into=merged.into)
+    stays = () if session.parent else (plain(words("review.worktree_stays")),)
+    body = _changed(words, merged.changes), *stays
     remove = Button(words("review.remove_worktree"), "discard")
     return Card(title, body, buttons=((remove,),), tone="success")
 
@@ -90,9 +91,10 @@ def loss_card(words: Words, loss: Loss, branch: str) -> Card:
     return Card(title, tuple(body), buttons=((confirm,),), tone="attention")
 
 
-def discarded_card(words: Words, branch: str, project: str) -> Card:
+def discarded_card(words: Words, session: Session) -> Card:
+    title, project = words("review.discarded", branch=session.setup.branch), session.setup.project
     back = Button(words("review.back", project=project), f"project {project}", "primary")
-    return Card(words("review.discarded", branch=branch), buttons=((back,),))
+    return Card(title, buttons=() if session.parent else ((back,),))
 
 
 def _worktree_buttons(words: Words, session: Session) -> Rows:
