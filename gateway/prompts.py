@@ -42,6 +42,8 @@ def submit(call: Call, text: str, **fields: Any) -> Turn:
         call.origin,
         prompt.shell,
     )
+    if prompt.resumes and (interrupted := tables.turns.get(tx, prompt.resumes)):
+        turn = replace(turn, job=interrupted.job, silent=interrupted.silent)
     turns.show(tx, turn)
     call.record("asked", text, session)
     return turn

@@ -40,5 +40,4 @@ class Job:
     why: Literal["", "restored", "refused", "moved"] = ""  # it was paused, if nobody asked for that
     due_at: float = 0  # while active, its first occurrence that has not been dealt with
     reckoned_at: float = 0  # when that was worked out
-    turn: str = ""  # its last run
     missed: Miss | None = None  # the last time that it did

@@ -101,8 +101,6 @@ def _start(call: Call, job: Job, *, silent: bool) -> None:
     tables.sessions.save(tx, session)
     if isinstance(job.timing, Once):
         jobs.end(tx, job)
-    else:
-        tables.jobs.save(tx, replace(job, turn=turn.id))
 
 
 def _session(tx: Tx, job: Job) -> Session:
@@ -113,8 +111,7 @@ def _session(tx: Tx, job: Job) -> Session:
 
 
 def _unfinished(tx: Tx, job: Job) -> list[Turn]:
-    c = tables.turns.c
-    return turns.unfinished(tx, (c.id == job.turn) | (c.origin == f"resume {job.turn}"))
+    return turns.unfinished(tx, tables.turns.c.job == job.id)
 
 
 def _under_way(tx: Tx, job: Job) -> bool:

@@ -258,7 +258,6 @@ jobs = Records(
         why=Text,
         due_at=Double,
         reckoned_at=Double,
-        turn=Text,
         missed=Json(Miss),
     ),
 )

@@ -184,6 +184,15 @@ async def test_runs_never_overlap_and_the_chat_hears_of_it_once(office, chat, cl
     assert len(chat.showing("Skipped the run")) == 1
 
 
+async def test_a_resumed_run_is_still_the_jobs(office, chat, host, clock):
+    await chat.say("/cron every 10m slow")
+    await clock.passes(601)
+    interrupted = events.TurnEnded(outcome="interrupted")
+    await host.write(await host.gets(Prompt), events.TurnStarted(), interrupted)
+    await chat.press(await chat.button("Resume"), "Resume")
+    assert [await clock.passes(0), await clock.passes(601)] == [2, 2]
+
+
 async def test_a_job_waits_for_its_workstation_and_catches_up_once(office, chat, host, clock):
     await chat.say("/cron every 10m poll")
     await chat.say("/cron in 5m remind me")

@@ -8,7 +8,7 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
-    texts = "person place host session timing task state why turn missed"
+    texts = "person place host session timing task state why missed"
     op.create_table(
         "jobs",
         Column("id", Text, primary_key=True),
