@@ -75,14 +75,19 @@ class Bot:
 
     async def _receive(self) -> None:
         while True:
-            try:
-                await self._channel.run(self)
-            except (ChannelError, StoreError) as error:
-                self.report(str(error))
-            except Exception:
-                log.exception("Channel %s failed", self._name)
-                self.report("failed and is being restarted; the gateway's log says why")
+            # A task of its own: a channel that fails while it is cancelled must not be restarted.
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._receive_until_failure())
             await asyncio.sleep(RESTART_SECONDS)
+
+    async def _receive_until_failure(self) -> None:
+        try:
+            await self._channel.run(self)
+        except (ChannelError, StoreError) as error:
+            self.report(str(error))
+        except Exception:
+            log.exception("Channel %s failed", self._name)
+            self.report("failed and is being restarted; the gateway's log says why")
 
     async def _acknowledge(self) -> None:
         while True:

@@ -24,17 +24,22 @@ async def take_turns(
 ) -> NoReturn:
     """Runs `serve` whenever this gateway holds the lock, and cancels it when that is in doubt."""
     while True:
-        async with Standby(url, folder, listen).promoted() as tenure:
-            log.info("This gateway holds the database's lock, and is the active one")
-            try:
-                async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(tenure.watch())
-                    await serve(tenure.open)
-            except ExceptionGroup as errors:
-                if not tenure.lost and not errors.subgroup(UnreachableError):
-                    raise
-            log.warning("This gateway lost its hold on the database, and has stopped serving")
+        # A task of its own, or an error that came with a request to stop would swallow that.
+        async with Standby(url, folder, listen).promoted() as tenure, asyncio.TaskGroup() as tasks:
+            tasks.create_task(_serve_until_lost(tenure, serve))
         await asyncio.sleep(TRY_SECONDS * 2)  # a standby that had no trouble goes first
+
+
+async def _serve_until_lost(tenure: Tenure, serve: Callable[[Opener], Awaitable[None]]) -> None:
+    log.info("This gateway holds the database's lock, and is the active one")
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(tenure.watch())
+            await serve(tenure.open)
+    except ExceptionGroup as errors:
+        if not tenure.lost and not errors.subgroup(UnreachableError):
+            raise
+    log.warning("This gateway lost its hold on the database, and has stopped serving")
 
 
 class Standby:

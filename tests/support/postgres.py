@@ -128,7 +128,11 @@ class Cable:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _join(self, reader, writer):
-        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", cluster().port)
+        try:
+            far_reader, far_writer = await asyncio.open_connection("127.0.0.1", cluster().port)
+        except OSError:
+            writer.close()
+            return
         for ends in ((reader, far_writer), (far_reader, writer)):
             self._tasks.add(asyncio.create_task(self._carry(*ends)))
 
