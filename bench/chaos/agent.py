@@ -17,6 +17,8 @@ from pathlib import Path
 
 WORKERS = ("a", "b")
 PARTS = 3  # of a long answer, each too long to share a message with another
+TICK = "tick"  # the id and kind of the job that repeats
+TICK_SECONDS = 2
 ABILITIES = {"loadSession": True, "mcpCapabilities": {"http": True}}
 
 
@@ -67,7 +69,7 @@ class Agent:
             return
         job, kind = asked.groups()
         job += "r" * ("request below was interrupted" in prompt)
-        job += os.urandom(6).hex() * (kind == "tick")  # a schedule's prompts are all alike
+        job += os.urandom(6).hex() * (kind == TICK)  # a schedule's prompts are all alike
         self._note("start", job)
         think()
         self._work(job, kind, prompt)
@@ -118,9 +120,10 @@ class Agent:
         call = {"name": name, "arguments": arguments}
         body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
         headers = {each["name"]: each["value"] for each in self._server["headers"]}
-        headers |= {"Content-Type": "application/json", "Accept": "application/json"}
+        headers["Content-Type"] = "application/json"
+        headers["Accept"] = "application/json, text/event-stream"
         with urlopen(Request(self._server["url"], body.encode(), headers), timeout=120) as reply:
-            result = json.load(reply)["result"]
+            result = json.loads(re.findall(rb"^data: (.+)", reply.read(), re.M)[-1])["result"]
         if result.get("isError"):
             self._note("refused", name, json.dumps(result["content"][0]["text"]))
         return not result.get("isError")

@@ -5,20 +5,34 @@ import hashlib
 import random
 import time
 from collections import deque
+from dataclasses import replace
 
 from aiohttp import web
 
 from bench.chaos.evidence import Message
+from channels.protocol import Rate
+from channels.telegram.channel import TelegramChannel
 from tests.support.platforms.base import Shown
 from tests.support.platforms.telegram import Telegram
 
 WRITES = ("sendmessage", "senddocument", "editmessagetext", "deletemessage")
+TIME_SCALE = 0.25  # of the rate limits' windows, or they would leave little work for kills to hit
 RECORDED_WITHIN = 5  # seconds after a send, even on a busy machine
+
+
+def quicken_channel() -> None:
+    """Tell the product, in its own process, of the shorter windows."""
+    can = TelegramChannel.capabilities
+    rates = {
+        name: tuple(Rate(rate.count, rate.seconds * TIME_SCALE) for rate in getattr(can, name))
+        for name in ("chat_rates", "group_rates", "bot_rates")
+    }
+    TelegramChannel.capabilities = replace(can, **rates)
 
 
 class Chat(Telegram):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(time_scale=TIME_SCALE)
         self.arrivals: asyncio.Queue[tuple[Shown, Message]] = asyncio.Queue()
         self.traffic = asyncio.Event()  # set by each update and each write
         self.replies_to_lose = 0

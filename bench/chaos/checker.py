@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from bench.chaos import cards
-from bench.chaos.agent import PARTS, WORKERS
+from bench.chaos.agent import PARTS, TICK, TICK_SECONDS, WORKERS
 from bench.chaos.evidence import Effect, Evidence, Message
 
 ONCE = ("start", "ran", "got", "sent", "gave", "reported", "end")
@@ -18,11 +18,14 @@ class Checker:
         self.evidence = evidence
         self.jobs = {job.id: job for job in evidence.jobs}
         self.endings = cards.endings(evidence.messages, evidence.jobs)
-        self.outcomes = {job: shown[0].outcome for job, shown in self.endings.items() if job}
+        self.outcomes = {
+            job: shown[0].outcome for job, shown in self.endings.items() if job not in ("", TICK)
+        }
         self.done = [job for job in evidence.jobs if self.outcomes.get(job.id) == "Done"]
         self.did: dict[str, dict[str, Effect]] = defaultdict(dict)  # by verb, then job
         for effect in evidence.effects:
             self.did[effect.verb].setdefault(effect.job, effect)
+        self.ticks = [start for job, start in self.did["start"].items() if job.startswith(TICK)]
         # The messages that must come once, with their copies.
         self.copies = {job: [e.message for e in self.endings[job]] for job in self.outcomes}
         for message in evidence.messages:
@@ -50,6 +53,10 @@ class Checker:
         for job in self.did["start"]:
             if job.endswith("r") and job not in self.jobs:
                 yield f"ran twice: {job[:-1]} was resumed unasked"
+        # A run is claimed only after the one before has ended, so four span two due times.
+        for first, fourth in zip(self.ticks, self.ticks[3:], strict=False):
+            if fourth.at - first.at < TICK_SECONDS:
+                yield f"ran twice: {fourth.job} came sooner than its schedule allows"
 
     def _approved(self) -> Iterator[str]:
         allowed = {t.job: t.at for t in reversed(self.evidence.taps) if t.label == "Allow"}
@@ -86,7 +93,7 @@ class Checker:
             job = self.jobs.get(name)
             for ending in shown:
                 if ending.outcome not in ("Done", "Interrupted"):
-                    yield f"ended badly: {ending.message.text!r}"
+                    yield f"ended badly: {ending.message.text[:200]!r}"
                 elif job and (ending.outcome, ending.message.chat) != (shown[0].outcome, job.chat):
                     yield f"ended badly: {name} ended in two ways, or in another chat"
             if job and shown[0].outcome == "Interrupted":
@@ -110,6 +117,10 @@ class Checker:
         for job in self.jobs.values():
             if job.id not in self.outcomes:
                 yield f"never ended: {job.id} ({job.kind}) in chat {job.chat}"
+        unanswered = [tick.job for tick in self.ticks if tick.job not in self.outcomes]
+        cut_off = {ending.message.buttons.get("Resume") for ending in self.endings.get(TICK, ())}
+        if len(unanswered) > len(cut_off):
+            yield f"never ended: a scheduled run, perhaps one of {unanswered[-5:]}"
 
     def _delivered(self) -> Iterator[str]:
         files = [f"{job}.bin" for job in self.did["sent"]]

@@ -14,6 +14,7 @@ from multiprocessing.context import ForkServerProcess
 from pathlib import Path
 
 from bench.chaos import agent
+from bench.chaos.chat import quicken_channel
 from bench.chaos.evidence import Effect
 from tests.host_agent.review.repository import Repository
 from tests.support.deployment import RELAY_TOKEN, Deployment
@@ -23,21 +24,8 @@ from tests.support.waiting import until
 
 # Each host's owner has several accounts, for as many direct chats.
 OWNERS = {"laptop": "ada", "tower": "bob"}
-ACCOUNTS = {"laptop": ("1001", "1002", "1003", "1004"), "tower": ("2001", "2002", "2003", "2004")}
+ACCOUNTS = {host: [f"{n}00{k}" for k in range(1, 6)] for n, host in enumerate(OWNERS, 1)}
 PARTS = ("gateway", "relay", *OWNERS)
-IMPORTED = [
-    "bench.chaos.cluster",
-    "bench.chaos.plants",
-    "channels.telegram.channel",
-    "host_agent.harnesses.acp.agent",
-    "host_agent.harnesses.claude.agent",
-    "host_agent.orca.server",
-    "orcalink.cli",
-    "orcalink.run_gateway",
-    "orcalink.run_host",
-    "orcalink.run_relay",
-    "sqlalchemy.dialects.sqlite",
-]
 
 
 class Forked(ForkServerProcess):
@@ -57,6 +45,7 @@ class Forked(ForkServerProcess):
         with self._log.open("a") as log:
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
+        quicken_channel()
         if self._plant:
             PLANTS[self._plant]()
         app(self._command)
@@ -78,7 +67,7 @@ def spare_port() -> int:
 class Cluster(Deployment):
     def __init__(self, folder: Path, model: Model, chat: Telegram, plant: str) -> None:
         super().__init__(folder, model, chat)
-        multiprocessing.set_forkserver_preload(IMPORTED)
+        multiprocessing.set_forkserver_preload(["bench.chaos.warm"])
         self.relay_port = spare_port()
         self.ledger = folder / "ledger"
         self.ledger.touch()

@@ -62,12 +62,11 @@ class Weather:
         self._proxy, self._chat, self._chance = proxy, chat, chance
         self._troubles = dealt(TROUBLES, chance)
 
-    async def rage(self) -> None:
-        """Until cancelled."""
-        while True:
-            await asyncio.sleep(self._chance.uniform(0, 1.5))
-            trouble = next(self._troubles)
-            self.counts[trouble] += await self._cause(trouble)
+    async def trouble(self, within: float) -> None:
+        await asyncio.sleep(self._chance.uniform(0, within))
+        trouble = next(self._troubles)
+        happened = await self._cause(trouble)
+        self.counts[trouble] += happened
 
     async def _cause(self, trouble: str) -> bool:
         match trouble:
@@ -81,8 +80,6 @@ class Weather:
                 self._chat.replies_to_lose += 1
             case "outages":
                 self._chat.down = True
-                try:
-                    await asyncio.sleep(self._chance.uniform(0.1, 1))
-                finally:
-                    self._chat.down = False
+                await asyncio.sleep(self._chance.uniform(0.1, 1))
+                self._chat.down = False
         return True

@@ -4,13 +4,14 @@ import asyncio
 import hashlib
 import itertools
 import random
+import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bench.chaos import cards
-from bench.chaos.agent import command_for
+from bench.chaos.agent import TICK, TICK_SECONDS, command_for
 from bench.chaos.chat import Chat
 from bench.chaos.cluster import ACCOUNTS
 from bench.chaos.evidence import Job, Message, Tap
@@ -57,15 +58,22 @@ class People:
         seats = [Seat("laptop", user, mixed, 3) for user in laptop[:3]]
         seats += [Seat("tower", user, mixed, 3) for user in tower[:2]]
         seats += [Seat("tower", tower[0], mixed, 1, chat.group), self._team, self._claude]
+        seats += [Seat("tower", tower[3], itertools.repeat("later"), 1)]
+        self._ticking, self._schedule = laptop[4], ""  # the repeating job's chat and code
         self._seats = {seat.chat: seat for seat in seats}
 
     async def sit_down(self) -> None:
+        every = f"/cron every {TICK_SECONDS}s --continue job {TICK} {TICK}"
+        await self._chat.say(every, user=self._ticking)
+        card = await self._chat.sees(button="Pause", chat=self._ticking)
+        self._schedule = re.search(r"Job (\w+)", card.text)[1]
         if self._claude_share:
             await self._chat.say("/agent claude", user=self._claude.user)
             await self._chat.sees("claude", chat=self._claude.chat)
 
     async def write(self) -> None:
         """Keep every chat busy in a fresh session, until cancelled."""
+        await self._chat.say(f"/cron resume {self._schedule}", user=self._ticking)
         for seat in self._seats.values():
             await self._chat.say("/new", user=seat.user, group=seat.group)
         while True:
@@ -75,7 +83,8 @@ class People:
             await asyncio.sleep(self._chance.expovariate(12))
 
     async def wind_down(self) -> None:
-        """Reports whose wake-up was interrupted wait for a word from a person."""
+        await self._chat.say(f"/cron pause {self._schedule}", user=self._ticking)
+        # Reports whose wake-up was interrupted wait for a word from a person.
         await self._prompt(self._team, "plain")
 
     async def read(self) -> None:
@@ -104,6 +113,8 @@ class People:
             text += f" {self._model.script(*steps)}"
         elif kind == "team":
             text = f"/team {text}"
+        elif kind == "later":
+            text = f"/cron in 1s --continue {text}"
         self.jobs[name] = Job(name, kind, seat.chat, seat.host, time.time(), digest)
         seat.waiting.add(name)
         await self._chat.say(text, user=seat.user, group=seat.group, files=files)

@@ -2,10 +2,12 @@
 
 import itertools
 import uuid
+from dataclasses import replace
 
 from gateway import inbox, outbox
 from gateway.delivery.loop import Delivery
 from gateway.delivery.plan import Send
+from gateway.schedules import runs
 from gateway.store import tables
 from host_agent import gate, orders
 from host_agent.store import receipts, turns
@@ -13,7 +15,7 @@ from host_agent.teams.post import Post
 
 
 def inbox_forgets_repeats() -> None:
-    inbox._first_time = lambda tx, key: True
+    inbox._origin = lambda place, event: uuid.uuid4().hex
 
 
 def outbox_reorders() -> None:
@@ -76,6 +78,16 @@ def gate_ignores_denials() -> None:
     gate._denial = lambda settled: None
 
 
+def schedule_runs_again() -> None:
+    deal_with = runs._deal_with
+
+    def twice(call, job):
+        deal_with(call, job)
+        runs._start(replace(call, origin=""), job, silent=False)
+
+    runs._deal_with = twice
+
+
 def team_drops_reports() -> None:
     Post.wake_lead = lambda *_: None
 
@@ -91,6 +103,7 @@ PLANTS = {
         host_replays_turns,
         gate_never_asks,
         gate_ignores_denials,
+        schedule_runs_again,
         team_drops_reports,
     )
 }

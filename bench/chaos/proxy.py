@@ -42,10 +42,8 @@ class Proxy:
             return False
         flow = chance.choice(self._flows)
         flow.swallowing = True
-        try:
-            await asyncio.sleep(chance.uniform(0, 0.8))
-        finally:
-            flow.writer.transport.abort()
+        await asyncio.sleep(chance.uniform(0, 0.8))
+        flow.writer.transport.abort()
         return True
 
     async def _connect(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -14,6 +14,8 @@ FLOORS = {
     "commands denied": 0.03,
     "files to an agent": 0.03,
     "files from an agent": 0.03,
+    "runs of a repeating job": 0.05,
+    "runs of single jobs": 0.03,
     "team reports": 0.03,
 }
 
@@ -43,6 +45,8 @@ def tally(seen: Checker) -> dict[str, int]:
         "commands denied": sum(job.id in denied for job in seen.done),
         "files to an agent": len(did["got"]),
         "files from an agent": len(did["sent"]),
+        "runs of a repeating job": len(seen.ticks),
+        "runs of single jobs": sum(job.kind == "later" for job in seen.done),
         "team reports": len(did["heard"]),
         "cards shown twice, in the window": sum(len(each) - 1 for each in seen.copies.values()),
         "cards left open, in the window": sum(

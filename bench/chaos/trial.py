@@ -20,7 +20,9 @@ from tests.support.waiting import until
 
 ROUND = 50  # kills
 SPARE_ROUNDS = 4  # of five kills each, for a run in which too little has happened
-LEAD = 5  # how far kills may run ahead of answers
+TROUBLES = 2  # for each kill
+ANSWERS = 1.5  # for each kill, or the next one waits
+LEAD = 3  # kills that may run ahead of that
 
 
 class Trial:
@@ -66,17 +68,15 @@ class Trial:
     async def _storm(self, kills: int, gap: float) -> None:
         people = self._people
         async with asyncio.TaskGroup() as tasks:
-            background = [
-                tasks.create_task(each) for each in (people.write(), self._weather.rage())
-            ]
-            before = people.answered
+            writing, before = tasks.create_task(people.write()), people.answered
             with suppress(AssertionError):  # nothing gets through: the calm will say what is stuck
                 for struck in range(kills):
-                    least = before + max(1, struck - LEAD)
+                    least = before + max(1, ANSWERS * (struck - LEAD))
                     await until("answers", lambda n=least: people.answered >= n, self._patience)
+                    for _ in range(TROUBLES):
+                        tasks.create_task(self._weather.trouble(within=2 * gap))
                     await self._killer.strike(tasks, gap)
-            for task in background:
-                task.cancel()
+            writing.cancel()
         await people.wind_down()
 
     async def _calm(self) -> list[str]:

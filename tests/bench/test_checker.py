@@ -138,6 +138,18 @@ def test_a_copy_of_an_interruption_does_not_end_the_resumed_turn(run):
     assert violations(run) == ["lost: j3r.bin"]
 
 
+def test_runs_of_a_repeating_job_must_end_and_keep_their_interval(run):
+    run.effects += [Effect(20 + n, "start", f"tick{n}") for n in range(4)]
+    run.messages += [done(f"answer tick{n}") for n in range(2)]
+    cut_off = Message("3", 25, "🔔 Interrupted\n\njob tick tick", buttons={"Resume": "one"})
+    run.messages += [cut_off, cut_off]
+    assert [each[:11] for each in violations(run)] == ["never ended"]
+    run.messages.append(replace(cut_off, buttons={"Resume": "another"}))
+    assert violations(run) == []
+    change(run.effects, "tick3", at=21.9)
+    assert violations(run) == ["ran twice: tick3 came sooner than its schedule allows"]
+
+
 def test_an_idle_run_breaks_no_rule_but_proves_nothing():
     idle = Evidence(kills=[Kill("gateway", at) for at in range(100)])
     assert violations(idle) == []
