@@ -8,6 +8,7 @@ from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.pq import TransactionStatus
 from sqlalchemy import Connection, Engine, Integer, StaticPool, Text, create_engine, event, inspect
+from sqlalchemy.engine import BindTyping
 from sqlalchemy.ext.compiler import compiles
 
 from storage.migrate import StoreError
@@ -39,6 +40,8 @@ def engine_on(connect: Callable[[], psycopg.Connection[Any]]) -> Engine:
     engine = create_engine(
         "postgresql+psycopg://", creator=opened, poolclass=StaticPool, hide_parameters=True
     )
+    # The driver sizes each number by its value, so none has to be cast.
+    engine.dialect.bind_typing = BindTyping.NONE
     mend_parameters(engine, escaped)
     event.listen(engine, "commit", _refuse_if_aborted)
     return engine

@@ -12,7 +12,7 @@ import time
 import pytest
 from aiohttp import web
 
-from gateway import handover
+from gateway import handover, restore
 from gateway.service import Gateway, RelayAccess, open_gateway_store
 from gateway.settings import PersonSettings
 from gateway.store import tables
@@ -76,6 +76,12 @@ class Office:
         self.chat = chat or self.chat
         await self.start()
         await self.online(1)
+
+    async def return_from_backup(self):
+        await self.stop()
+        async with self.opener() as opener:
+            await restore.make_safe(self.folder / self.machine, opener)
+        await self.start()
 
     async def online(self, count):
         await self.stored(tables.hosts, count, tables.hosts.c.online)
@@ -142,7 +148,9 @@ def database():
 
 
 @pytest.fixture
-async def office(tmp_path, database):
+async def office(tmp_path, database, monkeypatch):
+    for patience in ("LEASE_SECONDS", "SILENCE_SECONDS"):  # nothing here would stand by again
+        monkeypatch.setattr(f"storage.postgres.tenure.{patience}", 120)
     database_url = postgres.cluster().new_database() if database == "postgres" else None
     app = web.Application()
     Relay({"office": "token"}).attach(app)

@@ -31,7 +31,6 @@ def tool(name):
 class Cluster:
     def __init__(self):
         initdb = tool("initdb")
-        self.port = free_port()
         self._numbers = itertools.count()
         self._folder = Path(tempfile.mkdtemp(prefix="orcalink-postgres-"))
         self._how = {"cwd": self._folder, "env": {}, "stdout": subprocess.DEVNULL}
@@ -43,6 +42,7 @@ class Cluster:
         options = "-D data -U boss -A password --pwfile=password -E UTF8 --no-sync"
         locale = "--locale=C --locale-provider=icu --icu-locale=en"
         subprocess.run([initdb, *options.split(), *locale.split()], check=True, **self._how)
+        self.port = free_port()
         self.start()
         self.ask(f"CREATE USER orcalink PASSWORD '{PASSWORD}'")
 
@@ -52,11 +52,16 @@ class Cluster:
             [tool("postgres"), *options.split()], stderr=subprocess.DEVNULL, **self._how
         )
         deadline = time.monotonic() + 60
-        while True:
-            with suppress(psycopg.OperationalError):
-                return self.ask("SELECT 1")
+        while not self._is_ready():
             assert time.monotonic() < deadline and self._server.poll() is None, "no PostgreSQL"
             time.sleep(0.05)
+
+    def _is_ready(self):
+        """By its own word, since whatever answers on the port might be another run's."""
+        with suppress(FileNotFoundError):
+            said = (self._folder / "data/postmaster.pid").read_text().split()
+            return str(self._server.pid) in said and "ready" in said
+        return False
 
     def crash(self):
         self._server.send_signal(signal.SIGQUIT)
