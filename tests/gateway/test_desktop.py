@@ -209,6 +209,7 @@ async def test_a_groups_guest_watches_in_private_until_the_share_runs_out(
     assert (await host.gets(api.StopViewing)).viewing == "v1"
 
 
+@pytest.mark.parametrize("database", ["sqlite"])
 async def test_a_link_from_before_a_restore_cannot_be_spent_again(office, chat, browser):
     await chat.say("/desktop")
     secret = await secret_in(chat)

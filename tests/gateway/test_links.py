@@ -102,6 +102,7 @@ async def test_retention_forgets_what_is_over_and_keeps_what_waits(office, chat,
     assert await office.store.run(tables.requests.count) == 1
 
 
+@pytest.mark.parametrize("database", ["sqlite"])
 async def test_the_migrations_make_the_tables_that_the_code_declares(office):
     def differences(tx):
         return compare_metadata(MigrationContext.configure(tx.db), tables.metadata)

@@ -1,14 +1,11 @@
 import time
 
-from gateway import restore
 from host_agent.api.invokes import Prompt
 
 
 async def test_what_a_platform_repeats_from_before_a_restore_is_not_obeyed(office, chat, host):
     before = time.time()
-    await office.stop()
-    await restore.make_safe(office.folder / "gateway")
-    await office.start()
+    await office.return_from_backup()
     await office.online(1)
 
     await chat.say("/sh make deploy", sent_at=before)

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from gateway import restore, retention
+from gateway import retention
 from gateway.schedules import runs, timekeeper
 from gateway.schedules.job import NOTHING_TO_REPORT
 from gateway.store import tables
@@ -274,10 +274,8 @@ async def test_a_computer_that_slept_is_noticed_without_the_timer(office, chat, 
 
 async def test_a_restored_gateway_runs_nothing_until_it_is_resumed(office, chat, clock):
     await chat.say("/cron every 10m deploy")
-    await office.stop()
-    await restore.make_safe(office.folder / "gateway")
     office.ahead += 601
-    await office.start()
+    await office.return_from_backup()
     await office.online(1)
 
     assert await clock.passes(0) == 0
