@@ -16,6 +16,7 @@ from host_agent.harnesses.lines import read_lines, write_line
 from host_agent.processes import LONGEST_LINE, Child
 
 CONNECT_SECONDS = 30
+FAREWELL_SECONDS = 2
 
 
 @asynccontextmanager
@@ -56,7 +57,10 @@ async def over_http(url: str, token: str) -> AsyncIterator[TransportStreams]:
         ) as http,
         streamable_http_client(url, http_client=http, max_sse_event_size=LONGEST_LINE) as streams,
     ):
-        yield streams
+        try:
+            yield streams
+        finally:  # leaving ends the session with one more request, which Stop waits for
+            http.timeout = httpx2.Timeout(FAREWELL_SECONDS)
 
 
 async def _require_admission(response: httpx2.Response) -> None:

@@ -59,11 +59,13 @@ def shelf():
 
 
 @asynccontextmanager
-async def served(token, port=0):
-    """Yields its URL."""
+async def served(token, port=0, ignoring=""):
+    """Yields its URL. It never answers the HTTP method that it is `ignoring`."""
     app = shelf().streamable_http_app()
 
     async def guarded(scope, receive, send):
+        if scope.get("method") == ignoring:
+            await asyncio.Future()
         bearer = (b"authorization", f"Bearer {token}".encode())
         admitted = scope["type"] == "lifespan" or bearer in scope["headers"]
         await (app if admitted else Response(status_code=401))(scope, receive, send)

@@ -8,8 +8,7 @@ from mcp import Client
 
 from host_agent.api import events
 from host_agent.orca import server as orca
-from host_agent.servers import connection
-from host_agent.servers.transports import over_http
+from host_agent.servers import connection, transports
 from host_agent.settings import HostSettings
 from tests.host_agent.teams.puppets import Refused
 from tests.support.shelf import command, served
@@ -155,7 +154,7 @@ async def test_a_call_that_waits_for_a_person_shows_signs_of_life(rig, crew, mon
         async def beat(progress, *_):
             beats.append(progress)
 
-        async with Client(over_http(tools.url, tools.token), mode="legacy") as client:
+        async with Client(transports.over_http(tools.url, tools.token), mode="legacy") as client:
             calling = asyncio.create_task(
                 client.call_tool("shelf-keep", {"thing": "jug"}, progress_callback=beat)
             )
@@ -163,3 +162,13 @@ async def test_a_call_that_waits_for_a_person_shows_signs_of_life(rig, crew, mon
             await until("two beats", lambda: len(beats) > 1)
             await rig.decide(asked, "allow")
             assert not (await calling).is_error
+
+
+async def test_a_server_that_ignores_a_farewell_holds_nothing_up(monkeypatch):
+    monkeypatch.setattr(transports, "FAREWELL_SECONDS", 0.1)
+    async with (
+        served(SECRET, ignoring="DELETE") as url,
+        asyncio.timeout(60),
+        Client(transports.over_http(url, SECRET), mode="legacy") as client,
+    ):
+        assert (await client.list_tools()).tools
