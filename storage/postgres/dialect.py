@@ -8,7 +8,7 @@ from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.pq import TransactionStatus
 from sqlalchemy import Connection, Engine, Integer, StaticPool, Text, create_engine, event, inspect
-from sqlalchemy.engine import BindTyping
+from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg
 from sqlalchemy.ext.compiler import compiles
 
 from storage.migrate import StoreError
@@ -23,6 +23,14 @@ def _sixty_four_bits(*_: object, **_options: object) -> str:
 @compiles(Text, "postgresql")
 def _ordered_by_code_point(*_: object, **_options: object) -> str:
     return 'TEXT COLLATE "C"'
+
+
+class _Statements(PGCompiler_psycopg):
+    def render_bind_cast(self, type_: Any, dbapi_type: Any, sqltext: str) -> str:
+        """The driver sizes a number by its value, where either cast would be wrong for some."""
+        if isinstance(dbapi_type, Integer):
+            return sqltext
+        return str(super().render_bind_cast(type_, dbapi_type, sqltext))  # type: ignore[no-untyped-call]
 
 
 class _TextLoader(Loader):
@@ -40,8 +48,7 @@ def engine_on(connect: Callable[[], psycopg.Connection[Any]]) -> Engine:
     engine = create_engine(
         "postgresql+psycopg://", creator=opened, poolclass=StaticPool, hide_parameters=True
     )
-    # The driver sizes each number by its value, so none has to be cast.
-    engine.dialect.bind_typing = BindTyping.NONE
+    engine.dialect.statement_compiler = _Statements
     mend_parameters(engine, escaped)
     event.listen(engine, "commit", _refuse_if_aborted)
     return engine
