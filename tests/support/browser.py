@@ -13,7 +13,7 @@ PHONE = {
     "is_mobile": True,
     "has_touch": True,
 }
-_ARGUMENTS = [
+ARGUMENTS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--no-proxy-server",
@@ -27,7 +27,7 @@ async def chromium():
     path = program("chromium", "chromium")
     expect.set_options(timeout=30_000)
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=path, args=_ARGUMENTS)
+        browser = await playwright.chromium.launch(executable_path=path, args=ARGUMENTS)
         try:
             yield browser
         finally:

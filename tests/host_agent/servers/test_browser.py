@@ -12,7 +12,7 @@ from PIL import Image
 
 from host_agent.api import events
 from tests.support.agents import claude
-from tests.support.browser import _ARGUMENTS
+from tests.support.browser import ARGUMENTS
 from tests.support.model import Call, Say
 from tests.support.programs import program
 
@@ -35,7 +35,7 @@ async def page():
 async def test_a_screenshot_from_a_sandboxed_browser_arrives_in_chat(rig, model, page):
     program("bwrap", "bubblewrap")
     settings = rig.project / "browser.json"
-    settings.write_text(json.dumps({"browser": {"launchOptions": {"args": _ARGUMENTS}}}))
+    settings.write_text(json.dumps({"browser": {"launchOptions": {"args": ARGUMENTS}}}))
     playwright = {
         "command": str(Path(sys.executable).with_name("node")),
         "args": [
