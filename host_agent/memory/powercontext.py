@@ -180,6 +180,8 @@ async def open_server(settings: MemorySettings) -> AsyncIterator[Server]:
         base_url=f"{str(url).rstrip('/')}/v1/",
         headers={"Authorization": f"Bearer {token.get_secret_value()}"} if token else {},
         timeout=None,  # `ask` has one deadline for it all
+        # The server closes idle connections after 5 s, and a call that met that would be lost.
+        limits=httpx.Limits(keepalive_expiry=1, max_connections=100),
         trust_env=False,  # it is on this machine or the team's network, not behind a proxy
         verify=ssl.create_default_context(),  # where it may have the team's own authority
     ) as client:

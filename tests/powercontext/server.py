@@ -58,7 +58,7 @@ async def powercontext(home):
         process = await asyncio.create_subprocess_exec(
             *command, env=environment, cwd=home, stdout=log, stderr=subprocess.STDOUT
         )
-    headers = {"Authorization": f"Bearer {TOKEN}"}
+    headers = {"Authorization": f"Bearer {TOKEN}", "Connection": "close"}
 
     def listens_or_failed():
         return process.returncode is not None or f"running on {url}" in (home / "log").read_text()

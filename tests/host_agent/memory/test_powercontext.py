@@ -163,8 +163,9 @@ async def a_server_that_hangs_stops_nothing(desk, server, monkeypatch):
     ids=["page", "lost", "down", "huge"],
 )
 async def test_something_else_at_that_address_is_asked_once_and_stops_nothing(
-    desk, rig, status, text
+    desk, rig, monkeypatch, status, text
 ):
+    monkeypatch.setattr(client, "PATIENCE", 60)
     routes = []
 
     async def answer(request):
