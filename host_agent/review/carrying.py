@@ -50,19 +50,19 @@ async def held(checkout: Checkout, commits: Sequence[str]) -> list[str]:
     return listed.text.split()
 
 
-async def bundle(checkout: Checkout, name: str, state: str, shared: Sequence[str]) -> bytes:
+async def bundle(checkout: Checkout, branch: str, state: str, shared: Sequence[str]) -> bytes:
     """All that a repository needs for `state` if it has the commits `shared`."""
-    await keep(checkout, name, state)
+    await keep(checkout, branch, state)
     known = [f"^{commit}" for commit in await held(checkout, shared)] if shared else []
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "bundle")
-        await checkout.git("bundle", "create", str(path), f"refs/orcalink/carried/{name}", *known)
+        await checkout.git("bundle", "create", str(path), f"refs/orcalink/{_name(branch)}", *known)
         if path.stat().st_size > LARGEST_FILE:
             raise ProblemError("bundle_too_large", mb=str(LARGEST_FILE // 10**6))
         return await asyncio.to_thread(path.read_bytes)
 
 
-async def unbundle(checkout: Checkout, name: str, state: str, path: Path) -> None:
+async def unbundle(checkout: Checkout, branch: str, state: str, path: Path) -> None:
     """Takes its objects, which git checks by their hashes, and none of its refs. Deletes it."""
     try:
         await checkout.git("bundle", "unbundle", str(path.resolve()))
@@ -72,12 +72,19 @@ async def unbundle(checkout: Checkout, name: str, state: str, path: Path) -> Non
     sizes = (await checkout.git("ls-tree", "-r", "--format=%(objectsize)", state)).text.split()
     if sum(int(size) for size in sizes if size.isdigit()) > LARGEST_TREE:
         raise ProblemError("tree_too_large", gb=str(LARGEST_TREE // 10**9))
-    await keep(checkout, name, state)
+    await keep(checkout, branch, state)
 
 
-async def keep(checkout: Checkout, name: str, state: str) -> None:
-    """From `git gc`. With no state, lets go of the name."""
-    await snapshots.pin(checkout, {f"carried/{name}": state})
+async def keep(checkout: Checkout, branch: str, state: str) -> None:
+    """As the last that was carried to or from the branch's worktree. With no state, lets go."""
+    await snapshots.pin(checkout, {_name(branch): state})
+
+
+async def refill(worktree: Checkout, branch: str) -> None:
+    """For one that was made again. Or what it has lost would cross as deletions."""
+    state = await worktree.resolve(f"refs/orcalink/{_name(branch)}")
+    if state and await worktree.resolve(f"{state}^") == await worktree.resolve("HEAD"):
+        await adopt(worktree, branch, state, "")
 
 
 async def adopt(worktree: Checkout, branch: str, theirs: str, last: str) -> None:
@@ -100,6 +107,10 @@ async def adopt(worktree: Checkout, branch: str, theirs: str, last: str) -> None
         merging.write_text(f"{heads[1]}\n")
     else:
         merging.unlink(missing_ok=True)
+
+
+def _name(branch: str) -> str:
+    return f"carried/{branch}"
 
 
 async def _combined(checkout: Checkout, last: str, *sides: str) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from host_agent.api.review import Loss
 from host_agent.errors import ProblemError
+from host_agent.review import carrying
 from host_agent.review.git import Checkout, locate, readable
 from host_agent.review.patches import NAMED
 
@@ -32,7 +33,7 @@ class Worktrees:
         """The branch's worktree, made if need be. A new branch begins at the commit `start`."""
         path = self._path(project, branch)
         async with self._lock:
-            if not self.exists(project, branch):
+            if made := not self.exists(project, branch):
                 await _check_name(project, branch)
                 await _check_unused(project, branch, path)
                 if not await project.resolve(f"refs/heads/{branch}"):
@@ -43,6 +44,8 @@ class Worktrees:
         worktree = await locate(project.spawner, path / project.prefix)
         if worktree is None or worktree.root != path:
             raise ProblemError("worktree_broken", folder=str(path / project.prefix))
+        if made:
+            await carrying.refill(worktree, branch)
         return worktree
 
     async def discard(

@@ -125,7 +125,10 @@ class Reviewing:
 
     def tools(self) -> list[AnyTool]:
         tool = self._members.slow_tool
-        diff = "A worker's changes that the team's branch lacks, committed or not."
+        diff = (
+            "A worker's changes that the team's branch lacks, committed or not. "
+            "Of one on another host, as they were at its last report."
+        )
         merge = (
             "Commit a worker's work and merge it into the team's branch, if the result passes the "
             "project's check. A conflict or a failure goes back to the worker by itself."

@@ -32,6 +32,7 @@ def files_of(tx: Transaction, team_id: str) -> dict[str, str]:
     registry["workers"] = [
         each.model_dump(include={"id", "label", "role", "state", "merged"})
         | sessions.get(tx, each.id).model_dump(include={"harness", "model", "branch"})
+        | {"host": each.away.host if each.away else ""}
         for each in workers
     ]
     memories = {LEAD: team.memory} | {each.label: each.memory for each in workers}

@@ -1,8 +1,9 @@
 """Puts teams together: their tools, their part in each turn, and their orders."""
 
 import asyncio
+import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -29,6 +30,10 @@ from host_agent.teams.staff import Staff
 from host_agent.teams.workshop import Workshop
 from relay.files import Blobs
 
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 5
+
 
 class Teams:
     def __init__(
@@ -39,16 +44,15 @@ class Teams:
         review: Review,
         spawner: Spawner,
         confine: Callable[[Observed], Observer],
-        peers: Peers = None,
-        parcels: Parcels = None,
-        blobs: Blobs = None,
+        peers: Peers,
+        parcels: Parcels,
+        blobs: Blobs,
     ) -> None:
         self._store = store
         self._settings = rights.offer.settings
         self._spawner = spawner
         members, post = Members(store, rights), Post(awake)
         workshop = Workshop(store, review.placement, review.worktrees, review.occupancy)
-        peers = peers or Peers({}, "")
         remote = Remote(members, post, awake, review, peers, parcels, blobs)
         staff = Staff(store, rights.offer, post, workshop, remote.hosts)
         merger = Merger(store, post, workshop, review.occupancy)
@@ -72,7 +76,7 @@ class Teams:
     @asynccontextmanager
     async def attending(self) -> AsyncIterator[None]:
         """What wakes sessions by itself, and so needs them running."""
-        tasks = [asyncio.create_task(duty()) for duty in self._duties]
+        tasks = [asyncio.create_task(_keep_at(duty)) for duty in self._duties]
         try:
             yield
         finally:
@@ -86,6 +90,15 @@ class Teams:
         if observed.session.parent:
             return Working(self._store, self._settings, self._spawner, observed)
         return Leading(self._store, observed)
+
+
+async def _keep_at(duty: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await duty()
+        except Exception:  # such as a peer's nonsense; all that a duty knows is in the store
+            log.exception("One of the teams' loops failed, and starts again")
+        await asyncio.sleep(RETRY_SECONDS)
 
 
 def _recover(tx: Transaction) -> None:

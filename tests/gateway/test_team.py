@@ -1,10 +1,15 @@
 """`/team`, and the cards of a team."""
 
+import pytest
+
+from gateway.store import tables
+from host_agent.api import events
 from host_agent.api import team as api
 from host_agent.api.events import FeatureEvent
-from host_agent.api.invokes import Prompt
-from host_agent.api.values import Changes, FileChange, Problem, Usage
-from tests.support.memory_channel import MemoryChannel
+from host_agent.api.invokes import Decide, Prompt
+from host_agent.api.values import Action, Changes, FileChange, Problem, Setup, Share, Usage
+from tests.support.memory_channel import BOB, MemoryChannel
+from tests.support.scripted_host import ScriptedHost
 
 API = api.WorkerView(
     id="w1",
@@ -109,3 +114,45 @@ async def test_a_goal_is_never_run_as_a_shell_command(office, chat, host):
     await chat.say("/team rm the old pages")
     await chat.sees("needs a coding agent")
     assert not host.got(Prompt)
+
+
+async def test_the_cards_say_where_a_worker_runs_and_what_is_left_there(chat, host):
+    prompt, _ = await started(chat, host)
+    for presence, said in (
+        ("online", "⏳ api · codex · mac · working"),
+        ("offline", "🌙 api · codex · mac is offline · +12"),
+        ("gone", "mac is no longer linked"),
+    ):
+        away = API.model_copy(update={"host": "mac", "presence": presence, "left_on": "o/api"})
+        team = TEAM.model_copy(update={"workers": (away,)})
+        await write(host, prompt, api.TeamChanged(team=team))
+        assert ("Bash make" in (await chat.sees(said)).text) == (presence == "online")
+    await write(host, prompt, api.TeamChanged(team=team.model_copy(update={"state": "ended"})))
+    await chat.sees("may still be on mac, in the worktree of o/api")
+
+
+@pytest.mark.parametrize("shared", [True, False])
+async def test_another_owners_host_asks_its_owner_and_needs_a_share_to_speak_in_the_leads_chat(
+    office, chat, host, tmp_path, shared
+):
+    prompt, _ = await started(chat, host)
+    await chat.say("/help", BOB)
+    await (mac := ScriptedHost(tmp_path / "mac", "mac")).pair(await office.gateway.invite("bob"))
+    shares = (Share(project="shop", person="ada", rights=("prompt",)),) * shared
+    mac.offer = mac.offer.model_copy(update={"shares": shares})
+    setup, action = Setup(project="shop"), Action(kind="command", tool="Bash", detail="xcodebuild")
+    await mac.write(
+        prompt.model_copy(update={"session": "visitor", "key": "its-turn"}),
+        events.SessionChanged(setup=setup, folder="/w", parent=prompt.session, label="ios"),
+        events.TurnStarted(),
+        events.ApprovalAsked(request="r1", action=action, seconds=600),
+    )
+    mac.connect()
+    await office.stored(tables.requests, 1)
+    await office.settled()
+    cards = {card.to.chat == BOB.id: card for card in chat.showing("xcodebuild")}
+    assert (False in cards) == shared and not (shared and cards[False].buttons)
+    assert "ios · mac" in cards[True].card.footer
+    await chat.press(cards[True], "Allow", BOB)
+    assert (await mac.gets(Decide)).actor.person == "bob"
+    await mac.disconnect()

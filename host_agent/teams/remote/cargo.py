@@ -44,7 +44,9 @@ class Cargo:
         likely = (*await carrying.landmarks(worktree, state), *filter(None, [away.state]))
         asked = AskCommits(actor=actor, project=away.project, commits=likely)
         shared = (await self._peers.ask(peer, asked)).commits
-        digest = await self._upload(peer, await carrying.bundle(worktree, worker, state, shared))
+        digest = await self._upload(
+            peer, await carrying.bundle(worktree, session.branch, state, shared)
+        )
         runs_as = session.model_dump(include={"harness", "model", "effort"})
         place = Place(
             worker=worker,
@@ -71,7 +73,9 @@ class Cargo:
             )
             session = await self._store.run(sessions.get, worker)
             worktree = await self._review.placement.current(session)
-            await carrying.unbundle(worktree, worker, collected.state, self._blobs.path(digest))
+            await carrying.unbundle(
+                worktree, session.branch, collected.state, self._blobs.path(digest)
+            )
             async with self._review.occupancy.vacant(worktree):
                 await carrying.adopt(worktree, session.branch, collected.state, away.state)
             await self._store.run(records.change_away, worker, state=collected.state)
@@ -84,7 +88,7 @@ class Cargo:
         kept = (await self._peers.ask(peer, asked, timeout=GIT_SECONDS)).kept
         session = await self._store.run(sessions.get, worker)
         with suppress(ProblemError):  # the project may have been withdrawn since
-            await carrying.keep(await self._review.placement.project(session), worker, "")
+            await carrying.keep(await self._review.placement.project(session), session.branch, "")
         return kept
 
     async def _upload(self, peer: Neighbour, bundle: bytes) -> str:

@@ -61,7 +61,7 @@ class Lodgings:
                     return False
                 if await worktrees.discard(project, worktree, session.branch, loss.fingerprint):
                     return False
-        await carrying.keep(project, visitor, "")
+        await carrying.keep(project, session.branch, "")
         return True
 
     def _open(self, tx: Transaction, peer: Neighbour, claimed: Actor) -> tuple[str, ...]:
@@ -104,7 +104,7 @@ class Lodgings:
             session = await self._store.run(self._session, peer, asked)
             project = await self._review.placement.project(session)
             await carrying.unbundle(
-                project, session.id, asked.state, self._blobs.path(asked.bundle)
+                project, session.branch, asked.state, self._blobs.path(asked.bundle)
             )
             start = await project.resolve(f"{asked.state}^")
             worktree = await self._review.worktrees.open(project, session.branch, start)
@@ -147,7 +147,7 @@ class Lodgings:
         worktree = await self._review.placement.current(session)
         captured, digest = await carrying.capture(worktree), None
         if captured.state != asked.last:
-            bundle = await carrying.bundle(worktree, session.id, captured.state, [asked.last])
+            bundle = await carrying.bundle(worktree, session.branch, captured.state, [asked.last])
             digest = (await self._parcels.pack("work.bundle", "", bundle)).digest
         left_out = tuple(map(readable, captured.left_out[: patches.NAMED]))
         return api.Collected(state=captured.state, bundle=digest, left_out=left_out)

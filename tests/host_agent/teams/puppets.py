@@ -7,7 +7,7 @@ from collections import defaultdict
 import aiohttp
 
 from host_agent.api import team as api
-from host_agent.api.values import Usage
+from host_agent.api.values import Model, Usage
 from host_agent.harnesses.protocol import Capabilities, Result
 from tests.host_agent.review.repository import Repository
 
@@ -20,7 +20,8 @@ class Played:
     """One turn."""
 
     def __init__(self, agent, prompt, turn):
-        self.agent, self.launch, self.text, self.turn = agent, agent.launch, prompt.text, turn
+        self.agent, self.launch, self.turn = agent, agent.launch, turn
+        self.text = prompt and prompt.text
         self.tree = Repository(self.launch.folder)
         self.result = asyncio.Future()
 
@@ -50,11 +51,17 @@ class Played:
 
 
 class Puppet:
-    def __init__(self, launch, started):
-        self.launch, self._started = launch, started
+    def __init__(self, launch, started, wake):
+        self.launch, self._started, self._wake = launch, started, wake
         self.state, self.steered = "idle", []
 
+    def speak_up(self):
+        """As when a background task reports."""
+        self.state = "speaking"
+        self._wake()
+
     async def run(self, prompt, turn):
+        self.state = "idle"
         self._started.put_nowait(played := Played(self, prompt, turn))
         return await played.result
 
@@ -72,9 +79,12 @@ class Puppets:
     def __init__(self):
         self.started = defaultdict(asyncio.Queue)  # by label, or "lead"
 
-    async def start(self, launch, _wake):
+    async def start(self, launch, wake):
         _, worker, rest = launch.instructions.partition('You are the worker "')
-        return Puppet(launch, self.started[rest.partition('"')[0] if worker else "lead"])
+        return Puppet(launch, self.started[rest.partition('"')[0] if worker else "lead"], wake)
+
+    async def models(self, folder):
+        return [Model(id=folder.parent.name)]
 
 
 class Crew:

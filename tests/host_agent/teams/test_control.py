@@ -11,23 +11,24 @@ from host_agent.api.values import Action, Share
 from tests.host_agent.teams.puppets import Refused
 from tests.support.waiting import until
 
-PLAIN = {"send_file", "terminal_start", "terminal_send", "terminal_read", "terminal_stop"}
-HIVE = PLAIN | {"send_message", "read_board", "update_task", "write_memory"}
+HIVE = {"send_message", "read_board", "update_task", "write_memory"}
 EDIT = Action(kind="edit", tool="Write", target="new.py")
 
 
 async def test_a_promoted_session_gets_the_tools_and_a_worker_only_its_own(crew):
     await crew.rig.prompt("Hello")
     plain = await crew.turn("lead")
-    assert await plain.tools() == PLAIN
+    anyones = await plain.tools()
+    assert "send_file" in anyones and not anyones & (HIVE | {"create_worker"})
     plain.end("Hi")
     lead = await crew.lead("api")
     assert "You lead an Orca team" in lead.launch.instructions and lead.agent is not plain.agent
-    assert len(await lead.tools() - HIVE - {"diff_worker", "merge_worker", "write_board"}) == 21
+    leads = await lead.tools() - anyones - HIVE
+    assert len(leads - {"diff_worker", "merge_worker", "write_board"}) == 21
     worker = await crew.turn("api")
     own = {"send_to_lead", "read_lead", "lead_status", "read_lead_history"}
-    assert await worker.tools() == HIVE | own
-    for tool in await lead.tools() - HIVE:
+    assert await worker.tools() - anyones == HIVE | own
+    for tool in leads:
         with pytest.raises(Refused, match="no such tool"):
             await worker.call(tool, worker_id="api")
 

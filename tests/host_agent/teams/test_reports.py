@@ -1,12 +1,15 @@
 """The lead sleeps until there is something to read, and reads it once."""
 
+import time
+from types import SimpleNamespace
+
 import pytest
 
 from host_agent.api import events
 from host_agent.api import team as api
 from host_agent.api.values import Problem
 from host_agent.harnesses.protocol import ToolCall
-from host_agent.teams import post
+from host_agent.teams import alarms, post
 from tests.host_agent.teams.puppets import Refused
 
 
@@ -48,7 +51,24 @@ async def test_a_stop_from_chat_wakes_nobody(crew):
     assert await waiting_for(lead) == []
 
 
-async def test_a_failed_wake_up_is_not_repeated_but_its_report_is_kept(crew):
+async def test_a_failed_wake_up_is_repeated_even_after_a_restart(resting, monkeypatch):
+    crew = resting
+    monkeypatch.setattr(alarms, "PAUSES", (0, 3600))
+    async with crew.rig.running():
+        (await crew.lead("api")).end()
+        await crew.finish("api", {})
+        for _ in range(2):
+            lead = await crew.turn("lead")
+            assert lead.text.count("api is ready") == 1
+            lead.end(problem=Problem(code="quota"))
+        await crew.rig.sees(events.TurnEnded, count=4)
+    monkeypatch.setattr(alarms, "time", SimpleNamespace(time=lambda: time.time() + 3600))
+    async with crew.rig.running():
+        assert (await crew.turn("lead")).text.count("api is ready") == 1
+
+
+async def test_a_report_outlasts_the_last_failed_wake_up(crew, monkeypatch):
+    monkeypatch.setattr(alarms, "PAUSES", ())
     (await crew.lead("api")).end()
     await crew.finish("api", {})
     (await crew.turn("lead")).end(problem=Problem(code="quota"))
