@@ -26,7 +26,7 @@ def plan(call: Call, argument: str) -> None:
     if not argument:
         call.order(api.ShowPlan, _home(call))
     elif order := VERBS.get(typed.word(argument)):
-        call.order(order, _home(call), in_line=True)
+        call.order(order, _home(call), in_line=order is not api.StopPlan)
     else:
         session = call.session()
         title = session.title or shorten(argument)
@@ -60,8 +60,9 @@ def stop(call: Call, plan_id: str) -> None:
 
 @command("plan_continue", None)
 def carry_on(call: Call, argument: str) -> None:
-    plan_id, pause = argument.split()
-    call.order(api.ContinuePlan, _home(call), in_line=True, plan=plan_id, pause=int(pause))
+    plan_id, pause, *budget = argument.split()
+    which = {"plan": plan_id, "pause": int(pause), "raises": next(iter(budget), None)}
+    call.order(api.ContinuePlan, _home(call), in_line=True, **which)
 
 
 @command("plan_end", None)

@@ -21,7 +21,7 @@ def card(words: Words, plan: PlanView, where: str) -> Card:
         return _paused_card(words, plan, where)
     body = _checklist(words, plan) if plan.steps else (plain(words(f"plan.{plan.phase}")),)
     if plan.failure:
-        lines = plan.failure[:FAILURE_SHOWN].splitlines()
+        lines = _failure(plan).splitlines()
         body += (Details(words("plan.last_failure"), tuple(lines)),)
     stop = Button(words("turn.stop"), f"plan_stop {plan.id}", "danger", typed=_typed(words, "stop"))
     return Card(
@@ -41,24 +41,27 @@ def last_live_card(words: Words, plan: PlanView) -> Card:
 
 
 def revising(words: Words, command: str) -> Button:
-    return Button(words("plan.revise"), command, asks=words("plan.revise_how"))
+    typed = f"{words.prefix}revise"
+    return Button(words("plan.revise"), command, asks=words("plan.revise_how"), typed=typed)
 
 
 def _paused_card(words: Words, plan: PlanView, where: str) -> Card:
     body: list[Block] = [*(explain(words, plan.problem) if plan.problem else ())]
     body += _goal(plan), *_checklist(words, plan)
     if plan.failure:
-        body += plain(words("plan.last_failure")), Code(plan.failure[:FAILURE_SHOWN])
+        body += plain(words("plan.last_failure")), Code(_failure(plan))
     this = f"{plan.id} {plan.pauses}"
     go_on = Button(
         words("plan.continue"), f"plan_continue {this}", "primary", typed=_typed(words, "continue")
     )
+    budget = plan.problem and plan.problem.values.get("budget")
+    raising = ((Button(words("usage.raise"), f"plan_continue {this} {budget}"),),) if budget else ()
     end = Button(words("plan.end"), f"plan_end {plan.id}", "danger", typed=_typed(words, "end"))
     return Card(
         words("plan.paused_title"),
         (*body, Paragraph((Span(words("plan.how_to_go_on"), italic=True),))),
         footer=dotted(where, *_tallies(words, plan)),
-        buttons=((go_on, revising(words, f"plan_revise {plan.id}"), end),),
+        buttons=(*raising, (go_on, revising(words, f"plan_revise {plan.id}"), end)),
         kind="request",
         tone="attention",
     )
@@ -119,6 +122,12 @@ def _step(words: Words, plan: PlanView, index: int) -> Line:
         doing = words("plan.repairing", n=plan.repair, of=plan.most_repairs)
     activity = (Span(" "), Span(shorten(plan.activity, 48), code=True)) if plan.activity else ()
     return *line, Span("\n"), Span(doing, italic=True), *activity
+
+
+def _failure(plan: PlanView) -> str:
+    """Its end too: where there are no findings to list, that is where the cause is."""
+    text, half = plan.failure, FAILURE_SHOWN // 2
+    return text if len(text) <= FAILURE_SHOWN else f"{text[:half]}\n…\n{text[-half:]}"
 
 
 def _passed(plan: PlanView) -> int:

@@ -5,6 +5,7 @@ from typing import Literal
 from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Order, Receipt
 from host_agent.api.review import NOTHING
+from host_agent.api.spending import BudgetName
 from host_agent.api.values import Changes, Problem, Setup, Wire
 
 Phase = Literal[
@@ -93,6 +94,7 @@ class ContinuePlan(Order[Receipt]):
 
     plan: str = ""
     pause: int = 0  # if set, refused unless this is the pause that it is in
+    raises: BudgetName | None = None  # the budget that paused it, which only the owner can raise
 
 
 class RevisePlan(Order[Receipt]):

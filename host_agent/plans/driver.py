@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 
 from host_agent import orders
-from host_agent.api.events import Event, FeatureEvent, ToolCalled, TurnEnded
+from host_agent.api.events import Event, FeatureEvent, ToolCalled, TurnEnded, TurnQueued
 from host_agent.api.plan import PlanChanged
 from host_agent.api.values import Problem
 from host_agent.plans import machine, prompts, records
@@ -36,6 +36,8 @@ class Driver:
     def enter(self, tx: Transaction, plan: Plan, *, resuming: bool = False) -> None:
         if plan.judge:
             tx.after(partial(self._awake.release, plan.judge))
+        if plan.base:
+            self._take_homes_agent(tx, plan)
         if plan.phase == "judging":
             plan = plan.but(judge=self._new_judge(tx, plan))
         if plan.phase in ("paused", *machine.OVER):
@@ -116,9 +118,19 @@ class Driver:
             cap=lowest(cap, "plan" if self._is_gated(record) else "ask") if reads else cap,
             **plan.actor.model_dump(),
         )
+        if session == plan.home and turns.unfinished(tx, session):
+            tx.append(session, turn.id, TurnQueued())
         turns.add(tx, turn)
         tx.after(partial(self._awake.wake, session))
         return turn.id
+
+    def _take_homes_agent(self, tx: Transaction, plan: Plan) -> None:
+        """So that a plan whose agent is out of quota can go on with another."""
+        home = sessions.get(tx, plan.home)
+        harness = self._rights.offer.harnesses.get(home.harness)
+        if harness and not harness.capabilities.takes_commands:
+            chosen = home.model_dump(include={"harness", "model", "effort"})
+            sessions.change(tx, plan.workshop, **chosen)
 
     def _is_gated(self, session: SessionRecord) -> bool:
         """Any other harness refuses a turn that may only read."""

@@ -44,7 +44,7 @@ def split(plan: Plan, parts: Sequence[Step]) -> Plan:
 def allowed(plan: Plan) -> Plan:
     commands = (step.verify for step in plan.proposed if step.verify)
     adopted = _adopt(plan.but(allowed=tuple(dict.fromkeys((*plan.allowed, *commands)))))
-    return adopted if plan.steps else adopted.but(phase="preparing")
+    return adopted if plan.prepared else adopted.but(phase="preparing")
 
 
 def denied(plan: Plan, reason: str) -> Plan:
@@ -53,7 +53,7 @@ def denied(plan: Plan, reason: str) -> Plan:
 
 
 def prepared(plan: Plan) -> Plan:
-    return plan.but(phase="working")
+    return plan.but(phase="working", prepared=True)
 
 
 def turn_ended(plan: Plan, ended: TurnEnded) -> Plan:
@@ -98,7 +98,8 @@ def rolled_back(plan: Plan, lesson: str) -> Plan:
 
 
 def paused(plan: Plan, problem: Problem) -> Plan:
-    return plan.but(phase="paused", resumes=plan.phase, problem=problem, pauses=plan.pauses + 1)
+    noted = plan.but(resumes=plan.phase, paused_in=plan.turn, pauses=plan.pauses + 1)
+    return noted.but(phase="paused", problem=problem)
 
 
 def stopped(plan: Plan) -> Plan:

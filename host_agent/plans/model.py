@@ -31,6 +31,7 @@ class Plan(BaseModel):
     replacing: tuple[str, ...] = ()  # the steps that are being planned again
     wish: str = ""  # what a person asked to have revised
 
+    prepared: bool = False  # the project's set-up command has run
     report: str = ""  # the agent's last words on the current step
     failure: str = ""
     repairs: int = 0
@@ -40,6 +41,7 @@ class Plan(BaseModel):
     resumes: Phase = "drafting"  # what Continue goes back to
     problem: Problem | None = None
     pauses: int = 0
+    paused_in: str = ""  # a turn
 
     base: str = ""  # a commit, as are the next two
     checkpoint: str = ""

@@ -1,6 +1,7 @@
 """What a person can do to a plan from chat."""
 
 import uuid
+from datetime import date
 
 from host_agent.api import plan as api
 from host_agent.api.events import RequestSettled
@@ -12,9 +13,12 @@ from host_agent.plans.driver import Driver
 from host_agent.plans.model import Plan
 from host_agent.plans.site import Site
 from host_agent.rights import Rights
+from host_agent.spending.budgets import top_up
+from host_agent.spending.ledger import payer_of
 from host_agent.store import requests, sessions
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
+from host_agent.store.turns import TurnRecord
 
 LONGEST_TEXT = 16_000  # characters of a goal or a revision
 
@@ -66,6 +70,12 @@ class Orders:
 
     def _continue(self, tx: Transaction, order: api.ContinuePlan) -> None:
         plan = machine.continued(self._theirs(tx, order), order.pause)
+        if order.raises:
+            if order.actor.person != self._rights.owner:
+                raise ProblemError("not_owner", owner=self._rights.owner)
+            turn = TurnRecord(id=plan.paused_in, session=plan.workshop, person=plan.actor.person)
+            payer = payer_of(tx, turn, date.today())
+            top_up(tx, self._rights.offer.settings.budgets, order.raises, payer)
         self._driver.enter(tx, plan, resuming=plan.phase == "working")
 
     def _revise(self, tx: Transaction, order: api.RevisePlan) -> None:

@@ -82,7 +82,8 @@ class Tools:
         if turn.person != plan.actor.person:
             raise ToolError(f"This plan is for {plan.actor.person} to ask for, and nobody else.")
         move(plan)  # so that an unsound one makes no worktree
-        records.save(tx, plan.but(turn=turn.id, cap="ask" if turn.cap == "ask" else plan.cap))
+        capped = turn.id != plan.turn and turn.cap == "ask"  # as by quoting other people
+        records.save(tx, plan.but(turn=turn.id, cap="ask" if capped else plan.cap))
         return plan.id
 
     async def _advance(self, caller: Caller, move: Move) -> str:

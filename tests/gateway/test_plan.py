@@ -97,6 +97,12 @@ async def test_one_checklist_stays_live_until_the_plan_needs_a_person(chat, host
     assert not (await chat.sees("The plan has gone on")).buttons
     await chat.sees("Checking")
 
+    values = {"budget": "day_usd", "limit": "$5", "more": "$5"}
+    spent = Problem(code="day_budget_stopped", values=values)
+    await host.write(order, changed("paused", "checked", "pending", problem=spent, pauses=4))
+    await chat.press(await chat.sees("is used up"), "Raise and go on")
+    assert (await host.gets(api.ContinuePlan)).raises == "day_usd"
+
 
 async def test_the_last_card_reviews_the_plans_own_worktree(chat, host):
     order, _ = await started(chat, host)

@@ -5,10 +5,12 @@ from collections import defaultdict
 
 from host_agent.api import plan as api
 from host_agent.api.events import ApprovalAsked
+from host_agent.api.values import Action
 from host_agent.harnesses.protocol import Capabilities
 from host_agent.plans import prompts
 from tests.host_agent.teams.puppets import Puppet
 
+EDIT = Action(kind="edit", tool="Write", target="price.py")
 ROLES = {"drafter": prompts.DRAFTER, "worker": prompts.WORKER, "judge": prompts.JUDGE}
 
 

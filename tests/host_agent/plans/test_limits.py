@@ -6,8 +6,9 @@ import pytest
 
 from host_agent.api import plan as api
 from host_agent.api.sharing import SetShare
-from host_agent.api.values import Action, Share
-from tests.host_agent.plans.stage import step
+from host_agent.api.values import Share
+from host_agent.harnesses.protocol import Capabilities
+from tests.host_agent.plans.stage import EDIT, step
 from tests.host_agent.rig import SECRET
 from tests.host_agent.teams.puppets import Refused
 
@@ -62,6 +63,28 @@ async def test_a_failed_set_up_and_an_unanswered_request_pause_the_plan(resting)
         assert SECRET not in problem.detail
 
 
+async def test_a_budget_pauses_the_plan_until_the_owner_raises_it(resting):
+    stage, rig = resting, resting.rig
+    async with rig.running(budgets={"session_tokens": 150}):
+        await rig.order(SetShare, share=Share(project="shop", person="bob", rights=["prompt"]))
+        await stage.allowed(step("a"), step("b"), person="bob")
+        await stage.work()
+        assert await stage.pauses() == "session_budget_stopped"
+        raising = {"raises": "session_tokens"}
+        assert await rig.refusal(api.ContinuePlan, person="bob", **raising) == "not_owner"
+        await rig.configure(model="cheaper")
+        await stage.go_on(**raising)
+        worker = await stage.turn()
+        assert "Your step is b" in worker.text and worker.launch.model == "cheaper"
+
+
+async def test_an_agent_that_cannot_be_held_to_reading_still_plans_and_works(stage):
+    stage.cast.capabilities = Capabilities(gates_everything=False)
+    await stage.allowed(step("a"))
+    worker = await stage.turn()
+    assert await asyncio.wait_for(worker.turn.permit(EDIT), 30) is None
+
+
 async def test_a_guests_plan_needs_an_approver_and_stops_with_their_share(stage):
     rig = stage.rig
     for person in ("bob", "eve"):
@@ -73,7 +96,7 @@ async def test_a_guests_plan_needs_an_approver_and_stops_with_their_share(stage)
     assert await stage.decide(asked) is None
     await stage.work()
     worker = await stage.turn()
-    edit = worker.turn.permit(Action(kind="edit", tool="Write", target="price.py"))
+    edit = worker.turn.permit(EDIT)
 
     async def withdraw():
         await stage.asked()

@@ -149,6 +149,14 @@ def test_the_rest_goes_on_by_itself_after_a_restart_but_not_after_a_failure(phas
     assert machine.turn_ended(plan, TurnEnded(outcome="failed", problem=quota)).problem == quota
 
 
+def test_revising_does_not_get_around_a_set_up_that_failed():
+    plan = machine.paused(
+        machine.allowed(machine.submitted(NEW, steps(step("a")))), Problem(code="x")
+    )
+    again = machine.submitted(machine.revised(plan, "Otherwise"), steps(step("b")))
+    assert machine.allowed(again).phase == "preparing"
+
+
 def test_an_order_that_does_not_fit_the_phase_is_refused():
     working = running(step("a"))
     second_pause = machine.stopped(machine.continued(machine.stopped(working)))

@@ -4,13 +4,11 @@ import pytest
 
 from host_agent.api import plan as api
 from host_agent.api import review
-from host_agent.api.events import Noticed, RequestSettled, TurnEnded
-from host_agent.api.values import Action, Setup
-from tests.host_agent.plans.stage import step
+from host_agent.api.events import Noticed, RequestSettled, TurnEnded, TurnQueued
+from host_agent.api.values import Setup
+from tests.host_agent.plans.stage import EDIT, step
 from tests.host_agent.review.repository import counts
 from tests.host_agent.teams.puppets import Refused
-
-EDIT = Action(kind="edit", tool="Write", target="price.py")
 
 
 async def test_steps_are_checked_repaired_judged_and_committed_then_merged(resting):
@@ -111,6 +109,17 @@ async def test_a_draft_can_be_mended_discussed_revised_and_denied(stage):
     assert stage.repo.worktrees() == [] and stage.repo.git("branch") == "* main"
     await rig.prompt("Hello")
     assert "submit_plan" not in await (await stage.turn("plain")).tools()
+
+
+async def test_a_draft_that_is_stopped_leaves_the_session_as_it_was(stage):
+    rig, busy = stage.rig, await stage.rig.prompt("Something else")
+    await stage.turn("plain")
+    assert await rig.refusal(api.StartPlan, goal="Ship it") is None
+    await rig.sees(TurnQueued)
+    await rig.stop(busy, next(e.turn for e in rig.entries if isinstance(e.event, TurnQueued)))
+    await stage.reaches("ended")
+    await rig.prompt("Hello")
+    assert (await stage.turn("plain")).text == "Hello"
 
 
 async def test_a_step_is_split_and_a_judge_who_says_nothing_passes_nothing(stage):
