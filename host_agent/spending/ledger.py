@@ -51,8 +51,8 @@ def payer_of(tx: Transaction, turn: TurnRecord, today: date) -> Payer:
 
 
 def account_of(tx: Transaction, turn: TurnRecord, session: SessionRecord, today: date) -> Account:
-    runs_as = session.model_dump(include={"project", "harness", "model"})
-    return Account(**asdict(payer_of(tx, turn, today)), **runs_as)
+    payer = asdict(payer_of(tx, turn, today))
+    return Account(**payer, project=session.project, harness=session.harness, model=session.model)
 
 
 def record(tx: Transaction, account: Account, usage: Usage, rate: float | None) -> None:
