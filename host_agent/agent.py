@@ -1,7 +1,15 @@
 """Puts the host agent together. A new invoke or observer is one more line here."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Collection,
+    Coroutine,
+    Mapping,
+    Sequence,
+)
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -68,6 +76,7 @@ class Host:
     banner: str
     # Takes over the projects of these settings. Running turns go on as they began.
     reload: Callable[[HostSettings], Awaitable[None]]
+    watch: Callable[[], Coroutine[None, None, None]]  # raises once its store is found damaged
 
 
 @asynccontextmanager
@@ -165,7 +174,8 @@ async def open_host(
         files = file_handlers(blobs, LARGEST_FILE)
         peers.serve_files(files)
         announce, reload = partial(_announce, store), partial(_reload, store, rights)
-        yield Host(table.handlers | files, announce, peers.mesh, banner, reload)
+        with store.patiently():  # neither a start nor a stop waits for the disk
+            yield Host(table.handlers | files, announce, peers.mesh, banner, reload, store.watch)
 
 
 def _serve_sessions(

@@ -1,5 +1,7 @@
 """Who may settle a request, and when enough of them have."""
 
+import time
+
 from host_agent.api.events import ApprovalGiven, RequestSettled, Settlement
 from host_agent.api.invokes import Decide
 from host_agent.errors import ProblemError
@@ -23,6 +25,8 @@ def decide(rights: Rights, tx: Transaction, order: Decide) -> None:
     if request.settlement:
         by = request.settled_by or ""
         raise ProblemError("already_settled", settlement=request.settlement, by=by)
+    if time.time() >= request.expires_at:  # the machine has just woken, and its timers lag
+        raise ProblemError("already_settled", settlement="timed_out", by="")
     settlement, by = _settlement(request, order), person
     if settlement in ("allowed", "always"):
         given = _count(tx, request, person, counts)

@@ -98,6 +98,8 @@ class InvokeTable:
 
     def _add(self, kind: type[InvokeT], reply: Callable[[InvokeT], Awaitable[bytes]]) -> None:
         async def handle(_link: Link, body: bytes) -> bytes:
+            if self._store.stall:  # the gateway keeps what it has, and nothing piles up here
+                raise LinkError(ErrorCode.BUSY, self._store.stall)
             return await reply(parse(kind, body))
 
         self.handlers[kind.name] = handle

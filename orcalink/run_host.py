@@ -121,6 +121,7 @@ async def serve(
         )
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(answer_errands(plan.folder, attendant.run))
+            tasks.create_task(host.watch())
             await spoke.run()
 
 

@@ -37,6 +37,7 @@ from storage.migrate import StoreError
 log = logging.getLogger(__name__)
 
 CARDS_REMEMBERED = 64
+LONGEST_DELAY = 30  # seconds. No card is put off for longer, so the clock has been set back.
 
 
 class Delivery:
@@ -66,7 +67,7 @@ class Delivery:
         posting, chat_id = await self._store.run(_most_urgent, chat)
         if not posting:
             return None
-        if (early := posting.not_before - self._store.clock()) > 0:
+        if 0 < (early := posting.not_before - self._store.clock()) <= LONGEST_DELAY:
             return early
         after = posting
         if step := await self._plan(posting):
@@ -155,7 +156,7 @@ def _key(posting: Posting, *which: object) -> str:
 def _most_urgent(tx: Tx, chat: Chat) -> tuple[Posting | None, str]:
     c = postings.c
     due = c.state == "due", c.channel == chat.channel, c.chat == chat.chat, c.fetch_from.is_(None)
-    when = case((c.not_before > tx.now, c.not_before), else_=0)
+    when = case((c.not_before.between(tx.now, tx.now + LONGEST_DELAY), c.not_before), else_=0)
     # Progress cards take turns; everything else keeps its order.
     fairly = case((c.rank == 2, c.not_before), else_=0)
     posting = postings.first(tx, *due, by=(when, c.rank, fairly, c.position))

@@ -1,8 +1,11 @@
 """Models of what a harness says, which changes from one version to the next."""
 
+from typing import Annotated
+
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Field,
     ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -10,6 +13,11 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticUseDefault
+
+# These come from whoever serves the model. A wild one would overflow the ledger, or lift a budget.
+MOST = 10**12
+Count = Annotated[int, Field(ge=0, le=MOST)]
+Dollars = Annotated[float, Field(ge=0, le=MOST)]
 
 
 class Lenient(BaseModel):

@@ -17,6 +17,7 @@ class RequestRecord(BaseModel):
     id: str
     session: str
     turn: str
+    expires_at: float
     rule: str = ""
     questions: int = 0  # none, for an approval
     quorums: tuple[Quorum, ...] = ()  # none, for questions

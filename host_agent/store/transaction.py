@@ -5,19 +5,21 @@ import json
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, NoReturn, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, insert
 
 from host_agent.api.events import Event, FeatureEvent
 from host_agent.redaction import Redactor
 from host_agent.store import tables
-from storage.database import Database, open_database
+from storage.database import DamagedError, Database, open_database
+from storage.migrate import StoreError
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+RETRY_SECONDS = 1
 
 
 class Transaction:
@@ -47,6 +49,9 @@ class Store:
         self._database = database
         self._listeners: list[Callable[[Event | FeatureEvent], None]] = []
         self._followers: list[Follower] = []
+        self._in_order = asyncio.Lock()
+        self._patient = False
+        self.stall: str | None = None  # why transactions are waiting
 
     def follow(self, follower: Follower) -> None:
         """It gets each event last thing in its transaction, so no crash can come between them."""
@@ -66,7 +71,7 @@ class Store:
             return tx, result
 
         async def commit() -> T:
-            tx, result = await self._database.run(transact)
+            tx, result = await self._persist(transact)
             for _, _, event in tx.events:
                 for listener in self._listeners:
                     listener(event)
@@ -75,6 +80,33 @@ class Store:
             return result
 
         return await asyncio.shield(commit())
+
+    @contextmanager
+    def patiently(self) -> Iterator[None]:
+        """Within this, trouble that can pass, such as a full disk, holds transactions up."""
+        self._patient = True
+        try:
+            yield
+        finally:
+            self._patient = False
+
+    async def watch(self) -> NoReturn:
+        """Raises once the store is found to be damaged."""
+        await self._database.watch()
+
+    async def _persist(self, transact: Callable[[Connection], T]) -> T:
+        async with self._in_order:
+            try:
+                while True:
+                    try:
+                        return await self._database.run(transact)
+                    except StoreError as error:
+                        if isinstance(error, DamagedError) or not self._patient:
+                            raise
+                        self.stall = str(error)
+                    await asyncio.sleep(RETRY_SECONDS)
+            finally:
+                self.stall = None
 
     @contextmanager
     def listening(self, listener: Callable[[Event | FeatureEvent], None]) -> Iterator[None]:

@@ -20,6 +20,7 @@ from host_agent.harnesses.acp.exchange import Exchange
 from host_agent.harnesses.acp.pipes import Pipes
 from host_agent.harnesses.acp.sessions import AUTH_REQUIRED, Sessions
 from host_agent.harnesses.causes import cause_of
+from host_agent.harnesses.lenient import MOST
 from host_agent.harnesses.lifetime import DiedError, terminal_command
 from host_agent.harnesses.protocol import (
     AgentState,
@@ -179,9 +180,10 @@ def _usage(tokens: schema.Usage | None, before: float | None, after: float | Non
     cost = None if before is None or after is None or after <= before else after - before
     if tokens is None:
         return Usage(cost_usd=cost) if cost else None
-    cached = (tokens.cached_read_tokens or 0) + (tokens.cached_write_tokens or 0)
-    return Usage(
-        input_tokens=tokens.input_tokens + cached,
-        output_tokens=tokens.output_tokens + (tokens.thought_tokens or 0),
-        cost_usd=cost,
-    )
+    read = _total(tokens.input_tokens, tokens.cached_read_tokens, tokens.cached_write_tokens)
+    written = _total(tokens.output_tokens, tokens.thought_tokens)
+    return Usage(input_tokens=read, output_tokens=written, cost_usd=cost)
+
+
+def _total(*counts: int | None) -> int:
+    return sum(count for count in counts if count and 0 < count <= MOST)

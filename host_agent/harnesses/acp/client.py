@@ -4,6 +4,7 @@ from acp import schema
 
 from host_agent.harnesses.acp import forms
 from host_agent.harnesses.acp.exchange import Exchange
+from host_agent.harnesses.lenient import MOST
 from host_agent.harnesses.protocol import Commands
 
 
@@ -20,7 +21,7 @@ class Client:
                 if self.exchange:
                     await self.exchange.turn.report(self.commands)
             case schema.UsageUpdate(cost=schema.Cost(currency="USD", amount=amount)):
-                self.session_cost = amount
+                self.session_cost = amount if 0 <= amount <= MOST else None
             case update if self.exchange:
                 await self.exchange.hear(update)
 

@@ -9,7 +9,7 @@ from host_agent.api.events import Text
 from host_agent.api.values import Problem, Usage
 from host_agent.harnesses.actions import summary_of
 from host_agent.harnesses.causes import cause_of_status
-from host_agent.harnesses.lenient import Lenient
+from host_agent.harnesses.lenient import Count, Dollars, Lenient
 from host_agent.harnesses.protocol import Report, Spent, ToolCall, ToolResult
 
 CAUSES = {
@@ -22,10 +22,10 @@ CAUSES = {
 
 
 class Tokens(Lenient):
-    input_tokens: int = 0
-    cache_creation_input_tokens: int = 0
-    cache_read_input_tokens: int = 0
-    output_tokens: int = 0
+    input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    output_tokens: Count = 0
 
     @property
     def read(self) -> int:
@@ -57,7 +57,7 @@ class Streamed(Lenient):
 
 
 class Spend(Lenient):
-    cost: float = Field(default=0, alias="costUSD")
+    cost: Dollars = Field(default=0, alias="costUSD")
 
 
 class Frame(Lenient):

@@ -76,7 +76,7 @@ class Exchange:
                 if self._retries == RETRIES_IN_SILENCE + 1:
                     problem = Problem(code="retrying", detail=news.error.detail)
                     await self.turn.report(Noticed(problem=problem))
-            case "turn/completed", _ if news.turn.id == self.id:
+            case "turn/completed", _ if news.turn.id == self.id and not self.result.done():
                 self.result.set_result(self._result_of(news.turn))
 
     def _result_of(self, ended: TurnState) -> Result:

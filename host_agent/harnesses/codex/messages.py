@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from host_agent.harnesses.causes import cause_of_status
-from host_agent.harnesses.lenient import Camel
+from host_agent.harnesses.lenient import Camel, Count
 
 CAUSES = {
     "contextWindowExceeded": "context_full",
@@ -78,12 +78,17 @@ class Failure(Message):
         match name:
             case {**named} if len(named) == 1:
                 [(name, facts)] = named.items()
-                status = facts.get("httpStatusCode") or 0 if isinstance(facts, dict) else 0
+                code = facts.get("httpStatusCode") if isinstance(facts, dict) else None
+                status = code if isinstance(code, int) else 0
         if "context_length_exceeded" in self.message:
             return "context_full"
         if not status and str(name).endswith(("ConnectionFailed", "Disconnected")):
             return "model_unreachable"
         return CAUSES.get(str(name)) or cause_of_status(status)
+
+
+class Reply(Message):
+    error: Failure = Failure()
 
 
 class TurnState(Message):
@@ -93,8 +98,8 @@ class TurnState(Message):
 
 
 class Tokens(Message):
-    input_tokens: int = 0
-    output_tokens: int = 0
+    input_tokens: Count = 0
+    output_tokens: Count = 0
 
 
 class TokenUsage(Message):

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from host_agent.errors import ProblemError
-from host_agent.harnesses.codex.messages import Message, Notification, Request
+from host_agent.harnesses.codex.messages import Message, Notification, Reply, Request
 from host_agent.harnesses.lifetime import while_alive
 from host_agent.harnesses.lines import read_lines, write_line
 from host_agent.processes import Child
@@ -68,8 +68,11 @@ class AppServer:
         finally:
             del self._replies[number]
         if "error" in message:
-            raise RefusedError(message["error"].get("message", ""))
-        return reply.model_validate(message["result"])
+            raise RefusedError(Reply.model_validate(message).error.message)
+        try:
+            return reply.model_validate(message.get("result"))
+        except ValidationError:
+            raise ProblemError("harness_failed", f"Cannot read the reply to {method}.") from None
 
     async def wait_for(self, awaited: asyncio.Future[T]) -> T:
         return await while_alive(awaited, self.reading, self._child)
@@ -87,14 +90,19 @@ class AppServer:
                 case {"method": str(method), "id": int() | str() as number}:
                     responding = self._respond(number, method, message.get("params"))
                     self._answering[number] = asyncio.create_task(responding)
-                case {"method": "serverRequest/resolved", "params": {"requestId": number}}:
+                case {
+                    "method": "serverRequest/resolved",
+                    "params": {"requestId": int() | str() as number},
+                }:
                     if withdrawn := self._answering.pop(number, None):
                         withdrawn.cancel()
                         await asyncio.wait([withdrawn])
                 case {"method": str(method), "params": params}:
                     await self._notify(method, params)
-                case {"id": int(number)} if number in self._replies:
-                    self._replies[number].set_result(message)
+                case {"id": int(number)} if (
+                    reply := self._replies.get(number)
+                ) and not reply.done():
+                    reply.set_result(message)
         await self._child.wait()
 
     async def _notify(self, method: str, params: object) -> None:

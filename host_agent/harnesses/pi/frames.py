@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from host_agent.api.values import Model, Usage
-from host_agent.harnesses.lenient import Camel
+from host_agent.harnesses.lenient import Camel, Count, Dollars
 from host_agent.harnesses.lines import read_lines
 from host_agent.processes import Child
 
@@ -16,14 +16,14 @@ RARE_EFFORTS = ("xhigh", "max")  # only if a model names it
 
 
 class Cost(Camel):
-    total: float = 0
+    total: Dollars = 0
 
 
 class Tokens(Camel):
-    input: int = 0
-    output: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
+    input: Count = 0
+    output: Count = 0
+    cache_read: Count = 0
+    cache_write: Count = 0
     cost: Cost = Cost()
 
     def counted(self) -> Usage:
