@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
-    field_validator,
     model_validator,
 )
 
@@ -20,11 +20,20 @@ LONGEST_NAME = 24  # with a tool's, it has to fit in what a model takes for a na
 Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
 
 
+def _is_a_list(value: object) -> object:
+    if isinstance(value, str):
+        raise ValueError('write a list with one item for each argument, such as ["-x", "1"]')
+    return value
+
+
+Arguments = Annotated[tuple[str, ...], BeforeValidator(_is_a_list)]
+
+
 class ServerSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     command: Trimmed = ""
-    args: tuple[str, ...] = ()
+    args: Arguments = ()
     env: dict[str, str] = Field(default={}, repr=False)
     url: Trimmed = Field(default="", repr=False)
     token: Trimmed = Field(default="", repr=False)
@@ -33,13 +42,6 @@ class ServerSettings(BaseModel):
     def secrets(self) -> set[str]:
         found = credentials_in({**self.env, "url": self.url, "token": self.token})
         return {secret for secret in found if len(secret) >= SHORTEST}
-
-    @field_validator("args", mode="before")
-    @classmethod
-    def _is_a_list(cls, value: object) -> object:
-        if isinstance(value, str):
-            raise ValueError('put each argument in a list, such as ["--headless", "--isolated"]')
-        return value
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:

@@ -19,7 +19,7 @@ from host_agent.settings import ProjectSettings
         ("db", {"command": "x", "token": "y"}, "either `command`"),
         ("db", {"url": "localhost:80/mcp"}, "http://"),
         ("db", {"url": "http://localhost", "token": "one\ntwo"}, "copy it again"),
-        ("db", {"command": "x", "args": "--a --b"}, "in a list"),
+        ("db", {"command": "x", "args": "--a --b"}, "write a list"),
     ],
 )
 def test_a_mistake_says_how_to_mend_it(name, table, advice):
