@@ -21,7 +21,7 @@ from host_agent.api.mesh import Api
 from host_agent.api.values import MODES, Mode, Right
 from host_agent.memory.settings import MemorySettings
 from host_agent.policy.rules import ApprovalRule, Rules, parse_rule
-from host_agent.servers.settings import ServerName, ServerSettings
+from host_agent.servers.settings import Arguments, ServerName, ServerSettings
 from host_agent.spending.settings import Budgets
 
 
@@ -115,16 +115,9 @@ class ProjectSettings(_Table):
 class HarnessSettings(_Table):
     kind: Name | None = None  # None is the table's name
     command: str | None = None
-    args: tuple[str, ...] = ()
+    args: Arguments = ()
     model: str = ""
     env: dict[str, str] = Field(default={}, repr=False)
-
-    @field_validator("args", mode="before")
-    @classmethod
-    def _is_a_list(cls, value: object) -> object:
-        if isinstance(value, str):
-            raise ValueError('write a list with one item for each argument, such as ["-x", "1"]')
-        return value
 
 
 class PeerSettings(_Table):
