@@ -9,6 +9,16 @@ from pydantic import BaseModel
 
 from cards.card import Card
 from storage.database import Opener, open_database
+from storage.text import encodable
+
+
+class _Typed:
+    """Holds what people typed. A platform may cut an emoji in two, and UTF-8 cannot hold half."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, str):
+                object.__setattr__(self, name, encodable(value))
 
 
 @dataclass(frozen=True)
@@ -20,14 +30,14 @@ class Address:
 
 
 @dataclass(frozen=True)
-class Sender:
+class Sender(_Typed):
     id: str  # the platform's user id: the only thing that identifies anyone
     name: str = ""
     language: str = ""  # such as "zh-hans", where the platform tells
 
 
 @dataclass(frozen=True)
-class Attachment:
+class Attachment(_Typed):
     ref: str  # whatever `Channel.download` needs, also after a restart
     name: str = ""
     media_type: str = ""
@@ -37,7 +47,7 @@ class Attachment:
 
 
 @dataclass(frozen=True)
-class Quoted:
+class Quoted(_Typed):
     """Text that came along with a message, without its sender having typed it."""
 
     author: str
@@ -47,7 +57,7 @@ class Quoted:
 
 
 @dataclass(frozen=True)
-class Message:
+class Message(_Typed):
     id: str  # unique within its chat, and the same on redelivery
     address: Address  # where the answer belongs
     sender: Sender
@@ -63,7 +73,7 @@ class Message:
 
 
 @dataclass(frozen=True)
-class Edit:
+class Edit(_Typed):
     id: str  # of this edit, so that a second one is not taken for a redelivery
     message: str
     address: Address
@@ -80,7 +90,7 @@ class Recall:
 
 
 @dataclass(frozen=True)
-class Press:
+class Press(_Typed):
     id: str  # of this press
     address: Address
     sender: Sender
