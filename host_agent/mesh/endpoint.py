@@ -51,6 +51,10 @@ class Endpoint:
         self._loans[token] = loan
         return f"http://127.0.0.1:{self._runner.addresses[0][1]}", token
 
+    def recall(self, holder: str) -> None:
+        if token := self._tokens.pop(holder, None):
+            del self._loans[token]
+
     async def close(self) -> None:
         await self._runner.cleanup()
 
