@@ -13,6 +13,7 @@ from host_agent.api.values import (
     Setup,
 )
 from tests.support.memory_channel import MemoryChannel
+from tests.support.waiting import until
 
 TRICKY = "echo '```' <b> *x*\n\u202erm -rf  build"
 PROPOSAL = Proposal(
@@ -89,6 +90,8 @@ async def test_one_checklist_stays_live_until_the_plan_needs_a_person(chat, host
     await host.write(order, changed("paused", "checked", "pending", **why))
     paused = await chat.sees("still fails after repairs")
     assert "Exit code 1." in paused.text and paused.card.kind == "request"
+    await chat.press(paused, "Revise")  # where there are no dialogs
+    await chat.sees("Write /revise")
     await chat.press(paused, "Continue")
     assert (await host.gets(api.ContinuePlan)).pause == 3
     await chat.say("/plan End.")
@@ -107,8 +110,11 @@ async def test_one_checklist_stays_live_until_the_plan_needs_a_person(chat, host
 async def test_the_last_card_reviews_the_plans_own_worktree(chat, host):
     order, _ = await started(chat, host)
     changes = Changes(files=(FileChange(path="price.py", added=2, removed=1),))
+    await host.write(order, changed("checking", "pending"))
+    await chat.sees("Checking")
     await host.write(order, changed("ended", "checked", changes=changes, branch="orcalink/p"))
     final = await chat.sees("The plan is done")
+    await until("the checklist to go", lambda: not chat.showing("Checking"))
     assert "price.py +2 −1" in final.text
     await chat.press(final, "Diff")
     diff = await host.gets(review.ShowDiff)

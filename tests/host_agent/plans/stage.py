@@ -30,9 +30,9 @@ class Cast:
     def __init__(self):
         self.started = defaultdict(asyncio.Queue)
 
-    async def start(self, launch, _wake):
+    async def start(self, launch, wake):
         role = next((r for r, told in ROLES.items() if told in launch.instructions), "plain")
-        return Puppet(launch, self.started[role])
+        return Puppet(launch, self.started[role], wake)
 
 
 class Stage:
