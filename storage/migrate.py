@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from threading import Lock
 
 from alembic.operations import Operations
 from alembic.runtime.migration import MigrationContext, MigrationStep, RevisionStep
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection
+
+_ONE_AT_A_TIME = Lock()  # Alembic's `op` is a global, and each store has a thread of its own
 
 
 class StoreError(Exception):
@@ -27,5 +30,5 @@ def migrate(connection: Connection, migrations: Path, name: str) -> None:
         ]
 
     context = MigrationContext.configure(connection, opts={"fn": steps})
-    with Operations.context(context):
+    with _ONE_AT_A_TIME, Operations.context(context):
         context.run_migrations()

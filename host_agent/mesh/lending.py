@@ -130,9 +130,13 @@ class Lender:
         base = str(service.url).rstrip("/").removesuffix("/v1")
         if service.token:
             headers = headers | {"authorization": f"Bearer {service.token.get_secret_value()}"}
-        return await self._http.request(
+        response = await self._http.request(
             method, base + path, headers=headers, data=body, allow_redirects=False
         )
+        if response.status in (401, 403):  # which a harness would blame on the user's login
+            response.close()
+            raise ProblemError("service_locked", host=self._name)
+        return response
 
     def _end(self, key: tuple[str, str]) -> None:
         if call := self._calls.pop(key, None):

@@ -1,6 +1,9 @@
+import asyncio
+
 import pytest
 from sqlalchemy import inspect
 
+from storage.database import open_database
 from storage.migrate import StoreError
 
 REVISION = """
@@ -54,3 +57,10 @@ async def test_a_failed_transaction_leaves_nothing(tmp_path, opener):
         with pytest.raises(KeyError):
             await database.run(fail)
         assert await database.run(lambda db: db.exec_driver_sql("SELECT * FROM t1").all()) == []
+
+
+async def test_stores_that_open_at_once_each_get_their_own_tables(tmp_path):
+    slow = add_revision(tmp_path / "m", "1", then="__import__('time').sleep(0.05)")
+    add_revision(slow, "2", "1")
+    stores = (tables_of(open_database, tmp_path / f"{n}.db", slow) for n in range(3))
+    assert await asyncio.gather(*stores) == [{"t1", "t2"}] * 3

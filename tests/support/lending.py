@@ -29,8 +29,11 @@ class Exchange:
 class Upstream:
     def __init__(self):
         self.exchanges = asyncio.Queue()
+        self.key = "upstream-key"
 
     async def handle(self, request):
+        if request.headers.get("authorization") != f"Bearer {self.key}":
+            raise web.HTTPUnauthorized
         if request.path == "/v1/models":
             return web.json_response({"data": [{"id": "qwen3:8b"}]})
         exchange = Exchange(request, await request.read())

@@ -228,6 +228,8 @@ class Model:
         return replies[results] if results < len(replies) else [Say("Nothing is scripted.")]
 
     async def _handle(self, request):
+        if request.path == "/v1/models":
+            return web.json_response({"data": [{"id": "scripted"}]})
         self.calls.append((request.path, dict(request.headers), await request.text()))
         if request.path not in self._dialects:
             raise web.HTTPNotFound

@@ -127,11 +127,13 @@ async def test_a_call_that_a_cut_took_before_its_answer_is_made_again(loan):
     assert loan.problems == []
 
 
-@pytest.mark.parametrize("cause", ["peer_offline", "peer_unknown", "service_down"])
+@pytest.mark.parametrize("cause", ["peer_offline", "peer_unknown", "service_down", "service_locked"])
 async def test_the_turn_is_told_why_the_model_cannot_be_had(loan, monkeypatch, cause):
     monkeypatch.setattr(peers, "RELINK_SECONDS", 0.1)
     if cause == "service_down":
         await loan.server.runner.cleanup()
+    elif cause == "service_locked":
+        loan.server.key = "another"
     else:
         await (loan.wires.unplug if cause == "peer_offline" else loan.wires.revoke)("gpu")
     assert (await loan.http.post(CHAT, data="{}")).status == 502
