@@ -39,7 +39,7 @@ async def test_a_repeated_key_repeats_its_reply_across_a_restart(rig):
 async def test_only_the_owner_is_obeyed(host, kind):
     fields = {"text": "ls", "turn": "t", "setup": {}, "path": ".", "conversation": "c"}
     fields |= {"share": {"project": "shop"}, "budget": "day_usd", "days": 1}
-    fields |= {"goal": "Ship it"}
+    fields |= {"goal": "Ship it", "note": "n", "scope": "s"}
     expected = {"never": "not_owner", "prompting": "not_shared"}
     assert await host.refusal(kind, person="eve", **fields) == expected[kind.guests]
 

@@ -62,7 +62,7 @@ async def upstream():
 
 
 def _bare_host(allowed):
-    peers, table = Peers(allowed, "ada"), InvokeTable(None, None)
+    peers, table = Peers(allowed, "ada"), InvokeTable(SimpleNamespace(stall=None), None)
     table.live(Introduce, peers.introduce)
     return SimpleNamespace(peers=peers, mesh=peers.mesh, handlers=table.handlers)
 

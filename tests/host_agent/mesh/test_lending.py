@@ -127,7 +127,9 @@ async def test_a_call_that_a_cut_took_before_its_answer_is_made_again(loan):
     assert loan.problems == []
 
 
-@pytest.mark.parametrize("cause", ["peer_offline", "peer_unknown", "service_down", "service_locked"])
+@pytest.mark.parametrize(
+    "cause", ["peer_offline", "peer_unknown", "service_down", "service_locked"]
+)
 async def test_the_turn_is_told_why_the_model_cannot_be_had(loan, monkeypatch, cause):
     monkeypatch.setattr(peers, "RELINK_SECONDS", 0.1)
     if cause == "service_down":
