@@ -158,7 +158,8 @@ async def open_host(
             plans.observe,
             memory.observe,
         )
-        await stack.enter_async_context(awake.running(observers, terminals.release))
+        release = partial(_release, terminals, callers, endpoint)
+        await stack.enter_async_context(awake.running(observers, release))
         await stack.enter_async_context(plans.running())
         await stack.enter_async_context(teams.attending())
         table = InvokeTable(store, rights.authorise)
@@ -193,6 +194,15 @@ def _serve_sessions(
     table.lookup(api.ListModels, partial(queries.list_models, store, offer, peers, asyncio.Lock()))
     table.lookup(ListPast, partial(attach.list_past, store, offer))
     table.lookup(Attach, partial(attach.attach, store, offer))
+
+
+async def _release(
+    terminals: Terminals, callers: Callers, endpoint: Endpoint, session: str
+) -> None:
+    """End what a session keeps for its agent."""
+    callers.forget(session)
+    endpoint.recall(session)
+    await terminals.release(session)
 
 
 async def _reload(store: Store, rights: Rights, settings: HostSettings) -> None:

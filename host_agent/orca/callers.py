@@ -20,7 +20,7 @@ class Caller:
 
 
 class Callers:
-    """Tokens live in memory, as long as the host and so as long as any harness that has one."""
+    """Tokens live in memory, until the session has no agent left that could hold one."""
 
     def __init__(self) -> None:
         self._tokens: dict[str, str] = {}  # by session
@@ -38,6 +38,10 @@ class Callers:
     def leave(self, session: str) -> None:
         if token := self._tokens.get(session):
             self._by_token[token] = replace(self._by_token[token], in_a_turn=False)
+
+    def forget(self, session: str) -> None:
+        if token := self._tokens.pop(session, None):
+            del self._by_token[token]
 
 
 class Connected(Observer):

@@ -1,6 +1,6 @@
 """The ledger's tables. A change here needs a revision in the store's `migrations/`."""
 
-from sqlalchemy import Column, Float, Index, Integer, Table, Text
+from sqlalchemy import Column, Float, Index, Integer, Table, Text, text
 
 from host_agent.store.tables import metadata
 
@@ -21,6 +21,7 @@ ledger = Table(
     Column("estimate_usd", Float),  # stands in for an unknown cost in budgets, and is never shown
     Index("ledger_by_day", "day"),
     Index("ledger_by_session", "session"),
+    Index("ledger_priced", "harness", "model", sqlite_where=text("cost_usd IS NOT NULL")),
 )
 
 raises = Table(

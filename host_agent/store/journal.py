@@ -8,9 +8,9 @@ from sqlalchemy import delete, func, insert, select, text
 
 from host_agent.api.events import Entry
 from host_agent.api.invokes import Entries
-from host_agent.store import tables
+from host_agent.store import sessions, tables
 from host_agent.store.transaction import Transaction
-from host_agent.store.turns import UNFINISHED
+from host_agent.store.turns import UNFINISHED, unfinished
 
 BATCH_BYTES = 256 * 1024
 BATCH_ENTRIES = 500
@@ -46,7 +46,7 @@ def confirm(tx: Transaction, number: int) -> None:
 
 
 def forget(tx: Transaction, now: float) -> None:
-    """Drop the keys, turns and requests that have been over for longer than they are kept."""
+    """Drop the keys, turns, requests and sessions that are older than they are kept."""
     cutoff = now - RETENTION_SECONDS
     turns, requests = tables.turns.c, tables.requests.c
     tx.execute(delete(tables.receipts).where(tables.receipts.c.created < cutoff))
@@ -54,6 +54,7 @@ def forget(tx: Transaction, now: float) -> None:
     tx.execute(
         delete(tables.requests).where(requests.changed < cutoff, requests.settlement.is_not(None))
     )
+    sessions.forget(tx, now, but={turn.session for turn in unfinished(tx)})
 
 
 def epoch(tx: Transaction) -> str:

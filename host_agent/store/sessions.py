@@ -1,15 +1,18 @@
 """Sessions as they are stored: all that is needed to carry one on after a restart."""
 
+import time
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import insert, select
+from sqlalchemy import delete, insert, select, update
 
 from host_agent.api.events import SessionChanged
 from host_agent.api.values import Mode, Setup
 from host_agent.harnesses.protocol import Conversation
 from host_agent.store.tables import sessions
 from host_agent.store.transaction import Transaction
+
+KEPT_SECONDS = 400 * 24 * 3600  # far longer than the gateway keeps one, and than a yearly job rests
 
 
 class SessionRecord(BaseModel):
@@ -53,7 +56,7 @@ def find(tx: Transaction, session: str) -> SessionRecord | None:
 
 def get(tx: Transaction, session: str) -> SessionRecord:
     record = find(tx, session)
-    assert record, "a session is stored before its first turn, and never deleted"
+    assert record, "a session is stored before its first turn, and kept long after its last"
     return record
 
 
@@ -86,6 +89,18 @@ def grant(tx: Transaction, session: str, rule: str) -> None:
     _write(tx, record.model_copy(update={"always": (*record.always, rule)}))
 
 
+def touch(tx: Transaction, session: str) -> None:
+    tx.execute(update(sessions).where(sessions.c.id == session), {"used": time.time()})
+
+
+def forget(tx: Transaction, now: float, *, but: set[str]) -> None:
+    """Drop those that are long unused, unless a worktree, a team or a plan may need them."""
+    ties = ("branch", "parent", "team", "led_from", "plan")
+    untied = (sessions.c.record[tie].as_string() == "" for tie in ties)
+    unused = sessions.c.used < now - KEPT_SECONDS, sessions.c.id.not_in(but)
+    tx.execute(delete(sessions).where(*unused, *untied))
+
+
 def _write(tx: Transaction, record: SessionRecord) -> None:
-    row = {"id": record.id, "record": record.model_dump(mode="json")}
+    row = {"id": record.id, "record": record.model_dump(mode="json"), "used": time.time()}
     tx.execute(insert(sessions).prefix_with("OR REPLACE"), row)

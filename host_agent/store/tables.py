@@ -27,6 +27,7 @@ receipts = Table(
     Column("key", Text, primary_key=True),
     Column("reply", Text, nullable=False),
     Column("created", Float, nullable=False),
+    Index("receipts_by_created", "created"),
 )
 
 sessions = Table(
@@ -34,6 +35,8 @@ sessions = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("record", JSON, nullable=False),
+    Column("used", Float, nullable=False),
+    Index("sessions_by_used", "used"),
 )
 
 turns = Table(
@@ -46,6 +49,7 @@ turns = Table(
     Column("record", JSON, nullable=False),
     Column("changed", Float, nullable=False),
     Index("turns_by_state", "state", "session"),
+    Index("turns_by_changed", "changed"),
 )
 
 shares = Table(
@@ -64,6 +68,7 @@ requests = Table(
     Column("record", JSON, nullable=False),
     Column("changed", Float, nullable=False),
     Index("requests_by_settlement", "settlement"),
+    Index("requests_by_changed", "changed"),
 )
 
 snapshots = Table(

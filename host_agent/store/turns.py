@@ -52,6 +52,7 @@ def unfinished(tx: Transaction, session: str | None = None) -> list[TurnRecord]:
 
 def add(tx: Transaction, turn: TurnRecord) -> None:
     tx.execute(insert(turns), _row(turn))
+    sessions.touch(tx, turn.session)
 
 
 def change(tx: Transaction, turn: TurnRecord, **changes: object) -> TurnRecord:

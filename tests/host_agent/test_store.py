@@ -7,7 +7,7 @@ from alembic.runtime.migration import MigrationContext
 from host_agent.api.events import Text, TurnEnded
 from host_agent.api.invokes import Receipt
 from host_agent.redaction import Redactor
-from host_agent.store import journal, receipts, tables, turns
+from host_agent.store import journal, receipts, sessions, tables, turns
 from host_agent.store.transaction import MIGRATIONS, open_store
 from storage.database import open_database
 
@@ -68,6 +68,25 @@ async def test_old_keys_and_finished_turns_are_forgotten_but_not_queued_ones(sto
         await store.run(receipts.once, "key", obey)
         assert len(obeyed) == times
     assert [await store.run(turns.find, name) for name in ("over", "queued")] == [None, queued]
+
+
+async def test_a_long_unused_session_is_forgotten_unless_something_needs_it(store, monkeypatch):
+    ties = {
+        "idle": {},
+        "used": {},
+        "queued": {},
+        "worktree": {"branch": "b"},
+        "lead": {"team": "t"},
+    }
+    with monkeypatch.context() as long_ago:
+        long_ago.setattr(time, "time", lambda: 0)
+        for name, tie in ties.items():
+            plain = {"project": "shop", "folder": "/shop", "harness": "shell", "mode": "ask"}
+            await store.run(sessions.save, sessions.SessionRecord(id=name, **plain, **tie))
+        await store.run(turns.add, turns.TurnRecord(id="waits", session="queued"))
+    await store.run(turns.add, turns.TurnRecord(id="over", session="used", state="done"))
+    await store.run(journal.forget, time.time() + sessions.KEPT_SECONDS - 600)
+    assert [name for name in ties if not await store.run(sessions.find, name)] == ["idle"]
 
 
 async def test_half_a_surrogate_pair_can_be_journalled(store):

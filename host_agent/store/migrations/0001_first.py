@@ -27,11 +27,14 @@ def upgrade() -> None:
         Column("reply", Text, nullable=False),
         Column("created", Float, nullable=False),
     )
+    op.create_index("receipts_by_created", "receipts", ["created"])
     op.create_table(
         "sessions",
         Column("id", Text, primary_key=True),
         Column("record", JSON, nullable=False),
+        Column("used", Float, nullable=False),
     )
+    op.create_index("sessions_by_used", "sessions", ["used"])
     op.create_table(
         "turns",
         Column("position", Integer, primary_key=True),
@@ -42,6 +45,7 @@ def upgrade() -> None:
         Column("changed", Float, nullable=False),
     )
     op.create_index("turns_by_state", "turns", ["state", "session"])
+    op.create_index("turns_by_changed", "turns", ["changed"])
     op.create_table(
         "shares",
         Column("id", Text, primary_key=True),
@@ -56,6 +60,7 @@ def upgrade() -> None:
         Column("changed", Float, nullable=False),
     )
     op.create_index("requests_by_settlement", "requests", ["settlement"])
+    op.create_index("requests_by_changed", "requests", ["changed"])
     op.create_table(
         "snapshots",
         Column("position", Integer, primary_key=True),

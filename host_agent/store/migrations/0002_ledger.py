@@ -1,7 +1,7 @@
 """What turns have used, and the budgets that were raised."""
 
 from alembic import op
-from sqlalchemy import Column, Float, Integer, Text
+from sqlalchemy import Column, Float, Integer, Text, text
 
 revision = "0002"
 down_revision = "0001"
@@ -25,6 +25,8 @@ def upgrade() -> None:
     )
     op.create_index("ledger_by_day", "ledger", ["day"])
     op.create_index("ledger_by_session", "ledger", ["session"])
+    priced = text("cost_usd IS NOT NULL")
+    op.create_index("ledger_priced", "ledger", ["harness", "model"], sqlite_where=priced)
     op.create_table(
         "raises",
         Column("budget", Text, primary_key=True),
