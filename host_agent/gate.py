@@ -17,7 +17,7 @@ from host_agent.policy.rules import Rules
 from host_agent.settings import HostSettings
 from host_agent.store import sessions, turns
 from host_agent.store.sessions import SessionRecord
-from host_agent.store.transaction import Store
+from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.workstation import Offer
 
@@ -26,10 +26,16 @@ LONGEST_ACTION = 500_000  # characters; nobody approves what they cannot be show
 
 async def mode_of(store: Store, settings: HostSettings, turn: TurnRecord) -> Mode:
     """As it is by now: `/mode`, or steering that quotes others, may have changed it."""
-    session = await store.run(sessions.get, turn.session)
-    stored = await store.run(turns.find, turn.id)
-    above = await store.run(sessions.find, session.parent) if session.parent else None
-    return lowest(session.mode, (above or session).mode, (stored or turn).cap, settings.max_mode)
+    _, _, mode = await store.run(_by_now, settings, turn)
+    return mode
+
+
+def _by_now(
+    tx: Transaction, settings: HostSettings, turn: TurnRecord
+) -> tuple[SessionRecord, TurnRecord, Mode]:
+    session, turn = sessions.get(tx, turn.session), turns.find(tx, turn.id) or turn
+    above = sessions.find(tx, session.parent) if session.parent else None
+    return session, turn, lowest(session.mode, (above or session).mode, turn.cap, settings.max_mode)
 
 
 def situation_of(
@@ -54,11 +60,10 @@ class Gate:
 
     async def permit(self, action: Action, *, approved: bool = False) -> Denial | None:
         """If a person has `approved` exactly this before, only rules and plan mode still apply."""
-        session = await self._store.run(sessions.get, self._turn.session)
-        mode = await mode_of(self._store, self._settings, self._turn)
+        session, turn, mode = await self._store.run(_by_now, self._settings, self._turn)
         mode = "full" if approved and mode != "plan" else mode
         # What was granted to others, or before, does not cover a turn that is held to `ask`.
-        capped = (await self._store.run(turns.find, self._turn.id) or self._turn).cap != "full"
+        capped = turn.cap != "full"
         session = session.model_copy(update={"always": ()}) if capped else session
         judgement, shown = await asyncio.to_thread(self._judge, action, session, mode)
         match judgement.verdict:

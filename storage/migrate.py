@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from threading import Lock
 
-from alembic.operations import Operations
-from alembic.runtime.migration import MigrationContext, MigrationStep, RevisionStep
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection
+from sqlalchemy import Connection, inspect, text
 
 _ONE_AT_A_TIME = Lock()  # Alembic's `op` is a global, and each store has a thread of its own
 
@@ -17,6 +14,24 @@ class StoreError(Exception):
 
 
 def migrate(connection: Connection, migrations: Path, name: str) -> None:
+    """Revisions are in files named `REVISION_TOPIC.py`, and the highest is the latest."""
+    latest = max(path.stem.partition("_")[0] for path in migrations.glob("*.py"))
+    if _revision(connection) != latest:
+        _upgrade(connection, migrations, name)
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+
+
+def _upgrade(connection: Connection, migrations: Path, name: str) -> None:
+    # Imported only when there is work for it, since it costs 0.2 s and 10 MB.
+    from alembic.operations import Operations
+    from alembic.runtime.migration import MigrationContext, MigrationStep, RevisionStep
+    from alembic.script import ScriptDirectory
+
     scripts = ScriptDirectory(migrations, version_locations=[str(migrations)])
     known = {script.revision for script in scripts.walk_revisions()}
 

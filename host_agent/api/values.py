@@ -13,7 +13,8 @@ MODES: tuple[Mode, ...] = ("plan", "ask", "auto", "full")  # from the least allo
 
 
 class Wire(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="ignore")
+    # Most runs use few of these models, and building them all would slow every start.
+    model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
 
 
 class Actor(Wire):

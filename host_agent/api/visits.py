@@ -11,7 +11,7 @@ from host_agent.api.events import Event, FeatureEvent
 from host_agent.api.invokes import Invoke
 from host_agent.api.values import Actor, Mode, Model, Setup, Usage, Wire
 
-Id = Annotated[str, Field(pattern=r"^[\w~-]{1,100}$")]
+Id = Annotated[str, Field(pattern=r"^[\w~-]+$", max_length=100)]  # `\w{1,100}` takes megabytes
 Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 

@@ -36,7 +36,9 @@ Seconds = Annotated[float, Field(ge=0, le=300, description="The longest to wait 
 class Named(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    name: str = Field(pattern=r"^[\w.-]{1,40}$", description='Of your choosing, such as "dev".')
+    name: str = Field(
+        pattern=r"^[\w.-]+$", max_length=40, description='Of your choosing, such as "dev".'
+    )
 
 
 class Read(Named):
