@@ -35,6 +35,7 @@ class Chat(Telegram):
         super().__init__(time_scale=TIME_SCALE)
         self.arrivals: asyncio.Queue[tuple[Shown, Message]] = asyncio.Queue()
         self.traffic = asyncio.Event()  # set by each update and each write
+        self.spoken = asyncio.Event()  # set by each person's message
         self.replies_to_lose = 0
         self._sent: dict[str, Message] = {}
         self._last: dict[str, Message | None] = {}  # by chat: its last write, if that was a send
@@ -49,6 +50,8 @@ class Chat(Telegram):
     def push(self, **update: object) -> None:
         super().push(**update)
         self._recent.append(self._latest)
+        if "message" in update:
+            self.spoken.set()
         self.traffic.set()
 
     def repeat(self, chance: random.Random) -> bool:

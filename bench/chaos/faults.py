@@ -22,6 +22,13 @@ TROUBLES = (
 )
 
 
+async def upon(event: asyncio.Event) -> None:
+    """Wait for it to be set anew, but not for long."""
+    event.clear()
+    with suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), 1.5)
+
+
 class Killer:
     def __init__(self, cluster: Cluster, chat: Chat, chance: random.Random) -> None:
         self.kills: list[Kill] = []
@@ -44,9 +51,7 @@ class Killer:
 
     async def _aim(self) -> None:
         """The narrow windows, between a step and its record, follow the chat's traffic."""
-        self._chat.traffic.clear()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._chat.traffic.wait(), 1)
+        await upon(self._chat.traffic)
         await asyncio.sleep(self._chance.choice((0, 0.02, 0.1)) * self._chance.random())
 
     async def _restart(self, part: str) -> None:
@@ -71,6 +76,7 @@ class Weather:
     async def _cause(self, trouble: str) -> bool:
         match trouble:
             case "links cut":
+                await upon(self._chat.spoken)  # so that there is an order to carry
                 return await self._proxy.cut(self._chance)
             case "updates repeated":
                 return self._chat.repeat(self._chance)

@@ -1,5 +1,6 @@
 """Faults to patch into the product's processes, to show that the checker catches them."""
 
+import asyncio
 import itertools
 import uuid
 from dataclasses import replace
@@ -7,6 +8,8 @@ from dataclasses import replace
 from gateway import inbox, outbox
 from gateway.delivery.loop import Delivery
 from gateway.delivery.plan import Send
+from gateway.links import sync
+from gateway.links.fleet import Fleet
 from gateway.schedules import runs
 from gateway.store import tables
 from host_agent import gate, orders
@@ -49,7 +52,15 @@ def delivery_sends_twice() -> None:
 
 
 def host_forgets_keys() -> None:
-    prompt = orders.prompt
+    """Keys are a second defence, so the first goes too: reading the journal before resending."""
+    prompt, catch_up, lines = orders.prompt, Fleet._catch_up, []
+
+    async def belatedly(self, line, cursor):
+        if line in lines:
+            return await catch_up(self, line, cursor)
+        lines.append(line)
+        asyncio.get_running_loop().call_later(0.5, self._grew[line.host].set)
+        return cursor
 
     def anew(rights, awake, tx, order):
         if turns.find(tx, order.key):
@@ -57,14 +68,20 @@ def host_forgets_keys() -> None:
         prompt(rights, awake, tx, order)
 
     receipts.once = lambda tx, key, effect: effect(tx).model_dump_json().encode()
-    orders.prompt = anew
+    orders.prompt, Fleet._catch_up = anew, belatedly
+    sync.end_forgotten = lambda tx, expected: None
 
 
 def host_replays_turns() -> None:
-    def recover(tx, usage_of):
-        return {turns.change(tx, turn, state="queued").session for turn in turns.unfinished(tx)}
+    recover = turns.recover
 
-    turns.recover = recover
+    def replay(tx, usage_of):
+        for turn in turns.unfinished(tx):
+            if turn.state == "running":
+                turns.add(tx, turn.model_copy(update={"id": uuid.uuid4().hex, "state": "queued"}))
+        return recover(tx, usage_of)
+
+    turns.recover = replay
 
 
 def gate_never_asks() -> None:

@@ -42,7 +42,7 @@ class Proxy:
             return False
         flow = chance.choice(self._flows)
         flow.swallowing = True
-        await asyncio.sleep(chance.uniform(0, 0.8))
+        await asyncio.sleep(chance.uniform(0.1, 1))
         flow.writer.transport.abort()
         return True
 

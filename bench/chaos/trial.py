@@ -6,7 +6,6 @@ Without the calms, the next restart would mend whatever had got stuck.
 import asyncio
 import random
 import time
-from contextlib import suppress
 
 from bench.chaos.chat import Chat
 from bench.chaos.checker import Checker
@@ -56,8 +55,8 @@ class Trial:
         began = time.monotonic()
         rounds = [min(ROUND, kills - done) for done in range(0, kills, ROUND)]
         for size in rounds + [5] * SPARE_ROUNDS:
-            await self._storm(size, gap)
-            if violations := await self._calm():
+            stalls = await self._storm(size, gap)
+            if violations := stalls + await self._calm() + self._cluster.mishaps():
                 return violations
             counts, seconds = self.counts(), time.monotonic() - began
             print(f"{seconds:.0f} s: {counts['kills']} kills, {counts['prompts']} prompts")
@@ -65,26 +64,29 @@ class Trial:
                 break
         return shortfalls(counts)
 
-    async def _storm(self, kills: int, gap: float) -> None:
-        people = self._people
+    async def _storm(self, kills: int, gap: float) -> list[str]:
+        people, stalls = self._people, []
         async with asyncio.TaskGroup() as tasks:
             writing, before = tasks.create_task(people.write()), people.answered
-            with suppress(AssertionError):  # nothing gets through: the calm will say what is stuck
+            try:
                 for struck in range(kills):
                     least = before + max(1, ANSWERS * (struck - LEAD))
                     await until("answers", lambda n=least: people.answered >= n, self._patience)
                     for _ in range(TROUBLES):
                         tasks.create_task(self._weather.trouble(within=2 * gap))
                     await self._killer.strike(tasks, gap)
+            except AssertionError as overdue:
+                stalls.append(f"stalled: {overdue}")
             writing.cancel()
         await people.wind_down()
+        return stalls
 
     async def _calm(self) -> list[str]:
         deadline, settled = time.monotonic() + self._patience, False
         while True:
             await asyncio.sleep(1)
             seen = Checker(self.evidence())
-            if broken := seen.broken() + self._cluster.mishaps():
+            if broken := seen.broken():
                 return broken
             owed = seen.owed()
             if (settled and not owed) or time.monotonic() > deadline:
