@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from telegram import Bot, error
-from telegram.request import HTTPXRequest
 from telegram.warnings import PTBUserWarning
 
 from channels.network import unreachable
@@ -20,10 +19,11 @@ from channels.protocol import (
     ThrottledError,
     UnavailableError,
 )
+from channels.telegram.http import Requests
 from channels.telegram.settings import TelegramSettings
 
 TOKEN_IN_URL = re.compile(r"(?<=bot)\d+(?::|%3A)[\w-]+", re.IGNORECASE)
-LOGGERS_OF_URLS = ("httpx", "telegram.Bot", "telegram.request.BaseRequest")
+LOGGERS_OF_URLS = ("telegram.Bot", "telegram.request.BaseRequest")
 # Advice for a programmer, which the library gives at each raw poll and each rate limit.
 ADVICE = r"Please use 'Bot\.getUpdates'|.*attribute `retry_after`"
 GONE = re.compile(
@@ -59,8 +59,7 @@ class Api:
         warnings.filterwarnings("ignore", ADVICE, PTBUserWarning)
         base = str(settings.api_base).rstrip("/")
         self._seconds = seconds
-        # These limit single reads and writes; `call` limits the whole instead.
-        self._http = HTTPXRequest(read_timeout=None, write_timeout=None, media_write_timeout=None)
+        self._http = Requests(base)
         self._bot = Bot(
             settings.token.get_secret_value(),
             base_url=f"{base}/bot",
@@ -107,7 +106,7 @@ def _translate(failure: Exception) -> ChannelError:
             )
         case error.BadRequest() | error.Forbidden():  # to the library, BadRequest is a NetworkError
             return _refusal(said)
-        case error.TimedOut() | TimeoutError():
+        case TimeoutError():
             return unreachable("Telegram", TimeoutError())
         case _:
             return UnavailableError(f"Cannot reach Telegram ({said}). Check the network or proxy.")

@@ -70,7 +70,7 @@ async def test_a_bad_token_is_reported_and_never_shown(telegram, tmp_path, caplo
             await channel.send(Address(telegram.user), Card("Done"), "key")
         telegram.token = token
         await inlet.healthy()
-    assert "/getMe" in caplog.text
+    assert "/bot…" in caplog.text
     assert token.partition(":")[2] not in f"{caplog.text} {inlet.reports} {refused.value}"
 
 
