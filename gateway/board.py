@@ -101,7 +101,9 @@ def was_seen(tx: Tx, key: str, by: float = 0) -> bool:
 
 def forget(tx: Tx, key: str) -> None:
     """Leave a card as it is shown, so that the next one with its key is a new message."""
-    postings.delete(tx, postings.c.id == key)
+    # Its row stays, under another name, so that the next one cannot get its position too:
+    # delivery would take the two for one message.
+    postings.change(tx, postings.c.id == key, id=new_id(), state="shown", retired=True)
     meanings.delete(tx, meanings.c.posting == key)
 
 

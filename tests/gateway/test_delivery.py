@@ -163,3 +163,23 @@ async def test_a_long_card_is_cut_up_once_and_not_again_for_each_page(office, ho
     assert (
         len([card for card in measured if len(card.body) == 4 and card.title and card.footer]) == 1
     )
+
+
+async def test_an_answer_is_not_taken_for_the_card_that_it_follows(office, chat, host):
+    keys, send = [], chat.send
+
+    async def slowly(to, card, key):
+        keys.append(key)
+        message = await send(to, card, key)
+        if chat.showing("Cancelled"):  # the answer comes before this send is recorded
+            await office.stored(tables.turns, 1, tables.turns.c.phase == "ended")
+        return message
+
+    chat.send, host.replies[Prompt] = slowly, TimeoutError()
+    await chat.say("work")
+    prompt = await host.gets(Prompt)
+    await chat.say("/stop")
+    await chat.sees("Cancelled")
+    await host.answer(prompt, "It ran")
+    await chat.sees("It ran")
+    assert len(set(keys)) == len(keys)
