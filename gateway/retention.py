@@ -1,9 +1,12 @@
 """What the gateway forgets, and when. Nothing that is still under way is ever forgotten."""
 
-from sqlalchemy import select
+from typing import Any
+
+from sqlalchemy import exists, select
 
 from gateway.model import UNFINISHED
 from gateway.store import copies, tables
+from gateway.store.records import Condition, Records
 from gateway.store.transaction import Tx
 from host_agent.api.invokes import Prompt
 
@@ -15,7 +18,10 @@ FILE_SECONDS = DAY
 
 
 def prune(tx: Tx) -> set[str]:
-    """Returns the digests of the files that are still needed."""
+    """Returns the digests of the files that are still needed.
+
+    Everyone waits meanwhile, so it goes by indexes to what has expired, and reads no more.
+    """
     old = tx.now - HISTORY_SECONDS
     turns, sessions, postings = tables.turns, tables.sessions, tables.postings
     tables.inbox.delete(tx, tables.inbox.c.at < old)
@@ -24,16 +30,18 @@ def prune(tx: Tx) -> set[str]:
     tables.viewings.delete(tx, tables.viewings.c.expires_at < tx.now - DAY)
     tables.knocks.delete(tx, tables.knocks.c.at < old)
     tables.audit.delete(tx, tables.audit.c.at < tx.now - AUDIT_SECONDS)
-    turns.delete(tx, turns.c.created_at < old, turns.c.phase.not_in(UNFINISHED))
-    tables.requests.delete(tx, tables.requests.c.turn.not_in(select(turns.c.id)))
-    postings.delete(tx, postings.c.changed_at < old, postings.c.state != "due")
-    tables.meanings.delete(tx, tables.meanings.c.posting.not_in(select(postings.c.id)))
+    over = turns.c.created_at < old, turns.c.phase.not_in(UNFINISHED)
+    _delete(tx, turns, over, tables.requests, "turn")
+    settled = postings.c.changed_at < old, postings.c.state != "due"
+    _delete(tx, postings, settled, tables.meanings, "posting")
     jobs = tables.jobs
     jobs.delete(tx, jobs.c.state == "proposed", jobs.c.created_at < old)
-    unused = sessions.c.id.not_in(select(turns.c.session).union(select(jobs.c.session)))
-    sessions.delete(tx, sessions.c.used_at < tx.now - SESSION_SECONDS, unused)
-    conversations = tables.conversations
-    conversations.delete(tx, conversations.c.session.not_in(select(sessions.c.id)))
+    unused = (
+        sessions.c.used_at < tx.now - SESSION_SECONDS,
+        ~exists().where(turns.c.session == sessions.c.id),
+        sessions.c.id.not_in(select(jobs.c.session)),
+    )
+    _delete(tx, sessions, unused, tables.conversations, "session")
     needed = needed_files(tx)
     copies.prune(tx, tx.now - FILE_SECONDS, needed)
     return needed
@@ -43,5 +51,14 @@ def needed_files(tx: Tx) -> set[str]:
     postings = tables.postings
     unsent = tables.outbox.find(tx, tables.outbox.c.name == Prompt.name)
     files = [file for each in unsent for file in Prompt.model_validate_json(each.body).files]
-    files += [each.file for each in postings.find(tx, postings.c.state != "shown") if each.file]
+    unshown = postings.find(tx, postings.c.state.in_(["due", "held"]))
+    files += [each.file for each in unshown if each.file]
     return {file.digest for file in files}
+
+
+def _delete(
+    tx: Tx, records: Records[Any], where: tuple[Condition, ...], dependents: Records[Any], by: str
+) -> None:
+    """`by` is the column in which the dependents name their record."""
+    dependents.delete(tx, dependents.c[by].in_(select(records.c.id).where(*where)))
+    records.delete(tx, *where)

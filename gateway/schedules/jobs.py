@@ -157,6 +157,6 @@ def _card(tx: Tx, words: Words, job: Job) -> Card:
 
 def _cards(tx: Tx, job: Job) -> list[tuple[str, Audience]]:
     """Those that still have their buttons."""
-    found = tables.postings.find(tx, tables.postings.c.id.startswith(f"job:{job.id}:"))
+    found = tables.postings.find(tx, tables.postings.keyed(f"job:{job.id}:"))
     live = (each for each in found if each.card.buttons)
     return [(p.id, Audience(p.place, Words(p.language, p.place.prefix))) for p in live]

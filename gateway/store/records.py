@@ -1,6 +1,7 @@
 """Tables whose rows are frozen dataclasses."""
 
 import json
+import sys
 from collections.abc import Callable
 from types import NoneType
 from typing import Any, Generic, TypeVar, get_args, get_type_hints
@@ -96,6 +97,10 @@ class Records(Generic[T]):
 
     def delete(self, tx: Tx, *where: Condition) -> int:
         return tx.db.execute(self._table.delete().where(*where)).rowcount
+
+    def keyed(self, prefix: str) -> Condition:
+        """Keys that start so. As a range, since LIKE would read the whole table."""
+        return self.c.id.between(prefix, prefix + chr(sys.maxunicode))
 
     def next_position(self, tx: Tx) -> int:
         """For tables that keep their order in a `position` column."""

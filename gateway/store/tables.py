@@ -79,6 +79,7 @@ audit = Records(
     _table(
         "audit",
         "position",
+        "at",
         position=Integer,
         at=Double,
         person=Text,
@@ -89,7 +90,7 @@ audit = Records(
         detail=Text,
     ),
 )
-conversations = Records(Conversation, _table("conversations", session=Text))
+conversations = Records(Conversation, _table("conversations", "session", session=Text))
 invites = Records(
     OpenInvite, _table("invites", ticket_hash=Text, owner=Text, expires_at=Double, place=PLACE)
 )
@@ -119,6 +120,7 @@ sessions = Records(
         "person used_at",
         "chat_id used_at",
         "parent",
+        "used_at",
         host=Text,
         person=Text,
         place=PLACE,
@@ -141,6 +143,8 @@ turns = Records(
         "turns",
         "phase",
         "origin",
+        "session phase",
+        "created_at",
         session=Text,
         host=Text,
         person=Text,
@@ -206,6 +210,7 @@ postings = Records(
         "state channel chat",
         "channel chat position",
         "fetch_from",
+        "changed_at",
         position=Integer,
         channel=Text,
         chat=Text,

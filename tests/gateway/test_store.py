@@ -85,7 +85,7 @@ async def test_none_sorts_lowest_and_a_change_keeps_a_rows_place(store):
 async def test_a_typed_prefix_is_no_pattern(store, prefix):
     for key in ("AB1", "A%1", "A_1", "A\\1", "A/1"):
         await store.run(notes.save, Note(key, ""))
-    assert await ids(store, notes, notes.c.id.startswith(prefix, autoescape=True)) == [prefix + "1"]
+    assert await ids(store, notes, notes.keyed(prefix)) == [prefix + "1"]
 
 
 async def test_a_failed_statement_undoes_only_its_savepoint(store):

@@ -60,12 +60,19 @@ TABLES: dict[str, dict[Any, str]] = {
 }
 INDEXES = {
     "inbox": ["at"],
-    "audit": ["position"],
-    "sessions": ["chat_id used_at", "parent", "person used_at"],
-    "turns": ["origin", "phase"],
+    "audit": ["at", "position"],
+    "conversations": ["session"],
+    "sessions": ["chat_id used_at", "parent", "person used_at", "used_at"],
+    "turns": ["created_at", "origin", "phase", "session phase"],
     "requests": ["turn"],
     "outbox": ["lane position"],
-    "postings": ["channel chat position", "fetch_from", "position", "state channel chat"],
+    "postings": [
+        "changed_at",
+        "channel chat position",
+        "fetch_from",
+        "position",
+        "state channel chat",
+    ],
     "viewings": ["pass_hash"],
     "meanings": ["posting"],
 }
