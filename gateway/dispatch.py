@@ -75,7 +75,7 @@ def _picked(call: Call, written: str) -> str:
     meanings, code = tables.meanings, typed.word(written).upper()
     if len(code) != PICK_LENGTH:
         return ""
-    found = meanings.find(call.tx, meanings.c.id.startswith(code, autoescape=True))
+    found = meanings.find(call.tx, meanings.keyed(code))
     mine = [
         m.id for m in found if tables.postings.one(call.tx, m.posting).channel == call.place.channel
     ]

@@ -18,6 +18,7 @@ from pathlib import Path
 from host_agent import attach, deciding, orders, queries
 from host_agent.api import invokes as api
 from host_agent.api.attach import Attach, ListPast
+from host_agent.api.events import Progress
 from host_agent.api.files import FetchPath
 from host_agent.api.mesh import Introduce
 from host_agent.api.sharing import SetShare
@@ -215,13 +216,20 @@ async def _reload(store: Store, rights: Rights, settings: HostSettings) -> None:
 
 async def _announce(store: Store, link: Link) -> None:
     """Tell the gateway whenever there is more to read."""
-    grew = asyncio.Event()
-    grew.set()
-    with store.listening(lambda _: grew.set()):
+    grew, pressing = asyncio.Event(), False
+
+    def hear(event: object = None) -> None:
+        nonlocal pressing
+        pressing |= not isinstance(event, Progress)
+        grew.set()
+
+    hear()
+    with store.listening(hear):
         while await grew.wait():
             grew.clear()
+            body, pressing = b"" if pressing else api.ONLY_PROGRESS, False
             try:
-                await link.push(api.JOURNAL_GREW)
+                await link.push(api.JOURNAL_GREW, body)
             except LinkError:  # congested; had it closed, this task would be cancelled
-                grew.set()
+                hear()
                 await asyncio.sleep(PUSH_RETRY_SECONDS)

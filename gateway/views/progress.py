@@ -81,7 +81,11 @@ def _line(tool: Tool) -> str:
     return f"{MARKS[tool.ok]} {tool.name} {shorten(tool.summary)}"
 
 
-def _elapsed(words: Words, seconds: float) -> str:
+def clock_reading(seconds: float) -> float:
     """Coarser as it grows, since each change is an edit."""
     step = 5 if seconds < 60 else 60
-    return duration(words, seconds // step * step) if seconds >= step else ""
+    return max(0, seconds // step * step)
+
+
+def _elapsed(words: Words, seconds: float) -> str:
+    return duration(words, reading) if (reading := clock_reading(seconds)) else ""

@@ -176,6 +176,7 @@ Event = (
     | Noticed
     | TurnEnded
 )
+Progress = Text | ToolCalled | ToolFinished  # nobody is waiting for these
 
 
 class Entry(Wire):

@@ -16,7 +16,8 @@ from host_agent.api.values import (
     Workstation,
 )
 
-JOURNAL_GREW = "journal.grew"  # the host's one push; it has no body
+JOURNAL_GREW = "journal.grew"  # the host's one push
+ONLY_PROGRESS = b"progress"  # its body, if nothing else is new since the last one
 
 ReplyT = TypeVar("ReplyT", bound=Wire)
 
