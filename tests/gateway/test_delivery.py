@@ -165,6 +165,19 @@ async def test_a_long_card_is_cut_up_once_and_not_again_for_each_page(office, ho
     )
 
 
+def test_chats_that_wait_to_show_progress_each_wake_for_a_call_of_their_own():
+    pace = Pace(Capabilities(bot_rates=(Rate(3, 1),)))
+    pace.calling("a", 0)
+    pace.calling("b", 0)
+    turns = {chat: pace.wait(chat, 0, direct=True, spare=True) for chat in "cdefg"}
+    assert pace.wait("g", 0, direct=True, spare=False) == 0
+    assert pace.wait("c", 0, direct=True, spare=True) == turns["c"]
+    for number, (chat, at) in enumerate(turns.items()):
+        now = at + number * 0.001
+        assert pace.wait(chat, now, direct=True, spare=True) == 0
+        pace.calling(chat, now)
+
+
 async def test_an_answer_is_not_taken_for_the_card_that_it_follows(office, chat, host):
     keys, send = [], chat.send
 
