@@ -159,7 +159,7 @@ async def open_host(
             plans.observe,
             memory.observe,
         )
-        release = partial(_release, terminals, callers, endpoint)
+        release = partial(_release, terminals, callers, endpoint, review)
         await stack.enter_async_context(awake.running(observers, release))
         await stack.enter_async_context(plans.running())
         await stack.enter_async_context(teams.attending())
@@ -198,12 +198,13 @@ def _serve_sessions(
 
 
 async def _release(
-    terminals: Terminals, callers: Callers, endpoint: Endpoint, session: str
+    terminals: Terminals, callers: Callers, endpoint: Endpoint, review: Review, session: str
 ) -> None:
     """End what a session keeps for its agent."""
     callers.forget(session)
     endpoint.recall(session)
     await terminals.release(session)
+    await review.release(session)
 
 
 async def _reload(store: Store, rights: Rights, settings: HostSettings) -> None:
