@@ -57,6 +57,19 @@ class Checkout:
     def folder(self) -> Path:
         return self.root / self.prefix
 
+    @property
+    def stamp(self) -> tuple[int, int] | None:
+        """Differs once the index has been written, or the repository replaced."""
+        with suppress(OSError):
+            facts = self.index.stat()
+            return facts.st_ino, facts.st_ctime_ns
+        return None
+
+    def is_at(self, folder: Path) -> bool:
+        """Whether `locate` would find this working tree from there."""
+        real = folder.resolve()
+        return real == self.folder and _root_of(real) == self.root and self.index.exists()
+
     def using(self, index: Path) -> "Checkout":
         """With another index in place of the user's."""
         spawner = self.spawner.adding({"GIT_INDEX_FILE": str(index)})
@@ -83,8 +96,7 @@ class Checkout:
 async def locate(spawner: Spawner, folder: Path) -> Checkout | None:
     """None if the folder is in no repository, or git is not installed."""
     real = folder.resolve()
-    marked = any((each / ".git").exists() for each in (real, *real.parents))
-    if not (marked and real.is_dir() and spawner.find("git")):
+    if not (_root_of(real) and spawner.find("git")):
         return None
     spawner = spawner.adding(ENVIRONMENT)
     asked = "rev-parse", "--show-toplevel", "--show-prefix", "--git-path", "index"
@@ -111,6 +123,11 @@ async def run(spawner: Spawner, folder: Path, command: Sequence[str], fed: bytes
 def readable(path: str) -> str:
     """A file's name need not be valid text, and may hold a line break."""
     return os.fsencode(path).decode(errors="replace").replace("\n", "\\n")
+
+
+def _root_of(folder: Path) -> Path | None:
+    marked = (each for each in (folder, *folder.parents) if (each / ".git").exists())
+    return next(marked, None) if folder.is_dir() else None
 
 
 async def _converse(child: Child, fed: bytes) -> Ran:

@@ -1,7 +1,9 @@
 """Records what each turn changed, and takes it back."""
 
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from host_agent.api.review import Undone
@@ -16,15 +18,30 @@ from host_agent.store.transaction import Store
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class _Start:
+    """A turn's first snapshot. If the turn changes nothing, it is a spare for the next."""
+
+    recording: Recording
+    stamp: object  # of the user's index, which it was made from
+
+
 class History:
     def __init__(self, store: Store, occupancy: Occupancy, folder: Path) -> None:
         self._store = store
         self._occupancy = occupancy
         self._folder = folder
+        self._starts: dict[str, _Start] = {}  # by session
         folder.mkdir(mode=0o700, exist_ok=True)
 
     async def open(self, checkout: Checkout, recording: Recording) -> None:
         """A snapshot that cannot be taken does not hold up the turn."""
+        spare, stamp = self._starts.pop(recording.session, None), checkout.stamp
+        if spare:
+            fits = stamp is not None and stamp == spare.stamp
+            if fits and await self._open_from(spare, checkout, recording):
+                return
+            await self._forget(checkout, [spare.recording])
         await self._close_abandoned(checkout)
         await self._store.run(records.add, recording)
         try:
@@ -33,12 +50,27 @@ class History:
         except ProblemError as error:
             await self._miss(recording, error)
         else:
-            await self._store.run(records.save, recording, before=first.tree, unseen=first.unseen)
+            recording = recording.model_copy(update={"before": first.tree, "unseen": first.unseen})
+            await self._store.run(records.save, recording)
+            self._starts[recording.session] = _Start(recording, stamp)
 
-    async def close(self, checkout: Checkout, turn: str) -> Changes | None:
-        still_open = await self._store.run(records.still_open)
+    async def close(
+        self, checkout: Checkout, session: str, turn: str, *, keep_spare: bool
+    ) -> Changes | None:
+        """A spare saves the next turn most of its git, and has to be released."""
+        start = self._starts.get(session)
+        if start and start.recording.turn == turn:
+            del self._starts[session]
+            return await self._close(checkout, start.recording, start if keep_spare else None)
+        still_open = await self._store.run(records.still_open)  # if stopped while it opened
         recording = next((each for each in still_open if each.turn == turn), None)
         return await self._close(checkout, recording) if recording else None
+
+    async def release(self, session: str, project: Callable[[str], Awaitable[Checkout]]) -> None:
+        """Let go of its spare, in the project's own checkout: its worktree may be gone."""
+        if spare := self._starts.pop(session, None):
+            with suppress(ProblemError):  # then it expires
+                await self._forget(await project(spare.recording.project), [spare.recording])
 
     async def find(self, checkout: Checkout, session: str, turn: str) -> Recording:
         """That turn, or else the last that changed a file."""
@@ -68,21 +100,38 @@ class History:
             await self._store.run(records.save, last, state="undone")
         return Undone(changes=last.changes)
 
+    async def _open_from(self, spare: _Start, checkout: Checkout, recording: Recording) -> bool:
+        """Whether the files are still as the spare has them. Its ref and index then pass on."""
+        old = spare.recording
+        try:
+            now = await snapshots.take_next(checkout, self._index(old), (), old.before)
+        except ProblemError:
+            return False
+        if now.tree != old.before:
+            return False
+        new = recording.model_copy(update={"id": old.id, "before": now.tree, "unseen": now.unseen})
+        await self._store.run(records.succeed, old, new)
+        self._starts[new.session] = _Start(new, spare.stamp)
+        return True
+
     async def _close_abandoned(self, checkout: Checkout) -> None:
         """Those that were running here when a host died."""
         async with self._occupancy.lock(checkout):
-            running = self._occupancy.turns(checkout)
+            ours = self._occupancy.turns(checkout)
+            ours |= {start.recording.turn for start in self._starts.values()}
             for recording in await self._store.run(records.still_open):
-                if recording.folder == checkout.folder and recording.turn not in running:
+                if recording.folder == checkout.folder and recording.turn not in ours:
                     await self._close(checkout, recording.model_copy(update={"late": True}))
 
-    async def _close(self, checkout: Checkout, recording: Recording) -> Changes | None:
+    async def _close(
+        self, checkout: Checkout, recording: Recording, spare: _Start | None = None
+    ) -> Changes | None:
         index, before = self._index(recording), recording.before
         after, changes = before, None
         try:
             if before:  # or the turn was stopped before it could do anything
                 await self._mend(checkout, recording)
-                after = (await snapshots.take_next(checkout, index, recording.unseen)).tree
+                after = (await snapshots.take_next(checkout, index, recording.unseen, before)).tree
             if after != before:
                 await snapshots.pin(checkout, {f"{recording.id}/after": after})
                 changes = await patches.changes(checkout, before, after)
@@ -93,10 +142,13 @@ class History:
         if changes:
             facts = {"after": after, "changes": changes, "unseen": ()}
             await self._store.run(records.save, recording, state="changed", **facts)
+            index.unlink(missing_ok=True)
+        elif spare and after == before:  # without `before`, it is only forgotten after a crash
+            await self._store.run(records.save, recording, before="", unseen=())
+            self._starts[recording.session] = spare
         else:
             done.append(recording)
         await self._forget(checkout, done)
-        index.unlink(missing_ok=True)
         return changes
 
     async def _mend(self, checkout: Checkout, recording: Recording) -> None:
@@ -109,6 +161,8 @@ class History:
     async def _forget(self, checkout: Checkout, done: list[Recording]) -> None:
         if done:
             await self._store.run(records.remove, *done)
+            for each in done:
+                self._index(each).unlink(missing_ok=True)
             names = [f"{each.id}/{side}" for each in done for side in ("before", "after")]
             with suppress(ProblemError):  # a ref that stays costs only disk
                 await snapshots.pin(checkout, dict.fromkeys(names, ""))

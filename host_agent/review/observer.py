@@ -68,8 +68,12 @@ class Reviewer(Observer):
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         turn, checkout = self.observed.turn, self._checkout
+        changes, warm = None, self.observed.harness.capabilities.resident
         try:
-            changes = await self._history.close(checkout, turn.id) if checkout else None
+            if checkout:
+                changes = await self._history.close(
+                    checkout, turn.session, turn.id, keep_spare=warm
+                )
         finally:
             self._placement.leave(turn)
         if ended.outcome == "done":  # or the prompt may never have reached the agent

@@ -32,6 +32,7 @@ class Placement:
         self._spawner = spawner
         self._worktrees = worktrees
         self._occupancy = occupancy
+        self._last: dict[str, Checkout] = {}  # of each session that is awake
 
     async def project(self, session: SessionRecord) -> Checkout:
         """The project's own checkout."""
@@ -56,7 +57,9 @@ class Placement:
 
     async def enter(self, session: SessionRecord, turn: TurnRecord) -> Checkout | None:
         """None if the project has no git. Whatever happens, `leave` has to follow."""
-        if session.branch:
+        if (last := self._last.get(session.id)) and last.is_at(session.folder):
+            checkout = last
+        elif session.branch:
             checkout = await self._on_branch(session, turn)
         elif found := await locate(self._spawner, session.folder):
             checkout = found
@@ -68,10 +71,14 @@ class Placement:
         if not await self._occupancy.enter(checkout, turn.id, alone=movable):
             checkout = await self._aside(checkout, session, turn)
             await self._occupancy.enter(checkout, turn.id)
+        self._last[session.id] = checkout
         return checkout
 
     def leave(self, turn: TurnRecord) -> None:
         self._occupancy.leave(turn.id)
+
+    def release(self, session: str) -> None:
+        self._last.pop(session, None)
 
     async def _on_branch(self, session: SessionRecord, turn: TurnRecord) -> Checkout:
         project, branch = await self.project(session), session.branch

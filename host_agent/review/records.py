@@ -3,10 +3,10 @@
 import time
 import uuid
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import Select, bindparam, delete, insert, select, update
 
 from host_agent.api.values import Changes, Problem
 from host_agent.store.tables import snapshots
@@ -16,8 +16,22 @@ KEPT_SECONDS = 30 * 24 * 3600
 KEPT_TURNS = 200  # of each project
 
 # `open` until the turn ends. Then `changed`, or `missed` if a snapshot could not be taken; a turn
-# that changed nothing has no record. `undone` until the agent has been `told` so.
+# that changed nothing has no record, or one that stays `open` with no `before` while it is a spare.
+# `undone` until the agent has been `told` so.
 State = Literal["open", "changed", "missed", "undone", "told"]
+
+_C = snapshots.c
+_ADD = insert(snapshots)
+_SAVE = update(snapshots).where(_C.turn == bindparam("wanted"))
+_REMOVE = delete(snapshots).where(_C.turn == bindparam("wanted"))
+_LATEST_FIRST = select(_C.record).order_by(_C.position.desc())
+_OPEN = _LATEST_FIRST.where(_C.state == "open")
+_OF_SESSION = _LATEST_FIRST.where(_C.session == bindparam("session"))
+_IN_STATES = _OF_SESSION.where(_C.state.in_(bindparam("states")))
+_OF_PROJECT = _C.project == bindparam("project")
+_OVER = select(_C.position).where(_OF_PROJECT, _C.state != "open").order_by(_C.position.desc())
+_SURPLUS = _C.position.in_(_OVER.offset(bindparam("kept")))
+_EXPIRED = _LATEST_FIRST.where(_OF_PROJECT, _SURPLUS | (_C.created < bindparam("cutoff")))
 
 
 class Recording(BaseModel):
@@ -38,38 +52,38 @@ class Recording(BaseModel):
 
 
 def add(tx: Transaction, recording: Recording) -> None:
-    tx.execute(insert(snapshots), _row(recording) | {"created": time.time()})
+    tx.execute(_ADD, _row(recording) | {"created": time.time()})
 
 
 def save(tx: Transaction, /, recording: Recording, **changes: object) -> None:
     row = _row(recording.model_copy(update=changes))
-    tx.execute(update(snapshots).where(snapshots.c.turn == recording.turn), row)
+    tx.execute(_SAVE, row | {"wanted": recording.turn})
 
 
 def remove(tx: Transaction, *recordings: Recording) -> None:
-    tx.execute(delete(snapshots).where(snapshots.c.turn.in_([each.turn for each in recordings])))
+    tx.execute(_REMOVE, [{"wanted": each.turn} for each in recordings])
+
+
+def succeed(tx: Transaction, old: Recording, new: Recording) -> None:
+    remove(tx, old)
+    add(tx, new)
 
 
 def still_open(tx: Transaction) -> list[Recording]:
-    return _where(tx, snapshots.c.state == "open")
+    return _found(tx, _OPEN)
 
 
 def of_session(tx: Transaction, session: str, *states: State) -> list[Recording]:
     """The latest first."""
-    return _where(tx, snapshots.c.session == session, snapshots.c.state.in_(states))
+    return _found(tx, _IN_STATES, session=session, states=states)
 
 
 def expired(tx: Transaction, project: str) -> list[Recording]:
-    column = snapshots.c
-    over = column.project == project, column.state != "open"
-    latest = select(column.position).where(*over).order_by(column.position.desc())
-    old = column.created < time.time() - KEPT_SECONDS
-    return _where(tx, *over, old | column.position.not_in(latest.limit(KEPT_TURNS)))
+    return _found(tx, _EXPIRED, project=project, kept=KEPT_TURNS, cutoff=time.time() - KEPT_SECONDS)
 
 
-def _where(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Recording]:
-    query = select(snapshots.c.record).where(*conditions).order_by(snapshots.c.position.desc())
-    return [Recording.model_validate(record) for record in tx.execute(query).scalars()]
+def _found(tx: Transaction, query: Select[Any], **values: object) -> list[Recording]:
+    return [Recording.model_validate(record) for record in tx.execute(query, values).scalars()]
 
 
 def _row(recording: Recording) -> dict[str, object]:

@@ -42,6 +42,11 @@ class Review:
     def observe(self, observed: Observed) -> Observer:
         return Reviewer(self._store, self.placement, self._history, observed)
 
+    async def release(self, session: str) -> None:
+        """Let go of what is kept for the session's next turn."""
+        self.placement.release(session)
+        await self._history.release(session, self.placement.checkout)
+
     def serve(self, table: InvokeTable) -> None:
         table.lookup(api.ShowDiff, partial(self._obey, self._diff))
         table.errand(api.Undo, partial(self._obey, self._undo))

@@ -33,8 +33,13 @@ async def take_first(checkout: Checkout, index: Path) -> Snapshot:
     return await take_next(checkout, index, ())
 
 
-async def take_next(checkout: Checkout, index: Path, unseen: Collection[str]) -> Snapshot:
-    """What was `unseen` stays so. Otherwise it would look new, and undoing would delete it."""
+async def take_next(
+    checkout: Checkout, index: Path, unseen: Collection[str], tree: str = ""
+) -> Snapshot:
+    """What was `unseen` stays so. Otherwise it would look new, and undoing would delete it.
+
+    `tree` is the one that `index` holds, if that is known.
+    """
     ours, hidden = checkout.using(index), set(unseen)
     scope = f":(literal){checkout.prefix}" if checkout.prefix else "."
     status = await ours.status("--ignored=matching", "--ignore-submodules=all", "--", scope)
@@ -43,12 +48,14 @@ async def take_next(checkout: Checkout, index: Path, unseen: Collection[str]) ->
         path: code[1] for code, path in status if code[1] not in " !" and not _within(path, hidden)
     }
     gone = [path for path, code in differing.items() if code == "D"]
-    kept, left = await asyncio.to_thread(_sift, checkout.root, differing.keys() - gone)
+    there = differing.keys() - gone
+    kept, left = await asyncio.to_thread(_sift, checkout.root, there) if there else ([], [])
     if gone:
         await ours.git("update-index", "--force-remove", "-z", "--stdin", feed=gone)
     if kept:
         await ours.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", feed=kept)
-    tree = (await ours.git("write-tree")).text
+    if gone or kept or not tree:
+        tree = (await ours.git("write-tree")).text
     return Snapshot(tree, tuple(path.rstrip("/") for path in ignored + left))
 
 
