@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from datetime import date, timedelta
 from typing import Literal
 
-from sqlalchemy import ColumnElement, delete, func, insert, select
+from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select
 
 from host_agent.api.spending import Total
 from host_agent.api.values import Usage
@@ -20,6 +20,16 @@ TURNS_IN_A_RATE = 20
 TOKENS = ledger.c.input_tokens + ledger.c.output_tokens
 CHARGED = func.coalesce(ledger.c.cost_usd, ledger.c.estimate_usd)
 SUMS = func.count(), func.sum(TOKENS), func.sum(ledger.c.cost_usd), func.count(ledger.c.cost_usd)
+
+_RECORD = insert(ledger).prefix_with("OR REPLACE")
+_LATEST_PRICED = (
+    select(ledger.c.cost_usd, TOKENS)
+    .where(ledger.c.harness == bindparam("harness"), ledger.c.model == bindparam("model"))
+    .where(ledger.c.cost_usd.is_not(None))
+    .order_by(ledger.c.position.desc())
+    .limit(TURNS_IN_A_RATE)
+)
+_FORGET = tuple(delete(each).where(each.c.day < bindparam("day")) for each in (ledger, raises))
 
 
 @dataclass(frozen=True)
@@ -43,9 +53,7 @@ class Account(Payer):
 
 def payer_of(tx: Transaction, turn: TurnRecord, today: date) -> Payer:
     """A turn that nobody prompted carries on the work of whoever prompted the last."""
-    people = select(ledger.c.person).where(ledger.c.session == turn.session)
-    last = people.order_by(ledger.c.position.desc()).limit(1)
-    person = turn.person or tx.execute(last).scalar() or ""
+    person = turn.person or _last_person(tx, turn.session)
     session = sessions.find(tx, turn.session)
     return Payer(turn.id, (session and session.parent) or turn.session, person, today.isoformat())
 
@@ -58,7 +66,7 @@ def account_of(tx: Transaction, turn: TurnRecord, session: SessionRecord, today:
 def record(tx: Transaction, account: Account, usage: Usage, rate: float | None) -> None:
     estimate = rate and rate * (usage.input_tokens + usage.output_tokens)
     row = asdict(account) | usage.model_dump() | {"estimate_usd": estimate}
-    tx.execute(insert(ledger).prefix_with("OR REPLACE"), row)
+    tx.execute(_RECORD, row)
 
 
 def usage_of(tx: Transaction, turn: str) -> Usage | None:
@@ -68,9 +76,7 @@ def usage_of(tx: Transaction, turn: str) -> Usage | None:
 
 def rate_for(tx: Transaction, account: Account) -> float | None:
     """Dollars a token, in the latest priced turns of the same harness and model."""
-    alike = ledger.c.harness == account.harness, ledger.c.model == account.model
-    priced = select(ledger.c.cost_usd, TOKENS).where(*alike, ledger.c.cost_usd.is_not(None))
-    rows = tx.execute(priced.order_by(ledger.c.position.desc()).limit(TURNS_IN_A_RATE)).all()
+    rows = tx.execute(_LATEST_PRICED, {"harness": account.harness, "model": account.model}).all()
     tokens = sum(row[1] for row in rows)
     return sum(row[0] for row in rows) / tokens if tokens else None
 
@@ -89,8 +95,13 @@ def totals(
 
 
 def forget(tx: Transaction, today: date) -> None:
-    for table in (ledger, raises):
-        tx.execute(delete(table).where(table.c.day < (today - KEPT).isoformat()))
+    for statement in _FORGET:
+        tx.execute(statement, {"day": (today - KEPT).isoformat()})
+
+
+def _last_person(tx: Transaction, session: str) -> str:
+    people = select(ledger.c.person).where(ledger.c.session == session)
+    return tx.execute(people.order_by(ledger.c.position.desc()).limit(1)).scalar() or ""
 
 
 def _total(name: str, turns: int, tokens: int | None, cost: float | None, priced: int) -> Total:

@@ -10,7 +10,7 @@ from host_agent.guard.reins import Reins
 from host_agent.harnesses.protocol import Launch, Report, Spent, ToolCall
 from host_agent.observers import Observed, Observer
 from host_agent.spending import budgets, ledger, tables
-from host_agent.spending.ledger import Account
+from host_agent.spending.budgets import Standing
 from host_agent.spending.settings import Budgets
 from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
@@ -27,8 +27,7 @@ class Bookkeeper(Observer):
         self._answering = False  # it has written text since its last tool call
 
     async def equip(self, launch: Launch) -> Launch:
-        self._account, self._rate = await self._store.run(self._open, date.today())
-        standing = await self._store.run(budgets.tightest, self._limits, self._account)
+        standing = await self._store.run(self._open, date.today())
         if standing and standing.level == Level.STOPPED:
             problem = standing.cause.problem("stopped")
             raise ProblemError(problem.code, **problem.values)
@@ -57,10 +56,11 @@ class Bookkeeper(Observer):
         if standing := await self._store.run(budgets.tightest, self._limits, self._account):
             await self._reins.pull(self._breaker.reach(standing.level), standing.cause)
 
-    def _open(self, tx: Transaction, today: date) -> tuple[Account, float | None]:
+    def _open(self, tx: Transaction, today: date) -> Standing | None:
         ledger.forget(tx, today)
-        account = ledger.account_of(tx, self.observed.turn, self.observed.session, today)
-        return account, ledger.rate_for(tx, account)
+        self._account = ledger.account_of(tx, self.observed.turn, self.observed.session, today)
+        self._rate = ledger.rate_for(tx, self._account)
+        return budgets.tightest(tx, self._limits, self._account)
 
     def _close(self, tx: Transaction, usage: Usage) -> None:
         ledger.record(tx, self._account, usage, self._rate)

@@ -4,7 +4,7 @@ import json
 import time
 import uuid
 
-from sqlalchemy import delete, func, insert, select, text
+from sqlalchemy import bindparam, delete, func, insert, select, text
 
 from host_agent.api.events import Entry
 from host_agent.api.invokes import Entries
@@ -17,6 +17,10 @@ BATCH_ENTRIES = 500
 PRUNE_EVERY = 200  # entries; pruning on every read would add a commit to every turn
 RETENTION_SECONDS = 30 * 24 * 3600
 
+_NUMBER = tables.journal.c.number
+_AFTER = select(tables.journal).where(bindparam("after") < _NUMBER).order_by(_NUMBER)
+_OLDEST = select(func.min(_NUMBER))
+
 
 def newest(tx: Transaction) -> int:
     last = tx.execute(text("SELECT seq FROM sqlite_sequence WHERE name = 'journal'")).scalar()
@@ -25,10 +29,9 @@ def newest(tx: Transaction) -> int:
 
 def read(tx: Transaction, after: int) -> Entries:
     """One batch, which holds at least one entry however large."""
-    number = tables.journal.c.number
     entries: list[Entry] = []
     size = 0
-    with tx.execute(select(tables.journal).where(number > after).order_by(number)) as rows:
+    with tx.execute(_AFTER, {"after": after}) as rows:
         for row in rows:
             size += len(row.event.encode())
             if entries and (size > BATCH_BYTES or len(entries) == BATCH_ENTRIES):
@@ -38,7 +41,7 @@ def read(tx: Transaction, after: int) -> Entries:
 
 
 def confirm(tx: Transaction, number: int) -> None:
-    oldest = tx.execute(select(func.min(tables.journal.c.number))).scalar()
+    oldest = tx.execute(_OLDEST).scalar()
     # A number that was never given out belongs to another epoch, and confirms nothing.
     if oldest is not None and oldest + PRUNE_EVERY <= number <= newest(tx):
         tx.execute(delete(tables.journal).where(tables.journal.c.number <= number))

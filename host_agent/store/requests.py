@@ -3,12 +3,15 @@
 import time
 
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import insert, select
+from sqlalchemy import bindparam, insert, select
 
 from host_agent.api.events import RequestSettled, Settlement
 from host_agent.api.values import Quorum
 from host_agent.store.tables import requests
 from host_agent.store.transaction import Transaction
+
+_OPEN = select(requests.c.id).where(requests.c.settlement.is_(None))
+_OPEN_IN_TURN = _OPEN.where(requests.c.turn == bindparam("turn"))
 
 
 class RequestRecord(BaseModel):
@@ -54,7 +57,6 @@ def settle(tx: Transaction, settled: RequestSettled) -> None:
 
 def void(tx: Transaction, turn: str | None = None) -> None:
     """Void the open requests of one turn, or of all."""
-    whose = [] if turn is None else [requests.c.turn == turn]
-    still_open = select(requests.c.id).where(requests.c.settlement.is_(None), *whose)
-    for request in tx.execute(still_open).scalars().all():
+    still_open = tx.execute(_OPEN) if turn is None else tx.execute(_OPEN_IN_TURN, {"turn": turn})
+    for request in still_open.scalars().all():
         settle(tx, RequestSettled(request=request, settlement="void"))

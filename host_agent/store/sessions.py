@@ -4,13 +4,15 @@ import time
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import bindparam, delete, insert, select, update
 
 from host_agent.api.events import SessionChanged
 from host_agent.api.values import Mode, Setup
 from host_agent.harnesses.protocol import Conversation
 from host_agent.store.tables import sessions
 from host_agent.store.transaction import Transaction
+
+_FIND = select(sessions.c.record).where(sessions.c.id == bindparam("session"))
 
 KEPT_SECONDS = 400 * 24 * 3600  # far longer than the gateway keeps one, and than a yearly job rests
 
@@ -50,7 +52,7 @@ class SessionRecord(BaseModel):
 
 
 def find(tx: Transaction, session: str) -> SessionRecord | None:
-    record = tx.execute(select(sessions.c.record).where(sessions.c.id == session)).scalar()
+    record = tx.execute(_FIND, {"session": session}).scalar()
     return None if record is None else SessionRecord.model_validate(record)
 
 

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 RETRY_SECONDS = 1
+_APPEND = insert(tables.journal)
 
 
 class Transaction:
@@ -32,7 +33,7 @@ class Transaction:
     def append(self, session: str, turn: str, event: Event | FeatureEvent) -> None:
         """The one way into the journal."""
         written = json.dumps(self._redactor.value(event.model_dump()), ensure_ascii=False)
-        self.execute(insert(tables.journal), {"session": session, "turn": turn, "event": written})
+        self.execute(_APPEND, {"session": session, "turn": turn, "event": written})
         self.events.append((session, turn, event))
 
     def after(self, sequel: Callable[[], None]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import bindparam, delete, insert, select, update
 
 from host_agent.api.events import Event, FeatureEvent, Outcome, TurnEnded, TurnStarted
 from host_agent.api.values import Actor, Excerpt, File, Mode, Usage
@@ -15,6 +15,14 @@ from host_agent.store.transaction import Transaction
 
 State = Literal["queued", "running", "stopping", "resumed"] | Outcome
 UNFINISHED = ("queued", "running", "stopping")
+
+_THIS = turns.c.id == bindparam("turn")
+_FIND = select(turns.c.record).where(_THIS)
+_STATE = select(turns.c.state).where(_THIS)
+_CHANGE = update(turns).where(_THIS)
+_ADD = insert(turns)
+_UNFINISHED = select(turns.c.record).where(turns.c.state.in_(UNFINISHED)).order_by(turns.c.position)
+_QUEUE = _UNFINISHED.where(turns.c.session == bindparam("session"))
 
 
 class TurnRecord(BaseModel):
@@ -41,23 +49,24 @@ class TurnRecord(BaseModel):
 
 
 def find(tx: Transaction, turn: str) -> TurnRecord | None:
-    return next(iter(_where(tx, turns.c.id == turn)), None)
+    record = tx.execute(_FIND, {"turn": turn}).scalar()
+    return None if record is None else TurnRecord.model_validate(record)
 
 
 def unfinished(tx: Transaction, session: str | None = None) -> list[TurnRecord]:
     """In the order of their arrival."""
-    whose = [] if session is None else [turns.c.session == session]
-    return _where(tx, turns.c.state.in_(UNFINISHED), *whose)
+    rows = tx.execute(_UNFINISHED) if session is None else tx.execute(_QUEUE, {"session": session})
+    return [TurnRecord.model_validate(record) for record in rows.scalars()]
 
 
 def add(tx: Transaction, turn: TurnRecord) -> None:
-    tx.execute(insert(turns), _row(turn))
+    tx.execute(_ADD, _row(turn))
     sessions.touch(tx, turn.session)
 
 
 def change(tx: Transaction, turn: TurnRecord, **changes: object) -> TurnRecord:
     changed = turn.model_copy(update=changes)
-    tx.execute(update(turns).where(turns.c.id == turn.id), _row(changed))
+    tx.execute(_CHANGE, _row(changed) | {"turn": turn.id})
     return changed
 
 
@@ -70,7 +79,7 @@ def requeue(tx: Transaction, queue: Sequence[TurnRecord]) -> None:
 
 def note(tx: Transaction, turn: TurnRecord, *events: Event | FeatureEvent) -> None:
     """Journal these, unless the turn is over: nothing follows its end."""
-    if tx.execute(select(turns.c.state).where(turns.c.id == turn.id)).scalar() in UNFINISHED:
+    if tx.execute(_STATE, {"turn": turn.id}).scalar() in UNFINISHED:
         for event in events:
             tx.append(turn.session, turn.id, event)
 
@@ -97,11 +106,6 @@ def recover(tx: Transaction, usage_of: Callable[[Transaction, str], Usage | None
             outcome: Outcome = "stopped" if turn.state == "stopping" else "interrupted"
             end(tx, turn, TurnEnded(outcome=outcome, usage=usage_of(tx, turn.id)))
     return {turn.session for turn in unfinished(tx)}
-
-
-def _where(tx: Transaction, *conditions: ColumnElement[bool]) -> list[TurnRecord]:
-    records = tx.execute(select(turns.c.record).where(*conditions).order_by(turns.c.position))
-    return [TurnRecord.model_validate(record) for record in records.scalars()]
 
 
 def _row(turn: TurnRecord) -> dict[str, object]:
