@@ -1,4 +1,4 @@
-"""Runs a separate relay."""
+"""Runs a separate relay, alone or as one of several replicas."""
 
 import asyncio
 
@@ -10,12 +10,22 @@ from relay.server import Relay
 
 
 async def run_relay(settings: RelaySettings) -> None:
+    relay = Relay({name: token.get_secret_value() for name, token in settings.gateways.items()})
+    bus = None
+    if settings.nats_url:
+        from relay.bus import Bus  # needs the nats extra
+
+        bus = Bus(relay.cluster, [settings.nats_url.get_secret_value()])
+
     async def health(_request: web.Request) -> web.Response:
-        return web.json_response({"ok": True})
+        if bus is None:
+            return web.json_response({"ok": True})
+        state = {"ok": bus.connected, "replicas": 1 + relay.cluster.others}
+        return web.json_response(state, status=200 if bus.connected else 503)
 
     app = web.Application()
     app.router.add_get("/healthz", health)
-    Relay({name: token.get_secret_value() for name, token in settings.gateways.items()}).attach(app)
+    relay.attach(app)
     async with listening(app, settings.listen, "relay.listen"):
         announce(f"The relay is listening on {settings.listen}.")
-        await asyncio.Event().wait()
+        await (bus.run() if bus else asyncio.Event().wait())

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Self
 from urllib.parse import unquote, urlsplit
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
 
 from channels.protocol import AnyChannelKind
 from gateway.settings import IceSettings, PersonSettings, VoiceSettings
@@ -69,6 +69,16 @@ def _database_url(url: SecretStr) -> SecretStr:
     return SecretStr(f"postgresql://{rest}")
 
 
+def _nats_url(url: SecretStr) -> SecretStr:
+    """One server is enough: it names the rest of its cluster."""
+    parts = urlsplit(url.get_secret_value())
+    if parts.scheme not in ("nats", "tls") or not parts.hostname or any(parts[2:]):
+        raise ValueError('write it like "nats://USER:PASSWORD@HOST:4222", with no other / ? or #')
+    if not find_spec("nats"):
+        raise ValueError("needs the nats extra. Install Orcalink again as '.[nats]'")
+    return url
+
+
 def passwords_in(url: SecretStr) -> set[str]:
     """As written and as meant."""
     found = re.findall(r"://[^:@/]*:([^@/]+)@|[?&](?:ssl)?password=([^&]+)", url.get_secret_value())
@@ -99,7 +109,8 @@ class RelaySettings(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     listen: Listen = "127.0.0.1:8742"
-    gateways: dict[str, Token]
+    gateways: dict[Annotated[str, Field(max_length=60)], Token]
+    nats_url: Annotated[SecretStr, AfterValidator(_nats_url)] | None = None
 
 
 @dataclass(frozen=True)
@@ -159,6 +170,7 @@ def secrets_in(value: object) -> Iterator[str]:
     match value:
         case SecretStr():
             yield value.get_secret_value()
+            yield from passwords_in(value)
         case BaseModel():
             yield from secrets_in(dict(value))
         case dict():
