@@ -1,9 +1,11 @@
 """Carries the library's requests over aiohttp, at a fraction of the CPU that its httpx takes."""
 
+import json
+from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-from telegram.error import NetworkError
+from telegram.error import NetworkError, TelegramError
 from telegram.request import BaseRequest, RequestData
 from yarl import URL
 
@@ -18,6 +20,15 @@ class Requests(BaseRequest):
     @property
     def read_timeout(self) -> None:
         return None
+
+    @staticmethod
+    def parse_json_payload(payload: bytes) -> dict[str, Any]:
+        """The library's own logs a traceback for each error page of an outage."""
+        try:
+            parsed: dict[str, Any] = json.loads(payload.decode(errors="replace"))
+        except ValueError:
+            raise TelegramError("Invalid server response") from None
+        return parsed
 
     async def initialize(self) -> None:
         if self._session is None or self._session.closed:

@@ -13,6 +13,7 @@ from channels.protocol import (
     RejectedError,
     Surroundings,
     ThrottledError,
+    UnavailableError,
     Upload,
 )
 from channels.telegram import KIND
@@ -81,6 +82,21 @@ async def test_a_download_past_the_limit_says_so(telegram, channel, inlet):
     for attachment in (known, Attachment(known.ref)):
         with pytest.raises(RejectedError, match="20 MB"):
             await anext(channel.download(attachment))
+
+
+async def test_an_error_page_is_an_outage_and_logs_no_traceback(telegram, channel, inlet, caplog):
+    await telegram.say(files=[File("notes.txt", b"notes")])
+    (attachment,) = (await inlet.next()).attachments
+    locate = telegram._on_getfile
+
+    async def then_fail(asked):
+        telegram.down = True
+        return await locate(asked)
+
+    telegram._on_getfile = then_fail
+    with pytest.raises(UnavailableError, match="Bad Gateway"):
+        await anext(channel.download(attachment))
+    assert "Traceback" not in caplog.text
 
 
 async def test_polls_and_rate_limits_print_no_warning(telegram, tmp_path):
