@@ -32,6 +32,7 @@ class About:
     relay_url: str
     peer: Peer
     viewer_url: str
+    channels: tuple[str, ...]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from gateway import audit, board
 from gateway.board import Audience
 from gateway.model import Host, OpenInvite, Place
-from gateway.store.tables import hosts, invites, people
+from gateway.schedules.jobs import reckon_anew
+from gateway.store.tables import hosts, invites, jobs, people
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice, shorten
 from host_agent.api.values import Introduction, Welcome, Workstation
@@ -80,6 +81,8 @@ def update_offer(tx: Tx, host_id: str, offer: Workstation, at: int) -> None:
     if at < host.offer_at:
         return
     hosts.save(tx, replace(host, offer=offer, offer_at=at))
+    if not host.offer or host.offer.timezone != offer.timezone:
+        reckon_anew(tx, jobs.c.host == host.id)
     owner = people.one(tx, host.owner)
     if host.offer and set(host.offer.projects) != set(offer.projects) and owner.home:
         to = Audience.of(owner, owner.home)

@@ -25,6 +25,7 @@ from gateway.schedules.timekeeper import Timekeeper
 from gateway.settings import IceSettings, PersonSettings
 from gateway.store import tables
 from gateway.store.transaction import Store, Tx, open_store
+from gateway.trickle import Trickle
 from relay.files import Blobs
 from relay.identity import Identity
 from relay.invite import Invite
@@ -55,8 +56,9 @@ class Gateway:
         """`viewer_url` is where browsers reach it, if not at the relay's address."""
         identity = Identity.load_or_create(folder / "identity.pem")
         commands = {command.name: command for command in declared(Command)}
+        viewer = viewer_url or relay.public_url
         about = About(
-            commands, self.troubles, relay.public_url, identity.peer, viewer_url or relay.public_url
+            commands, self.troubles, relay.public_url, identity.peer, viewer, tuple(channels)
         )
         self._store = store
         self._relay = relay
@@ -64,6 +66,7 @@ class Gateway:
         self._blobs = blobs = Blobs(folder / "files")
         self._bots = {name: Bot(store, blobs, about, name, each) for name, each in channels.items()}
         self._drafts = Drafts(store, blobs, about, channels, transcribe)
+        self._trickle = Trickle(store)
         self._timekeeper = Timekeeper(store, about)
         self._fleet = Fleet(
             store, blobs, about, secrets, identity=identity, url=relay.url, token=relay.token
@@ -110,8 +113,10 @@ class Gateway:
         return await self._store.run(audit.find, audit.c.at >= since, by=(audit.c.position,))
 
     async def _tick(self) -> float:
-        """Keeps the elapsed time on progress cards moving."""
-        await self._store.run(turns.refresh, tables.turns.c.phase == "running")
+        """Keeps the elapsed time on progress cards moving, a card at a time."""
+        for turn in await self._store.run(turns.with_slow_clocks, TICK_SECONDS):
+            await self._trickle.wait()
+            await self._store.run(turns.refresh, tables.turns.c.id == turn)
         return TICK_SECONDS
 
     async def _tend(self) -> None:

@@ -105,7 +105,8 @@ def _new_turn(order: Prompt) -> TurnRecord:
         files=order.files,
         slash=order.slash,
         steers=order.steers,
-        cap="ask" if any(excerpt.foreign for excerpt in order.excerpts) else "full",
+        scheduled=order.scheduled,
+        cap="ask" if order.capped or any(each.foreign for each in order.excerpts) else "full",
     )
     _check_text(turn)
     return turn

@@ -51,7 +51,8 @@ class Desk:
                 peer.id, "laptop", "ada", peer.certificate, "", NOW, online=True, offer=OFFER
             )
             tables.hosts.save(tx, host)
-        self.about = About({each.name: each for each in declared(Command)}, dict, URL, peer, URL)
+        commands = {each.name: each for each in declared(Command)}
+        self.about = About(commands, dict, URL, peer, URL, ("chat",))
         self._inbox = Inbox("chat", Capabilities(), self.about)
         self._numbers = count()
 

@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 from cards.card import Card
 from cards.wording import Words
-from gateway import access, board, sessions
+from gateway import access, board, people, sessions
 from gateway.board import Audience
 from gateway.model import Person, Place, RefusalError, Session, Turn, new_code, new_id
 from gateway.schedules import zones
@@ -49,7 +49,9 @@ def draft(
         session = tables.sessions.save(tx, replace(own, used_at=0, quiet=session.quiet))
     while jobs.get(tx, code := new_code(CODE_LENGTH)):
         continue
-    return Job(code, person.id, place, session.host, session.id, timing, task, tx.now)
+    job = Job(code, person.id, place, session.host, session.id, timing, task, tx.now)
+    theirs = people.accounts_of(tx, person.id)
+    return replace(job, accounts=tuple(a for a in theirs if a.startswith(f"{place.channel}:")))
 
 
 def propose(tx: Tx, job: Job) -> None:

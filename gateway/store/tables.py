@@ -264,6 +264,7 @@ jobs = Records(
         due_at=Double,
         reckoned_at=Double,
         missed=Json(Miss),
+        accounts=Json(tuple[str, ...]),
     ),
 )
 meanings = Records(

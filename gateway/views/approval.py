@@ -1,6 +1,5 @@
 """The card that asks whether an agent may do something."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from cards.tree import Block, Code, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.model import Request
 from gateway.store.rows import Document
-from gateway.views.phrases import dotted, duration, shorten
+from gateway.views.phrases import dotted, duration, shorten, visible
 from gateway.views.plan import revising
 from host_agent.api.events import ApprovalAsked, RequestSettled, Settlement
 from host_agent.api.values import Action, PlannedStep, Proposal, Quorum
@@ -50,7 +49,7 @@ def approval_card(
         body.insert(0, plain(words("request.asked_by", who=viewing.requester)))
     settled, where = request.settled, viewing.where
     if asked.rule and (settled is None or settled.settlement == "always"):
-        rule = Span(_visible(asked.rule), code=True)
+        rule = Span(visible(asked.rule), code=True)
         body.append(Paragraph((Span(words("request.always_covers")), rule)))
     if settled:
         tone = TONES.get(settled.settlement, "neutral")
@@ -118,13 +117,13 @@ def _action(words: Words, action: Action) -> tuple[list[Block], Document | None]
     body: list[Block] = []
     if action.target:
         label = words("request.in_folder") if action.kind == "command" else ""
-        body.append(Paragraph((Span(label), Span(_visible(action.target), code=True))))
+        body.append(Paragraph((Span(label), Span(visible(action.target), code=True))))
     if action.kind == "plan":
         detail, name, shown = action.detail, "plan.md", action.detail[:LONG_PLAN]
         body += parse(shown)
     else:
         language, name = SYNTAX.get(action.kind, ("json", "input.json"))
-        detail = _visible(action.detail).rstrip("\n")
+        detail = visible(action.detail).rstrip("\n")
         shown = "\n".join(detail[:LONG_DETAIL].split("\n")[:MANY_LINES])
         body += [Code(shown, language)] if shown else []
     if shown == detail:
@@ -146,25 +145,15 @@ def _proposal(words: Words, plan: Proposal, whole: str) -> tuple[list[Block], Do
     if all(len(step.desc) <= LONG_STEP for step in plan.steps):
         return body, None
     body.append(Paragraph((Span(words("plan.whole_in_file", name="plan.md"), bold=True),)))
-    return body, Document("plan.md", _visible(whole))
+    return body, Document("plan.md", visible(whole))
 
 
 def _check(words: Words, step: PlannedStep) -> Block:
     if step.verify:
-        return Code(_visible(step.verify), "bash")
-    return Paragraph((Span(words("plan.by_judgement"), italic=True), Span(_visible(step.expected))))
+        return Code(visible(step.verify), "bash")
+    return Paragraph((Span(words("plan.by_judgement"), italic=True), Span(visible(step.expected))))
 
 
 def reminder_card(words: Words, request: Request, seconds: float, where: str) -> Card:
     text = words("request.reminder", code=request.id, time=duration(words, seconds))
     return Card(body=(plain(text),), footer=where, kind="request", tone="attention")
-
-
-def _visible(text: str) -> str:
-    """Spell out the characters that could hide or reorder part of what is approved."""
-    return "".join(
-        char.encode("unicode_escape").decode()
-        if char not in "\n\t" and unicodedata.category(char) in ("Cc", "Cf", "Zl", "Zp")
-        else char
-        for char in text.replace("\r\n", "␍\n")
-    )

@@ -1,5 +1,6 @@
 """The small pieces that many cards share."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from cards.card import Button, Card, Tone
@@ -23,6 +24,16 @@ def shorten(text: str, most: int = 60) -> str:
     """One line of at most `most` characters."""
     line = " ".join(text.split())
     return line if len(line) <= most else line[: most - 1].rstrip() + "…"
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that could hide or reorder part of what is approved."""
+    return "".join(
+        char.encode("unicode_escape").decode()
+        if char not in "\n\t" and unicodedata.category(char) in ("Cc", "Cf", "Zl", "Zp")
+        else char
+        for char in text.replace("\r\n", "␍\n")
+    )
 
 
 def whereabouts(host: Host, session: Session) -> str:

@@ -97,6 +97,8 @@ class Prompt(Order[Receipt]):
     shell: bool = False  # run the text as a shell command, whatever the session's harness
     slash: bool = False  # the text is one of the harness's own commands
     steers: bool = False  # join the running turn if the harness can, and else queue
+    scheduled: bool = False  # a job's run, which nobody has just typed
+    capped: bool = False  # other people had a hand in the text: it is held to `ask`
     resumes: str | None = None  # an interrupted turn to pick up, in place of the text
     excerpts: tuple[Excerpt, ...] = ()
     files: tuple[File, ...] = ()  # already transferred

@@ -41,6 +41,7 @@ class TurnRecord(BaseModel):
     cap: Mode = "full"
     slash: bool = False  # the text is one of the harness's own commands
     steers: bool = False  # it is to join the turn that runs, if it can
+    scheduled: bool = False  # a job's run
     sender: str = ""  # in a team, who queued it; none for a prompt from chat
 
     @property

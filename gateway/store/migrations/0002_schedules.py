@@ -8,7 +8,7 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
-    texts = "person place host session timing task state why missed"
+    texts = "person place host session timing task state why missed accounts"
     op.create_table(
         "jobs",
         Column("id", Text, primary_key=True),
