@@ -11,7 +11,7 @@ from aiohttp import hdrs, web
 from host_agent.api.mesh import CallService, CancelService, ReadService
 from host_agent.api.values import Problem
 from host_agent.errors import ProblemError
-from host_agent.mesh.lending import REQUEST_HEADERS, ROUTES, SILENCE_SECONDS, only
+from host_agent.mesh.lending import REQUEST_HEADERS, RESPONSE_HEADERS, ROUTES, SILENCE_SECONDS, only
 from host_agent.mesh.peers import Neighbour, Peers
 
 # As text inside JSON it can double, and a link's message holds 16 MiB.
@@ -92,7 +92,8 @@ class Endpoint:
         response, more, whole = web.StreamResponse(), ReadService(call=call.call), False
         try:
             head = await ask(peer, call, timeout=patience, bulk=True)
-            response = web.StreamResponse(status=head.status, headers=head.headers)
+            headers = only(RESPONSE_HEADERS, head.headers)  # a harness would follow a `location`
+            response = web.StreamResponse(status=head.status, headers=headers)
             await response.prepare(request)
             while piece := await ask_raw(peer, more, timeout=patience, bulk=True):
                 await response.write(piece)
