@@ -59,7 +59,9 @@ def host_forgets_keys() -> None:
         if line in lines:
             return await catch_up(self, line, cursor)
         lines.append(line)
-        asyncio.get_running_loop().call_later(0.5, self._grew[line.host].set)
+        asyncio.get_running_loop().call_later(
+            0.5, lambda: self._news[line.host].hear(pressing=True)
+        )
         return cursor
 
     def anew(rights, awake, tx, order):
