@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import os
 import shutil
-import sys
 import uuid
 from asyncio.subprocess import DEVNULL, PIPE, STDOUT, SubprocessStreamProtocol
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -156,7 +155,7 @@ async def open_spawner(folder: Path, environment: Mapping[str, str]) -> AsyncIte
     run = uuid.uuid4().hex
     await asyncio.to_thread(reaper.reap, variable, "")
     watchdog = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", reaper.__file__, variable, run),
+        *reaper.watchdog(variable, run),
         stdin=PIPE,
         stdout=DEVNULL,
         env=environment,

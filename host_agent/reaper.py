@@ -48,6 +48,14 @@ def detached() -> dict[str, Any]:
     return {"start_new_session": True}
 
 
+def watchdog(variable: str, prefix: str) -> tuple[str, ...]:
+    """A command that waits for its input to close, and then ends those processes."""
+    reaping = sys.executable, "-P", __file__, variable, prefix
+    if sys.platform == "win32":
+        return reaping
+    return "/bin/sh", "-c", 'read _; exec "$@"', "watchdog", *reaping  # waits in a tenth the memory
+
+
 def open_terminal() -> tuple[int, int]:
     """The host's end of a pseudo-terminal, and the program's. It does not echo what is typed."""
     import termios  # which Windows lacks
