@@ -60,7 +60,7 @@ def post(
     posting = postings.get(tx, key)
     if posting and not (posting.retired and posting.state == "shown"):
         if posting.card != card or posting.retired:
-            _revise(tx, replace(posting, card=card, retired=False))
+            _revise(tx, replace(posting, card=card, retired=False), wake=not _waits(tx, posting))
         return
     posting = Posting(
         key,
@@ -90,7 +90,12 @@ def retire(tx: Tx, key: str, last: Card | None = None) -> None:
     """Take a card away. Where the platform cannot, it is left showing `last`."""
     if (posting := postings.get(tx, key)) and not posting.retired:
         card = last or replace(posting.card, buttons=())
-        _revise(tx, replace(posting, card=card, retired=True, not_before=0))
+        retired = replace(posting, card=card, retired=True, not_before=0)
+        if _waits(tx, posting) and not posting.shown:  # so no send of it can be under way
+            over = replace(retired, revision=posting.revision + 1, state="shown", changed_at=tx.now)
+            postings.save(tx, over)
+        else:
+            _revise(tx, retired)
 
 
 def was_seen(tx: Tx, key: str, by: float = 0) -> bool:
@@ -116,7 +121,12 @@ def release(tx: Tx, chat: Chat) -> None:
         tx.wake(chat)
 
 
-def _revise(tx: Tx, posting: Posting) -> None:
+def _waits(tx: Tx, posting: Posting) -> bool:
+    """Whether delivery knows of it, and will come back when its time has come."""
+    return posting.state == "due" and posting.not_before > tx.now
+
+
+def _revise(tx: Tx, posting: Posting, *, wake: bool = True) -> None:
     if posting.card.kind == "progress" or posting.retired:
         rank = 2
     else:
@@ -125,7 +135,8 @@ def _revise(tx: Tx, posting: Posting) -> None:
         posting, revision=posting.revision + 1, rank=rank, state="due", changed_at=tx.now
     )
     postings.save(tx, revised)
-    tx.wake(Chat(posting.channel, posting.chat))
+    if wake:
+        tx.wake(Chat(posting.channel, posting.chat))
 
 
 def _seal_buttons(tx: Tx, to: Audience, key: str, card: Card) -> Card:

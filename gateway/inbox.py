@@ -57,7 +57,7 @@ class Inbox:
             return False
         person = people.meet(tx, person, message.sender, place)
         board.release(tx, Chat(place.channel, place.chat))
-        if message.direct:
+        if message.direct and message.sender.id != place.chat:
             board.release(tx, Chat(place.channel, message.sender.id))
         call = Call(tx, self.about, person, place, origin=origin, sent_at=message.sent_at)
         attempt(

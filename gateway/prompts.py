@@ -7,7 +7,7 @@ from typing import Any
 from channels.protocol import Message, Quoted
 from gateway import access, outbox, turns
 from gateway.calls import Call
-from gateway.model import UNSENT, RefusalError, Session, Turn
+from gateway.model import UNFINISHED, UNSENT, RefusalError, Session, Turn
 from gateway.store import tables
 from gateway.store.rows import Draft
 from gateway.views.phrases import shorten
@@ -26,7 +26,8 @@ def submit(call: Call, text: str, **fields: Any) -> Turn:
     _require_length(text)
     if call.origin and tables.turns.count(tx, tables.turns.c.origin == call.origin):
         raise RefusalError("turn.sent_already")
-    if len(turns.unfinished(tx, tables.turns.c.person == call.person.id)) >= MOST_WAITING:
+    theirs = tables.turns.c.person == call.person.id, tables.turns.c.phase.in_(UNFINISHED)
+    if tables.turns.count(tx, *theirs) >= MOST_WAITING:
         raise RefusalError("chat.too_many_waiting", most=MOST_WAITING)
     prompt = call.draft_order(Prompt, session.id, text=text, setup=session.setup, **fields)
     outbox.enqueue(tx, session.host, prompt, call.place, in_line=True, at=call.sent_at)

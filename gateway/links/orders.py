@@ -143,7 +143,9 @@ def _confirm_prompt(tx: Tx, prompt: Prompt, receipt: Receipt) -> None:
         turns.end(tx, turn, TurnEnded(outcome="failed", problem=receipt.refusal))
     else:
         turns.leave_outbox(tx, turn)
-        turns.show(tx, replace(turn, phase="accepted"))
+        # While its host is online, a turn's card reads the same before and after.
+        keep = tables.turns.save if turn.phase == "sending" else turns.show
+        keep(tx, replace(turn, phase="accepted"))
 
 
 def _tell_refusal(call: Call, problem: Problem) -> None:
