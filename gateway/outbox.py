@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from sqlalchemy import bindparam
+
 from gateway import board
 from gateway.board import Audience
 from gateway.model import Place
@@ -11,6 +13,9 @@ from gateway.store.tables import outbox, people
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice
 from host_agent.api.invokes import Order, Prompt
+
+_IN_LINE = outbox.c.lane == bindparam("lane"), outbox.c.state != "held"
+_HEAD = outbox.all.where(*_IN_LINE).order_by(outbox.c.position).limit(1)
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,5 @@ def amend_prompt(tx: Tx, turn: str, **changes: object) -> None:
 
 def head(tx: Tx, lane: Lane) -> Outgoing | None:
     """The order to send next, unless the lane is empty or waits for a draft."""
-    first = outbox.first(
-        tx, outbox.c.lane == lane.id, outbox.c.state != "held", by=(outbox.c.position,)
-    )
+    first = outbox.first_of(tx, _HEAD, lane=lane.id)
     return first if first and first.state == "ready" else None

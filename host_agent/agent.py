@@ -15,10 +15,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from host_agent import attach, deciding, orders, queries
+from host_agent import announcing, attach, deciding, orders, queries
 from host_agent.api import invokes as api
 from host_agent.api.attach import Attach, ListPast
-from host_agent.api.events import Progress
 from host_agent.api.files import FetchPath
 from host_agent.api.mesh import Introduce
 from host_agent.api.sharing import SetShare
@@ -57,16 +56,13 @@ from host_agent.teams.service import Teams
 from host_agent.terminals.service import Terminals
 from host_agent.terminals.tools import terminal_tools
 from host_agent.workstation import Offer, choose_default, load_harnesses
-from relay.errors import LinkError
 from relay.files import Blobs
-from relay.link import Handler, Link, OnLink
+from relay.link import Handler, OnLink
 from relay.mesh import Mesh
 from relay.transfer import file_handlers
 from storage.migrate import StoreError
 
 __all__ = ["Host", "HostError", "open_host"]
-
-PUSH_RETRY_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -175,7 +171,7 @@ async def open_host(
         table.live(Introduce, peers.introduce)
         files = file_handlers(blobs, LARGEST_FILE)
         peers.serve_files(files)
-        announce, reload = partial(_announce, store), partial(_reload, store, rights)
+        announce, reload = partial(announcing.announce, store), partial(_reload, store, rights)
         with store.patiently():  # neither a start nor a stop waits for the disk
             yield Host(table.handlers | files, announce, peers.mesh, banner, reload, store.watch)
 
@@ -213,24 +209,3 @@ async def _reload(store: Store, rights: Rights, settings: HostSettings) -> None:
     rights.offer.settings.projects.clear()
     rights.offer.settings.projects.update(settings.projects)
     await store.run(rights.announce)
-
-
-async def _announce(store: Store, link: Link) -> None:
-    """Tell the gateway whenever there is more to read."""
-    grew, pressing = asyncio.Event(), False
-
-    def hear(event: object = None) -> None:
-        nonlocal pressing
-        pressing |= not isinstance(event, Progress)
-        grew.set()
-
-    hear()
-    with store.listening(hear):
-        while await grew.wait():
-            grew.clear()
-            body, pressing = b"" if pressing else api.ONLY_PROGRESS, False
-            try:
-                await link.push(api.JOURNAL_GREW, body)
-            except LinkError:  # congested; had it closed, this task would be cancelled
-                hear()
-                await asyncio.sleep(PUSH_RETRY_SECONDS)

@@ -43,7 +43,7 @@ class Database:
         self._damaged = asyncio.Event()
         self._wrote = False
         event.listen(connection.engine, "handle_error", self._note_error)
-        event.listen(connection, "after_cursor_execute", self._note_write, named=True)
+        event.listen(connection, "after_cursor_execute", self._note_write)
 
     @property
     def shared(self) -> bool:
@@ -102,7 +102,7 @@ class Database:
         lost = Fault("the connection was lost") if context.is_disconnect else None
         self._fault = self._fault or lost or diagnose(context.original_exception)
 
-    def _note_write(self, *, statement: str, cursor: DBAPICursor, **_: object) -> None:
+    def _note_write(self, _db: object, cursor: DBAPICursor, statement: str, *_: object) -> None:
         self._wrote |= not statement.startswith("SELECT") and cursor.rowcount > 0
 
 
@@ -163,7 +163,7 @@ def _sqlite(path: Path) -> Engine:
     engine = create_engine(URL.create("sqlite", database=str(path)), hide_parameters=True)
     event.listen(engine, "connect", _configure)
     # The sqlite3 module's own transactions leave out reads, savepoints and schema changes.
-    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
+    event.listen(engine, "begin", _begin)
     mend_parameters(engine, encodable)
     return engine
 
@@ -172,6 +172,10 @@ def _configure(connection: SqliteConnection, _record: object) -> None:
     connection.isolation_level = None
     for setting in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {setting}")
+
+
+def _begin(connection: Connection) -> None:
+    connection.connection.cursor().execute("BEGIN")
 
 
 def _close(connection: Connection) -> None:

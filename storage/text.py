@@ -30,6 +30,8 @@ def mend_parameters(engine: Engine, mend: Callable[[str], str]) -> None:
             return {name: mended(each) for name, each in value.items()}
         return value
 
-    @event.listens_for(engine, "before_cursor_execute", retval=True, named=True)
-    def before(*, statement: str, parameters: object, **_: object) -> tuple[str, object]:
+    @event.listens_for(engine, "before_cursor_execute", retval=True)
+    def before(
+        _db: object, _cursor: object, statement: str, parameters: object, *_: object
+    ) -> tuple[str, object]:
         return statement, mended(parameters)

@@ -5,9 +5,10 @@ import logging
 import time
 import uuid
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
+from typing import Any
 
-from sqlalchemy import case
+from sqlalchemy import Select, bindparam, case
 
 from cards.card import Card
 from cards.pages import paginate
@@ -154,13 +155,21 @@ def _key(posting: Posting, *which: object) -> str:
 
 
 def _most_urgent(tx: Tx, chat: Chat) -> tuple[Posting | None, str]:
+    asked = {"now": tx.now, "latest": tx.now + LONGEST_DELAY}
+    posting = postings.first_of(tx, _by_urgency(), channel=chat.channel, chat=chat.chat, **asked)
+    return posting, moves.present_id(tx, chat)
+
+
+@cache
+def _by_urgency() -> Select[Any]:
     c = postings.c
-    due = c.state == "due", c.channel == chat.channel, c.chat == chat.chat, c.fetch_from.is_(None)
-    when = case((c.not_before.between(tx.now, tx.now + LONGEST_DELAY), c.not_before), else_=0)
+    here = c.channel == bindparam("channel"), c.chat == bindparam("chat")
+    due = postings.all.where(c.state == "due", *here, c.fetch_from.is_(None))
+    early = c.not_before.between(bindparam("now"), bindparam("latest"))
+    when = case((early, c.not_before), else_=0)
     # Progress cards take turns; everything else keeps its order.
     fairly = case((c.rank == 2, c.not_before), else_=0)
-    posting = postings.first(tx, *due, by=(when, c.rank, fairly, c.position))
-    return posting, moves.present_id(tx, chat)
+    return due.order_by(when, c.rank, fairly, c.position).limit(1)
 
 
 def _record(tx: Tx, after: Posting, rest: float) -> None:

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from types import NoneType
 from typing import Any, Generic, TypeVar, get_args, get_type_hints
 
@@ -10,6 +11,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import (
     ColumnElement,
     Dialect,
+    Select,
     Table,
     Text,
     TypeDecorator,
@@ -59,6 +61,8 @@ class Records(Generic[T]):
         self._optional = {n for n, t in get_type_hints(shape).items() if NoneType in get_args(t)}
         self._select_one = table.select().where(table.c.id == bindparam("wanted"))
         self._update_one = table.update().where(table.c.id == bindparam("wanted"))
+        self._insert = table.insert()
+        self.all = table.select()
 
     def get(self, tx: Tx, key: str) -> T | None:
         row = tx.db.execute(self._select_one, {"wanted": key}).mappings().first()
@@ -77,11 +81,19 @@ class Records(Generic[T]):
     ) -> list[T]:
         if tx.db.dialect.name != "sqlite":  # which breaks ties by age unasked
             by = (*map(self._none_lowest, by), literal_column("rowid"))
-        query = self._table.select().where(*where).order_by(*by).limit(limit)
+        query = self.all.where(*where).order_by(*by).limit(limit)
         return [self._shape(**row) for row in tx.db.execute(query).mappings()]
 
     def first(self, tx: Tx, *where: Condition, by: tuple[ColumnElement[Any], ...] = ()) -> T | None:
         return next(iter(self.find(tx, *where, by=by, limit=1)), None)
+
+    def first_of(self, tx: Tx, query: Select[Any], **values: object) -> T | None:
+        """For a frequent query, built once from `all`: building costs more than running.
+
+        Its order must leave no ties.
+        """
+        row = tx.db.execute(query, values).mappings().first()
+        return None if row is None else self._shape(**row)
 
     def count(self, tx: Tx, *where: Condition) -> int:
         return tx.db.scalar(select(func.count()).select_from(self._table).where(*where)) or 0
@@ -89,7 +101,7 @@ class Records(Generic[T]):
     def save(self, tx: Tx, record: T) -> T:
         values = vars(record)
         if not tx.db.execute(self._update_one, values | {"wanted": values["id"]}).rowcount:
-            tx.db.execute(self._table.insert(), values)
+            tx.db.execute(self._insert, values)
         return record
 
     def change(self, tx: Tx, *where: Condition, **values: object) -> int:
@@ -104,7 +116,11 @@ class Records(Generic[T]):
 
     def next_position(self, tx: Tx) -> int:
         """For tables that keep their order in a `position` column."""
-        return int(tx.db.scalar(select(func.max(self.c.position))) or 0) + 1
+        return int(tx.db.scalar(self._last_position) or 0) + 1
+
+    @cached_property
+    def _last_position(self) -> Select[Any]:
+        return select(func.max(self.c.position))
 
     def _none_lowest(self, term: ColumnElement[Any]) -> ColumnElement[Any]:
         """As in SQLite. Saying so for every column would keep PostgreSQL from using its indexes."""
