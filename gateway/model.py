@@ -152,6 +152,7 @@ class Session:
     folder: str = ""
     terminal_command: str = ""
     commands: tuple[str, ...] = ()  # the harness's own
+    terminals: tuple[str, ...] = ()  # that its agent has left running
     quiet: bool = False
     parent: str = ""  # the session that the host made this one for
     label: str = ""  # its name there

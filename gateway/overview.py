@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from cards.tree import Blocks
 from cards.wording import Words
@@ -10,6 +11,7 @@ from gateway.model import Host, Person, Place, Turn
 from gateway.store import tables
 from gateway.store.transaction import Tx
 from gateway.views import status
+from gateway.views.phrases import dotted
 
 
 def owned(tx: Tx, person: Person) -> list[Host]:
@@ -21,7 +23,7 @@ def running(tx: Tx, person: Person) -> list[Turn]:
     """Their own turns, and those on their workstations."""
     c = tables.turns.c
     theirs = (c.person == person.id) | c.host.in_([host.id for host in owned(tx, person)])
-    return turns.unfinished(tx, theirs, c.phase == "running")
+    return _named(tx, turns.unfinished(tx, theirs, c.phase == "running"))
 
 
 def everything(tx: Tx, person: Person, place: Place) -> Blocks:
@@ -35,7 +37,9 @@ def everything(tx: Tx, person: Person, place: Place) -> Blocks:
         if request.turn in theirs or person.id in dict(request.copies)
     ]
     usable = access.usable(tx, person, place)
-    blocks = status.work(words, list(theirs.values()), waiting, person.id)
+    c = tables.sessions.c
+    left = tables.sessions.find(tx, (c.person == person.id) | c.host.in_(mine), c.terminals != ())
+    blocks = status.work(words, _named(tx, list(theirs.values())), waiting, left, person.id)
     blocks += workstations(tx, person, words, usable)
     if person.role == "admin":
         hosts = tables.hosts
@@ -45,12 +49,26 @@ def everything(tx: Tx, person: Person, place: Place) -> Blocks:
 
 
 def of_session(tx: Tx, person: Person, words: Words, session: str) -> Blocks:
-    unfinished = turns.unfinished(tx, tables.turns.c.session == session)
-    return status.work(words, unfinished, requests.waiting(tx, *unfinished), person.id)
+    """With the sessions that work for it, such as a plan's."""
+    c = tables.sessions.c
+    family = tables.sessions.find(tx, (c.id == session) | (c.parent == session)) if session else []
+    unfinished = turns.unfinished(tx, tables.turns.c.session.in_([each.id for each in family]))
+    waiting, left = requests.waiting(tx, *unfinished), [each for each in family if each.terminals]
+    return status.work(words, _named(tx, unfinished), waiting, left, person.id)
 
 
 def workstations(tx: Tx, person: Person, words: Words, hosts: Sequence[Host]) -> Blocks:
     return status.workstations(words, hosts, _load(tx), person.id)
+
+
+def _named(tx: Tx, listed: Sequence[Turn]) -> list[Turn]:
+    """One that a workstation began by itself has no text here, so its session stands for it."""
+
+    def name(turn: Turn) -> str:
+        session = tables.sessions.one(tx, turn.session)
+        return dotted(session.label, (tables.sessions.get(tx, session.parent) or session).title)
+
+    return [turn if turn.text else replace(turn, text=name(turn)) for turn in listed]
 
 
 def _load(tx: Tx) -> Counter[str]:

@@ -1,8 +1,10 @@
 """Turns a host's journal into cards. The cards and the cursor are committed together."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial, reduce
+from itertools import groupby
 
 from sqlalchemy.exc import OperationalError
 
@@ -24,23 +26,34 @@ log = logging.getLogger(__name__)
 def project(tx: Tx, host_id: str, entries: Sequence[Entry]) -> int:
     """Returns the new cursor."""
     host = tables.hosts.one(tx, host_id)
-    for entry in entries:
-        if entry.number <= host.cursor:
-            continue
-        ended = entry.event
-        if not _attempt(tx, host, entry) and isinstance(ended, events.TurnEnded):
+    for run in _runs(entry for entry in entries if entry.number > host.cursor):
+        last, ended = run[-1], run[-1].event
+        if not _attempt(tx, host, *run) and isinstance(ended, events.TurnEnded):
             # Whatever else is wrong with its card, the turn must end and its answer arrive.
             bare = events.TurnEnded(outcome=ended.outcome, answer=ended.answer, verbatim=True)
-            _attempt(tx, host, entry.model_copy(update={"event": bare}))
-        host = replace(host, cursor=entry.number)
+            _attempt(tx, host, last.model_copy(update={"event": bare}))
+        host = replace(host, cursor=last.number)
     tables.hosts.change(tx, tables.hosts.c.id == host.id, cursor=host.cursor)
     return host.cursor
 
 
-def _attempt(tx: Tx, host: Host, entry: Entry) -> bool:
+def _runs(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    """A stretch of one turn's progress is drawn once. Any other entry stands alone."""
+
+    def stretch(entry: Entry) -> object:
+        return (
+            (entry.session, entry.turn)
+            if isinstance(entry.event, events.Progress)
+            else entry.number
+        )
+
+    return (list(run) for _, run in groupby(entries, stretch))
+
+
+def _attempt(tx: Tx, host: Host, entry: Entry, *more: Entry) -> bool:
     try:
         with tx.db.begin_nested():
-            _apply(tx, host, entry)
+            _apply(tx, host, entry, more)
     except OperationalError:  # the store's trouble, not the entry's: it is read again
         raise
     except Exception:
@@ -49,7 +62,7 @@ def _attempt(tx: Tx, host: Host, entry: Entry) -> bool:
     return True
 
 
-def _apply(tx: Tx, host: Host, entry: Entry) -> None:
+def _apply(tx: Tx, host: Host, entry: Entry, more: Sequence[Entry]) -> None:
     event = entry.event
     if isinstance(event, events.OfferChanged):
         roster.update_offer(tx, host.id, event.workstation, entry.number)
@@ -58,18 +71,23 @@ def _apply(tx: Tx, host: Host, entry: Entry) -> None:
     if not (session := _session(tx, host, entry.session, parent)):
         return
     if isinstance(event, events.SessionChanged):
-        changes = event.model_dump(include={"folder", "terminal_command", "commands", "label"})
+        changes = event.model_dump(
+            include={"folder", "terminal_command", "commands", "terminals", "label"}
+        )
         changes["parent"] = parent.id if parent else session.parent
         tables.sessions.save(tx, replace(session, setup=event.setup, **changes))
     elif not isinstance(event, events.FeatureEvent):
-        _apply_to_turn(tx, host, session, entry)
+        _apply_to_turn(tx, host, session, entry, more)
     elif subscriber := subscribers().get(event.kind):
         subscriber.run(tx, session, subscriber.event.model_validate(event.model_dump()))
 
 
-def _apply_to_turn(tx: Tx, host: Host, session: Session, entry: Entry) -> None:
+def _apply_to_turn(
+    tx: Tx, host: Host, session: Session, entry: Entry, more: Sequence[Entry]
+) -> None:
     event = entry.event
-    source = tables.sessions.get(tx, session.parent) or session  # of the chat that it speaks in
+    # Of the chat that it speaks in.
+    source = (session.parent and tables.sessions.get(tx, session.parent)) or session
     turn = tables.turns.get(tx, entry.turn) or Turn(
         entry.turn, session.id, host.id, session.person, source.place, tx.now, phase="accepted"
     )
@@ -82,9 +100,11 @@ def _apply_to_turn(tx: Tx, host: Host, session: Session, entry: Entry) -> None:
     if turn.phase in UNSENT:
         turns.leave_outbox(tx, turn)
         turn = replace(turn, phase="accepted")
+    happened = [each.event for each in (entry, *more)]
     if turn.id:  # a notice may be about the session as a whole
-        turns.show(tx, fold(turn, event, tx.now))
-    _post(tx, turn, event)
+        turns.show(tx, reduce(partial(fold, now=tx.now), happened, turn))
+    for each in happened:
+        _post(tx, turn, each)
 
 
 def _post(tx: Tx, turn: Turn, event: object) -> None:

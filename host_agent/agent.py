@@ -132,7 +132,7 @@ async def open_host(
             *desktop.tools,
             *memory.tools,
         )
-        terminals = Terminals(spawner)
+        terminals = await stack.enter_async_context(Terminals(store, rights, spawner).running())
         tools += terminal_tools(terminals, redactor)
         servers = Servers(settings, store, spawner, parcels)
         orca_url = await stack.enter_async_context(open_listener(callers, tools, servers.tools_of))
@@ -166,6 +166,7 @@ async def open_host(
         spending.serve(table)
         teams.serve(table)
         plans.serve(table)
+        terminals.serve(table)
         desktop.serve(table)
         memory.serve(table)
         table.live(Introduce, peers.introduce)

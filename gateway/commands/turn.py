@@ -11,6 +11,7 @@ from gateway.model import UNFINISHED, RefusalError, Turn
 from gateway.store import tables
 from gateway.views.phrases import rows, shorten
 from host_agent.api.invokes import Receipt, Reword
+from host_agent.api.terminal import StopTerminals
 
 LISTED = 20
 
@@ -40,8 +41,15 @@ def stop(call: Call, _argument: str) -> None:
     had_plan = plan.stop_if_running(call)
     if stopping := _unfinished(call):
         prompts.stop(call, stopping)
+    elif (session := call.session_here()) and session.terminals:
+        call.order(StopTerminals, session)
     elif not had_plan:
         raise RefusalError("turn.nothing_to_stop")
+
+
+@reply_to(StopTerminals)
+def terminals_stopped(call: Call, _order: StopTerminals, _receipt: Receipt) -> None:
+    call.say("turn.terminals_stopped")
 
 
 @command("halt", None)

@@ -132,6 +132,7 @@ sessions = Records(
         folder=Text,
         terminal_command=Text,
         commands=Json(tuple[str, ...]),
+        terminals=Json(tuple[str, ...]),
         quiet=Boolean,
         parent=Text,
         label=Text,

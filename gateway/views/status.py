@@ -64,16 +64,24 @@ def fleet(words: Words, hosts: Sequence[Host], load: Mapping[str, int]) -> Block
     return _section(words("status.fleet"), [_vitals(words, host, load, "") for host in hosts])
 
 
-def work(words: Words, turns: Sequence[Turn], requests: Sequence[Request], reader: str) -> Blocks:
+def work(
+    words: Words,
+    turns: Sequence[Turn],
+    requests: Sequence[Request],
+    with_terminals: Sequence[Session],
+    reader: str,
+) -> Blocks:
     def line(turn: Turn) -> str:
         return dotted("" if turn.person == reader else turn.person, shorten(turn.text) or "…")
 
     running = [line(turn) for turn in turns if turn.phase == "running"]
     queued = [line(turn) for turn in turns if turn.phase != "running"]
+    terminals = [dotted(", ".join(each.terminals), each.title) for each in with_terminals]
     blocks = (
         *_section(words("status.waiting"), [dotted(r.id, _gist(r)) for r in requests]),
         *_section(words("status.running"), running),
         *_section(words("status.queued"), queued),
+        *_section(words("status.terminals"), terminals),
     )
     return blocks or (plain(words("status.idle")),)
 

@@ -38,6 +38,7 @@ class SessionChanged(Wire):
     folder: str
     terminal_command: str = ""  # continues the session in a terminal
     commands: tuple[str, ...] = ()  # the harness's own, without the slash
+    terminals: tuple[str, ...] = ()  # the names of those that are running
     # For a session that the host made: the one that it works for, and its name there. Its
     # approvals, questions and files go to that one's chat, and its progress and results nowhere.
     parent: str = ""

@@ -138,8 +138,9 @@ class Driver:
         return bool(harness and harness.capabilities.gates_everything)
 
     def _new_judge(self, tx: Transaction, plan: Plan) -> str:
-        fresh = {"id": f"judge-{uuid.uuid4().hex}", "conversations": {}, "always": ()}
-        judge = sessions.get(tx, plan.workshop).model_copy(update=fresh | {"label": JUDGE})
+        own = {"id": f"judge-{uuid.uuid4().hex}", "label": JUDGE}
+        fresh = {"conversations": {}, "always": (), "terminals": ()}
+        judge = sessions.get(tx, plan.workshop).model_copy(update=own | fresh)
         sessions.save(tx, judge)
         return judge.id
 

@@ -29,6 +29,7 @@ class SessionRecord(BaseModel):
     effort: str = ""
     branch: str = ""  # of its worktree; none in the project's own checkout
     commands: tuple[str, ...] = ()  # the harness's own
+    terminals: tuple[str, ...] = ()  # the names of those that are running
     conversations: dict[str, Conversation] = {}  # by harness
     always: tuple[str, ...] = ()
     parent: str = ""  # the session that it works for, whose mode and budget bound it
@@ -45,6 +46,7 @@ class SessionRecord(BaseModel):
             setup=Setup.model_validate(self, from_attributes=True),
             folder=str(self.folder),
             commands=self.commands,
+            terminals=self.terminals,
             parent=self.parent,
             label=self.label,
             terminal_command=conversation.terminal_command if conversation else "",
@@ -68,6 +70,11 @@ def conversation_ids(tx: Transaction) -> set[str]:
     return {
         each.id for record in records for each in record.conversations.values() if not each.fork
     }
+
+
+def with_terminals(tx: Transaction) -> list[str]:
+    query = select(sessions.c.id).where(sessions.c.record["terminals"].as_string() != "[]")
+    return list(tx.execute(query).scalars())
 
 
 def save(tx: Transaction, record: SessionRecord) -> None:

@@ -17,6 +17,7 @@ from host_agent.terminals.terminal import Terminal
 LONGEST_INPUT = 16_000  # characters
 LONGEST_LINE = 1000  # bytes; past 1,024 on macOS, a terminal silently drops the rest
 SHOWN = 16_000  # characters
+NAMED = 200  # characters of a terminal's command, in an approval
 KEYS = {"ctrl-c": b"\x03", "ctrl-d": b"\x04"}
 
 
@@ -67,10 +68,10 @@ class _Console:
         self._redactor = redactor
 
     async def start(self, caller: Caller, asked: Start) -> str:
-        session = caller.observed.session.id
-        self._terminals.check_room(session, asked.name)  # before anyone is asked in vain
+        observed = caller.observed
+        self._terminals.check_room(observed.session.id, asked.name)  # or someone is asked in vain
         await _permit(caller, "terminal_start", asked.command)
-        terminal = await self._terminals.start(session, asked.name, asked.command)
+        terminal = await self._terminals.start(observed, asked.name, asked.command)
         return await self._follow(terminal, asked)
 
     async def send(self, caller: Caller, asked: Send) -> str:
@@ -80,7 +81,9 @@ class _Console:
         terminal = self._terminals.find(session, asked.name)
         _check_listening(terminal)
         # The comment shows an approver where it goes. As a second line, it also rules out Always.
-        into = " ".join(terminal.command.split())
+        # It is short, so that what is typed stays on the card.
+        into = " ".join(self._redactor.text(terminal.command).split())
+        into = into if len(into) <= NAMED else into[:NAMED] + "…"
         await _permit(caller, TYPED, f"# stdin → {into}\n{asked.key or asked.text or '# ↵'}")
         if self._terminals.find(session, asked.name) is not terminal:
             raise ToolError("Nothing was sent: that terminal has been replaced meanwhile.")

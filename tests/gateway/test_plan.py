@@ -3,6 +3,7 @@
 from host_agent.api import events, review
 from host_agent.api import plan as api
 from host_agent.api.invokes import Decide
+from host_agent.api.terminal import StopTerminals
 from host_agent.api.values import (
     Action,
     Changes,
@@ -125,3 +126,16 @@ async def test_the_last_card_reviews_the_plans_own_worktree(chat, host):
     await chat.say("/revise")
     await chat.sees("what should change")
     assert not host.got(api.StopPlan)
+
+
+async def test_status_and_stop_know_of_what_runs_between_the_sessions_turns(chat, host):
+    order, _ = await started(chat, host)
+    await host.write(order, events.SessionChanged(setup=Setup(), folder="/", terminals=["dev"]))
+    await host.write(order, changed("paused", "pending"))
+    await chat.sees("waiting for you")
+    await chat.say("/status")
+    status = await chat.sees("Terminals left running")
+    assert "dev · Ship it" in status.text and "plan · Ship it" in status.text
+    await chat.say("/stop")
+    assert (await host.gets(StopTerminals)).session == order.session
+    await chat.sees("terminals of this session were ended")

@@ -28,7 +28,7 @@ TABLES: dict[str, dict[Any, str]] = {
     },
     "sessions": {
         Text: "host person place chat_id title setup chosen folder terminal_command "
-        "commands parent label",
+        "commands terminals parent label",
         Double: "used_at",
         Boolean: "quiet",
     },

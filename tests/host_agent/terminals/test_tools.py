@@ -9,7 +9,10 @@ from unittest.mock import patch
 import pytest
 
 from host_agent import agent
-from host_agent.api.events import ApprovalAsked
+from host_agent.api.events import ApprovalAsked, SessionChanged
+from host_agent.api.sharing import SetShare
+from host_agent.api.terminal import StopTerminals
+from host_agent.api.values import Share
 from host_agent.terminals import service, terminal
 from tests.host_agent.rig import SECRET, SPRAWL, Rig
 from tests.host_agent.teams.puppets import Puppets, Refused
@@ -49,6 +52,14 @@ class Desk:
     async def sprawl(self):
         await self.call("start", command=SPRAWL, wait_seconds=0)
         await until("the sleepers", lambda: len(self.rig.sleepers()) == 4)
+
+
+async def lists(rig, *names):
+    async with asyncio.timeout(30):
+        await rig.catch_up()
+        while rig.events(SessionChanged)[-1].terminals != names:
+            await asyncio.sleep(0.02)
+            await rig.catch_up()
 
 
 @asynccontextmanager
@@ -182,6 +193,44 @@ async def test_stop_ends_the_terminals_of_earlier_turns_too(desk):
     await desk.rig.stop(desk.key)
     await desk.rig.ended(desk.key)
     assert not desk.rig.processes()
+
+
+async def test_those_that_run_are_listed_until_they_are_stopped_or_the_host_is(rig, monkeypatch):
+    monkeypatch.setattr(service, "RECHECK_SECONDS", 0.05)
+    async with open_desk(rig) as desk:
+        await desk.call("start", "dev", command="sleep 300", wait_seconds=0)
+        await desk.call("start", command="read line", wait_seconds=0)
+        await lists(rig, "dev", "t")
+        await desk.call("send", text="bye", wait_seconds=0)
+        await lists(rig, "dev")
+        await desk.finish()
+        assert await rig.refusal(StopTerminals, person="bob") == "not_shared"
+        assert await rig.refusal(StopTerminals) is None and not rig.processes()
+        await lists(rig)
+        await desk.begin()
+        await desk.call("start", command="sleep 300", wait_seconds=0)
+        await lists(rig, "t")
+        monkeypatch.setattr(service, "_list", lambda *_: None)  # as if it had crashed
+    monkeypatch.undo()
+    async with rig.running():
+        await lists(rig)
+
+
+async def test_a_guests_terminal_ends_with_their_share_and_the_owners_stays(desk):
+    rig, share = desk.rig, Share(project="shop", person="bob", rights=["prompt"])
+    await desk.call("start", "mine", command="cat", wait_seconds=0)
+    await desk.finish()
+    await rig.order(SetShare, share=share)
+    await desk.begin(person="bob")
+    await desk.asks("allow", "start", command="sleep 300 # " + "x" * 3000, wait_seconds=0)
+    asked, _ = await desk.asks("allow", "send", text="hello", wait_seconds=0)
+    assert asked.action.detail.endswith("x…\nhello") and len(asked.action.detail) < 300
+    await desk.finish()
+    await lists(rig, "mine", "t")
+    assert rig.sleepers()
+    await rig.order(SetShare, share=share.model_copy(update={"rights": ()}))
+    await lists(rig, "mine")
+    assert not rig.sleepers()
 
 
 async def test_an_idle_session_loses_its_terminals(rig):
