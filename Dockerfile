@@ -2,7 +2,7 @@
 # Untested: this image has never been built or run.
 FROM python:3.12-slim
 RUN --mount=target=/source \
-    pip install --no-cache-dir -c /source/constraints.txt '/source[nats,postgres]' \
+    pip install --no-cache-dir -c /source/constraints.txt '/source[nats,otel,postgres]' \
     && useradd --uid 10001 --create-home orcalink \
     && install -d -o orcalink -m 700 /data
 USER orcalink

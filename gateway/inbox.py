@@ -11,6 +11,7 @@ from channels.protocol import Address, Capabilities, Edit, Inbound, Message, Mov
 from gateway import access, board, dispatch, moves, people, prompts, sessions, typed
 from gateway.board import Chat
 from gateway.calls import About, Call
+from gateway.facts import Received
 from gateway.model import UNFINISHED, Person, Place, RefusalError, Turn
 from gateway.store import tables
 from gateway.store.rows import Seen
@@ -55,6 +56,7 @@ class Inbox:
         origin = _origin(place, message.id)
         if not self._for_the_bot(tx, person, place, message) or not first_time(tx, origin):
             return False
+        tx.facts.append(Received(self.channel))
         person = people.meet(tx, person, message.sender, place)
         board.release(tx, Chat(place.channel, place.chat))
         if message.direct and message.sender.id != place.chat:

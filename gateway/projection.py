@@ -12,6 +12,7 @@ from cards.card import Card
 from cards.tree import plain
 from gateway import access, audit, board, requests, roster, sessions, turns
 from gateway.declarations import subscribers
+from gateway.facts import Reported
 from gateway.fold import fold
 from gateway.model import UNSENT, Host, Session, Turn
 from gateway.store import tables
@@ -93,6 +94,7 @@ def _apply_to_turn(
     )
     if turn.session != session.id or turn.phase == "ended":
         return
+    tx.facts.append(Reported(turn, (entry, *more)))
     if isinstance(event, events.TurnEnded):
         requests.void(tx, turn)
         turns.end(tx, turn, event)

@@ -2,18 +2,21 @@
 
 from dataclasses import replace
 
+from sqlalchemy import select
+
 from gateway import board, outbox
 from gateway.board import Audience
+from gateway.facts import Ended
 from gateway.fold import fold
 from gateway.model import UNFINISHED, UNSENT, Turn
 from gateway.schedules import jobs
 from gateway.store.records import Condition
-from gateway.store.tables import drafts, hosts, people, sessions, turns
+from gateway.store.tables import drafts, hosts, people, postings, sessions, turns
 from gateway.store.tables import outbox as outgoing
 from gateway.store.transaction import Tx
 from gateway.views import schedule
 from gateway.views.phrases import whereabouts
-from gateway.views.progress import held_card, last_progress_card, progress_card
+from gateway.views.progress import clock_reading, held_card, last_progress_card, progress_card
 from gateway.views.result import result_card
 from host_agent.api.events import TurnEnded
 
@@ -59,6 +62,20 @@ def refresh(tx: Tx, *where: Condition) -> None:
         show(tx, turn)
 
 
+def with_slow_clocks(tx: Tx, rested: float) -> list[str]:
+    """Those whose card shows too little elapsed time, and has not changed for `rested` seconds."""
+    cards = postings.c.id == "progress:" + turns.c.id, ~postings.c.retired
+    drawn = select(postings.c.changed_at).where(*cards).scalar_subquery()
+    running = select(turns.c.id, turns.c.started_at, drawn).where(turns.c.phase == "running")
+    return [
+        turn
+        for turn, began, at in tx.db.execute(running)
+        if at
+        and abs(tx.now - at) >= rested
+        and clock_reading(at - began) != clock_reading(tx.now - began)
+    ]
+
+
 def result_key(turn: Turn) -> str:
     return f"result:{turn.id}"
 
@@ -80,6 +97,8 @@ def end(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
         jobs.run_ended(tx, turn, ended)
     leave_outbox(tx, turn)
     show(tx, fold(turn, ended, tx.now))
+    if turn.phase != "withdrawn":
+        tx.facts.append(Ended(turn, ended, tx.now))
 
 
 def withdraw(tx: Tx, turn: Turn) -> None:

@@ -27,6 +27,7 @@ from gateway.board import Chat
 from gateway.delivery import plan
 from gateway.delivery.pace import Pace
 from gateway.delivery.plan import Change, FollowUp, Remove, Send, Step
+from gateway.facts import Advanced, CallFailed
 from gateway.lanes import RETRY_SECONDS, Lanes
 from gateway.store.rows import Document, Posting
 from gateway.store.tables import postings
@@ -103,19 +104,23 @@ class Delivery:
         except HeldError:
             return replace(posting, state="held")
         except (GoneError, RejectedError) as error:
+            self._store.ring(CallFailed(self._name, "refused"))
             log.warning("%s refused part of a %s: %s", self._name, posting.card.kind, error)
             if isinstance(error, GoneError) and isinstance(step, Send) and to.thread:
                 return replace(posting, place=replace(posting.place, thread=""))
             return plan.refused(posting, step)
         except ThrottledError as error:
+            self._store.ring(CallFailed(self._name, "throttled"))
             self._pace.failed(posting.chat, time.monotonic(), error.seconds)
             return posting
         except ChannelError as error:
+            self._store.ring(CallFailed(self._name, "unreachable"))
             log.warning("Cannot send through %s: %s", self._name, error)
             self.trouble = f"cannot send: {error}"
             self._pace.failed(posting.chat, time.monotonic())
             return posting
         except Exception:  # a fault with one card must not block the chat's others
+            self._store.ring(CallFailed(self._name, "crashed"))
             log.exception("%s failed on a %s", self._name, posting.card.kind)
             return plan.refused(posting, step)
         self.trouble = None
@@ -188,3 +193,4 @@ def _record(tx: Tx, after: Posting, rest: float) -> None:
         not_before=tx.now + rest if resting else stored.not_before,
     )
     postings.save(tx, recorded)
+    tx.facts.append(Advanced(after))

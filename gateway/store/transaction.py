@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -23,12 +23,15 @@ class Tx:
     now: float
     # Tells listeners that there is work. It is only a hint: the work itself is in the store.
     wake: Callable[[object], object]
+    # What it did, in the terms of `gateway.facts`. Listeners hear these once it has committed.
+    facts: list[object] = field(default_factory=list)
 
 
 class Store:
     def __init__(self, database: Database, clock: Callable[[], float]) -> None:
         self.clock = clock
         self.database = database
+        self.followers: list[Callable[[Tx], None]] = []  # end each transaction that has facts
         self._listeners: defaultdict[type, list[Callable[[Any], None]]] = defaultdict(list)
 
     async def run(
@@ -39,9 +42,19 @@ class Store:
         # A listener may hear before the commit, but its own transaction can only run after it:
         # on either database there is one writer, with one connection.
         def wake(signal: object) -> None:
-            loop.call_soon_threadsafe(self._ring, signal)
+            loop.call_soon_threadsafe(self.ring, signal)
 
-        return await self.database.run(lambda db: work(Tx(db, self.clock(), wake), *args, **kwargs))
+        def transact(db: Connection) -> tuple[T, list[object]]:
+            tx = Tx(db, self.clock(), wake)
+            result = work(tx, *args, **kwargs)
+            for follower in self.followers if tx.facts else ():
+                follower(tx)
+            return result, tx.facts
+
+        result, facts = await self.database.run(transact)
+        for fact in facts:
+            self.ring(fact)
+        return result
 
     @contextlib.contextmanager
     def listening(self, kind: type[T], listener: Callable[[T], None]) -> Iterator[None]:
@@ -51,7 +64,7 @@ class Store:
         finally:
             self._listeners[kind].remove(listener)
 
-    def _ring(self, signal: object) -> None:
+    def ring(self, signal: object) -> None:
         for listener in self._listeners[type(signal)]:
             listener(signal)
 

@@ -19,7 +19,7 @@ from orcalink.settings.faults import describe, syntax_fault, unknown_key
 T = TypeVar("T")
 VARIABLE = re.compile(r"\$\{\s*(\w+)\s*\}")
 LARGEST = 1_000_000  # bytes
-TOP_LEVEL = ("data_dir", "gateway", "relay", "channels", "people", "host")
+TOP_LEVEL = ("data_dir", "gateway", "relay", "channels", "people", "host", "monitoring")
 
 
 def default_path() -> Path:
