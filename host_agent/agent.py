@@ -36,7 +36,7 @@ from host_agent.mesh.borrowing import Borrowing
 from host_agent.mesh.endpoint import Endpoint
 from host_agent.mesh.lending import lending
 from host_agent.mesh.peers import Peers
-from host_agent.observers import EmptyAnswer
+from host_agent.observers import EmptyAnswer, Observed, Observer
 from host_agent.orca.callers import Callers, Connected
 from host_agent.orca.listener import open_listener
 from host_agent.planning import Planning
@@ -85,10 +85,12 @@ async def open_host(
     environment: Mapping[str, str],
     secrets: Collection[str],
     private: Sequence[Path] = (),
+    onlookers: Sequence[Callable[[Observed], Observer]] = (),
 ) -> AsyncIterator[Host]:
     """The caller holds the lock on `folder`. Harnesses get `environment`, and nothing of ours.
 
-    `private` names Orcalink's own files and folders besides `folder`.
+    `private` names Orcalink's own files and folders besides `folder`. `onlookers` observe
+    each turn from outside the host's own observers.
     """
     private = (folder, *private)
     if not settings.projects:
@@ -137,6 +139,7 @@ async def open_host(
         servers = Servers(settings, store, spawner, parcels)
         orca_url = await stack.enter_async_context(open_listener(callers, tools, servers.tools_of))
         observers = (
+            *onlookers,
             partial(StillEntitled, store, rights),
             partial(Borrowing, peers, endpoint),
             spending.observe,

@@ -184,6 +184,7 @@ class Entry(Wire):
     number: int
     session: str
     turn: str = ""
+    at: float = 0  # when it was written, by the host's clock. Only for monitoring
     event: Annotated[Event, Field(discriminator="kind")] | FeatureEvent = Field(
         union_mode="left_to_right"
     )

@@ -1,5 +1,7 @@
 """The host's tables. A change here needs a revision in `migrations/`."""
 
+import time
+
 from sqlalchemy import JSON, Column, Float, Index, Integer, MetaData, Table, Text
 
 metadata = MetaData()
@@ -18,6 +20,7 @@ journal = Table(
     Column("session", Text, nullable=False),
     Column("turn", Text, nullable=False),
     Column("event", Text, nullable=False),
+    Column("at", Float, nullable=False, default=time.time),
     sqlite_autoincrement=True,  # or a pruned number would be used again
 )
 

@@ -19,6 +19,7 @@ def upgrade() -> None:
         Column("session", Text, nullable=False),
         Column("turn", Text, nullable=False),
         Column("event", Text, nullable=False),
+        Column("at", Float, nullable=False),
         sqlite_autoincrement=True,
     )
     op.create_table(
