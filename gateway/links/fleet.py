@@ -12,11 +12,20 @@ from gateway.links import sync
 from gateway.links.files import fetch_files
 from gateway.links.introductions import keep_introducing
 from gateway.links.line import Line
+from gateway.links.news import News
 from gateway.links.orders import Courier
 from gateway.projection import project
 from gateway.roster import RosterChanged
 from gateway.store.transaction import Store
-from host_agent.api.invokes import JOURNAL_GREW, Greeting, Hello, ReadJournal, Versioned
+from gateway.trickle import Trickle
+from host_agent.api.invokes import (
+    JOURNAL_GREW,
+    ONLY_PROGRESS,
+    Greeting,
+    Hello,
+    ReadJournal,
+    Versioned,
+)
 from relay.files import Blobs
 from relay.hub import Applicant, Hub
 from relay.identity import Identity
@@ -42,7 +51,8 @@ class Fleet:
         self._about = about
         self._secrets = secrets
         self._replies = {reply.order.name: reply for reply in declared(ReplyTo)}
-        self._grew: dict[str, asyncio.Event] = {}
+        self._news: dict[str, News] = {}
+        self._trickle = Trickle(store)
         self._lines: dict[str, Line] = {}
         self.linked = asyncio.Event()  # once any workstation has been online
         self._announcing = asyncio.Lock()
@@ -72,9 +82,9 @@ class Fleet:
         await self._announce()
         return welcome.model_dump_json().encode()
 
-    async def _journal_grew(self, link: Link, _body: bytes) -> bytes:
-        if grew := self._grew.get(link.peer.id):
-            grew.set()
+    async def _journal_grew(self, link: Link, body: bytes) -> bytes:
+        if news := self._news.get(link.peer.id):
+            news.hear(pressing=body != ONLY_PROGRESS)
         return b""
 
     async def _serve(self, link: Link) -> None:
@@ -85,13 +95,14 @@ class Fleet:
             await store.run(sync.mark, line.host, outdated=side)
             return
         greeting = Greeting.model_validate_json(reply)
-        grew = self._grew[line.host] = asyncio.Event()
+        news = self._news[line.host] = News(self._trickle)
         self._lines[line.host] = line
         try:
             # Nothing is sent before the journal has said what became of what was sent earlier.
             resumed = await store.run(sync.greet, line.host, greeting)
             cursor = await self._catch_up(line, resumed.cursor)
-            await store.run(sync.end_forgotten, resumed.expected_to_end)
+            if resumed.expected_to_end:
+                await store.run(sync.end_forgotten, resumed.expected_to_end)
             await store.run(sync.mark, line.host, online=True)
             log.info("%s is online", greeting.workstation.name)
             self.linked.set()
@@ -101,12 +112,12 @@ class Fleet:
                 tasks.create_task(fetch_files(store, line, self._blobs))
                 if greeting.workstation.peers:
                     tasks.create_task(keep_introducing(store, line))
-                while await grew.wait():
-                    grew.clear()
+                while True:
+                    await news.wait()
                     cursor = await self._catch_up(line, cursor)
         finally:
             log.info("%s is offline", greeting.workstation.name)
-            del self._grew[line.host], self._lines[line.host]
+            del self._news[line.host], self._lines[line.host]
             await asyncio.shield(store.run(sync.mark, line.host, online=False))
 
     async def _catch_up(self, line: Line, cursor: int) -> int:

@@ -2,6 +2,8 @@
 
 import asyncio
 
+from sqlalchemy import select
+
 from gateway.links.line import Line
 from gateway.model import Host
 from gateway.roster import PresenceChanged, RosterChanged
@@ -29,7 +31,9 @@ def contacts(tx: Tx, host_id: str) -> tuple[Contact, ...]:
     host = hosts.one(tx, host_id)
     wanted = _wanted(host)
     names = {peer.owner for peer in wanted}
-    theirs = hosts.c.owner.in_([each.id for each in people.find(tx) if each.id.lower() in names])
+    theirs = hosts.c.owner.in_(
+        [each for each in tx.db.scalars(select(people.c.id)) if each.lower() in names]
+    )
     others = hosts.find(
         tx, theirs, hosts.c.id != host.id, ~hosts.c.revoked, by=(hosts.c.paired_at,)
     )

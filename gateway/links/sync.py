@@ -59,4 +59,5 @@ def mark(tx: Tx, /, host_id: str, **presence: object) -> None:
     tables.hosts.change(tx, tables.hosts.c.id == host_id, **presence)
     tx.wake(roster.PresenceChanged())
     turns.refresh(tx, tables.turns.c.host == host_id)
-    tx.wake(JobsChanged())  # some may have waited for it
+    if presence.get("online"):
+        tx.wake(JobsChanged())  # some may have waited for it
