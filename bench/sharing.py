@@ -37,7 +37,6 @@ async def lend(orcalink: Deployment, chat: Telegram) -> dict[str, str]:
     orcalink.configure("gpu", {"host": orcalink.host | {"name": "gpu"} | offer})
     orcalink.host["peers"] = {"gpu": {}}
     await orcalink.apart()
-    chat.showing("orcalink pair")[0].text = ""
     await chat.say("/pair")
     await orcalink.join("gpu", chat)
     await until("both hosts", lambda: orcalink.log("gateway").count("is online") == 2, 90)

@@ -28,6 +28,7 @@ class Deployment:
         self.project.mkdir()
         self.environment = harnesses.bare_environment(folder / "home")
         self.processes = {}
+        self._spent = set()
         self.port = free_port()
         self.gateway = {"gateway": {"listen": f"127.0.0.1:{self.port}"}}
         if platform:
@@ -107,9 +108,14 @@ class Deployment:
         await self.join("host", self.platform)
 
     async def join(self, part, platform, chat=None):
-        """Pair a host by the invite that this platform shows, and start it."""
-        card = await platform.sees("orcalink pair", chat=chat)
-        await self.run(part, "pair", re.search(r"orcalink pair (\S+)", card.text)[1])
+        """Pair a host by an unspent invite that this platform shows, and start it."""
+
+        def unspent():
+            shown = " ".join(card.text for card in platform.showing("orcalink pair", chat=chat))
+            return set(re.findall(r"orcalink pair (\S+)", shown)) - self._spent
+
+        self._spent.add(invite := (await until("an invite", unspent, 60)).pop())
+        await self.run(part, "pair", invite)
         self.start(part, "host")
 
     async def run(self, part, *command):
