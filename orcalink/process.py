@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import signal
+import sys
 from collections.abc import AsyncIterator, Collection, Coroutine, Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from orcalink.settings.tables import host_and_port
 from storage.migrate import StoreError
 
 SHORTEST_SECRET = 8  # masking anything shorter would garble ordinary text
+MANY_SOCKETS = 10_240
 
 
 def announce(line: str) -> None:
@@ -40,6 +42,17 @@ def claim(folder: Path) -> Iterator[Path]:
         yield folder
     finally:
         lock.release()
+
+
+def allow_many_sockets() -> None:
+    """Each workstation takes one, and the usual soft limit is 1,024 or less."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with contextlib.suppress(ValueError, OSError):  # macOS has a further limit of its own
+            wanted = MANY_SOCKETS if hard == resource.RLIM_INFINITY else hard
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 @contextlib.asynccontextmanager

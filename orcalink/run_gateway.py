@@ -11,12 +11,15 @@ from aiohttp import web
 
 from channels.protocol import Channel, Surroundings
 from gateway import handover
+from gateway.monitoring.lines import logging_facts
 from gateway.service import Gateway, RelayAccess, open_gateway_store
 from gateway.settings import PersonSettings
 from gateway.store import copies
 from gateway.voice import transcriber
 from orcalink.errors import StartError
-from orcalink.process import SHORTEST_SECRET, announce, claim, listening
+from orcalink.monitoring.monitor import UNMONITORED, Monitor, open_monitor
+from orcalink.monitoring.settings import MonitoringSettings
+from orcalink.process import SHORTEST_SECRET, allow_many_sockets, announce, claim, listening
 from orcalink.settings import tables
 from orcalink.settings.file import SettingsFile
 from orcalink.settings.tables import ChannelChoice, GatewaySettings, local_url, secrets_in
@@ -32,18 +35,21 @@ class GatewayPlan:
     settings: GatewaySettings
     channels: dict[str, ChannelChoice]
     people: dict[str, PersonSettings]
+    monitoring: MonitoringSettings
 
     @classmethod
     def read(cls, file: SettingsFile) -> "GatewayPlan":
         settings, channels = file.load(GatewaySettings, "gateway"), tables.channels(file)
-        return cls(
-            tables.data_dir(file) / "gateway", settings, channels, tables.people(file, channels)
+        people, monitoring = (
+            tables.people(file, channels),
+            MonitoringSettings.read(file, spans=True),
         )
+        return cls(tables.data_dir(file) / "gateway", settings, channels, people, monitoring)
 
     @property
     def secrets(self) -> Collection[str]:
         every = [self.settings, *(choice.settings for choice in self.channels.values())]
-        found = {each for one in every for each in secrets_in(one)}
+        found = {each for one in every for each in secrets_in(one)} | self.monitoring.secrets
         if self.settings.database_url:
             found |= tables.passwords_in(self.settings.database_url)
         return {each for each in found if len(each) >= SHORTEST_SECRET}
@@ -63,18 +69,26 @@ class GatewayPlan:
 
 @asynccontextmanager
 async def running_gateway(
-    plan: GatewayPlan, *, with_own_host: bool = False
+    plan: GatewayPlan, monitor: Monitor = UNMONITORED, *, with_own_host: bool = False
 ) -> AsyncIterator[Gateway]:
     """Waits until it is the active one. After losing its database, it goes on as a new one."""
     first: asyncio.Future[Gateway] = asyncio.get_running_loop().create_future()
+    active: set[Gateway] = set()
 
     async def serve(opener: Opener) -> None:
-        async with _serving(plan, opener) as gateway:
+        async with _serving(plan, opener, monitor) as gateway:
             if not first.done():
                 first.set_result(gateway)
-            await gateway.run(with_own_host=with_own_host)
+            active.add(gateway)
+            try:
+                await gateway.run(with_own_host=with_own_host)
+            finally:
+                active.clear()
 
-    with claim(plan.folder):
+    with (
+        claim(plan.folder),
+        monitor.gauge("gateway_active", "0 on a standby.", lambda: len(active)),
+    ):
         async with asyncio.TaskGroup() as tasks:
             running = tasks.create_task(_on_its_database(plan, serve))
             yield await first
@@ -92,7 +106,7 @@ async def _on_its_database(plan: GatewayPlan, serve: Callable[[Opener], Awaitabl
 
 
 @asynccontextmanager
-async def _serving(plan: GatewayPlan, opener: Opener) -> AsyncIterator[Gateway]:
+async def _serving(plan: GatewayPlan, opener: Opener, monitor: Monitor) -> AsyncIterator[Gateway]:
     app, folder = web.Application(), plan.folder
     relay = _relay(plan.settings, app)
     async with open_gateway_store(folder, plan.people, opener=opener) as store:
@@ -108,6 +122,7 @@ async def _serving(plan: GatewayPlan, opener: Opener) -> AsyncIterator[Gateway]:
             failing = sorted([*gateway.troubles(), *(["store"] if store.database.trouble else [])])
             body = {"ok": not failing, "failing": failing}
             return web.json_response(body, status=503 if failing else 200)
+    allow_many_sockets()
 
         app.router.add_get("/healthz", health)
         listener = listening(app, plan.settings.listen, "gateway.listen")
@@ -115,11 +130,12 @@ async def _serving(plan: GatewayPlan, opener: Opener) -> AsyncIterator[Gateway]:
             tasks.create_task(store.database.watch())
             if store.database.shared:
                 tasks.create_task(copies.follow(store, folder))
-            yield gateway
+            with logging_facts(store), monitor.gateway(store, channels, gateway.troubles):
+                yield gateway
 
 
 async def run_gateway(plan: GatewayPlan) -> None:
-    async with running_gateway(plan):
+    async with open_monitor(plan.monitoring) as monitor, running_gateway(plan, monitor):
         announce("The gateway is running. To add a workstation, send /pair to the bot.")
         await asyncio.Event().wait()
 

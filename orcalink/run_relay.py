@@ -4,12 +4,13 @@ import asyncio
 
 from aiohttp import web
 
-from orcalink.process import announce, listening
+from orcalink.process import allow_many_sockets, announce, listening
 from orcalink.settings.tables import RelaySettings
 from relay.server import Relay
 
 
 async def run_relay(settings: RelaySettings) -> None:
+    allow_many_sockets()
     relay = Relay({name: token.get_secret_value() for name, token in settings.gateways.items()})
     bus = None
     if settings.nats_url:

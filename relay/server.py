@@ -50,7 +50,10 @@ class Relay:
             heartbeat=self._limits.heartbeat, max_msg_size=MAX_FRAME, compress=False, autoping=False
         )
         transport = request.transport
-        await socket.prepare(request)
+        try:
+            await socket.prepare(request)
+        except ConnectionError:  # it gave up waiting, as many may when all return at once
+            return web.Response()
         visit = asyncio.create_task(self._visit(socket))
         self._visits.add(visit)
         try:
