@@ -1,5 +1,6 @@
 """Runs a gateway and a host in one process, linked through the relay as if they were apart."""
 
+from orcalink.monitoring.monitor import open_monitor
 from orcalink.process import claim
 from orcalink.run_gateway import GatewayPlan, running_gateway
 from orcalink.run_host import HostPlan, join, serve
@@ -17,7 +18,10 @@ def owner_of(file: SettingsFile, gateway: GatewayPlan, host: HostPlan) -> str:
 
 async def run_up(gateway: GatewayPlan, host: HostPlan, owner: str) -> None:
     with claim(host.folder):
-        async with running_gateway(gateway, with_own_host=True) as running:
+        async with (
+            open_monitor(gateway.monitoring) as monitor,
+            running_gateway(gateway, monitor, with_own_host=True) as running,
+        ):
             # Pairing afresh at each start follows any change of owner, address or store.
             pairing = await join(host, await running.invite(owner))
             await serve(host, pairing, gateway.secrets)

@@ -11,7 +11,9 @@ import typer
 
 from host_agent.errors import HostError
 from orcalink.errors import StartError
-from orcalink.process import start_logging, until_stopped
+from orcalink.monitoring.logs import start_logging
+from orcalink.monitoring.settings import LogFormat
+from orcalink.process import until_stopped
 from orcalink.settings.file import SettingsFile, default_path
 from relay.errors import LinkError
 from storage.migrate import StoreError
@@ -41,6 +43,8 @@ def plain_errors() -> Iterator[None]:
         raise SystemExit(1) from None
 
 
-def run(work: Coroutine[Any, Any, None], secrets: Collection[str] = ()) -> None:
-    start_logging(secrets)
+def run(
+    work: Coroutine[Any, Any, None], secrets: Collection[str] = (), log_format: LogFormat = "text"
+) -> None:
+    start_logging(secrets, log_format)
     asyncio.run(until_stopped(work))

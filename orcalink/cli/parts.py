@@ -17,7 +17,11 @@ def up(config: Config = None) -> None:
     with settings_at(config) as file:
         gateway, host = GatewayPlan.read(file), HostPlan.read(file)
         secrets = {*gateway.secrets, *host.settings.secrets}
-        run(run_up(gateway, host, owner_of(file, gateway, host)), secrets)
+        run(
+            run_up(gateway, host, owner_of(file, gateway, host)),
+            secrets,
+            gateway.monitoring.log_format,
+        )
 
 
 @app.command()
@@ -27,7 +31,7 @@ def gateway(config: Config = None) -> None:
 
     with settings_at(config) as file:
         plan = GatewayPlan.read(file)
-        run(run_gateway(plan), plan.secrets)
+        run(run_gateway(plan), plan.secrets, plan.monitoring.log_format)
 
 
 @app.command()

@@ -1,0 +1,135 @@
+"""Cuts finished spans out of a transaction's facts: one trace for each turn.
+
+A span that has begun is a note in the store, committed with the journal's cursor, so whichever
+gateway reads its end can finish it.
+"""
+
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from gateway.facts import Advanced, Ended, Reported
+from gateway.model import Turn
+from gateway.monitoring.ids import ids_of
+from gateway.store import tables
+from gateway.store.rows import Note, Posting
+from gateway.store.transaction import Tx
+from host_agent.api import events
+from host_agent.api.events import Entry
+
+log = logging.getLogger(__name__)
+
+ROOT = "turn"
+IDENTIFIER = re.compile(r"[A-Za-z][\w-]{0,79}", re.ASCII)
+
+Attributes = dict[str, str | int]
+
+
+class Begun(BaseModel, frozen=True):
+    part: str  # tells it from the turn's other spans
+    name: str
+    start: float
+    attributes: Attributes = {}
+
+
+@dataclass(frozen=True)
+class Span:
+    turn: str
+    begun: Begun
+    end: float
+    outcome: str
+
+
+def trace(tx: Tx) -> None:
+    """A follower of the store. It adds the spans that are now finished to the facts."""
+    try:
+        tx.facts.extend([span for fact in tx.facts for span in _spans(tx, fact)])
+    except Exception:  # only the store's own trouble fails the transaction, and it still does
+        log.exception("Some spans were lost")
+
+
+def _spans(tx: Tx, fact: object) -> Iterator[Span]:
+    match fact:
+        case Reported(turn, entries) if turn.id:
+            for entry in entries:
+                yield from _on_the_host(tx, turn.id, entry)
+        case Ended():
+            for note in tables.notes.find(tx, tables.notes.keyed(_note(fact.turn.id, ""))):
+                yield _finish(tx, fact.turn.id, note, fact.at, "unfinished")
+            yield _root(tx, fact)
+        # Only a result or a request that the chat has not seen yet has the first rank.
+        case Advanced(posting) if posting.rank == 0 and posting.state != "due":
+            if turn_id := _turn_of(tx, posting):
+                part, name = f"{posting.id} {posting.revision}", f"card {posting.card.kind}"
+                begun = Begun(part=part, name=name, start=posting.changed_at)
+                yield Span(turn_id, begun, tx.now, posting.state)
+
+
+def _on_the_host(tx: Tx, turn: str, entry: Entry) -> Iterator[Span]:
+    at = entry.at or tx.now
+
+    def begin(key: str, name: str, **attributes: str) -> None:
+        begun = Begun(part=str(entry.number), name=name, start=at, attributes={**attributes})
+        tables.notes.save(tx, Note(_note(turn, key), begun.model_dump_json()))
+
+    def finish(key: str, outcome: str) -> Iterator[Span]:
+        if note := tables.notes.get(tx, _note(turn, key)):
+            yield _finish(tx, turn, note, at, outcome)
+
+    match event := entry.event:
+        case events.TurnStarted():
+            begin("run", "run")
+        case events.TurnEnded():
+            yield from finish("run", event.outcome)
+        case events.ToolCalled():
+            begin(f"call {event.call}", f"tool {_tool_name(event)}")
+        case events.ToolFinished():
+            yield from finish(f"call {event.call}", "done" if event.ok else "failed")
+        case events.ApprovalAsked():
+            begin(f"request {event.request}", "approval", action=event.action.kind)
+        case events.QuestionsAsked():
+            begin(f"request {event.request}", "question")
+        case events.RequestSettled():
+            yield from finish(f"request {event.request}", event.settlement)
+
+
+def _tool_name(called: events.ToolCalled) -> str:
+    """Some agents name a call only by a title, which is its command or its file."""
+    is_title = called.tool == re.split(r"[/\\]", called.summary)[-1]
+    return called.tool if IDENTIFIER.fullmatch(called.tool) and not is_title else "other"
+
+
+def _root(tx: Tx, ended: Ended) -> Span:
+    turn, how = ended.turn, ended.how
+    attributes: Attributes = {**ids_of(turn), "harness": _harness(tx, turn)}
+    if how.problem:
+        attributes["problem"] = how.problem.code
+    if how.usage:
+        attributes |= how.usage.model_dump(include={"input_tokens", "output_tokens"})
+    begun = Begun(part=ROOT, name=ROOT, start=turn.created_at, attributes=attributes)
+    return Span(turn.id, begun, ended.at, how.outcome)
+
+
+def _harness(tx: Tx, turn: Turn) -> str:
+    return "shell" if turn.shell else tables.sessions.one(tx, turn.session).setup.harness or ""
+
+
+def _turn_of(tx: Tx, posting: Posting) -> str | None:
+    match posting.id.split(":", 1):
+        case ["result", turn]:
+            return turn
+        case ["request", rest] if request := tables.requests.get(tx, rest.partition(":")[0]):
+            return request.turn
+    return None
+
+
+def _finish(tx: Tx, turn: str, note: Note, at: float, outcome: str) -> Span:
+    tables.notes.delete(tx, tables.notes.c.id == note.id)
+    return Span(turn, Begun.model_validate_json(note.value), at, outcome)
+
+
+def _note(turn: str, key: str) -> str:
+    return f"span {turn} {key}"

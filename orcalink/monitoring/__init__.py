@@ -1,0 +1,1 @@
+"""Logs, metrics and spans, as `[monitoring]` asks for them."""
