@@ -122,7 +122,6 @@ async def _serving(plan: GatewayPlan, opener: Opener, monitor: Monitor) -> Async
             failing = sorted([*gateway.troubles(), *(["store"] if store.database.trouble else [])])
             body = {"ok": not failing, "failing": failing}
             return web.json_response(body, status=503 if failing else 200)
-    allow_many_sockets()
 
         app.router.add_get("/healthz", health)
         listener = listening(app, plan.settings.listen, "gateway.listen")
@@ -135,6 +134,7 @@ async def _serving(plan: GatewayPlan, opener: Opener, monitor: Monitor) -> Async
 
 
 async def run_gateway(plan: GatewayPlan) -> None:
+    allow_many_sockets()
     async with open_monitor(plan.monitoring) as monitor, running_gateway(plan, monitor):
         announce("The gateway is running. To add a workstation, send /pair to the bot.")
         await asyncio.Event().wait()
