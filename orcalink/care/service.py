@@ -17,10 +17,10 @@ from orcalink.settings.file import SettingsFile
 from relay.private import write_private
 
 TABLES = {  # that each part reads
-    "up": ("gateway", "channels", "people", "host"),
-    "gateway": ("gateway", "channels", "people"),
-    "host": ("host",),
-    "relay": ("relay",),
+    "up": ("gateway", "channels", "people", "host", "monitoring"),
+    "gateway": ("gateway", "channels", "people", "monitoring"),
+    "host": ("host", "monitoring"),
+    "relay": ("relay", "monitoring"),
 }
 # A service starts with almost nothing. These say where programs, files and the network are.
 SURROUNDINGS = re.compile(

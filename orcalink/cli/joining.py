@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from orcalink.cli.common import Config, plain_errors, settings_at
-from orcalink.process import start_logging
+from orcalink.monitoring.logs import start_logging
 
 app = typer.Typer()
 project = typer.Typer(no_args_is_help=True, help="Change this workstation's projects.")
