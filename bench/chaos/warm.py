@@ -10,7 +10,6 @@ MODULES = (
     "bench.chaos.cluster",
     "bench.chaos.plants",
     "host_agent.orca.server",
-    "httpcore",
     "orcalink.cli",
     "orcalink.run_gateway",
     "orcalink.run_host",
