@@ -1,4 +1,5 @@
 import asyncio
+import sys
 
 import pytest
 from sqlalchemy import inspect
@@ -28,6 +29,13 @@ async def tables_of(opener, path, migrations):
         return set(await database.run(lambda db: inspect(db).get_table_names())) - {
             "alembic_version"
         }
+
+
+async def test_a_store_that_is_up_to_date_opens_without_alembic(tmp_path, opener, monkeypatch):
+    path, migrations = tmp_path / "a.db", add_revision(tmp_path / "m", "1")
+    await tables_of(opener, path, migrations)
+    monkeypatch.setitem(sys.modules, "alembic.script", None)
+    assert await tables_of(opener, path, migrations) == {"t1"}
 
 
 async def test_an_older_store_is_brought_up_to_date_and_a_newer_one_refused(tmp_path, opener):

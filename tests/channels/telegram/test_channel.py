@@ -1,4 +1,5 @@
 import json
+import socket
 import warnings
 
 import pytest
@@ -108,3 +109,19 @@ async def test_polls_and_rate_limits_print_no_warning(telegram, tmp_path):
             with pytest.raises(ThrottledError):
                 await channel.send(ADA, Card("Done"), "key")
     assert [each for each in printed if issubclass(each.category, PTBUserWarning)] == []
+
+
+@pytest.mark.parametrize("exempt", [False, True])
+async def test_all_proxy_is_used_unless_no_proxy_names_the_server(
+    telegram, tmp_path, monkeypatch, exempt
+):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        working, dead = telegram.url, f"http://127.0.0.1:{closed.getsockname()[1]}"
+        telegram.url, proxy = (working, dead) if exempt else (dead, working)
+        monkeypatch.setenv("http_proxy", "")
+        monkeypatch.setenv("all_proxy", proxy.removeprefix("http://"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1" if exempt else "")
+        async with running(telegram.channel(tmp_path), inlet := RecordingInlet()):
+            await inlet.healthy()
+    assert telegram.calls
