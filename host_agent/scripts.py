@@ -18,9 +18,14 @@ class Finished:
     output: str
 
 
+def bash(spawner: Spawner) -> str:
+    """The policy reads a command as Bash, and a plainer shell may split it in other places."""
+    return spawner.find("bash") or "/bin/sh"
+
+
 async def run_script(spawner: Spawner, command: str, launch: Launch) -> Finished:
     """In the launch's folder and confinement. Whatever it leaves running is ended."""
-    shell = ("cmd", "/c") if os.name == "nt" else ("/bin/sh", "-c")
+    shell = ("cmd", "/c") if os.name == "nt" else (bash(spawner), "-c")
     child = await spawner.spawn(
         [*shell, command], launch.folder, talks=False, within=launch.confinement
     )

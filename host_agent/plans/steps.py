@@ -39,7 +39,7 @@ class Step(BaseModel):
     verify: str = Field(
         "",
         max_length=500,
-        description="A shell command that exits with 0 only if the step is done. It runs in the "
+        description="A Bash command that exits with 0 only if the step is done. It runs in the "
         "project's folder of another worktree, so use relative paths. Omit it only if no command "
         "can tell: a fresh session then judges the step by `expected`",
     )

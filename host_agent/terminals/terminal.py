@@ -7,6 +7,7 @@ from contextlib import suppress
 from host_agent import reaper
 from host_agent.harnesses.protocol import Launch
 from host_agent.processes import DRAIN_SECONDS, Child, Spawner
+from host_agent.scripts import bash
 from host_agent.terminals.unread import Unread
 
 QUIET_SECONDS = 0.5
@@ -30,11 +31,10 @@ class Terminal:
 
     @classmethod
     async def start(cls, spawner: Spawner, command: str, launch: Launch) -> "Terminal":
-        shell = spawner.find("bash") or "/bin/sh"  # the policy reads a command as Bash
         master, slave = reaper.open_terminal()
         try:
             child = await spawner.adding(PLAIN).spawn_on(
-                slave, [shell, "-c", command], launch.folder, within=launch.confinement
+                slave, [bash(spawner), "-c", command], launch.folder, within=launch.confinement
             )
         except BaseException:
             os.close(master)

@@ -39,6 +39,17 @@ async def test_allow_does_not_override_the_projects_rules(resting, tmp_path):
     assert not ran.exists()
 
 
+async def test_a_check_runs_as_the_rules_have_read_it(resting, tmp_path):
+    """To Bash the first is one harmless command; a plainer shell would run `touch` as a second."""
+    resting.rule(deny="$ touch *")
+    async with resting.rig.running():
+        check = f"true &>/dev/null touch {tmp_path / 'ran'}; [[ -f price.py ]]"
+        await resting.allowed(step("a", check))
+        await resting.work()
+        await resting.reaches("ended")
+    assert not (tmp_path / "ran").exists()
+
+
 async def test_set_up_and_checks_run_in_the_sandbox(set_up, sandbox_root):
     stage, outside = set_up(sandbox_root), sandbox_root / "outside"
     stage.rule(sandbox=True, setup=f"touch {outside}; true")
