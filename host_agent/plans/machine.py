@@ -135,8 +135,10 @@ def closed(plan: Plan) -> Plan:
 def _propose(plan: Plan, steps: Sequence[Step]) -> Plan:
     plan = plan.but(proposed=ordered(steps))
     unknown = {step.verify for step in plan.proposed} - {"", *plan.allowed}
-    # A check that goes away changes what "passed" means just as much as a new one.
-    if not plan.steps or plan.wish or unknown or plan.proposal().dropped:
+    change = plan.proposal()
+    # A check that goes away changes what "passed" means just as much as a new one. So does a new
+    # last step, whose work would come after every check that a person has seen in its place.
+    if not plan.steps or plan.wish or unknown or change.dropped or change.steps[-1].new:
         return plan.but(phase="approving")
     return _adopt(plan)
 

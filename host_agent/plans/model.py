@@ -1,5 +1,6 @@
 """All that is known of a plan, and what the chat is shown of it. Pure."""
 
+from collections import Counter
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict
@@ -78,14 +79,16 @@ class Plan(BaseModel):
 
     def proposal(self) -> Proposal:
         coming = self.left_of(self.proposed)
-        before, after = ({step.check for step in each} for each in (self.pending, coming))
+        before, after = (Counter(step.check for step in each) for each in (self.pending, coming))
+        fewer = before - after  # many steps may share one command, and each has to keep it
+        dropped = {step.check: step for step in self.pending if step.check in fewer}
         return Proposal(
             goal=self.goal,
             steps=tuple(
                 _planned(s, new=bool(self.steps) and s.check not in before) for s in coming
             ),
             changed=bool(self.steps),
-            dropped=tuple(_planned(step) for step in self.pending if step.check not in after),
+            dropped=tuple(map(_planned, dropped.values())),
         )
 
     def view(self) -> PlanView:

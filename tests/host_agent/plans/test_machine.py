@@ -113,6 +113,27 @@ def test_a_check_that_is_added_changed_or_dropped_needs_a_new_allow(again, new, 
     assert machine.continued(machine.denied(plan, "No")).phase == "approving"
 
 
+@pytest.mark.parametrize(
+    "again",
+    [
+        [step("a", "", "b")],  # its command is still another step's
+        [step("a", "pytest"), step("z", "", "b")],  # the work could move behind the last check
+        [step("a", "pytest"), step("z", "true", "b")],  # or behind a weak one that has passed
+    ],
+)
+def test_a_new_plan_cannot_move_work_out_from_under_its_check(again):
+    given = step("first", "true"), step("a", "pytest"), step("b", "pytest")
+    plan = fails_for_good(passes(running(*given)))
+    assert machine.submitted(plan, steps(*again)).phase == "approving"
+
+
+def test_a_new_plan_may_put_judged_steps_before_a_check_but_not_in_its_place():
+    plan = fails_for_good(running(step("a", "pytest"), step("b", "pytest")))
+    assert machine.submitted(plan, steps(step("x", ""), step("a", "pytest"))).phase == "working"
+    plan = machine.submitted(plan, steps(step("a", "")))
+    assert plan.phase == "approving" and len(plan.proposal().dropped) == 1
+
+
 def test_when_new_plans_run_out_a_person_is_asked_and_their_word_renews_them():
     plan = running(step("a"))
     for _ in range(REPLANS):
