@@ -73,7 +73,7 @@ def _final_card(words: Words, plan: PlanView, where: str) -> Card:
     whole = _passed(plan) == len(plan.steps)
     body: list[Block] = [_goal(plan), *_checklist(words, plan)]
     discard = Button(words("review.discard"), "discard", "danger")
-    buttons: tuple[tuple[Button, ...], ...] = () if whole else ((discard,),)
+    buttons: tuple[tuple[Button, ...], ...] = ((discard,),)
     if plan.changes.files:
         body += summary(words, TurnEnded(outcome="done", changes=plan.changes))
         body.append(plain(words("plan.waits_on", branch=plan.branch)))

@@ -93,8 +93,10 @@ class Chores:
             return partial(machine.failed, observation=self._store.redactor.text(broken.text))
         if command := plan.current.verify:
             await self._permit(command, observed, launch)
-            failure = await self._run("verify", command, observed, launch)
-            await checkpoints.restore(worktree, plan, commit)  # what it wrote is not the work
+            try:
+                failure = await self._run("verify", command, observed, launch)
+            finally:  # what it wrote is not the work, even if it was stopped
+                await checkpoints.restore(worktree, plan, commit)
             if failure:
                 return partial(machine.failed, observation=failure)
         changes = await patches.changes(worktree, plan.base, commit)

@@ -40,9 +40,9 @@ class Drafting(Observer):
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         plan = await self._store.run(records.get, self.observed.session.plan)
-        # The plan's own card follows, and says it all.
-        says_nothing = ended.outcome == "done" and not ended.answer.strip()
-        return ended.model_copy(update={"silent": True}) if says_nothing and plan.base else ended
+        if plan.phase != "drafting" and ended.outcome == "done" and not ended.answer.strip():
+            return ended.model_copy(update={"silent": True})  # the plan's own card says it all
+        return ended
 
 
 class Executing(Observer):

@@ -49,7 +49,7 @@ class Site:
             await self._store.run(turns.note, turn, Noticed(problem=left_out))
 
     async def clear(self, plan: Plan) -> None:
-        """Leaves the worktree at the last checkpoint, or removes it if nothing was done in it."""
+        """Leaves the worktree at the last checkpoint, or removes it if nothing has run in it."""
         await at_rest(self._store, plan.judge)
         await at_rest(self._store, plan.workshop)
         session = await self._store.run(sessions.get, plan.workshop)
@@ -57,7 +57,7 @@ class Site:
         worktree = await self._worktrees.open(project, plan.branch, None)
         async with self._occupancy.vacant(worktree):
             await checkpoints.roll_back(worktree, plan)
-            if not plan.steps or not (plan.pending or plan.changes.files):
+            if not plan.steps:
                 loss = await self._worktrees.discard(project, worktree, plan.branch, "")
                 assert loss, "no loss has an empty fingerprint"
                 await self._worktrees.discard(project, worktree, plan.branch, loss.fingerprint)

@@ -9,6 +9,7 @@ from host_agent.api.values import Setup
 from tests.host_agent.plans.stage import EDIT, step
 from tests.host_agent.review.repository import counts
 from tests.host_agent.teams.puppets import Refused
+from tests.support.waiting import until
 
 
 async def test_steps_are_checked_repaired_judged_and_committed_then_merged(resting):
@@ -151,6 +152,32 @@ async def test_stop_keeps_the_work_and_end_keeps_only_what_passed(stage):
     plan = await stage.reaches("ended")
     assert await rig.refusal(review.Merge, session=plan.workshop) is None
     assert (rig.read("a.txt"), rig.read("half.txt")) == ("a", None)
+
+
+async def test_what_a_stopped_check_wrote_is_not_taken_for_work(stage, tmp_path):
+    once = tmp_path / "once"
+    await stage.allowed(step("a", f"test -e {once} || {{ touch litter {once}; sleep 300; }}"))
+    await stage.work({"a.txt": "a"})
+    await until("the check", once.exists)
+    assert await stage.rig.refusal(api.StopPlan) is None
+    await stage.go_on()
+    assert counts((await stage.reaches("ended")).changes) == {"a.txt": (1, 0)}
+
+
+async def test_work_that_git_ignores_outlasts_the_plan(stage):
+    stage.repo.commit({".gitignore": "dist/\n"})
+    await stage.allowed(step("a", "test -f dist/report"))
+    worker = await stage.work({"dist/report": "An hour's work"})
+    await stage.reaches("ended")
+    assert (worker.launch.folder / "dist/report").exists()
+
+
+async def test_a_drafter_who_answers_a_revision_with_nothing_is_reported(stage):
+    await stage.submit(await stage.draft(), step("a"))
+    await stage.asked()
+    assert await stage.rig.refusal(api.RevisePlan, text="Shorter") is None
+    (await stage.turn("drafter")).end()
+    assert (await stage.rig.sees(TurnEnded, count=3)).problem.code == "empty_answer"
 
 
 async def test_what_cannot_become_a_plan_is_refused_before_any_drafting(resting, tmp_path):
