@@ -1,11 +1,10 @@
-"""What every long-running command needs: a folder of its own, a listener, logs and a clean stop."""
+"""What every long-running command needs: a folder of its own, a listener and a clean stop."""
 
 import asyncio
 import contextlib
-import logging
 import signal
 import sys
-from collections.abc import AsyncIterator, Collection, Coroutine, Iterator
+from collections.abc import AsyncIterator, Coroutine, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from filelock import FileLock, Timeout
 
 from orcalink.errors import StartError
 from orcalink.settings.tables import host_and_port
-from storage.migrate import StoreError
 
 SHORTEST_SECRET = 8  # masking anything shorter would garble ordinary text
 MANY_SOCKETS = 10_240
@@ -68,38 +66,6 @@ async def listening(app: web.Application, listen: str, key: str) -> AsyncIterato
         yield
     finally:
         await runner.cleanup()
-
-
-class _Masking(logging.Formatter):
-    def __init__(self, secrets: Collection[str]) -> None:
-        super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
-        self._secrets = secrets
-
-    def format(self, record: logging.LogRecord) -> str:
-        line = super().format(record)
-        for secret in self._secrets:
-            line = line.replace(secret, "[secret]")
-        return line
-
-
-def _without_traceback(record: logging.LogRecord) -> bool:
-    """A store's trouble surfaces wherever it is used, and its own words say all there is to say."""
-    error = record.exc_info[1] if record.exc_info else None
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error, StoreError):
-        record.msg, record.args, record.exc_info = "%s: %s", (record.getMessage(), error), None
-    return True
-
-
-def start_logging(secrets: Collection[str]) -> None:
-    """Libraries log only warnings: at INFO, some print addresses that hold tokens."""
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Masking(secrets))
-    handler.addFilter(_without_traceback)
-    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    for package in ("channels", "gateway", "host_agent", "orcalink", "relay", "storage"):
-        logging.getLogger(package).setLevel(logging.INFO)
 
 
 async def until_stopped(work: Coroutine[Any, Any, None]) -> None:

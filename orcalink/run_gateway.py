@@ -73,21 +73,22 @@ async def running_gateway(
 ) -> AsyncIterator[Gateway]:
     """Waits until it is the active one. After losing its database, it goes on as a new one."""
     first: asyncio.Future[Gateway] = asyncio.get_running_loop().create_future()
-    active: set[Gateway] = set()
+    active = False
 
     async def serve(opener: Opener) -> None:
+        nonlocal active
         async with _serving(plan, opener, monitor) as gateway:
             if not first.done():
                 first.set_result(gateway)
-            active.add(gateway)
+            active = True
             try:
                 await gateway.run(with_own_host=with_own_host)
             finally:
-                active.clear()
+                active = False
 
     with (
         claim(plan.folder),
-        monitor.gauge("gateway_active", "0 on a standby.", lambda: len(active)),
+        monitor.gauge("gateway_active", "0 on a standby.", lambda: active),
     ):
         async with asyncio.TaskGroup() as tasks:
             running = tasks.create_task(_on_its_database(plan, serve))

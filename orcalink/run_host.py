@@ -2,16 +2,21 @@
 
 import asyncio
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from host_agent.agent import Host, open_host
 from host_agent.api.values import Introduction, Welcome
 from host_agent.errors import HostError
+from host_agent.observers import Observed, Observer
 from host_agent.settings import HostSettings
 from orcalink.errands import Errand, HostState, answer_errands
 from orcalink.errors import StartError
+from orcalink.monitoring.host import Onlooker
+from orcalink.monitoring.monitor import UNMONITORED, Monitor, open_monitor
+from orcalink.monitoring.settings import MonitoringSettings
 from orcalink.process import announce, claim
 from orcalink.settings import tables
 from orcalink.settings.file import SettingsFile
@@ -34,12 +39,14 @@ class HostPlan:
     settings: HostSettings
     hidden_variables: Collection[str]
     settings_file: Path
+    monitoring: MonitoringSettings
 
     @classmethod
     def read(cls, file: SettingsFile) -> "HostPlan":
         settings = file.load(HostSettings, "host").anchored(file.path.parent, Path.cwd())
-        hidden = file.variables("gateway", "relay", "channels") - {"HOME", "USER", "PATH"}
-        return cls(tables.data_dir(file) / "host", settings, hidden, file.path)
+        ours = file.variables("gateway", "relay", "channels", "monitoring")
+        hidden, monitoring = ours - {"HOME", "USER", "PATH"}, MonitoringSettings.read(file)
+        return cls(tables.data_dir(file) / "host", settings, hidden, file.path, monitoring)
 
     @property
     def identity(self) -> Identity:
@@ -68,6 +75,9 @@ class Attendant:
         self._host = host
         self._link: Link | None = None
 
+    def linked(self) -> bool:
+        return self._link is not None and not self._link.closed
+
     async def on_link(self, link: Link) -> None:
         self._link = link
         await self._host.on_link(link)
@@ -77,7 +87,7 @@ class Attendant:
             refusal=await self._reload() if errand == "reload" else "",
             settings_file=self._file,
             projects={name: project.path for name, project in self._settings.projects.items()},
-            linked=self._link is not None and not self._link.closed,
+            linked=self.linked(),
         )
 
     async def _reload(self) -> str:
@@ -97,7 +107,13 @@ async def join(plan: HostPlan, invite: Invite) -> Pairing:
 
 
 async def serve(
-    plan: HostPlan, pairing: Pairing, secrets: Collection[str] = (), *, quiet: bool = False
+    plan: HostPlan,
+    pairing: Pairing,
+    secrets: Collection[str] = (),
+    *,
+    quiet: bool = False,
+    monitor: Monitor = UNMONITORED,
+    onlookers: Sequence[Callable[[Observed], Observer]] = (),
 ) -> None:
     async with open_host(
         plan.settings,
@@ -106,6 +122,7 @@ async def serve(
         environment=plan.environment(secrets),
         private=[plan.folder.with_name("gateway"), plan.settings_file],
         secrets=[*secrets, pairing.credential],
+        onlookers=onlookers,
     ) as host:
         if not quiet:
             for name, project in plan.settings.projects.items():
@@ -122,7 +139,8 @@ async def serve(
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(answer_errands(plan.folder, attendant.run))
             tasks.create_task(host.watch())
-            await spoke.run()
+            with monitor.gauge("host_linked", "1 while linked to the gateway.", attendant.linked):
+                await spoke.run()
 
 
 async def run_host(plan: HostPlan) -> None:
@@ -132,4 +150,7 @@ async def run_host(plan: HostPlan) -> None:
                 "This workstation is not paired. Send /pair to the bot, and run the line it gives."
             )
             raise StartError(why)
-        await serve(plan, Pairing.load(plan.pairing_file))
+        pairing, running = Pairing.load(plan.pairing_file), set[str]()
+        async with open_monitor(plan.monitoring) as monitor:
+            with monitor.gauge("host_turns_running", "Turns that run here.", lambda: len(running)):
+                await serve(plan, pairing, monitor=monitor, onlookers=[partial(Onlooker, running)])

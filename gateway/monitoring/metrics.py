@@ -79,7 +79,7 @@ class GatewayMetrics:
 
 def _stored(tx: Tx, channels: Collection[str]) -> list[Metric]:
     turns, requests, hosts = tables.turns, tables.requests, tables.hosts
-    phases = {phase: turns.count(tx, turns.c.phase == phase) for phase in UNFINISHED}
+    phases = {str(phase): turns.count(tx, turns.c.phase == phase) for phase in UNFINISHED}
     unfinished = select(turns.c.id).where(turns.c.phase.in_(UNFINISHED))
     waiting = requests.count(tx, requests.c.turn.in_(unfinished), requests.c.settled.is_(None))
     presence = {

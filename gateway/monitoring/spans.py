@@ -43,6 +43,18 @@ class Span:
     outcome: str
 
 
+@dataclass(frozen=True)
+class _Begins:
+    key: str
+    name: str
+
+
+@dataclass(frozen=True)
+class _Ends:
+    key: str
+    outcome: str
+
+
 def trace(tx: Tx) -> None:
     """A follower of the store. It adds the spans that are now finished to the facts."""
     try:
@@ -70,30 +82,31 @@ def _spans(tx: Tx, fact: object) -> Iterator[Span]:
 
 def _on_the_host(tx: Tx, turn: str, entry: Entry) -> Iterator[Span]:
     at = entry.at or tx.now
-
-    def begin(key: str, name: str, **attributes: str) -> None:
-        begun = Begun(part=str(entry.number), name=name, start=at, attributes={**attributes})
-        tables.notes.save(tx, Note(_note(turn, key), begun.model_dump_json()))
-
-    def finish(key: str, outcome: str) -> Iterator[Span]:
-        if note := tables.notes.get(tx, _note(turn, key)):
+    match _edge(entry.event):
+        case _Begins(key, name):
+            begun = Begun(part=str(entry.number), name=name, start=at)
+            tables.notes.save(tx, Note(_note(turn, key), begun.model_dump_json()))
+        case _Ends(key, outcome) if note := tables.notes.get(tx, _note(turn, key)):
             yield _finish(tx, turn, note, at, outcome)
 
-    match event := entry.event:
+
+def _edge(event: object) -> _Begins | _Ends | None:
+    match event:
         case events.TurnStarted():
-            begin("run", "run")
+            return _Begins("run", "run")
         case events.TurnEnded():
-            yield from finish("run", event.outcome)
+            return _Ends("run", event.outcome)
         case events.ToolCalled():
-            begin(f"call {event.call}", f"tool {_tool_name(event)}")
+            return _Begins(f"call {event.call}", f"tool {_tool_name(event)}")
         case events.ToolFinished():
-            yield from finish(f"call {event.call}", "done" if event.ok else "failed")
+            return _Ends(f"call {event.call}", "done" if event.ok else "failed")
         case events.ApprovalAsked():
-            begin(f"request {event.request}", "approval", action=event.action.kind)
+            return _Begins(f"request {event.request}", f"approval {event.action.kind}")
         case events.QuestionsAsked():
-            begin(f"request {event.request}", "question")
+            return _Begins(f"request {event.request}", "question")
         case events.RequestSettled():
-            yield from finish(f"request {event.request}", event.settlement)
+            return _Ends(f"request {event.request}", event.settlement)
+    return None
 
 
 def _tool_name(called: events.ToolCalled) -> str:

@@ -37,12 +37,13 @@ def gateway(config: Config = None) -> None:
 @app.command()
 def relay(config: Config = None) -> None:
     """Run a separate relay."""
+    from orcalink.monitoring.settings import MonitoringSettings
     from orcalink.run_relay import run_relay
     from orcalink.settings.tables import RelaySettings, secrets_in
 
     with settings_at(config) as file:
-        settings = file.load(RelaySettings, "relay")
-        run(run_relay(settings), set(secrets_in(settings)))
+        settings, monitoring = file.load(RelaySettings, "relay"), MonitoringSettings.read(file)
+        run(run_relay(settings, monitoring), set(secrets_in(settings)), monitoring.log_format)
 
 
 @app.command()
@@ -52,4 +53,4 @@ def host(config: Config = None) -> None:
 
     with settings_at(config) as file:
         plan = HostPlan.read(file)
-        run(run_host(plan), plan.settings.secrets)
+        run(run_host(plan), plan.settings.secrets, plan.monitoring.log_format)
