@@ -22,7 +22,6 @@ from host_agent.store import sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
-from host_agent.teams.model import HOST
 
 WORKSHOP, JUDGE = "plan", "judge"  # the labels of a plan's sessions
 
@@ -113,7 +112,7 @@ class Driver:
             id=uuid.uuid4().hex,
             session=session,
             text=text,
-            sender="" if session == plan.home else HOST,
+            sender="" if session == plan.home else WORKSHOP,
             origin="resume" if resuming else "prompt",
             cap=lowest(cap, "plan" if self._is_gated(record) else "ask") if reads else cap,
             **plan.actor.model_dump(),

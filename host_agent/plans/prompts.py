@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from host_agent.envelope import envelope
 from host_agent.plans.model import REPAIRS, Plan
 from host_agent.plans.steps import Step
-from host_agent.teams.post import envelope
 
 LONGEST_GOAL = 200  # characters, in a lesson
 LONGEST_FAILURE = 800

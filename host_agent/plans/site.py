@@ -6,6 +6,7 @@ from host_agent.errors import ProblemError
 from host_agent.plans import checkpoints, records
 from host_agent.plans.driver import WORKSHOP
 from host_agent.plans.model import Plan
+from host_agent.resting import at_rest
 from host_agent.review import patches
 from host_agent.review import records as recordings
 from host_agent.review.placement import starting_point
@@ -14,7 +15,6 @@ from host_agent.store import sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
-from host_agent.teams.roster import at_rest
 
 
 class Site:

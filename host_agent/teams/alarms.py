@@ -5,11 +5,12 @@ import time
 from contextlib import suppress
 
 from host_agent.api.events import TurnEnded
+from host_agent.envelope import envelope
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.teams import records
 from host_agent.teams.model import HOST, Team
-from host_agent.teams.post import Post, envelope, hold
+from host_agent.teams.post import Post, hold
 
 PAUSES = (60, 600, 3600)  # seconds; after the last, a person has to write
 AGAIN = envelope(

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from host_agent.api.events import TurnEnded
+from host_agent.envelope import envelope
 from host_agent.errors import ProblemError
 from host_agent.harnesses.protocol import Input, Launch
 from host_agent.observers import Observed, Observer
@@ -13,7 +14,6 @@ from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.teams import records
 from host_agent.teams.model import HUMAN
-from host_agent.teams.post import envelope
 from host_agent.teams.scripts import failure_of
 
 LEADING = """\

@@ -1,6 +1,7 @@
 """What a team's agents share: messages with speech acts, a board, tasks and memories."""
 
 from host_agent.api.team import HumanNeeded
+from host_agent.envelope import envelope
 from host_agent.errors import ProblemError
 from host_agent.orca.tools import ToolError
 from host_agent.store import turns
@@ -19,7 +20,7 @@ from host_agent.teams.model import (
     Worker,
     new_id,
 )
-from host_agent.teams.post import Post, envelope
+from host_agent.teams.post import Post
 
 MOST_HOPS = 12
 MOST_TASKS = 200

@@ -136,10 +136,3 @@ def hold(tx: Transaction, team_id: str, cap: Mode, text: str) -> None:
     team = records.team(tx, team_id)
     unread = f"{team.unread}\n\n{text}".strip()[-LONGEST_UNREAD:]
     records.change_team(tx, team_id, unread=unread, unread_cap=lowest(team.unread_cap, cap))
-
-
-def envelope(tag: str, body: str, **facts: object) -> str:
-    """An agent's words for another agent, which cannot close the tag and speak as someone else."""
-    attributes = "".join(f' {name}="{value}"' for name, value in facts.items() if value)
-    inside = body.replace(f"</{tag}", f"<\\/{tag}")
-    return f"<{tag}{attributes}>\n{inside}\n</{tag}>"

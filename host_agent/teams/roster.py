@@ -1,10 +1,8 @@
 """How a team stands, for its lead and for the chat."""
 
-import asyncio
-from contextlib import suppress
 from typing import Any, Literal
 
-from host_agent.api.events import TurnEnded
+from host_agent import resting
 from host_agent.api.team import TeamChanged, TeamView, WorkerShown, WorkerState, WorkerView
 from host_agent.spending.ledger import usage_of
 from host_agent.store import sessions, turns
@@ -15,7 +13,6 @@ from host_agent.teams.model import Worker, plus
 
 OUTPUT_SHOWN = 2500  # characters
 GOAL_SHOWN = 300
-PATIENCE = 30  # seconds, for a turn that is about to end
 
 
 def queue_of(tx: Transaction, session: str) -> list[TurnRecord]:
@@ -100,18 +97,7 @@ def conclude(tx: Transaction, team_id: str) -> None:
 
 
 async def at_rest(store: Store, session: str) -> None:
-    """Waits a little for a session to have no turn left. It may still have one afterwards."""
-    ended = asyncio.Event()
-
-    def hear(event: object) -> None:
-        if isinstance(event, TurnEnded | TeamChanged):
-            ended.set()
-
-    with store.listening(hear), suppress(TimeoutError):
-        async with asyncio.timeout(PATIENCE):
-            while await store.run(_may_end_soon, session):
-                await ended.wait()
-                ended.clear()
+    await resting.at_rest(store, session, _may_end_soon)
 
 
 def _may_end_soon(tx: Transaction, session: str) -> bool:

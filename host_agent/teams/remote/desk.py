@@ -8,6 +8,7 @@ from host_agent.api.events import Event, FeatureEvent, Noticed, ToolCalled, Turn
 from host_agent.api.team import Presence
 from host_agent.api.values import Problem
 from host_agent.api.visits import Assignment, Called, Charter, News, Sync
+from host_agent.envelope import envelope
 from host_agent.guard.breaker import Level
 from host_agent.orca.tools import ToolError
 from host_agent.policy import lowest
@@ -20,7 +21,7 @@ from host_agent.teams import catalogue, records, roster
 from host_agent.teams.follower import follow
 from host_agent.teams.members import Members
 from host_agent.teams.model import HOST
-from host_agent.teams.post import Post, envelope
+from host_agent.teams.post import Post
 from host_agent.teams.remote.names import our_turn
 
 STRANDED = """\
@@ -126,6 +127,8 @@ class Desk:
             return turn if turn.session == worker else None
         if not (isinstance(news.event, TurnStarted) and name.startswith(f"{worker}~")):
             return None
+        if any(each.origin == "agent" for each in roster.under_way(tx, worker)):
+            return None  # an agent takes one turn at a time
         team = records.team(tx, records.worker(tx, worker).team)
         # Nobody prompted it, as when a background task reports.
         turn = TurnRecord(id=name, session=worker, state="running", origin="agent", cap=team.cap)
