@@ -34,7 +34,7 @@ def project(tx: Tx, host_id: str, entries: Sequence[Entry]) -> int:
             bare = events.TurnEnded(outcome=ended.outcome, answer=ended.answer, verbatim=True)
             _attempt(tx, host, last.model_copy(update={"event": bare}))
         host = replace(host, cursor=last.number)
-    tables.hosts.change(tx, tables.hosts.c.id == host.id, cursor=host.cursor)
+    tables.hosts.amend(tx, host.id, cursor=host.cursor)
     return host.cursor
 
 

@@ -5,7 +5,7 @@ import time
 
 from gateway.store.transaction import Store
 
-A_SECOND = 30  # about as many edits as a platform takes
+A_SECOND = 20  # as many as Telegram's rate limit leaves for edits of progress cards
 
 
 class Trickle:

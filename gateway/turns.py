@@ -104,7 +104,7 @@ def end(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
 def withdraw(tx: Tx, turn: Turn) -> None:
     """Cancel a prompt that its host has not confirmed."""
     end(tx, turn, TurnEnded(outcome="stopped"))
-    turns.change(tx, turns.c.id == turn.id, phase="withdrawn")
+    turns.amend(tx, turn.id, phase="withdrawn")
 
 
 def hold(tx: Tx, turn: Turn) -> None:

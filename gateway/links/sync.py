@@ -56,7 +56,7 @@ def end_forgotten(tx: Tx, turn_ids: tuple[str, ...]) -> None:
 
 def mark(tx: Tx, /, host_id: str, **presence: object) -> None:
     """Record whether a workstation can be reached, and show it on its turns' cards."""
-    tables.hosts.change(tx, tables.hosts.c.id == host_id, **presence)
+    tables.hosts.amend(tx, host_id, **presence)
     tx.wake(roster.PresenceChanged())
     turns.refresh(tx, tables.turns.c.host == host_id)
     if presence.get("online"):

@@ -104,6 +104,9 @@ class Records(Generic[T]):
             tx.db.execute(self._insert, values)
         return record
 
+    def amend(self, tx: Tx, key: str, /, **values: object) -> None:
+        tx.db.execute(self._update_one, values | {"wanted": key})
+
     def change(self, tx: Tx, *where: Condition, **values: object) -> int:
         return tx.db.execute(self._table.update().where(*where).values(values)).rowcount
 
