@@ -58,6 +58,10 @@ class GatewayPlan:
     def sqlite(self) -> Path:
         return self.folder / "gateway.db"
 
+    def users_of(self, channel: str) -> list[str]:
+        accounts = (each.partition(":") for one in self.people.values() for each in one.accounts)
+        return [user for name, _, user in accounts if name == channel]
+
     def refuse_unmoved(self) -> None:
         """Starting on an empty database would seem to lose every workstation and session."""
         if self.sqlite.exists():
@@ -136,9 +140,17 @@ async def _serving(plan: GatewayPlan, opener: Opener, monitor: Monitor) -> Async
 
 async def run_gateway(plan: GatewayPlan) -> None:
     allow_many_sockets()
+    announce_unused_channels(plan)
     async with open_monitor(plan.monitoring) as monitor, running_gateway(plan, monitor):
         announce("The gateway is running. To add a workstation, send /pair to the bot.")
         await asyncio.Event().wait()
+
+
+def announce_unused_channels(plan: GatewayPlan) -> None:
+    for name in plan.channels:
+        if not plan.users_of(name):
+            fix = "Write to the bot, and add the id it gives to [people]."
+            announce(f"Nobody can use {name} yet. {fix}")
 
 
 def _relay(settings: GatewaySettings, app: web.Application) -> RelayAccess:
@@ -158,11 +170,5 @@ def _channel(plan: GatewayPlan, name: str, opener: Opener) -> Channel:
     folder = plan.folder / "channels" / name
     for each in (folder.parent, folder):
         each.mkdir(mode=0o700, exist_ok=True)
-    accounts = (each.partition(":") for one in plan.people.values() for each in one.accounts)
-    users = [user for channel, _, user in accounts if channel == name]
-    if not users:
-        announce(
-            f"Nobody can use {name} yet. Write to the bot, and add the id it gives to [people]."
-        )
-    choice = plan.channels[name]
+    choice, users = plan.channels[name], plan.users_of(name)
     return choice.kind.create(choice.settings, Surroundings(name, folder, users, announce, opener))

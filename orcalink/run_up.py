@@ -2,7 +2,7 @@
 
 from orcalink.monitoring.monitor import open_monitor
 from orcalink.process import claim
-from orcalink.run_gateway import GatewayPlan, running_gateway
+from orcalink.run_gateway import GatewayPlan, announce_unused_channels, running_gateway
 from orcalink.run_host import HostPlan, join, serve
 from orcalink.settings.file import SettingsFile
 
@@ -18,6 +18,7 @@ def owner_of(file: SettingsFile, gateway: GatewayPlan, host: HostPlan) -> str:
 
 async def run_up(gateway: GatewayPlan, host: HostPlan, owner: str) -> None:
     with claim(host.folder):
+        announce_unused_channels(gateway)
         async with (
             open_monitor(gateway.monitoring) as monitor,
             running_gateway(gateway, monitor, with_own_host=True) as running,
