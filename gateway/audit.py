@@ -54,7 +54,7 @@ def record_tool(tx: Tx, turn: Turn, event: ToolCalled | ToolFinished) -> None:
         session = tables.sessions.one(tx, turn.session)
         record(tx, turn.person, turn.place, "tried", f"{event.tool} {event.summary}", session, key)
     elif event.ok:
-        tables.audit.change(tx, tables.audit.c.id == key, action="ran")
+        tables.audit.amend(tx, key, action="ran")
 
 
 def _flat(name: str, value: object) -> str:

@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from host_agent import announcing, attach, deciding, orders, queries
+from host_agent import attach, deciding, orders, queries
+from host_agent.announcing import Announcer
 from host_agent.api import invokes as api
 from host_agent.api.attach import Attach, ListPast
 from host_agent.api.files import FetchPath
@@ -163,6 +164,8 @@ async def open_host(
         await stack.enter_async_context(plans.running())
         await stack.enter_async_context(teams.attending())
         table = InvokeTable(store, rights.authorise)
+        announcer = Announcer(store)
+        table.query(api.ReadJournal, announcer.read)
         _serve_sessions(table, store, rights, awake, peers)
         table.lookup(FetchPath, sharing.fetch)
         review.serve(table)
@@ -175,7 +178,7 @@ async def open_host(
         table.live(Introduce, peers.introduce)
         files = file_handlers(blobs, LARGEST_FILE)
         peers.serve_files(files)
-        announce, reload = partial(announcing.announce, store), partial(_reload, store, rights)
+        announce, reload = announcer.announce, partial(_reload, store, rights)
         with store.patiently():  # neither a start nor a stop waits for the disk
             yield Host(table.handlers | files, announce, peers.mesh, banner, reload, store.watch)
 
@@ -185,7 +188,6 @@ def _serve_sessions(
 ) -> None:
     offer = rights.offer
     table.query(api.Hello, partial(queries.hello, rights))
-    table.query(api.ReadJournal, queries.read_journal)
     table.order(api.Prompt, partial(orders.prompt, rights, awake))
     table.order(api.Reword, orders.reword)
     table.order(api.Stop, partial(orders.stop, rights, awake))

@@ -3,9 +3,10 @@
 import asyncio
 from contextlib import suppress
 
+from host_agent import queries
 from host_agent.api import invokes as api
 from host_agent.api.events import Progress, TurnStarted
-from host_agent.store.transaction import Store
+from host_agent.store.transaction import Store, Transaction
 from relay.errors import LinkError
 from relay.link import Link
 
@@ -15,27 +16,42 @@ RETRY_SECONDS = 1
 START_SECONDS = 0.25
 
 
-async def announce(store: Store, link: Link) -> None:
-    grew, beyond_starts, pressing = asyncio.Event(), asyncio.Event(), False
+class Announcer:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._unread = False  # progress was announced, and the journal not read since
 
-    def hear(event: object = None) -> None:
-        nonlocal pressing
-        pressing |= not isinstance(event, Progress)
-        grew.set()
-        if not isinstance(event, TurnStarted):
-            beyond_starts.set()
+    def read(self, tx: Transaction, invoke: api.ReadJournal) -> api.Entries:
+        tx.after(self._note_read)  # which keeps its place among the events
+        return queries.read_journal(tx, invoke)
 
-    hear()
-    with store.listening(hear):
-        while await grew.wait():
-            with suppress(TimeoutError):
-                async with asyncio.timeout(START_SECONDS):
-                    await beyond_starts.wait()
-            grew.clear()
-            beyond_starts.clear()
-            body, pressing = b"" if pressing else api.ONLY_PROGRESS, False
-            try:
-                await link.push(api.JOURNAL_GREW, body)
-            except LinkError:  # congested; had it closed, this task would be cancelled
-                hear()
-                await asyncio.sleep(RETRY_SECONDS)
+    async def announce(self, link: Link) -> None:
+        grew, beyond_starts, pressing = asyncio.Event(), asyncio.Event(), False
+
+        def hear(event: object = None) -> None:
+            nonlocal pressing
+            if isinstance(event, Progress) and self._unread:
+                return  # the gateway knows, and will get this too when it comes
+            self._unread |= isinstance(event, Progress)
+            pressing |= not isinstance(event, Progress)
+            grew.set()
+            if not isinstance(event, TurnStarted):
+                beyond_starts.set()
+
+        hear()
+        with self._store.listening(hear):
+            while await grew.wait():
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(START_SECONDS):
+                        await beyond_starts.wait()
+                grew.clear()
+                beyond_starts.clear()
+                body, pressing = b"" if pressing else api.ONLY_PROGRESS, False
+                try:
+                    await link.push(api.JOURNAL_GREW, body)
+                except LinkError:  # congested; had it closed, this task would be cancelled
+                    hear()
+                    await asyncio.sleep(RETRY_SECONDS)
+
+    def _note_read(self) -> None:
+        self._unread = False

@@ -151,7 +151,7 @@ async def test_a_link_hears_that_the_journal_grew(host):
     pushes = []
 
     class Link:
-        async def push(self, name):
+        async def push(self, name, _body):
             pushes.append(name)
 
     listening = asyncio.create_task(host.host.on_link(Link()))
