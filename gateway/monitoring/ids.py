@@ -10,7 +10,7 @@ def trace_id(turn: str) -> int:
 
 
 def span_id(turn: str, part: str) -> int:
-    return int.from_bytes(hashlib.sha256(f"{turn} {part}".encode()).digest()[:8])
+    return int.from_bytes(hashlib.sha256(f"{turn} {part}".encode(errors="replace")).digest()[:8])
 
 
 def ids_of(turn: Turn) -> dict[str, str]:

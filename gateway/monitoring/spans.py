@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from gateway.facts import Advanced, Ended, Reported
 from gateway.model import Turn
-from gateway.monitoring.ids import ids_of
+from gateway.monitoring.ids import ids_of, span_id
 from gateway.store import tables
 from gateway.store.rows import Note, Posting
 from gateway.store.transaction import Tx
@@ -58,8 +58,9 @@ class _Ends:
 def trace(tx: Tx) -> None:
     """A follower of the store. It adds the spans that are now finished to the facts."""
     try:
-        tx.facts.extend([span for fact in tx.facts for span in _spans(tx, fact)])
-    except Exception:  # only the store's own trouble fails the transaction, and it still does
+        with tx.db.begin_nested():
+            tx.facts.extend([span for fact in tx.facts for span in _spans(tx, fact)])
+    except Exception:  # if it is the store's own trouble, the transaction fails all the same
         log.exception("Some spans were lost")
 
 
@@ -69,7 +70,7 @@ def _spans(tx: Tx, fact: object) -> Iterator[Span]:
             for entry in entries:
                 yield from _on_the_host(tx, turn.id, entry)
         case Ended():
-            for note in tables.notes.find(tx, tables.notes.keyed(_note(fact.turn.id, ""))):
+            for note in tables.notes.find(tx, tables.notes.keyed(_notes_of(fact.turn.id))):
                 yield _finish(tx, fact.turn.id, note, fact.at, "unfinished")
             yield _root(tx, fact)
         # Only a result or a request that the chat has not seen yet has the first rank.
@@ -144,5 +145,10 @@ def _finish(tx: Tx, turn: str, note: Note, at: float, outcome: str) -> Span:
     return Span(turn, Begun.model_validate_json(note.value), at, outcome)
 
 
+def _notes_of(turn: str) -> str:
+    return f"span {turn} "
+
+
 def _note(turn: str, key: str) -> str:
-    return f"span {turn} {key}"
+    """Hashed, since an agent chooses a call's id, and an index takes only so long a key."""
+    return f"{_notes_of(turn)}{span_id(turn, key):x}"

@@ -23,7 +23,7 @@ def _collector(address: str) -> str:
     parts = urlsplit(address)
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise ValueError("write only the collector's address, and its login in otlp_headers")
-    if not (find_spec("opentelemetry.exporter") and find_spec("opentelemetry.sdk")):
+    if not all(find_spec(f"opentelemetry{each}") for each in ("", ".sdk", ".exporter")):
         raise ValueError("needs the otel extra. Install Orcalink again as '.[otel]'")
     return address.removesuffix(TRACES_PATH) + TRACES_PATH
 
