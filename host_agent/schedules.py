@@ -47,11 +47,13 @@ def local_zone() -> str:
 
 def propose_schedule_tool(store: Store) -> Tool[Proposal]:
     async def propose(caller: Caller, asked: Proposal) -> str:
-        turn = caller.observed.turn
+        by_now = await store.run(turns.find, caller.observed.turn.id)  # steering lowers its cap
+        turn = by_now or caller.observed.turn
         proposed = ScheduleProposed(
             turn=turn.id,
             when=_checked(asked.when),
             text=asked.task,
+            capped=turn.cap != "full",
             **asked.model_dump(exclude={"when", "task"}),
         )
         await store.run(turns.note, turn, proposed)

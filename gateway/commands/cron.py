@@ -53,10 +53,13 @@ def proposed(tx: Tx, session: Session, event: ScheduleProposed) -> None:
     if not turn or turn.session != session.id:
         return
     person = tables.people.one(tx, turn.person)
-    task = Task(event.text, "sh" if event.shell else "prompt", event.continues, event.silent)
     source = tables.sessions.get(tx, session.parent) or session  # a worker's session does not last
+    capped = event.capped or source.host != session.host  # no workstation vouches for another
+    task = Task(
+        event.text, "sh" if event.shell else "prompt", event.continues, event.silent, capped
+    )
     try:
-        zone = zones.of(person, tables.hosts.one(tx, session.host))
+        zone = zones.of(person, tables.hosts.one(tx, source.host))
         timing, _ = reading.timing_in(event.when, zone, tx.now)
         jobs.propose(tx, jobs.draft(tx, person, turn.place, source, timing, task))
     except RefusalError as refusal:
@@ -141,6 +144,7 @@ def _pause(call: Call, job: Job) -> None:
 def _resume(call: Call, job: Job) -> None:
     _require_creator(call, job)
     _require_state(job, "paused")
+    runs.require_way(call, job)
     _record(call, jobs.activate(call.tx, job), "scheduled", job.task.text)
 
 

@@ -30,7 +30,7 @@ def timezone(call: Call, wanted: str) -> None:
         chosen = call.person.timezone or AUTO
         call.reply(picker(words("cron.zone_title"), "timezone", choices, chosen, body))
         return
-    name = "" if typed.word(wanted) == AUTO else zones.named(wanted)
+    name = "" if typed.word(wanted) in (AUTO, "自动") else zones.named(wanted)
     person = tables.people.save(call.tx, replace(call.person, timezone=name))
     jobs.reckon_anew(call.tx, tables.jobs.c.person == person.id)
     call.say("cron.zone_set", present=_present(replace(call, person=person)))
@@ -40,6 +40,4 @@ def _present(call: Call) -> str:
     session, now = call.session_here(), call.tx.now
     hosts = [call.host(session)] if session else access.usable(call.tx, call.person, call.place)
     zone = zones.of(call.person, next(iter(hosts), None))
-    return call.words(
-        "cron.zone_now", zone=zone, time=moment(call.words, now // 60 * 60, zone, now)
-    )
+    return call.words("cron.zone_now", zone=zone, time=moment(call.words, now, zone, now))

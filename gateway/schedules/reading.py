@@ -17,16 +17,24 @@ LONGEST_HEAD = 300  # characters before the task
 _DAYS = {"day": "*", "1d": "*", "weekday": "1-5"} | {
     f"{name}day": name[:3] for name in ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun")
 }
-_CLOCK = r"(?P<hour>[0-9]{1,2})(?: ?[:.] ?(?P<minute>[0-9]{2}))?(?: ?(?P<half>[ap])m\b)?"
+_HALF = r" ?(?P<half>[ap])(?:m|\.m\.?)(?![a-z])"  # dictation writes "p.m."
+_CLOCK = rf"(?P<hour>[0-9]{{1,2}})(?: ?[:.] ?(?P<minute>[0-9]{{2}}))?(?:{_HALF})?"
 _END = r"(?![0-9a-z]|[:.-][0-9])"
-_DAILY = re.compile(rf"every +(?P<days>{'|'.join(_DAYS)}) +(?:at +|(?=[0-9]+:)){_CLOCK}{_END}")
+_HOUR = r"[0-9]+(?::[0-9]| ?[ap]\.?m\b)"  # where no "at" says that it is one
+_DAILY = re.compile(rf"every +(?P<days>{'|'.join(_DAYS)}) +(?:at +|(?={_HOUR})){_CLOCK}{_END}")
 _AT = re.compile(rf"at *(?:(?P<date>[0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}) +)?{_CLOCK}{_END}")
 _SPAN = re.compile(r"(in|every)(?![a-z])")
 _AMOUNT = re.compile(r" *([0-9]{1,6}(?:\.[0-9]+)?)? ?([a-z]+|秒|分钟|分|小时|天)")
 _CRONTAB = re.compile(r'"([^"]*)"|([0-9*]\S*(?: +\S+){4})(?!\S)(?! +[0-9*][0-9*,/-]* )')
-_OPTION = re.compile(r"-{1,2}([a-z]+)(?: +|$)")
+_OPTION = re.compile(r"-{1,2}([a-z]+)(?![a-z0-9-])[ ,:]*")
 _SHELL = re.compile(r"[/!]?sh(?: +|$)")
 _PAUSE = re.compile(r"[ ,:]*")
+# Taken for the task's first words, these would have it run at another time than was meant.
+_MORE_TIME = re.compile(
+    r" *((?:tomorrow|utc|gmt|at (?:noon|midnight)|and a half|every (?:day|week)"
+    rf'|(?:(?:on|and|every|next) )?(?:{"|".join(list(_DAYS)[2:])})s?)(?![a-z"])'
+    rf"|(?:at )?{_HOUR}[0-9]*|(?:and|between) [0-9]+|[明后每]天|[上下]午|[早晚]上|(?<! )半)"
+)
 
 
 def timing_in(written: str, zone: tzinfo, now: float) -> tuple[Timing, str]:
@@ -44,6 +52,8 @@ def timing_in(written: str, zone: tzinfo, now: float) -> tuple[Timing, str]:
         timing, end = _crontab(match[1] or match[2] or "", zone, now), match.end()
     else:
         raise RefusalError("cron.bad_time" if re.match(r"at\b", head) else "cron.usage")
+    if head[0].isalpha() and (more := _MORE_TIME.match(head, end)):  # a crontab says it all
+        raise RefusalError("cron.more_time", words=more[1])
     pause = _PAUSE.match(head, end)
     return timing, written[pause.end() if pause else end :]
 
@@ -71,8 +81,6 @@ def _length(head: str, at: int) -> tuple[int, int]:
         total, last_unit, at = total + float(match[1] or 1) * unit, unit, match.end()
     if not 1 <= total <= LONGEST_WAIT or re.match(r"[0-9]", head[at:]):
         raise RefusalError("cron.bad_length")
-    if re.match(r" +at [0-9]+:", head[at:]):
-        raise RefusalError("cron.length_and_time")
     return round(total), at
 
 

@@ -2,19 +2,20 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Literal
 
-from gateway import inbox, outbox, prompts, turns
+from gateway import inbox, outbox, people, prompts, turns
+from gateway.board import Audience
 from gateway.calls import About, Call
 from gateway.model import RefusalError, Session, Turn, new_id
 from gateway.schedules import jobs
-from gateway.schedules.job import NOTHING_TO_REPORT, Job, Miss
-from gateway.schedules.timing import Once, following, latest
+from gateway.schedules.job import NOTHING_TO_REPORT, Cause, Job, Miss, Why
+from gateway.schedules.timing import Once, following, latest, runs_a_minute
 from gateway.store import tables
 from gateway.store.transaction import Tx
 
 GRACE_SECONDS = 3600  # for which a late run is still made
 RETELL_SECONDS = 12 * 3600  # before the chat hears of another miss with the same cause
+MOST_UNSENT = 10  # results of one job that its chat has not yet taken
 
 MAY_STAY_SILENT = f"""
 
@@ -30,17 +31,24 @@ def run_due(tx: Tx, about: About) -> float | None:
     jobs.end_forbidden(tx, *due)
     for job in tables.jobs.find(tx, *due, by=(c.due_at,)):
         _deal_with(Call(tx, about, tables.people.one(tx, job.person), job.place), job)
+        # Its card's next runs have moved on. A quicker job would use up the chat's edits.
+        if runs_a_minute(job.timing) <= 1 and (left := tables.jobs.get(tx, job.id)):
+            jobs.change(tx, left)
     if coming := tables.jobs.first(tx, c.state == "active", c.due_at > tx.now, by=(c.due_at,)):
         return coming.due_at - tx.now
     return 0 if tables.jobs.count(tx, *due) else None
 
 
 def run_now(call: Call, job: Job) -> None:
-    if _moved(call.tx, job):
-        raise RefusalError("cron.paused_moved")
+    require_way(call, job)
     if _under_way(call.tx, job):
         raise RefusalError("cron.still_running")
     _start(replace(call, place=job.place, origin=""), job, silent=False)
+
+
+def require_way(call: Call, job: Job) -> None:
+    if why := _obstacle(call, job):
+        raise RefusalError(f"cron.paused_{why}")
 
 
 def _deal_with(call: Call, job: Job) -> None:
@@ -61,10 +69,14 @@ def _deal_with(call: Call, job: Job) -> None:
 def _run(call: Call, job: Job, due_at: float) -> None:
     tx = call.tx
     waiting = len(turns.unfinished(tx, tables.turns.c.person == job.person))
-    if _moved(tx, job):
-        jobs.show(tx, jobs.change(tx, replace(job, state="paused", why="moved")))
+    if why := _obstacle(call, job):
+        place = call.person.home if why == "unheard" else None
+        paused = jobs.change(tx, replace(job, state="paused", why=why))
+        jobs.show(tx, paused, Audience.of(call.person, place or job.place))
     elif _under_way(tx, job) or waiting >= prompts.MOST_WAITING:
         _miss(tx, job, due_at, "busy")
+    elif _unsent(tx, job) >= MOST_UNSENT:
+        _miss(tx, job, due_at, "unsent")
     else:
         inbox.attempt(call, partial(_start, call, job, silent=job.task.silent))
 
@@ -76,7 +88,7 @@ def _advance(tx: Tx, job: Job, after: float) -> Job:
     return tables.jobs.save(tx, replace(job, state="paused"))
 
 
-def _miss(tx: Tx, job: Job, due_at: float, why: Literal["away", "busy"]) -> Job:
+def _miss(tx: Tx, job: Job, due_at: float, why: Cause) -> Job:
     before = job.missed
     if before and before.why == why and abs(tx.now - before.told_at) < RETELL_SECONDS:
         return tables.jobs.save(tx, replace(job, missed=replace(before, due_at=due_at)))
@@ -91,7 +103,10 @@ def _start(call: Call, job: Job, *, silent: bool) -> None:
     if stale := [turn for turn in _unfinished(tx, job) if turn.phase == "held"]:
         prompts.stop(call, stale)  # this run takes its place
     shell, slash = task.kind == "sh", task.kind == "slash"
-    turn = prompts.submit(call.within(session.id), task.text, shell=shell, slash=slash)
+    call = call.within(session.id)
+    turn = prompts.submit(
+        call, task.text, shell=shell, slash=slash, scheduled=True, capped=task.capped
+    )
     turns.show(tx, replace(turn, job=job.id, silent=silent))
     offer = (host := call.host(session)).offer
     takes_commands = offer and session.setup_on(host).harness in offer.shells
@@ -118,7 +133,19 @@ def _under_way(tx: Tx, job: Job) -> bool:
     return any(turn.phase != "held" for turn in _unfinished(tx, job))
 
 
-def _moved(tx: Tx, job: Job) -> bool:
-    """A group must not hear of what was said in the session elsewhere."""
-    place = tables.sessions.one(tx, job.session).place
-    return place.chat_id != job.place.chat_id and not (place.direct and job.place.direct)
+def _unsent(tx: Tx, job: Job) -> int:
+    c, place = tables.postings.c, job.place
+    here = c.state.in_(["due", "held"]), c.channel == place.channel, c.chat == place.chat
+    results = tables.postings.find(tx, *here, c.id.startswith("result:"))
+    ended = [each.id.partition(":")[2] for each in results]
+    return tables.turns.count(tx, tables.turns.c.id.in_(ended), tables.turns.c.job == job.id)
+
+
+def _obstacle(call: Call, job: Job) -> Why:
+    """Results must reach the creator, and a group must not hear of what was said elsewhere."""
+    still_theirs = set(job.accounts) <= set(people.accounts_of(call.tx, job.person))
+    if job.place.channel not in call.about.channels or not still_theirs:
+        return "unheard"
+    place = tables.sessions.one(call.tx, job.session).place
+    same = place.chat_id == job.place.chat_id or (place.direct and job.place.direct)
+    return "" if same else "moved"

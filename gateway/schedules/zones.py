@@ -8,7 +8,11 @@ from gateway import typed
 from gateway.model import Host, Person, RefusalError
 
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-]) ?(0?[0-9]|1[0-4])(?::?([0-5][0-9]))?")
-_ALIASES = dict.fromkeys(["beijing", "china", "北京", "北京时间", "上海", "中国"], "Asia/Shanghai")
+_CHINA = "beijing china 北京 北京时间 上海 中国 东八区"
+_ALIASES = dict.fromkeys(_CHINA.split(), "Asia/Shanghai")
+# Those who write EST or MST mostly have daylight saving, which the zones of these names lack.
+_UNMEANT = {"localtime", "Factory", "EST", "MST"}
+LONGEST_ABBREVIATION = 4  # of which the one that is spelt most alike is no good guess
 
 
 def of(person: Person, host: Host | None) -> tzinfo:
@@ -25,12 +29,12 @@ def named(written: str) -> str:
     if offset := _offset(written):
         return str(offset)
     wanted = re.sub(r" ?/ ?", "/", " ".join(typed.word(written).split())).replace(" ", "_")
-    zones = sorted(available_timezones() - {"localtime", "Factory"}, reverse=True)
+    zones = sorted(available_timezones() - _UNMEANT, reverse=True)
     known = {zone.rpartition("/")[2].lower(): zone for zone in zones}
     known |= {zone.lower(): zone for zone in zones} | _ALIASES
     if wanted in known:
         return known[wanted]
-    if meant := typed.nearest(wanted[:60], known):
+    if len(wanted) > LONGEST_ABBREVIATION and (meant := typed.nearest(wanted[:60], known)):
         raise RefusalError("cron.zone_mistyped", name=written[:60], meant=known[meant])
     raise RefusalError("cron.zone_unknown", name=written[:60])
 

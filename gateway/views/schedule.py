@@ -5,13 +5,13 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 from itertools import islice
 
-from cards.card import Button, Card
-from cards.tree import Block, Code, Items, Quote, plain
+from cards.card import Button, Card, Kind
+from cards.tree import Block, Code, Items, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.model import Host, Session, Turn
 from gateway.schedules.job import NOTHING_TO_REPORT, Job
 from gateway.schedules.timing import Every, Once, occurrences
-from gateway.views.phrases import dotted, duration, rows, shorten, whereabouts
+from gateway.views.phrases import dotted, duration, rows, shorten, visible, whereabouts
 from gateway.views.progress import quoted
 from host_agent.api.events import TurnEnded
 
@@ -30,11 +30,13 @@ def job_card(
     body.append(_task(job))
     coming = list(islice(occurrences(job.timing, zone, now), RUNS_SHOWN))
     if coming and job.state != "paused":
-        times = tuple((plain(moment(words, each, zone, now)),) for each in coming)
+        exact = isinstance(job.timing, Every) and job.timing.seconds % 60 > 0
+        times = tuple((plain(moment(words, each, zone, now, exact=exact)),) for each in coming)
         body += plain(words("cron.next", zone=zone)), Items(times)
     setup, task = session.setup_on(host), job.task
     agent = None if task.kind == "sh" else setup.harness
-    notable = job.state == "proposed" or job.why or job.missed
+    kind: Kind = "result" if job.why or job.missed else "notice"
+    kind = "request" if job.state == "proposed" else kind  # whose commands are shown to their end
     within = "cron.continues" if task.continues else "cron.fresh"
     return Card(
         _title(words, job),
@@ -44,13 +46,13 @@ def job_card(
             job.person,
             whereabouts(host, session),
             agent,
-            setup.mode,
+            "ask" if task.capped and setup.mode != "plan" else setup.mode,
             words(within) if task.continues or agent else "",
             words("cron.silent") if task.silent else "",
         ),
         buttons=_buttons(words, job, more_to_come=bool(coming)),
-        kind="result" if notable else "notice",
-        tone="attention" if notable else "neutral",
+        kind=kind,
+        tone="neutral" if kind == "notice" else "attention",
     )
 
 
@@ -71,10 +73,10 @@ def list_card(words: Words, listed: Sequence[tuple[Job, tzinfo]], reader: str, n
         active = job.state == "active"
         when = moment(words, job.due_at, zone, now) if active else words("cron.state_paused")
         whose = (job.person, str(zone)) if job.person != reader else ()
-        facts = dotted(_title(words, job), when, *whose)
-        lines.append((plain(f"{facts}\n{shorten(job.task.text)}"),))
+        facts = f"\n{shorten(job.task.text)}\n{dotted(when, *whose)}"
+        lines.append(Paragraph((Span(_title(words, job), bold=True), Span(facts))))
     buttons = [Button(dotted(j.id, shorten(j.task.text, 24)), f"cron {j.id}") for j, _ in listed]
-    return Card(words("cron.title"), (Items(tuple(lines)),), buttons=rows(buttons))
+    return Card(words("cron.title"), tuple(lines), buttons=rows(buttons))
 
 
 def has_nothing_to_say(ended: TurnEnded) -> bool:
@@ -97,14 +99,14 @@ def as_run(words: Words, result: Card, turn: Turn, session: Session) -> Card:
     )
 
 
-def moment(words: Words, at: float, zone: tzinfo, now: float) -> str:
+def moment(words: Words, at: float, zone: tzinfo, now: float, *, exact: bool = False) -> str:
     local = datetime.fromtimestamp(at, zone)
     said = words(
         "cron.moment",
         weekday=words("cron.weekdays").split()[local.weekday()],
         month=words("cron.months").split()[local.month - 1],
         day=local.day,
-        time=local.strftime("%H:%M:%S" if local.second else "%H:%M"),
+        time=local.strftime("%H:%M:%S" if exact else "%H:%M"),
     )
     this_year = local.year == datetime.fromtimestamp(now, zone).year
     return said if this_year else words("cron.with_year", moment=said, year=local.year)
@@ -125,7 +127,9 @@ def _title(words: Words, job: Job) -> str:
 
 def _task(job: Job) -> Block:
     """In full, since confirming a proposal agrees to all of it."""
-    return Code(job.task.text) if job.task.kind == "sh" else Quote((plain(job.task.text),))
+    task = job.task
+    text = visible(task.text) if job.state == "proposed" or task.kind == "sh" else task.text
+    return Code(text) if task.kind == "sh" else Quote((plain(text),))
 
 
 def _buttons(words: Words, job: Job, *, more_to_come: bool) -> tuple[tuple[Button, ...], ...]:

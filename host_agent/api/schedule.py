@@ -17,3 +17,4 @@ class ScheduleProposed(FeatureEvent):
     shell: bool = False
     continues: bool = False
     silent: bool = False
+    capped: bool = False  # the turn was held below the session's mode, and so the runs are

@@ -3,51 +3,24 @@
 import re
 import time
 from dataclasses import replace
-from datetime import datetime
 
 import pytest
 
+from channels.protocol import HeldError
 from gateway import retention
 from gateway.schedules import runs, timekeeper
 from gateway.schedules.job import NOTHING_TO_REPORT
 from gateway.store import tables
 from host_agent.api import events
-from host_agent.api.invokes import Prompt, Receipt, Stop
-from host_agent.api.schedule import ScheduleProposed
-from host_agent.api.values import Problem, Setup, Share
-from tests.support.memory_channel import BOB
+from host_agent.api.invokes import Prompt, Stop
+from host_agent.api.values import Setup
+from tests.gateway.clock import ABOUT, DAY, HOUR, Clock, finish
 from tests.support.waiting import until
-
-HOUR, DAY = 3600, 86400
-
-
-class Clock:
-    def __init__(self, office):
-        self.office = office
-
-    async def passes(self, seconds):
-        """Returns how many runs there have ever been, once the gateway has looked."""
-        self.office.ahead += seconds
-        store = self.office.store
-        await store.run(runs.run_due, None)
-        return await store.run(tables.turns.count, tables.turns.c.job != "")
-
-    async def reads(self, written):
-        then = datetime.fromisoformat(written).timestamp()
-        return await self.passes(then - time.time() - self.office.ahead)
 
 
 @pytest.fixture
 def clock(office):
     return Clock(office)
-
-
-async def finish(office, answer="Fine.", **more):
-    prompt = await office.host.gets(Prompt)
-    await office.host.answer(prompt, answer, **more)
-    c = tables.turns.c
-    await office.stored(tables.turns, 1, c.id == prompt.key, c.phase == "ended")
-    return prompt
 
 
 async def test_a_job_runs_by_itself_again_and_again_in_fresh_sessions(office, chat):
@@ -159,11 +132,11 @@ async def test_a_job_keeps_its_setup_or_continues_its_session(office, chat, host
 async def test_a_silent_job_speaks_only_when_it_has_something_to_say(office, chat, host, clock):
     await chat.say("/cron every 1h --silent any new errors?")
     await office.settled()
-    said = len(chat.calls)
+    said = set(chat.shown)
     await clock.passes(HOUR + 1)
     assert NOTHING_TO_REPORT in (await finish(office, f"**{NOTHING_TO_REPORT}**")).text
     await office.settled()
-    assert len(chat.calls) == said
+    assert set(chat.shown) == said and [call for call, _ in chat.calls].count("send") == len(said)
 
     await clock.passes(HOUR)
     await finish(office, "The disk is full.")
@@ -207,7 +180,7 @@ async def test_a_job_waits_for_its_workstation_and_catches_up_once(office, chat,
     assert list(single.buttons) == ["Run now", "Delete"]
     await chat.press(single, "Run now")
     assert (await finish(office)).text == "remind me"
-    assert len(chat.showing("Missed the run")) == 1  # the other's card has closed
+    await until("the single one's card to close", lambda: len(chat.showing("Missed the run")) == 1)
 
 
 async def test_a_run_that_waits_for_a_tap_gives_way_to_the_next(office, chat, host, clock):
@@ -241,7 +214,7 @@ async def test_a_failure_while_claiming_leaves_the_occurrence_unclaimed(office, 
     await chat.say("/cron in 1h deploy")
 
     def dies(tx):
-        runs.run_due(replace(tx, now=tx.now + HOUR + 1), None)
+        runs.run_due(replace(tx, now=tx.now + HOUR + 1), ABOUT)
         assert tables.turns.count(tx) == 1
         raise OSError
 
@@ -292,95 +265,38 @@ async def test_retention_keeps_what_a_job_needs(office, chat, clock):
     assert await clock.passes(DAY + 1) == 2
 
 
-@pytest.mark.parametrize(
-    "ending", ["/share bob off", "/people remove bob", "/people role bob viewer", "expiry"]
-)
-async def test_a_job_ends_with_its_creators_rights(office, chat, clock, ending):
-    until_then = time.time() + HOUR / 2
-    await office.share(Share(project="shop", person="bob", rights=("prompt",), until=until_then))
-    await chat.say("/cron every 1h peek", BOB)
-    await office.stored(tables.jobs, 1)
-    if ending == "expiry":
-        assert await clock.passes(HOUR + 1) == 0
-    else:
-        await chat.say(ending)
-    if "remove" in ending:
-        await chat.press(await chat.button("Remove"), "Remove")
-    assert await office.store.run(tables.jobs.count) == 0
-    if "remove" not in ending:
-        assert (await chat.sees("This job has ended")).to.chat == BOB.id
-
-
-async def test_revoking_a_workstation_ends_its_jobs(office, chat):
-    await chat.say("/cron every 1h peek")
-    await office.store.run(tables.hosts.change, local=False)
-    await chat.say("/host revoke laptop")
-    await chat.press(await chat.button("Revoke"), "Revoke")
-    await chat.sees("This job has ended")
-    assert await office.store.run(tables.jobs.count) == 0
-
-
-async def test_an_owner_can_stop_a_guests_job_but_a_guest_not_the_owners(office, chat, host):
-    await office.share(Share(project="shop", person="bob", rights=("prompt",)))
-    await chat.say("/cron every 1h private")
-    await chat.say("/cron every 1h hers", group="g", addressed=True)
-    await chat.say("/cron every 1h his", BOB, group="g", addressed=True)
-    hers, his = await chat.sees("hers"), await chat.sees("his")
-
-    await chat.press(hers, "Delete", BOB)
-    await chat.sees("This job is ada's")
-    await chat.press(his, "Run now")
-    await chat.sees("This job is bob's")
-    await chat.press(his, "Pause")
-    await chat.say("/cron", group="g", addressed=True)
-    listed = await chat.sees("Scheduled jobs")
-    assert "Paused · bob" in listed.text and "private" not in listed.text
-    assert len(listed.buttons) == 2 and not host.got(Prompt)
-
-
-async def test_a_group_does_not_hear_from_a_session_that_has_left_it(office, chat, clock):
-    await chat.say("plan it", group="g", addressed=True)
+async def test_the_card_keeps_up_with_the_runs_and_with_the_workstations_zone(
+    office, chat, host, clock
+):
+    await clock.reads("2027-01-15 08:00Z")
+    await chat.say('/cron "0 9 * * *" report')
+    assert await clock.reads("2027-01-15 09:00:01Z") == 1
+    assert "Fri 15 Jan" not in (await chat.sees("Mon 18 Jan 09:00")).text
     await finish(office)
-    await chat.say("/cron every 1h --continue sum up", group="g", addressed=True)
-    await chat.say("/sessions 1")
-    assert await clock.passes(HOUR + 1) == 0
-    await chat.sees("has moved to another chat")
+
+    host.offer = host.offer.model_copy(update={"timezone": "Asia/Tokyo"})
+    await office.share()
+    await chat.sees("Next (Asia/Tokyo)")
+    assert await clock.reads("2027-01-16 09:00:01+09") == 2
 
 
-async def test_a_job_that_its_workstation_refuses_is_paused(office, chat, host, clock):
-    host.replies[Prompt] = Receipt(refusal=Problem(code="sh_off"))
-    await chat.say("/cron every 1m sh make")
-    await clock.passes(61)
-    await chat.sees("refused this job's last run")
-    assert await clock.passes(600) == 1
+async def test_results_do_not_pile_up_before_a_chat_that_takes_none(
+    office, chat, clock, monkeypatch
+):
+    def hold(_sent):
+        raise HeldError("Not until someone writes")
 
+    monkeypatch.setattr(runs, "MOST_UNSENT", 2)
+    await chat.say("/cron every 10m poll")
+    await office.settled()
+    chat.objection = hold
+    for _ in range(2):
+        await clock.passes(601)
+        await finish(office)
+    assert await clock.passes(601) == 2
 
-async def test_jobs_are_limited_in_size_rate_and_number(office, chat):
-    await office.host_leaves()
-    await chat.say("/cron in 1h " + "x" * 4001)
-    await chat.sees("4,000")
-    for _ in range(3):
-        await chat.say("/cron every 1s spin")
-    await chat.sees("more than 120 times a minute")
-    for _ in range(19):
-        await chat.say("/cron in 1h later")
-    await chat.sees("already have 20 jobs")
-    assert await office.store.run(tables.jobs.count) == 20
-
-
-async def test_a_proposal_runs_only_once_its_person_confirms_it(office, chat, host, clock):
-    prompt = await office.running()
-    for when in ("every 2h", "in 1m", "in 999d"):
-        proposed = ScheduleProposed(turn=prompt.key, when=when, text=f"Do {when}")
-        await host.write(prompt, events.FeatureEvent(**proposed.model_dump()))
-    await chat.sees("cannot be scheduled")
-    regular, single = await chat.sees("Do every 2h"), await chat.sees("Do in 1m")
-    assert list(regular.buttons) == ["Confirm", "Dismiss"]
-    assert await clock.passes(3 * HOUR) == 0
-
-    await chat.press(regular, "Confirm", BOB)
-    await chat.sees("This job is ada's")
-    await chat.press(single, "Confirm")
-    await chat.sees("time has passed")
-    await chat.press(regular, "Confirm")
-    assert [await clock.passes(HOUR + 60), await clock.passes(HOUR)] == [0, 1]
+    chat.objection = lambda _: None
+    await chat.say("/status")
+    await chat.sees("had not yet reached this chat")
+    await office.settled()
+    assert await clock.passes(601) == 3

@@ -62,10 +62,12 @@ def test_a_crontab_means_what_it_does_to_cron(zone, line, after, expected):
         ("at 9:00", Once(at("2027-01-16 09:00+01"))),
         ("AT １０：３０", Once(NOW + 1800)),
         ("at 9:30 PM", Once(at("2027-01-15 21:30+01"))),
+        ("at 9:30 p.m.", Once(at("2027-01-15 21:30+01"))),
         ("at 12am", Once(at("2027-01-16 00:00+01"))),
         ("at 2027–03–28 02:30", Once(at("2027-03-28 03:00+02"))),
         ("at 2027-02-01 00:00", Once(at("2027-02-01 00:00+01"))),
         ("every day at 9:00", Crontab("0 9 * * *")),
+        ("every day 9am", Crontab("0 9 * * *")),
         ("Every Weekday 9:05", Crontab("5 9 * * 1-5")),
         ("every wednesday at 5pm", Crontab("0 17 * * wed")),
         ('"0 9 * * 1-5"', Crontab("0 9 * * 1-5")),
@@ -82,6 +84,9 @@ def test_a_timing_is_read_as_phones_type_it_and_the_task_is_left_alone(written, 
 def test_a_task_may_itself_begin_like_a_length_of_time():
     assert timing_in("in 5m 3 days of logs", UTC, NOW) == (Once(NOW + 300), "3 days of logs")
     assert timing_in("in 5m second try", UTC, NOW) == (Once(NOW + 300), "second try")
+    for timing in ("at 9:00,", '"0 9 * * *"'):
+        assert timing_in(f"{timing} Monday report", UTC, NOW)[1] == "Monday report"
+    assert timing_in("at 9:00 tomorrow’s agenda", UTC, NOW)[1] == "tomorrow’s agenda"
 
 
 @pytest.mark.parametrize(
@@ -92,7 +97,9 @@ def test_a_task_may_itself_begin_like_a_length_of_time():
         ("bad_time", ["at 24:00 x", "at 9 x", "at 9:60 x", "at 9:00:30 x", "at 2027-02-30 9:00 x"]),
         ("out_of_reach", ["at 2027-01-15 9:00 x", "at 9999-12-31 9:00 x"]),
         ("bad_crontab", ['"0 9 * *" x', '"* * * * * *" x', '"0 0 30 2 *" x', '"61 * * * *" x']),
-        ("length_and_time", ["every 2d at 9:00 x"]),
+        ("more_time", ["every 2d at 9:00 x", "in 1d at 9am x", "every day at noon x"]),
+        ("more_time", [f"at 9:00 {more} x" for more in ("Tomorrow", "on monday", "UTC", "下午")]),
+        ("more_time", ["at 9:00 every day x", "in 1h and 30m x", "in 1小时半 x"]),
         ("no_task", ["in 5m", "in 5m --silent", "in 5m sh"]),
         ("bad_option", ["in 5m --silnt x"]),
     ],
@@ -119,6 +126,7 @@ def test_any_text_is_a_timing_that_comes_or_a_refusal_in_words(text):
 
 def test_options_survive_a_phones_long_dashes():
     assert task_in("—Silent –continue ！sh ls -L") == Task("ls -L", "sh", True, True)
+    assert task_in("——silent，检查") == task_in("--silent检查") == Task("检查", silent=True)
     assert task_in("continue to shut up") == Task("continue to shut up")
 
 
@@ -135,3 +143,9 @@ def test_options_survive_a_phones_long_dashes():
 )
 def test_a_time_zone_is_known_by_its_everyday_names(written, name):
     assert zones.named(written) == name
+
+
+@pytest.mark.parametrize("written", ["EST", "PST", "CST"])
+def test_an_abbreviation_is_not_guessed_at(written):
+    with pytest.raises(RefusalError, match="zone_unknown"):
+        zones.named(written)
