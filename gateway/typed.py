@@ -8,6 +8,7 @@ from collections.abc import Collection
 # A path such as /etc/hosts is no command, since a name must end at a space or a sentence's end.
 _COMMAND = re.compile(r"[/!／！](\w[\w:-]{0,63}?)(?:[.。!！?？:：]?(?:\s+|$)|：)(.*)", re.DOTALL)
 _AROUND = "\"'`“”‘’「」<>.,:;!?。、"
+_AFTER_WORD = r"[,，:：]+\s*|\s++(?:[，：]\s*|[,:]+(?:\s+|$))?"  # `add ::1` keeps its colons
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
 _QUOTES = str.maketrans(dict.fromkeys("'`“”„‟‘’‚«»「」", '"'))
 _UNITS = {
@@ -53,7 +54,7 @@ def folded(text: str) -> str:
 
 def split(argument: str) -> tuple[str, str]:
     """The first word, and the rest as it was typed."""
-    first, *rest = re.split(r"[\s,，:：]+", argument.strip(), maxsplit=1)
+    first, *rest = re.split(_AFTER_WORD, argument.strip(), maxsplit=1)
     return word(first), "".join(rest)
 
 

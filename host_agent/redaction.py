@@ -19,9 +19,13 @@ LIKELY_CREDENTIAL = re.compile(
     | (?<![\w-]) eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
     | ://[^/:@\s]{0,200}:[^/@\s]{1,200}@
     | (?i: bearer|authorization:\ ?basic ) \ (?=[\w.~+/-]{0,40}[\d=]) [\w.~+/=-]{12,}
-    | (?: (?i: password|passwd|passphrase|secret|token|(?:api|access|secret|private)[ _-]?key )
-        | 密码|口令|密钥|令牌 )
-      ["'”’]? \ {0,3} (?: [:=：＝是为] | is\b ) \ {0,3} ["'“‘]?
+    | /hooks\.slack\.com/services/[\w/]{20,} | /bot/v2/hook/[\w-]{20,}
+    | (?<=\ -u\ ) [\w.@-]{1,80} : (?=[^\s$]{0,40}\d) [a-zA-Z]\S{5,}
+    | (?: (?: (?i: password|passwd|passphrase|secret|token|(?:api|access|secret|private)[ _-]?key )
+            | [A-Z]_(?:KEY|PASS|PWD) | \b(?i:pwd)(?!..?/) | 密码|口令|密钥|令牌 )
+          ["'”’*]{0,2} [ \xa0\u3000]{0,3} (?: [:=：＝] | (?:[是为]|is\b) [:：]? ) \*{0,2}
+        | 密码 | --password\b )
+      [\s\xa0\u3000]{0,3} ["'“‘]?
       (?![$<{]) (?: (?=[!-~]{0,40}[\d!@\#%^&]) [!-~]{6,} | [A-Za-z+/_-]{20,} )
     | (?: (?i:password|passwd)["']?= | (?:密码|口令)[:：是为]\ ? ) ["']? [A-Za-z]{6,} (?![.(\[\w])
     """,

@@ -23,7 +23,8 @@ def memory(call: Call, argument: str) -> None:
             _order(call, api.ShowMemory)
         case "add" | "remember" | "添加" | "记住":
             _add(call, rest)
-        case "search" | "find" | "forget" | "搜索" | "删除":  # only a button forgets
+        # Only a button forgets.
+        case "search" | "find" | "forget" | "delete" | "remove" | "搜索" | "删除":
             _order(call, api.FindNotes, query=rest[:LONGEST_QUERY])
         case "bind" | "绑定" if scope := typed.name(rest):
             _order(call, api.BindScope, scope=scope)

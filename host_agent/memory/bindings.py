@@ -1,10 +1,10 @@
 """The scope that the owner gave a session, and how its latest recall and capture went."""
 
 from pydantic import BaseModel
-from sqlalchemy import JSON, Column, Table, Text, insert, select
+from sqlalchemy import JSON, Column, Table, Text, delete, insert, select
 
 from host_agent.api.memory import Attempt
-from host_agent.store.tables import metadata
+from host_agent.store.tables import metadata, sessions
 from host_agent.store.transaction import Transaction
 
 bindings = Table(
@@ -29,3 +29,7 @@ def of(tx: Transaction, session: str) -> Binding:
 def change(tx: Transaction, /, session: str, **changes: object) -> None:
     record = of(tx, session).model_copy(update=changes).model_dump(mode="json")
     tx.execute(insert(bindings).prefix_with("OR REPLACE"), {"session": session, "record": record})
+
+
+def prune(tx: Transaction) -> None:
+    tx.execute(delete(bindings).where(bindings.c.session.not_in(select(sessions.c.id))))

@@ -6,10 +6,12 @@ from textwrap import indent
 
 from host_agent.api.memory import Note
 
-_BULLET = r"(?:[-*+]|\d{1,9}[.)])(?:[^\S\n]|$)"
+_BULLET = r"(?:(?:[-*+•]|\d{1,9}[.)])(?:[^\S\n]|$)|\d{1,9}、)"
+_FENCED = r"^```[^`\n]*+\n(?:(?!```).*\n)*+```.*"  # whatever its lines look like
 _NOTE = re.compile(
-    rf"""^(?!\#+\ ) (?P<bullet>[^\S\n]*+{_BULLET})? (?P<first>[^\S\n]*+\S.*)
-    (?P<rest>(?: \n (?:[^\S\n]*+\n)*+ [^\S\n]++\S.* | \n (?!\#+\ |{_BULLET})\S.* )*+) \n?""",
+    rf"""^(?!\#+\ ) (?P<bullet>[^\S\n]*+{_BULLET})? (?P<first>{_FENCED}|[^\S\n]*+\S.*)
+    (?P<rest>(?: \n (?:[^\S\n]*+\n)*+ [^\S\n]++\S.* | \n {_FENCED} | \n (?!\#+\ |{_BULLET})\S.* )*+)
+    \n?""",
     re.MULTILINE | re.VERBOSE,
 )
 

@@ -9,12 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import quote
 
-from host_agent.api.memory import Note, Notes
+from host_agent.api.memory import LONGEST_NOTE, Note, Notes
 from host_agent.errors import ProblemError
 from host_agent.memory import index, markdown
 from host_agent.memory.shelf import PAGE
 
 LARGEST = 500_000  # bytes
+MOST_TRIES = 3
 
 
 class Notebook:
@@ -41,6 +42,8 @@ class Notebook:
     async def forget(self, note: str) -> str:
         if not (found := [each for each in await self.notes() if each.id == note]):
             raise ProblemError("memory_note_gone")
+        if len(found[0].text) > LONGEST_NOTE:  # the owner's own work, which Undo could not add
+            raise ProblemError("memory_forget_by_hand", file=str(self.path))
         await asyncio.to_thread(self._change, lambda old: markdown.without_note(old, note))
         return found[0].text
 
@@ -66,22 +69,29 @@ class Notebook:
 
     def _change(self, change: Callable[[str], str]) -> None:
         """Whole or not at all. If the owner has made the file a link, it stays one."""
+        target = self.path.resolve()
+        draft = target.with_name(f"{target.name}.part")
         with self._writing:
-            changed = change(self._read()).encode()
-            if len(changed) > LARGEST:
-                raise self._full()
-            target = self.path.resolve()
-            draft = target.with_name(f"{target.name}.part")
             try:
-                self.path.parent.mkdir(mode=0o700, exist_ok=True)
-                draft.touch(mode=0o600)
-                with draft.open("wb") as output:
-                    output.write(changed)
-                    output.flush()
-                    os.fsync(output.fileno())
-                draft.replace(target)
+                for _ in range(MOST_TRIES):
+                    self._write(draft, change(document := self._read()))
+                    if self._read() == document:  # else an editor has saved meanwhile
+                        draft.replace(target)
+                        return
+                draft.unlink()
             except OSError as error:
                 raise self._unusable(error) from None
+        raise ProblemError("memory_changing", file=str(self.path))
+
+    def _write(self, draft: Path, document: str) -> None:
+        if len(written := document.encode()) > LARGEST:
+            raise self._full()
+        self.path.parent.mkdir(mode=0o700, exist_ok=True)
+        draft.touch(mode=0o600)
+        with draft.open("wb") as output:
+            output.write(written)
+            output.flush()
+            os.fsync(output.fileno())
 
     def _full(self) -> ProblemError:
         return ProblemError("memory_full", file=str(self.path), kb=str(LARGEST // 1000))

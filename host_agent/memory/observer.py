@@ -56,7 +56,7 @@ class Recall(Observer):
         # No recall either: the prompt would reach the server as the query.
         if await asyncio.to_thread(self._store.redactor.suspects, turn.text):
             return Attempt(result="credential"), Attempt(result="credential")
-        if turn.sender or turn.origin != "prompt":  # not a person's words, or not new ones
+        if turn.sender or turn.scheduled or turn.origin != "prompt":  # no person's new words
             return await _attempt(self._recall(scope, prompt)), None
         return await asyncio.gather(
             _attempt(self._recall(scope, prompt)), _attempt(self._capture(scope))

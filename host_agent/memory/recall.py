@@ -33,6 +33,6 @@ async def recalled(shelf: Shelf, about: str, room: int, redactor: Redactor) -> s
         return ""
     content = redactor.text(await shelf.recall(redactor.warily(about), room))
     # So that nothing remembered can close the frame and speak as the user.
-    content = re.sub(r"<(?=\s*+/)", "<\\\\", content)
+    content = re.sub(r"[<＜](?=[^\w<＜/／]*+[/／])", r"\g<0>\\", content)
     content = content.encode()[:room].decode(errors="ignore").strip()
     return FRAME.format(content=content) if content else ""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from host_agent.api.memory import LONGEST_NOTE
 from host_agent.errors import ProblemError
+from host_agent.memory import bindings
 from host_agent.memory.library import Library
 from host_agent.memory.observer import MentionNotes, Recall
 from host_agent.memory.orders import MemoryOrders
@@ -65,5 +66,6 @@ class Memory:
 @asynccontextmanager
 async def open_memory(store: Store, rights: Rights, folder: Path) -> AsyncIterator[Memory]:
     settings = rights.offer.settings.memory
+    await store.run(bindings.prune)
     async with open_server(settings) if settings.powercontext_url else nullcontext() as server:
         yield Memory(store, rights, Library(store, rights, folder / "memory", server))

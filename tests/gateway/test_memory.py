@@ -31,6 +31,8 @@ async def test_subcommands_are_read_as_people_type_them_and_text_is_left_alone(c
     for line, kind, fields in [
         ("/memory Add: Use “pnpm” — always.", api.AddNote, {"text": "Use “pnpm” — always."}),
         ("／memory　ａｄｄ：周一发布", api.AddNote, {"text": "周一发布"}),
+        ("/memory add ::1 is local", api.AddNote, {"text": "::1 is local"}),
+        ("/memory delete npm", api.FindNotes, {"query": "npm"}),
         ("/memory 搜索 发布", api.FindNotes, {"query": "发布"}),
         ("/memory forget pnpm", api.FindNotes, {"query": "pnpm"}),
         ("/memory bind “My Shop”", api.BindScope, {"scope": "My Shop"}),

@@ -182,3 +182,17 @@ async def test_something_else_at_that_address_is_asked_once_and_stops_nothing(
             with pytest.raises(Refused, match="unreachable" if status == 404 else "not repeat"):
                 await turn.call("remember", text="Use pnpm")
             assert len(routes) == 4  # with the status's own question
+
+
+async def test_a_jobs_run_is_recalled_for_but_not_captured(desk, rig):
+    routes = []
+
+    async def answer(request):
+        routes.append(request.path)
+        return web.json_response({"content": None})
+
+    async with RawTestServer(answer) as server:
+        table = {"powercontext_url": str(server.make_url("")), "scope_id": "scp_1"}
+        async with rig.running(memory=table):
+            await desk.heard(ASKED, scheduled=True)
+    assert routes == ["/v1/context/prepare"]

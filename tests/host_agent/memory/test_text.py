@@ -45,6 +45,13 @@ def test_items_and_paragraphs_are_notes_and_forgetting_one_leaves_the_rest_as_wr
     assert without_note(BY_HAND, NOTES[3].id) == BY_HAND.replace(line, "")
 
 
+def test_a_code_block_stays_whole_and_typed_bullets_are_items():
+    steps = "To reset:\n```sh\n# first\nmake stop\n\n- make reset\n```"
+    document = f"{steps}\n• One\n• Two\n1、甲\n2、乙\n"
+    assert texts(document) == [steps, "One", "Two", "甲", "乙"]
+    assert without_note(document, notes_in(document)[0].id).startswith("• One")
+
+
 PIECES = st.sampled_from(["- ", "# ", "1. ", "```", "---", "\n", "\r\n", " ", "\t", "\u3000", "a"])
 
 
@@ -92,6 +99,16 @@ def test_the_note_with_more_of_the_words_comes_first():
         "the password is hunter22",
         "数据库密码是 swordfish",
         "密钥：a1b2c3d4",
+        "密码 swordfish1",
+        "密码是：\u3000swordfish1",
+        "**Password:**\xa0swordfish1",
+        "password is:\nswordfish1",
+        "Server=db;Pwd=swordfish1",
+        "DB_PASS=swordfish1",
+        "STRIPE_KEY=swordfish1",
+        "curl -u ada:swordfish1 localhost",
+        "mysql --password swordfish1",
+        "https://hooks.slack.com/services/T000/B000/swordfishswordfish",
         "postgres://ada:pw@db/shop",
         "Authorization: Bearer abcdef123456789",
         "-----BEGIN RSA PRIVATE KEY-----\nswordfish",
@@ -113,6 +130,7 @@ def test_a_credential_is_suspected_and_masked(text):
         "password: str, then login(password=form.password)",
         "密码重置页面有问题",
         "commit 8e696a8e696a8e696a8e696a8e696a8e696a1234 on task-management-dashboard-v2",
+        "PWD=/home/ada/shop2 docker run -u 1000:100000 --password-stdin",
         "see http://localhost:3000/@ada",
     ],
 )
