@@ -51,8 +51,9 @@ class Workshop:
         """What it has that the team's branch lacks, committed or not."""
         worktree = await self.of_worker(worker)
         head = await head_of(worktree, team)
-        merging = await worktree.resolve("MERGE_HEAD")
-        base = merging or (await worktree.git("merge-base", "HEAD", head)).text
+        # In the middle of a merge, what it is merging may or may not be the team's.
+        sides = filter(None, ("HEAD", await worktree.resolve("MERGE_HEAD")))
+        base = (await worktree.git("merge-base", head, *sides)).text
         with tempfile.TemporaryDirectory() as scratch:
             now = await snapshots.take_first(worktree, Path(scratch, "index"))
         return (await worktree.git(*patches.COMPARE, "--patch-with-stat", base, now.tree)).output
