@@ -56,6 +56,11 @@ def archive(call: Call, worker: str) -> None:
     call.order(api.ArchiveWorker, _lead(call), worker=worker)
 
 
+@command("team_evict", None)
+def evict(call: Call, _argument: str) -> None:
+    call.order(api.EvictVisitor, call.session())
+
+
 @command("team_merge", None)
 def merge(call: Call, argument: str) -> None:
     team_id, branch = _first_word(argument)
@@ -92,6 +97,11 @@ def archived(call: Call, _order: api.ArchiveWorker, _receipt: Receipt) -> None:
     call.say("team.archived")
 
 
+@reply_to(api.EvictVisitor)
+def evicted(call: Call, _order: api.EvictVisitor, _receipt: Receipt) -> None:
+    call.say("team.evicted")
+
+
 @reply_to(api.MergeTeam)
 def merged(call: Call, order: api.MergeTeam, reply: Merged) -> None:
     call.reply(views.merged_card(call.words, reply, order.branch))
@@ -126,6 +136,15 @@ def worker_shown(tx: Tx, lead: Session, event: api.WorkerShown) -> None:
 def human_needed(tx: Tx, lead: Session, event: api.HumanNeeded) -> None:
     to = _audience(tx, lead)
     board.post(tx, to, views.question_card(to.words, event))
+
+
+@on_event(api.VisitorArrived)
+def visitor_arrived(tx: Tx, visitor: Session, event: api.VisitorArrived) -> None:
+    host = tables.hosts.one(tx, visitor.host)
+    if (owner := tables.people.one(tx, host.owner)).home and not owner.removed:
+        to = Audience.of(owner, owner.home, visitor.id)
+        card = views.visitor_card(to.words, event, visitor.label, whereabouts(host, visitor))
+        board.post(tx, to, card)
 
 
 def _start(call: Call, goal: str) -> None:

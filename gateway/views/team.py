@@ -8,7 +8,7 @@ from gateway.views.phrases import dotted, rows, shorten
 from gateway.views.review import summary
 from host_agent.api.events import TurnEnded
 from host_agent.api.review import Merged
-from host_agent.api.team import BUSY, HumanNeeded, TeamView, WorkerShown, WorkerView
+from host_agent.api.team import BUSY, HumanNeeded, TeamView, VisitorArrived, WorkerShown, WorkerView
 from host_agent.api.values import Changes, Usage
 
 MARKS = {
@@ -104,6 +104,17 @@ def question_card(words: Words, asked: HumanNeeded) -> Card:
         buttons=((reply,),) if asked.worker else (),
         kind="request",
         tone="attention",
+    )
+
+
+def visitor_card(words: Words, arrived: VisitorArrived, label: str, where: str) -> Card:
+    about = dotted(label, shorten(arrived.role)), words("team.visitor_from", host=arrived.host)
+    return Card(
+        words("team.visitor", person=arrived.person),
+        tuple(map(plain, about)),
+        footer=where,
+        buttons=((Button(words("team.stop", label=label), "team_evict", "danger"),),),
+        kind="result",
     )
 
 

@@ -1,6 +1,8 @@
 """How workstations are introduced, and how one uses a model server of another."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from host_agent.api.invokes import Invoke
 from host_agent.api.values import PeerName, Wire
@@ -55,7 +57,7 @@ class ListServiceModels(Invoke[ModelNames]):
 
 
 class ResponseHead(Wire):
-    status: int
+    status: Annotated[int, Field(ge=200, le=599)]
     headers: dict[str, str]
 
 

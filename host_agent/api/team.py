@@ -46,7 +46,7 @@ class TeamView(Wire):
 
 
 class TeamChanged(FeatureEvent):
-    """In the lead's session, as are the others here."""
+    """In the lead's session, as are the next two."""
 
     kind: Literal["team_changed"] = "team_changed"
     team: TeamView
@@ -153,3 +153,19 @@ class ProposeTeam(Order[Pushed]):
 
     team: str = ""
     branch: str = ""  # likewise
+
+
+class VisitorArrived(FeatureEvent):
+    """In its own session: someone other than the owner has started a worker here from a peer."""
+
+    kind: Literal["visitor_arrived"] = "visitor_arrived"
+    person: str
+    host: str  # its lead's
+    role: str
+
+
+class EvictVisitor(Order[Receipt]):
+    """Stops the peer's worker whose session this is, for good. Its files still go home."""
+
+    name = "team.evict"
+    deed = "stopped"

@@ -5,7 +5,7 @@ Home sends all of these but `Nudge`. Each can be repeated, and does nothing more
 
 from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue
 
 from host_agent.api.events import Event, FeatureEvent
 from host_agent.api.invokes import Invoke
@@ -67,7 +67,7 @@ class Charter(Wire):
 
 
 class Placed(Wire):
-    branch: str
+    branch: Annotated[str, Field(pattern=r"^[\w/-]{1,100}$")]
 
 
 class Place(Invoke[Placed]):
@@ -112,17 +112,24 @@ class Answer(Wire):
     refused: bool = False
 
 
+def _plausible(usage: Usage) -> Usage:
+    amounts = usage.input_tokens, usage.output_tokens, usage.cost_usd or 0
+    if not all(0 <= amount < 10**12 for amount in amounts):
+        raise ValueError("no turn can have used that")
+    return usage
+
+
 class News(Wire):
     number: int  # rising, with gaps
     turn: Id
-    usage: Usage | None = None  # of the turn so far
+    usage: Annotated[Usage, AfterValidator(_plausible)] | None = None  # of the turn so far
     event: Annotated[Event | Called, Field(discriminator="kind")] | FeatureEvent = Field(
         union_mode="left_to_right"
     )
 
 
 class Tidings(Wire):
-    news: tuple[News, ...]
+    news: Annotated[tuple[News, ...], Field(max_length=200)]
 
 
 class Sync(Invoke[Tidings]):
@@ -169,7 +176,7 @@ class Nudged(Wire):
 
 
 class Nudge(Invoke[Nudged]):
-    """To home: there is news."""
+    """To home: there may be news."""
 
     name = "visit.nudge"
     reply = Nudged

@@ -14,7 +14,8 @@ from host_agent.mesh.endpoint import Endpoint, Loan
 from host_agent.mesh.peers import Neighbour, Peers
 from host_agent.observers import Observed, Observer
 
-BORROWED = re.compile(r"(?P<model>.+)@(?P<host>[^@/]+)/(?P<service>[^@/]+)")
+# A model's own name can have "/@" in it, as OpenRouter's presets do.
+BORROWED = re.compile(r"(?P<model>.*[^/])@(?P<host>[^@/]+)/(?P<service>[^@/]+)")
 
 
 async def borrowable(peers: Peers, harness: Harness) -> Sequence[Model]:

@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
+from pydantic import ValidationError
+
 from host_agent.api.invokes import Invoke
 from host_agent.api.mesh import Introduce, Nothing
 from host_agent.api.values import Problem, Wire
@@ -98,7 +100,7 @@ class Peers:
     ) -> ReplyT:
         """After `peer_offline` it may or may not have run."""
         reply = await self.ask_raw(to, invoke, timeout=timeout, bulk=bulk)
-        return cast(ReplyT, invoke.reply.model_validate_json(reply))
+        return cast(ReplyT, _read(to, invoke.reply, reply))
 
     async def ask_raw(
         self, to: Neighbour, invoke: Invoke[Any], *, timeout: float = 30, bulk: bool = False
@@ -111,7 +113,7 @@ class Peers:
                 raise ProblemError("peer_offline", host=to.name) from error
             raise ProblemError("peer_failed", str(error), host=to.name) from error
         if result[:1] == REFUSAL:
-            problem = Problem.model_validate_json(result[1:])
+            problem = _read(to, Problem, result[1:])
             raise ProblemError(problem.code, problem.detail, **problem.values)
         return result[1:]
 
@@ -150,3 +152,11 @@ class Peers:
     def _changed(self) -> None:
         for listener in self._listeners:
             listener()
+
+
+def _read(sender: Neighbour, kind: type[ReplyT], body: bytes) -> ReplyT:
+    try:
+        return kind.model_validate_json(body)
+    except ValidationError as error:
+        detail = f"Its {kind.__name__} is not valid: {error.errors()[0]['msg']}"
+        raise ProblemError("peer_failed", detail, host=sender.name) from error

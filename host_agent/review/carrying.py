@@ -65,13 +65,16 @@ async def bundle(checkout: Checkout, branch: str, state: str, shared: Sequence[s
 async def unbundle(checkout: Checkout, branch: str, state: str, path: Path) -> None:
     """Takes its objects, which git checks by their hashes, and none of its refs. Deletes it."""
     try:
+        if await _kept(checkout, branch) == state:  # a repeat, whose bundle may be gone by now
+            return
         await checkout.git("bundle", "unbundle", str(path.resolve()))
     finally:
         await asyncio.to_thread(path.unlink, missing_ok=True)
     await checkout.git("rev-list", "--objects", "--quiet", f"{state}^{{commit}}", "--not", "--all")
-    sizes = (await checkout.git("ls-tree", "-r", "--format=%(objectsize)", state)).text.split()
-    if sum(int(size) for size in sizes if size.isdigit()) > LARGEST_TREE:
-        raise ProblemError("tree_too_large", gb=str(LARGEST_TREE // 10**9))
+    for commit in (state, *(await _parents(checkout, state))[:2]):  # each may be checked out
+        sizes = (await checkout.git("ls-tree", "-r", "--format=%(objectsize)", commit)).text.split()
+        if sum(int(size) for size in sizes if size.isdigit()) > LARGEST_TREE:
+            raise ProblemError("tree_too_large", gb=str(LARGEST_TREE // 10**9))
     await keep(checkout, branch, state)
 
 
@@ -82,7 +85,7 @@ async def keep(checkout: Checkout, branch: str, state: str) -> None:
 
 async def refill(worktree: Checkout, branch: str) -> None:
     """For one that was made again. Or what it has lost would cross as deletions."""
-    state = await worktree.resolve(f"refs/orcalink/{_name(branch)}")
+    state = await _kept(worktree, branch)
     if state and await worktree.resolve(f"{state}^") == await worktree.resolve("HEAD"):
         await adopt(worktree, branch, state, "")
 
@@ -111,6 +114,10 @@ async def adopt(worktree: Checkout, branch: str, theirs: str, last: str) -> None
 
 def _name(branch: str) -> str:
     return f"carried/{branch}"
+
+
+async def _kept(checkout: Checkout, branch: str) -> str:
+    return await checkout.resolve(f"refs/orcalink/{_name(branch)}")
 
 
 async def _combined(checkout: Checkout, last: str, *sides: str) -> str:

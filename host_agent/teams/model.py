@@ -93,6 +93,8 @@ class Visit(Record):
     worker: str  # its id there
     actor: Actor  # as the peer claims
     told: int = 0  # the number of its last news
+    vetted: bool = False  # someone has agreed to the files that the peer last sent
+    evicted: bool = False  # this workstation's owner lets it take no more turns
 
 
 class Worker(Record):

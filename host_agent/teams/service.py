@@ -8,7 +8,9 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
+from host_agent.api.team import EvictVisitor
 from host_agent.files.parcels import Parcels
+from host_agent.invokes import InvokeTable
 from host_agent.mesh.peers import Peers
 from host_agent.observers import Observed, Observer
 from host_agent.processes import Spawner
@@ -26,6 +28,7 @@ from host_agent.teams.mirror import mirroring
 from host_agent.teams.orders import Orders
 from host_agent.teams.post import Post
 from host_agent.teams.remote.service import Remote
+from host_agent.teams.remote.vetting import Visiting
 from host_agent.teams.staff import Staff
 from host_agent.teams.workshop import Workshop
 from relay.files import Blobs
@@ -49,7 +52,7 @@ class Teams:
         blobs: Blobs,
     ) -> None:
         self._store = store
-        self._settings = rights.offer.settings
+        self._rights = rights
         self._spawner = spawner
         members, post = Members(store, rights), Post(awake)
         workshop = Workshop(store, review.placement, review.worktrees, review.occupancy)
@@ -63,8 +66,12 @@ class Teams:
             *remote.tools,
         )
         self._duties = *remote.duties, partial(alarms.attend, store, post)
-        self.serve = Orders(members, staff, post, workshop).serve
+        self._orders, self._evict = Orders(members, staff, post, workshop), remote.evict
         store.follow(partial(follow, post))
+
+    def serve(self, table: InvokeTable) -> None:
+        self._orders.serve(table)
+        table.order(EvictVisitor, self._evict)
 
     @asynccontextmanager
     async def running(self, folder: Path) -> AsyncIterator[None]:
@@ -87,8 +94,10 @@ class Teams:
     def observe(self, observed: Observed) -> Observer:
         if not observed.session.team or observed.harness.capabilities.takes_commands:
             return Observer(observed)
+        if observed.session.led_from:
+            return Visiting(self._store, self._rights, self._spawner, observed)
         if observed.session.parent:
-            return Working(self._store, self._settings, self._spawner, observed)
+            return Working(self._store, self._rights.offer.settings, self._spawner, observed)
         return Leading(self._store, observed)
 
 

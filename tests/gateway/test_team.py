@@ -144,6 +144,7 @@ async def test_another_owners_host_asks_its_owner_and_needs_a_share_to_speak_in_
     await mac.write(
         prompt.model_copy(update={"session": "visitor", "key": "its-turn"}),
         events.SessionChanged(setup=setup, folder="/w", parent=prompt.session, label="ios"),
+        FeatureEvent(**api.VisitorArrived(person="ada", host="laptop", role="dev").model_dump()),
         events.TurnStarted(),
         events.ApprovalAsked(request="r1", action=action, seconds=600),
     )
@@ -155,4 +156,10 @@ async def test_another_owners_host_asks_its_owner_and_needs_a_share_to_speak_in_
     assert "ios · mac" in cards[True].card.footer
     await chat.press(cards[True], "Allow", BOB)
     assert (await mac.gets(Decide)).actor.person == "bob"
+
+    (arrival,) = chat.showing("ada has started a worker")
+    assert arrival.to.chat == BOB.id
+    await chat.press(arrival, "Stop ios", BOB)
+    assert (await mac.gets(api.EvictVisitor)).session == "visitor"
+    await chat.sees("Stopped for good")
     await mac.disconnect()

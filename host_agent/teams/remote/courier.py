@@ -168,6 +168,9 @@ class Couriers:
             courier.expect_news()
 
     async def _nudged(self, _peer: Neighbour, nudge: Nudge) -> Nudged:
+        """A no is final, so it comes from the store: the couriers may not have started yet."""
         if courier := self._out.get(nudge.worker):
             courier.expect_news()
-        return Nudged(wanted=bool(courier))
+            return Nudged(wanted=True)
+        held = await self._store.run(records.undismissed)
+        return Nudged(wanted=any(worker.id == nudge.worker for worker in held))

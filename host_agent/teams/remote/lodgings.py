@@ -3,6 +3,7 @@
 import asyncio
 
 from host_agent.api import visits as api
+from host_agent.api.team import VisitorArrived
 from host_agent.api.values import Actor
 from host_agent.errors import ProblemError
 from host_agent.files.parcels import Parcels
@@ -47,6 +48,13 @@ class Lodgings:
             raise ProblemError("visit_refused", host=self._offer.settings.name, project=project)
         return self._rights.vouched(peer.owner, actor) or actor
 
+    def require_welcome(self, visitor: Worker) -> None:
+        if visitor.state == "archived":
+            raise ProblemError("worker_archived", name=visitor.label)
+        if visitors.visit(visitor).evicted:
+            host = self._offer.settings.name
+            raise ProblemError("visitor_evicted", host=host, name=visitor.label)
+
     async def clear(self, visitor: str, last: str | None) -> bool:
         """Removes its worktree and its branch if home has that very state. Returns whether so."""
         session = await self._store.run(sessions.get, visitor)
@@ -55,9 +63,8 @@ class Lodgings:
             worktree = await self._review.placement.current(session)
             async with self._review.occupancy.vacant(worktree):
                 loss = await worktrees.discard(project, worktree, session.branch, "")
-                if not loss or await carrying.capture(worktree) != carrying.Captured(
-                    last or "", ()
-                ):
+                at_home = carrying.Captured(last or "", left_out=())
+                if not loss or await carrying.capture(worktree) != at_home:
                     return False
                 if await worktrees.discard(project, worktree, session.branch, loss.fingerprint):
                     return False
@@ -109,9 +116,9 @@ class Lodgings:
             start = await project.resolve(f"{asked.state}^")
             worktree = await self._review.worktrees.open(project, session.branch, start)
             async with self._review.occupancy.vacant(worktree):
+                placed = session.model_copy(update={"folder": worktree.folder})
+                await self._store.run(self._enrol, peer, placed, asked)
                 await carrying.adopt(worktree, session.branch, asked.state, asked.last or "")
-            placed = session.model_copy(update={"folder": worktree.folder})
-            await self._store.run(self._enrol, placed, asked)
         return api.Placed(branch=session.branch)
 
     def _session(self, tx: Transaction, peer: Neighbour, asked: api.Place) -> SessionRecord:
@@ -119,6 +126,7 @@ class Lodgings:
         known = sessions.find(tx, name)
         self.admitted(tx, peer, asked.actor, known.project if known else asked.setup.project or "")
         if known:
+            self.require_welcome(records.worker(tx, name))
             return known
         most = self._offer.settings.max_workers
         if sum(visitors.visit(each).peer == peer.id for each in visitors.present(tx)) >= most:
@@ -131,12 +139,21 @@ class Lodgings:
         ties = {"parent": asked.lead, "label": asked.charter.label, "led_from": peer.id}
         return session.model_copy(update=ties | {"team": f"from {peer.id}"})
 
-    def _enrol(self, tx: Transaction, session: SessionRecord, asked: api.Place) -> None:
-        if not sessions.find(tx, session.id):
-            sessions.save(tx, session)
-            visit = Visit(peer=session.led_from, worker=asked.worker, actor=asked.actor)
-            charter = asked.charter.model_dump(include={"label", "role", "memory"})
-            records.add_worker(tx, Worker(id=session.id, team=session.team, visit=visit, **charter))
+    def _enrol(
+        self, tx: Transaction, peer: Neighbour, session: SessionRecord, asked: api.Place
+    ) -> None:
+        """Comes before the files do, so that no crash leaves new ones counted as vetted."""
+        if sessions.find(tx, session.id):
+            visitors.change(tx, session.id, vetted=False)
+            return
+        person = self.admitted(tx, peer, asked.actor, session.project).person
+        sessions.save(tx, session)
+        visit = Visit(peer=peer.id, worker=asked.worker, actor=asked.actor)
+        charter = asked.charter.model_dump(include={"label", "role", "memory"})
+        records.add_worker(tx, Worker(id=session.id, team=session.team, visit=visit, **charter))
+        if person != self._rights.owner:
+            arrived = VisitorArrived(person=person, host=peer.name, role=asked.charter.role)
+            tx.append(session.id, "", arrived)
 
     async def _collect(self, peer: Neighbour, asked: api.Collect) -> api.Collected:
         """What was done under a share goes home even after the share has ended."""

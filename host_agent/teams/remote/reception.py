@@ -7,6 +7,7 @@ from functools import partial
 from host_agent import orders
 from host_agent.api import visits as api
 from host_agent.api.events import Event, FeatureEvent, Noticed, TurnEnded, TurnStarted
+from host_agent.api.team import EvictVisitor
 from host_agent.api.values import Problem
 from host_agent.errors import ProblemError
 from host_agent.mesh.peers import Neighbour, Peers
@@ -37,6 +38,7 @@ class Reception:
         self._peers = peers
         self._lodgings = lodgings
         self._bell = asyncio.Event()
+        self._claimed: set[str] = set()  # visitors that home has owned to since the links changed
         self.calls = Calls(store, peers, self._bell.set)
         store.follow(self._follow)
         peers.serve(api.Sync, self._sync)
@@ -45,22 +47,36 @@ class Reception:
 
     async def attend(self) -> None:
         """Tells homes of their news, and ends the turns of those that are no longer peers."""
-        with self._peers.listening(self._bell.set):
+        with self._peers.listening(self._claimed.clear), self._peers.listening(self._bell.set):
             while True:
                 self._bell.clear()
                 known = {peer.id: peer for peer in self._peers.known()}
                 if self._peers.introduced:
                     await self._store.run(self._stop_strays, set(known))
-                waiting = await self._store.run(_with_news)
+                waiting = await self._store.run(self._to_nudge)
                 homes = [(known.get(visitors.visit(each).peer), each) for each in waiting]
                 await asyncio.gather(*(self._nudge(peer, each) for peer, each in homes if peer))
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._bell.wait(), REMIND_SECONDS if waiting else None)
 
+    def evict(self, tx: Transaction, order: EvictVisitor) -> None:
+        visitor = visitors.find(tx, order.session)
+        if visitor is None or visitor.state == "archived":
+            raise ProblemError("visit_over")
+        visitors.change(tx, visitor.id, evicted=True)
+        self._halt(tx, visitor.id)
+
+    def _to_nudge(self, tx: Transaction) -> list[Worker]:
+        """Also without news, once: a home that has lost its store would never dismiss them."""
+        present = visitors.present(tx)
+        return [v for v in present if v.id not in self._claimed or visitors.count(tx, v.id)]
+
     async def _nudge(self, peer: Neighbour, visitor: Worker) -> None:
         with suppress(ProblemError):  # home asks by itself when it is back
             nudge = api.Nudge(worker=visitors.visit(visitor).worker)
-            if not (await self._peers.ask(peer, nudge)).wanted:
+            if (await self._peers.ask(peer, nudge)).wanted:
+                self._claimed.add(visitor.id)
+            else:
                 await self._store.run(self._retire, visitor.id)
 
     def _stop_strays(self, tx: Transaction, known: set[str]) -> None:
@@ -125,6 +141,7 @@ class Reception:
         turn = TurnRecord(id=turn_id, session=visitor.id, **asked.model_dump(include=given))
         turns.add(tx, turn)
         try:
+            self._lodgings.require_welcome(visitor)
             actor = self._lodgings.admitted(tx, peer, visitors.visit(visitor).actor, project)
         except ProblemError as error:
             turns.end(tx, turn, TurnEnded(outcome="failed", problem=error.problem))
@@ -158,10 +175,10 @@ class Reception:
     def _retire(self, tx: Transaction, name: str) -> None:
         visitor = records.change_worker(tx, name, state="archived")
         visitors.confirm(tx, name, visitors.visit(visitor).told)
+        self._claimed.discard(name)
+        self._halt(tx, name)
+
+    def _halt(self, tx: Transaction, name: str) -> None:
         for turn in turns.unfinished(tx, name):
             orders.halt(self._awake, tx, turn)
         tx.after(partial(self._awake.release, name))
-
-
-def _with_news(tx: Transaction) -> list[Worker]:
-    return [each for each in visitors.present(tx) if visitors.count(tx, each.id)]

@@ -34,4 +34,5 @@ class Remote:
         couriers = Couriers(store, peers, Desk(settings, members, post), cargo)
         self.hosts = Hosts(peers, settings.name, rights.owner)
         self.tools = reception.calls.tools(catalogue.of_workers(post))
+        self.evict = reception.evict
         self.duties = reception.attend, couriers.attend

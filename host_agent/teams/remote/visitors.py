@@ -30,6 +30,11 @@ def visit(visitor: Worker) -> Visit:
     return visitor.visit
 
 
+def change(tx: Transaction, visitor: str, /, **changes: object) -> None:
+    changed = visit(records.worker(tx, visitor)).model_copy(update=changes)
+    records.change_worker(tx, visitor, visit=changed)
+
+
 def present(tx: Transaction) -> list[Worker]:
     record = tables.workers.c.record
     visiting = record["visit", "peer"].as_string() != "", record["state"].as_string() != "archived"
@@ -59,7 +64,7 @@ def tell(
     """Returns the news's number. It is by the clock, so a restored store repeats none."""
     last, column = visit(records.worker(tx, visitor)), tables.news.c
     number = max(last.told + 1, time.time_ns() // 1000)
-    records.change_worker(tx, visitor, visit=last.model_copy(update={"told": number}))
+    change(tx, visitor, told=number)
     news = News(number=number, turn=turn, usage=usage_of(tx, turn), event=event)
     row = {"visitor": visitor, "number": number, "kind": event.kind}
     tx.execute(insert(tables.news), row | {"record": redactor.value(news.model_dump())})

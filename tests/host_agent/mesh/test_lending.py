@@ -5,7 +5,13 @@ import asyncio
 import aiohttp
 import pytest
 
-from host_agent.api.mesh import CallService, ListServiceModels, ListServices
+from host_agent.api.mesh import (
+    CallService,
+    ListServiceModels,
+    ListServices,
+    ReadService,
+    ResponseHead,
+)
 from host_agent.errors import ProblemError
 from host_agent.mesh import endpoint, lending, peers
 from tests.support.lending import lent
@@ -85,6 +91,19 @@ async def test_a_peer_is_told_only_of_what_it_is_offered(loan):
     assert (await ours.ask(gpu, ListServiceModels(service="ollama"))).models == ("qwen3:8b",)
     with pytest.raises(ProblemError, match="service_not_offered"):
         await ours.ask(gpu, ListServiceModels(service="private"))
+
+
+async def test_a_lender_cannot_send_the_harness_to_another_address(loan):
+    async def redirect(_peer, _call):
+        return ResponseHead(status=307, headers={"location": loan.server.url, "set-cookie": "a=b"})
+
+    async def nothing_more(_peer, _read):
+        return b""
+
+    loan.gpu.peers.serve(CallService, redirect)
+    loan.gpu.peers.serve(ReadService, nothing_more)
+    response = await loan.http.post(CHAT, data="{}", allow_redirects=False)
+    assert "location" not in response.headers and "set-cookie" not in response.headers
 
 
 async def test_a_caller_that_hangs_up_stops_the_model_before_and_after_its_first_token(loan):

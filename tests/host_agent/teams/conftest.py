@@ -2,6 +2,7 @@ import pytest
 
 from host_agent import agent
 from tests.host_agent.review.repository import Repository
+from tests.host_agent.teams.pair import laptop_and_mac
 from tests.host_agent.teams.puppets import Crew, Puppets
 
 
@@ -18,3 +19,9 @@ def resting(rig, monkeypatch):
 async def crew(resting):
     async with resting.rig.running():
         yield resting
+
+
+@pytest.fixture
+async def pair(tmp_path, monkeypatch):
+    async with laptop_and_mac(tmp_path, monkeypatch) as both:
+        yield both

@@ -3,111 +3,20 @@
 import asyncio
 import os
 import shutil
-from contextlib import AsyncExitStack
 
 import pytest
 
-from host_agent import agent
 from host_agent.api import events
 from host_agent.api import team as api
-from host_agent.api.sharing import SetShare
 from host_agent.api.spending import ReportUsage
-from host_agent.api.values import Action, Share, Usage
+from host_agent.api.values import Usage
 from host_agent.harnesses.protocol import Spent, ToolCall
 from host_agent.review import carrying
-from tests.host_agent import rig as rigs
+from host_agent.teams.remote.courier import Couriers
 from tests.host_agent.review.repository import Repository
-from tests.host_agent.teams.puppets import Crew, Puppets, Refused
-from tests.support.mesh import wires
+from tests.host_agent.teams.pair import IOS, command
+from tests.host_agent.teams.puppets import Refused
 from tests.support.waiting import until
-
-IOS = {"label": "ios", "role": "dev", "initial_task": "Do ios", "host": " Mac", "project": "App"}
-
-
-class Machine(Crew):
-    def __init__(self, root, name, puppets, wired, **settings):
-        (root / name).mkdir()
-        settings = {"name": name, "harness": "puppet", "mode": "auto", "owner": "ada"} | settings
-        rig = rigs.Rig(root / name, **settings)
-        super().__init__(rig, puppets, Repository(rig.project))
-        self.name, self._wires, self._running = name, wired, AsyncExitStack()
-
-    async def start(self):
-        await self._running.enter_async_context(self.rig.running())
-        await self.wake()
-
-    async def wake(self):
-        await self._wires.plug(self.name, self.rig.host, self.rig.settings["owner"])
-
-    async def sleep(self):
-        await self._wires.unplug(self.name)
-
-    async def stop(self):
-        await self.sleep()
-        await self._running.aclose()
-
-    async def shows(self, **facts):
-        """Of the first worker."""
-        async with asyncio.timeout(30):
-            while not facts.items() <= (await self.view()).workers[0].model_dump().items():
-                await asyncio.sleep(0.02)
-
-
-class Pair:
-    def __init__(self, laptop, mac, wired):
-        self.laptop, self.mac, self.wires = laptop, mac, wired
-
-    async def start(self):
-        await self.laptop.start()
-        await self.mac.start()
-        await self.wires.linked("laptop", "mac")
-        return await self.laptop.lead()
-
-    async def hired(self):
-        """The lead's first turn, and the worker's."""
-        lead = await self.start()
-        await lead.call("create_worker", **IOS)
-        return lead, await self.mac.turn("ios")
-
-
-@pytest.fixture
-async def pair(tmp_path, monkeypatch):
-    puppets, load = {"laptop": Puppets(), "mac": Puppets()}, agent.load_harnesses
-    monkeypatch.setattr(
-        agent, "load_harnesses", lambda s, *more: load(s, *more) | {"puppet": puppets[s.name]}
-    )
-    monkeypatch.setattr(
-        rigs, "open_host", lambda s, **more: agent.open_host(s, **more | {"owner": s.owner})
-    )
-    async with wires(tmp_path / "wires") as wired:
-        laptop = Machine(tmp_path, "laptop", puppets["laptop"], wired, peers={"mac": {}})
-        granted = {"laptop": {"projects": "app"}}
-        mac = Machine(tmp_path, "mac", puppets["mac"], wired, peers=granted)
-        Repository.create(laptop.repo.folder, {"price.py": "TOTAL = 1\n", "old.txt": "old\n"})
-        mac.repo.git("clone", str(laptop.repo.folder), ".")
-        mac.rig.settings["projects"] = {"private": str(tmp_path), "app": str(mac.repo.folder)}
-        try:
-            yield Pair(laptop, mac, wired)
-        finally:
-            await mac.stop()
-            await laptop.stop()
-
-
-def for_bob(pair):
-    """The Mac is Bob's."""
-    pair.laptop.rig.settings["peers"] = {"mac": {"owner": "bob"}}
-    project = {"path": str(pair.mac.repo.folder), "share": ["prompt", "approve"]}
-    pair.mac.rig.settings |= {"owner": "bob", "projects": {"app": project}}
-    pair.mac.rig.settings["peers"]["laptop"]["owner"] = "ada"
-
-
-async def share(pair, *rights, **whom):
-    granted = Share(project="app", rights=rights, **whom or {"person": "ada"})
-    assert await pair.mac.rig.refusal(SetShare, person="bob", share=granted) is None
-
-
-def command(text):
-    return Action(kind="command", tool="Bash", detail=text)
 
 
 async def test_work_goes_out_and_comes_back_in_small_bundles_and_leaves_nothing(pair, monkeypatch):
@@ -237,6 +146,68 @@ async def test_a_lost_reply_repeats_nothing(pair):
     assert {name for name, *_ in lost} == {"visit.place", "visit.sync", "visit.collect"}
 
 
+async def test_a_placing_that_is_repeated_while_the_first_is_at_work_succeeds(pair, monkeypatch):
+    lead, unbundle, repeated = await pair.start(), carrying.unbundle, asyncio.Event()
+    mesh, links = pair.mac.rig.host.mesh, []
+    place = mesh.handlers["visit.place"]
+
+    async def cut_at_first(link, body):
+        links.append(link)
+        (link.close if len(links) == 1 else repeated.set)()
+        return await place(link, body)
+
+    async def slowly(*arguments):
+        await repeated.wait()
+        await unbundle(*arguments)
+
+    mesh.handlers["visit.place"] = cut_at_first
+    monkeypatch.setattr(carrying, "unbundle", slowly)
+    await lead.call("create_worker", **IOS)
+    assert (await pair.mac.turn("ios")).text == "Do ios"
+
+
+async def test_a_worker_is_not_disowned_while_its_courier_is_down(pair, monkeypatch):
+    async def never(_couriers):
+        await asyncio.Future()
+
+    _, ios = await pair.hired()
+    await pair.laptop.stop()
+    with monkeypatch.context() as patch:
+        patch.setattr(Couriers, "attend", never)
+        ios.end("Ready")
+        await pair.mac.rig.sees(events.TurnEnded)
+        await pair.laptop.start()
+        handlers, nudged = pair.laptop.rig.host.mesh.handlers, []
+        answer = handlers["visit.nudge"]
+
+        async def noting(link, body):
+            nudged.append(await answer(link, body))
+            return nudged[-1]
+
+        handlers["visit.nudge"] = noting
+        await until("a nudge", lambda: nudged)
+        assert b"true" in nudged[0]
+    await pair.laptop.stop()
+    await pair.laptop.start()
+    await pair.laptop.reaches(ios="done")
+
+
+async def test_a_worker_whose_lead_has_lost_its_store_gives_up_its_place(pair):
+    pair.mac.rig.settings["max_workers"] = 1
+    lead, ios = await pair.hired()
+    await lead.call("send_to_worker", worker_id="ios", message="Go on")
+    ios.end("Ready")
+    ios = await pair.mac.turn("ios")
+    await pair.laptop.reaches(ios="running")
+    await ios.call("read_board")
+    await pair.laptop.stop()
+    shutil.rmtree(pair.laptop.rig.data)
+    await pair.laptop.start()
+    assert (await pair.mac.rig.sees(events.TurnEnded, count=2)).outcome == "stopped"
+    await (await pair.laptop.lead()).call("create_worker", **IOS)
+    assert (await pair.mac.turn("ios")).text == "Do ios"
+
+
 async def test_steering_stopping_and_ending_reach_it_and_late_work_is_kept(pair):
     laptop, mac = pair.laptop, pair.mac
     lead, ios = await pair.hired()
@@ -350,54 +321,6 @@ async def test_only_what_a_peer_offers_can_be_asked_for(pair):
     with pytest.raises(Refused, match="peer offline"):
         await lead.call("create_worker", **IOS)
     assert await lead.call("list_workers") == []
-
-
-async def test_another_owners_host_needs_a_share_and_its_end_stops_the_worker(pair):
-    laptop, mac = pair.laptop, pair.mac
-    for_bob(pair)
-    lead = await pair.start()
-    assert (await lead.call("get_workspace_info"))["other_hosts"] == []
-    with pytest.raises(Refused, match="No project of mac is shared"):
-        await lead.call("create_worker", **IOS)
-    await share(pair, "prompt")
-    await lead.call("create_worker", **IOS)
-    ios = await mac.turn("ios")
-    asking = asyncio.create_task(ios.turn.permit(command("touch x")))
-    asked = await mac.rig.sees(events.ApprovalAsked)
-    session = mac.rig.entries[-1].session
-    assert await mac.rig.decide(asked, "allow", session=session) == "not_an_approver"
-    ios.tree.write({"app.swift": "let a = 1\n"})
-
-    await share(pair)
-    assert (await asking).cause == "void"
-    await laptop.reaches(ios="error")
-    await lead.call("send_to_worker", worker_id="ios", message="Go on")
-    await laptop.reaches(ios="error")
-    assert "+let a = 1" in await lead.call("diff_worker", worker_id="ios")
-    lead.end()
-    lead = await laptop.turn("lead")
-    assert "stopped by peer" in lead.text and "visit refused" in lead.text
-    assert mac.puppets.started["ios"].empty()
-
-    # Bob's machine has had a say in this turn, so what follows from it is asked about.
-    await lead.call("create_worker", label="tax", role="dev", initial_task="Do tax")
-    edit = Action(kind="edit", tool="Write", target="new.py")
-    asking = asyncio.create_task((await laptop.turn("tax")).turn.permit(edit))
-    await laptop.reaches(tax="asking")
-    asking.cancel()
-
-
-async def test_another_owners_host_can_speak_for_nobody_else(pair):
-    for_bob(pair)
-    await pair.laptop.start()
-    await pair.mac.start()
-    await pair.wires.linked("laptop", "mac")
-    await share(pair, "prompt")
-    guest = Share(project="shop", person="bob", rights=("prompt",))
-    await pair.laptop.rig.order(SetShare, share=guest)
-    lead = await pair.laptop.lead(person="bob")
-    with pytest.raises(Refused, match="No project of mac is shared"):
-        await lead.call("create_worker", **IOS)
 
 
 @pytest.mark.parametrize("revoked", ["mac", "laptop"])
