@@ -13,6 +13,8 @@ from tests.support.namespaces import CENTRE, star
 from tests.support.platforms.telegram import Telegram
 from tests.support.waiting import until
 
+RELAY = CENTRE, 8741
+
 
 class Wires:
     """A real relay, on which the test plays the gateway's part in introducing hosts."""
@@ -95,7 +97,7 @@ class Machines(Deployment):
 
     async def apart(self):
         """Everything started and paired, with the chat on the laptop."""
-        listen = f"{CENTRE}:8741"
+        listen = "{}:{}".format(*RELAY)
         self.configure("relay", {"relay": {"listen": listen, "gateways": {"team": RELAY_TOKEN}}})
         self.gateway["gateway"] |= {"relay_url": f"http://{listen}", "relay_token": RELAY_TOKEN}
         self.configure("gateway", self.gateway)
