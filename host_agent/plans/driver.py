@@ -138,7 +138,7 @@ class Driver:
 
     def _new_judge(self, tx: Transaction, plan: Plan) -> str:
         own = {"id": f"judge-{uuid.uuid4().hex}", "label": JUDGE}
-        fresh = {"conversations": {}, "always": (), "terminals": ()}
+        fresh: dict[str, object] = {"conversations": {}, "always": (), "terminals": ()}
         judge = sessions.get(tx, plan.workshop).model_copy(update=own | fresh)
         sessions.save(tx, judge)
         return judge.id

@@ -1,5 +1,7 @@
 """`/plan`, `/revise`, and the cards of a plan."""
 
+import pytest
+
 from host_agent.api import events, review
 from host_agent.api import plan as api
 from host_agent.api.invokes import Decide
@@ -34,9 +36,9 @@ def changed(phase, *states, **more):
     return events.FeatureEvent(**api.PlanChanged(plan=view).model_dump())
 
 
-async def started(chat, host):
+async def started(chat, host, **where):
     """The order, and what stands for a turn of the plan's own session."""
-    await chat.say("/plan Ship it")
+    await chat.say("/plan Ship it", **where)
     order = await host.gets(api.StartPlan)
     turn = order.model_copy(update={"session": "w", "key": "t1"})
     made = events.SessionChanged(setup=Setup(), folder="/w", parent=order.session, label="plan")
@@ -128,14 +130,15 @@ async def test_the_last_card_reviews_the_plans_own_worktree(chat, host):
     assert not host.got(api.StopPlan)
 
 
-async def test_status_and_stop_know_of_what_runs_between_the_sessions_turns(chat, host):
-    order, _ = await started(chat, host)
+@pytest.mark.parametrize("where", [{}, {"group": "team"}])
+async def test_status_and_stop_know_of_what_runs_between_the_sessions_turns(chat, host, where):
+    order, _ = await started(chat, host, **where)
     await host.write(order, events.SessionChanged(setup=Setup(), folder="/", terminals=["dev"]))
     await host.write(order, changed("paused", "pending"))
     await chat.sees("waiting for you")
-    await chat.say("/status")
+    await chat.say("/status", **where)
     status = await chat.sees("Terminals left running")
     assert "dev · Ship it" in status.text and "plan · Ship it" in status.text
-    await chat.say("/stop")
+    await chat.say("/stop", **where)
     assert (await host.gets(StopTerminals)).session == order.session
     await chat.sees("terminals of this session were ended")
