@@ -36,10 +36,15 @@ class History:
 
     async def open(self, checkout: Checkout, recording: Recording) -> None:
         """A snapshot that cannot be taken does not hold up the turn."""
-        spare, stamp = self._starts.pop(recording.session, None), checkout.stamp
-        if spare:
-            fits = stamp is not None and stamp == spare.stamp
-            if fits and await self._open_from(spare, checkout, recording):
+        session, stamp = recording.session, checkout.stamp
+        if spare := self._starts.get(session):
+            try:
+                fits = stamp is not None and stamp == spare.stamp
+                reopened = fits and await self._reopen(spare.recording, checkout, recording)
+            finally:  # not before, or it would pass for abandoned while its index is in use
+                del self._starts[session]
+            if reopened:
+                self._starts[session] = _Start(reopened, stamp)
                 return
             await self._forget(checkout, [spare.recording])
         await self._close_abandoned(checkout)
@@ -52,7 +57,7 @@ class History:
         else:
             recording = recording.model_copy(update={"before": first.tree, "unseen": first.unseen})
             await self._store.run(records.save, recording)
-            self._starts[recording.session] = _Start(recording, stamp)
+            self._starts[session] = _Start(recording, stamp)
 
     async def close(
         self, checkout: Checkout, session: str, turn: str, *, keep_spare: bool
@@ -100,19 +105,17 @@ class History:
             await self._store.run(records.save, last, state="undone")
         return Undone(changes=last.changes)
 
-    async def _open_from(self, spare: _Start, checkout: Checkout, recording: Recording) -> bool:
-        """Whether the files are still as the spare has them. Its ref and index then pass on."""
-        old = spare.recording
+    async def _reopen(self, old: Recording, checkout: Checkout, new: Recording) -> Recording | None:
+        """If the files are still as `old` has them, its ref and index pass to `new`."""
         try:
             now = await snapshots.take_next(checkout, self._index(old), (), old.before)
         except ProblemError:
-            return False
+            return None
         if now.tree != old.before:
-            return False
-        new = recording.model_copy(update={"id": old.id, "before": now.tree, "unseen": now.unseen})
+            return None
+        new = new.model_copy(update={"id": old.id, "before": now.tree, "unseen": now.unseen})
         await self._store.run(records.succeed, old, new)
-        self._starts[new.session] = _Start(new, spare.stamp)
-        return True
+        return new
 
     async def _close_abandoned(self, checkout: Checkout) -> None:
         """Those that were running here when a host died."""

@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from host_agent import agent
-from host_agent.api.review import Undo
+from host_agent.api.review import ShowDiff, Undo
 from host_agent.processes import Spawner
+from host_agent.review import snapshots
 from tests.host_agent.review.repository import Repository, counts
 from tests.host_agent.teams.puppets import Crew, Puppets
 
@@ -74,6 +75,20 @@ async def test_a_repository_that_is_replaced_between_turns_is_recorded_afresh(cr
         shutil.rmtree(crew.repo.folder / ".git")
         Repository.create(crew.repo.folder, {"b.txt": "b\n"})
         assert await turn(crew, {"theirs": "t\n"}) == {"theirs": (1, 0)}
+
+
+async def test_a_spare_in_use_is_not_taken_for_abandoned(crew, monkeypatch):
+    take_next = snapshots.take_next
+
+    async def interrupted(*arguments):
+        await crew.rig.order(ShowDiff)  # which tidies up first
+        return await take_next(*arguments)
+
+    async with crew.rig.running():
+        await turn(crew)
+        monkeypatch.setattr(snapshots, "take_next", interrupted)
+        assert await turn(crew, {"theirs": "t\n"}) == {"theirs": (1, 0)}
+    assert len(crew.repo.git("for-each-ref", "refs/orcalink").splitlines()) == 2
 
 
 async def test_a_spare_that_a_crash_leaves_is_only_forgotten(crew, monkeypatch):
