@@ -120,6 +120,7 @@ sessions = Records(
         "person used_at",
         "chat_id used_at",
         "parent",
+        "terminals",
         "used_at",
         host=Text,
         person=Text,

@@ -62,7 +62,7 @@ INDEXES = {
     "inbox": ["at"],
     "audit": ["at", "position"],
     "conversations": ["session"],
-    "sessions": ["chat_id used_at", "parent", "person used_at", "used_at"],
+    "sessions": ["chat_id used_at", "parent", "person used_at", "terminals", "used_at"],
     "turns": ["created_at", "origin", "phase", "session phase"],
     "requests": ["turn"],
     "outbox": ["lane position"],
