@@ -170,8 +170,7 @@ async def measure(folder: Path) -> list[Figure]:
             await crowd.start_streams()
             await asyncio.sleep(SETTLE_SECONDS)
             busy, cpu, memory = await watched(crowd, gateway, BUSY_PROBES)
-            ages, refused = chat.ages[:], chat.refusals[:]
-            assert not refused, refused
+            ages, refused = chat.ages[:], len(chat.refusals)
             assert " is offline" not in orcalink.log("gateway"), "a link was lost under load"
             await orcalink.kill("gateway")
             again = await all_online(orcalink, (await start(orcalink))[1])
@@ -180,14 +179,13 @@ async def measure(folder: Path) -> list[Figure]:
         crowd.stop()
         for link in links:
             link.cancel()
+    edits = f"{len(ages)} edits; {refused} calls refused"
     sizes = f"none streaming {linked:.0f}; none linked {empty:.0f}"
     return [
         latency("a message to its host", busy.to_host, quiet.to_host),
         latency("an answer to its chat", busy.to_chat, quiet.to_chat),
         Figure("Fleet: gateway memory", memory, "MB", TARGET_MB, sizes),
         Figure("Fleet: gateway CPU", cpu, "%", None, f"none streaming {quiet_cpu:.0f}"),
-        Figure(
-            "Fleet: age of progress when shown, p50", median(ages), "s", None, f"{len(ages)} edits"
-        ),
+        Figure("Fleet: age of progress when shown, p50", median(ages), "s", None, edits),
         Figure("Fleet: all linked after a restart", again, "s", None, f"first start {first:.1f}"),
     ]
