@@ -12,6 +12,7 @@ from orcalink.care import layout, systems
 from orcalink.care.launch import Launch
 from orcalink.care.systems import Command, Service
 from orcalink.errors import StartError
+from orcalink.monitoring.settings import MonitoringSettings
 from orcalink.settings import tables
 from orcalink.settings.file import SettingsFile
 from relay.private import write_private
@@ -22,10 +23,11 @@ TABLES = {  # that each part reads
     "host": ("host", "monitoring"),
     "relay": ("relay", "monitoring"),
 }
-# A service starts with almost nothing. These say where programs, files and the network are.
+# A service starts with almost nothing. These find programs, files, the network and the screen.
 SURROUNDINGS = re.compile(
     r"PATH|SHELL|LANG|XDG_(CONFIG|DATA|CACHE|STATE)_HOME|CLAUDE_CONFIG_DIR|CODEX_HOME"
     r"|(?i:(HTTPS?|ALL|NO)_PROXY)|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS"
+    r"|(WAYLAND_)?DISPLAY|XAUTHORITY"
 )
 MODEL_ACCESS = re.compile(r"\w+_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL)")
 COMMAND_SECONDS = 120  # a stop waits for the service to end
@@ -94,15 +96,22 @@ def uninstall(file: SettingsFile, part: str) -> Iterator[str]:
 
 def _check_settings(file: SettingsFile, part: str) -> None:
     """A fault is told now, in the terminal, rather than in a log that nobody reads."""
+    from orcalink.monitoring.settings import MonitoringSettings
     from orcalink.run_gateway import GatewayPlan
     from orcalink.run_host import HostPlan
+    from orcalink.run_up import owner_of
 
-    if part == "relay":
-        file.load(tables.RelaySettings, "relay")
-    if "gateway" in TABLES[part]:
-        GatewayPlan.read(file)
-    if "host" in TABLES[part] and not HostPlan.read(file).pairing_file.exists() and part == "host":
-        raise StartError("This workstation is not paired. Send /pair to the bot first.")
+    match part:
+        case "up":
+            owner_of(file, GatewayPlan.read(file), HostPlan.read(file))
+        case "gateway":
+            GatewayPlan.read(file)
+        case "relay":
+            file.load(tables.RelaySettings, "relay")
+        MonitoringSettings.read(file)
+            MonitoringSettings.read(file)
+        case "host" if not HostPlan.read(file).pairing_file.exists():
+            raise StartError("This workstation is not paired. Send /pair to the bot first.")
 
 
 def _variables(file: SettingsFile, part: str, environment: Mapping[str, str]) -> dict[str, str]:

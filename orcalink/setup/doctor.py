@@ -6,13 +6,15 @@ from contextlib import contextmanager
 
 from channels.protocol import Finding
 from host_agent.errors import HostError
+from orcalink.care.layout import STORES
 from orcalink.errors import StartError
+from orcalink.monitoring.settings import MonitoringSettings
 from orcalink.process import announce
 from orcalink.run_gateway import GatewayPlan
 from orcalink.run_host import HostPlan
 from orcalink.settings.file import SettingsFile
 from orcalink.settings.tables import RelaySettings, data_dir
-from orcalink.setup import checks, reach, stores
+from orcalink.setup import checks, reach, servers, stores
 from relay.errors import LinkError
 from storage.migrate import StoreError
 
@@ -45,6 +47,8 @@ async def run_doctor(file: SettingsFile) -> None:
     if "relay" in file.tables:
         with report.trying("settings"):
             file.load(RelaySettings, "relay")
+            MonitoringSettings.read(file)
+            MonitoringSettings.read(file)
     elif not (gateway or host):
         gateway = host = True
     secrets = set[str]()
@@ -101,7 +105,7 @@ async def _check_gateway(report: Report, plan: GatewayPlan) -> None:
 async def _check_store(report: Report, plan: GatewayPlan) -> bool:
     """Returns whether it shows a gateway to be active, perhaps on another machine."""
     if not (url := plan.settings.database_url):
-        report.add("store", await asyncio.to_thread(stores.check_sqlite, plan))
+        report.add("store", await asyncio.to_thread(stores.check_sqlite, plan.sqlite))
         return False
     with report.trying("store"):
         held = await asyncio.to_thread(stores.postgres_is_held, plan, url.get_secret_value())
@@ -117,6 +121,8 @@ async def _check_host(
     if not own_gateway or plan.pairing_file.exists() or checks.in_use(plan.folder):
         with report.trying("link"):
             report.add("link", await reach.check_link(plan))
+    store = plan.folder / STORES["host"]
+    report.add("host store", await asyncio.to_thread(stores.check_sqlite, store))
     environment = plan.environment(secrets)
     with report.trying("harnesses"):
         found = await checks.check_harnesses(plan.settings, environment)
@@ -124,6 +130,8 @@ async def _check_host(
             report.add(name, finding)
         if not plan.settings.harness and all(each.level == "note" for each in found.values()):
             report.add("harnesses", Finding("fail", NO_AGENT))
-    report.add("git", await checks.check_git(environment))
+    report.add("git", await asyncio.to_thread(checks.check_git, environment))
     for name, project in plan.settings.projects.items():
         report.add(f"project {name}", checks.check_project(project.path))
+    async for subject, finding in servers.check_servers(plan.settings, environment):
+        report.add(subject, finding)
