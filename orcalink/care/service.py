@@ -108,7 +108,6 @@ def _check_settings(file: SettingsFile, part: str) -> None:
             GatewayPlan.read(file)
         case "relay":
             file.load(tables.RelaySettings, "relay")
-        MonitoringSettings.read(file)
             MonitoringSettings.read(file)
         case "host" if not HostPlan.read(file).pairing_file.exists():
             raise StartError("This workstation is not paired. Send /pair to the bot first.")

@@ -48,7 +48,6 @@ async def run_doctor(file: SettingsFile) -> None:
         with report.trying("settings"):
             file.load(RelaySettings, "relay")
             MonitoringSettings.read(file)
-            MonitoringSettings.read(file)
     elif not (gateway or host):
         gateway = host = True
     secrets = set[str]()
