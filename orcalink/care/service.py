@@ -96,7 +96,6 @@ def uninstall(file: SettingsFile, part: str) -> Iterator[str]:
 
 def _check_settings(file: SettingsFile, part: str) -> None:
     """A fault is told now, in the terminal, rather than in a log that nobody reads."""
-    from orcalink.monitoring.settings import MonitoringSettings
     from orcalink.run_gateway import GatewayPlan
     from orcalink.run_host import HostPlan
     from orcalink.run_up import owner_of
