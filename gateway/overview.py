@@ -38,7 +38,8 @@ def everything(tx: Tx, person: Person, place: Place) -> Blocks:
     ]
     usable = access.usable(tx, person, place)
     c = tables.sessions.c
-    left = tables.sessions.find(tx, (c.person == person.id) | c.host.in_(mine), c.terminals != ())
+    some = c.terminals < ()  # as JSON, any sort before none; `!=` could not use the index
+    left = tables.sessions.find(tx, (c.person == person.id) | c.host.in_(mine), some)
     blocks = status.work(words, _named(tx, list(theirs.values())), waiting, left, person.id)
     blocks += workstations(tx, person, words, usable)
     if person.role == "admin":
