@@ -117,7 +117,9 @@ async def test_each_choice_of_a_question_is_a_button(platform, inlet, show):
 @needs(without=["buttons"])
 async def test_a_questions_choices_are_listed_to_be_typed(platform, show):
     await show(QUESTION)
-    await platform.sees("\n".join(choice.label for choice in CHOICES))
+    lines = (await platform.sees("Plan H")).text.splitlines()
+    listed = [line[line.index("Plan ") :] for line in lines if "Plan " in line]
+    assert listed == [choice.label for choice in CHOICES]
 
 
 @needs("dialogs")

@@ -70,6 +70,24 @@ async def test_a_deaf_connection_is_noticed_and_replaced(platform, inlet):
     assert (await inlet.next()).text == "anyone?"
 
 
+@needs("servers")
+async def test_no_step_of_connecting_waits_for_ever(platform, tmp_path):
+    ignored = set()
+
+    def first_try(request):
+        first = request.path not in ignored
+        ignored.add(request.path)
+        return first
+
+    platform.ignores, platform.call_seconds = first_try, 2
+    async with running(platform.channel(tmp_path), inlet := RecordingInlet()):
+        await inlet.healthy()
+        platform.ignores = lambda request: False
+        await platform.say("anyone?")
+        assert (await inlet.next()).text == "anyone?"
+    assert ignored
+
+
 @needs("throttling")
 async def test_throttling_says_how_long_to_wait(platform, channel, chat):
     platform.throttle(7)

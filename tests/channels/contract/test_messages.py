@@ -171,7 +171,7 @@ async def test_a_voice_note_comes_with_the_platforms_transcript(platform, inlet)
     assert [(each.voice, each.transcript) for each in message.attachments] == [(True, "跑一下测试")]
 
 
-@needs(without=["transcripts"])
+@needs("voice", without=["transcripts"])
 async def test_a_voice_note_without_one_can_be_fetched_to_transcribe(platform, channel, inlet):
     await platform.speak("run the tests")
     (note,) = (await inlet.next()).attachments

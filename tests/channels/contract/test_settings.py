@@ -1,6 +1,6 @@
 """Credentials, as people paste them."""
 
-from importlib import import_module
+from importlib.metadata import entry_points
 
 import pytest
 from pydantic import ValidationError
@@ -10,7 +10,7 @@ from tests.support.platforms.contract import needs
 
 def read(platform, change):
     table = {k: v if k == "api_base" else change(v) for k, v in platform.settings().items()}
-    return import_module(f"channels.{platform.kind}").KIND.settings(**table)
+    return entry_points(group="orcalink.channels")[platform.kind].load().settings(**table)
 
 
 @needs("servers")

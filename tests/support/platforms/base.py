@@ -3,6 +3,7 @@
 A subclass of `Platform` in any module of this folder joins the channel contract suite.
 """
 
+import asyncio
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -54,10 +55,11 @@ class Platform(ABC):
     group: str  # a group that has the bot and both users
     thread: str  # a thread or topic in that group
     # Contract cases to leave out. Any of: acknowledgement, redelivery, groups, threads, history,
-    # quotes, message edits, recalls, receipts, transcripts, idempotent sends, throttling, deafness,
-    # outages, rejections, servers; and buttons, edits, deletes, dialogs, follows_threads and live
-    # progress, which the channel's capabilities must then disown as well.
+    # quotes, message edits, recalls, receipts, voice, transcripts, idempotent sends, throttling,
+    # deafness, outages, rejections, servers; and buttons, edits, deletes, dialogs, follows_threads
+    # and live progress, which the channel's capabilities must then disown as well.
     lacks = frozenset()
+    call_seconds = 10  # the longest that the channel from `channel` may wait for a call
 
     def __init__(self, time_scale=1.0):
         self.time_scale = time_scale  # multiplies the length of every rate limit's window
@@ -67,10 +69,18 @@ class Platform(ABC):
         self.receipts: list[Address] = []  # where the bot reacted or typed
         self.down = False  # an outage, for as long as it is set
         self.rejects = lambda text: False  # which texts the platform turns down
+        self.ignores = lambda request: False  # which requests it takes and never answers
 
     async def start(self):
+        @web.middleware
+        async def ignoring(request, handler):
+            if self.ignores(request):
+                await asyncio.Event().wait()
+            return await handler(request)
+
+        (app := self.application()).middlewares.insert(0, ignoring)
         self._runner = web.AppRunner(
-            self.application(), access_log=None, shutdown_timeout=0.1, handler_cancellation=True
+            app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True
         )
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -111,9 +121,14 @@ class Platform(ABC):
     async def tap(self, shown, label, *, user=None):
         await self.press(shown, shown.buttons[label], user=user)
 
-    @abstractmethod
     def application(self) -> web.Application:
         """The platform's servers."""
+        return web.Application()
+
+    def read(self, page):
+        """A page's text, its links and what is live in it, as the channel renders it and the
+        platform reads that. Raises the platform's refusal."""
+        raise NotImplementedError
 
     @abstractmethod
     def settings(self) -> dict:

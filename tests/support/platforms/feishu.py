@@ -10,6 +10,7 @@ from aiohttp import web
 
 from channels.backoff import Backoff
 from channels.feishu.channel import FeishuChannel
+from channels.feishu.render import render
 from channels.feishu.settings import FeishuSettings, Timing
 from channels.protocol import Address
 from tests.support.platforms.base import File, Platform, Said, Shown, features
@@ -26,6 +27,7 @@ OLD_CLIENT = {"elements": [[{"tag": "text", "text": "请升级至最新版本客
 
 class Feishu(Platform):
     kind = "feishu"
+    call_seconds = 15
     user, other_user, group, thread = "ou_1001", "ou_1002", "oc_team", "om_topic"
     lacks = features("deletes, message edits, transcripts")
 
@@ -57,8 +59,12 @@ class Feishu(Platform):
     def settings(self):
         return {"app_id": APP_ID, "app_secret": SECRET, "api_base": self.url}
 
+    def read(self, page):
+        reading = read_card(render(page))
+        return reading.text, reading.links, [*reading.live, *reading.buttons]
+
     def channel(self, folder, **timing):
-        timing = {"heartbeat": 2, "backoff": Backoff(0.02, 0.1)} | timing
+        timing = {"call": self.call_seconds, "heartbeat": 2, "backoff": Backoff(0.02, 0.1)} | timing
         return FeishuChannel(FeishuSettings(**self.settings()), folder, Timing(**timing))
 
     # A person's side.

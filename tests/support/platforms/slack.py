@@ -5,21 +5,24 @@ import html
 import json
 import re
 import time
+from dataclasses import replace
 from importlib.resources import files as package_files
 
 from aiohttp import web
 
 from channels.backoff import Backoff
 from channels.protocol import Address
+from channels.slack import render
 from channels.slack.channel import SlackChannel
 from channels.slack.settings import SlackSettings, Timing
+from tests.support.platforms import slack_rules
 from tests.support.platforms.base import File, Platform, Said, features
 from tests.support.platforms.slack_socket import Sockets
 from tests.support.platforms.slack_web import BOT, WebApi, direct_chat
 from tests.support.waiting import until
 
 MANIFEST = json.loads((package_files("channels.slack") / "manifest.json").read_bytes())
-TIMING = Timing(call=10, heartbeat=1.5, recheck=0.5, home=0.05, backoff=Backoff(0.02, 0.1))
+TIMING = Timing(heartbeat=1.5, recheck=0.5, home=0.05, backoff=Backoff(0.02, 0.1))
 
 
 def typed(text):
@@ -50,8 +53,13 @@ class Slack(Platform):
     def settings(self):
         return {"bot_token": self.bot_token, "app_token": self.app_token, "api_base": self.url}
 
+    def read(self, page):
+        reading = slack_rules.read_message(render.message(page))
+        return reading.text, reading.links, [*reading.live, *reading.buttons]
+
     def channel(self, folder):
-        return SlackChannel(SlackSettings(**self.settings()), TIMING)
+        timing = replace(TIMING, call=self.call_seconds)
+        return SlackChannel(SlackSettings(**self.settings()), timing)
 
     def application(self):
         app = web.Application(client_max_size=64 << 20)

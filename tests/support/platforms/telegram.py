@@ -13,6 +13,7 @@ from aiohttp import web
 from channels.backoff import Backoff
 from channels.protocol import Address
 from channels.telegram.channel import TelegramChannel, Timing
+from channels.telegram.render import render
 from channels.telegram.settings import TelegramSettings
 from tests.support.platforms.base import File, Platform, Said, Shown, features
 from tests.support.platforms.telegram_rules import (
@@ -74,6 +75,9 @@ class Telegram(Platform):
 
     def settings(self):
         return {"token": self.token, "api_base": self.url}
+
+    def read(self, page):
+        return read_text(render(page))
 
     def channel(self, folder):
         timing = Timing(poll=1, call=2, backoff=Backoff(0.02, 0.1))

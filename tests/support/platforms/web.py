@@ -37,9 +37,6 @@ class Web(Platform):
         await asyncio.gather(*self._retries, return_exceptions=True)
         await self.http.close()
 
-    def application(self):
-        raise NotImplementedError("the channel is the server")
-
     def settings(self):
         return {"listen": self.url.removeprefix("http://")}
 

@@ -19,6 +19,7 @@ from channels.backoff import Backoff
 from channels.protocol import Address
 from channels.wechat.api import Timing
 from channels.wechat.channel import WeChatChannel
+from channels.wechat.render import render
 from channels.wechat.settings import WeChatSettings
 from tests.support.platforms.base import File, Platform, Said, Shown, features
 from tests.support.platforms.wechat_rules import RefusalError, read_text, require, surroundings
@@ -61,6 +62,9 @@ class WeChat(Platform):
 
     def settings(self):
         return {"token": self.token, "api_base": self.url}
+
+    def read(self, page):
+        return *read_text(render(page, last=True)), []
 
     def channel(self, folder, announce=print, **settings):
         chosen = WeChatSettings(**self.settings() | settings)

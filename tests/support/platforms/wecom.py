@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from channels.backoff import Backoff
 from channels.protocol import Address
+from channels.wecom import render
 from channels.wecom.channel import WeComChannel
 from channels.wecom.connection import Timing
 from channels.wecom.settings import WeComSettings
@@ -70,6 +71,9 @@ class WeCom(Platform):
 
     def settings(self):
         return {"bot_id": "aib1", "secret": "invented-secret", "api_base": self.url}
+
+    def read(self, page):
+        return read_text(render.text(page))
 
     def channel(self, folder, **timing):
         return WeComChannel(WeComSettings(**self.settings()), replace(TIMING, **timing))
