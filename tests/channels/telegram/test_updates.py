@@ -57,6 +57,13 @@ async def test_talk_in_a_topic_is_no_reply_to_whoever_opened_it(telegram, inlet)
     assert (message.addressed, message.reply_to, message.quoted) == (False, "", ())
 
 
+async def test_the_general_topic_is_answered_without_a_thread(telegram, channel, inlet):
+    forum = {"id": int(telegram.group), "type": "supergroup", "is_forum": True}
+    await telegram.say("fix it", group=telegram.group, chat=forum, message_thread_id=1)
+    await channel.send((await inlet.next()).address, Card("Done"), "key")
+    assert (await telegram.sees("Done")).address == Address(telegram.group)
+
+
 async def test_a_migrated_group_is_followed(telegram, channel, inlet):
     await telegram.migrate("-5", "-1005")
     assert await inlet.next() == Moved(Address("-5"), "-1005")
