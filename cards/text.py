@@ -56,6 +56,21 @@ def merged(spans: Iterable[Span]) -> Line:
     return tuple(replace(style, text="".join(span.text for span in run)) for style, run in runs)
 
 
+def bolded(line: Line) -> Line:
+    return tuple(replace(span, bold=True) for span in line)
+
+
+def fence_for(code: str, least: int) -> str:
+    """More backticks than any run in the code, so that none of those can close it."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
+
+
+def code_span(code: str) -> str:
+    """As Markdown, which takes one space off each end."""
+    fence, gap = fence_for(code, 1), " " if code.strip() and code != code.strip("` ") else ""
+    return fence + gap + code + gap + fence
+
+
 def marked(items: Items) -> Iterator[tuple[str, Blocks]]:
     """Each item with its bullet or number."""
     for index, item in enumerate(items.items):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import quote
 
-from cards.text import RULE, merged, printable
+from cards.text import RULE, code_span, fence_for, merged, printable
 from cards.tree import (
     Block,
     Blocks,
@@ -60,7 +60,7 @@ def _block(block: Block) -> str:
         case Heading(spans, level):  # the first three levels dwarf the card's title
             return "#" * min(level + 3, 6) + " " + " ".join(_lines(spans))
         case Code(text, language):
-            fence, name = _fence(text, 3), LANGUAGES.get(language.lower(), language)
+            fence, name = fence_for(text, 3), LANGUAGES.get(language.lower(), language)
             name = name if re.fullmatch(r"\w+", name, re.ASCII) else ""
             return text and f"{fence}{name}\n{literal(text)}\n{fence}"
         case Quote(blocks):
@@ -145,8 +145,7 @@ def _clashes(inside: str, outside: str) -> bool:
 
 def _content(span: Span, text: str) -> str:
     if span.code:
-        fence, gap = _fence(text, 1), " " if text.strip() and text.strip("` ") != text else ""
-        shown = f"{fence}{gap}{literal(text)}{gap}{fence}"
+        shown = code_span(literal(text))
         return _link(shown, span.link) if span.link else shown
     if span.link:
         return _link(_escape(text), span.link)
@@ -157,10 +156,6 @@ def _content(span: Span, text: str) -> str:
 
 def _link(shown: str, address: str) -> str:
     return f"[{shown}]({quote(printable(address), safe='%/:?#&=+@,;')})"
-
-
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _escape(text: str) -> str:

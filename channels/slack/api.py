@@ -24,7 +24,7 @@ from channels.protocol import (
     ThrottledError,
     UnavailableError,
 )
-from channels.slack.payloads import Identity
+from channels.slack.payloads import Identity, Json
 from channels.slack.settings import SlackSettings, Timing
 
 BAD_TOKEN = (
@@ -111,8 +111,7 @@ class Api:
             me = Identity.model_validate(answer.data)
         if (granted := answer.headers.get("x-oauth-scopes")) is None:
             return me, None
-        manifest = json.loads((files("channels.slack") / "manifest.json").read_bytes())
-        needed = set(manifest["oauth_config"]["scopes"]["bot"])
+        needed = set(manifest()["oauth_config"]["scopes"]["bot"])
         missing = sorted(needed - {scope.strip() for scope in granted.split(",")})
         return me, LACKS_SCOPE.format(", ".join(missing)) if missing else None
 
@@ -138,6 +137,10 @@ class Api:
                     yield chunk
         except (aiohttp.ClientError, OSError) as failure:
             raise translate(failure) from None
+
+
+def manifest() -> Json:
+    return dict(json.loads((files("channels.slack") / "manifest.json").read_bytes()))
 
 
 def is_slacks(address: str, base: URL) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from cards.text import merged, printable
+from cards.text import bolded, merged, printable
 from cards.tree import (
     Block,
     Blocks,
@@ -53,7 +53,7 @@ def _parts(block: Block, depth: int, quoted: bool) -> Iterator[Json]:
     """Rich text's elements, and between them the blocks that cannot be nested in it."""
     match block:
         case Paragraph(spans) | Heading(spans):
-            if elements := _inline(_bold(spans) if isinstance(block, Heading) else spans):
+            if elements := _inline(bolded(spans) if isinstance(block, Heading) else spans):
                 kind = "rich_text_quote" if quoted else "rich_text_section"
                 yield {"type": kind, "elements": elements}
         case Code(text):
@@ -91,7 +91,7 @@ def _items(items: Items, depth: int, quoted: bool) -> Iterator[Json]:
 
 
 def _table(table: Table) -> Json:
-    rows = (tuple(map(_bold, table.head)), *table.rows)
+    rows = (tuple(map(bolded, table.head)), *table.rows)
     width = max(1, *map(len, rows))
     return {
         "type": "table",
@@ -130,10 +130,6 @@ def _section(line: Line) -> Json:
 
 def _border(quoted: bool) -> Json:
     return {"border": 1} if quoted else {}
-
-
-def _bold(line: Line) -> Line:
-    return tuple(replace(span, bold=True) for span in line)
 
 
 def _inline(line: Line, links: bool = True) -> list[Json]:

@@ -1,11 +1,10 @@
 """Making a Slack app from the manifest, and checking its tokens and scopes."""
 
 import json
-from importlib.resources import files
 from urllib.parse import quote
 
 from channels.protocol import ChannelError, Finding, Setup, Surroundings
-from channels.slack.api import Api
+from channels.slack.api import Api, manifest
 from channels.slack.settings import SlackSettings, Timing
 
 STEPS = """\
@@ -38,14 +37,9 @@ async def _app_token(api: Api) -> Finding:
     return Finding("ok", "Slack accepts `app_token`.")
 
 
-def _manifest() -> str:
-    manifest = json.loads((files("channels.slack") / "manifest.json").read_bytes())
-    return quote(json.dumps(manifest, separators=(",", ":")), safe="")
-
-
 SETUP = Setup(
     title="Slack",
-    steps=STEPS.format(manifest=_manifest()),
+    steps=STEPS.format(manifest=quote(json.dumps(manifest(), separators=(",", ":")), safe="")),
     questions={"bot_token": "Bot User OAuth Token", "app_token": "App-Level Token"},
     check=check,
 )

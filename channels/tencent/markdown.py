@@ -9,7 +9,7 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from cards.card import TONE_MARKS, Card
-from cards.text import RULE, marked, merged, printable
+from cards.text import RULE, bolded, code_span, fence_for, marked, merged, printable
 from cards.tree import (
     Block,
     Blocks,
@@ -48,9 +48,9 @@ def _block(block: Block) -> str:
         case Paragraph(spans):
             return _paragraph(spans)
         case Heading(spans):
-            return _paragraph(tuple(replace(span, bold=True) for span in spans))
+            return _paragraph(bolded(spans))
         case Code(text, language):
-            fence = _fence(text, 3)
+            fence = fence_for(text, 3)
             return f"{fence}{language}\n{printable(text)}\n{fence}"
         case Quote(blocks):
             return "> " + _blocks(blocks).replace("\n", "\n> ")
@@ -109,8 +109,7 @@ def _styled(text: str, style: Span, bar: str) -> str:
         label = re.sub(r"[\\`*~|<_&\[\]]", r"\\\g<0>", text)
         return f"[{label}]({quote(style.link, safe=':/?#!$&*+,;=%[]')})"
     if style.code:
-        fence, gap = _fence(text, 1), " " if text.strip() and text != text.strip("` ") else ""
-        return fence + gap + text.replace("|", bar) + gap + fence
+        return code_span(text.replace("|", bar))
     marker = "**" if style.bold else "~~" if style.strike else ""
     if not (marker and (words := WORDS.search(text))):
         return _escaped(text)
@@ -120,7 +119,3 @@ def _styled(text: str, style: Span, bar: str) -> str:
 
 def _escaped(text: str) -> str:
     return MARKUP.sub(r"\\\g<0>", text)
-
-
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
