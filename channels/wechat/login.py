@@ -44,7 +44,16 @@ class Login:
         return self._configured
 
     async def renew(self) -> bool:
-        """Returns whether somebody scanned one of a round of codes."""
+        """For a running gateway: a `scan`, and then advice on what is left to do."""
+        if (user := await self.scan()) is None:
+            self._say("wechat.not_scanned")
+            return False
+        key = "wechat.logged_in" if user in self._surroundings.users else "wechat.add_account"
+        self._say(key, account=f"{self._surroundings.name}:{user}")
+        return True
+
+    async def scan(self) -> str | None:
+        """Shows a round of codes. Returns the id of whoever scanned one."""
         api = replace(self._configured, token="")
         for _ in range(CODES):
             code = await api.post("get_bot_qrcode?bot_type=3", {"local_token_list": []}, QrCode)
@@ -54,10 +63,9 @@ class Login:
                     status = await self._follow(api, code.qrcode)
                 if status.bot_token:
                     self._keep(status)
-                    return True
+                    return status.ilink_user_id
             self._say("wechat.code_spent")
-        self._say("wechat.not_scanned")
-        return False
+        return None
 
     async def _follow(self, api: Api, code: str) -> QrStatus:
         query = {"qrcode": code}
@@ -102,9 +110,6 @@ class Login:
         draft.touch(0o600)
         draft.write_text(kept.model_dump_json(), "utf-8")
         draft.replace(self._file)
-        known = status.ilink_user_id in self._surroundings.users
-        account = f"{self._surroundings.name}:{status.ilink_user_id}"
-        self._say("wechat.logged_in" if known else "wechat.add_account", account=account)
 
     def _say(self, key: str, **values: object) -> None:
         for language in LANGUAGES:

@@ -18,14 +18,6 @@ from channels.wechat.wire import Reply
 SCAN = "Start the gateway in a terminal, and scan the QR code that it shows."
 
 
-class FirstLogin(Login):
-    """Leaves out the advice that is meant for a running gateway."""
-
-    def _say(self, key: str, **values: object) -> None:
-        if key not in ("wechat.add_account", "wechat.not_scanned"):
-            super()._say(key, **values)
-
-
 async def check(settings: WeChatSettings, around: Surroundings) -> list[Finding]:
     token = settings.token.get_secret_value() if settings.token else ""
     api = Login(Api(str(settings.api_base), Timing(), token), around).current()
@@ -42,7 +34,7 @@ async def check(settings: WeChatSettings, around: Surroundings) -> list[Finding]
 
 async def register(given: Mapping[str, str], around: Surroundings) -> dict[str, str]:
     """The login is kept in the channel's folder, where the gateway renews it."""
-    if not await FirstLogin(Api(given.get("api_base", str(API_BASE)), Timing()), around).renew():
+    if await Login(Api(given.get("api_base", str(API_BASE)), Timing()), around).scan() is None:
         raise UnavailableError("No QR code was scanned. Try again with your phone at hand.")
     return {}
 

@@ -54,7 +54,7 @@ def init(
         admin = prepare(located(config), flags, os.environ)
     with settings_at(config) as file:
         gateway, host = GatewayPlan.read(file), HostPlan.read(file)
-        start_logging(gateway.secrets)
+        start_logging({*gateway.secrets, *host.settings.secrets})
         asyncio.run(run_trial(gateway, host, admin))
 
 

@@ -1,11 +1,10 @@
 """The end of `orcalink init`: runs everything, links the admin and waits for a round trip."""
 
 import asyncio
-import io
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, redirect_stdout
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 from gateway.service import Gateway
@@ -25,8 +24,7 @@ async def run_trial(gateway: GatewayPlan, host: HostPlan, admin: str) -> None:
     logging.disable(logging.INFO)
     async with AsyncExitStack() as stack:
         stack.enter_context(claim(host.folder))
-        with redirect_stdout(io.StringIO()):  # its advice on adding an account by hand
-            running = await stack.enter_async_context(running_gateway(gateway, with_own_host=True))
+        running = await stack.enter_async_context(running_gateway(gateway, with_own_host=True))
         pairing = await join(host, await running.invite(admin))
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         announce("\nStarting…")
