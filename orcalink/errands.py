@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
@@ -16,7 +16,6 @@ from relay.private import write_private
 log = logging.getLogger(__name__)
 
 Errand = Literal["look", "reload"]
-ERRANDS: tuple[Errand, ...] = ("look", "reload")
 LOOK_SECONDS = 0.5
 ANSWER_SECONDS = 60  # a host that is starting first asks each harness for its login
 
@@ -47,7 +46,7 @@ async def ask_host(folder: Path, errand: Errand) -> HostState:
 
 async def answer_errands(folder: Path, run: Callable[[Errand], Awaitable[HostState]]) -> None:
     while True:
-        for errand in ERRANDS:
+        for errand in get_args(Errand):
             for asked in list((folder / "errands").glob(f"*.{errand}")):
                 try:
                     asked.unlink()

@@ -14,7 +14,7 @@ from platformdirs import user_config_path
 from pydantic import TypeAdapter, ValidationError
 
 from orcalink.errors import StartError
-from orcalink.settings.faults import describe, syntax_fault, unknown_key
+from orcalink.settings.faults import FIXES, describe, syntax_fault, unknown_key
 
 T = TypeVar("T")
 VARIABLE = re.compile(r"\$\{\s*(\w+)\s*\}")
@@ -47,11 +47,17 @@ class SettingsFile:
     def fault(self, key: str, fix: str) -> StartError:
         return StartError(f"{self.path}: {key}: {fix}")
 
+    def written(self, *keys: str) -> Mapping[str, object]:
+        """The table under `keys`, or else an empty one. It needs none of its variables."""
+        table = self.tables
+        for count, key in enumerate(keys, 1):
+            if not isinstance(table := table.get(key, {}), dict):
+                raise self.fault(".".join(keys[:count]), FIXES["dict_type"])
+        return table
+
     def load(self, shape: type[T], *keys: str, without: Collection[str] = ()) -> T:
         """The value under `keys`, or else an empty table, with variables filled in."""
-        value: Any = self.tables
-        for key in keys:
-            value = value.get(key, {})
+        value = self.written(*keys[:-1]).get(keys[-1], {})
         if isinstance(value, dict):
             value = {key: inner for key, inner in value.items() if key not in without}
         adapter = TypeAdapter(shape)

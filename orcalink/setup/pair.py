@@ -40,12 +40,16 @@ def settle(path: Path, name: str, folders: Sequence[str], environment: Mapping[s
     if path.exists():
         if not (name or folders):
             return
-        HostPlan.read(SettingsFile.read(path, environment))
+        file = SettingsFile.read(path, environment)
+        served = HostPlan.read(file).settings.projects
         document = document_at(path)
         if name:
             table_in(document, "host")["name"] = name.strip()
         if folders:
-            projects.put(document, projects.gather(folders))
+            # The same flags come again when a first invite was refused.
+            listed = {(key, served[key].path.resolve()) for key in file.written("host", "projects")}
+            chosen = projects.gather(folders).items()
+            projects.put(document, dict(each for each in chosen if each not in listed))
     else:
         describe_workstation(document := TOMLDocument(), name, folders, environment)
     save(document, path)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tomlkit import TOMLDocument
 
-from host_agent.settings import ProjectSettings
+from host_agent.settings import PeerSettings
 from orcalink.errands import ask_host
 from orcalink.errors import StartError
 from orcalink.process import announce
@@ -56,25 +56,26 @@ def put(document: TOMLDocument, projects: Mapping[str, Path]) -> None:
 
 async def add(file: SettingsFile, name: str, path: str) -> None:
     folder, document = _folder(path), document_at(file.path)
-    listed, host = _listed(file), data_dir(file) / "host"
+    listed, host = file.written("host", "projects"), data_dir(file) / "host"
     if not listed and in_use(host):  # it serves the folder that it started in, which has to stay
-        listed = (await ask_host(host, "look")).projects
-        for kept, served in listed.items():
+        for kept, served in (await ask_host(host, "look")).projects.items():
             table_in(document, "host", "projects")[kept] = _short(served)
-    name = _new_name(name, listed)
     put(document, {name: folder})
     save(document, file.path)
-    announce(f"Added {name}: {folder}")
+    announce(f"Added {name.strip()}: {folder}")
     await _tell_host(file)
 
 
 async def remove(file: SettingsFile, name: str) -> None:
-    listed, document = _listed(file), document_at(file.path)
+    listed, document = file.written("host", "projects"), document_at(file.path)
     found = next((each for each in listed if folded(each) == folded(name)), None)
     if found is None:
         raise StartError(f"There is no project {name}. {file.path} has: {', '.join(listed) or '-'}")
     if len(listed) == 1:
         raise StartError(f"{found} is the only project. Add another first.")
+    for peer, grants in file.load(dict[str, PeerSettings], "host", "peers").items():
+        if found in grants.projects:  # the host would refuse to start
+            raise file.fault(f"host.peers.{peer}.projects", f"names {found}. Take it out first.")
     del table_in(document, "host", "projects")[found]
     save(document, file.path)
     announce(f"Removed {found}. Its folder is untouched.")
@@ -91,12 +92,6 @@ async def _tell_host(file: SettingsFile) -> None:
     if state.refusal:
         raise StartError(f"The running host keeps its projects until you mend:\n{state.refusal}")
     announce(f"The running host now has: {', '.join(state.projects)}")
-
-
-def _listed(file: SettingsFile) -> dict[str, Path]:
-    """Reads no other table, so that this shell needs none of the host's variables."""
-    projects = file.load(dict[str, ProjectSettings], "host", "projects")
-    return {name: project.path for name, project in projects.items()}
 
 
 def _new_name(name: str, taken: Iterable[str]) -> str:

@@ -7,12 +7,14 @@ import pytest
 from orcalink.errors import StartError
 from orcalink.settings.file import SettingsFile
 from orcalink.setup import projects
+from orcalink.setup.pair import settle
 from tests.support.terminal import scripted
 from tests.support.waiting import until
 
 SHAPES = [
     '[host.projects]\nshop = "."  # the default\n\n[host.harnesses.pi]\nmodel = "${UNSET}"\n',
     '[host.projects.shop]\npath = "."  # the default\ndeny = ["$ rm *"]\n',
+    '[host.projects.shop]\npath = "."  # the default\nmcp.db.url = "${UNSET}"\n',
     '[host]\nprojects = { shop = "." }  # the default\n',
     '[host]\nprojects.shop = "."  # the default\nmode = "ask"\n',
     '[host]\nmode = "ask"\n[people.ada]\n[host.projects]\nshop = "."  # the default\n',
@@ -56,6 +58,33 @@ async def test_a_slip_changes_nothing(tmp_path, change, said):
     with pytest.raises(StartError, match=said):
         await change(file)
     assert file.path.read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("[[host]]", "host: must be a table"),
+        ('[host]\nprojects = ["shop", "blog"]', "host.projects: must be a table"),
+        (
+            '[host]\nprojects = { shop = ".", blog = "." }\npeers.desk.projects = "shop"',
+            "host.peers.desk.projects: names shop",
+        ),
+    ],
+)
+async def test_a_removal_that_would_leave_unusable_settings_is_refused(tmp_path, text, said):
+    (path := tmp_path / "orcalink.toml").write_text(text)
+    with pytest.raises(StartError, match=said):
+        await projects.remove(SettingsFile.read(path, {}), "shop")
+    assert path.read_text() == text
+
+
+def test_pair_takes_the_same_flags_a_second_time(tmp_path):
+    path = written(tmp_path, SHAPES[0].replace("${UNSET}", "any")).path
+    for _ in range(2):
+        settle(path, "desk", [f"blog={tmp_path}"], {})
+    assert list(tomllib.loads(path.read_text())["host"]["projects"]) == ["shop", "blog"]
+    with pytest.raises(StartError, match="already a project"):
+        settle(path, "desk", [f"blog={tmp_path.parent}"], {})
 
 
 @pytest.mark.slow
