@@ -1,6 +1,5 @@
 """A backup's format: a zip of each part's folder, and a manifest."""
 
-import re
 import shutil
 import stat
 import zlib
@@ -17,8 +16,6 @@ from orcalink.errors import StartError
 MANIFEST = "orcalink-backup.json"
 FORMAT = 1
 LARGEST_MANIFEST = 10_000  # bytes
-# No way up, and nothing that Windows would read as a separator or a drive.
-_PLAIN_NAME = re.compile(r"(?!\.+$)[^\\:\x00]+")
 
 
 class Manifest(BaseModel):
@@ -85,6 +82,6 @@ def _belongs(member: ZipInfo) -> bool:
         part in layout.STORES
         and bool(names)
         and layout.is_state(names[0])
-        and all(map(_PLAIN_NAME.fullmatch, names))
+        and all(map(layout.is_portable, names))
         and not stat.S_ISLNK(member.external_attr >> 16)
     )

@@ -17,10 +17,7 @@ from orcalink.errors import StartError
 def back_up(data_dir: Path, file: Path) -> list[str]:
     """Returns the parts that it found. `file` appears whole or not at all."""
     try:
-        parts = [
-            part for part, store in layout.STORES.items() if (data_dir / part / store).exists()
-        ]
-        if not parts:
+        if not (parts := layout.parts_in(data_dir)):
             raise StartError(f"{data_dir} holds nothing to back up. Check --config and data_dir.")
         _check_target(data_dir, file)
         with TemporaryDirectory(prefix=".orcalink-", dir=file.parent) as scratch:
@@ -65,7 +62,11 @@ def _write(data_dir: Path, parts: list[str], scratch: Path) -> Path:
 
 def _files(folder: Path) -> list[Path]:
     found = (path for top in layout.state_in(folder) for path in (top, *sorted(top.glob("**/*"))))
-    return [path for path in found if path.is_file() and not layout.is_passing(path)]
+    files = [path for path in found if path.is_file() and not layout.is_passing(path)]
+    for path in files:
+        if not all(map(layout.is_portable, path.relative_to(folder).parts)):
+            raise StartError(f"No backup was written: a restore would refuse {path}. Rename it.")
+    return files
 
 
 def _add_database(archive: ZipFile, path: Path, name: Path, copy: Path) -> None:

@@ -1,5 +1,6 @@
 """Which files under `data_dir` are a part's state, and so go into a backup and out in a restore."""
 
+import re
 from pathlib import Path, PurePath
 
 STORES = {"gateway": "gateway.db", "host": "host.db"}  # by the part's folder
@@ -15,8 +16,17 @@ def is_state(name: str) -> bool:
     return name.lower() not in _STAYS and not name.startswith(SCRATCH)
 
 
+def parts_in(data_dir: Path) -> list[str]:
+    return [part for part, store in STORES.items() if (data_dir / part / store).exists()]
+
+
 def state_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if is_state(path.name))
+
+
+def is_portable(name: str) -> bool:
+    """No way up, and nothing that Windows would read as a separator or a drive."""
+    return bool(re.fullmatch(r"(?!\.+$)[^\\:\x00]+", name))
 
 
 def is_database(path: PurePath) -> bool:

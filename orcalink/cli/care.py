@@ -71,14 +71,12 @@ def backup(
 ) -> None:
     """Copy the stores, keys and pending files. Orcalink may be running."""
     from orcalink.care.backup import back_up
-    from orcalink.care.layout import STORES
+    from orcalink.care.layout import parts_in
     from orcalink.settings.tables import data_dir
 
     with settings_at(config) as settings:
         elsewhere = _on_postgres(settings)
-        if elsewhere and not any(
-            (data_dir(settings) / p / db).exists() for p, db in STORES.items()
-        ):
+        if elsewhere and not parts_in(data_dir(settings)):
             raise StartError(DUMP)
         parts = back_up(data_dir(settings), file.absolute())
     typer.echo(f"Backed up the {' and the '.join(parts)} to {file}.")
@@ -119,5 +117,4 @@ def restore(
 
 def _on_postgres(settings: SettingsFile) -> bool:
     """Without filling in variables, which a nightly backup may not have."""
-    gateway = settings.tables.get("gateway")
-    return isinstance(gateway, dict) and "database_url" in gateway
+    return "database_url" in settings.written("gateway")

@@ -211,6 +211,9 @@ def test_a_backup_replaces_only_a_backup_and_never_with_a_damaged_store(old, bac
     assert "no folder" in old.run("backup", tmp_path / "absent/copy.zip").output
     assert "nothing to back up" in Installation(tmp_path / "new").run("backup", backup).output
     good = backup.read_bytes()
+    old.write("host/memory/shop 10:30.md", "a copy made by hand")
+    assert "10:30.md. Rename it" in old.run("backup", backup).output
+    (old.data / "host/memory/shop 10:30.md").unlink()
     old.write("host/host.db", "not a database " * 99)
     assert "No backup was written" in old.run("backup", backup).output
     assert backup.read_bytes() == good

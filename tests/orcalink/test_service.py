@@ -90,17 +90,20 @@ async def test_the_unit_s_command_runs_the_part_in_a_bare_environment(user):
         ("relay", {"PATH": "/absent"}, "needs systemd"),
         ("relay", {"RELAY_TOKEN": "short"}, "relay.gateways.team"),
         ("host", {}, "not paired"),
+        ("up", {}, "host.owner"),
     ],
 )
 def test_what_could_not_work_is_refused_with_its_reason(user, part, variables, why):
+    user.config.write_text(user.config.read_text() + "\n[people.ada]\n[people.bob]")
     code, said = user.run("install", part, **variables)
     assert code == 1 and why in said
     assert not user.units.exists() and not user.holding("invented")
 
 
 @pytest.mark.slow
-def test_a_model_key_that_the_service_will_lack_is_named(user):
-    code, said = user.run("install", "up", ANTHROPIC_API_KEY="sk-not-real")
+def test_a_service_gets_the_screen_and_a_model_key_that_it_lacks_is_named(user):
+    code, said = user.run("install", "up", ANTHROPIC_API_KEY="sk-not-real", DISPLAY=":77")
+    assert user.holding('"DISPLAY":":77"')
     assert code == 0 and "does not have ANTHROPIC_API_KEY" in said
     assert not user.holding("sk-not-real") and not user.holding("invented")
 
