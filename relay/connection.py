@@ -67,7 +67,7 @@ async def connect(
     """Dial the relay at the base address `url`, and be welcomed or raise LinkError."""
     async with AsyncExitStack() as stack:
         try:
-            session = aiohttp.ClientSession(trust_env=not _is_loopback(url))
+            session = aiohttp.ClientSession(trust_env=not is_loopback(url))
             await stack.enter_async_context(session)
             async with asyncio.timeout(_CONNECT_TIMEOUT):
                 # Left as http(s), the address makes aiohttp read HTTP(S)_PROXY, not WS(S)_PROXY.
@@ -84,7 +84,7 @@ async def connect(
         yield connection
 
 
-def _is_loopback(url: str) -> bool:
+def is_loopback(url: str) -> bool:
     """A proxy's loopback is not ours, so such an address is always dialled directly."""
     host = urlsplit(url).hostname or ""
     try:

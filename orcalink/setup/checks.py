@@ -1,7 +1,7 @@
 """Looks at a channel, the harnesses and git, without disturbing whatever is running."""
 
-import asyncio
 import shutil
+import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -77,20 +77,17 @@ async def _check_harness(harness: Harness, *, needed: bool) -> Finding:
     return Finding("ok", f"{harness.title} is logged in.")
 
 
-async def check_git(environment: Mapping[str, str]) -> Finding:
+def check_git(environment: Mapping[str, str]) -> Finding:
     fix = "Install it from https://git-scm.com, or add it to PATH: /diff and /undo need it."
     if (program := shutil.which("git", path=environment.get("PATH"))) is None:
         return Finding("fail", f"It is not on PATH. {fix}")
     try:
-        git = await asyncio.create_subprocess_exec(
-            program, "--version", stdout=asyncio.subprocess.PIPE, env=environment
+        version = subprocess.check_output(
+            [program, "--version"], env=environment, errors="replace", timeout=GIT_SECONDS
         )
-        version, _ = await asyncio.wait_for(git.communicate(), GIT_SECONDS)
-    except OSError:
+    except (OSError, subprocess.SubprocessError):
         return Finding("fail", f"{program} does not run. {fix}")
-    if git.returncode:
-        return Finding("fail", f"{program} does not run. {fix}")
-    return Finding("ok", version.decode(errors="replace").strip())
+    return Finding("ok", version.strip())
 
 
 def check_project(folder: Path) -> Finding:

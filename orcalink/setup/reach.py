@@ -13,7 +13,7 @@ from orcalink.process import claim
 from orcalink.run_host import HostPlan, Pairing
 from orcalink.settings.tables import GatewaySettings, local_url
 from orcalink.setup.checks import in_use
-from relay.connection import connect
+from relay.connection import connect, is_loopback
 from relay.envelope import ONLINE, Hello, Kind
 from relay.errors import ErrorCode, LinkError
 
@@ -69,9 +69,10 @@ async def _see_gateway(device: str, pairing: Pairing) -> None:
 
 async def check_relay(url: str) -> Finding:
     """Its token is not tried, which would take the place of a running gateway."""
+    deadline = aiohttp.ClientTimeout(SECONDS)
     with suppress(aiohttp.ClientError, OSError):
         async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(SECONDS), trust_env=True) as http,
+            aiohttp.ClientSession(timeout=deadline, trust_env=not is_loopback(url)) as http,
             http.get(f"{url}/healthz") as answer,
         ):
             if answer.ok:

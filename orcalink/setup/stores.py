@@ -1,6 +1,7 @@
-"""Looks at the gateway's store, without disturbing a gateway that uses it."""
+"""Looks at a part's store, without disturbing a process that uses it."""
 
 import sqlite3
+from pathlib import Path
 
 from channels.protocol import Finding
 from orcalink.care.databases import check
@@ -8,15 +9,15 @@ from orcalink.run_gateway import GatewayPlan
 from storage.faults import first_line
 
 
-def check_sqlite(plan: GatewayPlan) -> Finding:
-    if not plan.sqlite.exists():
-        return Finding("note", "There is none yet. The gateway makes it when it starts.")
+def check_sqlite(path: Path) -> Finding:
+    if not path.exists():
+        return Finding("note", "There is none yet. It is made at the first start.")
     try:
-        check(plan.sqlite)
+        check(path)
     except sqlite3.Error as error:
         fix = "If it is damaged, keep a copy, and run `orcalink restore`."
-        return Finding("fail", f"{plan.sqlite}: {first_line(error)}. {fix}")
-    return Finding("ok", f"{plan.sqlite} is sound.")
+        return Finding("fail", f"{path}: {first_line(error)}. {fix}")
+    return Finding("ok", f"{path} is sound.")
 
 
 def postgres_is_held(plan: GatewayPlan, url: str) -> bool:

@@ -8,7 +8,7 @@ from tests.support.deployment import Deployment
 from tests.support.model import Say, Shell
 from tests.support.platforms.wecom import WeCom
 from tests.support.terminal import scripted
-from tests.support.waiting import until
+from tests.support.waiting import free_port, until
 
 pytestmark = pytest.mark.slow
 
@@ -31,7 +31,7 @@ async def test_a_running_turn_its_link_and_its_poller_are_left_alone(orcalink, c
     code, text = await doctor(orcalink, "up")
     assert code == 0
     passed = re.findall(r"^ok    (.+?):", text, re.MULTILINE)
-    assert {"settings", "gateway", "telegram", "link", "claude", "git"} <= set(passed)
+    assert {"settings", "gateway", "telegram", "link", "host store", "claude", "git"} <= set(passed)
     (orcalink.project / "go").touch()
     await chat.sees("Went on.")
     assert orcalink.log("up").count("Linked to the gateway") == 1
@@ -54,6 +54,7 @@ async def test_every_fault_gets_a_line_with_its_fix(orcalink, chat):
     orcalink.gateway["people"]["ada"]["accounts"] = []
     orcalink.host["projects"]["gone"] = str(orcalink.folder / "gone")
     orcalink.host["harnesses"]["claude"]["command"] = "no-such-claude"
+    orcalink.host["services"] = {"llama": {"url": f"http://127.0.0.1:{free_port()}"}}
     orcalink.environment["PATH"] = str(orcalink.folder)
     orcalink.configure("up", orcalink.gateway | {"host": orcalink.host})
     code, text = await doctor(orcalink, "up")
@@ -63,6 +64,7 @@ async def test_every_fault_gets_a_line_with_its_fix(orcalink, chat):
         "people": "orcalink init",
         "claude": "correct `command`",
         "git": "Install it",
+        "service llama": "Start it",
         "project gone": "orcalink project remove",
     }
     assert code == 1
