@@ -4,6 +4,8 @@ import re
 
 from telegram import Message, MessageEntity, User
 
+from cards.text import fence_for
+
 ONLY_A_COMMAND = re.compile(r"[/!]\w+(@\w+)?")
 
 
@@ -53,7 +55,7 @@ def _spell(entity: MessageEntity, text: str, before: str, after: str) -> str | N
         case MessageEntity.CODE:
             return f"`` {text} ``" if "`" in text else f"`{text}`"
         case MessageEntity.PRE:
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+            fence = fence_for(text, 3)
             return f"\n{fence}{entity.language or ''}\n{text}\n{fence}\n"
         case _:
             return None

@@ -2,14 +2,13 @@
 
 import html
 import re
-from dataclasses import replace
 from itertools import zip_longest
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup
 from wcwidth import wcswidth
 
 from cards.card import TONE_MARKS, Button, Card
-from cards.text import RULE, card_text, line_text, marked, printable
+from cards.text import RULE, bolded, card_text, line_text, marked, printable
 from cards.tree import (
     Block,
     Blocks,
@@ -87,7 +86,7 @@ def _block(block: Block, quoted: bool) -> str:
         case Paragraph(spans):
             return inline(spans)
         case Heading(spans):
-            return inline(_bold(spans))
+            return inline(bolded(spans))
         case Code(text, language):
             return _pre(text, language)
         case Quote(blocks):
@@ -101,10 +100,6 @@ def _block(block: Block, quoted: bool) -> str:
             return _quote(text.strip("\n"), "blockquote expandable", quoted)
         case _:
             return RULE
-
-
-def _bold(line: Line) -> Line:
-    return tuple(replace(span, bold=True) for span in line)
 
 
 def _pre(text: str, language: str = "") -> str:
@@ -148,6 +143,6 @@ def _records(table: Table) -> str:
     def record(row: tuple[Line, ...]) -> str:
         pairs = zip_longest(table.head, row, fillvalue=())
         lines = [(*name, Span(": " if name and cell else ""), *cell) for name, cell in pairs]
-        return "\n".join(inline(line if n else _bold(line)) for n, line in enumerate(lines))
+        return "\n".join(inline(line if n else bolded(line)) for n, line in enumerate(lines))
 
     return "\n\n".join(map(record, table.rows or ((),)))
