@@ -1,5 +1,6 @@
 """What this workstation offers: its projects, harnesses and modes."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -13,6 +14,8 @@ from host_agent.processes import Spawner
 from host_agent.schedules import local_zone
 from host_agent.settings import HarnessSettings, HostSettings
 from host_agent.store.sessions import SessionRecord
+
+log = logging.getLogger(__name__)
 
 SHELL = "shell"  # the harness that serves `/sh`, and the default when no agent is ready
 
@@ -113,7 +116,14 @@ def load_harnesses(settings: HostSettings, spawner: Spawner) -> dict[str, Harnes
                 f'[host.harnesses.{name}]: there is no kind of harness called "{kind}". '
                 f"Set `kind` to one of: {', '.join(sorted(kinds.names))}."
             )
-        make: Kind = kinds[kind].load()
+        try:
+            make: Kind = kinds[kind].load()
+        except Exception as error:  # another package's, perhaps written for another version
+            broken = f"Cannot load {kinds[kind].value} ({error!r}). Update or remove its package."
+            if name not in unlisted or name == settings.harness:
+                raise HostError(broken) from error
+            log.warning("%s", broken)
+            continue
         harnesses[name] = make(table, spawner.adding(table.env))
     return harnesses
 

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 
 # The web chat is driven in a browser instead.
-@pytest.fixture(params=[p for p in platforms() if p.kind != "web"], ids=lambda p: p.kind)
+@pytest.fixture(params=[p for p in platforms() if "servers" not in p.lacks], ids=lambda p: p.kind)
 async def chat(request):
     async with request.param() as platform:
         yield platform

@@ -19,7 +19,7 @@ from tests.support.platforms.web import Web
 from tests.support.platforms.wechat import WeChat
 from tests.support.waiting import until
 
-REMOTE = [platform for platform in platforms() if platform.kind != "web"]
+REMOTE = [platform for platform in platforms() if "servers" not in platform.lacks]
 
 
 def choice(platform, folder, **changes):

@@ -19,7 +19,10 @@ async def test_it_has_none_of_the_hosts_environment_and_a_huge_answer_leaks_no_k
     monkeypatch.setenv("ONLY_THE_HOST_KNOWS", "1")
     await host.configure(mode="full")
     huge = "汉字\u2028line\u2029" * 120_000
-    ended = await host.turn(model.script(Shell("env > seen"), Say(f"{huge} It is {MODEL_KEY}.")))
+    script = model.script(Shell("env > seen"), Say(f"{huge} It is {MODEL_KEY}."))
+    prompt = "word " * 28_000 + script  # more than one argument of a command line can hold
+    ended = await host.turn(prompt)
+    assert prompt in model.heard("user")
     assert "HOME=" in host.read("seen")
     assert "ONLY_THE_HOST_KNOWS" not in host.read("seen")
     assert ended.answer == f"{huge} It is [redacted]."
