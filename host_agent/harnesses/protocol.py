@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -197,6 +197,10 @@ class Launch:
     confinement: tuple[str, ...] = ()  # what `Spawner.spawn` has to start it `within`
     companions: tuple[Companion, ...] = ()  # the host sees to these, not the harness
     conversation: Conversation | None = field(default=None, compare=False)
+
+    def instructed(self, *more: str) -> "Launch":
+        """With these paragraphs after its instructions."""
+        return replace(self, instructions="\n\n".join(filter(None, (self.instructions, *more))))
 
 
 class ConversationLostError(Exception):
