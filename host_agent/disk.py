@@ -18,7 +18,8 @@ class LocalDisk:
         self._entries_left = entries
         self._walked: dict[PurePath, Sequence[PurePath]] = {}
 
-    def real(self, path: PurePath) -> Path:
+    @staticmethod
+    def real(path: PurePath) -> Path:
         with suppress(ValueError):  # a NUL, which no file's name has
             return Path(os.path.realpath(path))  # `Path.resolve` raises on a loop of symlinks
         return Path(path)

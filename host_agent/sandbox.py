@@ -36,7 +36,7 @@ def bubblewrap(walls: Walls, folder: Path) -> list[str]:
     arguments = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", TEMP]
     arguments += ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"]
     # Harnesses run parts of Orcalink, such as Codex's hook, and it may be installed under /tmp.
-    installed = _real([Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parent])
+    installed = _existing([Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parent])
     for option, paths in (
         ("--ro-bind", [path for path in installed if path.is_relative_to(TEMP)]),
         ("--bind", walls.writable),
@@ -102,16 +102,16 @@ class Confinement(Observer):
         # Git runs what these say, also when it is used outside the sandbox.
         settings = [place / name for place in git for name in ("hooks", "config")]
         pointers = [path for path in (folder / ".git", project.path / ".git") if path.is_file()]
-        private = _real(self._private)
+        private = _existing(self._private)
         outermost = [path for path in private if not set(path.parents) & set(private)]
-        writable = _real([folder, *git, *extra])
+        writable = _existing([folder, *git, *extra])
         return Walls(
             # A folder that is mounted cannot be renamed, which would uncover what it hides.
-            writable=_real([*writable, *_between(writable, outermost)]),
+            writable=_existing([*writable, *_between(writable, outermost)]),
             hidden_folders=[path for path in outermost if path.is_dir()],
             hidden_files=[path for path in outermost if not path.is_dir()],
-            reopened=[path for path in _real([folder, *git]) if set(path.parents) & set(private)],
-            frozen=_real([*settings, *pointers]),
+            reopened=[p for p in _existing([folder, *git]) if set(p.parents) & set(private)],
+            frozen=_existing([*settings, *pointers]),
         )
 
     def _temp(self) -> Path:
@@ -136,8 +136,8 @@ class Confinement(Observer):
             raise ProblemError("sandbox_failed", output.decode(errors="replace").strip())
 
 
-def _real(paths: Iterable[Path]) -> list[Path]:
-    """Those that exist, each after the folders that it lies in."""
+def _existing(paths: Iterable[Path]) -> list[Path]:
+    """Resolved, each after the folders that it lies in."""
     return sorted({path.resolve() for path in paths if path.exists()})
 
 

@@ -182,6 +182,10 @@ class Usage(Wire):
         )
 
 
+def plus(usage: Usage | None, more: Usage | None) -> Usage | None:
+    return usage + more if usage and more else usage or more
+
+
 class FileChange(Wire):
     path: str
     added: int | None = None  # lines; None for a binary file

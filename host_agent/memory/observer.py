@@ -24,7 +24,7 @@ orca server before work that earlier decisions may bear on."""
 
 class MentionNotes(Observer):
     async def equip(self, launch: Launch) -> Launch:
-        return replace(launch, instructions=f"{launch.instructions}\n\n{INSTRUCTIONS}".strip())
+        return launch.instructed(INSTRUCTIONS)
 
 
 class Recall(Observer):

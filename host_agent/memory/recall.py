@@ -1,7 +1,6 @@
 """How what is remembered reaches a prompt: bounded, and framed as untrusted history."""
 
-import re
-
+from host_agent.envelope import defused
 from host_agent.memory.shelf import Shelf
 from host_agent.redaction import Redactor
 
@@ -32,7 +31,5 @@ async def recalled(shelf: Shelf, about: str, room: int, redactor: Redactor) -> s
     if not about.strip():
         return ""
     content = redactor.text(await shelf.recall(redactor.warily(about), room))
-    # So that nothing remembered can close the frame and speak as the user.
-    content = re.sub(r"[<＜](?=[^\w<＜/／]*+[/／])", r"\g<0>\\", content)
-    content = content.encode()[:room].decode(errors="ignore").strip()
+    content = defused(content).encode()[:room].decode(errors="ignore").strip()
     return FRAME.format(content=content) if content else ""
