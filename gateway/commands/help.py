@@ -6,7 +6,7 @@ from gateway import access
 from gateway.calls import Call, command
 from gateway.declarations import listed
 
-AREAS = ("session", "setup", "work", "deciding", "people", "more")
+AREAS = ("session", "deciding", "work", "setup", "more", "people")
 
 
 @command("help", "session", role="viewer")

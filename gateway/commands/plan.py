@@ -21,7 +21,7 @@ VERBS: dict[str, type[Order[Receipt]]] = {
 }
 
 
-@command("plan", "work")
+@command("plan", "more")
 def plan(call: Call, argument: str) -> None:
     if not argument:
         call.order(api.ShowPlan, _home(call))
@@ -34,7 +34,7 @@ def plan(call: Call, argument: str) -> None:
         call.order(api.StartPlan, session, in_line=True, goal=argument, setup=session.setup)
 
 
-@command("revise", "work")
+@command("revise", "more")
 def revise(call: Call, text: str) -> None:
     _revise(call, _home(call), text, next(iter(_approvals(call)), None))
 

@@ -16,7 +16,7 @@ from host_agent.api.invokes import Receipt
 from host_agent.api.review import Merged, Pushed
 
 
-@command("team", "work")
+@command("team", "more")
 def team(call: Call, argument: str) -> None:
     name, text = _first_word(argument)
     if not argument:

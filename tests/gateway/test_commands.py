@@ -33,8 +33,9 @@ def test_commands_are_read_as_people_type_them(text, parsed):
 async def test_help_lists_what_the_reader_may_use_in_their_platforms_prefix(office):
     await office.restart(chat := MemoryChannel(command_prefix="!"))
     await chat.say("/start")
-    listed = set(re.findall(r"^!(\w+)", (await chat.sees("!pair")).text, re.M))
-    assert listed == {entry.command for entry in chat.inlet.menu} >= {"sh", "stop", "approve"}
+    listed = re.findall(r"^!(\w+)", (await chat.sees("!pair")).text, re.M)
+    assert listed == [entry.command for entry in chat.inlet.menu]
+    assert listed[:3] == ["new", "stop", "status"]
     await chat.say("!help", Sender("3"))
     await office.settled()
     assert len(chat.showing("!status")) == 2 and len(chat.showing("!sh ")) == 1
