@@ -137,7 +137,7 @@ async def open_host(
         )
         terminals = await stack.enter_async_context(Terminals(store, rights, spawner).running())
         tools += terminal_tools(terminals, redactor)
-        servers = Servers(settings, store, spawner, parcels)
+        servers = Servers(offer, store, spawner, parcels)
         orca_url = await stack.enter_async_context(open_listener(callers, tools, servers.tools_of))
         observers = (
             *onlookers,

@@ -16,18 +16,16 @@ from host_agent.orca.callers import Caller
 from host_agent.processes import Spawner
 from host_agent.servers.names import offered_name
 from host_agent.servers.settings import ServerSettings
-from host_agent.settings import HostSettings
 from host_agent.store.transaction import Store
+from host_agent.workstation import Offer
 
 if TYPE_CHECKING:
     from host_agent.servers.tool import AttachedTool
 
 
 class Servers:
-    def __init__(
-        self, settings: HostSettings, store: Store, spawner: Spawner, parcels: Parcels
-    ) -> None:
-        self._settings = settings
+    def __init__(self, offer: Offer, store: Store, spawner: Spawner, parcels: Parcels) -> None:
+        self._offer = offer
         self._store = store
         self._spawner = spawner
         self._parcels = parcels
@@ -37,7 +35,7 @@ class Servers:
         return self._tools.get(caller.observed.session.id, {})
 
     def observe(self, observed: Observed) -> Observer:
-        project = self._settings.projects.get(observed.session.project)
+        project = self._offer.settings.projects.get(observed.session.project)
         if not (project and project.mcp and observed.harness.capabilities.resident):
             return Observer(observed)
         return _Attaching(observed, _Attachment(self, observed.session.id, project.mcp))
