@@ -12,7 +12,8 @@ from gateway.model import Host, Person, Place, RefusalError, Role, Session, new_
 from gateway.store import tables
 from gateway.store.rows import Document
 from gateway.store.transaction import Tx
-from gateway.views.phrases import notice
+from gateway.views.phrases import notice, whereabouts
+from gateway.views.status import session_card
 from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Order
 from host_agent.api.values import File
@@ -67,6 +68,18 @@ class Call:
         source = session.host if session and file else None
         board.post(self.tx, to, card, document=document, file=file, fetch_from=source)
 
+    def reply_privately(self, card: Card, document: Document | None = None) -> None:
+        self.turn_private().reply(card, document=document)
+
+    def turn_private(self) -> "Call":
+        """The same call, answered in the caller's direct chat. A group is told so."""
+        if not self.place.direct:
+            self.say("chat.sent_directly")
+        return replace(self, place=self.person.in_private(self.place))
+
+    def show_session(self, title_key: str, session: Session) -> None:
+        self.reply(session_card(self.words, title_key, session, self.host(session)))
+
     def say(self, key: str, /, **values: object) -> None:
         self.reply(notice(self.words(key, **values)))
 
@@ -77,8 +90,14 @@ class Call:
         return sessions.current(self.tx, self.person, self.place)
 
     def existing_session(self) -> Session | None:
+        """Refuses one that the caller may not use."""
         if session := self.session_here():
             access.require_use(self.tx, self.person, self.place, session)
+        return session
+
+    def require_session(self, refusal_key: str) -> Session:
+        if not (session := self.existing_session()):
+            raise RefusalError(refusal_key)
         return session
 
     def require_conversation(self) -> Session | None:
@@ -88,21 +107,18 @@ class Call:
             access.require_use(self.tx, self.person, self.place, session)
         return session
 
-    def reply_privately(self, card: Card, document: Document | None = None) -> None:
-        assert self.person.home, "whoever has written has a direct chat"
-        place = self.place if self.place.direct else self.person.home
-        replace(self, place=place).reply(card, document=document)
-        if not self.place.direct:
-            self.say("chat.sent_directly")
-
     def record(self, action: str, detail: str = "", on: Session | Host | None = None) -> None:
         audit.record(self.tx, self.person.id, self.place, action, detail, on)
 
     def session(self) -> Session:
+        """The existing one, or else a new one."""
         return self.existing_session() or sessions.begin(self.tx, self.person, self.place)
 
     def host(self, session: Session) -> Host:
         return tables.hosts.one(self.tx, session.host)
+
+    def whereabouts(self, session: Session) -> str:
+        return whereabouts(self.host(session), session)
 
     def draft_order(self, kind: type[OrderT], session: str, **fields: Any) -> OrderT:
         return kind(key=new_id(), actor=self.person.actor(self.place), session=session, **fields)
@@ -113,7 +129,7 @@ class Call:
         """Send an order to a workstation, or to a session's, now or when it is back."""
         host = to if isinstance(to, Host) else self.host(to)
         if host.owner != self.person.id and kind.guests == "never":
-            raise RefusalError("chat.owner_only", owner=host.owner)
+            raise RefusalError("problem.not_owner", owner=host.owner)
         order = self.draft_order(kind, "" if to is host else to.id, **fields)
         outbox.enqueue(self.tx, host.id, order, self.place, in_line=in_line)
         if not host.online:

@@ -34,11 +34,8 @@ def find(call: Call, code: str, *, to_deny: bool = False) -> Request:
 def waiting_here(call: Call) -> list[Request]:
     if not (session := call.existing_session()):
         return []
-    sessions = tables.sessions
-    ids = [
-        session.id,
-        *(each.id for each in sessions.find(call.tx, sessions.c.parent == session.id)),
-    ]
+    children = tables.sessions.find(call.tx, tables.sessions.c.parent == session.id)
+    ids = [each.id for each in (session, *children)]
     return requests.waiting(call.tx, *turns.unfinished(call.tx, tables.turns.c.session.in_(ids)))
 
 

@@ -67,6 +67,13 @@ class Person:
     def actor(self, place: Place) -> Actor:
         return Actor(person=self.id, chat="" if place.direct else place.chat_id)
 
+    def in_private(self, place: Place) -> Place:
+        """Where to answer what they said in `place`, if a group must not see it."""
+        if place.direct:
+            return place
+        assert self.home, "whoever has written has a direct chat"
+        return self.home
+
     def words(self, place: Place) -> Words:
         return Words(self.language or "en", place.prefix)
 
@@ -163,6 +170,10 @@ class Session:
             return self.setup
         defaults = Setup(project=offer.projects[0], harness=offer.harnesses[0], mode=offer.mode)
         return defaults.model_copy(update=self.setup.model_dump(exclude_none=True))
+
+    def is_shell_on(self, host: Host) -> bool:
+        """Whether its harness runs a prompt as a command, with no agent to read it."""
+        return host.offer is not None and self.setup_on(host).harness in host.offer.shells
 
 
 @dataclass(frozen=True)

@@ -23,10 +23,8 @@ def enrol(tx: Tx, configured: Mapping[str, PersonSettings]) -> list[Person]:
     Returns those whose entry is gone.
     """
     for name, settings in configured.items():
-        person, entry = (
-            people.get(tx, name) or Person(name, settings.role),
-            settings.model_dump_json(),
-        )
+        person = people.get(tx, name) or Person(name, settings.role)
+        entry = settings.model_dump_json()
         if person.configured == entry:
             continue
         if person.configured:

@@ -10,7 +10,7 @@ from gateway.store import tables
 from gateway.store.rows import Seen
 from gateway.store.tables import codes, requests
 from gateway.store.transaction import Tx
-from gateway.views.approval import Viewing, approval_card, reminder_card
+from gateway.views.approval import Outlook, approval_card, reminder_card
 from gateway.views.question import question_card
 from host_agent.api.events import (
     ApprovalAsked,
@@ -19,10 +19,16 @@ from host_agent.api.events import (
     RequestReminded,
     RequestSettled,
 )
+from host_agent.api.values import Quorum
 
 CODE_LENGTH = 5
-AUDITED = {"allowed": "approved", "always": "approved", "denied": "denied", "answered": "answered"}
-AUDITED |= {"timed_out": "timed_out"}
+AUDITED = {  # what the audit calls each settlement
+    "allowed": "approved",
+    "always": "approved",
+    "denied": "denied",
+    "answered": "answered",
+    "timed_out": "timed_out",
+}
 
 Asked = ApprovalAsked | QuestionsAsked
 
@@ -83,11 +89,12 @@ def show(tx: Tx, turn: Turn, request: Request) -> None:
         label = tables.sessions.one(tx, turn.session).label
         requester = tables.people.one(tx, turn.person)
         approvers = [name for name, _ in request.copies]
-        approvers += [requester.id] * may_decide(tx, requester, turn.place, turn, asked)
+        if may_decide(tx, requester, turn.place, turn, asked):
+            approvers.append(requester.id)
         for number, person, to in _audiences(tx, turn, request):
             decides = not to.place.direct or may_decide(tx, person, to.place, turn, asked)
-            viewing = Viewing(where, turn.person if number else "", label, decides, approvers)
-            card, document = approval_card(to.words, request, asked, viewing)
+            outlook = Outlook(where, turn.person if number else "", label, decides, approvers)
+            card, document = approval_card(to.words, request, asked, outlook)
             board.post(tx, to, card, key=card_key(request, number), document=document)
         return
     to = turns.audience(tx, turn)
@@ -106,14 +113,14 @@ def _others_to_ask(tx: Tx, turn: Turn, asked: Asked) -> Iterator[tuple[str, Plac
     if isinstance(asked, QuestionsAsked):
         return
     requester = tables.people.one(tx, turn.person)
-    enough = all(
-        quorum.count == 1
-        and may_decide(
-            tx, requester, turn.place, turn, asked.model_copy(update={"quorums": [quorum]})
-        )
-        for quorum in asked.quorums
-    )
-    for person in [] if enough else people.everyone(tx):
+
+    def meets_alone(quorum: Quorum) -> bool:
+        only_that = asked.model_copy(update={"quorums": [quorum]})
+        return quorum.count == 1 and may_decide(tx, requester, turn.place, turn, only_that)
+
+    if all(map(meets_alone, asked.quorums)):
+        return
+    for person in people.everyone(tx):
         home = person.home
         if home and person.id != requester.id and may_decide(tx, person, home, turn, asked):
             yield person.id, home

@@ -11,7 +11,7 @@ from gateway.board import Audience
 from gateway.model import Knock, Place
 from gateway.store.tables import knocks, postings
 from gateway.store.transaction import Tx
-from gateway.views.phrases import notice, shorten
+from gateway.views.phrases import Rows, notice, shorten
 
 PAUSE = 600  # seconds between two like replies to one stranger
 BACKLOG = 20  # replies to strangers that may wait to be sent
@@ -50,9 +50,8 @@ class Stranger:
             self._tell("people.bad_code")
             return
         told = [person.home] if person.home else []
-        person = people.meet(
-            tx, people.add_account(tx, person, self.account), self.sender, self.place
-        )
+        person = people.add_account(tx, person, self.account)
+        person = people.meet(tx, person, self.sender, self.place)
         audit.record(tx, person.id, self.place, "linked", self.account)
         for place in (*told, self.place):
             to = Audience.of(person, place)
@@ -77,7 +76,7 @@ class Stranger:
                 board.post(tx, to, _knock_card(to.words, knock), key=card_key(knock, admin.id))
         self._tell("people.asked")
 
-    def _tell(self, key: str, buttons: tuple[tuple[Button, ...], ...] = ()) -> None:
+    def _tell(self, key: str, buttons: Rows = ()) -> None:
         unsent = postings.c.state == "due", postings.c.id.startswith("stranger:")
         if postings.count(self.tx, *unsent) < BACKLOG:
             card = Card(body=(plain(self.words(key, account=self.account)),), buttons=buttons)

@@ -54,9 +54,8 @@ class _Remote:
         except aiohttp.ClientResponseError as error:  # its body may quote the key
             raise DraftError("not_transcribed", f"[gateway.voice]: HTTP {error.status}") from None
         except (aiohttp.ClientError, TimeoutError, ValidationError) as error:
-            raise DraftError(
-                "not_transcribed", f"[gateway.voice]: {type(error).__name__}"
-            ) from None
+            why = f"[gateway.voice]: {type(error).__name__}"
+            raise DraftError("not_transcribed", why) from None
 
 
 class _Local:

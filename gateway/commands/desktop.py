@@ -1,7 +1,5 @@
 """`/desktop`, `/screenshot`, and an agent's request for a person's hands."""
 
-from dataclasses import replace
-
 from cards.card import Card
 from cards.wording import Words
 from gateway import access, board, typed
@@ -106,11 +104,9 @@ def _online_session(call: Call) -> Session:
 
 
 def _turn_private(call: Call) -> Call:
-    """A group is told where the answer went."""
-    access.require_role(call.person, "member")
-    if not call.place.direct:
-        call.say("chat.sent_directly")
-    return replace(call, place=watchers.in_private(call.person, call.place))
+    """A screen may show anything, so a group gets neither the link nor a picture."""
+    access.require_role(call.person, "member")  # which they may have lost since they asked
+    return call.turn_private()
 
 
 def _stop_all(call: Call) -> None:

@@ -1,10 +1,11 @@
 """`/help`."""
 
 from cards.card import Card
-from cards.tree import Block, Heading, Paragraph, Span, plain
+from cards.tree import Block, Heading, Span, plain
 from gateway import access
 from gateway.calls import Call, command
 from gateway.declarations import listed
+from gateway.views.phrases import stacked
 
 AREAS = ("session", "deciding", "work", "setup", "more", "people")
 
@@ -15,10 +16,11 @@ def show_help(call: Call, _argument: str) -> None:
     usable = [c for c in listed(call.about.commands) if access.has_role(call.person, c.role)]
     body: list[Block] = [plain(words("help.intro"))]
     for area in AREAS:
-        spans: list[Span] = []
-        for name in (each.name for each in usable if each.area == area):
-            spans += Span(words.prefix + name, code=True), Span(f" {words(f'help.{name}')}\n")
-        if spans:
-            spans[-1] = Span(spans[-1].text.rstrip())
-            body += Heading((Span(words(f"help.area_{area}")),), 3), Paragraph(tuple(spans))
+        lines = [
+            (Span(words.prefix + each.name, code=True), Span(f" {words(f'help.{each.name}')}"))
+            for each in usable
+            if each.area == area
+        ]
+        if lines:
+            body += Heading((Span(words(f"help.area_{area}")),), 3), stacked(lines)
     call.reply(Card("Orcalink", tuple(body)))

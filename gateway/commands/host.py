@@ -9,7 +9,6 @@ from gateway.calls import Call, command
 from gateway.model import Host, RefusalError
 from gateway.store import tables
 from gateway.views.phrases import picker, shorten
-from gateway.views.status import session_card
 
 LISTED = 20
 
@@ -24,16 +23,15 @@ def host(call: Call, argument: str) -> None:
     elif verb == "revoke" and rest:
         doomed, words = _revocable(call, rest), call.words
         confirm = Button(words("host.revoke"), f"revoke {doomed.id}", "danger")
-        call.reply(
-            Card(body=(plain(words("host.revoke_means", host=doomed.name)),), buttons=((confirm,),))
-        )
+        body = (plain(words("host.revoke_means", host=doomed.name)),)
+        call.reply(Card(body=body, buttons=((confirm,),)))
     elif verb in ("rename", "revoke"):
         raise RefusalError("host.usage")
     else:
         picked = _among(argument, access.usable(call.tx, call.person, call.place))
         call.require_conversation()
         session = sessions.begin(call.tx, call.person, call.place, picked)
-        call.reply(session_card(call.words, "session.begun", session, picked))
+        call.show_session("session.begun", session)
 
 
 @command("revoke", None)
@@ -57,11 +55,8 @@ def _list(call: Call) -> None:
 
 
 def _rename(call: Call, renamed: Host, name: str) -> None:
-    if not name or any(
-        typed.word(each.name) == typed.word(name)
-        for each in overview.owned(call.tx, call.person)
-        if each.id != renamed.id
-    ):
+    others = [each.name for each in overview.owned(call.tx, call.person) if each.id != renamed.id]
+    if not name or typed.choose(name, others):
         raise RefusalError("host.name_taken", name=name)
     tables.hosts.save(call.tx, replace(renamed, name=name))
     call.record("renamed", f"{renamed.name} {name}", renamed)

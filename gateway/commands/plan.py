@@ -74,7 +74,7 @@ def end(call: Call, plan_id: str) -> None:
 def shown(call: Call, _order: api.ShowPlan, reply: api.PlanShown) -> None:
     if view := reply.plan:
         home = call.session()
-        card = views.card(call.words, view, whereabouts(call.host(home), home))
+        card = views.card(call.words, view, call.whereabouts(home))
         workshop = tables.sessions.get(call.tx, view.workshop) if view.phase == "ended" else None
         call.reply(replace(card, kind="notice"), workshop or home)
 
@@ -124,9 +124,7 @@ def _approvals(call: Call) -> list[Request]:
 
 
 def _home(call: Call) -> Session:
-    if not (session := call.existing_session()):
-        raise RefusalError("problem.no_plan")
-    return session
+    return call.require_session("problem.no_plan")
 
 
 def _live_key(home: Session) -> str:

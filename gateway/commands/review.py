@@ -79,7 +79,6 @@ def discarded(call: Call, _order: api.Discard, reply: api.Discarded) -> None:
 
 
 def _order(call: Call, kind: type[Order[Any]], **fields: str) -> None:
-    if not (session := call.existing_session()):
-        raise RefusalError("problem.no_changes")
+    session = call.require_session("problem.no_changes")
     # In line, so that a prompt sent right after an undo finds the files restored.
     call.order(kind, session, in_line=True, **fields)

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from gateway import prompts, sessions, turns, typed
 from gateway.calls import Call, command
-from gateway.model import RefusalError
+from gateway.model import RefusalError, Session
 from gateway.store import tables
 from gateway.views.phrases import dotted, picker
-from gateway.views.status import session_card
 
 LISTED = 10
 
@@ -19,7 +18,7 @@ def new(call: Call, text: str) -> None:
     if text:
         prompts.submit(call.within(session.id), text)
     else:
-        call.reply(session_card(call.words, "session.begun", session, call.host(session)))
+        call.show_session("session.begun", session)
 
 
 @command("sessions", "session")
@@ -32,13 +31,8 @@ def list_sessions(call: Call, wanted: str) -> None:
         if session.title and (call.place.direct or session.chat_id == call.place.chat_id)
     ]
     if wanted:
-        index = typed.numbers(wanted, len(mine))
-        if not (
-            session := mine[index[0]] if index else next((s for s in mine if s.id == wanted), None)
-        ):
-            raise RefusalError("session.unknown")
-        session = sessions.switch(call.tx, call.person, call.place, session)
-        call.reply(session_card(call.words, "session.switched", session, call.host(session)))
+        session = sessions.switch(call.tx, call.person, call.place, _among(wanted, mine))
+        call.show_session("session.switched", session)
         return
     if not mine:
         raise RefusalError("session.none")
@@ -57,3 +51,11 @@ def quiet(call: Call, argument: str) -> None:
     tables.sessions.save(call.tx, replace(session, quiet=wanted))
     turns.refresh(call.tx, tables.turns.c.session == session.id)
     call.say("session.quiet_on" if wanted else "session.quiet_off")
+
+
+def _among(wanted: str, listed: list[Session]) -> Session:
+    """People give its number, and buttons its id."""
+    numbered = [listed[index] for index in typed.numbers(wanted, len(listed))]
+    if not (found := numbered or [each for each in listed if each.id == wanted]):
+        raise RefusalError("session.unknown")
+    return found[0]

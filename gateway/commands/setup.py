@@ -9,7 +9,6 @@ from gateway.calls import Call, command, reply_to
 from gateway.model import RefusalError, Session
 from gateway.store import tables
 from gateway.views.phrases import picker
-from gateway.views.status import session_card
 from host_agent.api.invokes import Configure, ListModels, Models, Receipt
 from host_agent.api.values import MODES, Setup, Workstation
 
@@ -29,13 +28,11 @@ def project(call: Call, wanted: str) -> None:
     name, _, branch = (part.strip() for part in typed.name(wanted).partition("@"))
     name = _one_of(name or setup.project or "", projects, "setup.unknown_project")
     # An agent's history belongs to its folder, so another project or branch is another session.
-    moves = (name, branch) != (setup.project, setup.branch or "")
-    if moves:
-        session = sessions.begin(
-            call.tx, call.person, call.place, host, project=name, branch=branch
-        )
-    title = "session.begun" if moves else "session.this"
-    call.reply(session_card(call.words, title, session, call.host(session)))
+    if (name, branch) == (setup.project, setup.branch or ""):
+        call.show_session("session.this", session)
+    else:
+        begun = sessions.begin(call.tx, call.person, call.place, host, project=name, branch=branch)
+        call.show_session("session.begun", begun)
 
 
 @command("agent", "setup")
@@ -111,7 +108,7 @@ def configured(call: Call, order: Configure, _receipt: Receipt) -> None:
         chosen=session.chosen.model_copy(update=changes),
     )
     tables.sessions.save(call.tx, session)
-    call.reply(session_card(call.words, "session.changed", session, call.host(session)))
+    call.show_session("session.changed", session)
 
 
 def _choose(call: Call, choosing: str, wanted: str) -> None:

@@ -27,7 +27,7 @@ def share(call: Call, argument: str) -> None:
     session = call.session()
     host = call.host(session)
     if host.owner != call.person.id:
-        raise RefusalError("chat.owner_only", owner=host.owner)
+        raise RefusalError("problem.not_owner", owner=host.owner)
     project, rights, until, off = session.setup_on(host).project, [], None, False
     for word in rest:
         if typed.word(word) in RIGHTS:
@@ -94,10 +94,7 @@ def _list(call: Call) -> None:
     ]
     lines = [(plain(dotted(host.name, _describe(call, words, each))),) for host, each in shares]
     buttons = [
-        Button(
-            words("share.end_nth", n=n),
-            f"unshare {host.id} {each.model_dump_json()}",
-        )
+        Button(words("share.end_nth", n=n), f"unshare {host.id} {each.model_dump_json()}")
         for n, (host, each) in enumerate(shares, 1)
     ]
     listed = Items(tuple(lines), start=1) if lines else plain(words("share.none"))

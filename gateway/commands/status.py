@@ -16,22 +16,22 @@ def show_status(call: Call, _argument: str) -> None:
     body: Blocks = status.session_facts(words, session, call.host(session)) if session else ()
     if call.place.direct:
         body += overview.everything(tx, call.person, call.place)
-        body += (
-            status.terminal_hint(words, session)
-            if session and call.host(session).owner == call.person.id
-            else ()
-        )
+        if session and call.host(session).owner == call.person.id:
+            body += status.terminal_hint(words, session)
     else:  # a group hears only of its own session
         body += overview.of_session(tx, call.person, words, session.id if session else "")
-    troubles = dict(call.about.troubles())
-    postings = tables.postings
-    stuck = postings.c.state == "held", ~postings.c.id.startswith("stranger:")
-    if held := postings.count(tx, *stuck):
-        troubles[words("status.delivery")] = words("status.held", n=held)
+    body += status.troubles(words, _troubles(call))
     running = overview.running(tx, call.person) if call.place.direct else []
     stops = [
-        Button(f"{words('turn.stop')}: {shorten(t.text, 24)}", f"halt {t.id}", "danger")
-        for t in running
+        Button(f"{words('turn.stop')}: {shorten(turn.text, 24)}", f"halt {turn.id}", "danger")
+        for turn in running[: status.LISTED]
     ]
-    body += status.troubles(words, troubles)
-    call.reply(Card(words("status.title"), body, buttons=rows(stops[: status.LISTED])))
+    call.reply(Card(words("status.title"), body, buttons=rows(stops)))
+
+
+def _troubles(call: Call) -> dict[str, str]:
+    troubles, postings = dict(call.about.troubles()), tables.postings
+    stuck = postings.c.state == "held", ~postings.c.id.startswith("stranger:")
+    if held := postings.count(call.tx, *stuck):
+        troubles[call.words("status.delivery")] = call.words("status.held", n=held)
+    return troubles

@@ -78,7 +78,7 @@ def shown(call: Call, _order: api.ShowTeam, reply: api.TeamShown) -> None:
     if reply.team:
         session = call.session()
         draw = views.final_card if reply.team.state == "ended" else views.live_card
-        card = draw(call.words, reply.team, whereabouts(call.host(session), session))
+        card = draw(call.words, reply.team, call.whereabouts(session))
         call.reply(replace(card, kind="notice"), session)
 
 
@@ -149,17 +149,14 @@ def visitor_arrived(tx: Tx, visitor: Session, event: api.VisitorArrived) -> None
 
 def _start(call: Call, goal: str) -> None:
     session = call.session()
-    host = call.host(session)
-    if host.offer and session.setup_on(host).harness in host.offer.shells:  # it would run the goal
+    if session.is_shell_on(call.host(session)):  # it would run the goal
         raise RefusalError("problem.team_needs_agent")
     call.order(api.StartTeam, session, in_line=True, goal=goal, setup=session.setup)
     prompts.submit(call, goal)
 
 
 def _lead(call: Call) -> Session:
-    if not (session := call.existing_session()):
-        raise RefusalError("problem.no_team")
-    return session
+    return call.require_session("problem.no_team")
 
 
 def _first_word(text: str) -> tuple[str, str]:

@@ -116,6 +116,7 @@ def _unfinished(call: Call) -> list[Turn]:
 
 
 def _turn(call: Call, turn_id: str) -> Turn:
-    if not call.existing_session() or not (turn := tables.turns.get(call.tx, turn_id)):
+    call.require_session("chat.stale_button")
+    if not (turn := tables.turns.get(call.tx, turn_id)):
         raise RefusalError("chat.stale_button")
     return turn

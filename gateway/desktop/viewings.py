@@ -42,7 +42,7 @@ def offer(tx: Tx, person: Person, place: Place, host: Host, opened: Opened, url:
         _hash(secret), host.id, opened.viewing, person.id, place, opened.total_seconds, expires_at
     )
     viewings.save(tx, viewing)
-    to = Audience.of(person, watchers.in_private(person, place))
+    to = Audience.of(person, person.in_private(place))
     # Browsers send a fragment to no server, so neither a proxy's log nor a preview has the secret.
     card = views.link(to.words, host.name, f"{url}/desktop/#{secret}", opened.control)
     board.post(tx, to, card, key=_link_card(viewing))

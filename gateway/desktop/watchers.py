@@ -4,19 +4,11 @@ from cards.wording import Words
 from gateway import audit, board
 from gateway.board import Audience
 from gateway.desktop.viewing import Why
-from gateway.model import Host, Person, Place
+from gateway.model import Host
 from gateway.store.tables import people, postings, viewings
 from gateway.store.transaction import Tx
 from gateway.views import desktop as views
 from host_agent.api.desktop import WatchingBegan
-
-
-def in_private(person: Person, place: Place) -> Place:
-    """A screen may show anything, so a group gets neither the link nor a picture."""
-    if place.direct:
-        return place
-    assert person.home, "whoever has written has a direct chat"
-    return person.home
 
 
 def came(tx: Tx, host: Host, event: WatchingBegan) -> None:

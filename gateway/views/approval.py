@@ -9,7 +9,7 @@ from cards.tree import Block, Code, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.model import Request
 from gateway.store.rows import Document
-from gateway.views.phrases import dotted, duration, shorten, visible
+from gateway.views.phrases import Rows, dotted, duration, shorten, visible
 from gateway.views.plan import revising
 from host_agent.api.events import ApprovalAsked, RequestSettled, Settlement
 from host_agent.api.values import Action, PlannedStep, Proposal, Quorum
@@ -25,7 +25,7 @@ TONES: dict[Settlement, Tone] = {"allowed": "success", "always": "success", "den
 
 
 @dataclass(frozen=True)
-class Viewing:
+class Outlook:
     """What differs between the copies of one request's card."""
 
     where: str
@@ -36,18 +36,18 @@ class Viewing:
 
 
 def approval_card(
-    words: Words, request: Request, asked: ApprovalAsked, viewing: Viewing
+    words: Words, request: Request, asked: ApprovalAsked, outlook: Outlook
 ) -> tuple[Card, Document | None]:
     title = words(f"request.{asked.action.kind}", tool=shorten(asked.action.tool))
     if asked.plan:
         title = words("plan.changed") if asked.plan.changed else title
         body, document = _proposal(words, asked.plan, asked.action.detail)
     else:
-        title = dotted(viewing.label, title)
+        title = dotted(outlook.label, title)
         body, document = _action(words, asked.action)
-    if viewing.requester:
-        body.insert(0, plain(words("request.asked_by", who=viewing.requester)))
-    settled, where = request.settled, viewing.where
+    if outlook.requester:
+        body.insert(0, plain(words("request.asked_by", who=outlook.requester)))
+    settled, where = request.settled, outlook.where
     if asked.rule and (settled is None or settled.settlement == "always"):
         rule = Span(visible(asked.rule), code=True)
         body.append(Paragraph((Span(words("request.always_covers")), rule)))
@@ -61,9 +61,9 @@ def approval_card(
     card = Card(
         title,
         tuple(body),
-        _tally(words, request, asked, viewing.approvers),
+        _tally(words, request, asked, outlook.approvers),
         footer=dotted(where, words("request.code", code=request.id), waits),
-        buttons=_buttons(words, request.id, asked) if viewing.decides else (),
+        buttons=_buttons(words, request.id, asked) if outlook.decides else (),
         kind="request",
         tone="attention",
     )
@@ -85,21 +85,19 @@ def _tally(words: Words, request: Request, asked: ApprovalAsked, approvers: Sequ
         given = request.given[index] if request.given else ()
         counted = {name.casefold() for name in (*given, quorum.excluded)}
         missing = [name for name in quorum.among or approvers if name.casefold() not in counted]
+        so_far = words("request.tally", n=len(given), of=quorum.count)
+        waits = words("request.waits_for", who=", ".join(missing) or "—")
         lines.append(
             dotted(
-                words("request.tally", n=len(given), of=quorum.count)
-                if quorum.count > 1 or given
-                else "",
+                so_far if quorum.count > 1 or given else "",
                 ", ".join(f"✓ {name}" for name in given),
-                words("request.waits_for", who=", ".join(missing) or "—")
-                if len(given) < quorum.count
-                else "",
+                waits if len(given) < quorum.count else "",
             )
         )
     return "; ".join(lines)
 
 
-def _buttons(words: Words, code: str, asked: ApprovalAsked) -> tuple[tuple[Button, ...], ...]:
+def _buttons(words: Words, code: str, asked: ApprovalAsked) -> Rows:
     allow, forever, deny = f"approve {code}", f"approve {code} always", f"deny {code}"
     row = [
         Button(words("request.allow"), allow, "primary", typed=words.prefix + allow),

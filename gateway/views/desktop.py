@@ -1,14 +1,12 @@
 """The cards of the remote desktop."""
 
-from ipaddress import ip_address
-from urllib.parse import urlsplit
-
 from cards.card import Button, Card
 from cards.tree import Blocks, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.model import Host
 from gateway.views.phrases import dotted, duration
 from host_agent.api.desktop import HandsAsked, WatchingBegan
+from relay.connection import is_loopback
 
 
 def link(words: Words, host: str, url: str, control: bool) -> Card:
@@ -16,7 +14,7 @@ def link(words: Words, host: str, url: str, control: bool) -> Card:
         plain(words("desktop.link_control" if control else "desktop.link_view")),
         Paragraph((Span(url, link=url),)),
     )
-    if _is_loopback(urlsplit(url).hostname or ""):
+    if is_loopback(url):
         body += (plain(words("desktop.only_local")),)
     elif not url.startswith("https:"):
         body += (plain(words("desktop.unencrypted")),)
@@ -59,10 +57,3 @@ def hands(words: Words, where: str, asked: HandsAsked) -> Card:
         kind="request",
         tone="attention",
     )
-
-
-def _is_loopback(hostname: str) -> bool:
-    try:
-        return ip_address(hostname).is_loopback
-    except ValueError:
-        return hostname.rpartition(".")[2] == "localhost"

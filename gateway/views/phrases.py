@@ -4,12 +4,14 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from cards.card import Button, Card, Tone
-from cards.tree import Blocks, Code, plain
+from cards.tree import Blocks, Code, Line, Paragraph, Span, plain
 from cards.wording import Words, catalogue
 from gateway.model import Host, Session
 from host_agent.api.values import Problem
 
 DETAIL_SHOWN = 1500  # characters of a problem's underlying message
+
+Rows = tuple[tuple[Button, ...], ...]
 
 
 def notice(text: str, tone: Tone = "neutral") -> Card:
@@ -18,6 +20,11 @@ def notice(text: str, tone: Tone = "neutral") -> Card:
 
 def dotted(*parts: str | None) -> str:
     return " · ".join(part for part in parts if part)
+
+
+def stacked(lines: Iterable[Line]) -> Paragraph:
+    """One below the other, without a list's bullets or the gaps between paragraphs."""
+    return Paragraph(tuple(span for line in lines for span in (Span("\n"), *line))[1:])
 
 
 def shorten(text: str, most: int = 60) -> str:
@@ -61,7 +68,7 @@ def explain(words: Words, problem: Problem) -> Blocks:
     return (plain(said), Code(detail)) if detail else (plain(said),)
 
 
-def rows(buttons: Sequence[Button]) -> tuple[tuple[Button, ...], ...]:
+def rows(buttons: Sequence[Button]) -> Rows:
     """Lay buttons out so that a phone shows their labels whole."""
     across = 2 if all(len(button.label.encode()) <= 16 for button in buttons) else 1
     return tuple(tuple(buttons[at : at + across]) for at in range(0, len(buttons), across))

@@ -3,9 +3,8 @@
 from cards.card import Button, Card
 from cards.tree import Block, Blocks, Code, Details, Line, Paragraph, Quote, Span, plain
 from cards.wording import Words
-from gateway.views.phrases import dotted, explain, shorten
-from gateway.views.review import summary
-from host_agent.api.events import TurnEnded
+from gateway.views.phrases import Rows, dotted, explain, shorten, stacked
+from gateway.views.review import waiting_on
 from host_agent.api.plan import PlanView
 
 MARKS = {"checked": "✅", "judged": "☑️", "pending": "▫️"}
@@ -73,10 +72,9 @@ def _final_card(words: Words, plan: PlanView, where: str) -> Card:
     whole = _passed(plan) == len(plan.steps)
     body: list[Block] = [_goal(plan), *_checklist(words, plan)]
     discard = Button(words("review.discard"), "discard", "danger")
-    buttons: tuple[tuple[Button, ...], ...] = ((discard,),)
+    buttons: Rows = ((discard,),)
     if plan.changes.files:
-        body += summary(words, TurnEnded(outcome="done", changes=plan.changes))
-        body.append(plain(words("plan.waits_on", branch=plan.branch)))
+        body += waiting_on(words, plan.changes, plan.branch)
         diff = Button(words("review.diff"), f"diff_of {plan.id}")
         merge = Button(words("review.merge"), "merge", "primary")
         buttons = (diff, merge), (Button(words("review.pull_request"), "pull_request"), discard)
@@ -104,8 +102,7 @@ def _checklist(words: Words, plan: PlanView) -> Blocks:
         lines.insert(0, (Span(words("plan.earlier", n=first)),))
     if last < total:
         lines.append((Span(words("plan.later", n=total - last)),))
-    spans = tuple(span for line in lines for span in (Span("\n"), *line))
-    return (Paragraph(spans[1:]),) if lines else ()
+    return (stacked(lines),) if lines else ()
 
 
 def _step(words: Words, plan: PlanView, index: int) -> Line:

@@ -5,7 +5,7 @@ from cards.tree import Block, Items, Paragraph, Span, plain
 from cards.wording import Words
 from gateway.model import Request
 from gateway.views.approval import outcome
-from gateway.views.phrases import dotted, rows, shorten
+from gateway.views.phrases import Rows, dotted, rows, shorten
 from host_agent.api.events import QuestionsAsked
 from host_agent.api.values import Choice, Question
 
@@ -41,9 +41,7 @@ def _choice(choice: Choice) -> Paragraph:
     return Paragraph((Span(choice.label, bold=True), Span(described)))
 
 
-def _buttons(
-    words: Words, request: Request, index: int, question: Question
-) -> tuple[tuple[Button, ...], ...]:
+def _buttons(words: Words, request: Request, index: int, question: Question) -> Rows:
     this = f"{request.id} {index}"
     choices = [
         Button(

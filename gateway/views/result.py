@@ -7,7 +7,7 @@ from cards.wording import Words
 from gateway.model import Host, Session, Turn
 from gateway.store.rows import Document
 from gateway.views import review, spending
-from gateway.views.phrases import dotted, duration, explain, whereabouts
+from gateway.views.phrases import Rows, dotted, duration, explain, whereabouts
 from gateway.views.progress import quoted
 from host_agent.api.events import Outcome, TurnEnded
 from host_agent.api.values import Usage
@@ -39,10 +39,7 @@ def result_card(
         body += (plain(words("turn.interrupted_why")),)
     if ended.outcome == "interrupted" or turn.started_at is None:
         body += quoted(turn, 300)
-    shells = host.offer.shells if host.offer else ()
-    again = words(
-        "turn.run_again" if turn.shell or session.setup.harness in shells else "turn.resume"
-    )
+    again = words("turn.run_again" if turn.shell or session.is_shell_on(host) else "turn.resume")
     resume = ((Button(again, f"resume {turn.id}", "primary"),),)
     buttons = (
         *(resume if ended.outcome == "interrupted" else ()),
@@ -62,7 +59,7 @@ def result_card(
     return card, document
 
 
-def _accepting(words: Words, turn: Turn, ended: TurnEnded, host: Host) -> tuple[tuple[Button], ...]:
+def _accepting(words: Words, turn: Turn, ended: TurnEnded, host: Host) -> Rows:
     offered = host.offer.modes if ended.plan and host.offer else ()
     modes = [mode for mode in offered if mode in ("ask", "auto")]
     return tuple((Button(words(f"setup.go_ahead_{m}"), f"go-ahead {turn.id} {m}"),) for m in modes)

@@ -4,7 +4,7 @@ from cards.card import Button, Card
 from cards.tree import Block, Blocks, Code, Line, Paragraph, Span, plain
 from cards.wording import Words
 from gateway.model import Session, Turn
-from gateway.views.phrases import DETAIL_SHOWN, dotted
+from gateway.views.phrases import DETAIL_SHOWN, Rows, dotted, stacked
 from host_agent.api.events import TurnEnded
 from host_agent.api.review import Diff, Loss, Merged, Pushed, Undone
 from host_agent.api.values import Changes, FileChange, Tally
@@ -12,13 +12,20 @@ from host_agent.api.values import Changes, FileChange, Tally
 LISTED = 6  # files
 LONGEST_PATH = 60
 
-Rows = tuple[tuple[Button, ...], ...]
-
 
 def summary(words: Words, ended: TurnEnded) -> Blocks:
     """For the result card."""
-    changed = (_changed(words, ended.changes),) if ended.changes else ()
-    return (*changed, _tests(words, ended.tests)) if ended.tests else changed
+    files = (changed(words, ended.changes),) if ended.changes else ()
+    return (*files, _tests(words, ended.tests)) if ended.tests else files
+
+
+def changed(words: Words, changes: Changes) -> Paragraph:
+    return stacked([(Span(_heading(words, changes), bold=True),), *_files(words, changes)])
+
+
+def waiting_on(words: Words, changes: Changes, branch: str) -> Blocks:
+    """Finished work that is not merged yet."""
+    return changed(words, changes), plain(words("review.waits_on", branch=branch))
 
 
 def buttons(words: Words, turn: Turn, ended: TurnEnded, session: Session) -> Rows:
@@ -47,7 +54,7 @@ def diff_card(words: Words, diff: Diff, session: Session) -> Card:
 
 
 def undone_card(words: Words, undone: Undone) -> Card:
-    files = Paragraph(_files(words, undone.changes))
+    files = stacked(_files(words, undone.changes))
     if not undone.doubtful_turn:
         return Card(
             words("review.undone"), (plain(words("review.restored")), files), tone="success"
@@ -60,7 +67,7 @@ def undone_card(words: Words, undone: Undone) -> Card:
 def merged_card(words: Words, merged: Merged, session: Session) -> Card:
     title = words("review.merged", branch=session.setup.branch or "", into=merged.into)
     stays = () if session.parent else (plain(words("review.worktree_stays")),)
-    body = _changed(words, merged.changes), *stays
+    body = changed(words, merged.changes), *stays
     remove = Button(words("review.remove_worktree"), "discard")
     return Card(title, body, buttons=((remove,),), tone="success")
 
@@ -105,12 +112,6 @@ def _worktree_buttons(words: Words, session: Session) -> Rows:
     return ((merge, propose, Button(words("review.discard"), "discard", "danger")),)
 
 
-def _changed(words: Words, changes: Changes) -> Paragraph:
-    return Paragraph(
-        (Span(_heading(words, changes), bold=True), Span("\n"), *_files(words, changes))
-    )
-
-
 def _heading(words: Words, changes: Changes) -> str:
     count = _count(changes)
     return words("review.one_file" if count == 1 else "review.files", n=count)
@@ -120,11 +121,11 @@ def _count(changes: Changes) -> int:
     return len(changes.files) + changes.more
 
 
-def _files(words: Words, changes: Changes) -> Line:
+def _files(words: Words, changes: Changes) -> list[Line]:
     lines = [_file(words, file) for file in changes.files[:LISTED]]
     if more := _count(changes) - len(lines):
         lines.append((Span(words("review.more_files", n=more)),))
-    return tuple(span for line in lines for span in (Span("\n"), *line))[1:]
+    return lines
 
 
 def _file(words: Words, file: FileChange) -> Line:
@@ -142,5 +143,5 @@ def _tests(words: Words, tests: Tally) -> Paragraph:
     failed = words("review.failed", n=tests.failed) if tests.failed else None
     counts = dotted(words("review.passed", n=tests.passed), failed)
     mark = "❌" if tests.failed else "✅"
-    names = (span for name in tests.failing for span in (Span("\n"), Span(name, code=True)))
-    return Paragraph((Span(words("review.tests"), bold=True), Span(f" {mark} {counts}"), *names))
+    head = Span(words("review.tests"), bold=True), Span(f" {mark} {counts}")
+    return stacked([head, *((Span(name, code=True),) for name in tests.failing)])

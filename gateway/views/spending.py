@@ -6,14 +6,14 @@ from cards.card import Button, Card
 from cards.tree import Blocks, Heading, Items, Paragraph, Span, plain
 from cards.wording import Words
 from gateway.model import Host, Turn
-from gateway.views.phrases import dotted, shorten
+from gateway.views.phrases import Rows, dotted, shorten
 from host_agent.api.events import TurnEnded
 from host_agent.api.spending import Total, UsageReport
 
 PERIODS = (1, 7, 30)  # days
 
 
-def buttons(words: Words, turn: Turn, ended: TurnEnded) -> tuple[tuple[Button, ...], ...]:
+def buttons(words: Words, turn: Turn, ended: TurnEnded) -> Rows:
     if not (budget := ended.problem and ended.problem.values.get("budget")):
         return ()
     return ((Button(words("usage.raise"), f"raise-budget {turn.id} {budget}", "primary"),),)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from cards.card import Card
-from cards.tree import Block, Blocks, Code, Heading, Items, Paragraph, Span, plain
+from cards.tree import Block, Blocks, Code, Heading, Items, Span, plain
 from cards.wording import Words
 from gateway.model import Host, Request, Session, Turn
-from gateway.views.phrases import dotted, shorten
+from gateway.views.phrases import dotted, shorten, stacked
 from host_agent.api.events import ApprovalAsked
 
 LISTED = 15
@@ -26,12 +26,12 @@ def session_facts(words: Words, session: Session, host: Host) -> Blocks:
         "agent": dotted(setup.harness, setup.model, setup.effort),
         "mode": setup.mode,
     }
-    spans: list[Span] = []
-    for name, value in facts.items():
-        if value:
-            label = ("\n" if spans else "") + words(f"session.{name}")
-            spans += Span(label, bold=True), Span(f" {value}")
-    return (Paragraph(tuple(spans)),)
+    lines = [
+        (Span(words(f"session.{name}"), bold=True), Span(f" {value}"))
+        for name, value in facts.items()
+        if value
+    ]
+    return (stacked(lines),)
 
 
 def terminal_hint(words: Words, session: Session) -> Blocks:
@@ -91,12 +91,10 @@ def troubles(words: Words, by_part: Mapping[str, str]) -> Blocks:
 
 
 def _vitals(words: Words, host: Host, load: Mapping[str, int], reader: str) -> str:
-    busy = (
-        host.offer
-        and host.online
-        and words("status.load", n=load.get(host.id, 0), of=host.offer.capacity)
-    )
-    return dotted(presence(words, host), "" if host.owner == reader else host.owner, busy or "")
+    busy = ""
+    if host.offer and host.online:
+        busy = words("status.load", n=load.get(host.id, 0), of=host.offer.capacity)
+    return dotted(presence(words, host), "" if host.owner == reader else host.owner, busy)
 
 
 def _gist(request: Request) -> str:

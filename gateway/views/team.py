@@ -2,14 +2,13 @@
 
 from cards.card import Button, Card
 from cards.markdown import parse
-from cards.tree import Block, Blocks, Details, Paragraph, Quote, Span, plain
+from cards.tree import Block, Details, Paragraph, Quote, Span, plain
 from cards.wording import Words
-from gateway.views.phrases import dotted, rows, shorten
-from gateway.views.review import summary
-from host_agent.api.events import TurnEnded
+from gateway.views.phrases import Rows, dotted, rows, shorten
+from gateway.views.review import changed, waiting_on
 from host_agent.api.review import Merged
 from host_agent.api.team import BUSY, HumanNeeded, TeamView, VisitorArrived, WorkerShown, WorkerView
-from host_agent.api.values import Changes, Usage
+from host_agent.api.values import Usage
 
 MARKS = {
     "idle": "💤",
@@ -27,7 +26,7 @@ FEW = 2  # workers; with more, their buttons would fill a phone, so most move to
 def live_card(words: Words, team: TeamView, where: str) -> Card:
     present = [worker for worker in team.workers if worker.state != "archived"]
     body = [_entry(words, worker) for worker in present] or [plain(words("team.no_workers"))]
-    buttons: list[tuple[Button, ...]] = []
+    buttons: Rows = ()
     if len(present) <= FEW:
         for worker in present:
             buttons += rows([_view(words, worker), *_controls(words, worker)])
@@ -53,9 +52,9 @@ def last_live_card(words: Words) -> Card:
 
 def final_card(words: Words, team: TeamView, where: str) -> Card:
     body: list[Block] = [Quote((plain(shorten(team.goal, 200)),))]
-    buttons: tuple[tuple[Button, ...], ...] = ()
+    buttons: Rows = ()
     if team.changes.files:
-        body += *_changed(words, team.changes), plain(words("team.waits_on", branch=team.branch))
+        body += waiting_on(words, team.changes, team.branch)
         merge = Button(words("review.merge"), f"team_merge {team.id} {team.branch}", "primary")
         propose = Button(words("review.pull_request"), f"team_propose {team.id} {team.branch}")
         buttons = ((merge, propose),)
@@ -120,11 +119,7 @@ def visitor_card(words: Words, arrived: VisitorArrived, label: str, where: str) 
 
 def merged_card(words: Words, merged: Merged, branch: str) -> Card:
     title = words("review.merged", branch=branch, into=merged.into)
-    return Card(title, _changed(words, merged.changes), tone="success")
-
-
-def _changed(words: Words, changes: Changes) -> Blocks:
-    return summary(words, TurnEnded(outcome="done", changes=changes))
+    return Card(title, (changed(words, merged.changes),), tone="success")
 
 
 def _entry(words: Words, worker: WorkerView, *, named: bool = True) -> Paragraph:
@@ -174,4 +169,4 @@ def _spent(words: Words, usage: Usage | None) -> str:
         return ""
     if usage.cost_usd is not None and usage.cost_usd >= 0.01:
         return f"${usage.cost_usd:,.2f}"
-    return words("team.tokens", n=f"{usage.input_tokens + usage.output_tokens:,}")
+    return words("usage.tokens", n=f"{usage.input_tokens + usage.output_tokens:,}")
