@@ -6,8 +6,10 @@ import os
 import shutil
 import uuid
 from asyncio.subprocess import DEVNULL, PIPE, STDOUT, SubprocessStreamProtocol
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from copy import copy
+from functools import partial
 from pathlib import Path
 
 from host_agent import reaper
@@ -16,6 +18,7 @@ from host_agent.errors import ProblemError
 LONGEST_LINE = 2**27  # a harness writes a whole image on one line
 STDERR_KEPT = 4000
 DRAIN_SECONDS = 0.3
+MOST_SWEEPS = 3  # at once: each holds a thread, for seconds if a process ignores SIGTERM
 
 
 class Child(SubprocessStreamProtocol):
@@ -24,10 +27,10 @@ class Child(SubprocessStreamProtocol):
     stdout: asyncio.StreamReader
     stdin: asyncio.StreamWriter
 
-    def __init__(self, variable: str, marker: str) -> None:
+    def __init__(self, reap: Callable[[], Awaitable[None]]) -> None:
         super().__init__(LONGEST_LINE, asyncio.get_running_loop())
         self.exit_code: int | None = None
-        self._marker = variable, marker
+        self._reap = reap
         self._exited = asyncio.Event()
         self._hushed = asyncio.Event()  # its error output has ended
         self._stderr = b""
@@ -43,7 +46,7 @@ class Child(SubprocessStreamProtocol):
         return self.exit_code
 
     async def end(self) -> None:
-        await asyncio.to_thread(reaper.reap, *self._marker)
+        await self._reap()
         with suppress(TimeoutError):
             await asyncio.wait_for(self.wait(), reaper.GRACE_SECONDS)
         self._pipes.close()
@@ -74,6 +77,26 @@ class Child(SubprocessStreamProtocol):
         super().process_exited()
 
 
+class Sweeps:
+    """A sweep reads every process on the machine, so trees that end together share one."""
+
+    def __init__(self, variable: str) -> None:
+        self._variable = variable
+        self._room = asyncio.Semaphore(MOST_SWEEPS)
+        self._markers: list[str] = []  # of the sweep that has not begun
+        self._next: asyncio.Task[None] | None = None
+
+    async def reap(self, marker: str) -> None:
+        self._markers.append(marker)
+        self._next = self._next or asyncio.create_task(self._sweep())
+        await asyncio.shield(self._next)
+
+    async def _sweep(self) -> None:
+        async with self._room:
+            markers, self._markers, self._next = self._markers, [], None
+            await asyncio.to_thread(reaper.reap, self._variable, *markers)
+
+
 class Spawner:
     """Starts programs with exactly this environment, and a marker."""
 
@@ -81,6 +104,7 @@ class Spawner:
         self.environment = environment
         self._variable = variable
         self._run = run
+        self._sweeps = Sweeps(variable)
 
     @property
     def home(self) -> Path:
@@ -88,7 +112,9 @@ class Spawner:
         return Path(self.environment.get("HOME") or Path.home())
 
     def adding(self, environment: Mapping[str, str]) -> "Spawner":
-        return Spawner(self._variable, self._run, {**self.environment, **environment})
+        other = copy(self)
+        other.environment = {**self.environment, **environment}
+        return other
 
     def find(self, command: str) -> str | None:
         path = self.environment.get("PATH", os.defpath)
@@ -121,7 +147,7 @@ class Spawner:
             raise ProblemError("missing_binary", command=command[0])
         stdin, stdout, stderr = streams
         marker = f"{self._run}.{uuid.uuid4().hex}"
-        child = Child(self._variable, marker)
+        child = Child(partial(self._sweeps.reap, marker))
         starting = asyncio.create_task(
             asyncio.get_running_loop().subprocess_exec(
                 lambda: child,

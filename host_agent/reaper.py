@@ -82,11 +82,11 @@ os.execv(sys.argv[1], sys.argv[1:])"""
     return sys.executable, "-I", "-S", "-c", program
 
 
-def reap(variable: str, prefix: str) -> None:
-    """End every process whose `variable` starts with `prefix`, and its kin. Blocks."""
+def reap(variable: str, *prefixes: str) -> None:
+    """End every process whose `variable` starts with one of these, and its kin. Blocks."""
     doomed: set[psutil.Process] = set()
     for attempt in range(ROUNDS):
-        doomed = {process for process in doomed | _marked(variable, prefix) if _lives(process)}
+        doomed = {process for process in doomed | _marked(variable, prefixes) if _lives(process)}
         if not doomed:
             return
         for process in doomed:
@@ -98,17 +98,19 @@ def reap(variable: str, prefix: str) -> None:
             time.sleep(0.01)
 
 
-def _marked(variable: str, prefix: str) -> set[psutil.Process]:
+def _marked(variable: str, prefixes: tuple[str, ...]) -> set[psutil.Process]:
     everyone = {process: _session(process) for process in _processes()}
-    marked = {process for process in everyone if _has_marker(process, variable, prefix)}
+    marked = {process for process in everyone if _has_marker(process, variable, prefixes)}
     # One that cleared its environment is still a descendant, or shares a session.
     sessions = {everyone[process] for process in marked} - {None}
     kin = {process for process, session in everyone.items() if session in sessions}
-    for process in marked:
-        with suppress(psutil.Error):
-            kin.update(process.children(recursive=True))
+    descendants: set[psutil.Process] = set()
+    for process in sorted(marked, key=lambda each: each.pid):  # so parents mostly come first
+        if process not in descendants:  # each such search reads every process
+            with suppress(psutil.Error):
+                descendants.update(process.children(recursive=True))
     own = psutil.Process()
-    return (marked | kin) - {own, *own.parents()}
+    return (marked | kin | descendants) - {own, *own.parents()}
 
 
 def _processes() -> list[psutil.Process]:
@@ -120,12 +122,12 @@ def _processes() -> list[psutil.Process]:
     return found
 
 
-def _has_marker(process: psutil.Process, variable: str, prefix: str) -> bool:
+def _has_marker(process: psutil.Process, variable: str, prefixes: tuple[str, ...]) -> bool:
     try:
         marker = process.environ().get(variable)
     except (psutil.Error, OSError):
         return False
-    return marker is not None and marker.startswith(prefix)
+    return marker is not None and marker.startswith(prefixes)
 
 
 def _session(process: psutil.Process) -> int | None:

@@ -5,8 +5,10 @@ import time
 
 import pytest
 
+from host_agent import reaper
 from host_agent.processes import open_spawner
 from tests.support.harnesses import bare_environment
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -27,6 +29,20 @@ async def test_a_start_that_is_cancelled_ends_at_once_and_leaves_nothing(rig, sp
     await asyncio.wait([starting], timeout=30)
     assert starting.cancelled()
     assert not rig.processes()
+
+
+async def test_trees_that_end_together_share_a_sweep_which_spares_the_rest(
+    rig, spawner, monkeypatch
+):
+    reap, sweeps = reaper.reap, []
+    monkeypatch.setattr(reaper, "reap", lambda *given: sweeps.append(reap(*given)))
+    command = ["sh", "-c", "env -i setsid sleep 300 & sleep 300"]
+    spared, *doomed = [
+        await spawner.adding({}).spawn(command, rig.project, talks=False) for _ in range(6)
+    ]
+    await until("all to sleep", lambda: len(rig.sleepers()) == 12)
+    await asyncio.gather(*(child.end() for child in doomed))
+    assert (len(sweeps), len(rig.sleepers()), spared.exit_code) == (1, 2, None)
 
 
 async def test_last_words_are_whole_once_it_has_been_waited_for(rig, spawner, monkeypatch):
