@@ -46,6 +46,9 @@ class Observer:
         return ended
 
 
+Observe = Callable[[Observed], Observer]
+
+
 class EmptyAnswer(Observer):
     """An agent that says nothing has not done what was asked, whatever it claims."""
 

@@ -8,8 +8,8 @@ from host_agent.errors import ProblemError
 from host_agent.gate import mode_of
 from host_agent.harnesses.protocol import Input, Launch, Report, ToolCall
 from host_agent.observers import Observed, Observer
-from host_agent.settings import HostSettings
 from host_agent.store.transaction import Store
+from host_agent.workstation import Offer
 
 PLAN_MODE = """\
 {prompt}
@@ -23,10 +23,10 @@ or in a file. A later message without this note is not in plan mode.
 
 
 class Planning(Observer):
-    def __init__(self, store: Store, settings: HostSettings, observed: Observed) -> None:
+    def __init__(self, store: Store, offer: Offer, observed: Observed) -> None:
         super().__init__(observed)
         self._store = store
-        self._settings = settings
+        self._settings = offer.settings
 
     async def equip(self, launch: Launch) -> Launch:
         harness, name = self.observed.harness, self.observed.session.project

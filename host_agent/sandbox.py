@@ -13,7 +13,8 @@ from host_agent.errors import ProblemError
 from host_agent.harnesses.protocol import Launch
 from host_agent.observers import Observed, Observer
 from host_agent.processes import Spawner
-from host_agent.settings import HostSettings, ProjectSettings
+from host_agent.settings import ProjectSettings
+from host_agent.workstation import Offer
 
 PROBE_SECONDS = 20
 TEMP = "/tmp"
@@ -67,14 +68,11 @@ def seatbelt(walls: Walls, temp: Path) -> list[str]:
 
 
 class Confinement(Observer):
-    def __init__(
-        self, settings: HostSettings, spawner: Spawner, private: Sequence[Path], observed: Observed
-    ) -> None:
-        """`private` starts with the host's own folder."""
+    def __init__(self, offer: Offer, spawner: Spawner, observed: Observed) -> None:
         super().__init__(observed)
-        self._project = settings.projects.get(observed.session.project)
+        self._project = offer.settings.projects.get(observed.session.project)
         self._spawner = spawner
-        self._private = private
+        self._private = offer.private
 
     async def equip(self, launch: Launch) -> Launch:
         if self._project is None or not self._project.sandbox:

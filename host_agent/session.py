@@ -14,7 +14,7 @@ from host_agent.capacity import Capacity
 from host_agent.errors import ProblemError
 from host_agent.gate import Gate
 from host_agent.harnesses.protocol import Harness, Input, Launch, Result
-from host_agent.observers import Observed, Observer
+from host_agent.observers import Observe, Observed
 from host_agent.spending.ledger import usage_of
 from host_agent.steering import steering
 from host_agent.store import journal, sessions, turns
@@ -24,7 +24,6 @@ from host_agent.store.turns import TurnRecord
 from host_agent.turn import RunningTurn
 from host_agent.workstation import SHELL, Offer
 
-Observers = Sequence[Callable[[Observed], Observer]]
 OnRelease = Callable[[str], Awaitable[None]]  # ends what a session keeps between turns
 
 
@@ -37,7 +36,7 @@ class Session:
         store: Store,
         offer: Offer,
         capacity: Capacity,
-        observers: Observers,
+        observers: Sequence[Observe],
         on_release: OnRelease,
     ) -> None:
         self.bell = asyncio.Event()
@@ -201,7 +200,9 @@ class Sessions:
         self._closing = asyncio.Event()
 
     @asynccontextmanager
-    async def running(self, observers: Observers, on_release: OnRelease) -> AsyncIterator[None]:
+    async def running(
+        self, observers: Sequence[Observe], on_release: OnRelease
+    ) -> AsyncIterator[None]:
         """First ends the turns that died with the last host. Nothing can be woken before."""
         self._observers = observers
         self._on_release = on_release

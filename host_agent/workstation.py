@@ -20,12 +20,16 @@ log = logging.getLogger(__name__)
 SHELL = "shell"  # the harness that serves `/sh`, and the default when no agent is ready
 
 
-@dataclass(frozen=True)
+@dataclass
 class Offer:
-    settings: HostSettings
+    settings: HostSettings  # a reload replaces it, so read its projects from here each time
     harnesses: Mapping[str, Harness]
     default: str
-    private: Sequence[Path] = ()  # Orcalink's own files
+    private: Sequence[Path]  # Orcalink's own files, the host's folder first
+
+    def take_projects(self, newer: HostSettings) -> None:
+        """All other settings hold until the next start."""
+        self.settings = self.settings.model_copy(update={"projects": newer.projects})
 
     def described(self) -> Workstation:
         settings = self.settings

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 from host_agent.agent import Host, open_host
 from host_agent.api.values import Introduction, Welcome
 from host_agent.errors import HostError
-from host_agent.observers import Observed, Observer
+from host_agent.observers import Observe
 from host_agent.settings import HostSettings
 from orcalink.errands import Errand, HostState, answer_errands
 from orcalink.errors import StartError
@@ -113,7 +113,7 @@ async def serve(
     *,
     quiet: bool = False,
     monitor: Monitor = UNMONITORED,
-    onlookers: Sequence[Callable[[Observed], Observer]] = (),
+    onlookers: Sequence[Observe] = (),
 ) -> None:
     async with open_host(
         plan.settings,

@@ -28,7 +28,7 @@ LESSONS_BYTES = 4000
 
 class Memory:
     def __init__(self, store: Store, rights: Rights, library: Library) -> None:
-        self.tools = MemoryTools(store, rights.offer.settings, library).tools
+        self.tools = MemoryTools(store, rights.offer, library).tools
         self.serve = MemoryOrders(store, rights, library).serve
         self._store = store
         self._rights = rights

@@ -13,8 +13,8 @@ from host_agent.memory.recall import MOST_BYTES, recalled
 from host_agent.orca.callers import NAME, Caller
 from host_agent.orca.tools import AnyTool, Tool, ToolError
 from host_agent.policy.rules import Rules
-from host_agent.settings import HostSettings
 from host_agent.store.transaction import Store
+from host_agent.workstation import Offer
 
 REMEMBER = f"mcp__{NAME}__remember"  # as a project's rules name it
 LONGEST_QUERY = 8000
@@ -33,9 +33,9 @@ class Remember(Nothing):
 
 
 class MemoryTools:
-    def __init__(self, store: Store, settings: HostSettings, library: Library) -> None:
+    def __init__(self, store: Store, offer: Offer, library: Library) -> None:
         self._store = store
-        self._settings = settings
+        self._offer = offer
         self._library = library
 
     @property
@@ -80,8 +80,8 @@ class MemoryTools:
 
     async def _is_free(self, caller: Caller) -> bool:
         """In `auto` a note is like an edit in the project, though other tools are asked about."""
-        project = self._settings.projects.get(caller.observed.session.project)
-        mode = await mode_of(self._store, self._settings, caller.observed.turn)
+        project = self._offer.settings.projects.get(caller.observed.session.project)
+        mode = await mode_of(self._store, self._offer.settings, caller.observed.turn)
         return mode == "auto" and project is not None and not _restrict_it(project.rules)
 
     async def _search(self, caller: Caller, asked: Query) -> str:

@@ -14,6 +14,7 @@ from host_agent.harnesses.protocol import Launch
 from host_agent.processes import Spawner
 from host_agent.sandbox import Confinement, Walls, seatbelt
 from host_agent.settings import HostSettings
+from host_agent.workstation import Offer
 from tests.host_agent.rig import SPRAWL, Rig
 from tests.support.harnesses import bare_environment
 from tests.support.waiting import until
@@ -76,13 +77,24 @@ async def test_an_installation_under_tmp_stays_readable(host, monkeypatch):
     assert "Read-only" in ended.answer
 
 
+async def test_a_sandbox_that_a_reload_turns_on_holds_from_the_next_turn(rig):
+    escape = f"touch {rig.root}/outside"
+    async with rig.running(mode="full", projects={"shop": rig.project}):
+        await rig.host.reload(
+            HostSettings(projects={"shop": {"path": rig.project, "sandbox": True}})
+        )
+        assert "ran" in (await rig.turn(f"{escape}; echo ran")).answer
+    assert not (rig.root / "outside").exists()
+
+
 async def confine(root, folder, private=(), **environment):
     settings = HostSettings(projects={"shop": {"path": root / "shop", "sandbox": True}})
     spawner = Spawner("MARKER", root.name, bare_environment(root / "home") | environment)
     observed = SimpleNamespace(
         session=SimpleNamespace(project="shop"), harness=SimpleNamespace(own_paths=())
     )
-    launch = await Confinement(settings, spawner, private, observed).equip(Launch(folder))
+    offer = Offer(settings, {}, "shell", private)
+    launch = await Confinement(offer, spawner, observed).equip(Launch(folder))
     return lambda command: run(root, command, folder, launch.confinement)
 
 

@@ -8,6 +8,7 @@ from host_agent import agent
 from host_agent.api.review import ShowDiff, Undo
 from host_agent.processes import Spawner
 from host_agent.review import snapshots
+from host_agent.review.service import Review
 from tests.host_agent.review.repository import Repository, counts
 from tests.host_agent.teams.puppets import Crew, Puppets
 
@@ -96,7 +97,7 @@ async def test_a_spare_that_a_crash_leaves_is_only_forgotten(crew, monkeypatch):
         pass
 
     with monkeypatch.context() as crashing:
-        crashing.setattr(agent.Review, "release", nothing)
+        crashing.setattr(Review, "release", nothing)
         async with crew.rig.running():
             await turn(crew)
     crew.repo.write({"draft": "mine\n"})
