@@ -6,12 +6,11 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
-from sqlalchemy import update
 
 from host_agent.api.invokes import Invoke, Order, Receipt
 from host_agent.api.values import Problem, Wire
 from host_agent.errors import ProblemError
-from host_agent.store import receipts, tables
+from host_agent.store import receipts
 from host_agent.store.transaction import Store, Transaction
 from relay.errors import ErrorCode, LinkError
 from relay.link import Handler, Link
@@ -76,11 +75,12 @@ class InvokeTable:
         """
 
         async def reply(order: OrderT) -> bytes:
+            cut_short = Receipt(refusal=Problem(code="order_interrupted"))
             async with self._errands.setdefault(order.key, asyncio.Lock()):
-                if earlier := await self._store.run(_claim, order.key):
+                if earlier := await self._store.run(receipts.claim, order.key, cut_short):
                     return earlier
                 outcome = await self._attempt(run, order)
-                await self._store.run(_conclude, order.key, outcome)
+                await self._store.run(receipts.conclude, order.key, outcome)
                 return outcome.encode()
 
         self._add(kind, reply)
@@ -111,20 +111,3 @@ def parse(kind: type[InvokeT], body: bytes) -> InvokeT:
     except ValidationError as error:
         fields = ", ".join(".".join(map(str, e["loc"])) or "body" for e in error.errors())
         raise LinkError(ErrorCode.BAD_REQUEST, f"{kind.name}: bad {fields}") from None
-
-
-def _claim(tx: Transaction, key: str) -> bytes | None:
-    """The key's reply, if it has one. Otherwise it gets the one that a crash would leave."""
-    claimed = False
-
-    def claim(_: Transaction) -> Receipt:
-        nonlocal claimed
-        claimed = True
-        return Receipt(refusal=Problem(code="order_interrupted"))
-
-    reply = receipts.once(tx, key, claim)
-    return None if claimed else reply
-
-
-def _conclude(tx: Transaction, key: str, reply: str) -> None:
-    tx.execute(update(tables.receipts).where(tables.receipts.c.key == key), {"reply": reply})

@@ -6,10 +6,23 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import Select, bindparam, delete, insert, select, update
+from sqlalchemy import (
+    JSON,
+    Column,
+    Float,
+    Integer,
+    Select,
+    Table,
+    Text,
+    bindparam,
+    delete,
+    insert,
+    select,
+    update,
+)
 
 from host_agent.api.values import Changes, Problem
-from host_agent.store.tables import snapshots
+from host_agent.store.tables import metadata
 from host_agent.store.transaction import Transaction
 
 KEPT_SECONDS = 30 * 24 * 3600
@@ -19,6 +32,18 @@ KEPT_TURNS = 200  # of each project
 # that changed nothing has no record, or one that stays `open` with no `before` while it is a spare.
 # `undone` until the agent has been `told` so.
 State = Literal["open", "changed", "missed", "undone", "told"]
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("position", Integer, primary_key=True),
+    Column("turn", Text, nullable=False, unique=True),
+    Column("session", Text, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("record", JSON, nullable=False),
+    Column("created", Float, nullable=False),
+)
 
 _C = snapshots.c
 _ADD = insert(snapshots)

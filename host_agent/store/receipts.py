@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import bindparam, insert, select, update
 
 from host_agent.api.invokes import Receipt
 from host_agent.store.tables import receipts
@@ -14,8 +14,26 @@ _ADD = insert(receipts)
 
 
 def once(tx: Transaction, key: str, effect: Callable[[Transaction], Receipt]) -> bytes:
+    return _find(tx, key) or _add(tx, key, effect(tx))
+
+
+def claim(tx: Transaction, key: str, meanwhile: Receipt) -> bytes | None:
+    """The key's reply, if it has one. Otherwise it has `meanwhile` until it is concluded."""
+    if (earlier := _find(tx, key)) is None:
+        _add(tx, key, meanwhile)
+    return earlier
+
+
+def conclude(tx: Transaction, key: str, reply: str) -> None:
+    tx.execute(update(receipts).where(receipts.c.key == key), {"reply": reply})
+
+
+def _find(tx: Transaction, key: str) -> bytes | None:
     reply: str | None = tx.execute(_REPLY, {"key": key}).scalar()
-    if reply is None:
-        reply = effect(tx).model_dump_json()
-        tx.execute(_ADD, {"key": key, "reply": reply, "created": time.time()})
+    return None if reply is None else reply.encode()
+
+
+def _add(tx: Transaction, key: str, receipt: Receipt) -> bytes:
+    reply = receipt.model_dump_json()
+    tx.execute(_ADD, {"key": key, "reply": reply, "created": time.time()})
     return reply.encode()

@@ -15,7 +15,7 @@ def current(tx: Transaction) -> list[Share]:
 
 
 def replace(tx: Transaction, share: Share) -> None:
-    key = repr((share.project, share.person, share.chat))
+    key = repr(share.key)
     tx.execute(delete(shares).where(shares.c.id == key))
     if share.rights:
         tx.execute(insert(shares), {"id": key, "record": share.model_dump(mode="json")})

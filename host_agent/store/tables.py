@@ -1,4 +1,7 @@
-"""The host's tables. A change here needs a revision in `migrations/`."""
+"""The tables that sessions need. A feature declares its own in its package, on this `metadata`.
+
+A change to any of them needs a revision in `migrations/`.
+"""
 
 import time
 
@@ -72,16 +75,4 @@ requests = Table(
     Column("changed", Float, nullable=False),
     Index("requests_by_settlement", "settlement"),
     Index("requests_by_changed", "changed"),
-)
-
-snapshots = Table(
-    "snapshots",
-    metadata,
-    Column("position", Integer, primary_key=True),
-    Column("turn", Text, nullable=False, unique=True),
-    Column("session", Text, nullable=False),
-    Column("project", Text, nullable=False),
-    Column("state", Text, nullable=False),
-    Column("record", JSON, nullable=False),
-    Column("created", Float, nullable=False),
 )

@@ -4,6 +4,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
+import host_agent.features  # noqa: F401 (which brings every feature's tables)
 from host_agent.api.events import Text, TurnEnded
 from host_agent.api.invokes import Receipt
 from host_agent.redaction import Redactor
