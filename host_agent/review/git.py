@@ -120,6 +120,11 @@ async def run(spawner: Spawner, folder: Path, command: Sequence[str], fed: bytes
             await child.end()
 
 
+def is_conflict(code: str) -> bool:
+    """Of the two letters in a status."""
+    return "U" in code or code in ("AA", "DD")
+
+
 def readable(path: str) -> str:
     """A file's name need not be valid text, and may hold a line break."""
     return os.fsencode(path).decode(errors="replace").replace("\n", "\\n")

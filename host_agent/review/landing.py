@@ -6,7 +6,7 @@ from dataclasses import replace
 from host_agent.api.review import Merged, Pushed
 from host_agent.errors import ProblemError
 from host_agent.review import patches
-from host_agent.review.git import OUR_FOLDER, Checkout, run
+from host_agent.review.git import OUR_FOLDER, Checkout, is_conflict, run
 
 STAND_IN = {
     f"GIT_{role}_{part}": value
@@ -24,7 +24,7 @@ URL = r"https?://[^\s/@]+/\S+"  # one with a password in it does not match
 async def commit(worktree: Checkout, message: str) -> str:
     """Commits what is uncommitted, and returns the head."""
     status = await worktree.status()
-    if unresolved := [path for code, path in status if "U" in code or code in ("AA", "DD")]:
+    if unresolved := [path for code, path in status if is_conflict(code)]:
         raise ProblemError("unresolved_conflict", patches.listing(unresolved))
     await worktree.git("add", "--all")
     await worktree.git("reset", "--quiet", "--", f":(glob)**/{OUR_FOLDER}/**")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from host_agent.errors import ProblemError
-from host_agent.review.git import Checkout
+from host_agent.review.git import Checkout, is_conflict
 from host_agent.review.patches import listing
 
 # These bound what git does not have yet: uncommitted and untracked files.
@@ -28,8 +28,11 @@ class Snapshot:
 
 async def take_first(checkout: Checkout, index: Path) -> Snapshot:
     """Leaves `index` for `take_next`. It starts as the user's, so unchanged files are not read."""
-    with suppress(FileNotFoundError):  # a new repository has none
-        await asyncio.to_thread(shutil.copy2, checkout.index, index)
+    try:
+        if checkout.index.exists():  # a new repository has none
+            await asyncio.to_thread(shutil.copy2, checkout.index, index)
+    except OSError as error:
+        raise ProblemError("git_failed", str(error), command="status") from error
     return await take_next(checkout, index, ())
 
 
@@ -45,9 +48,9 @@ async def take_next(
     status = await ours.status("--ignored=matching", "--ignore-submodules=all", "--", scope)
     ignored = [path for code, path in status if code == "!!"]
     differing = {
-        path: code[1] for code, path in status if code[1] not in " !" and not _within(path, hidden)
+        path: code for code, path in status if code[1] not in " !" and not _within(path, hidden)
     }
-    gone = [path for path, code in differing.items() if code == "D"]
+    gone = [path for path, code in differing.items() if _is_gone(code, checkout.root / path)]
     there = differing.keys() - gone
     kept, left = await asyncio.to_thread(_sift, checkout.root, there) if there else ([], [])
     if gone:
@@ -95,6 +98,11 @@ async def _tree_of(ours: Checkout, entries: Iterable[str]) -> str:
     await ours.git("read-tree", "--empty")
     await ours.git("update-index", "-z", "--index-info", feed=entries)
     return (await ours.git("write-tree")).text
+
+
+def _is_gone(code: str, file: Path) -> bool:
+    """In a conflict, git's letters say what each side did, and not whether the file is there."""
+    return not os.path.lexists(file) if is_conflict(code) else code[1] == "D"
 
 
 def _within(path: str, hidden: Collection[str]) -> bool:

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -176,6 +177,29 @@ async def test_a_turn_in_the_middle_of_a_conflict_is_recorded(repo, host):
     repo.commit({"a.txt": "ours\n"})
     await host.turn("git -c user.name=A -c user.email=a@example.com merge other")
     assert counts((await host.turn("echo ours > a.txt")).changes) == {"a.txt": (0, 4)}
+
+
+@pytest.mark.parametrize("removed_by_hand", [False, True])
+async def test_undo_keeps_a_conflicted_file_as_the_turn_found_it(repo, host, removed_by_hand):
+    repo.commit({"kept": "1\n"})
+    repo.git("switch", "-c", "other")
+    repo.git("rm", "kept")
+    repo.commit({"a.txt": "theirs\n"})
+    repo.git("switch", "main")
+    repo.commit({"a.txt": "ours\n", "kept": "2\n"})
+    await host.turn("git -c user.name=A -c user.email=a@example.com merge other")
+    if removed_by_hand:
+        (repo.folder / "a.txt").unlink()
+    before = repo.files()
+    changes = (await host.turn("echo x > new")).changes
+    assert await host.refusal(Undo) is None
+    assert repo.files() == before and counts(changes) == {"new": (1, 0)}
+
+
+async def test_a_turn_runs_though_the_index_cannot_be_copied(repo, host, monkeypatch):
+    monkeypatch.setattr(shutil, "copy2", Mock(side_effect=OSError("No space left on device")))
+    assert (await host.turn("echo x > new")).outcome == "done"
+    assert await host.refusal(ShowDiff) == "git_failed"
 
 
 async def test_undo_does_not_skip_over_a_turn_too_large_to_record(repo, host, monkeypatch):
