@@ -38,14 +38,17 @@ def credentials_in(environment: Mapping[str, str]) -> set[str]:
     return named.union(*map(URL_PASSWORD.findall, environment.values()))
 
 
+def maskable(secrets: Iterable[str]) -> set[str]:
+    return {secret for secret in map(str.strip, secrets) if len(secret) >= SHORTEST}
+
+
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
         self._secrets: list[str] = []
         self.learn(secrets)
 
     def learn(self, secrets: Iterable[str]) -> None:
-        long_enough = {secret for secret in map(str.strip, secrets) if len(secret) >= SHORTEST}
-        self._secrets = sorted(long_enough.union(self._secrets), key=len, reverse=True)
+        self._secrets = sorted(maskable(secrets).union(self._secrets), key=len, reverse=True)
 
     def text(self, text: str) -> str:
         for secret in self._secrets:

@@ -14,7 +14,6 @@ from filelock import FileLock, Timeout
 from orcalink.errors import StartError
 from orcalink.settings.tables import host_and_port
 
-SHORTEST_SECRET = 8  # masking anything shorter would garble ordinary text
 MANY_SOCKETS = 10_240
 
 

@@ -16,10 +16,11 @@ from gateway.service import Gateway, RelayAccess, open_gateway_store
 from gateway.settings import PersonSettings
 from gateway.store import copies
 from gateway.voice import transcriber
+from host_agent.redaction import maskable
 from orcalink.errors import StartError
 from orcalink.monitoring.monitor import UNMONITORED, Monitor, open_monitor
 from orcalink.monitoring.settings import MonitoringSettings
-from orcalink.process import SHORTEST_SECRET, allow_many_sockets, announce, claim, listening
+from orcalink.process import allow_many_sockets, announce, claim, listening
 from orcalink.settings import tables
 from orcalink.settings.file import SettingsFile
 from orcalink.settings.tables import ChannelChoice, GatewaySettings, local_url, secrets_in
@@ -49,10 +50,7 @@ class GatewayPlan:
     @property
     def secrets(self) -> Collection[str]:
         every = [self.settings, *(choice.settings for choice in self.channels.values())]
-        found = {each for one in every for each in secrets_in(one)} | self.monitoring.secrets
-        if self.settings.database_url:
-            found |= tables.passwords_in(self.settings.database_url)
-        return {each for each in found if len(each) >= SHORTEST_SECRET}
+        return maskable(self.monitoring.secrets.union(*map(secrets_in, every)))
 
     @property
     def sqlite(self) -> Path:

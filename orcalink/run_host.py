@@ -11,6 +11,7 @@ from host_agent.agent import Host, open_host
 from host_agent.api.values import Introduction, Welcome
 from host_agent.errors import HostError
 from host_agent.observers import Observe
+from host_agent.redaction import maskable
 from host_agent.settings import HostSettings
 from orcalink.errands import Errand, HostState, answer_errands
 from orcalink.errors import StartError
@@ -59,10 +60,13 @@ class HostPlan:
     def environment(self, secrets: Collection[str]) -> dict[str, str]:
         """What harnesses get: this process's own, less Orcalink's secrets."""
         secrets = {*secrets, *self.settings.secrets}
+        telling = maskable(secrets)  # a token such as "local" is also a part of PATH
         return {
             name: value
             for name, value in os.environ.items()
-            if name not in self.hidden_variables and not any(each in value for each in secrets)
+            if name not in self.hidden_variables
+            and value not in secrets
+            and not any(each in value for each in telling)
         }
 
 

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Collection
 from datetime import UTC, datetime
 
+from host_agent.redaction import maskable
 from orcalink.monitoring.settings import LogFormat
 from storage.migrate import StoreError
 
@@ -14,7 +15,9 @@ class TextLines(logging.Formatter):
         super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
         # An error may quote one as Python or JSON would, and one may be a part of another.
         forms = {
-            form for each in secrets for form in (each, repr(each)[1:-1], json.dumps(each)[1:-1])
+            form
+            for each in maskable(secrets)
+            for form in (each, repr(each)[1:-1], json.dumps(each)[1:-1])
         }
         self._secrets = sorted(forms, key=len, reverse=True)
 

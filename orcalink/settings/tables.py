@@ -79,7 +79,7 @@ def _nats_url(url: SecretStr) -> SecretStr:
     return url
 
 
-def passwords_in(url: SecretStr) -> set[str]:
+def _passwords_in(url: SecretStr) -> set[str]:
     """As written and as meant."""
     found = re.findall(r"://[^:@/]*:([^@/]+)@|[?&](?:ssl)?password=([^&]+)", url.get_secret_value())
     return {form for pair in found for each in pair if each for form in (each, unquote(each))}
@@ -170,7 +170,7 @@ def secrets_in(value: object) -> Iterator[str]:
     match value:
         case SecretStr():
             yield value.get_secret_value()
-            yield from passwords_in(value)
+            yield from _passwords_in(value)
         case BaseModel():
             yield from secrets_in(dict(value))
         case dict():

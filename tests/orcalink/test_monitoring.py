@@ -35,7 +35,7 @@ def test_a_secret_is_masked_however_it_is_quoted(formatter, quoted):
         {"msg": "%s", "args": (quoted(SECRET),), "exc_info": (ValueError, error, None)}
         | {"levelname": "ERROR", "name": "gateway", "fields": {"chat": SECRET}}
     )
-    line = formatter([SECRET[:8], SECRET]).format(record)
+    line = formatter([SECRET[:8], SECRET, "a", ""]).format(record)
     assert "0123" not in line and line.count("[secret]") == (3 if formatter is JsonLines else 2)
 
 

@@ -41,6 +41,14 @@ def test_variables_are_filled_in_and_paths_start_at_the_file(read, tmp_path):
     assert owner == "ada"
 
 
+def test_a_short_token_takes_no_other_variable_from_agents(read, monkeypatch):
+    _, host, _ = read(f'{CLEAN}[host.services.gpu]\nurl = "http://127.0.0.1:1"\ntoken = "local"')
+    given = {"PATH": "/usr/local/bin", "GPU_KEY": "local", "HEADER": f"Bearer {TOKEN}"}
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    assert given.keys() & host.environment([TOKEN]).keys() == {"PATH"}
+
+
 @pytest.mark.parametrize(
     "content",
     [
