@@ -2,6 +2,8 @@
 
 import os
 import platform
+import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
@@ -24,13 +26,21 @@ from host_agent.policy.rules import ApprovalRule, Rules, parse_rule
 from host_agent.servers.settings import Arguments, ServerName, ServerSettings
 from host_agent.spending.settings import Budgets
 
+_FULL_WIDTH = re.compile("[０-９Ａ-Ｚａ-ｚ＿．－]")
+
+
+def _narrowed(text: str) -> str:
+    """Not all that NFKC does: a Chinese name's full-width brackets are meant."""
+    return _FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
+
 
 def _folded(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
+    return _narrowed(value).strip().lower() if isinstance(value, str) else value
 
 
 Folded = BeforeValidator(_folded)
 Name = Annotated[str, Folded, Field(min_length=1)]
+ShownName = Annotated[str, AfterValidator(_narrowed)]  # keeps its letter case
 Duration = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
@@ -52,7 +62,7 @@ RuleTexts = Annotated[tuple[str, ...], Listed, AfterValidator(_are_rules)]
 
 class ApprovalSettings(_Table):
     match: Annotated[RuleTexts, Field(min_length=1)]
-    people: Annotated[tuple[str, ...], Listed] = ()  # if none, whoever may approve
+    people: Annotated[tuple[ShownName, ...], Listed] = ()  # if none, whoever may approve
     count: int = Field(default=1, ge=1)
     requester_counts: bool = True
 
@@ -137,7 +147,9 @@ class ServiceSettings(_Table):
 
 
 class HostSettings(_Table):
-    name: str = Field(default_factory=lambda: platform.node().partition(".")[0] or "workstation")
+    name: ShownName = Field(
+        default_factory=lambda: platform.node().partition(".")[0] or "workstation"
+    )
     owner: str | None = None
     harness: Name | None = None
     mode: Annotated[Mode, Folded] = "ask"

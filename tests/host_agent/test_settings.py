@@ -13,6 +13,17 @@ def test_choices_tolerate_case_and_spaces():
     assert list(settings.harnesses) == ["claude"]
 
 
+def test_names_tolerate_full_width_letters_but_keep_chinese_punctuation():
+    project = {"path": "a", "approvals": [{"match": "$ rm *", "people": "Ｂｏｂ"}]}
+    peers = {"Ｍａｃ－２": {"owner": "Ｂｏｂ\u3000"}, "gpu": {"owner": "张三（后端）"}}
+    settings = HostSettings(name="Ｄｅｓｋ", peers=peers, projects={"a": project})
+    assert [(name, peer.owner) for name, peer in settings.peers.items()] == [
+        ("mac-2", "bob"),
+        ("gpu", "张三（后端）"),
+    ]
+    assert (settings.name, settings.projects["a"].approvals[0].people) == ("Desk", ("Bob",))
+
+
 def test_projects_are_anchored_and_default_to_the_current_folder():
     base, current = Path("/etc/orcalink"), Path("/code/shop")
     settings = HostSettings(projects={"a": "~/a", "b": {"path": "b"}}).anchored(base, current)
