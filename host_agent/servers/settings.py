@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from host_agent.redaction import SHORTEST, credentials_in
+from host_agent.redaction import credentials_in, maskable
 
 LONGEST_NAME = 24  # with a tool's, it has to fit in what a model takes for a name
 Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
@@ -40,8 +40,7 @@ class ServerSettings(BaseModel):
 
     @property
     def secrets(self) -> set[str]:
-        found = credentials_in({**self.env, "url": self.url, "token": self.token})
-        return {secret for secret in found if len(secret) >= SHORTEST}
+        return maskable(credentials_in({**self.env, "url": self.url, "token": self.token}))
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
