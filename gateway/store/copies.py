@@ -4,14 +4,13 @@ import asyncio
 import logging
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from sqlalchemy import Column, Double, LargeBinary, Table, Text, select
+from sqlalchemy import select
 
-from gateway.store.records import Records
-from gateway.store.tables import metadata
+from gateway.store.rows import Copy
+from gateway.store.tables import copies
 from gateway.store.transaction import Store, Tx
 from relay.private import write_private
 from storage.migrate import StoreError
@@ -20,18 +19,6 @@ log = logging.getLogger(__name__)
 
 IDENTITY, SPOOL = "identity.pem", "files/"
 LOOK_SECONDS = 1
-
-
-@dataclass(frozen=True)
-class Copy:
-    id: str  # its path in the gateway's folder
-    at: float
-    data: bytes
-
-
-_columns = Column("id", Text, primary_key=True), Column("at", Double), Column("data", LargeBinary)
-_table = Table("copies", metadata, *_columns)
-copies = Records(Copy, _table)
 _SPOOLED = copies.c.id.startswith(SPOOL)
 
 
@@ -81,8 +68,8 @@ def _follow(tx: Tx, changed: dict[str, bytes], gone: Collection[str]) -> None:
 
 
 def _save(tx: Tx, name: str, data: bytes) -> None:
-    copies.delete(tx, copies.c.id == name)  # or the bytes would travel twice
-    tx.db.execute(_table.insert(), vars(Copy(name, tx.now, data)))
+    copies.delete(tx, copies.c.id == name)  # `save` would send the bytes twice
+    copies.add(tx, Copy(name, tx.now, data))
 
 
 def _read_state(folder: Path) -> dict[str, bytes]:

@@ -101,8 +101,11 @@ class Records(Generic[T]):
     def save(self, tx: Tx, record: T) -> T:
         values = vars(record)
         if not tx.db.execute(self._update_one, values | {"wanted": values["id"]}).rowcount:
-            tx.db.execute(self._insert, values)
+            self.add(tx, record)
         return record
+
+    def add(self, tx: Tx, record: T) -> None:
+        tx.db.execute(self._insert, vars(record))
 
     def amend(self, tx: Tx, key: str, /, **values: object) -> None:
         tx.db.execute(self._update_one, values | {"wanted": key})

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cards.card import Card
-from cards.wording import Language
+from cards.wording import Language, Words
 from channels.protocol import Message
 from gateway.model import Place
 from host_agent.api.values import File
@@ -73,6 +73,11 @@ class Shown:
 # How a page is sent. Each rejection by the platform moves it one form along.
 Form = Literal["rich", "plain", "file"]
 
+# A card's rank: the lowest goes first.
+AWAITED = 0  # a request or a result that its chat has not seen
+ORDINARY = 1
+SPARE = 2  # progress and removals, which leave part of a rate limit to the others
+
 
 @dataclass(frozen=True)
 class Posting:
@@ -86,7 +91,7 @@ class Posting:
     language: Language
     card: Card
     revision: int = 0
-    rank: int = 0  # the lowest goes first
+    rank: int = AWAITED
     document: Document | None = None  # sent before the card
     file: File | None = None  # likewise
     fetch_from: str | None = None  # the host that still has the file's bytes
@@ -99,6 +104,10 @@ class Posting:
     shown: tuple[Shown, ...] = ()
     status_shown: str = ""
 
+    @property
+    def words(self) -> Words:
+        return Words(self.language, self.place.prefix)
+
 
 @dataclass(frozen=True)
 class Meaning:
@@ -109,3 +118,12 @@ class Meaning:
     command: str
     session: str | None  # that the command applies to
     person: str | None  # who alone may press it
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One of the gateway's files, for a standby that has a disk of its own."""
+
+    id: str  # its path in the gateway's folder
+    at: float
+    data: bytes

@@ -1,8 +1,8 @@
-"""The schema. A change here needs a revision in `migrations/`."""
+"""Every table of the gateway. A change here needs a revision in `migrations/`."""
 
 from typing import Any
 
-from sqlalchemy import Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+from sqlalchemy import Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 
 from cards.card import Card
 from channels.protocol import Message
@@ -26,6 +26,7 @@ from gateway.schedules.job import Job, Miss, Task
 from gateway.schedules.timing import Timing
 from gateway.store.records import Json, Records
 from gateway.store.rows import (
+    Copy,
     Document,
     Draft,
     Form,
@@ -272,3 +273,4 @@ jobs = Records(
 meanings = Records(
     Meaning, _table("meanings", "posting", posting=Text, command=Text, session=Text, person=Text)
 )
+copies = Records(Copy, _table("copies", at=Double, data=LargeBinary))

@@ -58,12 +58,12 @@ async def test_the_key_and_files_on_their_way_reach_a_machine_that_never_had_the
     await office.settled()
     office.ahead = 2 * retention.FILE_SECONDS
     await office.store.run(retention.prune)
-    assert [each.id for each in await office.store.run(copies.copies.find)] == ["identity.pem"]
+    assert [each.id for each in await office.store.run(tables.copies.find)] == ["identity.pem"]
 
 
 @on_postgres
 async def test_a_login_that_a_channel_renews_reaches_the_next_machine(office):
-    folder, kept = office.folder / "gateway", copies.copies
+    folder, kept = office.folder / "gateway", tables.copies
     (login := folder / "channels/wechat/login.json").parent.mkdir(parents=True)
     login.write_text("old")
     (passing := login.with_name("number")).touch()

@@ -1,6 +1,4 @@
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.runtime.migration import MigrationContext
 
 from gateway import retention
 from gateway.store import tables
@@ -100,11 +98,3 @@ async def test_retention_forgets_what_is_over_and_keeps_what_waits(office, chat,
     assert [turn.id for turn in await office.store.run(tables.turns.find)] == [waiting.key]
     assert await office.store.run(tables.inbox.count) == 0
     assert await office.store.run(tables.requests.count) == 1
-
-
-@pytest.mark.parametrize("database", ["sqlite"])
-async def test_the_migrations_make_the_tables_that_the_code_declares(office):
-    def differences(tx):
-        return compare_metadata(MigrationContext.configure(tx.db), tables.metadata)
-
-    assert await office.store.run(differences) == []

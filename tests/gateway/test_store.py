@@ -6,10 +6,12 @@ import time
 from dataclasses import replace
 
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
 
 from gateway.model import Knock, Place
 from gateway.store.rows import Meaning, Note, Outgoing
-from gateway.store.tables import knocks, meanings, notes, outbox
+from gateway.store.tables import knocks, meanings, metadata, notes, outbox
 from gateway.store.transaction import open_store
 from tests.support import postgres
 
@@ -115,3 +117,11 @@ async def test_whoever_is_woken_before_the_commit_still_finds_the_work(store):
     with store.listening(str, listener):
         await store.run(work)
     assert await looks[0] == Note("news", "")
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+async def test_the_migrations_make_the_tables_that_the_code_declares(store):
+    def differences(tx):
+        return compare_metadata(MigrationContext.configure(tx.db), metadata)
+
+    assert await store.run(differences) == []

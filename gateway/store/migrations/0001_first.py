@@ -13,7 +13,7 @@ TABLES: dict[str, dict[Any, str]] = {
     "notes": {Text: "value"},
     "inbox": {Double: "at"},
     "codes": {Double: "at"},
-    "people": {Text: "role language home configured", Boolean: "removed"},
+    "people": {Text: "role language home configured timezone", Boolean: "removed"},
     "accounts": {Text: "person"},
     "link_codes": {Text: "person", Double: "expires_at"},
     "knocks": {Text: "name place language", Double: "at", Boolean: "answered"},
@@ -33,9 +33,9 @@ TABLES: dict[str, dict[Any, str]] = {
         Boolean: "quiet",
     },
     "turns": {
-        Text: "session host person place text origin phase activity",
+        Text: "session host person place text origin phase activity job",
         Double: "created_at started_at",
-        Boolean: "shell",
+        Boolean: "shell silent",
     },
     "requests": {Text: "turn host_id asked answers ticked settled given decided_in copies"},
     "outbox": {
@@ -54,6 +54,10 @@ TABLES: dict[str, dict[Any, str]] = {
     "viewings": {
         Text: "host host_id person place state pass_hash why",
         Double: "seconds expires_at",
+    },
+    "jobs": {
+        Text: "person place host session timing task state why missed accounts",
+        Double: "created_at due_at reckoned_at",
     },
     "meanings": {Text: "posting command session person"},
     "copies": {Double: "at", LargeBinary: "data"},
@@ -74,6 +78,7 @@ INDEXES = {
         "state channel chat",
     ],
     "viewings": ["pass_hash"],
+    "jobs": ["state due_at"],
     "meanings": ["posting"],
 }
 
