@@ -45,6 +45,10 @@ def require_use(tx: Tx, person: Person, place: Place, session: Session) -> None:
         raise RefusalError("share.ended" if mine else "chat.not_your_workstation", owner=host.owner)
 
 
+def owned(tx: Tx, person: Person) -> list[Host]:
+    return hosts.find(tx, hosts.c.owner == person.id, ~hosts.c.revoked, by=(hosts.c.name,))
+
+
 def usable(tx: Tx, person: Person, place: Place) -> list[Host]:
     """The workstations on which someone may prompt here, the likeliest to be wanted first."""
     likeliest = hosts.c.owner != person.id, hosts.c.online.desc(), hosts.c.paired_at.desc()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from cards.card import Button, Card
 from cards.wording import Words
 from gateway.model import Person, Place, new_code, new_id
-from gateway.store.rows import Document, Meaning, Posting
+from gateway.store.rows import AWAITED, ORDINARY, SPARE, Document, Meaning, Posting
 from gateway.store.tables import meanings, postings
 from gateway.store.transaction import Tx
 from host_agent.api.values import File
@@ -128,9 +128,11 @@ def _waits(tx: Tx, posting: Posting) -> bool:
 
 def _revise(tx: Tx, posting: Posting, *, wake: bool = True) -> None:
     if posting.card.kind == "progress" or posting.retired:
-        rank = 2
+        rank = SPARE
+    elif posting.card.kind in ("request", "result") and not posting.shown:
+        rank = AWAITED
     else:
-        rank = 0 if posting.card.kind in ("request", "result") and not posting.shown else 1
+        rank = ORDINARY
     revised = replace(
         posting, revision=posting.revision + 1, rank=rank, state="due", changed_at=tx.now
     )

@@ -1,8 +1,11 @@
 """What a command is, and what it is handed when someone calls it."""
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
+
+from sqlalchemy.exc import OperationalError
 
 from cards.card import Card
 from cards.wording import Words
@@ -18,6 +21,8 @@ from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Order
 from host_agent.api.values import File
 from relay.identity import Peer
+
+log = logging.getLogger(__name__)
 
 OrderT = TypeVar("OrderT", bound=Order[Any])
 EventT = TypeVar("EventT", bound=FeatureEvent)
@@ -51,6 +56,19 @@ class Call:
     @property
     def words(self) -> Words:
         return self.person.words(self.place)
+
+    def attempt(self, work: Callable[[], None]) -> None:
+        """Do all of `work` or none of it; if none, tell the caller why."""
+        try:
+            with self.tx.db.begin_nested():
+                work()
+        except RefusalError as refusal:
+            self.say(refusal.key, **refusal.values)
+        except OperationalError:  # the store's trouble: unacknowledged, the event comes again
+            raise
+        except Exception:
+            log.exception("Could not handle something that %s asked for", self.person.id)
+            self.say("chat.crashed")
 
     def reply(
         self,
@@ -100,8 +118,8 @@ class Call:
             raise RefusalError(refusal_key)
         return session
 
-    def require_conversation(self) -> Session | None:
-        """Before another session replaces this one: nobody takes over another's thread."""
+    def session_to_replace(self) -> Session | None:
+        """Refuses to let someone take over another's thread."""
         session = sessions.current(self.tx, self.person, self.place)
         if session and session.person != self.person.id:
             access.require_use(self.tx, self.person, self.place, session)
@@ -135,7 +153,8 @@ class Call:
         if not host.online:
             card = notice(self.words("chat.order_waits", host=host.name), "attention")
             here = Audience(self.place, self.words)
-            board.post(self.tx, here, card, key=f"order:{order.key}", delay=OFFLINE_NOTICE_AFTER)
+            key = outbox.notice_key(order.key)
+            board.post(self.tx, here, card, key=key, delay=OFFLINE_NOTICE_AFTER)
 
     def within(self, session: str | None) -> "Call":
         return replace(self, bound=session)

@@ -1,24 +1,18 @@
 """Takes in what channels hand over: once each, and routed in the same transaction."""
 
-import logging
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-
-from sqlalchemy.exc import OperationalError
 
 from channels.protocol import Address, Capabilities, Edit, Inbound, Message, Moved, Press, Recall
 from gateway import access, board, dispatch, moves, people, prompts, sessions, typed
 from gateway.board import Chat
 from gateway.calls import About, Call
 from gateway.facts import Received
-from gateway.model import UNFINISHED, Person, Place, RefusalError, Turn
+from gateway.model import UNFINISHED, Person, Place, Turn
 from gateway.store import tables
 from gateway.store.rows import Seen
 from gateway.store.transaction import Tx
 from gateway.strangers import KNOCK, Stranger
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,9 +43,8 @@ class Inbox:
         person = people.identify(tx, self.channel, message.sender.id)
         if not person:
             if message.direct or message.addressed:
-                Stranger(tx, message.sender, place).asks(
-                    *typed.command(typed.clean(message.text)) or [""]
-                )
+                command, argument = typed.command(typed.clean(message.text)) or ("", "")
+                Stranger(tx, message.sender, place).asks(command, argument)
             return False
         origin = _origin(place, message.id)
         if not self._for_the_bot(tx, person, place, message) or not first_time(tx, origin):
@@ -62,8 +55,8 @@ class Inbox:
         if message.direct and message.sender.id != place.chat:
             board.release(tx, Chat(place.channel, message.sender.id))
         call = Call(tx, self.about, person, place, origin=origin, sent_at=message.sent_at)
-        attempt(
-            call, partial(dispatch.message, call, message, has_buttons=self.capabilities.buttons)
+        call.attempt(
+            partial(dispatch.message, call, message, has_buttons=self.capabilities.buttons)
         )
         return True
 
@@ -85,13 +78,12 @@ class Inbox:
         known = posting and posting.channel == self.channel and posting.place
         place = known or self._place(tx, press.address, direct=False)
         if not (person := people.identify(tx, self.channel, press.sender.id)):
-            Stranger(tx, press.sender, place).asks(
-                KNOCK if meaning and meaning.command == KNOCK else ""
-            )
+            knocks = meaning and meaning.command == KNOCK
+            Stranger(tx, press.sender, place).asks(KNOCK if knocks else "")
         elif first_time(tx, _origin(place, f"press {press.id}")):
             call = Call(tx, self.about, person, place)
             board.release(tx, Chat(call.place.channel, call.place.chat))
-            attempt(call, partial(dispatch.press, call, press.button, press.text))
+            call.attempt(partial(dispatch.press, call, press.button, press.text))
 
     def _edit(self, tx: Tx, edit: Edit) -> None:
         person = people.identify(tx, self.channel, edit.sender.id)
@@ -104,7 +96,7 @@ class Inbox:
         if text != turn.text and first_time(tx, f"{turn.origin} edit {edit.id}"):
             call = Call(tx, self.about, person, turn.place)
             if text and turn.shell == (parsed is not None and parsed[0] == "sh"):
-                attempt(call, partial(prompts.reword, call, turn, text))
+                call.attempt(partial(prompts.reword, call, turn, text))
             else:
                 call.say("chat.edit_changes_kind")
 
@@ -112,7 +104,7 @@ class Inbox:
         turn = self._turn(tx, recall.address, recall.message)
         if turn and turn.phase in UNFINISHED and first_time(tx, f"{turn.origin} recall"):
             call = Call(tx, self.about, tables.people.one(tx, turn.person), turn.place)
-            attempt(call, partial(prompts.stop, call, [turn], only_queued=True))
+            call.attempt(partial(prompts.stop, call, [turn], only_queued=True))
 
     def _turn(self, tx: Tx, address: Address, message: str) -> Turn | None:
         origin = _origin(self._place(tx, address, direct=False), message)
@@ -121,20 +113,6 @@ class Inbox:
     def _place(self, tx: Tx, address: Address, *, direct: bool) -> Place:
         place = Place(self.channel, "", address.thread, direct, self.capabilities.command_prefix)
         return replace(place, chat=moves.first_id(tx, Chat(self.channel, address.chat)))
-
-
-def attempt(call: Call, work: Callable[[], None]) -> None:
-    """Do all of `work` or none of it; if none, tell the caller why."""
-    try:
-        with call.tx.db.begin_nested():
-            work()
-    except RefusalError as refusal:
-        call.say(refusal.key, **refusal.values)
-    except OperationalError:  # the store's trouble: unacknowledged, the event comes again
-        raise
-    except Exception:
-        log.exception("Could not handle something that %s asked for", call.person.id)
-        call.say("chat.crashed")
 
 
 def _origin(place: Place, event: str) -> str:

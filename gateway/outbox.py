@@ -7,12 +7,13 @@ from sqlalchemy import bindparam
 
 from gateway import board
 from gateway.board import Audience
-from gateway.model import Place
+from gateway.model import Place, new_id
 from gateway.store.rows import Outgoing
-from gateway.store.tables import outbox, people
+from gateway.store.tables import hosts, outbox, people
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice
 from host_agent.api.invokes import Order, Prompt
+from host_agent.api.values import Actor
 
 _IN_LINE = outbox.c.lane == bindparam("lane"), outbox.c.state != "held"
 _HEAD = outbox.all.where(*_IN_LINE).order_by(outbox.c.position).limit(1)
@@ -51,6 +52,20 @@ def enqueue(
     return update(tx, outgoing)
 
 
+def order_as_owner(
+    tx: Tx, host: str, kind: type[Order[Any]], session: str = "", **fields: Any
+) -> None:
+    """For what the gateway itself must have ended. It overtakes, and nobody awaits a reply."""
+    owner = Actor(person=hosts.one(tx, host).owner)
+    order = kind(key=new_id(), actor=owner, session=session, **fields)
+    enqueue(tx, host, order, None, in_line=False)
+
+
+def notice_key(order_key: str) -> str:
+    """Of the card which says that an order waits for its workstation."""
+    return f"order:{order_key}"
+
+
 def update(tx: Tx, outgoing: Outgoing) -> Outgoing:
     tx.wake(Lane(outgoing.host, outgoing.lane))
     return outbox.save(tx, outgoing)
@@ -66,7 +81,7 @@ def remove(tx: Tx, key: str) -> Outgoing | None:
 def drop(tx: Tx, outgoing: Outgoing) -> None:
     """Give up on an order, and tell whoever waits for it."""
     remove(tx, outgoing.id)
-    board.retire(tx, f"order:{outgoing.id}")
+    board.retire(tx, notice_key(outgoing.id))
     if outgoing.place:
         to = Audience.of(people.one(tx, outgoing.person), outgoing.place)
         board.post(tx, to, notice(to.words("problem.order_expired"), "attention"))

@@ -14,22 +14,17 @@ from gateway.views import status
 from gateway.views.phrases import dotted
 
 
-def owned(tx: Tx, person: Person) -> list[Host]:
-    hosts = tables.hosts
-    return hosts.find(tx, hosts.c.owner == person.id, ~hosts.c.revoked, by=(hosts.c.name,))
-
-
 def running(tx: Tx, person: Person) -> list[Turn]:
     """Their own turns, and those on their workstations."""
     c = tables.turns.c
-    theirs = (c.person == person.id) | c.host.in_([host.id for host in owned(tx, person)])
+    theirs = (c.person == person.id) | c.host.in_([host.id for host in access.owned(tx, person)])
     return _named(tx, turns.unfinished(tx, theirs, c.phase == "running"))
 
 
 def everything(tx: Tx, person: Person, place: Place) -> Blocks:
     """Their own turns, those on their workstations, and whatever they were asked to approve."""
     words, unfinished = person.words(place), turns.unfinished(tx)
-    mine = {host.id for host in owned(tx, person)}
+    mine = {host.id for host in access.owned(tx, person)}
     theirs = {turn.id: turn for turn in unfinished if turn.person == person.id or turn.host in mine}
     waiting = [
         request

@@ -42,17 +42,9 @@ def halt_work(tx: Tx, person: Person) -> None:
     for request in requests.waiting(tx, *turns.unfinished(tx)):
         if any(person.id in names for names in request.given):  # their yes must not be one of two
             turn = tables.turns.one(tx, request.turn)
-            owner = Actor(person=tables.hosts.one(tx, turn.host).owner)
             why = f"{person.id} had approved it, and no longer may. Ask again."
-            denial = Decide(
-                key=new_id(),
-                actor=owner,
-                session=turn.session,
-                request=request.host_id,
-                verdict="deny",
-                reason=why,
-            )
-            outbox.enqueue(tx, turn.host, denial, None, in_line=False)
+            denial = {"request": request.host_id, "verdict": "deny", "reason": why}
+            outbox.order_as_owner(tx, turn.host, Decide, turn.session, **denial)
     tables.outbox.delete(
         tx, tables.outbox.c.person == person.id, ~tables.outbox.c.name.in_(_UNDOING)
     )
@@ -113,6 +105,4 @@ def revoke_host(tx: Tx, host: Host) -> None:
 def _stop(tx: Tx, turn: Turn) -> None:
     if turn.phase in UNSENT:
         turns.withdraw(tx, turn)
-    owner = Actor(person=tables.hosts.one(tx, turn.host).owner)
-    stop = Stop(key=new_id(), actor=owner, session=turn.session, turns=(turn.id,))
-    outbox.enqueue(tx, turn.host, stop, None, in_line=False)
+    outbox.order_as_owner(tx, turn.host, Stop, turn.session, turns=(turn.id,))

@@ -92,9 +92,7 @@ def update_offer(tx: Tx, host_id: str, offer: Workstation, at: int) -> None:
 
 def _unused_name(tx: Tx, host: Host, wanted: str) -> str:
     siblings = hosts.find(tx, hosts.c.owner == host.owner, hosts.c.id != host.id, ~hosts.c.revoked)
-    taken, stem = (
-        {each.name.casefold() for each in siblings},
-        shorten(wanted, 40).replace(" ", "-") or "workstation",
-    )
+    taken = {each.name.casefold() for each in siblings}
+    stem = shorten(wanted, 40).replace(" ", "-") or "workstation"
     names = (stem + (f"-{n}" if n > 1 else "") for n in range(1, len(taken) + 2))
     return next(name for name in names if name.casefold() not in taken)

@@ -23,7 +23,7 @@ from gateway.links.fleet import Fleet
 from gateway.model import AuditEntry
 from gateway.schedules.timekeeper import Timekeeper
 from gateway.settings import IceSettings, PersonSettings
-from gateway.store import tables
+from gateway.store import copies, tables
 from gateway.store.transaction import Store, Tx, open_store
 from gateway.trickle import Trickle
 from relay.files import Blobs
@@ -54,7 +54,7 @@ class Gateway:
         viewer_url: str | None = None,
     ) -> None:
         """`viewer_url` is where browsers reach it, if not at the relay's address."""
-        identity = Identity.load_or_create(folder / "identity.pem")
+        identity = Identity.load_or_create(folder / copies.IDENTITY)
         commands = {command.name: command for command in declared(Command)}
         viewer = viewer_url or relay.public_url
         about = About(

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from gateway import access
+from gateway.board import Audience
 from gateway.model import Conversation, Host, Person, Place, RefusalError, Session, new_id
-from gateway.store.tables import conversations, sessions
+from gateway.store.tables import conversations, hosts, people, sessions
 from gateway.store.transaction import Tx
+from gateway.views.phrases import whereabouts
 from host_agent.api.values import Setup
 
 RECENT = 50  # sessions that are looked through for a list
@@ -14,6 +16,14 @@ RECENT = 50  # sessions that are looked through for a list
 def current(tx: Tx, person: Person, place: Place) -> Session | None:
     conversation = conversations.get(tx, _conversation(person, place))
     return sessions.get(tx, conversation.session) if conversation else None
+
+
+def audience(tx: Tx, session: Session) -> Audience:
+    return Audience.of(people.one(tx, session.person), session.place, session.id)
+
+
+def where(tx: Tx, session: Session) -> str:
+    return whereabouts(hosts.one(tx, session.host), session)
 
 
 def switch(tx: Tx, person: Person, place: Place, session: Session) -> Session:
@@ -37,17 +47,17 @@ def blank(tx: Tx, session_id: str, host: str, person: Person, place: Place) -> S
 
 def begin(tx: Tx, person: Person, place: Place, on: Host | None = None, **choices: str) -> Session:
     """Start a session where the chat's last one ran. A raised mode is not carried over."""
-    hosts = [on] if on else access.usable(tx, person, place)
-    if not hosts:
+    usable = [on] if on else access.usable(tx, person, place)
+    if not usable:
         raise RefusalError("chat.no_workstation")
     here = (
         sessions.c.chat_id == place.chat_id,
         sessions.c.parent == "",
-        sessions.c.host.in_([host.id for host in hosts]),
+        sessions.c.host.in_([host.id for host in usable]),
     )
     habits = current(tx, person, place), sessions.first(tx, *here, by=(sessions.c.used_at.desc(),))
-    pairs = ((last, host) for last in habits for host in hosts if last and last.host == host.id)
-    last, host = next(pairs, (None, hosts[0]))
+    pairs = ((last, host) for last in habits for host in usable if last and last.host == host.id)
+    last, host = next(pairs, (None, usable[0]))
     setup = _still_offered(last.chosen, host) if last else Setup()
     allowed = access.projects(tx, person, place, host, "prompt")
     if setup.project not in allowed:

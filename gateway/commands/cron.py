@@ -16,7 +16,6 @@ from gateway.store import tables
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice
 from gateway.views.schedule import list_card
-from gateway.views.status import session_card
 from host_agent.api.schedule import ScheduleProposed
 
 LISTED = 40
@@ -40,11 +39,10 @@ def cron(call: Call, argument: str) -> None:
 @command("cron_continue", None)
 def go_on(call: Call, _argument: str) -> None:
     """Makes the fresh session of a run the conversation's own."""
-    if not (session := call.existing_session()):
-        raise RefusalError("chat.stale_button")
-    call.require_conversation()
+    session = call.require_session("chat.stale_button")
+    call.session_to_replace()
     session = sessions.switch(call.tx, call.person, call.place, session)
-    call.reply(session_card(call.words, "session.switched", session, call.host(session)))
+    call.show_session("session.switched", session)
 
 
 @on_event(ScheduleProposed)
@@ -77,9 +75,8 @@ def _create(call: Call, argument: str) -> None:
         if not (own := typed.choose(parsed[0], session.commands)):
             raise RefusalError("cron.not_a_command", name=parsed[0])
         task = replace(task, text=f"/{own} {parsed[1]}".strip(), kind="slash")
-    job = jobs.activate(
-        call.tx, jobs.draft(call.tx, call.person, call.place, session, timing, task)
-    )
+    job = jobs.draft(call.tx, call.person, call.place, session, timing, task)
+    job = jobs.activate(call.tx, job)
     jobs.show(call.tx, job)
     _record(call, job, "scheduled", argument)
 

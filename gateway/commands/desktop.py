@@ -1,8 +1,7 @@
 """`/desktop`, `/screenshot`, and an agent's request for a person's hands."""
 
 from cards.card import Card
-from cards.wording import Words
-from gateway import access, board, typed
+from gateway import access, board, sessions, typed
 from gateway.board import Audience
 from gateway.calls import Call, command, on_event, reply_to
 from gateway.desktop import viewings, watchers
@@ -10,7 +9,6 @@ from gateway.model import RefusalError, Session
 from gateway.store import tables
 from gateway.store.transaction import Tx
 from gateway.views import desktop as views
-from gateway.views.phrases import whereabouts
 from host_agent.api import desktop as api
 
 STOP = ("stop", "end", "off", "结束", "停止")
@@ -78,7 +76,7 @@ def taken(call: Call, _order: api.TakeScreenshot, still: api.Still) -> None:
 def hands_asked(tx: Tx, session: Session, event: api.HandsAsked) -> None:
     place = (tables.sessions.get(tx, session.parent) or session).place
     to = Audience.of(tables.people.one(tx, session.person), place, session.id)
-    card = views.hands(to.words, whereabouts(tables.hosts.one(tx, session.host), session), event)
+    card = views.hands(to.words, sessions.where(tx, session), event)
     board.post(tx, to, card, key=f"hands {session.id} {event.request}")
 
 
@@ -91,8 +89,8 @@ def hands(call: Call, argument: str) -> None:
 @on_event(api.HandsSettled)
 def hands_settled(tx: Tx, session: Session, event: api.HandsSettled) -> None:
     if posting := tables.postings.get(tx, f"hands {session.id} {event.request}"):
-        words = Words(posting.language)
-        board.close(tx, posting.id, words(f"desktop.hands_{event.settlement}", person=event.by))
+        said = posting.words(f"desktop.hands_{event.settlement}", person=event.by)
+        board.close(tx, posting.id, said)
 
 
 def _online_session(call: Call) -> Session:

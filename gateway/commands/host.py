@@ -29,7 +29,7 @@ def host(call: Call, argument: str) -> None:
         raise RefusalError("host.usage")
     else:
         picked = _among(argument, access.usable(call.tx, call.person, call.place))
-        call.require_conversation()
+        call.session_to_replace()
         session = sessions.begin(call.tx, call.person, call.place, picked)
         call.show_session("session.begun", session)
 
@@ -55,7 +55,7 @@ def _list(call: Call) -> None:
 
 
 def _rename(call: Call, renamed: Host, name: str) -> None:
-    others = [each.name for each in overview.owned(call.tx, call.person) if each.id != renamed.id]
+    others = [each.name for each in access.owned(call.tx, call.person) if each.id != renamed.id]
     if not name or typed.choose(name, others):
         raise RefusalError("host.name_taken", name=name)
     tables.hosts.save(call.tx, replace(renamed, name=name))
@@ -64,7 +64,7 @@ def _rename(call: Call, renamed: Host, name: str) -> None:
 
 
 def _own(call: Call, written: str) -> Host:
-    return _among(written, overview.owned(call.tx, call.person))
+    return _among(written, access.owned(call.tx, call.person))
 
 
 def _revocable(call: Call, written: str) -> Host:

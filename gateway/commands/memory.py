@@ -6,7 +6,6 @@ from gateway import typed
 from gateway.calls import Call, command, reply_to
 from gateway.model import RefusalError
 from gateway.views import memory as views
-from gateway.views.phrases import whereabouts
 from host_agent.api import memory as api
 from host_agent.api.invokes import Receipt
 
@@ -92,5 +91,4 @@ def _order(call: Call, kind: type[api.MemoryOrder[Any]], **fields: str) -> None:
 
 
 def _where(call: Call) -> str:
-    session = call.session()
-    return whereabouts(call.host(session), session)
+    return call.whereabouts(call.session())

@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-from gateway import access, board, decisions, typed
-from gateway.board import Audience
+from gateway import access, board, decisions, sessions, typed
 from gateway.calls import Call, command, on_event, reply_to
 from gateway.model import RefusalError, Request, Session
 from gateway.store import tables
 from gateway.store.transaction import Tx
 from gateway.views import plan as views
-from gateway.views.phrases import shorten, whereabouts
+from gateway.views.phrases import shorten
 from host_agent.api import plan as api
 from host_agent.api.events import ApprovalAsked
 from host_agent.api.invokes import Order, Receipt
@@ -82,8 +81,8 @@ def shown(call: Call, _order: api.ShowPlan, reply: api.PlanShown) -> None:
 @on_event(api.PlanChanged)
 def changed(tx: Tx, home: Session, event: api.PlanChanged) -> None:
     view, live = event.plan, _live_key(home)
-    to = Audience.of(tables.people.one(tx, home.person), home.place, home.id)
-    card = views.card(to.words, view, whereabouts(tables.hosts.one(tx, home.host), home))
+    to = sessions.audience(tx, home)
+    card = views.card(to.words, view, sessions.where(tx, home))
     pause = f"plan:{view.id}:pause:{view.pauses}"
     if view.phase == "paused":
         board.retire(tx, live, views.last_live_card(to.words, view))

@@ -13,7 +13,7 @@ LISTED = 10
 
 @command("new", "session")
 def new(call: Call, text: str) -> None:
-    call.require_conversation()
+    call.session_to_replace()
     session = sessions.begin(call.tx, call.person, call.place)
     if text:
         prompts.submit(call.within(session.id), text)
@@ -23,7 +23,7 @@ def new(call: Call, text: str) -> None:
 
 @command("sessions", "session")
 def list_sessions(call: Call, wanted: str) -> None:
-    current = call.require_conversation()
+    current = call.session_to_replace()
     # A group hears only of what was said in it.
     mine = [
         session

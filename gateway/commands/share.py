@@ -3,7 +3,7 @@
 from cards.card import Button, Card
 from cards.tree import Items, plain
 from cards.wording import Words
-from gateway import board, overview, people, removal, typed
+from gateway import access, board, people, removal, typed
 from gateway.board import Audience
 from gateway.calls import Call, command, reply_to
 from gateway.model import Host, RefusalError
@@ -88,7 +88,7 @@ def _list(call: Call) -> None:
     words = call.words
     shares = [
         (host, each)
-        for host in overview.owned(call.tx, call.person)
+        for host in access.owned(call.tx, call.person)
         for each in (host.offer.shares if host.offer else ())
         if each.lasts(call.tx.now)
     ]

@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-from gateway import board, prompts, typed
+from gateway import board, prompts, sessions, typed
 from gateway.board import Audience
 from gateway.calls import Call, command, on_event, reply_to
 from gateway.model import RefusalError, Session
 from gateway.store import tables
 from gateway.store.transaction import Tx
 from gateway.views import team as views
-from gateway.views.phrases import whereabouts
 from gateway.views.review import pushed_card
 from host_agent.api import team as api
 from host_agent.api.invokes import Receipt
@@ -114,8 +113,8 @@ def proposed(call: Call, order: api.ProposeTeam, reply: Pushed) -> None:
 
 @on_event(api.TeamChanged)
 def team_changed(tx: Tx, lead: Session, event: api.TeamChanged) -> None:
-    to, key = _audience(tx, lead), f"team:{lead.id}:{event.team.id}"
-    where = whereabouts(tables.hosts.one(tx, lead.host), lead)
+    to, key = sessions.audience(tx, lead), f"team:{lead.id}:{event.team.id}"
+    where = sessions.where(tx, lead)
     if event.team.state == "ended":
         board.retire(tx, key, views.last_live_card(to.words))
         board.post(tx, to, views.final_card(to.words, event.team, where), key=f"{key}:final")
@@ -125,7 +124,7 @@ def team_changed(tx: Tx, lead: Session, event: api.TeamChanged) -> None:
 
 @on_event(api.WorkerShown)
 def worker_shown(tx: Tx, lead: Session, event: api.WorkerShown) -> None:
-    to, key = _audience(tx, lead), f"worker:{lead.id}:{event.worker.id}"
+    to, key = sessions.audience(tx, lead), f"worker:{lead.id}:{event.worker.id}"
     if event.view == "closed":
         board.retire(tx, key)
     else:
@@ -134,7 +133,7 @@ def worker_shown(tx: Tx, lead: Session, event: api.WorkerShown) -> None:
 
 @on_event(api.HumanNeeded)
 def human_needed(tx: Tx, lead: Session, event: api.HumanNeeded) -> None:
-    to = _audience(tx, lead)
+    to = sessions.audience(tx, lead)
     board.post(tx, to, views.question_card(to.words, event))
 
 
@@ -143,7 +142,7 @@ def visitor_arrived(tx: Tx, visitor: Session, event: api.VisitorArrived) -> None
     host = tables.hosts.one(tx, visitor.host)
     if (owner := tables.people.one(tx, host.owner)).home and not owner.removed:
         to = Audience.of(owner, owner.home, visitor.id)
-        card = views.visitor_card(to.words, event, visitor.label, whereabouts(host, visitor))
+        card = views.visitor_card(to.words, event, visitor.label, sessions.where(tx, visitor))
         board.post(tx, to, card)
 
 
@@ -162,7 +161,3 @@ def _lead(call: Call) -> Session:
 def _first_word(text: str) -> tuple[str, str]:
     first, rest, *_ = [*text.split(maxsplit=1), "", ""]
     return first, rest
-
-
-def _audience(tx: Tx, lead: Session) -> Audience:
-    return Audience.of(tables.people.one(tx, lead.person), lead.place, lead.id)

@@ -29,7 +29,7 @@ from gateway.delivery.pace import Pace
 from gateway.delivery.plan import Change, FollowUp, Remove, Send, Step
 from gateway.facts import Advanced, CallFailed
 from gateway.lanes import RETRY_SECONDS, Lanes
-from gateway.store.rows import Document, Posting
+from gateway.store.rows import SPARE, Document, Posting
 from gateway.store.tables import postings
 from gateway.store.transaction import Store, Tx
 from host_agent.api.values import File
@@ -73,7 +73,7 @@ class Delivery:
             return early
         after = posting
         if step := await self._plan(posting):
-            spare, direct = posting.rank == 2, posting.place.direct
+            spare, direct = posting.rank == SPARE, posting.place.direct
             if wait := self._pace.wait(chat.chat, time.monotonic(), direct=direct, spare=spare):
                 return wait
             self._pace.calling(chat.chat, time.monotonic())
@@ -167,13 +167,14 @@ def _most_urgent(tx: Tx, chat: Chat) -> tuple[Posting | None, str]:
 
 @cache
 def _by_urgency() -> Select[Any]:
+    """The card to deal with next in one chat. Those whose time has not come go last."""
     c = postings.c
     here = c.channel == bindparam("channel"), c.chat == bindparam("chat")
     due = postings.all.where(c.state == "due", *here, c.fetch_from.is_(None))
     early = c.not_before.between(bindparam("now"), bindparam("latest"))
     when = case((early, c.not_before), else_=0)
     # Progress cards take turns; everything else keeps its order.
-    fairly = case((c.rank == 2, c.not_before), else_=0)
+    fairly = case((c.rank == SPARE, c.not_before), else_=0)
     return due.order_by(when, c.rank, fairly, c.position).limit(1)
 
 

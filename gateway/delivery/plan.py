@@ -118,7 +118,7 @@ def refused(posting: Posting, step: Step) -> Posting:
 
 
 def _parts(posting: Posting, can: Capabilities, paginate: Paginate) -> Iterator[Part]:
-    words = _words(posting)
+    words = posting.words
     card = adapt(posting.card, can, words)
     pages: list[Card | Document | File] = [f for f in (posting.file, posting.document) if f]
     if card.title or card.body or not pages:
@@ -146,7 +146,3 @@ def _in_form(
         case Card():
             pointer = replace(page, title=shorten(page.title), body=(plain(words("file.above")),))
             return [Document("message.txt", card_text(page)), pointer]
-
-
-def _words(posting: Posting) -> Words:
-    return Words(posting.language, posting.place.prefix)

@@ -10,13 +10,12 @@ from gateway import access, audit, board, outbox, restore
 from gateway.board import Audience
 from gateway.desktop import watchers
 from gateway.desktop.viewing import Viewing, Why
-from gateway.model import Host, Person, Place, new_id
+from gateway.model import Host, Person, Place
 from gateway.store.records import Condition
 from gateway.store.tables import hosts, people, postings, viewings
 from gateway.store.transaction import Tx
 from gateway.views import desktop as views
 from host_agent.api.desktop import UNUSED_SECONDS, Ending, Opened, StopViewing
-from host_agent.api.values import Actor
 
 LINK_SECONDS = 120
 TEND_SECONDS = 1
@@ -130,9 +129,7 @@ def _require_live(tx: Tx, viewing: Viewing) -> None:
 def _enforce(tx: Tx, viewing: Viewing, why: Why) -> None:
     host = hosts.one(tx, viewing.host)
     if why == "barred":
-        owner = Actor(person=host.owner)
-        stop = StopViewing(key=new_id(), actor=owner, session="", viewing=viewing.host_id)
-        outbox.enqueue(tx, host.id, stop, None, in_line=False)
+        outbox.order_as_owner(tx, host.id, StopViewing, viewing=viewing.host_id)
     elif why == "revoked" and viewing.state == "spent":  # its journal will never be read again
         watchers.left(tx, host, viewing.host_id, viewing.person, why)
 

@@ -1,6 +1,5 @@
 """Shows a workstation's owner who is watching it, and records that."""
 
-from cards.wording import Words
 from gateway import audit, board
 from gateway.board import Audience
 from gateway.desktop.viewing import Why
@@ -32,9 +31,8 @@ def left(
 ) -> None:
     for reader in {host.owner, person}:
         if posting := postings.get(tx, _card(host, viewing, reader)):
-            words = Words(posting.language, posting.place.prefix)
-            card = views.watched(words, host.name, person, why, by, seconds)
-            board.post(tx, Audience(posting.place, words), card, key=posting.id)
+            card = views.watched(posting.words, host.name, person, why, by, seconds)
+            board.post(tx, Audience(posting.place, posting.words), card, key=posting.id)
     detail = f"desktop, {why}" + (f" by {by}" if by else "")
     audit.record(tx, person, None, "left", detail, host)
 

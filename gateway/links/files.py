@@ -3,7 +3,6 @@
 import logging
 from dataclasses import replace
 
-from cards.wording import Words
 from gateway.board import Chat, FileWanted
 from gateway.lanes import Lanes
 from gateway.links.line import Line
@@ -37,9 +36,8 @@ async def fetch_files(store: Store, line: Line, blobs: Blobs) -> None:
             log.warning("Could not fetch a file: %s", error)
             if error.code in (ErrorCode.TIMEOUT, ErrorCode.CLOSED):
                 return RETRY_SECONDS
-            words = Words(posting.language, posting.place.prefix)
-            card = notice(words("file.not_fetched", name=posting.file.name, why=error), "failure")
-            posting = replace(posting, file=None, card=card)
+            said = posting.words("file.not_fetched", name=posting.file.name, why=error)
+            posting = replace(posting, file=None, card=notice(said, "failure"))
         await store.run(_make_ready, posting)
         return 0
 

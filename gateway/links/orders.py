@@ -12,7 +12,6 @@ from cards.card import Card
 from gateway import audit, board, outbox, restore, turns
 from gateway.calls import About, Call, ReplyTo
 from gateway.declarations import orders
-from gateway.inbox import attempt
 from gateway.lanes import Lanes
 from gateway.links.line import Line
 from gateway.model import UNSENT
@@ -101,7 +100,7 @@ class Courier:
         if isinstance(order, Prompt):
             _confirm_prompt(tx, order, receipt)
         elif outgoing := outbox.remove(tx, order.key):
-            board.retire(tx, f"order:{order.key}")
+            board.retire(tx, outbox.notice_key(order.key))
             if not receipt.refusal:
                 audit.record_order(tx, outgoing, order)
             if not outgoing.place:
@@ -111,15 +110,12 @@ class Courier:
             if receipt.refusal:
                 _tell_refusal(call, receipt.refusal)
             elif reply := self._replies.get(order.name):
-                attempt(call, partial(reply.run, call, order, receipt))
+                call.attempt(partial(reply.run, call, order, receipt))
 
 
 def _next(tx: Tx, lane: Lane) -> Outgoing | None:
     while outgoing := outbox.head(tx, lane):
-        stale = tx.now - outgoing.created_at >= STALE_SECONDS
-        if orders()[outgoing.name].keeps or not (
-            stale or restore.predates(tx, outgoing.created_at)
-        ):
+        if orders()[outgoing.name].keeps or not _stale(tx, outgoing.created_at):
             return outgoing
         if outgoing.name != Prompt.name:
             outbox.drop(tx, outgoing)
@@ -129,6 +125,10 @@ def _next(tx: Tx, lane: Lane) -> Outgoing | None:
         for turn in turns.unfinished(tx, session, tables.turns.c.phase == "sending"):
             turns.hold(tx, turn)
     return None
+
+
+def _stale(tx: Tx, created_at: float) -> bool:
+    return tx.now - created_at >= STALE_SECONDS or restore.predates(tx, created_at)
 
 
 def _order(outgoing: Outgoing) -> Order[Any]:
@@ -143,9 +143,11 @@ def _confirm_prompt(tx: Tx, prompt: Prompt, receipt: Receipt) -> None:
         turns.end(tx, turn, TurnEnded(outcome="failed", problem=receipt.refusal))
     else:
         turns.leave_outbox(tx, turn)
-        # While its host is online, a turn's card reads the same before and after.
-        keep = tables.turns.save if turn.phase == "sending" else turns.show
-        keep(tx, replace(turn, phase="accepted"))
+        accepted = replace(turn, phase="accepted")
+        if turn.phase == "sending":  # its card would read the same, so it is not drawn again
+            tables.turns.save(tx, accepted)
+        else:
+            turns.show(tx, accepted)
 
 
 def _tell_refusal(call: Call, problem: Problem) -> None:

@@ -13,6 +13,7 @@ from sqlalchemy import func, select
 from gateway.facts import CallFailed, Ended, Received, Why
 from gateway.model import UNFINISHED
 from gateway.store import tables
+from gateway.store.rows import SPARE
 from gateway.store.transaction import Store, Tx
 from host_agent.api.events import Outcome
 from storage.migrate import StoreError
@@ -99,7 +100,7 @@ def _cards(tx: Tx, channels: Collection[str]) -> list[Metric]:
     postings, c = tables.postings, tables.postings.c
     due, age, held = dict[str, int](), dict[str, float](), dict[str, int]()
     for name in channels:
-        waiting = c.state == "due", c.channel == name, c.rank < 2, c.not_before <= tx.now
+        waiting = c.state == "due", c.channel == name, c.rank < SPARE, c.not_before <= tx.now
         query = select(func.count(), func.min(c.changed_at)).where(*waiting)
         due[name], oldest = tx.db.execute(query).one()
         age[name] = max(0, tx.now - (oldest or tx.now))

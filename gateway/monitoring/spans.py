@@ -15,7 +15,7 @@ from gateway.facts import Advanced, Ended, Reported
 from gateway.model import Turn
 from gateway.monitoring.ids import ids_of, span_id
 from gateway.store import tables
-from gateway.store.rows import Note, Posting
+from gateway.store.rows import AWAITED, Note, Posting
 from gateway.store.transaction import Tx
 from host_agent.api import events
 from host_agent.api.events import Entry
@@ -73,8 +73,7 @@ def _spans(tx: Tx, fact: object) -> Iterator[Span]:
             for note in tables.notes.find(tx, tables.notes.keyed(_notes_of(fact.turn.id))):
                 yield _finish(tx, fact.turn.id, note, fact.at, "unfinished")
             yield _root(tx, fact)
-        # Only a result or a request that the chat has not seen yet has the first rank.
-        case Advanced(posting) if posting.rank == 0 and posting.state != "due":
+        case Advanced(posting) if posting.rank == AWAITED and posting.state != "due":
             if turn_id := _turn_of(tx, posting):
                 part, name = f"{posting.id} {posting.revision}", f"card {posting.card.kind}"
                 begun = Begun(part=part, name=name, start=posting.changed_at)

@@ -160,5 +160,4 @@ def _card(tx: Tx, words: Words, job: Job) -> Card:
 def _cards(tx: Tx, job: Job) -> list[tuple[str, Audience]]:
     """Those that still have their buttons."""
     found = tables.postings.find(tx, tables.postings.keyed(f"job:{job.id}:"))
-    live = (each for each in found if each.card.buttons)
-    return [(p.id, Audience(p.place, Words(p.language, p.place.prefix))) for p in live]
+    return [(each.id, Audience(each.place, each.words)) for each in found if each.card.buttons]

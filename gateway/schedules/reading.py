@@ -97,14 +97,13 @@ def _at(match: re.Match[str], zone: tzinfo, now: float) -> Once:
     after = now
     if match["date"]:
         try:
-            after = (
-                datetime.strptime(match["date"], "%Y-%m-%d").replace(tzinfo=zone).timestamp() - 1
-            )
+            day = datetime.strptime(match["date"], "%Y-%m-%d").replace(tzinfo=zone)
         except ValueError:
             raise RefusalError("cron.bad_time") from None
-    at = abs(after - now) <= LONGEST_WAIT and following(
-        Crontab(f"{_clock(match)} * * *"), zone, after
-    )
+        after = day.timestamp() - 1
+    if abs(after - now) > LONGEST_WAIT:
+        raise RefusalError("cron.out_of_reach")
+    at = following(Crontab(f"{_clock(match)} * * *"), zone, after)
     if not at or at <= now:
         raise RefusalError("cron.out_of_reach")
     return Once(at)

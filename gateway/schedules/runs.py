@@ -78,7 +78,7 @@ def _run(call: Call, job: Job, due_at: float) -> None:
     elif _unsent(tx, job) >= MOST_UNSENT:
         _miss(tx, job, due_at, "unsent")
     else:
-        inbox.attempt(call, partial(_start, call, job, silent=job.task.silent))
+        call.attempt(partial(_start, call, job, silent=job.task.silent))
 
 
 def _advance(tx: Tx, job: Job, after: float) -> Job:
@@ -108,9 +108,7 @@ def _start(call: Call, job: Job, *, silent: bool) -> None:
         call, task.text, shell=shell, slash=slash, scheduled=True, capped=task.capped
     )
     turns.show(tx, replace(turn, job=job.id, silent=silent))
-    offer = (host := call.host(session)).offer
-    takes_commands = offer and session.setup_on(host).harness in offer.shells
-    if silent and task.kind == "prompt" and not takes_commands:
+    if silent and task.kind == "prompt" and not session.is_shell_on(call.host(session)):
         outbox.amend_prompt(tx, turn.id, text=task.text + MAY_STAY_SILENT)
     # A run is not a use: it must not crowd `/sessions`, or decide where the next session begins.
     tables.sessions.save(tx, session)

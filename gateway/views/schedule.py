@@ -11,7 +11,7 @@ from cards.wording import Words
 from gateway.model import Host, Session, Turn
 from gateway.schedules.job import NOTHING_TO_REPORT, Job
 from gateway.schedules.timing import Every, Once, occurrences
-from gateway.views.phrases import dotted, duration, rows, shorten, visible, whereabouts
+from gateway.views.phrases import Rows, dotted, duration, rows, shorten, visible, whereabouts
 from gateway.views.progress import quoted
 from host_agent.api.events import TurnEnded
 
@@ -132,7 +132,7 @@ def _task(job: Job) -> Block:
     return Code(text) if task.kind == "sh" else Quote((plain(text),))
 
 
-def _buttons(words: Words, job: Job, *, more_to_come: bool) -> tuple[tuple[Button, ...], ...]:
+def _buttons(words: Words, job: Job, *, more_to_come: bool) -> Rows:
     def button(label: str, action: str) -> Button:
         command = f"cron {action} {job.id}"
         return Button(words(label), command, typed=words.prefix + command)

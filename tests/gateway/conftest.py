@@ -22,6 +22,7 @@ from host_agent.api.values import Action
 from relay.invite import Invite
 from relay.server import Relay
 from storage.database import open_database
+from tests.gateway.clock import Clock
 from tests.support import postgres
 from tests.support.memory_channel import MemoryChannel
 from tests.support.scripted_host import ScriptedHost
@@ -176,3 +177,8 @@ def chat(office):
 @pytest.fixture
 def host(office):
     return office.host
+
+
+@pytest.fixture
+def clock(office):
+    return Clock(office)

@@ -1,6 +1,6 @@
 """The cards of review, and the orders behind their buttons."""
 
-from cards.tree import Code
+from cards.tree import Code, Span
 from host_agent.api import review
 from host_agent.api.invokes import Prompt
 from host_agent.api.values import Changes, FileChange, Problem, Tally
@@ -28,6 +28,13 @@ async def test_the_result_lists_files_and_tests_and_its_button_asks_for_that_tur
     shown = await chat.sees("too large to send")
     assert Code("-old\n+new", "diff") in shown.card.body and "not shown: 40" in shown.text
     assert (await host.gets(review.ShowDiff)).turn == prompt.key
+
+
+async def test_the_result_names_the_tests_that_failed_as_they_are_written(chat, host):
+    tests = Tally(passed=9, failed=2, failing=("Cart::test_total", "test__pay__"))
+    _, result = await finish(chat, host, tests=tests)
+    assert "2 failed\nCart::test_total\ntest__pay__" in result.text
+    assert repr(Span("test__pay__", code=True)) in repr(result.card.body)
 
 
 async def test_undo_needs_a_session_takes_no_argument_and_asks_when_in_doubt(chat, host):

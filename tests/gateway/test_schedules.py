@@ -14,13 +14,8 @@ from gateway.store import tables
 from host_agent.api import events
 from host_agent.api.invokes import Prompt, Stop
 from host_agent.api.values import Setup
-from tests.gateway.clock import ABOUT, DAY, HOUR, Clock, finish
+from tests.gateway.clock import ABOUT, DAY, HOUR, finish
 from tests.support.waiting import until
-
-
-@pytest.fixture
-def clock(office):
-    return Clock(office)
 
 
 async def test_a_job_runs_by_itself_again_and_again_in_fresh_sessions(office, chat):

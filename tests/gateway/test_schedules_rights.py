@@ -10,14 +10,9 @@ from host_agent.api import events
 from host_agent.api.invokes import Prompt, Receipt
 from host_agent.api.schedule import ScheduleProposed
 from host_agent.api.values import Problem, Setup, Share
-from tests.gateway.clock import HOUR, Clock, finish
+from tests.gateway.clock import HOUR, finish
 from tests.support.memory_channel import BOB, MemoryChannel
 from tests.support.waiting import until
-
-
-@pytest.fixture
-def clock(office):
-    return Clock(office)
 
 
 @pytest.mark.parametrize(
