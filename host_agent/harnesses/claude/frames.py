@@ -9,7 +9,7 @@ from host_agent.api.events import Text
 from host_agent.api.values import Problem, Usage
 from host_agent.harnesses.actions import summary_of
 from host_agent.harnesses.causes import cause_of_status
-from host_agent.harnesses.lenient import Count, Dollars, Lenient
+from host_agent.harnesses.lenient import Camel, Count, Dollars, Lenient
 from host_agent.harnesses.protocol import Report, Spent, ToolCall, ToolResult
 
 CAUSES = {
@@ -56,7 +56,7 @@ class Streamed(Lenient):
     usage: Tokens = Tokens()
 
 
-class Spend(Lenient):
+class Spend(Camel, Tokens):
     cost: Dollars = Field(default=0, alias="costUSD")
 
 
@@ -138,13 +138,13 @@ def reports_in(frame: Frame) -> Iterator[Report]:
 
 
 def usage_of(result: Frame, *, priced: bool) -> Usage:
-    # Not `total_cost_usd`, which runs on across turns, and across some restarts but not others.
-    spent = result.model_usage_since_last_result if priced else None
-    tokens = result.usage
+    # `total_cost_usd` runs on across turns and some restarts, and `usage` leaves subagents out.
+    if (by_model := result.model_usage_since_last_result) is None:
+        return Usage(input_tokens=result.usage.read, output_tokens=result.usage.output_tokens)
     return Usage(
-        input_tokens=tokens.read,
-        output_tokens=tokens.output_tokens,
-        cost_usd=None if spent is None else sum(model.cost for model in spent.values()),
+        input_tokens=sum(each.read for each in by_model.values()),
+        output_tokens=sum(each.output_tokens for each in by_model.values()),
+        cost_usd=sum(each.cost for each in by_model.values()) if priced else None,
     )
 
 

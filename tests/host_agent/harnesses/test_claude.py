@@ -8,7 +8,16 @@ import pytest
 from host_agent.api import events
 from tests.host_agent.rig import Rig
 from tests.support.agents.claude import table as claude
-from tests.support.model import Call, Fail, Hold, Say, Shell, scripted_model
+from tests.support.model import (
+    INPUT_TOKENS,
+    OUTPUT_TOKENS,
+    Call,
+    Fail,
+    Hold,
+    Say,
+    Shell,
+    scripted_model,
+)
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow
@@ -136,6 +145,13 @@ async def test_a_background_subagent_still_has_to_ask(host, model):
     await host.decide(await host.sees(events.ApprovalAsked), "allow")
     await host.sees(events.TurnEnded, count=2)
     await until("the command", lambda: host.read("x") == "")
+
+
+async def test_a_subagents_tokens_count_towards_its_turn(host, model):
+    errand = model.script(Say("Done."))
+    arguments = {"description": "errand", "prompt": errand, "run_in_background": False}
+    usage = (await host.turn(model.script(Call("Agent", arguments), Say("Sent.")))).usage
+    assert (usage.input_tokens, usage.output_tokens) == (3 * INPUT_TOKENS, 3 * OUTPUT_TOKENS)
 
 
 async def test_an_expired_login_is_reported_without_sitting_out_the_retries(rig, model):
