@@ -52,10 +52,9 @@ class Account(Payer):
 
 
 def payer_of(tx: Transaction, turn: TurnRecord, today: date) -> Payer:
-    """A turn that nobody prompted carries on the work of whoever prompted the last."""
-    person = turn.person or _last_person(tx, turn.session)
     session = sessions.find(tx, turn.session)
-    return Payer(turn.id, (session and session.parent) or turn.session, person, today.isoformat())
+    booked_to = (session and session.parent) or turn.session
+    return Payer(turn.id, booked_to, turn.person, today.isoformat())
 
 
 def account_of(tx: Transaction, turn: TurnRecord, session: SessionRecord, today: date) -> Account:
@@ -72,6 +71,12 @@ def record(tx: Transaction, account: Account, usage: Usage, rate: float | None) 
 def usage_of(tx: Transaction, turn: str) -> Usage | None:
     row = tx.execute(select(ledger).where(ledger.c.turn == turn)).first()
     return None if row is None else Usage.model_validate(row, from_attributes=True)
+
+
+def day_of(tx: Transaction, turn: str) -> date:
+    """On which it was first booked, or else today."""
+    day = tx.execute(select(ledger.c.day).where(ledger.c.turn == turn)).scalar()
+    return date.fromisoformat(day) if day else date.today()
 
 
 def rate_for(tx: Transaction, account: Account) -> float | None:
@@ -97,11 +102,6 @@ def totals(
 def forget(tx: Transaction, today: date) -> None:
     for statement in _FORGET:
         tx.execute(statement, {"day": (today - KEPT).isoformat()})
-
-
-def _last_person(tx: Transaction, session: str) -> str:
-    people = select(ledger.c.person).where(ledger.c.session == session)
-    return tx.execute(people.order_by(ledger.c.position.desc()).limit(1)).scalar() or ""
 
 
 def _total(name: str, turns: int, tokens: int | None, cost: float | None, priced: int) -> Total:

@@ -1,6 +1,8 @@
 """Books what a turn uses as it goes, and holds it to its budgets."""
 
+from collections import deque
 from datetime import date
+from functools import partial
 
 from host_agent.api.events import Noticed, Text, TurnEnded
 from host_agent.api.values import Problem, Usage
@@ -9,7 +11,7 @@ from host_agent.guard.breaker import Breaker, Level
 from host_agent.guard.reins import Reins
 from host_agent.harnesses.protocol import Launch, Report, Spent, ToolCall
 from host_agent.observers import Observed, Observer
-from host_agent.spending import budgets, ledger, tables
+from host_agent.spending import budgets, ledger
 from host_agent.spending.budgets import Standing
 from host_agent.spending.settings import Budgets
 from host_agent.store import turns
@@ -17,10 +19,12 @@ from host_agent.store.transaction import Store, Transaction
 
 
 class Bookkeeper(Observer):
-    def __init__(self, store: Store, limits: Budgets, observed: Observed) -> None:
+    def __init__(self, store: Store, limits: Budgets, told: deque[str], observed: Observed) -> None:
+        """`told` has the sessions that know by now that their agent reports no price."""
         super().__init__(observed)
         self._store = store
         self._limits = limits
+        self._told = told
         self._breaker = Breaker()
         self._reins = Reins(store, observed)
         self._usage: Usage | None = None
@@ -66,7 +70,7 @@ class Bookkeeper(Observer):
         ledger.record(tx, self._account, usage, self._rate)
         limits = self._limits
         in_money = limits.turn_usd or limits.session_usd or limits.day_usd
-        if in_money and usage.cost_usd is None and self._rate is None:
-            so_far = ledger.total(tx, tables.ledger.c.session == self._account.session)
-            if so_far.unpriced == 1:
-                turns.note(tx, self.observed.turn, Noticed(problem=Problem(code="unpriced")))
+        unpriced = usage.cost_usd is None and self._rate is None
+        if in_money and unpriced and self._account.session not in self._told:
+            tx.after(partial(self._told.append, self._account.session))
+            turns.note(tx, self.observed.turn, Noticed(problem=Problem(code="unpriced")))

@@ -1,6 +1,7 @@
 """Joins spending to the host: an observer for each turn, and the orders about budgets and usage."""
 
 import asyncio
+from collections import deque
 from collections.abc import Mapping
 from datetime import date, timedelta
 
@@ -17,17 +18,20 @@ from host_agent.spending.settings import Budgets
 from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
 
+MOST_TOLD = 1000
+
 
 class Spending:
     def __init__(self, store: Store, budgets: Budgets, parcels: Parcels) -> None:
         self._store = store
         self._budgets = budgets
         self._parcels = parcels
+        self._told_unpriced: deque[str] = deque(maxlen=MOST_TOLD)
 
     def observe(self, observed: Observed) -> Observer:
         if observed.harness.capabilities.takes_commands:  # it calls no model
             return Observer(observed)
-        return Bookkeeper(self._store, self._budgets, observed)
+        return Bookkeeper(self._store, self._budgets, self._told_unpriced, observed)
 
     def serve(self, table: InvokeTable) -> None:
         table.order(RaiseBudget, self._raise)

@@ -1,5 +1,6 @@
 import asyncio
 import io
+from collections import deque
 from dataclasses import replace
 from datetime import date, timedelta
 from types import SimpleNamespace
@@ -17,10 +18,10 @@ from host_agent.guard.breaker import Level
 from host_agent.guard.observer import ERRORS, LOOP
 from host_agent.harnesses.protocol import Spent, ToolCall
 from host_agent.redaction import Redactor
-from host_agent.spending import budgets, chart, ledger
+from host_agent.spending import budgets, chart, elsewhere, ledger
 from host_agent.spending.observer import Bookkeeper
 from host_agent.spending.settings import Budgets
-from host_agent.store import journal, turns
+from host_agent.store import journal, sessions, turns
 from host_agent.store.transaction import open_store
 
 TODAY = date.today()
@@ -44,15 +45,15 @@ async def book(store, turn, tokens, cost=None, **account):
     await store.run(ledger.record, replace(ADA, turn=turn, **account), usage, None)
 
 
-async def begin(store, name="t", person="ada", **limits):
+async def begin(store, name="t", told=None, **limits):
     """A running turn's bookkeeper, on a harness that cannot be steered."""
-    turn = turns.TurnRecord(id=name, session="s", person=person, state="running")
+    turn = turns.TurnRecord(id=name, session="s", person="ada", state="running")
     await store.run(turns.add, turn)
     stops = []
     observed = SimpleNamespace(
         turn=turn, session=ADA, stop=stops.append, steer=lambda _: asyncio.sleep(0, False)
     )
-    keeper = Bookkeeper(store, Budgets(**limits), observed)
+    keeper = Bookkeeper(store, Budgets(**limits), deque() if told is None else told, observed)
     await keeper.equip(None)
     return keeper, stops
 
@@ -118,16 +119,25 @@ async def test_an_estimate_stops_a_turn_and_counts_but_is_never_a_price(store):
 
 
 async def test_a_session_is_told_once_that_dollars_cannot_hold_its_agent(store):
+    await book(store, "cut short, or still at work in its team", 5)
+    told = deque()
     for name in "ab":
-        keeper, _ = await begin(store, name, day_usd=1)
+        keeper, _ = await begin(store, name, told, day_usd=1)
         await keeper.after(TurnEnded(outcome="done", usage=Usage(input_tokens=5)))
     assert await notices(store) == ["unpriced"]
 
 
-async def test_an_unprompted_turn_draws_on_the_last_persons_budget(store):
-    await book(store, "prompted", 100)
-    with pytest.raises(ProblemError, match="day_budget_stopped"):
-        await begin(store, person="", day_tokens=100)
+async def test_a_turn_on_a_peer_stays_with_the_day_on_which_it_began(store):
+    session = sessions.SessionRecord(id="s", project="shop", folder="/", harness="pi", mode="ask")
+    await store.run(sessions.save, session)
+    turn = turns.TurnRecord(id="t", session="s", person="ada")
+    await book(store, "earlier", 80, day=ago(1))
+    await book(store, "t", 10, day=ago(1))
+    await store.run(elsewhere.book, turn, Usage(input_tokens=20))
+    assert await store.run(ledger.totals, "day") == (
+        Total(name=ago(1), turns=2, tokens=100, unpriced=2),
+    )
+    assert await store.run(elsewhere.reached, Budgets(day_tokens=100), turn, Level.STOPPED)
 
 
 async def test_a_raise_adds_one_allowance_however_often_it_is_asked_and_only_for_its_day(store):
