@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.model import Hold, Say, Shell
+from tests.support.model import Call, Hold, Say, Shell
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow
@@ -16,15 +16,16 @@ async def test_a_budget_stops_a_turn_and_is_raised_and_the_work_goes_on(orcalink
     await chat.sees("Warm.")
     await chat.say(model.script(*(Shell(f"echo {n} >> proof") for n in range(5)), Say("Halfway.")))
     await chat.sees("Halfway.")
-    await chat.say(model.script(*(Shell(f"touch last{n}") for n in range(3)), Say("All done.")))
+    # A tool may start before its call's usage is known, so this one needs no approval either way.
+    look = Call("Glob", {"pattern": "*"})
+    await chat.say(model.script(look, Shell("touch last1"), Shell("touch last2"), Say("All done.")))
     await chat.sees("is 80% used")
     await chat.sees("is 90% used")
-    await chat.tap(await chat.sees("touch last0", button="Allow"), "Allow")
 
     stopped = await chat.sees("This session's budget (1,000 tokens) is used up", button=RAISE)
     assert "200 in, 40 out" in stopped.text and "cost unknown" in stopped.text
     assert orcalink.read("proof").count("\n") == 5
-    assert not (orcalink.project / "last2").exists()
+    assert not list(orcalink.project.glob("last*"))
     await chat.tap(stopped, RAISE)
     await chat.sees("All done.")
     assert (orcalink.project / "last2").exists()
