@@ -23,6 +23,7 @@ InvokeT = TypeVar("InvokeT", bound=Invoke[Any])
 ReplyT = TypeVar("ReplyT", bound=Wire)
 
 RELINK_SECONDS = 8
+OUT_OF_REACH = (ErrorCode.CLOSED, ErrorCode.TIMEOUT, ErrorCode.BUSY)
 # The first byte of every result.
 REPLY, REFUSAL = b"\0", b"\1"
 
@@ -109,7 +110,7 @@ class Peers:
         try:
             result = await self.link(to).invoke(invoke.name, body, timeout=timeout, bulk=bulk)
         except LinkError as error:
-            if error.code in (ErrorCode.CLOSED, ErrorCode.TIMEOUT, ErrorCode.BUSY):
+            if error.code in OUT_OF_REACH:
                 raise ProblemError("peer_offline", host=to.name) from error
             raise ProblemError("peer_failed", str(error), host=to.name) from error
         if result[:1] == REFUSAL:

@@ -48,9 +48,7 @@ These reports came earlier, and you may not have dealt with them:
 
 
 def _briefed(launch: Launch, instructions: str, memory: str) -> Launch:
-    notes = memory and f"Your memory.md:\n{memory}"
-    parts = filter(None, (launch.instructions, instructions, notes))
-    return replace(launch, instructions="\n\n".join(parts))
+    return launch.instructed(instructions, memory and f"Your memory.md:\n{memory}")
 
 
 class Leading(Observer):
@@ -115,7 +113,8 @@ class Working(Observer):
         session = self.observed.session
         worker = await self._store.run(records.named, session.team, session.id)
         if self._project and self._project.setup and not worker.prepared:
-            if failure := await failure_of(self._spawner, self._project.setup, launch):
+            setup, redactor = self._project.setup, self._store.redactor
+            if failure := await failure_of(self._spawner, redactor, setup, launch):
                 raise ProblemError("setup_failed", failure)
             await self._store.run(records.change_worker, worker.id, prepared=True)
         return _briefed(launch, WORKING.format(label=worker.label, role=worker.role), worker.memory)

@@ -2,12 +2,13 @@
 
 from host_agent.api import events
 from host_agent.api.events import Event, FeatureEvent, TurnEnded
+from host_agent.api.values import plus
 from host_agent.envelope import envelope
 from host_agent.store import turns
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.teams import alarms, records, roster
-from host_agent.teams.model import HUMAN, LEAD, LONGEST_MESSAGE, Message, Team, Worker, plus
+from host_agent.teams.model import HUMAN, LEAD, LONGEST_MESSAGE, Message, Team, Worker
 from host_agent.teams.post import Post
 
 STEPS_KEPT = 8

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from host_agent.gate import mode_of
@@ -159,7 +160,7 @@ class Reviewing:
             if not project.check.strip():
                 return None
             launch = await self._confine(observed).equip(Launch(folder))
-            unready = await failure_of(self._spawner, project.setup, launch)
-            return unready or await failure_of(self._spawner, project.check, launch)
+            run = partial(failure_of, self._spawner, self._store.redactor)
+            return await run(project.setup, launch) or await run(project.check, launch)
 
         return await self._merger.merge(by, asked.worker_id, check)

@@ -29,10 +29,6 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip(" @:,").casefold()
 
 
-def plus(usage: Usage | None, more: Usage | None) -> Usage | None:
-    return usage + more if usage and more else usage or more
-
-
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 

@@ -4,12 +4,13 @@ from typing import Any, Literal
 
 from host_agent import resting
 from host_agent.api.team import TeamChanged, TeamView, WorkerShown, WorkerState, WorkerView
+from host_agent.api.values import plus
 from host_agent.spending.ledger import usage_of
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.teams import records
-from host_agent.teams.model import Worker, plus
+from host_agent.teams.model import Worker
 
 OUTPUT_SHOWN = 2500  # characters
 GOAL_SHOWN = 300

@@ -27,6 +27,7 @@ from host_agent.teams.merging import Merger
 from host_agent.teams.mirror import mirroring
 from host_agent.teams.orders import Orders
 from host_agent.teams.post import Post
+from host_agent.teams.remote import visitors
 from host_agent.teams.remote.service import Remote
 from host_agent.teams.remote.vetting import Visiting
 from host_agent.teams.staff import Staff
@@ -112,6 +113,7 @@ async def _keep_at(duty: Callable[[], Awaitable[None]]) -> None:
 
 def _recover(tx: Transaction) -> None:
     records.forget(tx, time.time())
+    visitors.forget(tx, time.time())
     for team in records.teams(tx):
         if team.state == "closing":
             roster.conclude(tx, team.id)

@@ -8,13 +8,13 @@ from host_agent.api.visits import AskCommits, Charter, Collect, Dismiss, Place
 from host_agent.errors import ProblemError
 from host_agent.files.parcels import Parcels
 from host_agent.files.sharing import LARGEST_FILE
-from host_agent.mesh.peers import Neighbour, Peers
+from host_agent.mesh.peers import OUT_OF_REACH, Neighbour, Peers
 from host_agent.review import carrying
 from host_agent.review.service import Review
 from host_agent.store import sessions
 from host_agent.store.transaction import Store
 from host_agent.teams import records
-from relay.errors import ErrorCode, LinkError
+from relay.errors import LinkError
 from relay.files import Blobs
 from relay.transfer import download, upload
 
@@ -104,6 +104,6 @@ async def _crossing(peer: Neighbour, transfer: Awaitable[object]) -> None:
     try:
         await transfer
     except LinkError as error:
-        if error.code in (ErrorCode.CLOSED, ErrorCode.TIMEOUT, ErrorCode.BUSY):
+        if error.code in OUT_OF_REACH:
             raise ProblemError("peer_offline", host=peer.name) from error
         raise ProblemError("bundle_failed", str(error), host=peer.name) from error

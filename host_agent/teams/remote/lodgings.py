@@ -126,7 +126,9 @@ class Lodgings:
         known = sessions.find(tx, name)
         self.admitted(tx, peer, asked.actor, known.project if known else asked.setup.project or "")
         if known:
-            self.require_welcome(records.worker(tx, name))
+            if not (visitor := visitors.find(tx, name)):  # it left so long ago
+                raise ProblemError("worker_archived", name=known.label)
+            self.require_welcome(visitor)
             return known
         most = self._offer.settings.max_workers
         if sum(visitors.visit(each).peer == peer.id for each in visitors.present(tx)) >= most:

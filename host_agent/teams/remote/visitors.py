@@ -10,7 +10,7 @@ from host_agent.api.values import Action
 from host_agent.api.visits import Called, News
 from host_agent.redaction import Redactor
 from host_agent.spending.ledger import usage_of
-from host_agent.store import sessions
+from host_agent.store.tables import sessions
 from host_agent.store.transaction import Transaction
 from host_agent.teams import records, tables
 from host_agent.teams.model import LONGEST_MESSAGE, Visit, Worker
@@ -19,10 +19,15 @@ BATCH = 50
 PROGRESS = ("text", "tool_called")
 PROGRESS_KEPT = 30  # the rest of the news is never dropped
 
+_RECORD = tables.workers.c.record
+_VISITING = _RECORD["visit", "peer"].as_string() != ""
+_ARCHIVED = _RECORD["state"].as_string() == "archived"
+
 
 def find(tx: Transaction, visitor: str) -> Worker | None:
-    session = sessions.find(tx, visitor)
-    return records.worker(tx, visitor) if session and session.led_from else None
+    query = select(_RECORD).where(tables.workers.c.id == visitor, _VISITING)
+    record = tx.execute(query).scalar()
+    return None if record is None else Worker.model_validate(record)
 
 
 def visit(visitor: Worker) -> Visit:
@@ -36,9 +41,14 @@ def change(tx: Transaction, visitor: str, /, **changes: object) -> None:
 
 
 def present(tx: Transaction) -> list[Worker]:
-    record = tables.workers.c.record
-    visiting = record["visit", "peer"].as_string() != "", record["state"].as_string() != "archived"
-    return list(map(Worker.model_validate, tx.execute(select(record).where(*visiting)).scalars()))
+    query = select(_RECORD).where(_VISITING, ~_ARCHIVED)
+    return list(map(Worker.model_validate, tx.execute(query).scalars()))
+
+
+def forget(tx: Transaction, now: float) -> None:
+    """Those that have left. Their team is not here, so none goes with it."""
+    unused = select(sessions.c.id).where(sessions.c.used < now - records.KEPT_SECONDS)
+    tx.execute(delete(tables.workers).where(_VISITING, _ARCHIVED, tables.workers.c.id.in_(unused)))
 
 
 def worth_telling(event: Event | FeatureEvent) -> Event | None:

@@ -6,7 +6,9 @@ import pytest
 
 from host_agent.api import team as api
 from host_agent.api.values import Action
+from host_agent.teams.scripts import OUTPUT_KEPT
 from host_agent.teams.workshop import Workshop
+from tests.host_agent.rig import SECRET
 from tests.host_agent.teams.puppets import Refused
 from tests.support.programs import program
 from tests.support.waiting import until
@@ -52,6 +54,16 @@ async def test_the_check_runs_on_the_merged_result_and_a_failure_moves_nothing(r
         assert "clash\n(exit code 3)" in (await resting.turn("b")).text
         files = resting.repo.git("ls-tree", "--name-only", (await resting.view()).branch).split()
         assert "a" in files and "b" not in files
+
+
+async def test_a_failed_check_tells_no_agent_a_secret_or_half_of_one(resting):
+    printed = resting.rig.root / "printed"
+    printed.write_text(f"{SECRET} {'x' * (OUTPUT_KEPT - len(SECRET) - 20)} {SECRET}")
+    async with resting.rig.running(projects=project(resting, check=f"cat {printed}; false")):
+        lead = await resting.lead("a")
+        await resting.finish("a", {"a": "x"})
+        told = await lead.call("merge_worker", worker_id="a"), (await resting.turn("a")).text
+        assert all("xxx" in each and SECRET[-15:] not in each for each in told)
 
 
 async def test_set_up_and_check_stay_in_the_sandbox(resting):

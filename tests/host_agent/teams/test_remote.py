@@ -3,6 +3,9 @@
 import asyncio
 import os
 import shutil
+import sqlite3
+import time
+from contextlib import closing
 
 import pytest
 
@@ -206,6 +209,25 @@ async def test_a_worker_whose_lead_has_lost_its_store_gives_up_its_place(pair):
     assert (await pair.mac.rig.sees(events.TurnEnded, count=2)).outcome == "stopped"
     await (await pair.laptop.lead()).call("create_worker", **IOS)
     assert (await pair.mac.turn("ios")).text == "Do ios"
+
+
+async def test_a_visitor_is_forgotten_long_after_it_has_left_and_not_while_it_is_there(pair):
+    async def rows_after_a_start(days_unused):
+        await pair.mac.stop()
+        with closing(sqlite3.connect(pair.mac.rig.data / "host.db")) as database, database:
+            database.execute("UPDATE sessions SET used = ?", [time.time() - days_unused * 86400])
+        await pair.mac.start()
+        with closing(sqlite3.connect(pair.mac.rig.data / "host.db")) as database:
+            return database.execute("SELECT count(*) FROM workers").fetchone()[0]
+
+    lead, ios = await pair.hired()
+    ios.end("Ready")
+    await pair.laptop.shows(state="done")
+    assert await rows_after_a_start(days_unused=91) == 1
+    await lead.call("archive_worker", worker_id="ios")
+    await until("the Mac to tidy up", lambda: not pair.mac.repo.worktrees())
+    assert await rows_after_a_start(days_unused=89) == 1
+    assert await rows_after_a_start(days_unused=91) == 0
 
 
 async def test_steering_stopping_and_ending_reach_it_and_late_work_is_kept(pair):
