@@ -86,7 +86,7 @@ class Hands:
         if earlier:
             await self._settle(earlier, "void")
         asked = HandsAsked(request=request.id, task=task, seconds=REQUEST_SECONDS)
-        await self._store.run(_note, turn, asked)
+        await self._store.run(turns.note, turn, asked)
         return request
 
     async def _mind(self, request: Request) -> None:
@@ -121,8 +121,3 @@ class Hands:
 def _under_way(tx: Transaction, turn: TurnRecord) -> bool:
     found = turns.find(tx, turn.id)
     return found is not None and found.state in turns.UNFINISHED
-
-
-def _note(tx: Transaction, turn: TurnRecord, asked: HandsAsked) -> None:
-    if _under_way(tx, turn):
-        tx.append(turn.session, turn.id, asked)

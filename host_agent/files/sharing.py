@@ -7,6 +7,7 @@ from pathlib import Path
 
 from host_agent.api.files import Fetched, FetchPath
 from host_agent.api.values import Action, File
+from host_agent.disk import LocalDisk
 from host_agent.errors import ProblemError
 from host_agent.files.parcels import Parcels
 from host_agent.gate import situation_of
@@ -25,13 +26,13 @@ class Sharing:
         self._store = store
         self._owner, self._offer = rights.owner, rights.offer
         self._parcels = parcels
-        self._private = [_real(path) for path in rights.offer.private]
+        self._private = [LocalDisk.real(path) for path in rights.offer.private]
 
     async def fetch(self, order: FetchPath) -> Fetched:
         known = await self._store.run(sessions.find, order.session)
         session = known or self._offer.new_session(order.session, order.setup)
         path = self.locate(session.folder, order.path)
-        shown = path.relative_to(_real(session.folder)).as_posix()
+        shown = path.relative_to(LocalDisk.real(session.folder)).as_posix()
         if order.actor.person != self._owner:
             await asyncio.to_thread(self._require_readable, session, path)
         if not path.is_dir():
@@ -41,8 +42,8 @@ class Sharing:
         return Fetched(path=shown, names=page, more=max(0, len(names) - order.skip - MOST_LISTED))
 
     def locate(self, project: Path, written: str) -> Path:
-        root, shown = _real(project), written[:200]
-        path = _real(root / written.replace("\0", ""))
+        root, shown = LocalDisk.real(project), written[:200]
+        path = LocalDisk.real(root / written.replace("\0", ""))
         # A worktree lies inside the host's own folder, and a project may contain that folder.
         hidden = (each for each in self._private if each == root or not root.is_relative_to(each))
         if not path.is_relative_to(root) or any(map(path.is_relative_to, hidden)):
@@ -89,7 +90,3 @@ def _listing(folder: Path) -> list[str]:
         raise ProblemError("unreadable_file", error.strerror or "", path=folder.name) from error
     readable = filter(str.isprintable, names)
     return sorted(readable, key=lambda name: (name[0] == ".", name[-1] != "/", name.casefold()))
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # `Path.resolve` raises on a loop of symlinks

@@ -8,9 +8,13 @@ from typing import Literal, Protocol
 
 from host_agent.api.events import Noticed, Text
 from host_agent.api.mesh import Api
-from host_agent.api.values import Action, Model, Problem, Question, Usage
+from host_agent.api.values import Action, Model, Problem, Question, Usage, plus
 from host_agent.processes import Spawner
 from host_agent.settings import HarnessSettings
+
+# For a harness's own limit on a hook or a tool call: longer than any approval may wait.
+PATIENCE_SECONDS = 8 * 24 * 3600
+YES, NO = "✓", "✗"  # as a question's choices, since the host does not know the reader's language
 
 
 @dataclass(frozen=True)
@@ -124,9 +128,8 @@ class Result:
 
     def then(self, later: "Result") -> "Result":
         """For a turn that took the harness two of its own."""
-        usage = self.usage + later.usage if self.usage and later.usage else later.usage
         answer = "\n\n".join(filter(None, [self.answer, later.answer]))
-        return Result(answer, later.problem or self.problem, usage or self.usage)
+        return Result(answer, later.problem or self.problem, plus(self.usage, later.usage))
 
 
 class Turn(Protocol):

@@ -11,10 +11,6 @@ from host_agent.plans.driver import JUDGE, Driver
 from host_agent.store.transaction import Store
 
 
-def _briefed(launch: Launch, instructions: str) -> Launch:
-    return replace(launch, instructions=f"{launch.instructions}\n\n{instructions}")
-
-
 def _recalling(prompt: Input, lessons: str) -> Input:
     return replace(prompt, text=f"{lessons}\n\n{prompt.text}".strip())
 
@@ -28,7 +24,7 @@ class Drafting(Observer):
         self._memory = memory
 
     async def equip(self, launch: Launch) -> Launch:
-        return _briefed(launch, prompts.DRAFTER)
+        return launch.instructed(prompts.DRAFTER)
 
     async def before(self, prompt: Input) -> Input:
         session = self.observed.session
@@ -57,7 +53,7 @@ class Executing(Observer):
 
     async def equip(self, launch: Launch) -> Launch:
         judges = self.observed.session.label == JUDGE
-        return _briefed(launch, prompts.JUDGE if judges else prompts.WORKER)
+        return launch.instructed(prompts.JUDGE if judges else prompts.WORKER)
 
     async def instead(self, launch: Launch) -> Result | None:
         turn = self.observed.turn

@@ -5,11 +5,9 @@ from collections.abc import Mapping, Sequence
 from acp import schema
 
 from host_agent.api.values import Choice, Question
-from host_agent.harnesses.protocol import Denial, Turn
+from host_agent.harnesses.protocol import NO, YES, Denial, Turn
 
 Value = str | int | float | bool | list[str]
-
-YES, NO = "✓", "✗"  # the host does not know the reader's language
 
 
 async def fill(message: str, form: schema.ElicitationSchema, turn: Turn) -> dict[str, Value] | None:

@@ -15,7 +15,14 @@ from host_agent.harnesses.claude import history
 from host_agent.harnesses.claude.routing import routed
 from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.lines import read_lines
-from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation, ToolServer
+from host_agent.harnesses.protocol import (
+    PATIENCE_SECONDS,
+    Capabilities,
+    Kind,
+    Launch,
+    PastConversation,
+    ToolServer,
+)
 from host_agent.processes import Spawner
 from host_agent.settings import HarnessSettings
 
@@ -137,7 +144,7 @@ def _mcp_config(server: ToolServer) -> str:
     headers = {"Authorization": f"Bearer ${{{TOKEN}}}"}
     # Without `alwaysLoad`, its tools stay hidden until the model searches for them.
     table = {"type": "http", "url": server.url, "headers": headers, "alwaysLoad": True}
-    table["timeout"] = 8 * 24 * 3600 * 1000  # a tool may wait for a person, or for a long check
+    table["timeout"] = PATIENCE_SECONDS * 1000  # a tool may wait for a person, or for a long check
     return json.dumps({"mcpServers": {server.name: table}})
 
 

@@ -18,9 +18,7 @@ from claude_agent_sdk import (
 )
 
 from host_agent.harnesses.claude import tools
-from host_agent.harnesses.protocol import Denial, Launch, Turn
-
-HOOK_SECONDS = 8 * 24 * 3600  # longer than any approval may wait; the default is a minute
+from host_agent.harnesses.protocol import PATIENCE_SECONDS, Denial, Launch, Turn
 
 
 class Permissions:
@@ -38,7 +36,7 @@ class Permissions:
         self._allowed: deque[tuple[str | None, tools.Arguments]] = deque(maxlen=32)
 
     def options(self) -> ClaudeAgentOptions:
-        hook = HookMatcher(hooks=[self._before_call], timeout=HOOK_SECONDS, on_failure="block")
+        hook = HookMatcher(hooks=[self._before_call], timeout=PATIENCE_SECONDS, on_failure="block")
         return ClaudeAgentOptions(
             hooks={"PreToolUse": [hook]},
             can_use_tool=self._when_asked,

@@ -3,7 +3,7 @@
 import asyncio
 
 from host_agent.api.events import Noticed, Text
-from host_agent.api.values import Problem, Usage
+from host_agent.api.values import Problem, Usage, plus
 from host_agent.harnesses.codex import tools
 from host_agent.harnesses.codex.messages import Item, Notification, Tokens, TurnState
 from host_agent.harnesses.protocol import Result, Spent, ToolCall, ToolResult, Turn
@@ -36,12 +36,9 @@ class Exchange:
             await self.turn.report(result)
 
     async def spent(self, tokens: Tokens) -> None:
-        before = self._usage or Usage()
-        self._usage = Usage(
-            input_tokens=before.input_tokens + tokens.input_tokens,
-            output_tokens=before.output_tokens + tokens.output_tokens,
-        )
-        await self.turn.report(Spent(Usage(**tokens.model_dump())))
+        usage = Usage(**tokens.model_dump())
+        self._usage = plus(self._usage, usage)
+        await self.turn.report(Spent(usage))
 
     async def hear(self, method: str, news: Notification) -> None:
         item = news.item

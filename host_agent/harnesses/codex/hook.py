@@ -15,18 +15,17 @@ from contextlib import closing, suppress
 
 from host_agent.harnesses.codex import relay
 from host_agent.harnesses.codex.messages import Call
-from host_agent.harnesses.protocol import Denial
+from host_agent.harnesses.protocol import PATIENCE_SECONDS, Denial
 from host_agent.processes import LONGEST_LINE
 
 log = logging.getLogger(__name__)
 
-HOOK_SECONDS = 8 * 24 * 3600  # longer than any approval may wait
 GREETING_SECONDS = 30
 # Codex runs the tool if its hook fails in any other way than this exit code.
 COMMAND = f"{shlex.join([sys.executable, '-IS', relay.__file__])} || exit {relay.BLOCK}"
 SETTING = (
     'hooks.PreToolUse=[{hooks=[{type="command",'
-    f"command={json.dumps(COMMAND, ensure_ascii=False)},timeout={HOOK_SECONDS}"
+    f"command={json.dumps(COMMAND, ensure_ascii=False)},timeout={PATIENCE_SECONDS}"
     "}]}]"
 )
 

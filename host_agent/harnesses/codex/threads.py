@@ -13,7 +13,12 @@ from host_agent.harnesses.codex.messages import (
 )
 from host_agent.harnesses.codex.routing import secret_for
 from host_agent.harnesses.codex.server import AppServer, RefusedError
-from host_agent.harnesses.protocol import ConversationLostError, Launch, ToolServer
+from host_agent.harnesses.protocol import (
+    PATIENCE_SECONDS,
+    ConversationLostError,
+    Launch,
+    ToolServer,
+)
 
 FEATURES = {
     "hooks": True,
@@ -121,5 +126,5 @@ def _mcp_server(tools: ToolServer) -> dict[str, object]:
         "required": True,  # or the first turn may start without it
         "omit_tools_from": ["deferred"],
         "default_tools_approval_mode": "approve",
-        "tool_timeout_sec": hook.HOOK_SECONDS,  # a tool may wait for a person
+        "tool_timeout_sec": PATIENCE_SECONDS,  # a tool may wait for a person
     }

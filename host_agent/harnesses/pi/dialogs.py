@@ -9,10 +9,8 @@ from host_agent.api.values import Choice, Question
 from host_agent.harnesses.lines import write_line
 from host_agent.harnesses.pi import tools
 from host_agent.harnesses.pi.frames import Frame
-from host_agent.harnesses.protocol import Denial, ToolServer, Turn
+from host_agent.harnesses.protocol import NO, YES, Denial, ToolServer, Turn
 from host_agent.processes import Child
-
-YES, NO = "✓", "✗"  # the host does not know the reader's language
 
 
 class Dialogs:

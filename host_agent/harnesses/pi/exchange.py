@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from host_agent.api.events import Noticed, Text
-from host_agent.api.values import Problem, Usage
+from host_agent.api.values import Problem, Usage, plus
 from host_agent.harnesses.actions import summary_of
 from host_agent.harnesses.causes import cause_of
 from host_agent.harnesses.pi.frames import Frame, Message, Tokens
@@ -65,7 +65,7 @@ class Exchange:
     def _spend(self, tokens: Tokens) -> Iterator[Spent]:
         usage = tokens.counted()
         if usage.input_tokens or usage.output_tokens:
-            self._usage = self._usage + usage if self._usage else usage
+            self._usage = plus(self._usage, usage)
             yield Spent(usage)
 
 
