@@ -51,8 +51,9 @@ def _target(desk: Desk, seeds: Iterable[str]) -> Target:
     def check(data: bytes) -> None:
         with desk.trial():
             for text in text_of(data).split(NEXT)[:3]:
+                before = tables.outbox.find(desk.tx)
                 cards = desk.say(text)
-                assert any(map(card_text, cards)) or tables.outbox.count(desk.tx)
+                assert any(map(card_text, cards)) or tables.outbox.find(desk.tx) != before
             if tables.jobs.count(desk.tx):
                 run_due(replace(desk.tx, now=NOW + 367 * 86400), desk.about)
             for outgoing in tables.outbox.find(desk.tx):

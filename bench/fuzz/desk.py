@@ -58,10 +58,12 @@ class Desk:
 
     def say(self, text: str) -> list[Card]:
         """The cards that this posts or changes."""
-        before = tables.postings.find(self.tx)
+        before = {each.id: each.card for each in tables.postings.find(self.tx)}
         message = Message(f"m{next(self._numbers)}", Address("1"), Sender("1", "Ada"), text, True)
         self._inbox.take(self.tx, message)
-        return [each.card for each in tables.postings.find(self.tx) if each not in before]
+        return [
+            each.card for each in tables.postings.find(self.tx) if each.card != before.get(each.id)
+        ]
 
     @contextmanager
     def trial(self) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """What the subcommands share: the `--config` flag, and errors without a traceback."""
 
 import asyncio
+import gc
 import os
 from collections.abc import Collection, Coroutine, Iterator
 from contextlib import contextmanager
@@ -47,4 +48,5 @@ def run(
     work: Coroutine[Any, Any, None], secrets: Collection[str] = (), log_format: LogFormat = "text"
 ) -> None:
     start_logging(secrets, log_format)
+    gc.freeze()  # or each full collection would stall every chat to go through all that is imported
     asyncio.run(until_stopped(work))
