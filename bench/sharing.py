@@ -7,6 +7,8 @@ address and token that the harness was given, in turns.
 
 import json
 import time
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 from statistics import median
 
@@ -59,7 +61,8 @@ async def measure(folder: Path) -> list[Figure]:
                     direct.append(await first_token(http, model.url, body))
                     shared.append(await first_token(http, given["ANTHROPIC_BASE_URL"], body))
         finally:
-            await orcalink.close()
+            with redirect_stdout(StringIO()):  # the logs
+                await orcalink.close()
     beside = f"{median(shared):.1f} ms against {median(direct):.1f} ms, {len(body) // 1000} kB sent"
     added = median(shared) - median(direct)
     return [Figure("Model sharing adds to the first token, p50", added, "ms", 10, beside)]
