@@ -4,6 +4,7 @@ import asyncio
 import os
 import pty
 import re
+import signal
 from contextlib import asynccontextmanager, suppress
 
 from tests.support.deployment import ORCALINK
@@ -56,6 +57,8 @@ async def terminal(deployment, *arguments, keyboard=True):
     os.set_blocking(ours, False)
     # Claude Code is asked for its login, and must find the scripted model and nothing else.
     environment = deployment.environment | deployment.host["harnesses"]["claude"]["env"]
+    # A test run that was started in the background ignores Ctrl+C, and would pass that on.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     process = await asyncio.create_subprocess_exec(
         *(ORCALINK, *arguments),
         cwd=deployment.project,

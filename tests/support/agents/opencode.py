@@ -24,8 +24,8 @@ class OpenCodeMessages(Messages):
         if isinstance(step, Write):
             step = Call("write", {"filePath": str(step.path), "content": step.content})
         elif isinstance(step, Call):  # it joins a server's name and a tool's with one underscore
-            offered = (tool["name"] for tool in self._body["tools"])
-            name = next((name for name in offered if name.endswith(f"_{step.tool}")), step.tool)
+            offered = sorted((tool["name"] for tool in self._body["tools"]), key=len)
+            name = next((n for n in offered if f"_{n}".endswith(f"_{step.tool}")), step.tool)
             step = Call(name, step.arguments)
         return super().play(step)
 
