@@ -69,6 +69,7 @@ class Receipt(Wire):
 
 
 ReceiptT = TypeVar("ReceiptT", bound=Receipt)
+Guests = Literal["never", "prompting", "checked"]
 
 
 class Order(Invoke[ReceiptT]):
@@ -77,7 +78,7 @@ class Order(Invoke[ReceiptT]):
     reply = Receipt
     # Whether others than the owner may send it: if they may prompt on the session's project, or
     # as its own handler checks.
-    guests: ClassVar[Literal["never", "prompting", "checked"]] = "never"
+    guests: ClassVar[Guests] = "never"
     keeps: ClassVar[bool] = False  # it is still meant, however long it had to wait
     deed: ClassVar[str] = ""  # what the audit calls it, once it is confirmed
 

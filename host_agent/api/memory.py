@@ -1,15 +1,15 @@
 """What a workstation remembers between sessions: a project's notes, or a PowerContext scope."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
-from host_agent.api.invokes import Order, Receipt, ReceiptT
+from host_agent.api.invokes import Guests, Order, Receipt, ReceiptT
 from host_agent.api.values import Problem, Setup, Wire
 
 LONGEST_NOTE = 2000  # characters, which always fit PowerContext's 8,192 bytes
 
 
 class MemoryOrder(Order[ReceiptT]):
-    guests = "prompting"
+    guests: ClassVar[Guests] = "prompting"
 
     setup: Setup = Setup()  # as in `Prompt`
 
