@@ -30,6 +30,20 @@ class Bus:
 
     async def run(self) -> None:
         """Until cancelled. Without NATS, a replica goes on serving its own devices."""
+        await self._connect()
+        try:
+            self._cluster.publish = self._publish
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._write())
+                tasks.create_task(self._revive())
+                while True:
+                    self._cluster.tick()
+                    await asyncio.sleep(TICK_SECONDS)
+        finally:
+            with suppress(NatsError, OSError):
+                await self._nats.close()
+
+    async def _connect(self) -> None:
         cluster, nats = self._cluster, self._nats
 
         async def on_beacon(message: Msg) -> None:
@@ -46,18 +60,17 @@ class Bus:
             reconnect_time_wait=1,
             ping_interval=5,
         )
-        try:
-            await nats.subscribe(f"{STREAMS}.{cluster.id}.>", cb=on_stream)
-            await nats.subscribe(BEACONS, cb=on_beacon)
-            cluster.publish = self._publish
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._write())
-                while True:
-                    cluster.tick()
-                    await asyncio.sleep(TICK_SECONDS)
-        finally:
-            with suppress(NatsError, OSError):
-                await nats.close()
+        await nats.subscribe(f"{STREAMS}.{cluster.id}.>", cb=on_stream)
+        await nats.subscribe(BEACONS, cb=on_beacon)
+
+    async def _revive(self) -> None:
+        """A client reconnects by itself, but closes for good when the server turns it out."""
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            if self._nats.is_closed:
+                await self._failed(self._nats.last_error or NatsError())
+                self._nats = Client()
+                await self._connect()
 
     def _publish(self, subject: str, data: bytes) -> bool:
         fits = len(data) <= self._nats.max_payload and self._unsent_bytes < MOST_UNSENT
