@@ -52,18 +52,17 @@ class Checkout:
     root: Path
     prefix: str  # the project's subfolder with a final slash, or nothing
     index: Path
+    excludes: Path | None = None  # the repository's own list of what to ignore
 
     @property
     def folder(self) -> Path:
         return self.root / self.prefix
 
     @property
-    def stamp(self) -> tuple[int, int] | None:
-        """Differs once the index has been written, or the repository replaced."""
-        with suppress(OSError):
-            facts = self.index.stat()
-            return facts.st_ino, facts.st_ctime_ns
-        return None
+    def stamp(self) -> object:
+        """Differs once the index or the excludes have been written, or the repository replaced."""
+        index = _stamp(self.index)
+        return index and (index, self.excludes and _stamp(self.excludes))
 
     def is_at(self, folder: Path) -> bool:
         """Whether `locate` would find this working tree from there."""
@@ -99,12 +98,13 @@ async def locate(spawner: Spawner, folder: Path) -> Checkout | None:
     if not (_root_of(real) and spawner.find("git")):
         return None
     spawner = spawner.adding(ENVIRONMENT)
-    asked = "rev-parse", "--show-toplevel", "--show-prefix", "--git-path", "index"
+    paths = "--git-path", "index", "--git-path", "info/exclude"
+    asked = "rev-parse", "--show-toplevel", "--show-prefix", *paths
     ran = await _git(spawner, real, asked, b"", (0, 128))
     if ran.code != 0:
         return None
-    root, prefix, index = ran.text.split("\n")
-    return Checkout(spawner, Path(root), prefix, real / index)
+    root, prefix, index, excludes = ran.text.split("\n")
+    return Checkout(spawner, Path(root), prefix, real / index, real / excludes)
 
 
 async def run(spawner: Spawner, folder: Path, command: Sequence[str], fed: bytes = b"") -> Ran:
@@ -128,6 +128,13 @@ def is_conflict(code: str) -> bool:
 def readable(path: str) -> str:
     """A file's name need not be valid text, and may hold a line break."""
     return os.fsencode(path).decode(errors="replace").replace("\n", "\\n")
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        facts = file.stat()
+        return facts.st_ino, facts.st_ctime_ns
+    return None
 
 
 def _root_of(folder: Path) -> Path | None:

@@ -23,7 +23,7 @@ class _Start:
     """A turn's first snapshot. If the turn changes nothing, it is a spare for the next."""
 
     recording: Recording
-    stamp: object  # of the user's index, which it was made from
+    stamp: object  # of the user's index and excludes, which it was made from
 
 
 class History:

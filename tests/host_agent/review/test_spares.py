@@ -70,6 +70,13 @@ async def test_what_a_person_changes_between_turns_is_not_the_agents(crew, path)
     assert len(crew.repo.git("for-each-ref", "refs/orcalink").splitlines()) == 2
 
 
+async def test_a_file_that_is_excluded_between_turns_is_no_longer_recorded(crew):
+    async with crew.rig.running():
+        await turn(crew)
+        crew.repo.write({".git/info/exclude": "draft\n"})
+        assert await turn(crew, {"draft": "private\n"}) is None
+
+
 async def test_a_repository_that_is_replaced_between_turns_is_recorded_afresh(crew):
     async with crew.rig.running():
         await turn(crew)
