@@ -36,6 +36,7 @@ def test_an_address_is_read_as_people_write_it_and_its_password_is_a_secret(tmp_
         ("mysql://me:hunter22@db/orca", "write it like"),
         ("postgresql://me:x@hunter22@db/orca", "%40"),
         ("postgresql://me:hunter22/x@db/orca", "%2F"),
+        ("postgresql://orcalink:orcalink@db/orca", "a random password"),
     ],
 )
 def test_a_wrong_address_is_refused_without_being_quoted(tmp_path, url, fix):
