@@ -64,7 +64,7 @@ def _database_url(url: SecretStr) -> SecretStr:
     # libpq would take a part of the password for the host or port, and quote it in its errors.
     if "@" in rest.partition("?")[0] and not re.fullmatch(r"[^@/]*@[^@]*(\?.*)?", rest):
         raise ValueError("in its password, write @ as %40 and / as %2F")
-    if "orcalink" in passwords_in(url):  # it would be masked in every branch name and path
+    if "orcalink" in _passwords_in(url):  # it would be masked in every branch name and path
         raise ValueError('give the database a random password: "orcalink" cannot be kept secret')
     if not find_spec("psycopg"):
         raise ValueError("needs the postgres extra. Install Orcalink again as '.[postgres]'")
