@@ -145,6 +145,15 @@ class ServiceSettings(_Table):
     token: SecretStr | None = None
     apis: Annotated[tuple[Annotated[Api, Folded], ...], Listed] = get_args(Api)
 
+    def address(self, path: str) -> str:
+        """`path` starts with `/v1`, which `url` may or may not end with."""
+        return str(self.url).rstrip("/").removesuffix("/v1") + path
+
+    @property
+    def credentials(self) -> dict[str, str]:
+        """As headers."""
+        return {"authorization": f"Bearer {self.token.get_secret_value()}"} if self.token else {}
+
 
 class HostSettings(_Table):
     name: ShownName = Field(

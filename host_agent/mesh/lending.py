@@ -127,11 +127,9 @@ class Lender:
         headers: dict[str, str],
         body: bytes | None = None,
     ) -> aiohttp.ClientResponse:
-        base = str(service.url).rstrip("/").removesuffix("/v1")
-        if service.token:
-            headers = headers | {"authorization": f"Bearer {service.token.get_secret_value()}"}
+        url, headers = service.address(path), headers | service.credentials
         response = await self._http.request(
-            method, base + path, headers=headers, data=body, allow_redirects=False
+            method, url, headers=headers, data=body, allow_redirects=False
         )
         if response.status in (401, 403):  # which a harness would blame on the user's login
             response.close()

@@ -39,8 +39,7 @@ class Neighbour:
 class Peers:
     def __init__(self, allowed: Mapping[str, PeerSettings], owner: str) -> None:
         self.introduced = not allowed  # until then, `known` says nothing about who has gone
-        self.handlers: dict[str, Handler] = {}
-        self.mesh = Mesh(self.handlers, self._changed)
+        self.mesh = Mesh({}, self._changed)
         self._allowed = allowed
         self._owner = owner
         self._known: dict[str, Neighbour] = {}
@@ -130,7 +129,7 @@ class Peers:
                 return REFUSAL + error.problem.model_dump_json().encode()
             return REPLY + (reply if isinstance(reply, bytes) else reply.model_dump_json().encode())
 
-        self.handlers[kind.name] = handle
+        self.mesh.handlers[kind.name] = handle
 
     def serve_files(self, handlers: Mapping[str, Handler]) -> None:
         """To those that may work here."""
@@ -143,7 +142,7 @@ class Peers:
 
             return handle
 
-        self.handlers.update({name: guarded(handler) for name, handler in handlers.items()})
+        self.mesh.handlers.update({name: guarded(each) for name, each in handlers.items()})
 
     def _caller(self, link: Link) -> Neighbour:
         if link.peer.id not in self._known:

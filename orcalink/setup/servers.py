@@ -44,13 +44,11 @@ async def _check_memory(settings: MemorySettings) -> Finding:
 
 
 async def _check_service(service: ServiceSettings) -> Finding:
-    url = f"{str(service.url).rstrip('/').removesuffix('/v1')}/v1/models"
-    token = service.token.get_secret_value() if service.token else ""
     with suppress(aiohttp.ClientError, OSError, ValueError):
         async with aiohttp.request(
             "GET",
-            url,
-            headers={"Authorization": f"Bearer {token}"} if token else {},
+            service.address("/v1/models"),
+            headers=service.credentials,
             allow_redirects=False,
             timeout=aiohttp.ClientTimeout(SECONDS),
         ) as answer:
