@@ -97,15 +97,18 @@ class Deployment:
 
     async def apart(self):
         """A relay, a gateway and a host, paired from chat."""
-        listen = f"127.0.0.1:{free_port()}"
+        self.start_servers(f"127.0.0.1:{free_port()}")
+        self.configure("host", {"host": self.host})
+        await self.platform.say("/pair")
+        await self.join("host", self.platform)
+
+    def start_servers(self, listen):
+        """A relay at this address, and a gateway that uses it."""
         self.configure("relay", {"relay": {"listen": listen, "gateways": {"team": RELAY_TOKEN}}})
         self.gateway["gateway"] |= {"relay_url": f"http://{listen}", "relay_token": RELAY_TOKEN}
         self.configure("gateway", self.gateway)
-        self.configure("host", {"host": self.host})
         self.start("relay")
         self.start("gateway")
-        await self.platform.say("/pair")
-        await self.join("host", self.platform)
 
     async def join(self, part, platform, chat=None):
         """Pair a host by an unspent invite that this platform shows, and start it."""

@@ -1,13 +1,12 @@
 """Workstations that link with each other: in this process, or as processes in namespaces."""
 
-import asyncio
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from host_agent.api.mesh import Contact, Introduce
 from relay.spoke import Spoke
 from tests.relay.rig import Rig, stop
 from tests.support.agents import claude
-from tests.support.deployment import RELAY_TOKEN, Deployment
+from tests.support.deployment import Deployment
 from tests.support.model import scripted_model
 from tests.support.namespaces import CENTRE, star
 from tests.support.platforms.telegram import Telegram
@@ -97,28 +96,14 @@ class Machines(Deployment):
 
     async def apart(self):
         """Everything started and paired, with the chat on the laptop."""
-        listen = "{}:{}".format(*RELAY)
-        self.configure("relay", {"relay": {"listen": listen, "gateways": {"team": RELAY_TOKEN}}})
-        self.gateway["gateway"] |= {"relay_url": f"http://{listen}", "relay_token": RELAY_TOKEN}
-        self.configure("gateway", self.gateway)
-        self.start("relay")
-        self.start("gateway")
-        pairings = []
-        for count, (name, table) in enumerate(self.hosts.items(), 1):
+        self.start_servers("{}:{}".format(*RELAY))
+        for name, table in self.hosts.items():
             self.configure(name, {"host": table})
             await self.platform.say("/pair")
-            await until("an invite", lambda n=count: len(self._invites()) == n, 60)
-            pairings.append(self.run(name, "pair", self._invites()[-1]))
-        await asyncio.gather(*pairings)
-        for name in self.hosts:
-            self.start(name, "host")
+            await self.join(name, self.platform)
         online = len(self.hosts)
         await until("every host", lambda: self.log("gateway").count("is online") == online, 90)
         await self.platform.say("/host laptop")
-
-    def _invites(self):
-        cards = self.platform.showing("orcalink pair")
-        return [card.text.partition("orcalink pair ")[2].split()[0] for card in cards]
 
 
 @asynccontextmanager
