@@ -56,6 +56,10 @@ class Quoted(_Typed):
     from_bot: bool = False  # written by this very bot
 
 
+# The kinds of content that a sender is told were not read. Each has the wording `unread.<kind>`.
+Unread = Literal["sticker", "location", "contact", "poll", "folder", "card", "forward", "other"]
+
+
 @dataclass(frozen=True)
 class Message(_Typed):
     id: str  # unique within its chat, and the same on redelivery
@@ -69,6 +73,9 @@ class Message(_Typed):
     quoted: tuple[Quoted, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     album: str = ""  # messages that share this were sent together
+    unread: tuple[Unread, ...] = ()  # what it also held, which the channel could not read
+    # The id of the bot's newest message that the sender had been shown, if the channel knows.
+    last_seen: str | None = None
     event: Literal["message"] = "message"
 
 
