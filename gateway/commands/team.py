@@ -9,10 +9,10 @@ from gateway.model import RefusalError, Session
 from gateway.store import tables
 from gateway.store.transaction import Tx
 from gateway.views import team as views
-from gateway.views.review import pushed_card
+from gateway.views.worktree import pushed_card
 from host_agent.api import team as api
 from host_agent.api.invokes import Receipt
-from host_agent.api.review import Merged, Pushed
+from host_agent.api.worktree import Merged, Pushed
 
 
 @command("team", "more")

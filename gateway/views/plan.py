@@ -4,7 +4,7 @@ from cards.card import Button, Card
 from cards.tree import Block, Blocks, Code, Details, Line, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.views.phrases import Rows, dotted, explain, shorten, stacked
-from gateway.views.review import waiting_on
+from gateway.views.worktree import waiting_on
 from host_agent.api.plan import PlanView
 
 MARKS = {"checked": "✅", "judged": "☑️", "pending": "▫️"}

@@ -4,11 +4,12 @@ from cards.card import Button, Card
 from cards.markdown import parse
 from cards.tree import Block, Details, Paragraph, Quote, Span, plain
 from cards.wording import Words
+from gateway.views.changes import changed
 from gateway.views.phrases import Rows, dotted, rows, shorten
-from gateway.views.review import changed, waiting_on
-from host_agent.api.review import Merged
+from gateway.views.worktree import waiting_on
 from host_agent.api.team import BUSY, HumanNeeded, TeamView, VisitorArrived, WorkerShown, WorkerView
 from host_agent.api.values import Usage
+from host_agent.api.worktree import Merged
 
 MARKS = {
     "idle": "💤",

@@ -4,9 +4,8 @@ from typing import Literal
 
 from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Order, Receipt
-from host_agent.api.review import NOTHING
 from host_agent.api.spending import BudgetName
-from host_agent.api.values import Changes, Problem, Setup, Wire
+from host_agent.api.values import NOTHING, Changes, Problem, Setup, Wire
 
 Phase = Literal[
     "drafting",  # in the chat's own session, until the agent submits steps

@@ -4,8 +4,8 @@ from typing import Literal
 
 from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Order, Receipt
-from host_agent.api.review import NOTHING, Merged, Pushed
-from host_agent.api.values import Changes, Setup, Usage, Wire
+from host_agent.api.values import NOTHING, Changes, Setup, Usage, Wire
+from host_agent.api.worktree import Merged, Pushed
 
 # `closing` lasts from the lead's call of `end_team` to the end of that turn.
 TeamState = Literal["active", "closing", "ended"]

@@ -199,6 +199,9 @@ class Changes(Wire):
     more: int = 0  # changed files that are not listed
 
 
+NOTHING = Changes(files=())
+
+
 class Tally(Wire):
     """Of the last tests that a turn ran, as their runner printed it."""
 

@@ -6,8 +6,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 from host_agent.api.plan import Phase, PlanView, StepState, StepView
-from host_agent.api.review import NOTHING
-from host_agent.api.values import Actor, Changes, Mode, PlannedStep, Problem, Proposal
+from host_agent.api.values import NOTHING, Actor, Changes, Mode, PlannedStep, Problem, Proposal
 from host_agent.plans.steps import Step
 
 REPAIRS = 2  # of a step, before it is rolled back

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from host_agent.api.review import Merged, Pushed
+from host_agent.api.worktree import Merged, Pushed
 from host_agent.errors import ProblemError
 from host_agent.review import patches
 from host_agent.review.git import OUR_FOLDER, Checkout, is_conflict, run

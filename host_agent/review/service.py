@@ -13,12 +13,12 @@ from host_agent.files.parcels import Parcels
 from host_agent.invokes import InvokeTable, OrderT
 from host_agent.observers import Observed, Observer
 from host_agent.processes import Spawner
-from host_agent.review import landing, patches
-from host_agent.review.git import Checkout
+from host_agent.review import patches
 from host_agent.review.history import History
 from host_agent.review.observer import Reviewer
 from host_agent.review.occupancy import Occupancy
 from host_agent.review.placement import Placement
+from host_agent.review.worktree_orders import WorktreeOrders
 from host_agent.review.worktrees import Worktrees
 from host_agent.store import sessions
 from host_agent.store.sessions import SessionRecord
@@ -50,9 +50,7 @@ class Review:
     def serve(self, table: InvokeTable) -> None:
         table.lookup(api.ShowDiff, partial(self._obey, self._diff))
         table.errand(api.Undo, partial(self._obey, self._undo))
-        table.errand(api.Merge, partial(self._obey, self._merge))
-        table.errand(api.OpenPullRequest, partial(self._obey, self._pull_request))
-        table.errand(api.Discard, partial(self._obey, self._discard))
+        WorktreeOrders(self.placement, self.worktrees, self.occupancy).serve(table, self._obey)
 
     async def _obey(self, obey: Obey[Any], order: OrderT) -> Receipt:
         if (session := await self._store.run(sessions.find, order.session)) is None:
@@ -79,28 +77,3 @@ class Review:
     async def _undo(self, order: api.Undo, session: SessionRecord) -> api.Undone:
         checkout = await self.placement.current(session)
         return await self._history.undo(checkout, session.id, order.confirms)
-
-    async def _merge(self, order: api.Merge, session: SessionRecord) -> api.Merged:
-        project, worktree = await self._checkouts(session)
-        async with self.occupancy.vacant(worktree), self.occupancy.vacant(project):
-            head = await landing.commit(worktree, order.message.strip() or session.branch)
-            return await landing.merge(project, head, session.branch)
-
-    async def _pull_request(self, order: api.OpenPullRequest, session: SessionRecord) -> api.Pushed:
-        self.placement.offer.check_push(session.project, session.branch)
-        _, worktree = await self._checkouts(session)
-        async with self.occupancy.vacant(worktree):
-            head = await landing.commit(worktree, order.message.strip() or session.branch)
-        return await landing.propose(worktree, head, session.branch)
-
-    async def _discard(self, order: api.Discard, session: SessionRecord) -> api.Discarded:
-        project, worktree = await self._checkouts(session)
-        async with self.occupancy.vacant(worktree):
-            loss = await self.worktrees.discard(project, worktree, session.branch, order.confirms)
-        return api.Discarded(unconfirmed=loss)
-
-    async def _checkouts(self, session: SessionRecord) -> tuple[Checkout, Checkout]:
-        """The project's own, and the session's worktree."""
-        if not self.worktrees.holds(session.folder):
-            raise ProblemError("no_worktree")
-        return await self.placement.project(session), await self.placement.current(session)

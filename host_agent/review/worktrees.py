@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from host_agent.api.review import Loss
+from host_agent.api.worktree import Loss
 from host_agent.errors import ProblemError
 from host_agent.review import carrying
 from host_agent.review.git import Checkout, locate, readable

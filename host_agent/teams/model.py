@@ -8,9 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from host_agent.api.review import NOTHING
 from host_agent.api.team import Presence, TeamState
-from host_agent.api.values import Actor, Changes, Mode, Usage
+from host_agent.api.values import NOTHING, Actor, Changes, Mode, Usage
 
 # Senders and addresses besides the workers' labels.
 LEAD, HUMAN, HOST, EVERYONE = "lead", "human", "host", "broadcast"

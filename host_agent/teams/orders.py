@@ -2,7 +2,7 @@
 
 from host_agent.api import team as api
 from host_agent.api.invokes import Receipt
-from host_agent.api.review import Merged, Pushed
+from host_agent.api.worktree import Merged, Pushed
 from host_agent.errors import ProblemError
 from host_agent.invokes import InvokeTable
 from host_agent.store import sessions

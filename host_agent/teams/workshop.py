@@ -4,7 +4,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from host_agent.api.review import Merged, Pushed
+from host_agent.api.worktree import Merged, Pushed
 from host_agent.errors import ProblemError
 from host_agent.review import landing, patches, snapshots
 from host_agent.review.git import Checkout

@@ -1,7 +1,7 @@
 """The cards of review, and the orders behind their buttons."""
 
 from cards.tree import Code, Span
-from host_agent.api import review
+from host_agent.api import review, worktree
 from host_agent.api.invokes import Prompt
 from host_agent.api.values import Changes, FileChange, Problem, Tally
 
@@ -60,19 +60,21 @@ async def test_a_worktree_session_can_propose_and_discard(chat, host):
     assert list(result.buttons) == ["Merge", "Pull request", "Discard"]
 
     url = "https://forge.example/pull/1"
-    host.replies[review.OpenPullRequest] = review.Pushed(remote="origin", opened=True, url=url)
+    host.replies[worktree.OpenPullRequest] = worktree.Pushed(remote="origin", opened=True, url=url)
     await chat.press(result, "Pull request")
     assert url in (await chat.sees("fix is pushed to origin")).text
-    assert (await host.gets(review.OpenPullRequest)).message == "Fix the login"
+    assert (await host.gets(worktree.OpenPullRequest)).message == "Fix the login"
 
-    loss = review.Loss(files=["a.py"], file_count=1, commits=2, keeps_branch=False, fingerprint="f")
-    host.replies[review.Discard] = review.Discarded(unconfirmed=loss)
+    loss = worktree.Loss(
+        files=["a.py"], file_count=1, commits=2, keeps_branch=False, fingerprint="f"
+    )
+    host.replies[worktree.Discard] = worktree.Discarded(unconfirmed=loss)
     await chat.press(result, "Discard")
     asking = await chat.sees("would be lost: 2")
-    del host.replies[review.Discard]
+    del host.replies[worktree.Discard]
     await chat.press(asking, "Discard for good")
     await chat.press(await chat.sees("Discarded"), "Back to shop")
-    assert "a.py" in asking.text and [o.confirms for o in host.got(review.Discard)] == ["", "f"]
+    assert "a.py" in asking.text and [o.confirms for o in host.got(worktree.Discard)] == ["", "f"]
     await chat.say("Next")
     await host.gets(Prompt)
     assert not host.got(Prompt)[-1].setup.branch

@@ -6,9 +6,9 @@ import pytest
 
 from host_agent.api import events, invokes
 from host_agent.api.files import FetchPath
-from host_agent.api.review import OpenPullRequest
 from host_agent.api.sharing import SetShare
 from host_agent.api.values import Setup, Share
+from host_agent.api.worktree import OpenPullRequest
 from host_agent.settings import HostSettings
 from tests.support.waiting import until
 

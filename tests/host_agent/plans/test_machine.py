@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from host_agent.api.events import TurnEnded
-from host_agent.api.review import NOTHING
-from host_agent.api.values import Actor, Problem
+from host_agent.api.values import NOTHING, Actor, Problem
 from host_agent.errors import ProblemError
 from host_agent.orca.tools import ToolError
 from host_agent.plans import machine

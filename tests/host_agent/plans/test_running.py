@@ -3,7 +3,7 @@
 import pytest
 
 from host_agent.api import plan as api
-from host_agent.api import review
+from host_agent.api import review, worktree
 from host_agent.api.events import Noticed, RequestSettled, TurnEnded, TurnQueued
 from host_agent.api.values import Setup
 from tests.host_agent.plans.stage import EDIT, step
@@ -51,7 +51,7 @@ async def test_steps_are_checked_repaired_judged_and_committed_then_merged(resti
         diff = await rig.order(review.ShowDiff, session=plan.workshop, turn=plan.id)
         assert counts(diff.changes) == {"README": (1, 0), "price.py": (1, 1)}
         assert rig.read("price.py") == "TOTAL = 1\n"
-        assert await rig.refusal(review.Merge, session=plan.workshop) is None
+        assert await rig.refusal(worktree.Merge, session=plan.workshop) is None
     assert stage.repo.git("log", "--format=%s") == "Do docs\nDo price\nWork"
     assert (rig.read("price.py"), rig.read("litter")) == ("TOTAL = 3\n", None)
 
@@ -150,7 +150,7 @@ async def test_stop_keeps_the_work_and_end_keeps_only_what_passed(stage):
     assert "was interrupted" in worker.text and "half.txt" in worker.tree.files()
     assert await rig.refusal(api.EndPlan) is None
     plan = await stage.reaches("ended")
-    assert await rig.refusal(review.Merge, session=plan.workshop) is None
+    assert await rig.refusal(worktree.Merge, session=plan.workshop) is None
     assert (rig.read("a.txt"), rig.read("half.txt")) == ("a", None)
 
 

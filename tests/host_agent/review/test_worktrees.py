@@ -7,7 +7,8 @@ import shutil
 import pytest
 
 from host_agent.api.events import Noticed, SessionChanged
-from host_agent.api.review import Discard, Merge, OpenPullRequest, ShowDiff, Undo
+from host_agent.api.review import ShowDiff, Undo
+from host_agent.api.worktree import Discard, Merge, OpenPullRequest
 from tests.host_agent.review.repository import Repository, counts
 from tests.support.waiting import until
 

@@ -1,0 +1,40 @@
+"""A list of changed files, as several cards show it."""
+
+from cards.tree import Line, Paragraph, Span
+from cards.wording import Words
+from gateway.views.phrases import stacked
+from host_agent.api.values import Changes, FileChange
+
+LISTED = 6  # files
+LONGEST_PATH = 60
+
+
+def changed(words: Words, changes: Changes) -> Paragraph:
+    return stacked([(Span(heading(words, changes), bold=True),), *file_lines(words, changes)])
+
+
+def heading(words: Words, changes: Changes) -> str:
+    count = file_count(changes)
+    return words("review.one_file" if count == 1 else "review.files", n=count)
+
+
+def file_count(changes: Changes) -> int:
+    return len(changes.files) + changes.more
+
+
+def file_lines(words: Words, changes: Changes) -> list[Line]:
+    lines = [file_line(words, file) for file in changes.files[:LISTED]]
+    if more := file_count(changes) - len(lines):
+        lines.append((Span(words("review.more_files", n=more)),))
+    return lines
+
+
+def file_line(words: Words, file: FileChange) -> Line:
+    counts = f" +{file.added}" * bool(file.added) + f" −{file.removed}" * bool(file.removed)
+    note = f" {words('review.binary')}" if file.added is None else counts
+    name = Span(short_path(file.path), code=True)
+    return (name, Span(note)) if note else (name,)
+
+
+def short_path(path: str) -> str:
+    return path if len(path) <= LONGEST_PATH else "…" + path[1 - LONGEST_PATH :]
