@@ -101,6 +101,10 @@ class Prompt(Order[Receipt]):
     scheduled: bool = False  # a job's run, which nobody has just typed
     capped: bool = False  # other people had a hand in the text: it is held to `ask`
     resumes: str | None = None  # an interrupted turn to pick up, in place of the text
+    # The turn whose prompt this is a late piece of. If that one has not acted yet, it takes this
+    # text after `joint`, and these excerpts and files, and this turn ends as steered and silent.
+    continues: str | None = None
+    joint: str = "\n"
     excerpts: tuple[Excerpt, ...] = ()
     files: tuple[File, ...] = ()  # already transferred
 
