@@ -86,6 +86,7 @@ class ApprovalAsked(Wire):
     seconds: float  # until it is denied
     quorums: tuple[Quorum, ...] = (Quorum(),)  # each has to be met
     plan: Proposal | None = None  # the action's detail says the same in Markdown
+    reasons: tuple[Problem, ...] = ()  # why it asks, where the mode and the action do not say
 
 
 class ApprovalGiven(Wire):

@@ -31,6 +31,7 @@ class SessionRecord(BaseModel):
     commands: tuple[str, ...] = ()  # the harness's own
     terminals: tuple[str, ...] = ()  # the names of those that are running
     conversations: dict[str, Conversation] = {}  # by harness
+    quoted_to: tuple[str, ...] = ()  # the harnesses whose conversation quotes other people
     always: tuple[str, ...] = ()
     parent: str = ""  # the session that it works for, whose mode and budget bound it
     label: str = ""  # its name there
@@ -91,6 +92,18 @@ def change(tx: Transaction, /, session: str, **changes: object) -> SessionRecord
 
 def remember(tx: Transaction, session: str, harness: str, conversation: Conversation) -> None:
     change(tx, session, conversations=get(tx, session).conversations | {harness: conversation})
+
+
+def quotes_others(tx: Transaction, session: SessionRecord) -> bool:
+    """Whether its conversation does, or that of a session which it takes its work from."""
+    above = find(tx, session.parent) if session.parent else None
+    return session.harness in session.quoted_to or bool(above and quotes_others(tx, above))
+
+
+def note_quotation(tx: Transaction, session: str) -> None:
+    record = get(tx, session)
+    if record.harness not in record.quoted_to:
+        _write(tx, record.model_copy(update={"quoted_to": (*record.quoted_to, record.harness)}))
 
 
 def grant(tx: Transaction, session: str, rule: str) -> None:

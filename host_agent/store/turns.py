@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, delete, insert, select, update
 
 from host_agent.api.events import Event, FeatureEvent, Outcome, TurnEnded, TurnStarted
 from host_agent.api.values import Actor, Excerpt, File, Mode, Usage
+from host_agent.policy import lowest
 from host_agent.store import requests, sessions
 from host_agent.store.tables import turns
 from host_agent.store.transaction import Transaction
@@ -91,7 +92,12 @@ def start(tx: Transaction, turn_id: str) -> TurnRecord | None:
     if turn is None or turn.state != "queued":
         return None
     tx.append(turn.session, turn.id, TurnStarted())
-    return change(tx, turn, state="running")
+    if not turn.shell and any(excerpt.foreign for excerpt in turn.excerpts):
+        sessions.note_quotation(tx, turn.session)
+    # A quotation can steer the agent for as long as it is in the conversation.
+    session = sessions.find(tx, turn.session)
+    held = session and not turn.shell and sessions.quotes_others(tx, session)
+    return change(tx, turn, state="running", cap=lowest(turn.cap, "ask") if held else turn.cap)
 
 
 def end(tx: Transaction, turn: TurnRecord, ended: TurnEnded) -> None:
