@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -53,10 +54,15 @@ class Checkout:
     prefix: str  # the project's subfolder with a final slash, or nothing
     index: Path
     excludes: Path | None = None  # the repository's own list of what to ignore
+    common: Path | None = None  # the git folder that worktrees share, if it may not be `.git`
 
     @property
     def folder(self) -> Path:
         return self.root / self.prefix
+
+    @property
+    def objects(self) -> Path:
+        return (self.common or self.root / ".git") / "objects"
 
     @property
     def stamp(self) -> object:
@@ -73,6 +79,22 @@ class Checkout:
         """With another index in place of the user's."""
         spawner = self.spawner.adding({"GIT_INDEX_FILE": str(index)})
         return replace(self, spawner=spawner, index=index)
+
+    def storing(self, folder: Path, *others: Path) -> "Checkout":
+        """New objects go to `folder`. Those of the repository and of `others` can be read."""
+        quoted = (re.sub(r'["\\]', r"\\\g<0>", str(each)) for each in (*others, self.objects))
+        environment = {
+            "GIT_OBJECT_DIRECTORY": str(folder),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(f'"{each}"' for each in quoted),
+        }
+        return replace(self, spawner=self.spawner.adding(environment))
+
+    async def pack(self, base: Path, *revisions: str) -> str:
+        """Copies all that these reach, but for what a `^revision` does, to `base`-DIGEST.pack."""
+        base.parent.mkdir(parents=True, exist_ok=True)
+        fed = "".join(f"{revision}\n" for revision in revisions).encode()
+        asked = "pack-objects", "--revs", "--quiet", "--window=0", "--compression=1", str(base)
+        return (await _git(self.spawner, self.root, asked, fed, (0,))).text
 
     async def git(
         self, *arguments: str, feed: Iterable[str] = (), accept: Collection[int | None] = (0,)
@@ -98,13 +120,14 @@ async def locate(spawner: Spawner, folder: Path) -> Checkout | None:
     if not (_root_of(real) and spawner.find("git")):
         return None
     spawner = spawner.adding(ENVIRONMENT)
-    paths = "--git-path", "index", "--git-path", "info/exclude"
+    paths = "--git-path", "index", "--git-path", "info/exclude", "--git-common-dir"
     asked = "rev-parse", "--show-toplevel", "--show-prefix", *paths
     ran = await _git(spawner, real, asked, b"", (0, 128))
     if ran.code != 0:
         return None
-    root, prefix, index, excludes = ran.text.split("\n")
-    return Checkout(spawner, Path(root), prefix, real / index, real / excludes)
+    root, prefix, index, excludes, common = ran.text.split("\n")
+    shared = (real / common).resolve()
+    return Checkout(spawner, Path(root), prefix, real / index, real / excludes, shared)
 
 
 async def run(spawner: Spawner, folder: Path, command: Sequence[str], fed: bytes = b"") -> Ran:
