@@ -31,6 +31,14 @@ class Button:
 
 
 @dataclass(frozen=True)
+class Amendment:
+    """An edit or a recall of a person's message, which has taken effect."""
+
+    message: str
+    text: str | None = None  # None if it was recalled
+
+
+@dataclass(frozen=True)
 class Card:
     """Shown in this order: title, body, status, footer, buttons. Any of them may be empty."""
 
@@ -42,3 +50,4 @@ class Card:
     kind: Kind = "notice"
     tone: Tone = "neutral"
     aside: bool = False  # beside the conversation, where a channel has room for that
+    confirms: Amendment | None = None  # of use only to a channel that `keeps_history`
