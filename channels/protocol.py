@@ -58,6 +58,9 @@ class Quoted(_Typed):
 
 # The kinds of content that a sender is told were not read. Each has the wording `unread.<kind>`.
 Unread = Literal["sticker", "location", "contact", "poll", "folder", "card", "forward", "other"]
+# Whether an app may have cut a longer text after this message. A cut made "exactly" at the app's
+# limit can fall within a word, so the next piece follows with no line break.
+Cut = Literal["", "maybe", "exactly"]
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,7 @@ class Message(_Typed):
     unread: tuple[Unread, ...] = ()  # what it also held, which the channel could not read
     # The id of the bot's newest message that the sender had been shown, if the channel knows.
     last_seen: str | None = None
+    cut: Cut = ""
     event: Literal["message"] = "message"
 
 
@@ -164,6 +168,14 @@ class ThrottledError(ChannelError):
         self.seconds = seconds
 
 
+class QuotaError(ThrottledError):
+    """The whole bot has used up an allowance, and someone must act. Its text says what to do."""
+
+    def __init__(self, remedy: str, seconds: float) -> None:
+        super().__init__(seconds)
+        self.args = (remedy,)
+
+
 class HeldError(ChannelError):
     """Nothing of this kind can be sent there until the person writes again."""
 
@@ -215,7 +227,11 @@ class Channel(Protocol):
         """Whether the card renders within one message's limits. Pure."""
 
     async def send(self, to: Address, card: Card, key: str) -> str:
-        """Send a card that fits, and return its id. A retry has the same `key`."""
+        """Send a card that fits, and return its id. A retry has the same `key`.
+
+        What follows a space in the id is the channel's own. The part before it is the `reply_to`
+        of a reply to the card, and the `Address.thread` of a thread that starts under it.
+        """
 
     async def edit(self, to: Address, message: str, card: Card) -> None: ...
 
