@@ -31,6 +31,8 @@ class Capabilities:
     calls_in_bursts: bool = False
     # What it can talk to a `Provider` in, in order of preference.
     speaks: tuple[Api, ...] = ()
+    # Its tools that run at the model's provider, where no call can be put to `Turn.permit`.
+    hosted_tools: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -199,6 +201,8 @@ class Launch:
     provider: Provider | None = None  # serves `model`, in place of the harness's own vendor
     confinement: tuple[str, ...] = ()  # what `Spawner.spawn` has to start it `within`
     companions: tuple[Companion, ...] = ()  # the host sees to these, not the harness
+    withheld: tuple[str, ...] = ()  # the `hosted_tools` to turn off, as they would have to ask
+    own_rules: str = ""  # differs once the harness's own restrictions have changed
     conversation: Conversation | None = field(default=None, compare=False)
 
     def instructed(self, *more: str) -> "Launch":
