@@ -50,10 +50,12 @@ def post(
     document: Document | None = None,
     file: File | None = None,
     fetch_from: str | None = None,
+    about: str | None = None,
 ) -> None:
     """Show a card, or change the one that has this key.
 
     Here each button's `id` is the command that it runs; the chat gets an opaque id instead.
+    A reply to the card belongs to the session of its buttons, or else to the one it is `about`.
     """
     key = key or new_id()
     card = _seal_buttons(tx, to, key, card)
@@ -74,6 +76,7 @@ def post(
         file=file,
         fetch_from=fetch_from,
         not_before=tx.now + delay if delay else 0,
+        session=to.session or about or "",
     )
     _revise(tx, posting)
     if fetch_from:

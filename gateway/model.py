@@ -48,6 +48,7 @@ class Place:
     thread: str = ""
     direct: bool = True
     prefix: str = "/"  # how a command starts there
+    edits: bool = field(default=True, compare=False)  # a card there can change once it is sent
 
     @property
     def chat_id(self) -> str:
@@ -63,6 +64,7 @@ class Person:
     configured: str = ""  # their entry in the settings, as it was last applied
     removed: bool = False  # the record stays, so that nobody else inherits the name
     timezone: str = ""  # if they chose one
+    unconfirmed: bool = False  # their access came back with a restore, and waits for an admin
 
     def actor(self, place: Place) -> Actor:
         return Actor(person=self.id, chat="" if place.direct else place.chat_id)
@@ -134,6 +136,7 @@ class Host:
     outdated: Literal["", "host", "gateway"] = ""  # the side that is too old for the other
     epochs: str = ""  # of both stores, when `cursor` was counted
     cursor: int = 0  # the last journal entry that has become cards
+    unconfirmed: bool = False  # its access came back with a restore, and waits for an admin
 
 
 @dataclass(frozen=True)
@@ -218,6 +221,7 @@ class Turn:
     activity: Activity = Activity()
     job: str = ""  # that it is a run of
     silent: bool = False  # no progress is shown, nor a result that has nothing to say
+    burst: str = ""  # the first of the turns that share a card while they wait
 
 
 @dataclass(frozen=True)
@@ -234,3 +238,4 @@ class Request:
     given: tuple[tuple[str, ...], ...] = ()  # for each quorum, who has approved
     copies: tuple[tuple[str, Place], ...] = ()  # who else was sent its card, and where
     decided_in: tuple[tuple[str, Place], ...] = ()  # where each person pressed, for the audit
+    in_doubt: bool = False  # it was voided here, though its host may have had a yes

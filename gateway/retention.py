@@ -25,6 +25,10 @@ def prune(tx: Tx) -> set[str]:
     old = tx.now - HISTORY_SECONDS
     turns, sessions, postings = tables.turns, tables.sessions, tables.postings
     tables.inbox.delete(tx, tables.inbox.c.at < old)
+    tables.messages.delete(tx, tables.messages.c.at < old)
+    tables.summaries.delete(tx, tables.summaries.c.at < tx.now - DAY)
+    bundles = tables.bundles
+    bundles.delete(tx, bundles.c.due_at.is_(None), bundles.c.arrived_at < tx.now - DAY)
     tables.invites.delete(tx, tables.invites.c.expires_at < tx.now)
     tables.link_codes.delete(tx, tables.link_codes.c.expires_at < tx.now)
     tables.viewings.delete(tx, tables.viewings.c.expires_at < tx.now - DAY)

@@ -55,6 +55,43 @@ class Draft:
 
 
 @dataclass(frozen=True)
+class Bundle:
+    """What one person last wrote in one place, which their app may be sending in pieces."""
+
+    id: str
+    person: str
+    place: Place
+    message: Message  # the pieces so far, joined
+    pieces: tuple[str, ...]  # the ids of those that have text, and then of the others
+    arrived_at: float  # of the last piece
+    due_at: float | None  # when to stop waiting for more; None once it has been acted on
+    turn: str = ""  # that it became, or that it is a late part of
+
+
+@dataclass(frozen=True)
+class ChatMessage:
+    """One of the bot's messages, or one piece of a prompt."""
+
+    id: str  # its channel, its chat and the platform's id for it
+    position: int  # the order in which the bot's messages were shown
+    at: float
+    session: str
+    posting: str = ""  # the card that it shows
+    turn: str = ""  # that it is a piece of
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The card that says the same of each prompt in a burst."""
+
+    id: str  # where it is, and what it says
+    posting: str
+    prompts: tuple[str, ...]  # the first few
+    count: int
+    at: float
+
+
+@dataclass(frozen=True)
 class Document:
     """A text that is sent as a file."""
 
@@ -103,6 +140,7 @@ class Posting:
     forms: tuple[Form, ...] = ()  # by page; "rich" for the rest
     shown: tuple[Shown, ...] = ()
     status_shown: str = ""
+    session: str = ""  # that a reply to it belongs to
 
     @property
     def words(self) -> Words:

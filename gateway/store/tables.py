@@ -26,6 +26,8 @@ from gateway.schedules.job import Job, Miss, Task
 from gateway.schedules.timing import Timing
 from gateway.store.records import Json, Records
 from gateway.store.rows import (
+    Bundle,
+    ChatMessage,
     Copy,
     Document,
     Draft,
@@ -36,6 +38,7 @@ from gateway.store.rows import (
     Posting,
     Seen,
     Shown,
+    Summary,
 )
 from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
 from host_agent.api.values import File, Setup, Workstation
@@ -68,6 +71,7 @@ people = Records(
         configured=Text,
         removed=Boolean,
         timezone=Text,
+        unconfirmed=Boolean,
     ),
 )
 accounts = Records(Account, _table("accounts", person=Text))
@@ -112,6 +116,7 @@ hosts = Records(
         outdated=Text,
         epochs=Text,
         cursor=Integer,
+        unconfirmed=Boolean,
     ),
 )
 sessions = Records(
@@ -161,6 +166,7 @@ turns = Records(
         activity=Json(Activity),
         job=Text,
         silent=Boolean,
+        burst=Text,
     ),
 )
 requests = Records(
@@ -177,6 +183,7 @@ requests = Records(
         given=Json(tuple[tuple[str, ...], ...]),
         decided_in=Json(tuple[tuple[str, Place], ...]),
         copies=Json(tuple[tuple[str, Place], ...]),
+        in_doubt=Boolean,
     ),
 )
 outbox = Records(
@@ -232,7 +239,39 @@ postings = Records(
         forms=Json(tuple[Form, ...]),
         shown=Json(tuple[Shown, ...]),
         status_shown=Text,
+        session=Text,
     ),
+)
+messages = Records(
+    ChatMessage,
+    _table(
+        "messages",
+        "position",
+        "at",
+        position=Integer,
+        at=Double,
+        session=Text,
+        posting=Text,
+        turn=Text,
+    ),
+)
+bundles = Records(
+    Bundle,
+    _table(
+        "bundles",
+        "due_at",
+        person=Text,
+        place=PLACE,
+        message=Json(Message),
+        pieces=Json(tuple[str, ...]),
+        arrived_at=Double,
+        due_at=Double,
+        turn=Text,
+    ),
+)
+summaries = Records(
+    Summary,
+    _table("summaries", posting=Text, prompts=Json(tuple[str, ...]), count=Integer, at=Double),
 )
 viewings = Records(
     Viewing,
