@@ -149,12 +149,9 @@ class Call:
         if host.owner != self.person.id and kind.guests == "never":
             raise RefusalError("problem.not_owner", owner=host.owner)
         order = self.draft_order(kind, "" if to is host else to.id, **fields)
-        outbox.enqueue(self.tx, host.id, order, self.place, in_line=in_line)
+        outgoing = outbox.enqueue(self.tx, host.id, order, self.place, in_line=in_line)
         if not host.online:
-            card = notice(self.words("chat.order_waits", host=host.name), "attention")
-            here = Audience(self.place, self.words)
-            key = outbox.notice_key(order.key)
-            board.post(self.tx, here, card, key=key, delay=OFFLINE_NOTICE_AFTER)
+            outbox.tell_delay(self.tx, outgoing, "chat.order_waits", OFFLINE_NOTICE_AFTER)
 
     def within(self, session: str | None) -> "Call":
         return replace(self, bound=session)

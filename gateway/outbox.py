@@ -9,11 +9,13 @@ from gateway import board
 from gateway.board import Audience
 from gateway.model import Place, new_id
 from gateway.store.rows import Outgoing
-from gateway.store.tables import hosts, outbox, people
+from gateway.store.tables import hosts, outbox, people, postings
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice
 from host_agent.api.invokes import Order, Prompt
 from host_agent.api.values import Actor
+
+BURST = 10  # seconds
 
 _IN_LINE = outbox.c.lane == bindparam("lane"), outbox.c.state != "held"
 _HEAD = outbox.all.where(*_IN_LINE).order_by(outbox.c.position).limit(1)
@@ -66,6 +68,18 @@ def notice_key(order_key: str) -> str:
     return f"order:{order_key}"
 
 
+def tell_delay(tx: Tx, outgoing: Outgoing, why: str, after: float = 0) -> None:
+    """Say why an order waits, until it leaves. Orders sent in a burst share the notice."""
+    if not (place := outgoing.place):
+        return
+    recent = outbox.c.host == outgoing.host, outbox.c.created_at >= outgoing.created_at - BURST
+    keys = [notice_key(each.id) for each in outbox.find(tx, *recent) if each.place == place]
+    if not postings.count(tx, postings.c.id.in_(keys), ~postings.c.retired):
+        to = Audience.of(people.one(tx, outgoing.person), place)
+        card = notice(to.words(why, host=hosts.one(tx, outgoing.host).name), "attention")
+        board.post(tx, to, card, key=notice_key(outgoing.id), delay=after)
+
+
 def update(tx: Tx, outgoing: Outgoing) -> Outgoing:
     tx.wake(Lane(outgoing.host, outgoing.lane))
     return outbox.save(tx, outgoing)
@@ -74,6 +88,7 @@ def update(tx: Tx, outgoing: Outgoing) -> Outgoing:
 def remove(tx: Tx, key: str) -> Outgoing | None:
     if outgoing := outbox.get(tx, key):
         outbox.delete(tx, outbox.c.id == key)
+        board.retire(tx, notice_key(key))
         tx.wake(Lane(outgoing.host, outgoing.lane))
     return outgoing
 
@@ -81,7 +96,6 @@ def remove(tx: Tx, key: str) -> Outgoing | None:
 def drop(tx: Tx, outgoing: Outgoing) -> None:
     """Give up on an order, and tell whoever waits for it."""
     remove(tx, outgoing.id)
-    board.retire(tx, notice_key(outgoing.id))
     if outgoing.place:
         to = Audience.of(people.one(tx, outgoing.person), outgoing.place)
         board.post(tx, to, notice(to.words("problem.order_expired"), "attention"))

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from cards.card import Card
-from gateway import audit, board, outbox, restore, turns
+from gateway import audit, outbox, restore, turns
 from gateway.calls import About, Call, ReplyTo
 from gateway.declarations import orders
 from gateway.lanes import Lanes
@@ -80,6 +80,8 @@ class Courier:
                     return 0
             receipt: Receipt = await self._line.ask(order)
         except LinkError as error:
+            if error.code == ErrorCode.BUSY and error.detail.startswith("store:"):
+                await self._store.run(_tell_stalled, order.key)
             if not (code := self._verdict(order, error)):
                 return RETRY_SECONDS
             receipt = Receipt(refusal=Problem(code=code, detail=str(error)))
@@ -100,7 +102,6 @@ class Courier:
         if isinstance(order, Prompt):
             _confirm_prompt(tx, order, receipt)
         elif outgoing := outbox.remove(tx, order.key):
-            board.retire(tx, outbox.notice_key(order.key))
             if not receipt.refusal:
                 audit.record_order(tx, outgoing, order)
             if not outgoing.place:
@@ -125,6 +126,11 @@ def _next(tx: Tx, lane: Lane) -> Outgoing | None:
         for turn in turns.unfinished(tx, session, tables.turns.c.phase == "sending"):
             turns.hold(tx, turn)
     return None
+
+
+def _tell_stalled(tx: Tx, key: str) -> None:
+    if outgoing := tables.outbox.get(tx, key):
+        outbox.tell_delay(tx, outgoing, "problem.store_stalled")
 
 
 def _stale(tx: Tx, created_at: float) -> bool:

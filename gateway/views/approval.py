@@ -9,7 +9,7 @@ from cards.tree import Block, Code, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.model import Request
 from gateway.store.rows import Document
-from gateway.views.phrases import Rows, dotted, duration, shorten, visible
+from gateway.views.phrases import Rows, dotted, duration, explain, shorten, visible
 from gateway.views.plan import revising
 from host_agent.api.events import ApprovalAsked, RequestSettled, Settlement
 from host_agent.api.values import Action, PlannedStep, Proposal, Quorum
@@ -47,6 +47,7 @@ def approval_card(
         body, document = _action(words, asked.action)
     if outlook.requester:
         body.insert(0, plain(words("request.asked_by", who=outlook.requester)))
+    body += (block for reason in asked.reasons for block in explain(words, reason))
     settled, where = request.settled, outlook.where
     if asked.rule and (settled is None or settled.settlement == "always"):
         rule = Span(visible(asked.rule), code=True)

@@ -57,7 +57,8 @@ def _waiting(words: Words, turn: Turn, host: Host, where: str) -> Card:
     # A notice, so that it is also said where progress is not shown.
     if host.online:
         return Card(words("turn.queued"), quoted(turn), footer=where, buttons=buttons)
-    why = words(f"chat.outdated_{host.outdated}" if host.outdated else "turn.waits", host=host.name)
+    reason = "restore.host_waits" if host.unconfirmed else "turn.waits"
+    why = words(f"chat.outdated_{host.outdated}" if host.outdated else reason, host=host.name)
     title = words("turn.offline", host=host.name)
     return Card(title, (plain(why), *quoted(turn)), buttons=buttons, tone="attention")
 

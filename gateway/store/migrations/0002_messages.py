@@ -45,13 +45,13 @@ def _index_shown_cards() -> None:
     """A reply to a card that is already in a chat finds its session too."""
     db = op.get_bind()
 
-    def read(name: str, columns: str) -> list[tuple[str, ...]]:
+    def read(name: str, columns: str) -> dict[str, str]:
         wanted = table(name, *(column(each, Text) for each in columns.split()))
-        return [tuple(row) for row in db.execute(select(wanted))]
+        return {row[0]: row[1] for row in db.execute(select(wanted))}
 
-    of_turn = {turn: session for turn, session in read("turns", "id session")}
-    of_request = {code: of_turn.get(turn) for code, turn in read("requests", "id turn")}
-    of_buttons = {posting: session for posting, session in read("meanings", "posting session")}
+    of_turn = read("turns", "id session")
+    of_request = {code: of_turn.get(turn) for code, turn in read("requests", "id turn").items()}
+    of_buttons = read("meanings", "posting session")
     texts = (column(name, Text) for name in ("id", "channel", "chat", "shown"))
     postings = table("postings", *texts, column("position"), column("changed_at"))
     rows = {}
