@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from gateway import access, board, decisions, sessions, typed
+from gateway import board, decisions, sessions, typed
 from gateway.calls import Call, command, on_event, reply_to
 from gateway.model import RefusalError, Request, Session
+from gateway.stopping import on_stop, stop_features
 from gateway.store import tables
 from gateway.store.transaction import Tx
 from gateway.views import plan as views
@@ -100,10 +101,12 @@ def changed(tx: Tx, home: Session, event: api.PlanChanged) -> None:
 
 
 def stop_if_running(call: Call) -> bool:
-    """For `/stop`. A plan works in sessions of its own, and from one turn to the next."""
-    home = call.session_here()
-    if not (home and access.may(call.tx, call.person, call.place, home, "prompt")):
-        return False
+    return stop_features(call)
+
+
+@on_stop
+def pause(call: Call, home: Session) -> bool:
+    """A plan works in sessions of its own, and from one turn to the next."""
     live = tables.postings.get(call.tx, _live_key(home))
     if running := bool((live and not live.retired) or _approvals(call)):
         call.order(api.StopPlan, home)

@@ -12,6 +12,7 @@ TeamState = Literal["active", "closing", "ended"]
 WorkerState = Literal["idle", "queued", "running", "asking", "done", "error", "archived"]
 # Of the workstation that a worker runs on. One that is `gone` was revoked, or is no longer allowed.
 Presence = Literal["online", "offline", "gone"]
+Rejection = Literal["", "conflict", "check"]
 BUSY: tuple[WorkerState, ...] = ("queued", "running", "asking")
 
 
@@ -33,6 +34,12 @@ class WorkerView(Wire):
     host: str = ""  # if it is not the lead's
     presence: Presence = "online"
     left_on: str = ""  # the branch on that host, if it may have work that has not come back
+    task: str = ""  # the start of its first
+    rejected: Rejection = ""  # why its last merge failed, until one succeeds
+    ever_merged: bool = False
+    failed: bool = False  # its last turn did
+    changes: Changes | None = None  # merged or not, once it is archived and if git could tell
+    unmerged: bool | None = None  # whether the team's branch lacks some of those
 
 
 class TeamView(Wire):

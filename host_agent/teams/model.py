@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from host_agent.api.team import Presence, TeamState
+from host_agent.api.team import Presence, Rejection, TeamState
 from host_agent.api.values import NOTHING, Actor, Changes, Mode, Usage
 
 # Senders and addresses besides the workers' labels.
@@ -48,6 +48,7 @@ class Team(Record):
     worker_mode: Mode = "full"  # the lead's own mode bounds it too
     state: TeamState = "active"
     base: str = ""  # the commit at which its branch began; none before the first worker
+    tip: str = ""  # where it ended
     changes: Changes = NOTHING
     focus: str = ""  # the worker that is being viewed
     dispatched_in: str = ""  # the lead's last turn that gave a worker something to do
@@ -92,6 +93,13 @@ class Visit(Record):
     evicted: bool = False  # this workstation's owner lets it take no more turns
 
 
+class Span(Record):
+    """Two commits or trees, whose difference is somebody's work."""
+
+    before: str
+    after: str
+
+
 class Worker(Record):
     id: str  # also of its session
     team: str
@@ -108,6 +116,11 @@ class Worker(Record):
     removed: int = 0
     usage: Usage | None = None
     merged: bool = False
+    rejected: Rejection = ""  # why its last merge failed
+    task: str = ""  # the start of the first that it was given
+    landed: tuple[Span, ...] = ()  # what each of its merges did to the team's branch
+    left: Span | None = None  # what that branch lacked when it was archived
+    changes: Changes = NOTHING  # in all of those
     kept: bool = True
     hops: int = 0  # between workers, since the lead or a person last wrote to it
     memory: str = ""

@@ -8,7 +8,7 @@ from host_agent.errors import ProblemError
 from host_agent.store import sessions
 from host_agent.store.transaction import Transaction
 from host_agent.teams import tables
-from host_agent.teams.model import Away, Message, Team, Worker, folded
+from host_agent.teams.model import Away, Message, Span, Team, Worker, folded
 
 MOST_MESSAGES = 2000  # of one team; the mirror's history has the older ones
 KEPT_SECONDS = 90 * 24 * 3600  # once a team has ended
@@ -84,6 +84,12 @@ def change_worker(tx: Transaction, worker_id: str, /, **changes: object) -> Work
     which = update(tables.workers).where(tables.workers.c.id == worker_id)
     tx.execute(which, {"record": changed.model_dump(mode="json")})
     return changed
+
+
+def note_merge(tx: Transaction, worker_id: str, before: str, after: str) -> None:
+    """The team's branch has moved between these commits, by this worker's work."""
+    landed = (*worker(tx, worker_id).landed, Span(before=before, after=after))
+    change_worker(tx, worker_id, merged=True, rejected="", landed=landed)
 
 
 def away(tx: Transaction, worker_id: str) -> Away:

@@ -1,0 +1,56 @@
+"""A card with buttons for a workstation's owner, as the owner and as a guest see it. Pure."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from cards.card import Button, Card
+from cards.tree import plain
+from cards.wording import Words
+
+WITHDRAW = "withdraw"
+
+
+@dataclass(frozen=True)
+class OwnerButton(Button):
+    """One that only the owner of the session's workstation may press."""
+
+    topic: str = ""  # what it decides, as one name for all the session's cards about that
+
+
+def topic_of(card: Card) -> str:
+    return next((each.topic for each in _owner_buttons(card)), "")
+
+
+def owner_commands(card: Card) -> list[str]:
+    return [each.id.split()[0] for each in _owner_buttons(card)]
+
+
+def keeping(card: Card, wanted: Callable[[Button], bool]) -> Card:
+    rows = (tuple(filter(wanted, row)) for row in card.buttons)
+    return replace(card, buttons=tuple(filter(None, rows)))
+
+
+def without_owner_buttons(card: Card) -> Card:
+    return keeping(card, lambda button: not isinstance(button, OwnerButton))
+
+
+def guest_card(words: Words, card: Card, owner: str, *, withdrawable: bool) -> Card:
+    what = " / ".join(each.label for each in _owner_buttons(card))
+    status = words("handoff.asked", owner=owner, what=what)
+    withdraw = (Button(words("handoff.withdraw"), f"{WITHDRAW} {topic_of(card)}"),)
+    buttons = (*without_owner_buttons(card).buttons, *[withdraw] * withdrawable)
+    return replace(card, status=status, buttons=buttons)
+
+
+def owner_card(words: Words, card: Card, guest: str, *, withdrawable: bool) -> Card:
+    decline = (Button(words("handoff.decline"), f"{WITHDRAW} {topic_of(card)}"),)
+    return replace(
+        card,
+        body=(plain(words("handoff.for_guest", guest=guest)), *card.body),
+        buttons=(*card.buttons, *[decline] * withdrawable),
+        kind="request",
+    )
+
+
+def _owner_buttons(card: Card) -> list[OwnerButton]:
+    return [each for row in card.buttons for each in row if isinstance(each, OwnerButton)]
