@@ -80,7 +80,7 @@ class Courier:
                     return 0
             receipt: Receipt = await self._line.ask(order)
         except LinkError as error:
-            if error.code == ErrorCode.BUSY and error.detail.startswith("store:"):
+            if error.code == ErrorCode.BUSY and str(error).startswith("store:"):
                 await self._store.run(_tell_stalled, order.key)
             if not (code := self._verdict(order, error)):
                 return RETRY_SECONDS

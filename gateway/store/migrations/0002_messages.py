@@ -60,7 +60,7 @@ def _index_shown_cards() -> None:
         session = of_turn.get(name) or of_request.get(name) or of_buttons.get(key) or ""
         known = {"position": position, "at": at, "session": session, "posting": key, "turn": ""}
         for each in json.loads(shown):
-            message = f"{channel} {chat} {each['message']}"
+            message = f"{channel} {chat} {each['message'].partition(' ')[0]}"
             rows[message] = known | {"id": message}
     if rows:
         texts = (column(name, Text) for name in ("id", "session", "posting", "turn"))
