@@ -31,8 +31,7 @@ def project(tx: Tx, host_id: str, entries: Sequence[Entry]) -> int:
         last, ended = run[-1], run[-1].event
         if not _attempt(tx, host, *run) and isinstance(ended, events.TurnEnded):
             # Whatever else is wrong with its card, the turn must end and its answer arrive.
-            said = ended.model_dump(include={"outcome", "answer", "narration", "cut"})
-            bare = events.TurnEnded(**said, verbatim=True)
+            bare = events.TurnEnded(outcome=ended.outcome, answer=ended.answer, verbatim=True)
             _attempt(tx, host, last.model_copy(update={"event": bare}))
         host = replace(host, cursor=last.number)
     tables.hosts.amend(tx, host.id, cursor=host.cursor)
