@@ -190,6 +190,7 @@ class FileChange(Wire):
     path: str
     added: int | None = None  # lines; None for a binary file
     removed: int | None = None
+    unsure: bool = False  # it may hold somebody else's edits, made while a command ran
 
 
 class Changes(Wire):
@@ -208,6 +209,9 @@ class Tally(Wire):
     passed: int
     failed: int
     failing: tuple[str, ...] = ()  # the names of the first few, if they could be read
+    # Why the run did not pass, where no failed test explains it: "no_tests" or "broken".
+    trouble: str = ""
+    stale: bool = False  # files changed after it
 
 
 class Introduction(Wire):

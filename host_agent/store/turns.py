@@ -16,6 +16,8 @@ from host_agent.store.transaction import Transaction
 
 State = Literal["queued", "running", "stopping", "resumed"] | Outcome
 UNFINISHED = ("queued", "running", "stopping")
+# Adds what a feature knows to the ending of a turn, named by its id, that died with the last host.
+Recovered = Callable[[Transaction, str, TurnEnded], TurnEnded]
 
 _THIS = turns.c.id == bindparam("turn")
 _FIND = select(turns.c.record).where(_THIS)
@@ -106,12 +108,19 @@ def end(tx: Transaction, turn: TurnRecord, ended: TurnEnded) -> None:
     change(tx, turn, state=ended.outcome)
 
 
-def recover(tx: Transaction, usage_of: Callable[[Transaction, str], Usage | None]) -> set[str]:
+def recover(
+    tx: Transaction,
+    usage_of: Callable[[Transaction, str], Usage | None],
+    recovered: Sequence[Recovered] = (),
+) -> set[str]:
     """End the turns that died with the last host. Returns the sessions that have more queued."""
     for turn in unfinished(tx):
         if turn.state != "queued" and not sessions.get(tx, turn.session).runs_on:
             outcome: Outcome = "stopped" if turn.state == "stopping" else "interrupted"
-            end(tx, turn, TurnEnded(outcome=outcome, usage=usage_of(tx, turn.id)))
+            ended = TurnEnded(outcome=outcome, usage=usage_of(tx, turn.id))
+            for complete in recovered:
+                ended = complete(tx, turn.id, ended)
+            end(tx, turn, ended)
     return {turn.session for turn in unfinished(tx)}
 
 
