@@ -2,38 +2,46 @@
 
 import math
 import re
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 
 from cronsim import CronSimError
 
 from gateway import typed
 from gateway.model import RefusalError
+from gateway.schedules import calendar
+from gateway.schedules.calendar import DAYTIME, MONTH, WEEKDAY, WORD_END
 from gateway.schedules.job import Task
-from gateway.schedules.timing import Crontab, Every, Once, Timing, following
+from gateway.schedules.timing import LONGEST_WAIT, Crontab, Every, Once, Timing, following
 
-LONGEST_WAIT = 366 * 86400
 LONGEST_HEAD = 300  # characters before the task
 
-_DAYS = {"day": "*", "1d": "*", "weekday": "1-5"} | {
-    f"{name}day": name[:3] for name in ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun")
-}
-_HALF = r" ?(?P<half>[ap])(?:m|\.m\.?)(?![a-z])"  # dictation writes "p.m."
-_CLOCK = rf"(?P<hour>[0-9]{{1,2}})(?: ?[:.] ?(?P<minute>[0-9]{{2}}))?(?:{_HALF})?"
-_END = r"(?![0-9a-z]|[:.-][0-9])"
-_HOUR = r"[0-9]+(?::[0-9]| ?[ap]\.?m\b)"  # where no "at" says that it is one
-_DAILY = re.compile(rf"every +(?P<days>{'|'.join(_DAYS)}) +(?:at +|(?={_HOUR})){_CLOCK}{_END}")
-_AT = re.compile(rf"at *(?:(?P<date>[0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}) +)?{_CLOCK}{_END}")
 _SPAN = re.compile(r"(in|every)(?![a-z])")
 _AMOUNT = re.compile(r" *([0-9]{1,6}(?:\.[0-9]+)?)? ?([a-z]+|秒|分钟|分|小时|天)")
 _CRONTAB = re.compile(r'"([^"]*)"|([0-9*]\S*(?: +\S+){4})(?!\S)(?! +[0-9*][0-9*,/-]* )')
 _OPTION = re.compile(r"-{1,2}([a-z]+)(?![a-z0-9-])[ ,:]*")
 _SHELL = re.compile(r"[/!]?sh(?: +|$)")
 _PAUSE = re.compile(r"[ ,:]*")
+_NUMBER = r"(?:[0-9]|(?:an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b)"
+_PERIOD = r"(?:second|minute|hour|day|week|month|year|weekday|workday|weekend|holiday)s?"
+_DAY_NAME = r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?"
+_TIME_WORD = rf"(?:{WEEKDAY}s?|{MONTH}|{DAYTIME}s?|{_PERIOD}|noon|midnight|today|tomorrow)"
+_LINKS = (
+    "on|in|at|from|to|till|until|through|by|starting|beginning|between|before|after|during|for"
+    "|except|excluding|but|not|only|and|or|next|this|every|each|other|the|of|first|last|half"
+)
+_ZONE = re.compile(
+    r" *\(?((?:[aecmp][sd]t|[ecmp]t|ak[sd]t|a[ecw][sd]t|nz[sd]t|[ce]es?t|[bghijks]st|hkt|sgt|msk"
+    r"|brt|sast|utc|gmt|eastern|pacific|(?:africa|america|asia|australia|europe)/[a-z_]+"
+    rf"|(?:[a-z]+|(?:new|los|san|hong) [a-z]+) time){WORD_END}|[+-][0-9]{{2}}:?[0-9]{{2}})"
+)
 # Taken for the task's first words, these would have it run at another time than was meant.
 _MORE_TIME = re.compile(
-    r" *((?:tomorrow|utc|gmt|at (?:noon|midnight)|and a half|every (?:day|week)"
-    rf'|(?:(?:on|and|every|next) )?(?:{"|".join(list(_DAYS)[2:])})s?)(?![a-z"])'
-    rf"|(?:at )?{_HOUR}[0-9]*|(?:and|between) [0-9]+|[明后每]天|[上下]午|[早晚]上|(?<! )半)"
+    rf" *((?:(?:{_LINKS}) +)+(?:(?:{_NUMBER}[0-9.]* ?)?{_TIME_WORD}{WORD_END}|[0-9]\S*|a half)"
+    rf"|(?:today|tonight|tomorrow|{_DAY_NAME}|{DAYTIME}s?|week(?:day|end)s|except|ago|later"
+    rf"|(?:dai|night|hour|week|month|year)ly){WORD_END}"
+    rf"|{MONTH} +[0-9]+|[0-9]+(?:(?:st|nd|rd|th)? +{MONTH}\b|[:/.-][0-9]+| ?[ap]\.?m\b)"
+    r"|[今明后每][天晚早周月]|下?(?:周|星期).|[上中下]午|[早晚]上|凌晨"
+    r"|北京时间|[0-9]+[月日号点]|(?<! )半)"
 )
 
 
@@ -41,10 +49,8 @@ def timing_in(written: str, zone: tzinfo, now: float) -> tuple[Timing, str]:
     """The timing that a text opens with, and the rest as it was typed."""
     head = typed.folded(written[:LONGEST_HEAD])
     timing: Timing
-    if match := _DAILY.match(head):
-        timing, end = Crontab(f"{_clock(match)} * * {_DAYS[match['days']]}"), match.end()
-    elif match := _AT.match(head):
-        timing, end = _at(match, zone, now), match.end()
+    if found := calendar.read(head, zone, now):
+        timing, end = found
     elif match := _SPAN.match(head):
         seconds, end = _length(head, match.end())
         timing = Once(round(now) + seconds) if match[1] == "in" else Every(seconds, round(now))
@@ -52,8 +58,10 @@ def timing_in(written: str, zone: tzinfo, now: float) -> tuple[Timing, str]:
         timing, end = _crontab(match[1] or match[2] or "", zone, now), match.end()
     else:
         raise RefusalError("cron.bad_time" if re.match(r"at\b", head) else "cron.usage")
-    if head[0].isalpha() and (more := _MORE_TIME.match(head, end)):  # a crontab says it all
-        raise RefusalError("cron.more_time", words=more[1])
+    if (found or isinstance(timing, Crontab)) and (named := _ZONE.match(head, end)):
+        raise RefusalError("cron.zone_in_time", words=written[slice(*named.span(1))])
+    if (found or head[0].isalpha()) and (more := _MORE_TIME.match(head, end)):
+        raise RefusalError("cron.more_time", words=more[1])  # a crontab says it all
     pause = _PAUSE.match(head, end)
     return timing, written[pause.end() if pause else end :]
 
@@ -82,31 +90,6 @@ def _length(head: str, at: int) -> tuple[int, int]:
     if not 1 <= total <= LONGEST_WAIT or re.match(r"[0-9]", head[at:]):
         raise RefusalError("cron.bad_length")
     return round(total), at
-
-
-def _clock(match: re.Match[str]) -> str:
-    """As a crontab's first two fields."""
-    hour, minute, half = int(match["hour"]), int(match["minute"] or 0), match["half"]
-    if minute > 59 or hour > (12 if half else 23) or not (match["minute"] or half):
-        raise RefusalError("cron.bad_time")
-    return f"{minute} {hour % 12 + 12 * (half == 'p') if half else hour}"
-
-
-def _at(match: re.Match[str], zone: tzinfo, now: float) -> Once:
-    """By way of a crontab, so that a skipped or repeated hour means the same in both."""
-    after = now
-    if match["date"]:
-        try:
-            day = datetime.strptime(match["date"], "%Y-%m-%d").replace(tzinfo=zone)
-        except ValueError:
-            raise RefusalError("cron.bad_time") from None
-        after = day.timestamp() - 1
-    if abs(after - now) > LONGEST_WAIT:
-        raise RefusalError("cron.out_of_reach")
-    at = following(Crontab(f"{_clock(match)} * * *"), zone, after)
-    if not at or at <= now:
-        raise RefusalError("cron.out_of_reach")
-    return Once(at)
 
 
 def _crontab(written: str, zone: tzinfo, now: float) -> Crontab:

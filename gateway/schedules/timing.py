@@ -8,6 +8,8 @@ from typing import Literal
 
 from cronsim import CronSim
 
+LONGEST_WAIT = 366 * 86400  # seconds
+
 
 @dataclass(frozen=True)
 class Once:

@@ -17,7 +17,11 @@ LONGEST_ABBREVIATION = 4  # of which the one that is spelt most alike is no good
 
 def of(person: Person, host: Host | None) -> tzinfo:
     """The one that they chose, or else the workstation's."""
-    name = person.timezone or (host.offer.timezone if host and host.offer else "")
+    return from_name(person.timezone or (host.offer.timezone if host and host.offer else ""))
+
+
+def from_name(name: str) -> tzinfo:
+    """`name` is as it is stored."""
     try:
         return _offset(name) or ZoneInfo(name)
     except (KeyError, ValueError, OSError):  # the workstation names none that is known here

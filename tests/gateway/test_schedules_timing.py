@@ -66,6 +66,32 @@ def test_a_crontab_means_what_it_does_to_cron(zone, line, after, expected):
         ("at 12am", Once(at("2027-01-16 00:00+01"))),
         ("at 2027–03–28 02:30", Once(at("2027-03-28 03:00+02"))),
         ("at 2027-02-01 00:00", Once(at("2027-02-01 00:00+01"))),
+        ("at 9:00 on 31 december", Once(at("2027-12-31 09:00+01"))),
+        ("on the 3rd of Jan at 9:00", Once(at("2028-01-03 09:00+01"))),
+        ("Dec 31st, 2027 at 11.59 pm", Once(at("2027-12-31 23:59+01"))),
+        ("Friday 22 January 9:00", Once(at("2027-01-22 09:00+01"))),
+        ("at 5:00 in the afternoon", Once(at("2027-01-15 17:00+01"))),
+        ("at 5 o’clock in the evening", Once(at("2027-01-15 17:00+01"))),
+        ("at 11:00 at night", Once(at("2027-01-15 23:00+01"))),
+        ("this evening at 19:30", Once(at("2027-01-15 19:30+01"))),
+        ("tonight at 9", Once(at("2027-01-15 21:00+01"))),
+        ("tonight at 2", Once(at("2027-01-16 02:00+01"))),
+        ("at midnight", Once(at("2027-01-16 00:00+01"))),
+        ("tomorrow 9 a.m.", Once(at("2027-01-16 09:00+01"))),
+        ("Tomorrow, at noon", Once(at("2027-01-16 12:00+01"))),
+        ("tomorrow morning at 11", Once(at("2027-01-16 11:00+01"))),
+        ("at 11:00 Tomorrow", Once(at("2027-01-16 11:00+01"))),
+        ("9pm the day after tomorrow", Once(at("2027-01-17 21:00+01"))),
+        ("at 9:00 on monday", Once(at("2027-01-18 09:00+01"))),
+        ("at 9:30 UTC", Once(at("2027-01-15 09:30+00"))),
+        ("at 9:00 GMT+8", Once(at("2027-01-16 09:00+08"))),
+        ("every day at 9:00 except sunday", Crontab("0 9 * * mon,tue,wed,thu,fri,sat")),
+        ("daily at 9:00, except on weekends", Crontab("0 9 * * 1-5")),
+        ("every mon, wed and Friday at noon", Crontab("0 12 * * mon,wed,fri")),
+        ("every friday to monday 9am", Crontab("0 9 * * mon,fri,sat,sun")),
+        ("every evening at 6", Crontab("0 18 * * *")),
+        ("at 9:00 every day", Crontab("0 9 * * *")),
+        ("at 9:00 on Sundays", Crontab("0 9 * * sun")),
         ("every day at 9:00", Crontab("0 9 * * *")),
         ("every day 9am", Crontab("0 9 * * *")),
         ("Every Weekday 9:05", Crontab("5 9 * * 1-5")),
@@ -87,6 +113,13 @@ def test_a_task_may_itself_begin_like_a_length_of_time():
     for timing in ("at 9:00,", '"0 9 * * *"'):
         assert timing_in(f"{timing} Monday report", UTC, NOW)[1] == "Monday report"
     assert timing_in("at 9:00 tomorrow’s agenda", UTC, NOW)[1] == "tomorrow’s agenda"
+    for task in ("cat the log", "for each test, say why", "in the shop, run make", "may I deploy?"):
+        assert timing_in(f"at 9:00 {task}", UTC, NOW)[1] == task
+
+
+UNREAD_TIMES = ["next monday", "Monday", "on the 31st", "31/12", "in two days", "daily", "下午"]
+UNREAD_REPEATS = ["and 17:00", "until friday", "for 3 days", "except holidays", "on 1 may"]
+ZONES = ["EST", "cest", "(PT)", "Europe/Berlin", "New York time", "+08:00"]
 
 
 @pytest.mark.parametrize(
@@ -97,9 +130,16 @@ def test_a_task_may_itself_begin_like_a_length_of_time():
         ("bad_time", ["at 24:00 x", "at 9 x", "at 9:60 x", "at 9:00:30 x", "at 2027-02-30 9:00 x"]),
         ("out_of_reach", ["at 2027-01-15 9:00 x", "at 9999-12-31 9:00 x"]),
         ("bad_crontab", ['"0 9 * *" x', '"* * * * * *" x', '"0 0 30 2 *" x', '"61 * * * *" x']),
-        ("more_time", ["every 2d at 9:00 x", "in 1d at 9am x", "every day at noon x"]),
-        ("more_time", [f"at 9:00 {more} x" for more in ("Tomorrow", "on monday", "UTC", "下午")]),
-        ("more_time", ["at 9:00 every day x", "in 1h and 30m x", "in 1小时半 x"]),
+        ("more_time", ["every 2d at 9:00 x", "in 1d at 9am x", "every 2h on weekdays x"]),
+        ("more_time", [f"at 9:00 {more} x" for more in UNREAD_TIMES]),
+        ("more_time", [f"every day at 9:00 {more} x" for more in UNREAD_REPEATS]),
+        ("zone_in_time", [f"at 9:00 {zone} x" for zone in ZONES]),
+        ("zone_in_time", ["every day at 9:00 UTC x", '"0 9 * * *" PST x']),
+        ("bad_time", ["at 9am in the evening x", "at 17:00 in the morning x", "31 feb at 9:00 x"]),
+        ("out_of_reach", ["today at 9:00 x"]),
+        ("wrong_weekday", ["monday 22 january at 9:00 x"]),
+        ("which_night", ["friday at midnight x", "tomorrow night at 2 x"]),
+        ("more_time", ["every hour from 9 to 5 x", "in 1h and 30m x", "in 1小时半 x"]),
         ("no_task", ["in 5m", "in 5m --silent", "in 5m sh"]),
         ("bad_option", ["in 5m --silnt x"]),
     ],
