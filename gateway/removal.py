@@ -69,12 +69,21 @@ def end_share(tx: Tx, host: Host, share: Share, reply_to: Place | None = None) -
     return found
 
 
+def share_as_ordered(tx: Tx, host: Host, whose: Share) -> Share:
+    """The one with that key, once the orders on their way have arrived. Else `whose` itself."""
+    known = [*(host.offer.shares if host.offer else ()), *(o.share for o in _on_the_way(tx, host))]
+    last = next((share for share in reversed(known) if share.key == whose.key), whose)
+    return last if last.rights and last.lasts(tx.now) else whose
+
+
 def _pending_shares(tx: Tx, host: Host) -> list[tuple[str, Share]]:
-    waiting = tables.outbox.find(
-        tx, tables.outbox.c.host == host.id, tables.outbox.c.name == SetShare.name
-    )
-    orders = (SetShare.model_validate_json(each.body) for each in waiting)
-    return [(order.key, order.share) for order in orders if order.share.rights]
+    return [(order.key, order.share) for order in _on_the_way(tx, host) if order.share.rights]
+
+
+def _on_the_way(tx: Tx, host: Host) -> list[SetShare]:
+    c = tables.outbox.c
+    waiting = tables.outbox.find(tx, c.host == host.id, c.name == SetShare.name, by=(c.position,))
+    return [SetShare.model_validate_json(each.body) for each in waiting]
 
 
 def _withdraw_unshared(tx: Tx, host: Host) -> None:

@@ -1,5 +1,9 @@
 """`/share`."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
 from cards.card import Button, Card
 from cards.tree import Items, plain
 from cards.wording import Words
@@ -11,10 +15,21 @@ from gateway.store import tables
 from gateway.views.phrases import dotted, duration, notice, rows
 from host_agent.api.invokes import Receipt
 from host_agent.api.sharing import SetShare
-from host_agent.api.values import RIGHTS, Share
+from host_agent.api.values import RIGHTS, Right, Share
 
 HERE = ("here", "本群")
 OFF = ("off", "none", "stop")
+WORD = re.compile(r"[0-9.]+ (?:[smhd]|sec\w*|min\w*|hours?|days?)\b|\S+", re.IGNORECASE)
+
+
+@dataclass
+class Terms:
+    """What follows the name."""
+
+    project: str = ""
+    rights: set[Right] = field(default_factory=set)
+    seconds: float = 0
+    off: bool = False
 
 
 @command("share", "people")
@@ -28,26 +43,46 @@ def share(call: Call, argument: str) -> None:
     host = call.host(session)
     if host.owner != call.person.id:
         raise RefusalError("problem.not_owner", owner=host.owner)
-    project, rights, until, off = session.setup_on(host).project, [], None, False
-    for word in rest:
-        if typed.word(word) in RIGHTS:
-            rights.append(typed.word(word))
-        elif named := typed.choose(word, host.offer.projects if host.offer else ()):
-            project = named
-        elif seconds := typed.seconds(word):
-            until = call.tx.now + seconds
-        elif typed.word(word) in OFF:
-            off = True
-        elif typed.word(word) != "for":
-            raise RefusalError("share.not_understood", word=word[:40])
-    wanted = Share.model_validate(
-        {"project": project or "", "rights": sorted(set(rights)) or ["prompt"], "until": until}
-        | _whom(call, who)
-    )
-    if off:
-        _end(call, host, wanted)
+    terms = _terms(rest, host)
+    project = terms.project or session.setup_on(host).project or ""
+    whose = Share.model_validate({"project": project} | _whom(call, who))
+    present = removal.share_as_ordered(call.tx, host, whose)
+    if terms.off:
+        left = tuple(r for r in present.rights if terms.rights and r not in terms.rights)
+        if not left:
+            _end(call, host, whose)
+            return
+        wanted = present.model_copy(update={"rights": left})
     else:
-        call.order(SetShare, host, in_line=True, share=wanted)
+        wanted = _widened(call, present, terms)
+    call.order(SetShare, host, in_line=True, share=wanted)
+
+
+def _terms(written: Sequence[str], host: Host) -> Terms:
+    terms, projects = Terms(), host.offer.projects if host.offer else ()
+    for word in WORD.findall(" ".join(written)):
+        if right := next((each for each in RIGHTS if each == typed.word(word)), None):
+            terms.rights.add(right)
+        elif not terms.project and (named := typed.choose(word, projects)):
+            terms.project = named
+        elif seconds := typed.seconds(word):
+            terms.seconds += seconds
+        elif typed.word(word) in OFF:
+            terms.off = True
+        elif typed.word(word) not in ("for", "and"):
+            raise RefusalError("share.not_understood", word=word[:40])
+    if terms.off and terms.seconds:
+        raise RefusalError("share.usage")
+    return terms
+
+
+def _widened(call: Call, present: Share, terms: Terms) -> Share:
+    """What is not named stays as it is. A share has one end, which holds for all its rights."""
+    if terms.seconds and terms.rights and not terms.rights.issuperset(present.rights):
+        raise RefusalError("share.one_end", share=_describe(call, call.words, present))
+    rights = tuple(sorted({*present.rights, *terms.rights}))
+    until = call.tx.now + terms.seconds if terms.seconds else present.until
+    return present.model_copy(update={"rights": rights or ("prompt",), "until": until})
 
 
 @command("unshare", None)

@@ -35,6 +35,29 @@ async def test_a_share_is_read_as_people_write_it(office, chat, host, line, expe
     await chat.sees("Shared: ")
 
 
+@pytest.mark.parametrize(
+    ("lines", "rights", "seconds"),
+    [
+        (["/share bob", "/share bob approve"], ("approve", "prompt"), None),
+        (["/share bob 1h 30 min", "/share bob approve"], ("approve", "prompt"), 5400),
+        (["/share bob prompt approve", "/share bob 2h"], ("approve", "prompt"), 7200),
+        (["/share bob prompt and approve", "/share bob approve off"], ("prompt",), None),
+        (["/share bob approve", "/share bob prompt 2h", "/share bob"], ("approve",), None),
+    ],
+)
+async def test_a_share_keeps_what_a_later_line_does_not_name(
+    office, chat, host, lines, rights, seconds
+):
+    office.store.clock = lambda: 1e9
+    await office.host_leaves()
+    for line in lines:
+        await chat.say(line)
+    host.connect()
+    await office.settled()
+    share = host.orders[-1].share
+    assert (share.rights, share.until) == (rights, seconds and 1e9 + seconds)
+
+
 async def test_a_share_that_is_not_understood_shares_nothing(chat, host):
     await chat.say("/share bob 2weeks")
     await chat.sees("Nothing was shared")
