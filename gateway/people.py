@@ -1,5 +1,6 @@
 """Who is behind an account, and how accounts are joined to a person."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -28,7 +29,7 @@ def enrol(tx: Tx, configured: Mapping[str, PersonSettings]) -> list[Person]:
         if person.configured == entry:
             continue
         if person.configured:
-            dropped = set(PersonSettings.model_validate_json(person.configured).accounts)
+            dropped = json.loads(person.configured)["accounts"]
             accounts.delete(tx, accounts.c.person == name, accounts.c.id.in_(dropped))
         person = replace(person, role=settings.role, configured=entry, removed=False, home=None)
         people.save(tx, person)

@@ -16,6 +16,8 @@ from pydantic import (
 
 from gateway.model import Role
 
+HOW_TO_LEARN_AN_ID = "Write to the bot from that account, and use the id in its reply"
+
 
 def _tidy(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
@@ -84,4 +86,6 @@ def account_from(written: str) -> str:
     channel, _, user = unicodedata.normalize("NFKC", written).partition(":")
     if not channel.strip() or not user.strip():
         raise ValueError(f'write "{written}" as CHANNEL:USER_ID, such as "telegram:1001"')
+    if re.fullmatch(r"@[^:]*", user.strip()):
+        raise ValueError(f'"{written}" is a name, which anyone can take. {HOW_TO_LEARN_AN_ID}')
     return f"{channel.strip().lower()}:{user.strip()}"

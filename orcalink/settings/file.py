@@ -18,6 +18,14 @@ from orcalink.settings.faults import FIXES, describe, syntax_fault, unknown_key
 
 T = TypeVar("T")
 VARIABLE = re.compile(r"\$\{\s*(\w+)\s*\}")
+# In double quotes, TOML reads the `\n` and `\t` of "D:\new\test" as a line break and a tab.
+PATH_KEY = re.compile(r"data_dir|host\.projects\.[^.]+|.*\.(path|writable|command)")
+CONTROL = re.compile(r"[\x00-\x1f]")
+ESCAPED_PATH = re.compile(r"[\b\f]|\A\s*([A-Za-z]:|\.\.?|~|\$\{\w+\})[\t\n\r]\S")
+BACKSLASHES = (
+    "has a line break or a control character, as a backslash makes in double quotes. "
+    r"Put a path with backslashes in single quotes, such as 'D:\new\test'."
+)
 LARGEST = 1_000_000  # bytes
 TOP_LEVEL = ("data_dir", "gateway", "relay", "channels", "people", "host", "monitoring")
 
@@ -80,6 +88,8 @@ class SettingsFile:
 
         match value:
             case str():
+                if (CONTROL if PATH_KEY.fullmatch(key) else ESCAPED_PATH).search(value):
+                    raise self.fault(key, BACKSLASHES)
                 return VARIABLE.sub(look_up, value.strip())
             case list():
                 return [self._filled(item, key) for item in value]
