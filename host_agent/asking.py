@@ -11,7 +11,8 @@ from host_agent.api.events import (
     RequestSettled,
     Settlement,
 )
-from host_agent.store import requests, turns
+from host_agent.speech import leading_up
+from host_agent.store import passages, requests, turns
 from host_agent.store.requests import RequestRecord
 from host_agent.store.transaction import Store, Transaction
 
@@ -69,7 +70,9 @@ class Asking:
             terms = {"questions": len(request.questions)}
         whose = {"id": self._id, "session": turn.session, "turn": turn.id}
         requests.save(tx, RequestRecord.model_validate(whose | terms | {"expires_at": expires_at}))
-        turns.note(tx, turn, request.model_copy(update={"request": self._id}))
+        unshown = passages.take_unshown(tx, turn.id)
+        said = leading_up(unshown, to_question=isinstance(request, QuestionsAsked))
+        turns.note(tx, turn, request.model_copy(update={"request": self._id, "said": said}))
         return True
 
     def _remind(self, tx: Transaction, seconds: float) -> None:

@@ -2,10 +2,12 @@
 
 from functools import partial
 
+from host_agent import pieces
 from host_agent.api.events import TurnEnded, TurnQueued
 from host_agent.api.invokes import Configure, Prompt, Reword, Stop
 from host_agent.api.sharing import SetShare
 from host_agent.errors import ProblemError
+from host_agent.pieces import LONGEST_PROMPT
 from host_agent.policy import lowest
 from host_agent.rights import Rights
 from host_agent.session import Sessions
@@ -15,7 +17,6 @@ from host_agent.store.turns import TurnRecord
 from host_agent.workstation import SHELL
 
 LONGEST_QUEUE = 100
-LONGEST_PROMPT = 500_000  # characters, with what it quotes
 
 
 def prompt(rights: Rights, awake: Sessions, tx: Transaction, order: Prompt) -> None:
@@ -34,6 +35,8 @@ def prompt(rights: Rights, awake: Sessions, tx: Transaction, order: Prompt) -> N
     if len(ahead) >= LONGEST_QUEUE:
         raise ProblemError("queue_full", limit=str(LONGEST_QUEUE))
     turns.add(tx, turn)
+    if pieces.join_queued(tx, turn):
+        return
     if ahead:
         tx.append(session.id, turn.id, TurnQueued())
     tx.after(partial(awake.wake, session.id))
@@ -105,6 +108,8 @@ def _new_turn(order: Prompt) -> TurnRecord:
         files=order.files,
         slash=order.slash,
         steers=order.steers,
+        continues=order.continues or "",
+        joint=order.joint,
         scheduled=order.scheduled,
         cap="ask" if order.capped or any(each.foreign for each in order.excerpts) else "full",
     )
@@ -126,5 +131,5 @@ def _resumption(tx: Transaction, order: Prompt, interrupted: str) -> TurnRecord:
 def _check_text(turn: TurnRecord) -> None:
     if not turn.text.strip() and not turn.excerpts and not turn.files:
         raise ProblemError("empty_prompt")
-    if len(turn.text) + sum(len(excerpt.text) for excerpt in turn.excerpts) > LONGEST_PROMPT:
+    if pieces.length(turn) > LONGEST_PROMPT:
         raise ProblemError("prompt_too_long", limit=f"{LONGEST_PROMPT:,}")

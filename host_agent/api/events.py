@@ -59,7 +59,7 @@ class TurnStarted(Wire):
 
 
 class Text(Wire):
-    """More of what the agent is writing. Text before a tool call is narration, not the answer."""
+    """More of what the agent is writing, to show progress. The turn's end has all of it."""
 
     kind: Literal["text"] = "text"
     text: str
@@ -86,6 +86,7 @@ class ApprovalAsked(Wire):
     seconds: float  # until it is denied
     quorums: tuple[Quorum, ...] = (Quorum(),)  # each has to be met
     plan: Proposal | None = None  # the action's detail says the same in Markdown
+    said: str = ""  # by the agent on the way to this, in Markdown
     reasons: tuple[Problem, ...] = ()  # why it asks, where the mode and the action do not say
 
 
@@ -102,6 +103,7 @@ class QuestionsAsked(Wire):
     request: str
     questions: tuple[Question, ...]
     seconds: float
+    said: str = ""  # as for an approval
 
 
 class RequestReminded(Wire):
@@ -142,6 +144,8 @@ class TurnEnded(Wire):
     kind: Literal["turn_ended"] = "turn_ended"
     outcome: Outcome
     answer: str = ""  # whole, in Markdown; if the turn was cut short, what there was
+    narration: tuple[str, ...] = ()  # all else that the agent said, such as "Let me look."
+    cut: bool = False  # part of the answer is missing, where it says […]
     verbatim: bool = False  # the answer is a command's output, not Markdown
     problem: Problem | None = None
     usage: Usage | None = None

@@ -5,7 +5,7 @@ A change to any of them needs a revision in `migrations/`.
 
 import time
 
-from sqlalchemy import JSON, Column, Float, Index, Integer, MetaData, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, MetaData, Table, Text
 
 metadata = MetaData()
 
@@ -56,6 +56,17 @@ turns = Table(
     Column("changed", Float, nullable=False),
     Index("turns_by_state", "state", "session"),
     Index("turns_by_changed", "changed"),
+)
+
+passages = Table(
+    "passages",
+    metadata,
+    Column("position", Integer, primary_key=True),
+    Column("turn", Text, nullable=False),
+    Column("number", Integer, nullable=False),  # a passage is written in several rows
+    Column("text", Text, nullable=False),
+    Column("shown", Boolean, nullable=False),
+    Index("passages_by_turn", "turn"),
 )
 
 shares = Table(

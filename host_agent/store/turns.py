@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, delete, insert, select, update
 from host_agent.api.events import Event, FeatureEvent, Outcome, TurnEnded, TurnStarted
 from host_agent.api.values import Actor, Excerpt, File, Mode, Usage
 from host_agent.policy import lowest
-from host_agent.store import requests, sessions
+from host_agent.store import passages, requests, sessions
 from host_agent.store.tables import turns
 from host_agent.store.transaction import Transaction
 
@@ -44,6 +44,8 @@ class TurnRecord(BaseModel):
     cap: Mode = "full"
     slash: bool = False  # the text is one of the harness's own commands
     steers: bool = False  # it is to join the turn that runs, if it can
+    continues: str = ""  # the turn whose prompt this is a late piece of
+    joint: str = "\n"  # between that text and this
     scheduled: bool = False  # a job's run
     sender: str = ""  # in a team, who queued it; none for a prompt from chat
 
@@ -104,6 +106,7 @@ def start(tx: Transaction, turn_id: str) -> TurnRecord | None:
 
 def end(tx: Transaction, turn: TurnRecord, ended: TurnEnded) -> None:
     requests.void(tx, turn.id)
+    passages.forget(tx, turn.id)
     note(tx, turn, ended)
     change(tx, turn, state=ended.outcome)
 
