@@ -89,6 +89,7 @@ class ProjectSettings(_Table):
     writable: Annotated[tuple[Path, ...], Listed] = ()  # in the sandbox, besides the project
     setup: str = ""  # a shell command that makes a fresh worktree ready for work
     check: str = ""  # a shell command that succeeds when the work is sound
+    concurrent: bool = False  # turns may run in its folder at the same time, rather than wait
     mcp: dict[ServerName, ServerSettings] = {}
 
     @property

@@ -83,6 +83,8 @@ class Setup(Wire):
     model: str | None = None  # "" is the harness's own default
     effort: str | None = None
     branch: str | None = None  # work in a worktree; "" is the project's own checkout
+    target: str | None = None  # reported by the host: the branch that Merge goes into
+    landed: bool | None = None  # reported by the host: the work is merged or discarded
 
 
 class Model(Wire):

@@ -28,6 +28,8 @@ class SessionRecord(BaseModel):
     model: str = ""
     effort: str = ""
     branch: str = ""  # of its worktree; none in the project's own checkout
+    target: str | None = None  # the branch that Merge goes into
+    landed: bool | None = None  # the work in its worktree is merged or discarded
     commands: tuple[str, ...] = ()  # the harness's own
     terminals: tuple[str, ...] = ()  # the names of those that are running
     conversations: dict[str, Conversation] = {}  # by harness
