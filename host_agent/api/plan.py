@@ -42,6 +42,8 @@ class PlanView(Wire):
     pauses: int = 0  # so far
     workshop: str = ""  # the session of its worktree, if it has one
     branch: str = ""
+    person: str = ""  # who asked for it
+    target: str = ""  # the branch that Merge goes into
     changes: Changes = NOTHING  # up to the last checkpoint
 
 
@@ -94,6 +96,7 @@ class ContinuePlan(Order[Receipt]):
     plan: str = ""
     pause: int = 0  # if set, refused unless this is the pause that it is in
     raises: BudgetName | None = None  # the budget that paused it, which only the owner can raise
+    ceiling: str = ""  # as in `RaiseBudget`
 
 
 class RevisePlan(Order[Receipt]):

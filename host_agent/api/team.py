@@ -4,6 +4,7 @@ from typing import Literal
 
 from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Order, Receipt
+from host_agent.api.review import Diff
 from host_agent.api.values import NOTHING, Changes, Setup, Usage, Wire
 from host_agent.api.worktree import Merged, Pushed
 
@@ -41,12 +42,19 @@ class WorkerView(Wire):
     changes: Changes | None = None  # merged or not, once it is archived and if git could tell
     unmerged: bool | None = None  # whether the team's branch lacks some of those
 
+    @property
+    def has_work_left(self) -> bool:
+        """That the team's branch lacks. Where git was not asked, the worktree's fate tells."""
+        return self.kept and not self.merged if self.unmerged is None else self.unmerged
+
 
 class TeamView(Wire):
     id: str
     goal: str
     state: TeamState
     branch: str  # where the workers' work is gathered
+    person: str = ""  # who started it
+    target: str = ""  # the branch that Merge goes into
     workers: tuple[WorkerView, ...] = ()
     changes: Changes = NOTHING  # on that branch
     lead_usage: Usage | None = None  # of its finished turns since the team began
@@ -85,6 +93,7 @@ class StartTeam(Order[Receipt]):
 
     goal: str = ""
     setup: Setup = Setup()  # as in `Prompt`
+    team: str = ""  # the one whose goal it replaces; refused if that is not the one at work
 
 
 class TeamShown(Receipt):
@@ -97,6 +106,25 @@ class ShowTeam(Order[TeamShown]):
     name = "team.show"
     guests = "prompting"
     reply = TeamShown
+
+
+class TeamDiff(Receipt):
+    label: str = ""  # of the worker
+    merged: tuple[Diff, ...] = ()  # into the team's branch; of a worker, one for each merge
+    earlier: int = 0  # merges that are left out
+    unmerged: Diff | None = None
+
+
+class ShowTeamDiff(Order[TeamDiff]):
+    """Also of a team that has ended."""
+
+    name = "team.diff"
+    guests = "prompting"
+    deed = "viewed"
+    reply = TeamDiff
+
+    team: str = ""  # by default the session's latest
+    worker: str = ""  # by default the team's branch as a whole
 
 
 class ViewWorker(Order[Receipt]):
@@ -126,6 +154,7 @@ class StopWorkers(Order[Receipt]):
     deed = "stopped"
 
     worker: str = ""  # by default all of them, and the lead
+    team: str = ""  # here and below: refused if this is not the one at work
 
 
 class ArchiveWorker(Order[Receipt]):
@@ -140,6 +169,8 @@ class EndTeam(Order[Receipt]):
     name = "team.end"
     guests = "prompting"
     deed = "stopped"
+
+    team: str = ""
 
 
 class MergeTeam(Order[Merged]):

@@ -44,6 +44,7 @@ class Plan(BaseModel):
     paused_in: str = ""  # a turn
 
     base: str = ""  # a commit, as are the next two
+    target: str = ""  # the branch that Merge goes into
     checkpoint: str = ""
     candidate: str = ""  # that is being judged
     changes: Changes = NOTHING  # from `base` to `checkpoint`
@@ -107,6 +108,8 @@ class Plan(BaseModel):
             problem=self.problem,
             pauses=self.pauses,
             workshop=self.workshop if self.base else "",
+            person=self.actor.person,
+            target=self.target,
             branch=self.branch if self.base else "",
             changes=self.changes,
         )

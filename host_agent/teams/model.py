@@ -48,6 +48,7 @@ class Team(Record):
     worker_mode: Mode = "full"  # the lead's own mode bounds it too
     state: TeamState = "active"
     base: str = ""  # the commit at which its branch began; none before the first worker
+    target: str = ""  # the branch that Merge goes into
     tip: str = ""  # where it ended
     changes: Changes = NOTHING
     focus: str = ""  # the worker that is being viewed
@@ -117,10 +118,11 @@ class Worker(Record):
     usage: Usage | None = None
     merged: bool = False
     rejected: Rejection = ""  # why its last merge failed
+    failed: bool = False  # its last turn did
     task: str = ""  # the start of the first that it was given
     landed: tuple[Span, ...] = ()  # what each of its merges did to the team's branch
     left: Span | None = None  # what that branch lacked when it was archived
-    changes: Changes = NOTHING  # in all of those
+    changes: Changes | None = None  # in all of those
     kept: bool = True
     hops: int = 0  # between workers, since the lead or a person last wrote to it
     memory: str = ""
