@@ -152,6 +152,13 @@ class Capabilities:
     chat_rates: tuple[Rate, ...] = ()
     group_rates: tuple[Rate, ...] = ()  # on top of `chat_rates`
     bot_rates: tuple[Rate, ...] = ()
+    # The channel shows people's messages from a history of its own, so an `Edit` or a `Recall` is
+    # only a request. Each is answered by a card: a refusal, or one that `Card.confirms` it.
+    keeps_history: bool = False
+    # Where calls are scarce: what `progress_seconds` grows to while a card ages and nobody writes.
+    slowest_progress_seconds: float = 0
+    # If set, `acknowledge` is called this often, with no message, in each chat where a turn works.
+    typing_seconds: float = 0
 
 
 class ChannelError(Exception):
@@ -296,6 +303,7 @@ class ChannelKind(Generic[SettingsT]):
     settings: type[SettingsT]
     create: Callable[[SettingsT, Surroundings], Channel]
     setup: Setup[SettingsT]
+    user_id: str = ".+"  # a regular expression that the whole of every user's id matches
 
 
 AnyChannelKind = ChannelKind[Any]

@@ -6,5 +6,8 @@ from channels.feishu.setup import SETUP
 from channels.protocol import ChannelKind
 
 KIND = ChannelKind(
-    FeishuSettings, lambda settings, around: FeishuChannel(settings, around.folder), SETUP
+    FeishuSettings,
+    lambda settings, around: FeishuChannel(settings, around.folder),
+    SETUP,
+    user_id="ou_.+",
 )

@@ -5,4 +5,6 @@ from channels.slack.channel import SlackChannel
 from channels.slack.settings import SlackSettings
 from channels.slack.setup import SETUP
 
-KIND = ChannelKind(SlackSettings, lambda settings, _: SlackChannel(settings), SETUP)
+KIND = ChannelKind(
+    SlackSettings, lambda settings, _: SlackChannel(settings), SETUP, user_id="[UW][A-Z0-9]+"
+)

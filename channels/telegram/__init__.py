@@ -5,4 +5,6 @@ from channels.telegram.channel import TelegramChannel
 from channels.telegram.settings import TelegramSettings
 from channels.telegram.setup import SETUP
 
-KIND = ChannelKind(TelegramSettings, lambda settings, _: TelegramChannel(settings), SETUP)
+KIND = ChannelKind(
+    TelegramSettings, lambda settings, _: TelegramChannel(settings), SETUP, user_id="[0-9]+"
+)

@@ -5,4 +5,4 @@ from channels.wechat.channel import WeChatChannel
 from channels.wechat.settings import WeChatSettings
 from channels.wechat.setup import SETUP
 
-KIND = ChannelKind(WeChatSettings, WeChatChannel, SETUP)
+KIND = ChannelKind(WeChatSettings, WeChatChannel, SETUP, user_id=r".+@im\.wechat")

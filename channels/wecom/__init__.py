@@ -5,4 +5,6 @@ from channels.wecom.channel import WeComChannel
 from channels.wecom.settings import WeComSettings
 from channels.wecom.setup import SETUP
 
-KIND = ChannelKind(WeComSettings, lambda settings, _: WeComChannel(settings), SETUP)
+KIND = ChannelKind(
+    WeComSettings, lambda settings, _: WeComChannel(settings), SETUP, user_id="[^@].*"
+)
