@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from channels.protocol import Address, Capabilities, Edit, Inbound, Message, Moved, Press, Recall
-from gateway import access, board, dispatch, moves, people, prompts, sessions, typed
+from gateway import access, amendments, board, dispatch, moves, people, sessions, typed
 from gateway.board import Chat
 from gateway.calls import About, Call
 from gateway.facts import Received
@@ -87,24 +87,26 @@ class Inbox:
 
     def _edit(self, tx: Tx, edit: Edit) -> None:
         person = people.identify(tx, self.channel, edit.sender.id)
-        turn = self._turn(tx, edit.address, edit.message)
-        if not (person and turn and turn.person == person.id and access.has_role(person, "member")):
+        turn, answer = self._turn(tx, edit.address, edit.message), self.capabilities.keeps_history
+        if not person or not (turn.person == person.id if turn else answer):
             return
-        text = typed.clean(edit.text)
-        parsed = typed.command(text)
-        text = parsed[1] if parsed else text
-        if text != turn.text and first_time(tx, f"{turn.origin} edit {edit.id}"):
-            call = Call(tx, self.about, person, turn.place)
-            if text and turn.shell == (parsed is not None and parsed[0] == "sh"):
-                call.attempt(partial(prompts.reword, call, turn, text))
-            else:
-                call.say("chat.edit_changes_kind")
+        place = turn.place if turn else self._place(tx, edit.address, direct=True)
+        if first_time(tx, _origin(place, f"{edit.message} edit {edit.id}")):
+            call = Call(tx, self.about, person, place)
+            call.attempt(partial(amendments.edit, call, turn, edit.text, answer=answer))
 
     def _recall(self, tx: Tx, recall: Recall) -> None:
         turn = self._turn(tx, recall.address, recall.message)
-        if turn and turn.phase in UNFINISHED and first_time(tx, f"{turn.origin} recall"):
+        answer = self.capabilities.keeps_history
+        if turn and (
+            answer or (turn.phase in UNFINISHED and first_time(tx, f"{turn.origin} recall"))
+        ):
             call = Call(tx, self.about, tables.people.one(tx, turn.person), turn.place)
-            call.attempt(partial(prompts.stop, call, [turn], only_queued=True))
+        elif answer and (person := people.identify(tx, self.channel, recall.address.chat)):
+            call = Call(tx, self.about, person, self._place(tx, recall.address, direct=True))
+        else:
+            return
+        call.attempt(partial(amendments.recall, call, turn, answer=answer))
 
     def _turn(self, tx: Tx, address: Address, message: str) -> Turn | None:
         origin = _origin(self._place(tx, address, direct=False), message)

@@ -7,11 +7,11 @@ from typing import Any
 from channels.protocol import Message, Quoted
 from gateway import access, outbox, turns
 from gateway.calls import Call
-from gateway.model import UNFINISHED, UNSENT, RefusalError, Session, Turn
+from gateway.model import UNFINISHED, UNSENT, RefusalError, Turn
 from gateway.store import tables
 from gateway.store.rows import Draft
 from gateway.views.phrases import shorten
-from host_agent.api.invokes import Prompt, Reword, Stop
+from host_agent.api.invokes import Prompt, Stop
 from host_agent.api.values import Excerpt
 
 LONGEST_PROMPT = 100_000  # characters
@@ -23,7 +23,7 @@ ALBUM_PAUSE = 1.0  # seconds without a further picture, after which an album is 
 def submit(call: Call, text: str, **fields: Any) -> Turn:
     """`fields` are those of `Prompt`."""
     tx, session = call.tx, call.session()
-    _require_length(text)
+    require_length(text)
     if call.origin and tables.turns.count(tx, tables.turns.c.origin == call.origin):
         raise RefusalError("turn.sent_already")
     theirs = tables.turns.c.person == call.person.id, tables.turns.c.phase.in_(UNFINISHED)
@@ -80,19 +80,9 @@ def excerpts(quoted: Sequence[Quoted], within: Message) -> tuple[Excerpt, ...]:
 
 
 def rewrite(call: Call, turn: Turn, text: str) -> None:
-    _require_length(text)
+    require_length(text)
     outbox.amend_prompt(call.tx, turn.id, text=text)
     turns.show(call.tx, replace(turn, text=text))
-
-
-def reword(call: Call, turn: Turn, text: str) -> None:
-    if turn.phase not in (*UNSENT, "accepted", "queued"):
-        raise RefusalError("chat.edit_too_late")
-    rewrite(call, turn, text)
-    # Also for an unconfirmed prompt: the host may have it, and only its answer be lost.
-    call.record("asked", text, _session(call, turn))
-    if turn.phase != "held":
-        call.order(Reword, _session(call, turn), in_line=True, turn=turn.id, text=text)
 
 
 def stop(call: Call, stopping: Sequence[Turn], *, only_queued: bool = False) -> None:
@@ -106,12 +96,6 @@ def stop(call: Call, stopping: Sequence[Turn], *, only_queued: bool = False) -> 
     call.order(Stop, session, turns=[turn.id for turn in stopping], only_queued=only_queued)
 
 
-def _session(call: Call, turn: Turn) -> Session:
-    session = tables.sessions.one(call.tx, turn.session)
-    access.require_use(call.tx, call.person, call.place, session)
-    return session
-
-
-def _require_length(text: str) -> None:
+def require_length(text: str) -> None:
     if len(text) > LONGEST_PROMPT:
         raise RefusalError("chat.prompt_too_long", most=f"{LONGEST_PROMPT:,}")

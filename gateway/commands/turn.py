@@ -10,7 +10,7 @@ from gateway.commands import plan
 from gateway.model import UNFINISHED, RefusalError, Turn
 from gateway.store import tables
 from gateway.views.phrases import rows, shorten
-from host_agent.api.invokes import Receipt, Reword
+from host_agent.api.invokes import Receipt
 from host_agent.api.terminal import StopTerminals
 
 LISTED = 20
@@ -96,11 +96,6 @@ def resume(call: Call, turn_id: str) -> None:
         raise RefusalError("turn.already_resumed")
     prompts.submit(replace(call, origin=origin), turn.text, resumes=turn.id, shell=turn.shell)
     board.close(call.tx, turns.result_key(turn), call.words("turn.resumed", who=call.person.id))
-
-
-@reply_to(Reword)
-def reworded(call: Call, _order: Reword, _receipt: Receipt) -> None:
-    call.say("turn.reworded")
 
 
 def _unfinished(call: Call) -> list[Turn]:
