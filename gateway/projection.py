@@ -31,7 +31,8 @@ def project(tx: Tx, host_id: str, entries: Sequence[Entry]) -> int:
         last, ended = run[-1], run[-1].event
         if not _attempt(tx, host, *run) and isinstance(ended, events.TurnEnded):
             # Whatever else is wrong with its card, the turn must end and its answer arrive.
-            bare = events.TurnEnded(outcome=ended.outcome, answer=ended.answer, verbatim=True)
+            said = ended.model_dump(include={"outcome", "answer", "narration", "cut"})
+            bare = events.TurnEnded(**said, verbatim=True)
             _attempt(tx, host, last.model_copy(update={"event": bare}))
         host = replace(host, cursor=last.number)
     tables.hosts.amend(tx, host.id, cursor=host.cursor)

@@ -10,6 +10,7 @@ from gateway.store import tables
 from gateway.store.rows import Seen
 from gateway.store.tables import codes, requests
 from gateway.store.transaction import Tx
+from gateway.views import speech
 from gateway.views.approval import Outlook, approval_card, reminder_card
 from gateway.views.question import question_card
 from host_agent.api.events import (
@@ -51,7 +52,11 @@ def may_decide(tx: Tx, person: Person, place: Place, turn: Turn, asked: Asked) -
 def ask(tx: Tx, turn: Turn, asked: Asked) -> None:
     if not _known(tx, turn, asked.request):
         copies = tuple(_others_to_ask(tx, turn, asked))
-        show(tx, turn, Request(_new_code(tx), turn.id, asked.request, asked, copies=copies))
+        request = Request(_new_code(tx), turn.id, asked.request, asked, copies=copies)
+        for _, _, to in _audiences(tx, turn, request):
+            if preface := speech.preface_card(to.words, asked.said, turns.where(tx, turn)):
+                board.post(tx, to, preface[0], document=preface[1])
+        show(tx, turn, request)
 
 
 def remind(tx: Tx, turn: Turn, reminded: RequestReminded) -> None:
@@ -95,11 +100,13 @@ def show(tx: Tx, turn: Turn, request: Request) -> None:
             decides = not to.place.direct or may_decide(tx, person, to.place, turn, asked)
             outlook = Outlook(where, turn.person if number else "", label, decides, approvers)
             card, document = approval_card(to.words, request, asked, outlook)
+            card = speech.prefaced(card, asked.said)
             board.post(tx, to, card, key=card_key(request, number), document=document)
         return
     to = turns.audience(tx, turn)
     for index in range(min(len(request.answers) + 1, len(asked.questions))):
         card = question_card(to.words, request, asked, index, where)
+        card = card if index else speech.prefaced(card, asked.said)
         board.post(tx, to, card, key=card_key(request, index))
 
 

@@ -1,21 +1,15 @@
 """The card that ends a turn."""
 
 from cards.card import Button, Card, Tone
-from cards.markdown import parse
-from cards.tree import Blocks, Code, plain
+from cards.tree import plain
 from cards.wording import Words
 from gateway.model import Host, Session, Turn
 from gateway.store.rows import Document
-from gateway.views import review, spending
+from gateway.views import review, speech, spending
 from gateway.views.phrases import Rows, dotted, duration, explain, whereabouts
 from gateway.views.progress import quoted
 from host_agent.api.events import Outcome, TurnEnded
 from host_agent.api.values import Usage
-
-# Past these many characters a text comes as a file, with an excerpt on the card.
-LONG_ANSWER = 12_000
-LONG_OUTPUT = 3_000
-EXCERPT = 1_200
 
 TONES: dict[Outcome, Tone] = {
     "done": "success",
@@ -32,7 +26,7 @@ def result_card(
         return Card(words("turn.cancelled"), quoted(turn), kind="result"), None
     if ended.steered:
         return Card(words("turn.steered"), quoted(turn)), None
-    body, document = _answer(words, ended)
+    body, document = speech.answer(words, ended)
     if ended.problem:
         body += explain(words, ended.problem)
     elif ended.outcome == "interrupted":
@@ -63,22 +57,6 @@ def _accepting(words: Words, turn: Turn, ended: TurnEnded, host: Host) -> Rows:
     offered = host.offer.modes if ended.plan and host.offer else ()
     modes = [mode for mode in offered if mode in ("ask", "auto")]
     return tuple((Button(words(f"setup.go_ahead_{m}"), f"go-ahead {turn.id} {m}"),) for m in modes)
-
-
-def _answer(words: Words, ended: TurnEnded) -> tuple[Blocks, Document | None]:
-    text = ended.answer
-    if not text.strip():
-        silent = ended.verbatim and ended.outcome == "done"
-        return (plain(words("turn.no_output")),) if silent else (), None
-    if ended.verbatim and len(text) > LONG_OUTPUT:
-        ending = Code("…" + text[-EXCERPT:].rstrip())
-        return (ending, plain(words("turn.output_in_file"))), Document("output.txt", text)
-    if ended.verbatim:
-        return (Code(text.rstrip()),), None
-    if len(text) > LONG_ANSWER:
-        opening = parse(text[:EXCERPT].rsplit("\n", 1)[0])
-        return (*opening, plain(words("turn.answer_in_file"))), Document("answer.md", text)
-    return parse(text), None
 
 
 def _spend(words: Words, usage: Usage | None) -> tuple[str, ...]:
