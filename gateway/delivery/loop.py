@@ -22,7 +22,7 @@ from channels.protocol import (
     ThrottledError,
     Upload,
 )
-from gateway import moves
+from gateway import messages, moves
 from gateway.board import Chat
 from gateway.delivery import plan
 from gateway.delivery.pace import Pace
@@ -194,4 +194,5 @@ def _record(tx: Tx, after: Posting, rest: float) -> None:
         not_before=tx.now + rest if resting else stored.not_before,
     )
     postings.save(tx, recorded)
+    messages.record_sent(tx, stored, recorded)
     tx.facts.append(Advanced(after))
