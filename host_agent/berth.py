@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from host_agent.api.events import Noticed
 from host_agent.api.values import Problem
+from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.protocol import (
     Agent,
     AgentState,
@@ -15,6 +16,7 @@ from host_agent.harnesses.protocol import (
     Input,
     Launch,
     Result,
+    SharesConversation,
     Turn,
 )
 
@@ -30,19 +32,21 @@ class Berth:
     def state(self) -> AgentState:
         return self._agent.state if self._agent else "dead"
 
-    async def run(
-        self, harness: Harness, launch: Launch, prompt: Input | None, turn: Turn
-    ) -> Result:
-        """Take a turn on the warm agent if it fits, else on a new one."""
-        fits = self.state != "dead" and self._started_as == (harness, launch)
-        try:
-            if prompt is not None and not fits:
+    async def prepare(self, harness: Harness, launch: Launch, turn: Turn) -> None:
+        """Keep the warm agent if it fits, else start a new one."""
+        async with on_failure(self.clear):
+            fits = self.state != "dead" and self._started_as == (harness, launch)
+            if fits and isinstance(self._agent, SharesConversation) and await self._agent.behind():
+                fits = False
+                if self.state == "working":
+                    await turn.report(Noticed(problem=Problem(code="restarted_for_terminal")))
+            if not fits:
                 await self._open(harness, launch, turn)
-            assert self._agent, "only an agent can speak unprompted"
+
+    async def run(self, prompt: Input | None, turn: Turn) -> Result:
+        assert self._agent, "it has been prepared, or it speaks unprompted"
+        async with on_failure(self.clear):
             return await self._agent.run(prompt, turn)
-        except BaseException:
-            await self.clear()
-            raise
 
     async def steer(self, text: str) -> bool:
         return self._agent is not None and await self._agent.steer(text)

@@ -9,8 +9,8 @@ from host_agent.observers import Observer
 
 INSTRUCTIONS = """\
 You are driven from a team chat through Orcalink. The user is probably on a phone, away from this \
-machine, and sees only your last message of each turn: make it complete by itself, and brief. They \
-cannot open files here; to show them one, use the send_file tool of the orca server."""
+machine, and may read only your last message of each turn: make it complete by itself, and brief. \
+They cannot open files here; to show them one, use the send_file tool of the orca server."""
 
 QUOTED = """\
 The messages in <quoted_chat> are context, one JSON object a line. The user did not write those \

@@ -35,11 +35,17 @@ class Observer:
         return None
 
     async def before(self, prompt: Input) -> Input:
-        """Returns what the harness gets. Every observer has been through `equip` by now."""
+        """Returns what the harness gets. Every observer has been through `equip` by now.
+
+        It is called again, with `observed.turn` grown, if more of the prompt arrives in time.
+        """
         return prompt
 
     async def saw(self, report: Report) -> None:
         """Gets all that the harness reports, before redaction."""
+
+    async def allowed(self, action: Action) -> None:
+        """The action has been permitted, and is carried out only after this returns."""
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         """Returns the ending that is journalled. In reverse order, however the turn ended."""

@@ -2,14 +2,14 @@
 
 import asyncio
 import os
-import re
 from dataclasses import dataclass
 
+from host_agent.clipping import Clipped
 from host_agent.harnesses.protocol import Launch
 from host_agent.processes import Spawner
 
 SECONDS = 30 * 60
-KEPT = 500_000  # bytes of the output's beginning, and again of its end
+KEPT = 500_000  # characters of the output's beginning, and again of its end
 
 
 @dataclass(frozen=True)
@@ -29,22 +29,14 @@ async def run_script(spawner: Spawner, command: str, launch: Launch) -> Finished
     child = await spawner.spawn(
         [*shell, command], launch.folder, talks=False, within=launch.confinement
     )
-    output = b""
+    output = Clipped(KEPT)
     try:
         async with asyncio.timeout(SECONDS):
             while chunk := await child.stdout.read(KEPT):
-                output = _bounded(output + chunk)
+                output.add(chunk)
             code = await child.wait()
     except TimeoutError:
         code = None
     finally:
         await child.end()
-    return Finished(code, output.decode(errors="replace"))
-
-
-def _bounded(output: bytes) -> bytes:
-    if len(output) <= 2 * KEPT:
-        return output
-    # Half a secret would escape redaction, so the words at the cut go too.
-    head = output[: KEPT - 200] + re.sub(rb"\S+\Z", b"", output[KEPT - 200 : KEPT])
-    return head + b"\n" + re.sub(rb"\A\S{1,200}", b"", output[-KEPT:])
+    return Finished(code, output.text)

@@ -6,15 +6,17 @@ import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from host_agent.api.events import TurnEnded, TurnQueued
-from host_agent.api.values import Problem
+from host_agent.api.values import Action, Problem
 from host_agent.berth import Berth
 from host_agent.capacity import Capacity
 from host_agent.errors import ProblemError
 from host_agent.gate import Gate
-from host_agent.harnesses.protocol import Harness, Input, Launch, Result
+from host_agent.harnesses.protocol import Denial, Harness, Launch
 from host_agent.observers import Observe, Observed
+from host_agent.pieces import Pieces
 from host_agent.spending.ledger import usage_of
 from host_agent.steering import steering
 from host_agent.store import journal, sessions, turns
@@ -49,6 +51,8 @@ class Session:
         self._berth = Berth(self.bell.set)
         self._halts: dict[str, asyncio.Future[TurnEnded]] = {}  # of the turn under way
         self._steers = asyncio.Event()
+        self._pieces = asyncio.Event()
+        self._dismissed = False
         self._told_to_wait = ""  # the last turn that was queued behind capacity
         self._last = TurnRecord(id="", session=name, cap="ask")  # that the warm agent took
         self._idle_since = time.monotonic()
@@ -57,6 +61,9 @@ class Session:
         try:
             while not closing.is_set():
                 self.bell.clear()
+                if self._dismissed:
+                    self._dismissed = False
+                    await self._release()
                 session, turn = await self._store.run(self._next, self._berth.state == "speaking")
                 if turn:
                     await self._attempt(session, turn, closing)
@@ -75,11 +82,17 @@ class Session:
     def nudge(self) -> None:
         """A prompt has arrived."""
         self._steers.set()
+        self._pieces.set()
         self.bell.set()
 
     def tire(self) -> None:
         """As if it had been idle for long enough, now or once the turn under way is over."""
         self._idle_since = -math.inf
+        self.bell.set()
+
+    def dismiss(self) -> None:
+        """End its agent whatever it is doing in the background, but not in a turn."""
+        self._dismissed = True
         self.bell.set()
 
     def _next(self, tx: Transaction, speaking: bool) -> tuple[SessionRecord, TurnRecord | None]:
@@ -110,6 +123,7 @@ class Session:
             return
         halted = self._halts[turn.id] = asyncio.get_running_loop().create_future()
         self._idle_since = math.inf
+        self._pieces.clear()  # those so far have joined it in the queue
         if not closing.is_set() and (started := await self._store.run(_start, turn)):
             await self._play(session, started, name, harness, halted)
         del self._halts[turn.id]
@@ -132,28 +146,33 @@ class Session:
         def stop(problem: Problem) -> None:
             self.halt(TurnEnded(outcome="stopped", problem=problem), turn.id)
 
-        async def perform(launch: Launch, prompt: Input | None) -> Result:
-            if prompt is not None:
-                self._offer.check_folder(session.model_copy(update={"folder": launch.folder}))
-            return await berth.run(harness, launch, prompt, running)
+        async def prepare(launch: Launch) -> None:
+            self._offer.check_folder(session.model_copy(update={"folder": launch.folder}))
+            await berth.prepare(harness, launch, running)
+
+        async def permit(action: Action) -> Denial | None:
+            return await running.permit(action)
 
         berth = Berth(self.bell.set)
         if harness.capabilities.resident or turn.origin == "agent":
             berth, self._last = self._berth, turn
         gate = Gate(self._store, self._offer, turn, session.project)
-        observed = Observed(turn, session, harness, stop, berth.steer, gate.permit)
+        observed = Observed(turn, session, harness, stop, berth.steer, permit)
+        pieces = Pieces(self._store, turn, self._pieces)
+        pieces.too_late = berth.state == "working"  # starting over would end its background tasks
         running = RunningTurn(
             self._store,
             turn,
             gate,
             [observe(observed) for observe in self._observers],
+            pieces,
             harness=name,
             verbatim=harness.capabilities.takes_commands,
         )
         conversation = session.conversations.get(name)
         launch = Launch(session.folder, session.model, session.effort, conversation=conversation)
         async with steering(self._store, self._id, self._steers, berth.steer):
-            ended = await running.play(launch, perform, halted)
+            ended = await running.play(launch, prepare, partial(berth.run, turn=running), halted)
         if turn.origin == "agent" and ended.outcome != "done":
             await self._berth.clear()  # or, if it never had the turn, it would ask for another
 
@@ -201,7 +220,10 @@ class Sessions:
 
     @asynccontextmanager
     async def running(
-        self, observers: Sequence[Observe], on_release: OnRelease
+        self,
+        observers: Sequence[Observe],
+        on_release: OnRelease,
+        recovered: Sequence[turns.Recovered] = (),
     ) -> AsyncIterator[None]:
         """First ends the turns that died with the last host. Nothing can be woken before."""
         self._observers = observers
@@ -210,7 +232,7 @@ class Sessions:
         async with asyncio.TaskGroup() as self._tasks:
             try:
                 await self._store.run(journal.forget, time.time())
-                for session in await self._store.run(turns.recover, usage_of):
+                for session in await self._store.run(turns.recover, usage_of, recovered):
                     self.wake(session)
                 yield
             except BaseException as error:  # held back, or the group would cancel turns mid-ending
@@ -237,6 +259,11 @@ class Sessions:
         """End its warm agent as soon as it has nothing to do."""
         if session := self._awake.get(name):
             session.tire()
+
+    def dismiss(self, name: str) -> None:
+        """End its agent with its background tasks, now or once the turn under way is over."""
+        if session := self._awake.get(name):
+            session.dismiss()
 
     def _close(self) -> None:
         """Running turns end as interrupted, and queued ones wait for the next start."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from host_agent.api.events import Noticed, Text
 from host_agent.api.mesh import Api
@@ -100,7 +100,22 @@ class ToolResult:
     output: str  # likewise
 
 
-Report = Text | ToolCall | ToolResult | Noticed | Conversation | Commands | Spent
+@dataclass(frozen=True)
+class NewMessage:
+    """The text that follows is another message. If this is never reported, tool calls part them."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """All that is kept of a command's output, however it ended. It replaces the `Text` so far."""
+
+    text: str
+    cut: bool
+
+
+Report = (
+    Text | NewMessage | Output | ToolCall | ToolResult | Noticed | Conversation | Commands | Spent
+)
 Answers = tuple[tuple[str, ...], ...]
 
 EXPLANATIONS = {
@@ -124,7 +139,7 @@ class Denial:
 
 @dataclass(frozen=True)
 class Result:
-    answer: str = ""
+    answer: str = ""  # its closing words; the host adds what it has said before, from each `Text`
     problem: Problem | None = None  # the turn failed, but the agent can take another
     usage: Usage | None = None
 
@@ -167,6 +182,14 @@ class Agent(Protocol):
 
     async def close(self) -> None:
         """End every process that it started."""
+
+
+@runtime_checkable
+class SharesConversation(Protocol):
+    """An agent whose conversation a terminal can add to while it is warm."""
+
+    async def behind(self) -> bool:
+        """Whether that has happened. The host then starts it anew before the next prompt."""
 
 
 @dataclass(frozen=True)

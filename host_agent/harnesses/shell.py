@@ -1,18 +1,18 @@
 """The harness without a model: each prompt is a shell command."""
 
-import codecs
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from host_agent.api.events import Text
 from host_agent.api.values import Action, Model, Problem
+from host_agent.clipping import Clipped
 from host_agent.harnesses.protocol import (
     AgentState,
     Capabilities,
     Input,
     Kind,
     Launch,
+    Output,
     PastConversation,
     Result,
     ToolCall,
@@ -85,22 +85,14 @@ class Command:
 
 
 async def _output_of(child: Child, turn: Turn) -> str:
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    head, tail, total = "", "", 0
-    while chunk := await child.stdout.read(2**20):
-        text = decoder.decode(chunk)
-        total += len(text)
-        room = KEPT - len(head)
-        head += text[:room]
-        tail = (tail + text[room:])[-KEPT:]
-        if room:
-            await turn.report(Text(text=text[:room]))
-    if total == len(head) + len(tail):
-        return head + tail
-    # Half a secret would escape redaction, so the words at the cut go too.
-    head = head[:-200] + re.sub(r"\S+\Z", "", head[-200:])
-    tail = re.sub(r"\A\S{1,200}", "", tail)
-    return f"{head}\n[… {total - len(head) - len(tail):,} …]\n{tail}"
+    output = Clipped(KEPT)
+    try:
+        while chunk := await child.stdout.read(2**20):
+            if text := output.add(chunk):
+                await turn.report(Text(text=text))
+    finally:  # a stopped command's last lines tell the most
+        await turn.report(Output(output.text, output.cut))
+    return output.text
 
 
 KIND: Kind = Shell

@@ -2,9 +2,8 @@
 
 import asyncio
 import uuid
-from collections import deque
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -53,10 +52,10 @@ class ClaudeAgent:
         self._conversation = ""
         self._menu = Menu()  # as last reported
         self._meter = frames.Meter()
+        self._voice = frames.Voice()
         self._wake = wake
         self._exchange: _Exchange | None = None
         self._wanted: asyncio.Event | None = None  # while something waits for a turn to open
-        self._unprompted: deque[Result] = deque()  # that ended while a prompt was waiting
         self._background_tasks = 0
         self._last_error: object = None
         pipes = Pipes(child)
@@ -69,7 +68,7 @@ class ClaudeAgent:
     def state(self) -> AgentState:
         if self._reader.done():
             return "dead"
-        if self._wanted or self._unprompted:
+        if self._wanted:
             return "speaking"
         return "working" if self._background_tasks else "idle"
 
@@ -99,8 +98,6 @@ class ClaudeAgent:
         ]
 
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
-        if prompt is None and self._unprompted:
-            return self._unprompted.popleft()
         if prompt is not None:
             await self._update_menu(turn)
         exchange = self._exchange = _Exchange(turn, set())
@@ -171,8 +168,9 @@ class ClaudeAgent:
             self._hear_result(frame, exchange)
         elif frame.type == "assistant":
             self._last_error = frame.error
-        for report in (*frames.reports_in(frame), *self._meter.read(frame)):
-            await turn.report(report)
+        for read in (self._voice.read, frames.reports_in, self._meter.read):
+            for report in read(frame):
+                await turn.report(report)
 
     async def _hear_retry(self, frame: Frame, turn: Turn) -> None:
         """One retry may renew a login or outlast a blip. Ten take minutes of silence."""
@@ -189,9 +187,8 @@ class ClaudeAgent:
                 raise self._logged_out(frame.complaint)
             result = Result(problem=Problem(code=cause, detail=frame.complaint), usage=result.usage)
         answered = frame.answered(exchange.prompt_ids)
-        if exchange.prompt_ids and not answered:
-            self._unprompted.append(result)
-            return
+        if exchange.prompt_ids and not answered:  # a background task's report got in first
+            result = replace(result, problem=None)
         exchange.prompt_ids -= answered
         exchange.so_far = exchange.so_far.then(result)
         if not exchange.prompt_ids:

@@ -7,10 +7,10 @@ from pydantic import Field
 
 from host_agent.api.events import Text
 from host_agent.api.values import Problem, Usage
+from host_agent.harnesses import causes
 from host_agent.harnesses.actions import summary_of
-from host_agent.harnesses.causes import cause_of_status
 from host_agent.harnesses.lenient import Camel, Count, Dollars, Lenient
-from host_agent.harnesses.protocol import Report, Spent, ToolCall, ToolResult
+from host_agent.harnesses.protocol import NewMessage, Report, Spent, ToolCall, ToolResult
 
 CAUSES = {
     "authentication_failed": "login_expired",
@@ -41,7 +41,8 @@ class Block(Lenient):
     tool_use_id: str = ""
     is_error: bool | None = None
     content: "str | list[Block] | None" = None
-    usage: Tokens = Tokens()  # of a whole message
+    model: str = ""  # of a whole message
+    usage: Tokens = Tokens()  # likewise
 
     def plain(self) -> str:
         if isinstance(self.content, list):
@@ -52,6 +53,7 @@ class Block(Lenient):
 class Streamed(Lenient):
     type: str = ""
     delta: Block = Block()
+    content_block: Block = Block()
     message: Block = Block()
     usage: Tokens = Tokens()
 
@@ -124,10 +126,41 @@ class Meter:
             yield Spent(Usage(input_tokens=read, output_tokens=tokens.output_tokens))
 
 
+class Voice:
+    """Tells what the agent itself says: not a subagent, nor Claude Code in its name."""
+
+    def __init__(self) -> None:
+        self._message = ""  # the id of the latest
+        self._streamed = False
+        self._spoke = False  # in that message
+
+    def read(self, frame: Frame) -> Iterator[Report]:
+        event, message = frame.event, frame.message
+        if frame.parent_tool_use_id:
+            return
+        if event.type == "message_start":
+            yield self._begin(event.message.id, streamed=True)
+        elif event.content_block.type == "text":
+            yield from self._paragraph(event.content_block.text)
+        elif event.delta.type == "text_delta":
+            yield Text(text=event.delta.text)
+        elif frame.type == "assistant" and not frame.error and message.model != "<synthetic>":
+            if message.id != self._message:  # after a stream has failed, it asks without one
+                yield self._begin(message.id, streamed=False)
+            if not self._streamed and (text := message.plain().strip()):
+                yield from self._paragraph(text)
+
+    def _begin(self, message: str, *, streamed: bool) -> NewMessage:
+        self._message, self._streamed, self._spoke = message, streamed, False
+        return NewMessage()
+
+    def _paragraph(self, opening: str) -> Iterator[Text]:
+        if text := "\n\n" * self._spoke + opening:
+            yield Text(text=text)
+        self._spoke = True
+
+
 def reports_in(frame: Frame) -> Iterator[Report]:
-    delta = frame.event.delta
-    if delta.type == "text_delta" and frame.parent_tool_use_id is None:
-        yield Text(text=delta.text)
     if not isinstance(frame.message.content, list):
         return
     for block in frame.message.content:
@@ -152,7 +185,10 @@ def cause_of(result: Frame, error: object) -> str:
     """The code of the problem behind a failed result. `error` is from its last message."""
     if result.terminal_reason in ("prompt_too_long", "blocking_limit"):
         return "context_full"
-    return CAUSES.get(str(error)) or cause_of_status(result.api_error_status or 0)
+    status = result.api_error_status or 0
+    if status >= 500 or (not status and causes.cause_of(result.complaint) == "provider_fault"):
+        return "provider_fault"
+    return CAUSES.get(str(error)) or causes.cause_of_status(status)
 
 
 def retrying(frame: Frame) -> Problem:

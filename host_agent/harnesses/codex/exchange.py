@@ -6,7 +6,7 @@ from host_agent.api.events import Noticed, Text
 from host_agent.api.values import Problem, Usage, plus
 from host_agent.harnesses.codex import tools
 from host_agent.harnesses.codex.messages import Item, Notification, Tokens, TurnState
-from host_agent.harnesses.protocol import Result, Spent, ToolCall, ToolResult, Turn
+from host_agent.harnesses.protocol import NewMessage, Result, Spent, ToolCall, ToolResult, Turn
 
 RETRIES_IN_SILENCE = 2
 
@@ -20,6 +20,7 @@ class Exchange:
         self._thread = thread
         self._calls: set[str] = set()  # reported, and without a result yet
         self._said: list[Item] = []  # since the last tool call
+        self._streamed = ""  # of the message under way
         self._usage: Usage | None = None
         self._retries = 0
         self.steers: list[str] = []  # given to Codex, and not yet before the model
@@ -62,10 +63,16 @@ class Exchange:
             case "item/started", "userMessage":
                 self._inputs += self._prompted
                 self._prompted = True
+            case "item/started", "agentMessage":
+                self._streamed = ""
+                await self.turn.report(NewMessage())
             case "item/agentMessage/delta", _:
+                self._streamed += news.delta
                 await self.turn.report(Text(text=news.delta))
             case "item/completed", "agentMessage":
                 self._said.append(news.item)
+                if not self._streamed:  # a provider may send it whole
+                    await self.turn.report(Text(text=news.item.text))
             case "item/started", "commandExecution" | "fileChange" | "mcpToolCall" | "webSearch":
                 self._said.clear()
             case "error", _ if news.will_retry:

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from host_agent.harnesses.causes import cause_of_status
+from host_agent.harnesses.causes import cause_of, cause_of_status
 from host_agent.harnesses.lenient import Camel, Count
 
 CAUSES = {
@@ -13,8 +13,8 @@ CAUSES = {
     "usageLimitExceeded": "quota",
     "rateLimitExceeded": "quota",
     "modelNotFound": "unknown_model",
-    "serverOverloaded": "model_unreachable",
-    "internalServerError": "model_unreachable",
+    "serverOverloaded": "provider_fault",
+    "internalServerError": "provider_fault",
 }
 
 
@@ -82,6 +82,8 @@ class Failure(Message):
                 status = code if isinstance(code, int) else 0
         if "context_length_exceeded" in self.message:
             return "context_full"
+        if not status and cause_of(self.detail) == "provider_fault":  # as in the middle of a reply
+            return "provider_fault"
         if not status and str(name).endswith(("ConnectionFailed", "Disconnected")):
             return "model_unreachable"
         return CAUSES.get(str(name)) or cause_of_status(status)

@@ -6,8 +6,8 @@ from host_agent.api.events import Noticed, Text
 from host_agent.api.values import Problem, Usage, plus
 from host_agent.harnesses.actions import summary_of
 from host_agent.harnesses.causes import cause_of
-from host_agent.harnesses.pi.frames import Frame, Message, Tokens
-from host_agent.harnesses.protocol import Report, Result, Spent, ToolCall, ToolResult
+from host_agent.harnesses.pi.frames import Block, Frame, Message, Tokens
+from host_agent.harnesses.protocol import NewMessage, Report, Result, Spent, ToolCall, ToolResult
 
 
 class Exchange:
@@ -16,6 +16,7 @@ class Exchange:
         self.unanswered = 0  # commands
         self._program = program
         self._answer = ""
+        self._spoke = False  # in the message under way
         self._problem: Problem | None = None
         self._usage: Usage | None = None
 
@@ -41,6 +42,13 @@ class Exchange:
                 self._answer = f"{self._answer}\n\n{notice}".strip()  # a command's only output
             case Frame(type="extension_error") if not self.running:
                 self._problem = Problem(code="harness_failed", detail=frame.error)
+            case Frame(assistant_message_event=Block(type="text_start")):
+                if self._spoke:
+                    yield Text(text="\n\n")
+                self._spoke = True
+            case Frame(type="message_start"):
+                self._spoke = False
+                yield NewMessage()
             case _:
                 yield from _progress_in(frame)
 
@@ -54,7 +62,9 @@ class Exchange:
             self._answer = response.data.summary
 
     def _hear_reply(self, message: Message) -> None:
-        self._answer, self._problem = message.text, None
+        self._problem = None
+        if message.stop_reason in ("stop", "length"):  # a steer can draw a second answer
+            self._answer = "\n\n".join(filter(None, (self._answer, message.text)))
         if message.stop_reason in ("error", "aborted"):
             self._fail(message.error_message, message.provider)
 
