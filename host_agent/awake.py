@@ -34,7 +34,7 @@ class Awake(Observer):
         self._holding: asyncio.Task[None] | None = None
 
     async def before(self, prompt: Input) -> Input:
-        if self._inhibitor:
+        if self._inhibitor and not self._holding:
             self._holding = asyncio.create_task(self._hold())
         return prompt
 

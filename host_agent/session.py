@@ -8,10 +8,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
+from host_agent import speech
 from host_agent.api.events import TurnEnded, TurnQueued
 from host_agent.api.values import Action, Problem
 from host_agent.berth import Berth
 from host_agent.capacity import Capacity
+from host_agent.clipping import GAP
 from host_agent.errors import ProblemError
 from host_agent.gate import Gate
 from host_agent.harnesses.protocol import Denial, Harness, Launch
@@ -19,7 +21,7 @@ from host_agent.observers import Observe, Observed
 from host_agent.pieces import Pieces
 from host_agent.spending.ledger import usage_of
 from host_agent.steering import steering
-from host_agent.store import journal, sessions, turns
+from host_agent.store import journal, passages, sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
@@ -208,6 +210,18 @@ def _fail(tx: Transaction, turn: TurnRecord, problem: Problem) -> None:
         turns.end(tx, started, TurnEnded(outcome="failed", problem=problem))
 
 
+def _with_last_words(tx: Transaction, turn_id: str, ended: TurnEnded) -> TurnEnded:
+    """For a turn that died with its host."""
+    turn, said = turns.find(tx, turn_id), passages.of_turn(tx, turn_id)
+    assert turn, "only finished turns are forgotten"
+    if turn.shell or sessions.get(tx, turn.session).harness == SHELL:
+        # Only its beginning was written down, and there is no telling how much followed.
+        facts = {"verbatim": True, "cut": bool(said)}
+        return speech.with_words(ended.model_copy(update=facts), said and [*said, GAP])
+    ended = speech.with_words(ended, said)
+    return speech.quietly_if_empty(ended) if turn.origin == "agent" else ended
+
+
 class Sessions:
     """The sessions that are awake."""
 
@@ -232,6 +246,7 @@ class Sessions:
         async with asyncio.TaskGroup() as self._tasks:
             try:
                 await self._store.run(journal.forget, time.time())
+                recovered = (*recovered, _with_last_words)
                 for session in await self._store.run(turns.recover, usage_of, recovered):
                     self.wake(session)
                 yield

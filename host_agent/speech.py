@@ -6,10 +6,10 @@ A passage is what it writes in one go, as between two tool calls.
 from collections.abc import Sequence
 
 from host_agent.api.events import TurnEnded
+from host_agent.clipping import GAP
 
 LONGEST_NARRATION = 200  # bytes, which weighs a Chinese character as about a short word
 LONGEST_ANSWER = 2_000_000  # characters, and as many of narration
-CUT = "\n[…]"
 
 
 def with_words(ended: TurnEnded, passages: Sequence[str]) -> TurnEnded:
@@ -20,11 +20,21 @@ def with_words(ended: TurnEnded, passages: Sequence[str]) -> TurnEnded:
     else:
         answer, narration = _sorted(passages, ended.answer)
     if cut := len(answer) > LONGEST_ANSWER:
-        answer = answer[:LONGEST_ANSWER] + CUT
+        answer = answer[:LONGEST_ANSWER] + GAP
     if len(told := "\n\n".join(narration)) > LONGEST_ANSWER:
-        narration, cut = [told[:LONGEST_ANSWER] + CUT], True
+        narration, cut = [told[:LONGEST_ANSWER] + GAP], True
     words = {"answer": answer, "narration": tuple(narration), "cut": ended.cut or cut}
     return ended.model_copy(update=words)
+
+
+def in_full(ended: TurnEnded, most: int) -> str:
+    """For another agent to read. Past `most` characters, narration goes first, then the middle."""
+    answer = ended.answer.strip()
+    if len(answer) > most:
+        half = (most - len(GAP)) // 2
+        return answer[:half] + GAP + answer[-half:]
+    told = "\n\n".join([*ended.narration, answer])
+    return told if len(told) <= most else (GAP + told[-most:][len(GAP) :]).lstrip()
 
 
 def leading_up(passages: Sequence[str], *, to_question: bool) -> str:
@@ -33,7 +43,7 @@ def leading_up(passages: Sequence[str], *, to_question: bool) -> str:
     recent = 3 if to_question else 1
     earlier = [passage for passage in said[:-recent] if not _is_remark(passage)]
     text = "\n\n".join([*earlier, *said[-recent:]])
-    return text if len(text) <= LONGEST_ANSWER else text[:LONGEST_ANSWER] + CUT
+    return text if len(text) <= LONGEST_ANSWER else text[:LONGEST_ANSWER] + GAP
 
 
 def quietly_if_empty(ended: TurnEnded) -> TurnEnded:
