@@ -214,10 +214,9 @@ def _with_last_words(tx: Transaction, turn_id: str, ended: TurnEnded) -> TurnEnd
     """For a turn that died with its host."""
     turn, said = turns.find(tx, turn_id), passages.of_turn(tx, turn_id)
     assert turn, "only finished turns are forgotten"
-    if turn.shell or sessions.get(tx, turn.session).harness == SHELL:
+    if said and (turn.shell or sessions.get(tx, turn.session).harness == SHELL):
         # Only its beginning was written down, and there is no telling how much followed.
-        facts = {"verbatim": True, "cut": bool(said)}
-        return speech.with_words(ended.model_copy(update=facts), said and [*said, GAP])
+        ended, said = ended.model_copy(update={"verbatim": True, "cut": True}), [*said, GAP]
     ended = speech.with_words(ended, said)
     return speech.quietly_if_empty(ended) if turn.origin == "agent" else ended
 

@@ -20,7 +20,7 @@ class Exchange:
         self._thread = thread
         self._calls: set[str] = set()  # reported, and without a result yet
         self._said: list[Item] = []  # since the last tool call
-        self._streamed = ""  # of the message under way
+        self._streamed = False  # the message under way
         self._usage: Usage | None = None
         self._retries = 0
         self.steers: list[str] = []  # given to Codex, and not yet before the model
@@ -63,16 +63,8 @@ class Exchange:
             case "item/started", "userMessage":
                 self._inputs += self._prompted
                 self._prompted = True
-            case "item/started", "agentMessage":
-                self._streamed = ""
-                await self.turn.report(NewMessage())
-            case "item/agentMessage/delta", _:
-                self._streamed += news.delta
-                await self.turn.report(Text(text=news.delta))
-            case "item/completed", "agentMessage":
-                self._said.append(news.item)
-                if not self._streamed:  # a provider may send it whole
-                    await self.turn.report(Text(text=news.item.text))
+            case (_, "agentMessage") | ("item/agentMessage/delta", _):
+                await self._hear_words(method, news)
             case "item/started", "commandExecution" | "fileChange" | "mcpToolCall" | "webSearch":
                 self._said.clear()
             case "error", _ if news.will_retry:
@@ -82,6 +74,18 @@ class Exchange:
                     await self.turn.report(Noticed(problem=problem))
             case "turn/completed", _ if news.turn.id == self.id and not self.result.done():
                 self.result.set_result(self._result_of(news.turn))
+
+    async def _hear_words(self, method: str, news: Notification) -> None:
+        if method == "item/started":
+            self._streamed = False
+            await self.turn.report(NewMessage())
+        elif method == "item/completed":
+            self._said.append(news.item)
+            if not self._streamed:  # a provider may send it whole
+                await self.turn.report(Text(text=news.item.text))
+        else:
+            self._streamed = True
+            await self.turn.report(Text(text=news.delta))
 
     def _result_of(self, ended: TurnState) -> Result:
         if ended.status != "completed":

@@ -14,6 +14,7 @@ COMPLAINTS = {
     401: "invalid x-api-key",
     429: "This request would exceed the rate limit for your organization.",
     500: "Internal server error",
+    529: "Overloaded",
 }
 
 

@@ -194,7 +194,8 @@ async def test_a_shell_command_leaves_the_warm_agent_alone(host, model):
     [
         ([Fail(401)], "login_expired"),
         ([Fail(429)], "quota"),
-        ([Fail(500)], "model_unreachable"),
+        ([Fail(500)], "provider_fault"),
+        ([Fail(529)], "provider_fault"),
         ([], "empty_answer"),
     ],
 )
