@@ -6,6 +6,11 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
+from host_agent.git_probe import files_shown
+from host_agent.policy.places import Entry
+
+LARGEST_TEXT = 2**21  # bytes
+
 
 class _TooManyError(Exception):
     pass
@@ -14,7 +19,7 @@ class _TooManyError(Exception):
 class LocalDisk:
     """Made for one decision, in which it lists at most `entries` files and folders."""
 
-    def __init__(self, entries: int = 50_000) -> None:
+    def __init__(self, entries: int = 500_000) -> None:
         self._entries_left = entries
         self._walked: dict[PurePath, Sequence[PurePath]] = {}
 
@@ -40,6 +45,28 @@ class LocalDisk:
         except _TooManyError:
             return None
         return self._walked[path]
+
+    def entries(self, folder: str) -> Sequence[Entry] | None:
+        try:
+            return [
+                (each.name, "link" if each.is_symlink() else "folder" if each.is_dir() else "file")
+                for each in self._entries(PurePath(folder))
+            ]
+        except _TooManyError:
+            return None
+
+    @staticmethod
+    def exists(path: PurePath) -> bool:
+        return os.path.lexists(path)
+
+    @staticmethod
+    def text(path: PurePath) -> str | None:
+        with suppress(OSError, ValueError):
+            if (file := Path(path)).is_file() and file.stat().st_size <= LARGEST_TEXT:
+                return file.read_text("utf-8", "replace")
+        return None
+
+    git_shows = staticmethod(files_shown)
 
     def _names(self, folder: PurePath, part: str) -> list[str]:
         if "*" not in part and "?" not in part:

@@ -9,6 +9,8 @@ MASK = "[redacted]"
 SHORTEST = 8  # masking a shorter value would garble ordinary text
 CREDENTIAL_NAME = re.compile(r"(?i)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|AUTH|HEADERS)(_ID)?$")
 URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+# Not the last line of a key in Base64, which also ends in `=`.
+SETTING_NAME = re.compile(r"""\s*(export )?["']?[A-Za-z_][\w.-]{0,60}["']? ?(=(?!=|\s*$)|: )""")
 # Guesses at secrets that are not known. Repeats are bounded, or start only where a word does.
 LIKELY_CREDENTIAL = re.compile(
     r"""
@@ -40,6 +42,22 @@ def credentials_in(environment: Mapping[str, str]) -> set[str]:
 
 def maskable(secrets: Iterable[str]) -> set[str]:
     return {secret for secret in map(str.strip, secrets) if len(secret) >= SHORTEST}
+
+
+def masked_diff(diff: str, *, added: bool) -> str:
+    """Without the values that a file holds, and if `added`, without those that it is to hold."""
+    lines = diff.split("\n")
+    headings = 2 if diff.startswith("--- ") else 0
+
+    def masked(line: str) -> str:
+        if line.startswith("@@"):
+            return re.sub(r"^(@@(?: [-+\d, ]+ @@)?).*", r"\1", line)
+        if not line[1:].strip() or (line.startswith("+") and not added):
+            return line
+        name = SETTING_NAME.match(line, 1)
+        return f"{line[0]}{name[0] if name else ''}•••"
+
+    return "\n".join([*lines[:headings], *map(masked, lines[headings:])])
 
 
 class Redactor:

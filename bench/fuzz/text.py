@@ -68,7 +68,7 @@ class EmptyDisk:
     def matches(self, *_: object) -> tuple[()]:
         return ()
 
-    beneath = matches
+    beneath = entries = git_shows = exists = text = matches
 
 
 def verdict(line: str, mode: str) -> str:

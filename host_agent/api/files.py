@@ -11,6 +11,8 @@ class Fetched(Receipt):
     file: File | None = None
     names: tuple[str, ...] = ()  # a folder's ends in a slash
     more: int = 0
+    secret: bool = False  # it is a file that is sent only once that is confirmed
+    matches: tuple[str, ...] = ()  # no path is spelled so, and these differ only in case or form
 
 
 class FetchPath(Order[Fetched]):
@@ -21,4 +23,5 @@ class FetchPath(Order[Fetched]):
 
     path: str
     skip: int = 0  # of a folder's names
+    confirmed: bool = False  # the person was told who will see this file
     setup: Setup = Setup()  # as in `Prompt`

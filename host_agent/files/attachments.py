@@ -61,6 +61,7 @@ class Attachments(Observer):
             if old.lstat().st_mtime < time.time() - KEPT_SECONDS:
                 shutil.rmtree(old, ignore_errors=True)
         folder = uploads / safe_name(turn)
+        shutil.rmtree(folder, ignore_errors=True)  # if more of the prompt has arrived
         folder.mkdir()
         paths = []
         for file in files:

@@ -21,7 +21,9 @@ class SendFile(BaseModel):
 def send_file_tool(store: Store, sharing: Sharing) -> Tool[SendFile]:
     async def send(caller: Caller, asked: SendFile) -> str:
         found = sharing.locate(caller.folder, asked.path)
-        reading = Action(kind="read", tool="send_file", target=str(found))
+        if found.is_dir():
+            raise ToolError("That is a folder. Send one file, or an archive.")
+        reading = Action(kind="read", tool="send_file", target=str(caller.folder / asked.path))
         if denial := await caller.observed.permit(reading):
             raise ToolError(denial.for_agent())
         file = await sharing.pack(sharing.locate(caller.folder, str(found)))

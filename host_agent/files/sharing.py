@@ -3,14 +3,17 @@
 import asyncio
 import mimetypes
 import os
+import unicodedata
+from dataclasses import replace
 from pathlib import Path
 
 from host_agent.api.files import Fetched, FetchPath
-from host_agent.api.values import Action, File
+from host_agent.api.values import File
 from host_agent.disk import LocalDisk
 from host_agent.errors import ProblemError
 from host_agent.files.parcels import Parcels
 from host_agent.gate import situation_of
+from host_agent.harnesses.actions import listing_action
 from host_agent.policy.judgement import judge
 from host_agent.rights import Rights
 from host_agent.store import sessions
@@ -31,11 +34,19 @@ class Sharing:
     async def fetch(self, order: FetchPath) -> Fetched:
         known = await self._store.run(sessions.find, order.session)
         session = known or self._offer.new_session(order.session, order.setup)
-        path = self.locate(session.folder, order.path)
-        shown = path.relative_to(LocalDisk.real(session.folder)).as_posix()
-        if order.actor.person != self._owner:
-            await asyncio.to_thread(self._require_readable, session, path)
+        root = LocalDisk.real(session.folder)
+        spellings = await asyncio.to_thread(self._spellings, root, order.path)
+        if len(spellings) > 1:
+            return Fetched(path=order.path, matches=spellings[:MOST_LISTED])
+        written = spellings[0] if spellings else order.path
+        path = self.locate(root, written)
+        shown = path.relative_to(root).as_posix()
+        secret = await asyncio.to_thread(self._is_secret, session, root / written)
+        if secret and order.actor.person != self._owner:
+            raise ProblemError("not_owner", owner=self._owner)
         if not path.is_dir():
+            if secret and not order.confirmed:
+                return Fetched(path=shown, secret=True)
             return Fetched(path=shown, file=await self.pack(path))
         names = await asyncio.to_thread(_listing, path)
         page = names[order.skip : order.skip + MOST_LISTED]
@@ -58,13 +69,29 @@ class Sharing:
         media_type = mimetypes.guess_type(path.name)[0] or "application/octet-stream"
         return await self._parcels.pack(path.name, media_type, data)
 
-    def _require_readable(self, session: SessionRecord, path: Path) -> None:
-        """A guest gets what an agent could read for them unasked: no credentials, for one."""
+    def _spellings(self, root: Path, written: str) -> tuple[str, ...]:
+        """For a path that does not exist: those that differ only in case or Unicode form."""
+        if "\0" in written or os.path.lexists(root / written):
+            return ()
+        found = [root]
+        for part in Path(written.removeprefix(f"{root}/")).parts:
+            inside = (each for each in found if LocalDisk.real(each).is_relative_to(root))
+            found = [folder / name for folder in inside for name in _names_like(folder, part)]
+        return tuple(path.relative_to(root).as_posix() for path in found)
+
+    def _is_secret(self, session: SessionRecord, path: Path) -> bool:
+        """Whether an agent could not read it unasked."""
         self._offer.check_project(session.project)
         rules = self._offer.settings.projects[session.project].rules
-        reading = Action(kind="read", tool="file", target=str(path))
-        if judge(situation_of(reading, session, "ask", rules, self._private)).verdict != "allow":
-            raise ProblemError("not_owner", owner=self._owner)
+        harness = self._offer.harnesses.get(session.harness)
+        session = session.model_copy(update={"always": ()})
+        reading = listing_action("file", path)
+        try:
+            situation = situation_of(reading, session, "ask", rules, self._private, harness)
+        except ProblemError:  # the harness's settings are broken, so any file may be one they name
+            return True
+        # An `allow` rule is about what an agent may read, not about what a chat may see.
+        return judge(replace(situation, rules=replace(rules, allow=()))).verdict != "allow"
 
     def _read(self, path: Path) -> bytes:
         try:
@@ -79,6 +106,14 @@ class Sharing:
         if self._store.redactor.text(text := data.decode("latin-1")) != text:
             raise ProblemError("file_has_secret", path=path.name)
         return data
+
+
+def _names_like(folder: Path, name: str) -> list[str]:
+    def folded(text: str) -> str:
+        return unicodedata.normalize("NFKC", text).casefold()
+
+    entries = LocalDisk().entries(str(folder)) or ()
+    return sorted(each for each, _ in entries if folded(each) == folded(name))
 
 
 def _listing(folder: Path) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from host_agent.api.values import Action
+from host_agent.policy.searches import LISTING, Search, Searching
 
 LARGEST_DIFFED = 2**21  # bytes of the file as it is
 TELLING = (
@@ -37,6 +38,19 @@ def path_in(folder: Path, written: str, home: Path | None = None) -> Path:
     if home and (written == "~" or written.startswith("~/")):
         written = f"{home}{written[1:]}"
     return Path(os.path.normpath(folder / written))
+
+
+def search_action(
+    tool: str, path: Path, detail: str, pattern: object, globs: Sequence[str] = ()
+) -> Action:
+    """For a tool that runs `rg --hidden`, as those of all the harnesses do."""
+    search = Search((pattern,) if isinstance(pattern, str) else None, tuple(filter(None, globs)))
+    return Searching(kind="read", tool=tool, target=str(path), detail=detail, search=search)
+
+
+def listing_action(tool: str, path: Path, detail: str = "") -> Action:
+    """For a tool that shows only the names in a folder."""
+    return Searching(kind="read", tool=tool, target=str(path), detail=detail, search=LISTING)
 
 
 def edit_action(

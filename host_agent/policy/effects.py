@@ -9,7 +9,8 @@ from typing import Literal
 
 from host_agent.api.values import Action
 from host_agent.policy.places import Grounds, Place
-from host_agent.policy.programs import Use, usage_of
+from host_agent.policy.programs import Usage, Use, usage_of
+from host_agent.policy.searches import IGNORE_FILES, Reach, Search, Searching
 from host_agent.policy.shell import Simple, Word
 from host_agent.policy.wrappers import SYSTEM_FOLDER, program_of, unwrap
 
@@ -27,6 +28,7 @@ TYPED = "terminal_send"  # the tool that types into a running program
 class Touch:
     use: Use | Literal["name"]  # `name`: an argument of a program that may do anything with it
     place: Place
+    reach: Reach | None = None  # of a search
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,10 @@ def effects_of(action: Action, grounds: Grounds) -> Effects:
         case "command":
             return _Tracer(grounds, target).trace(action.detail)
         case "read":
-            return Effects((Step(touches=(Touch("search", grounds.locate(target)),)),))
+            place = grounds.locate(target)
+            search = action.search if isinstance(action, Searching) else Search(ignored=True)
+            touch = Touch("search", place, Reach(search, place.real, grounds.disk))
+            return Effects((Step(touches=(touch,)),))
         case "edit":
             return Effects((Step(touches=(Touch("edit", grounds.locate(target)),)),))
     return Effects((Step(harmless=False),))
@@ -80,11 +85,13 @@ class _Tracer:
         self._grounds = grounds
         self._folders = [folder]
         self._paths_left = MOST_PATHS
+        self._steps: list[Step] = []
 
     def trace(self, source: str) -> Effects:
         script = unwrap(source)
-        steps = [Step(touches=self._touch("list", ["."]))]
-        steps += (replace(self._step(c), presumed=c.presumed) for c in script.commands)
+        steps = self._steps = [Step(touches=self._touch("list", ["."]))]
+        for command in script.commands:
+            steps.append(replace(self._step(command), presumed=command.presumed))
         complete = script.complete and self._paths_left >= 0
         words = [word for c in script.commands for word in (*c.words, *c.reads, *c.writes)]
         edits = any(touch.use == "edit" for step in steps for touch in step.touches)
@@ -109,10 +116,24 @@ class _Tracer:
         # The order of a glob's matches depends on the locale, so each has to be a mere path.
         matched = set(words[1:]) - {word.text for word in command.words} if globbed else set()
         if usage and matched <= set(usage.paths):
-            return Step(tuple(words), self._touch(usage.use or "list", usage.paths))
+            return Step(tuple(words), self._used(usage))
         use: Use | Literal["name"] = "edit" if program_of(command.words[0]) in CHANGERS else "name"
         named = [path for word in known[1:] for path in _paths_in(word)]
         return Step(tuple(words), self._touch(use, named), harmless=False, definite=known == words)
+
+    def _used(self, usage: Usage) -> tuple[Touch, ...]:
+        touches, disk = self._touch(usage.use or "list", usage.paths), self._grounds.disk
+        if (search := usage.search) is None:
+            return touches
+        # It is looked into now, so allow for what the commands before it will have changed.
+        if search.git:
+            search = replace(search, unstaged=not all(step.harmless for step in self._steps))
+            folders = (touch.place for touch in self._touch("list", ["."]))
+            return touches + tuple(Touch("list", f, Reach(search, f.real, disk)) for f in folders)
+        edited = (t.place.real.name for s in self._steps for t in s.touches if t.use == "edit")
+        if any(name in IGNORE_FILES for name in edited):
+            search = replace(search, hidden=True, ignored=True)
+        return tuple(replace(t, reach=Reach(search, t.place.real, disk)) for t in touches)
 
     def _enter(self, words: Sequence[str | None]) -> Step:
         path = words[1] if len(words) == 2 else None

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from typing import Literal
 
 from host_agent.api.values import Action, Mode
 from host_agent.policy.effects import Effects, Step, Touch, effects_of
 from host_agent.policy.places import Grounds, Place
+from host_agent.policy.restrictions import Insisted, Restriction, restriction_on, strictest
 from host_agent.policy.rules import LONGEST_RULE, ApprovalRule, Match, Rule, Rules
+from host_agent.policy.searches import Searching
 
 # Everyday commands for which Always offers any further arguments.
 ROUTINE = re.compile(
@@ -33,6 +36,15 @@ class Situation:
     mode: Mode
     rules: Rules = field(default_factory=Rules)
     always: Collection[str] = ()  # the rules that were granted in this session
+    restrictions: Sequence[Restriction] = ()  # the harness's own
+
+    def is_secret(self, path: str) -> bool:
+        """Whether reading this real path is not an ordinary matter."""
+        return self.grounds.is_guarded(path) or self.is_restricted(path)
+
+    def is_restricted(self, path: str) -> bool:
+        hidden = any(rule.hides(path, self.grounds) for rule in self.rules.restricting)
+        return hidden or restriction_on(self.restrictions, "read", path) is not None
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,9 @@ class Judgement:
     verdict: Literal["allow", "ask", "read_only", "forbidden"]
     rule: str = ""  # the one that forbids, or what Always would cover if it is on offer
     approvals: tuple[ApprovalRule, ...] = ()  # that have to be met
+    # Why it asks, where that is not plain to see.
+    reveals: tuple[PurePath, ...] = field(default=(), compare=False)  # a search would show these
+    insisted: bool = field(default=False, compare=False)  # the harness's own rules say so
 
 
 def judge(situation: Situation) -> Judgement:
@@ -49,21 +64,28 @@ def judge(situation: Situation) -> Judgement:
     for rule, match in denials.items():
         if match is Match.YES:
             return Judgement("forbidden", str(rule))
+    own = strictest(situation.restrictions, action, effects)
+    if own and own.verdict == "deny":
+        return Judgement("forbidden", own.written)
     if mode == "plan" and action.kind != "plan" and not _only_reads(effects):
         return Judgement("read_only")
     asks = (rule.catches(action, effects, grounds) for rule in situation.rules.ask)
-    usual = Judgement("ask") if any(denials.values()) or any(asks) else _by_mode(situation, effects)
+    insisted = bool(own) or isinstance(action, Insisted) or _shows_restricted(situation, effects)
+    ruled = insisted or any(denials.values()) or any(asks)
+    usual = Judgement("ask", insisted=insisted) if ruled else _by_mode(situation, effects)
     approvals = tuple(
         approval
         for approval in situation.rules.approvals
         if any(rule.catches(action, effects, grounds) for rule in approval.rules)
     )
+    if approvals or usual.verdict == "ask":
+        usual = replace(usual, reveals=_revealed(situation, effects))
     if not approvals:
         return usual
     # A rule's people stand in for the usual approver only for what the rule names.
     if usual.verdict == "ask" and not _is_all_named(situation, effects):
         approvals += (USUAL_APPROVAL,)
-    return Judgement("ask", approvals=approvals)
+    return replace(usual, verdict="ask", rule="", approvals=approvals)
 
 
 def is_reading(situation: Situation) -> bool:
@@ -74,10 +96,35 @@ def is_reading(situation: Situation) -> bool:
 def _by_mode(situation: Situation, effects: Effects) -> Judgement:
     if situation.mode == "full" or _is_allowed(situation, effects):
         return Judgement("allow")
+    reaches = [touch for touch in effects.touches if touch.reach]
+    if not all(_may_show(situation, touch, unknown=True) for touch in reaches):
+        return Judgement("ask")  # what Always covers must not depend on what a search finds
     exact = _exact_rule(situation)
     if exact and exact in situation.always:
         return Judgement("allow")
     return Judgement("ask", _routine_rule(situation, effects) or exact)
+
+
+def _revealed(situation: Situation, effects: Effects) -> tuple[PurePath, ...]:
+    reaches = (t.reach for t in effects.touches if t.reach and _is_ordinary(situation, t))
+    return tuple(sorted({path for r in reaches for path in r.shown(situation.is_secret) or ()}))
+
+
+def _is_ordinary(situation: Situation, touch: Touch) -> bool:
+    """Whether the path that it names gives no hint of what it would show."""
+    grounds = situation.grounds
+    return grounds.is_inside(touch.place.real) and not grounds.is_delicate(touch.place, edit=False)
+
+
+def _shows_restricted(situation: Situation, effects: Effects) -> bool:
+    rules = [rule for rule in situation.restrictions if rule.kind == "read"]
+    reaches = (touch.reach for touch in effects.touches if touch.reach and rules)
+
+    def restricted(path: str) -> bool:
+        rule = restriction_on(rules, "read", path)
+        return bool(rule and not (rule.left_out and isinstance(situation.action, Searching)))
+
+    return any(reach.shown(restricted) != [] for reach in reaches)
 
 
 def _is_all_named(situation: Situation, effects: Effects) -> bool:
@@ -129,18 +176,24 @@ def _may_run(situation: Situation, step: Step, rules: Sequence[Rule]) -> bool:
 
 def _may_touch(situation: Situation, touch: Touch, *, edits: bool) -> bool:
     grounds, edit = situation.grounds, touch.use == "edit"
-    if touch.use == "sweep":
-        beneath = grounds.disk.beneath(touch.place.real)
-        if beneath is None:
-            return False
-        # Every repository has a `.git/config`, and few of those hold a password.
-        files = (path for path in beneath if path.parent.name != ".git")
-        places = [touch.place, *(Place(path, path) for path in files)]
-        return all(_may_touch(situation, Touch("read", place), edits=False) for place in places)
+    if not _may_show(situation, touch, unknown=False):
+        return False
     delicate = touch.use != "list" and grounds.is_delicate(touch.place, edit=edit)
     if grounds.is_inside(touch.place.real) and not delicate and (edits or not edit):
         return True
     return any(rule.covers_path(touch, grounds) for rule in situation.rules.allow)
+
+
+def _may_show(situation: Situation, touch: Touch, *, unknown: bool) -> bool:
+    """Whether each file that a search would show could be read unasked."""
+    if touch.reach is None:
+        return True
+    grounds, top = situation.grounds, touch.place.real
+    # Whoever lets it into a folder elsewhere knows that this is outside, but not what is in it.
+    within = grounds if grounds.is_inside(top) else replace(grounds, project=top)
+    if (shown := touch.reach.shown(within.is_guarded)) is None:
+        return unknown
+    return all(_may_touch(situation, Touch("read", Place(p, p)), edits=False) for p in shown)
 
 
 def _routine_rule(situation: Situation, effects: Effects) -> str:

@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePath
-from typing import Protocol
+from typing import Literal, Protocol
 
 CREDENTIAL = re.compile(
     r"""(^|/)(
@@ -28,6 +29,7 @@ RUNS_LATER = frozenset(
     | {".vscode", ".idea", ".devcontainer", ".github", ".gitlab-ci.yml", ".venv"}
     | {".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile"}
 )
+Entry = tuple[str, Literal["file", "folder", "link"]]
 
 
 class Disk(Protocol):
@@ -41,6 +43,19 @@ class Disk(Protocol):
 
     def beneath(self, path: PurePath) -> Sequence[PurePath] | None:
         """All that is under a real path, at any depth, with symlinks resolved but not entered."""
+
+    def entries(self, folder: str) -> Sequence[Entry] | None:
+        """What is directly in it."""
+
+    def exists(self, path: PurePath) -> bool: ...
+
+    def text(self, path: PurePath) -> str | None:
+        """None also for what is no ordinary file, or cannot be read."""
+
+    def git_shows(
+        self, folder: PurePath, command: Sequence[str], unstaged: bool
+    ) -> Sequence[PurePath] | None:
+        """The files whose lines git would print, and if `unstaged`, all that it could be given."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +89,17 @@ class Grounds:
 
     def is_inside(self, path: PurePath) -> bool:
         return path.is_relative_to(self.project) and not self.is_private(path)
+
+    def is_guarded(self, path: str) -> bool:
+        """Whether reading this real path asks. For many files in a row, so it works on text."""
+        own = path.removeprefix(f"{self.project}{os.sep}")
+        if own == path or is_credential(own.replace(os.sep, "/")):
+            return True
+        return path.startswith(self._private_inside) and self.is_private(PurePath(path))
+
+    @cached_property
+    def _private_inside(self) -> tuple[str, ...]:
+        return tuple(str(own) for own in self.private if own.is_relative_to(self.project))
 
     def is_delicate(self, place: Place, *, edit: bool) -> bool:
         """Whether it holds a credential, or editing it is as good as running a command."""

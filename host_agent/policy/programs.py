@@ -8,11 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from host_agent.policy.places import is_credential
+from host_agent.policy.searches import Search
 
-# What a program does with a path: sees its name, reads it, searches it but for hidden and
-# ignored files, reads everything under it, or changes it.
-Use = Literal["list", "read", "search", "sweep", "edit"]
+# What a program does with a path: sees its name, reads it, reads what is under it, or changes it.
+Use = Literal["list", "read", "search", "edit"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,7 @@ class Program:
 class Usage:
     use: Use | None
     paths: tuple[str, ...] = ()
+    search: Search | None = None
 
 
 ANY = r"(?s).*"
@@ -43,8 +43,8 @@ HISTORY = Program(
     "--date --abbrev-commit --reverse --follow --no-merges --merges --first-parent --check --quiet "
     "--graph --summary --unified --word-diff --diff-filter --exit-code --no-ext-diff",
     "-nSG --max-count --author --since --until --grep",
-    use="search",
 )
+PATCHING = {"-p", "-u", "-U", "-S", "-G", "--patch", "--unified", "--word-diff", "--check"}
 PROGRAMS = {
     **dict.fromkeys(("true", "false", "pwd", "whoami", "nproc"), Program(use=None, most=0)),
     **dict.fromkeys(("basename", "dirname", "seq", "sleep"), Program(use=None)),
@@ -72,17 +72,18 @@ PROGRAMS = {
     "comm": Program("-123"),
     "sort": Program("-bdfghnrsuV", "-kt"),
     "uniq": Program("-cdiu", most=1),  # a second operand is written to
-    "diff": Program("-abBiNqruwy --brief --color --unified", "-U", use="sweep"),
+    "diff": Program("-abBiNqruwy --brief --color --unified", "-U", use="search"),
     "sed": Program("-nEr", first=SED_PRINTS),
     "jq": Program("-cejrsSM", first=r"(?s)(?!.*(env|ENV|import|include|modulemeta)).*"),
     "grep": Program(
         f"-acEFhHiIlLnoPqrsvwx --recursive {MATCHING}",
         "-ABCem --include --exclude --exclude-dir",
-        use="sweep",
+        use="search",
         first=ANY,
     ),
     "rg": Program(
-        f"-cFHiIlnNoPqsSUvwx --files --smart-case --no-heading --json --multiline {MATCHING}",
+        "-cFHiIlnNoPqsSUvwx --files --smart-case --no-heading --json --multiline --hidden "
+        f"--no-ignore {MATCHING}",
         "-ABCegmMtT --glob --type --context --max-count --max-columns --sort",
         use="search",
         first=ANY,
@@ -96,7 +97,7 @@ PROGRAMS = {
     "git merge-base": Program("--is-ancestor", use=None),
     "git describe": Program("--tags --always --abbrev", use=None),
     "git blame": Program("-sw", "-L"),
-    "git grep": Program(f"-cEFiIlnvw {MATCHING}", "-ABCe", use="search", first=ANY),
+    "git grep": Program(f"-cEFiIlnvw {MATCHING.replace('--quiet', '')}", "-ABCe", first=ANY),
     "git branch": Program("-arv --all --list --show-current", use=None, most=0),
     "git tag": Program("-l --list", use=None, most=0),
 }
@@ -145,25 +146,38 @@ def _usage(name: str, arguments: Sequence[str]) -> Usage | None:
         return None
     if name == "rg" and "--files" in options:
         program = replace(program, use="list", first="")
-    elif any(option in ("-g", "--glob") and _uncovers(value) for option, value in parsed):
-        program = replace(program, use="sweep")
     elif name == "grep" and not options & {"-r", "--recursive"}:
         program = replace(program, use="read")
-    patterned = program.first and not (program.first == ANY and "-e" in options)
-    if patterned and operands and not re.fullmatch(program.first, operands.pop(0)):
-        return None
+    patterns = [value for option, value in parsed if option == "-e"]
+    if program.first and not (program.first == ANY and patterns) and operands:
+        patterns = [operands.pop(0)]
+        if not re.fullmatch(program.first, patterns[0]):
+            return None
     if name.startswith("git "):  # `HEAD:.env` and `:/.env` name files too
         operands += [text.rpartition(":")[2] for text in operands if ":" in text]
-    here = (".",) if program.use in ("list", "search", "sweep") else ()
-    return Usage(program.use, (tuple(operands) or here) if program.use else ())
+    here = (".",) if program.use in ("list", "search") else ()
+    search = _search(name, parsed, patterns) if program.use == "search" else None
+    if name in ("git diff", "git show", "git grep") or (name == "git log" and options & PATCHING):
+        search = Search(git=(name.removeprefix("git "), *arguments))
+    return Usage(program.use, (tuple(operands) or here) if program.use else (), search)
 
 
-def _uncovers(glob: str) -> bool:
-    """A glob makes `rg` read what it matches, even if that is hidden or ignored."""
-    if re.fullmatch(r"!.*|[\w*/-]*\*\.(\w+|\{[\w,]+\})", glob) is None:
-        return True
-    endings = re.findall(r"\w+", glob.rpartition(".")[2]) if glob[0] != "!" else []
-    return any(is_credential(f".{end}") or end == "local" for end in endings)
+def _search(name: str, parsed: Sequence[tuple[str, str]], patterns: Sequence[str]) -> Search:
+    def values(*options: str) -> list[str]:
+        return [value for option, value in parsed if option in options]
+
+    if name == "diff":
+        return Search(ignored=True, links=True)
+    matching = None if values("-v", "--invert-match") else tuple(patterns)
+    if name == "rg":
+        hidden = bool(values("--hidden", "-t", "--type"))  # a type takes in its hidden files
+        return Search(matching, tuple(values("-g", "--glob")), hidden, bool(values("--no-ignore")))
+    included, excluded = values("--include"), values("--exclude")
+    folders = (f"!{each}/" for each in values("--exclude-dir") if "/" not in each)
+    if included and excluded:  # their order decides
+        included = excluded = []
+    skipped = tuple(each for each in excluded if re.fullmatch(r"[\w.*-]+", each))
+    return Search(matching, (*included, *folders), ignored=True, skipped=skipped)
 
 
 def _names(options: str) -> set[str]:

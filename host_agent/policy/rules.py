@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import dropwhile
 from pathlib import PurePath, PurePosixPath
 
@@ -80,15 +80,23 @@ class Rule:
         return self._matches([path], grounds, fold=False)
 
     def _catches_path(self, touch: Touch, grounds: Grounds) -> Match:
-        if touch.use == "list" or (self.kind == "edit" and touch.use not in ("edit", "name")):
+        if self.kind == "edit" and touch.use not in ("edit", "name"):
             return Match.NO
-        if self._matches([touch.place.written, touch.place.real], grounds, fold=True):
+        named = [touch.place.written, touch.place.real]
+        if touch.use != "list" and self._matches(named, grounds, fold=True):
             return Match.MAYBE if (self.kind, touch.use) == ("edit", "name") else Match.YES
-        if touch.use == "read":
+        if touch.reach:
+            shown = touch.reach.shown(lambda path: self.hides(path, grounds))
+            return Match.NO if shown == [] else Match.MAYBE
+        if touch.use in ("list", "read"):
             return Match.NO
         beneath = grounds.disk.beneath(touch.place.real)
         reaches = beneath is None or self._matches(beneath, grounds, fold=True)
         return Match.MAYBE if reaches else Match.NO
+
+    def hides(self, path: str, grounds: Grounds) -> bool:
+        """For rules that restrict: whether it is about reading that file."""
+        return self.kind == "read" and self._matches([PurePath(path)], grounds, fold=True)
 
     def _matches(self, paths: Iterable[PurePath], grounds: Grounds, *, fold: bool) -> bool:
         base, pattern = grounds.project, re.sub(r"^\./", "/", self.pattern)
@@ -100,7 +108,7 @@ class Rule:
         names = [path.relative_to(base).as_posix() for path in paths if path.is_relative_to(base)]
         if fold:  # as the file systems of macOS and Windows do
             pattern, names = pattern.lower(), [name.lower() for name in names]
-        spec = GitIgnoreSpec.from_lines([pattern])
+        spec = _spec(pattern)
         return any(spec.match_file(name) or spec.match_file(name + "/") for name in names)
 
 
@@ -125,6 +133,10 @@ class Rules:
     deny: Sequence[Rule] = ()
     approvals: Sequence[ApprovalRule] = ()
 
+    @property
+    def restricting(self) -> list[Rule]:
+        return [*self.deny, *self.ask, *(rule for each in self.approvals for rule in each.rules)]
+
     def restrict(self, command: Sequence[str]) -> bool:
         """Whether this simple command needs more than the owner's own yes."""
         rules = [*self.deny, *(rule for approval in self.approvals for rule in approval.rules)]
@@ -143,6 +155,11 @@ def parse_rule(text: str) -> Rule:
     if fault := _fault(rule):
         raise ValueError(f'the rule "{text}" {fault}')
     return rule
+
+
+@lru_cache(maxsize=1024)
+def _spec(pattern: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines([pattern])
 
 
 def _fault(rule: Rule) -> str:

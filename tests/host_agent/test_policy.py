@@ -15,7 +15,10 @@ def shop(tmp_path_factory):
 @pytest.mark.parametrize(
     ("actions", "verdicts"),
     [
-        ("read README.md, read ., read alias/app.py, read .env.example", "allow allow allow allow"),
+        (
+            "read README.md, read src, read alias/app.py, read .env.example",
+            "allow allow allow allow",
+        ),
         ("read ../shopping/a, read out/diary, read data/host.db", "ask ask ask allow"),
         ("read .env, read innocent, read keys/site.pem, read a/.env.local", "ask ask ask allow"),
         ("edit README.md, edit src/secrets.py, edit .gitignore", "read_only ask allow allow"),

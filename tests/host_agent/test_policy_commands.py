@@ -65,7 +65,7 @@ time ls
 timeout 5 cat README.md
 nice -n 5 ls
 sh -c 'ls | wc -l'
-/bin/bash -lc "cd src && rg x"
+/bin/bash -lc "cd src && rg TODO"
 """
 READS_ELSEWHERE = r"""
 cat /etc/passwd
@@ -102,6 +102,7 @@ grep -r x keys
 rg -g .env x
 rg -g '*.pem' x
 rg x ~
+rg --hidden x
 sed -n p .env
 diff README.md /etc/passwd
 find / -name x
@@ -220,7 +221,6 @@ sort --compress-program=sh README.md
 uniq README.md x
 tree -Lo 1 x
 rg --pre sh x
-rg --hidden x
 grep -R x src
 grep -f .env README.md
 jq -n env

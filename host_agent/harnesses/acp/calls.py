@@ -9,10 +9,17 @@ from typing import Any, Self
 from acp import schema
 
 from host_agent.api.values import Action
-from host_agent.harnesses.actions import edit_action, in_full, path_in
+from host_agent.harnesses.actions import (
+    edit_action,
+    in_full,
+    listing_action,
+    path_in,
+    search_action,
+)
 from host_agent.harnesses.protocol import ToolServer
 
 Update = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
+LISTERS = ("glob", "list")  # ACP calls these searches too, though they show only names
 
 
 @dataclass(frozen=True)
@@ -78,8 +85,11 @@ def actions_of(call: Call, folder: Path) -> list[Action]:
         return [Action(kind="command", tool=tool, target=target, detail=call.command)]
     if call.kind == "search" and "pattern" in call.input:
         paths = paths or [located(call.input.get("path"))]
-    if call.kind in ("read", "search") and paths:
-        return [Action(kind="read", tool=tool, target=str(path)) for path in paths]
+    if paths and (call.kind == "read" or (call.kind == "search" and tool in LISTERS)):
+        return [listing_action(tool, path) for path in paths]  # of a file, that is reading it
+    if paths and call.kind == "search":
+        pattern, glob = call.input.get("pattern"), str(call.input.get("include") or "")
+        return [search_action(tool, path, whole, pattern, [glob]) for path in paths]
     if call.kind in ("edit", "delete", "move") and (paths or call.diffs):
         edits = [_edit(tool, located(diff.path), diff) for diff in call.diffs]
         unshown = [str(path) for path in paths if all(str(path) != edit.target for edit in edits)]

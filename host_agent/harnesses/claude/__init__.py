@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
-from host_agent.harnesses.claude import history
+from host_agent.harnesses.claude import history, restrictions
 from host_agent.harnesses.claude.routing import routed
 from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.lines import read_lines
@@ -23,6 +23,7 @@ from host_agent.harnesses.protocol import (
     PastConversation,
     ToolServer,
 )
+from host_agent.harnesses.restrictions import OwnRules
 from host_agent.processes import Spawner
 from host_agent.settings import HarnessSettings
 
@@ -68,6 +69,10 @@ class Claude:
     def own_paths(self) -> Sequence[Path]:
         home = history.home_in(self._spawner.environment)
         return home, home.with_name(".claude.json")
+
+    def own_rules(self, folder: Path) -> OwnRules:
+        own_folder = history.home_in(self._spawner.environment)
+        return restrictions.own_rules(folder, self._spawner.home, own_folder)
 
     async def obstacle(self) -> str | None:
         program = self._program()
@@ -118,7 +123,10 @@ class Claude:
         options = [f"--{name}={value}" for name, value in values.items() if value]
         if launch.conversation and launch.conversation.fork:
             options.append("--fork-session")
-        command = [program, *self._settings.args, *FLAGS, *options]
+        arguments = await asyncio.to_thread(
+            restrictions.with_rules, self._settings.args, launch.own_rules, launch.folder
+        )
+        command = [program, *arguments, *FLAGS, *options]
         spawner = self._spawner.adding({TOKEN: launch.tools.token} if launch.tools else {})
         if launch.provider:
             spawner = spawner.adding(routed(spawner.environment, launch.provider, launch.model))

@@ -17,8 +17,10 @@ from claude_agent_sdk import (
     ToolPermissionContext,
 )
 
-from host_agent.harnesses.claude import tools
+from host_agent.api.values import Action
+from host_agent.harnesses.claude import restrictions, tools
 from host_agent.harnesses.protocol import PATIENCE_SECONDS, Denial, Launch, Turn
+from host_agent.policy.restrictions import Insisted
 
 
 class Permissions:
@@ -33,6 +35,7 @@ class Permissions:
         self._folder = launch.folder
         self._ours = launch.tools and f"mcp__{launch.tools.name}"
         self._home = home
+        self._own_rules = launch.own_rules
         self._allowed: deque[tuple[str | None, tools.Arguments]] = deque(maxlen=32)
 
     def options(self) -> ClaudeAgentOptions:
@@ -67,14 +70,25 @@ class Permissions:
         if tool == tools.QUESTION:
             return await self._question(arguments)
         decided = (context.tool_use_id, arguments) in self._allowed
-        if not decided and (denial := await self._permit(tool, arguments, self._folder)):
-            return PermissionResultDeny(message=denial.for_agent())
-        return PermissionResultAllow()
+        denial = None
+        if restrictions.asks_about(self._own_rules, tool):
+            action = await self._action(tool, arguments, self._folder)
+            denial = await self._put(Insisted(**action.model_dump(exclude={"search"})))
+        elif not decided:
+            denial = await self._permit(tool, arguments, self._folder)
+        return (
+            PermissionResultDeny(message=denial.for_agent()) if denial else PermissionResultAllow()
+        )
 
     async def _permit(self, tool: str, arguments: tools.Arguments, folder: Path) -> Denial | None:
         if tools.is_harmless(tool, arguments) or tool.rpartition("__")[0] == self._ours:
             return None
-        action = await asyncio.to_thread(tools.action_of, tool, arguments, folder, self._home)
+        return await self._put(await self._action(tool, arguments, folder))
+
+    async def _action(self, tool: str, arguments: tools.Arguments, folder: Path) -> Action:
+        return await asyncio.to_thread(tools.action_of, tool, arguments, folder, self._home)
+
+    async def _put(self, action: Action) -> Denial | None:
         turn = await self._turn()
         # A background subagent can outlast the turn that it asked in, and asks again in the next.
         while (denial := await turn.permit(action)) and denial.cause == "void":

@@ -6,7 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from host_agent.api.values import Action, Choice, Question
-from host_agent.harnesses.actions import edit_action, in_full, path_in
+from host_agent.harnesses.actions import (
+    edit_action,
+    in_full,
+    listing_action,
+    path_in,
+    search_action,
+)
 
 Arguments = Mapping[str, Any]
 
@@ -38,8 +44,12 @@ def action_of(tool: str, arguments: Arguments, folder: Path, home: Path) -> Acti
             )
         case "Read":
             return Action(kind="read", tool=tool, target=str(located("file_path")))
-        case "Grep" | "Glob" if tool == "Grep" or not ESCAPING_GLOB.search(arguments["pattern"]):
-            return Action(kind="read", tool=tool, target=str(located("path")), detail=whole)
+        case "Grep":
+            words = str(arguments.get("glob") or "").split()  # it takes several
+            globs = [g for w in words for g in ([w] if "{" in w and "}" in w else w.split(","))]
+            return search_action(tool, located("path"), whole, arguments.get("pattern"), globs)
+        case "Glob" if not ESCAPING_GLOB.search(arguments["pattern"]):
+            return listing_action(tool, located("path"), whole)
         case "Write":
             return edit_action(tool, located("file_path"), content=arguments["content"])
         case "Edit":

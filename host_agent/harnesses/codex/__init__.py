@@ -8,10 +8,13 @@ from pathlib import Path
 
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
+from host_agent.harnesses.codex import restrictions
 from host_agent.harnesses.codex.agent import CodexAgent
 from host_agent.harnesses.codex.messages import Login, Offers, Threads
 from host_agent.harnesses.codex.server import AppServer
+from host_agent.harnesses.codex.threads import WEB_SEARCH
 from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
+from host_agent.harnesses.restrictions import OwnRules
 from host_agent.processes import Spawner
 from host_agent.settings import HarnessSettings
 
@@ -19,7 +22,9 @@ LATEST = {"limit": 20, "sortKey": "updated_at", "sourceKinds": ["cli", "exec", "
 
 
 class Codex:
-    capabilities = Capabilities(calls_in_bursts=True, speaks=("responses",))
+    capabilities = Capabilities(
+        calls_in_bursts=True, speaks=("responses",), hosted_tools=(WEB_SEARCH,)
+    )
     title = "Codex"
 
     def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
@@ -31,6 +36,9 @@ class Codex:
     @property
     def installed(self) -> bool:
         return self._spawner.find(self._program) is not None
+
+    def own_rules(self, folder: Path) -> OwnRules:
+        return restrictions.own_rules(folder, self.own_paths[0])
 
     async def obstacle(self) -> str | None:
         program = self._program

@@ -20,6 +20,7 @@ from host_agent.harnesses.protocol import (
     ToolServer,
 )
 
+WEB_SEARCH = "WebSearch"  # as rules name it, so that one rule also serves Claude Code
 FEATURES = {
     "hooks": True,
     "default_mode_request_user_input": True,
@@ -83,6 +84,8 @@ async def _reopen(
 async def _settings(server: AppServer, launch: Launch) -> dict[str, object]:
     own = (await server.call("config/read", Configured, cwd=str(launch.folder))).config
     config = await _trust_in_hook(server, launch.folder)
+    if WEB_SEARCH in launch.withheld:
+        config["web_search"] = "disabled"
     if launch.effort:
         config["model_reasoning_effort"] = launch.effort
     if launch.tools:

@@ -10,7 +10,13 @@ from urllib.parse import unquote, urlsplit
 from pydantic import BaseModel
 
 from host_agent.api.values import Action
-from host_agent.harnesses.actions import edit_action, in_full, path_in
+from host_agent.harnesses.actions import (
+    edit_action,
+    in_full,
+    listing_action,
+    path_in,
+    search_action,
+)
 from host_agent.harnesses.protocol import ToolServer
 
 HARMLESS = ("ask_user", "tool_search")
@@ -43,9 +49,11 @@ def action_of(call: Call, home: Path) -> Action:
             return Action(kind="command", tool=tool, target=str(call.cwd), detail=command)
         case "read", {"path": str(path)}:
             return Action(kind="read", tool=tool, target=_as_found(str(located(path))))
-        case "grep" | "find" | "ls", arguments:
-            searched = located(str(arguments.get("path") or ""))
-            return Action(kind="read", tool=tool, target=str(searched), detail=whole)
+        case "grep", arguments:
+            searched, glob = located(str(arguments.get("path") or "")), arguments.get("glob")
+            return search_action(tool, searched, whole, arguments.get("pattern"), [str(glob or "")])
+        case "find" | "ls", arguments:
+            return listing_action(tool, located(str(arguments.get("path") or "")), whole)
         case "write", {"path": str(path), "content": str(content)}:
             return edit_action(tool, located(path), content=content)
         case "edit", {"path": str(path), "edits": list(edits)}:

@@ -1,0 +1,168 @@
+"""Claude Code's `deny` and `ask` rules.
+
+It is started without a project's settings, whose hooks would run unasked. So their rules are read
+here, and handed to it by themselves.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+from pathspec import GitIgnoreSpec
+from pydantic import BaseModel, TypeAdapter
+
+from host_agent.harnesses.restrictions import OwnRules, read_settings, settings_folders, wildcard
+from host_agent.policy.restrictions import Restriction, Verdict
+
+MANAGED = (
+    Path("/etc/claude-code"),
+    Path("/Library/Application Support/ClaudeCode"),
+    Path("C:/Program Files/ClaudeCode"),
+)
+RULE = re.compile(r"\s*([^()\s]+)(?:\((.*)\))?\s*", re.DOTALL)
+PATH_TOOLS = ("Read", "Edit")
+VERDICTS: tuple[Verdict, ...] = ("ask", "deny")  # the later one wins
+
+
+class Permissions(BaseModel):
+    ask: list[str] = []
+    deny: list[str] = []
+
+
+class Settings(BaseModel):
+    permissions: Permissions = Permissions()
+
+
+@dataclass(frozen=True)
+class _Source:
+    file: Path
+    root: Path  # of a pattern that starts with one slash
+    start: Path  # of a relative one
+
+
+def own_rules(folder: Path, home: Path, own_folder: Path) -> OwnRules:
+    """The stamp is the rules as `Permissions`, with every path made absolute."""
+    folders = settings_folders(folder)
+    here = folder.resolve()
+    sources = [_Source(own_folder / "settings.json", own_folder, here)]
+    for top in filter(Path.is_absolute, MANAGED):
+        files = [top / "managed-settings.json", *sorted(top.glob("managed-settings.d/*.json"))]
+        sources += (_Source(file, top, here) for file in files)
+    for place, subject in folders:
+        for name in ("settings.json", "settings.local.json"):
+            file = place / ".claude" / name
+            sources += (_Source(file, each, each) for each in dict.fromkeys([subject, place]))
+            if subject != here and place != home:  # Claude Code reads these from where it starts
+                sources.append(_Source(file, subject, here))
+    written = [(s, read_settings(s.file, _parse) or Settings()) for s in sources]
+    rules: dict[str, list[str]] = {verdict: [] for verdict in VERDICTS}
+    restrictions: list[Restriction] = []
+    for verdict in VERDICTS:
+        for source, settings in written:
+            own = getattr(settings.permissions, verdict)
+            restrictions += _restrictions(verdict, own, source, home)
+            rules[verdict] += (each for rule in own for each in _anchored(rule, own, source, home))
+    stamp = {verdict: list(dict.fromkeys(each)) for verdict, each in rules.items() if each}
+    return OwnRules(restrictions, json.dumps(stamp) if stamp else "")
+
+
+def with_rules(arguments: Sequence[str], stamp: str, folder: Path) -> list[str]:
+    """Adds them to the `--settings` among the arguments, since only the last of those counts."""
+    if not stamp:
+        return list(arguments)
+    words = [part for word in arguments for part in _split(word)]
+    given = [words[n + 1] for n, word in enumerate(words[:-1]) if word == "--settings"]
+    parse = TypeAdapter(dict[str, Any]).validate_json
+    settings: dict[str, Any] = {}
+    if given:
+        inline = given[-1].lstrip().startswith("{")
+        settings = parse(given[-1]) if inline else read_settings(folder / given[-1], parse) or {}
+    permissions = settings.setdefault("permissions", {})
+    for verdict, rules in json.loads(stamp).items():
+        permissions[verdict] = [*permissions.get(verdict, ()), *rules]
+    return [*arguments, f"--settings={json.dumps(settings)}"]
+
+
+def asks_about(stamp: str, tool: str) -> bool:
+    """Whether an `ask` rule that only Claude Code can match, such as for a domain, names it."""
+    rules = (RULE.fullmatch(rule) for rule in json.loads(stamp or "{}").get("ask", ()))
+    names = {rule[1] for rule in rules if rule} - {"Bash", *PATH_TOOLS}
+    return any(_names_tool(name)(tool) for name in names)
+
+
+def _parse(text: str) -> Settings:
+    return Settings.model_validate(json.loads(text))
+
+
+def _split(word: str) -> list[str]:
+    return word.split("=", 1) if word.startswith("--settings=") else [word]
+
+
+def _restrictions(
+    verdict: Verdict, rules: Sequence[str], source: _Source, home: Path
+) -> Iterator[Restriction]:
+    for rule in filter(None, map(RULE.fullmatch, rules)):
+        written, tool, what = rule[0], rule[1], rule[2]
+        if tool in PATH_TOOLS and what and not what.startswith("!"):
+            matches = _names_path(tool, what, rules, source, home)
+            if tool == "Read":
+                yield Restriction("read", verdict, written, matches, left_out=verdict == "deny")
+            else:
+                yield Restriction("edit", verdict, written, matches)
+        elif tool == "Bash":
+            yield Restriction("$", verdict, written, wildcard(re.sub(r":\*$", " *", what or "*")))
+        elif not what:
+            yield Restriction("tool", verdict, written, _names_tool(tool))
+
+
+def _names_tool(name: str) -> Callable[[str], bool]:
+    whole_server = name.startswith("mcp__") and name.count("__") == 1
+    return wildcard(f"{name}__*" if whole_server else name)
+
+
+def _located(pattern: str, source: _Source, home: Path) -> tuple[Path, str]:
+    """A folder, and the pattern as a `.gitignore` there would have it."""
+    if pattern.startswith("//"):
+        return Path(source.root.anchor), pattern[1:]
+    if pattern.startswith("~/"):
+        return home, pattern[1:]
+    if pattern.startswith("/"):
+        return source.root, pattern
+    pattern = pattern.removeprefix("./")
+    at_any_depth = "/" not in pattern.removesuffix("/**").rstrip("/")
+    return source.start, f"/**/{pattern}" if at_any_depth else f"/{pattern}"
+
+
+def _exceptions(tool: str, rules: Sequence[str]) -> list[str]:
+    parsed = filter(None, map(RULE.fullmatch, rules))
+    return [rule[2] for rule in parsed if rule[1] == tool and (rule[2] or "").startswith("!")]
+
+
+def _names_path(
+    tool: str, pattern: str, rules: Sequence[str], source: _Source, home: Path
+) -> Callable[[str], bool]:
+    base, line = _located(pattern, source, home)
+    lines = [line, *_exceptions(tool, rules)]
+    spec = GitIgnoreSpec.from_lines(each.lower().replace("!./", "!") for each in lines)
+    prefix = base.as_posix().rstrip("/").lower() + "/"
+
+    def matches(path: str) -> bool:
+        path = PurePath(path).as_posix().lower()
+        return path.startswith(prefix) and spec.match_file(path.removeprefix(prefix))
+
+    return matches
+
+
+def _anchored(text: str, rules: Sequence[str], source: _Source, home: Path) -> Iterator[str]:
+    """The rule, such that it means the same wherever it is written."""
+    rule = RULE.fullmatch(text)
+    if not rule or rule[1] not in PATH_TOOLS or not rule[2] or _exceptions(rule[1], rules):
+        yield text  # exceptions hold only among relative patterns
+        if not rule or rule[1] not in PATH_TOOLS or not (rule[2] or "").startswith("/"):
+            return
+    base, line = _located(rule[2], source, home)
+    folder = re.sub(r"[\[\]*?]", r"\\\g<0>", base.as_posix().rstrip("/"))
+    yield f"{rule[1]}(/{folder}{line})"
