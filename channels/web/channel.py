@@ -11,7 +11,7 @@ from dataclasses import asdict
 from aiohttp import web
 from pydantic import TypeAdapter
 
-from cards.card import Card
+from cards.card import Amendment, Card
 from cards.text import printable
 from channels.protocol import (
     Address,
@@ -46,7 +46,7 @@ _PRUNE_SECONDS = 3600
 
 
 class WebChannel:
-    capabilities = Capabilities(dialogs=True, progress_seconds=0.5)
+    capabilities = Capabilities(dialogs=True, keeps_history=True, progress_seconds=0.5)
 
     def __init__(self, settings: WebSettings, surroundings: Surroundings) -> None:
         self._settings = settings
@@ -77,6 +77,12 @@ class WebChannel:
         card = self._storable(card)
         entry = Entry(id=_id(key), thread=to.thread, at=time.time(), from_bot=True, card=card)
         with self._store() as (history, _):
+            match card.confirms:
+                case Amendment(message, None):  # the line that takes its place says it all
+                    await history.remove(to.chat, message)
+                    return entry.id
+                case Amendment(message, text):
+                    await history.change(to.chat, message, text=text, edited=True)
             await history.add(to.chat, entry)
         return entry.id
 

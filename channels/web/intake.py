@@ -44,15 +44,21 @@ class Intake:
             case Say():
                 return await self._say(sender, act)
             case Click():
-                return Press(act.id, Address(sender.id, act.thread), sender, act.button, act.text)
+                return await self._click(sender, act)
+            # These two change the history only once a card confirms them.
             case Reword():
                 address = await self._address_of_own(sender.id, act.message)
-                await self._history.change(sender.id, act.message, text=act.text, edited=True)
                 return Edit(act.id, act.message, address, sender, act.text)
             case TakeBack():
-                address = await self._address_of_own(sender.id, act.message)
-                await self._history.remove(sender.id, act.message)
-                return Recall(act.message, address)
+                return Recall(act.message, await self._address_of_own(sender.id, act.message))
+
+    async def _click(self, sender: Sender, act: Click) -> Press:
+        if act.text:  # it stays readable, even if the press comes too late
+            entry = Entry(
+                id=act.id, thread=act.thread, at=time.time(), text=act.text, quote=act.quote
+            )
+            await self._history.add(sender.id, entry)
+        return Press(act.id, Address(sender.id, act.thread), sender, act.button, act.text)
 
     async def _say(self, sender: Sender, act: Say) -> Message:
         if not (act.text.strip() or act.files):
@@ -79,6 +85,7 @@ class Intake:
             reply_to=act.reply_to,
             quoted=quotes,
             attachments=attachments,
+            last_seen=act.last_seen,
         )
 
     async def _attachment(self, user: str, file: File) -> Attachment:

@@ -53,6 +53,7 @@ class Say(_Act):
     act: Literal["say"]
     text: Text = ""
     reply_to: OptionalId = ""
+    last_seen: OptionalId | None = None  # the bot's newest entry on show when Send was pressed
     files: Annotated[tuple[File, ...], Field(max_length=MAX_FILES)] = ()
 
 
@@ -70,6 +71,7 @@ class TakeBack(_Act):
 class Click(_Act):
     act: Literal["press"]
     button: Name
+    quote: Name = ""  # what the text was asked for
     text: Text = ""
 
 

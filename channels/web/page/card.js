@@ -1,9 +1,7 @@
 // Renders a card. A new state goes into the same element, so focus and open folds survive.
 
-import { ask } from "./dialog.js";
 import { el, fill, Keyed } from "./dom.js";
 import { icon } from "./icons.js";
-import { say } from "./setup.js";
 import { blocks } from "./tree.js";
 
 const TONE_ICONS = { working: "spinner", attention: "alert", success: "check", failure: "close" };
@@ -11,6 +9,7 @@ const TONE_ICONS = { working: "spinner", attention: "alert", success: "check", f
 export class CardView {
   node = el("article", { class: "card" });
   #parts = new Keyed();
+  #buttons = new Keyed(); // one that stays as it was can be tapped at once
   #press;
 
   constructor(press) {
@@ -43,26 +42,24 @@ export class CardView {
       }
       case "body":
         return keepFolds(old, el("div", look, blocks(part.body)));
-      case "buttons": {
-        const button = (each) => this.#button(each, part.pressed.includes(each.id));
-        return el(
-          "div",
-          look,
-          part.buttons.map((row) => el("div", {}, row.map(button))),
-        );
-      }
+      case "buttons":
+        return el("div", look, this.#rows(part));
       default:
         return el("p", look, part.text);
     }
   }
 
-  #button({ id, label, style, asks }, pressed) {
-    const onclick = async () => {
-      const text = asks
-        ? await ask({ label: asks, hint: say("optional"), confirm: label, style })
-        : "";
-      if (text !== null) this.#press(id, text);
-    };
+  #rows({ buttons, pressed }) {
+    const placed = buttons.flatMap((row, y) =>
+      row.map((button, x) => ({ id: `${y} ${x}`, button, pressed: pressed.includes(button.id) })),
+    );
+    const nodes = this.#buttons.nodes(placed, (each) => this.#button(each));
+    return buttons.map((row) => el("div", {}, nodes.splice(0, row.length)));
+  }
+
+  #button({ button, pressed }) {
+    const { label, style } = button;
+    const onclick = () => this.#press(button);
     const attributes = { type: "button", class: `button ${style}`, disabled: pressed, onclick };
     return el("button", attributes, pressed && icon("spinner"), label);
   }

@@ -1,7 +1,8 @@
 // The signed-in page: joins the feed and the outbox to the views.
 
+import { Asking } from "./asking.js";
 import { Composer } from "./composer.js";
-import { conversations, isUnread } from "./conversations.js";
+import { conversations, isMessage, isUnread } from "./conversations.js";
 import { el } from "./dom.js";
 import { iconButton } from "./icons.js";
 import { Pane } from "./pane.js";
@@ -13,23 +14,30 @@ import { Transcript } from "./transcript.js";
 export class Chat {
   #heading = el("h1", { class: "name" });
   #offline = el("p", { class: "offline", role: "status" });
-  #composer = new Composer((fields) => this.#act(fields));
   #reported = new Set();
   #server;
   #feed;
   #outbox;
+  #drafts;
+  #composer;
   #sidebar;
   #transcript;
   #pane;
 
-  constructor(server, feed, outbox) {
+  constructor(server, feed, outbox, drafts) {
     this.#server = server;
     this.#feed = feed;
     this.#outbox = outbox;
+    this.#drafts = drafts;
+    this.#composer = new Composer(drafts, (fields) =>
+      this.#act({ ...fields, last_seen: this.#transcript.lastSeen }),
+    );
+    const asking = new Asking(server.user, (fields) => this.#act(fields));
     const newChat = () => (location.hash = `chat=${newId()}`);
     this.#sidebar = new Sidebar(server, newChat);
     const actions = {
       act: (fields) => this.#act(fields),
+      ask: (wording, fields) => asking.ask(wording, fields),
       discard: (act) => outbox.discard(act),
       quote: (id, text) => this.#composer.quote(id, text),
     };
@@ -39,6 +47,7 @@ export class Chat {
     const render = () => this.#render();
     feed.addEventListener("change", render);
     outbox.addEventListener("change", render);
+    drafts.addEventListener("change", render);
     this.#pane.addEventListener("change", render);
     outbox.addEventListener("sent", ({ detail }) => this.#bridge(detail));
     addEventListener("hashchange", render);
@@ -67,6 +76,7 @@ export class Chat {
   }
 
   async #act(fields) {
+    if (fields.act !== "say") this.#transcript.expectAnswer();
     try {
       await this.#outbox.add(fields);
     } catch {
@@ -79,14 +89,14 @@ export class Chat {
 
   /** Keeps a message on show between leaving the outbox and coming back in the feed. */
   #bridge(act) {
-    if (act.act !== "say" || this.#feed.entries.has(act.id)) return;
-    this.#feed.entries.set(act.id, { ...act, position: Number.MAX_SAFE_INTEGER });
+    if (!isMessage(act) || this.#feed.entries.has(act.id)) return;
+    this.#feed.entries.set(act.id, { files: [], ...act, position: Number.MAX_SAFE_INTEGER });
   }
 
   #render() {
     const { entries, state, menu } = this.#feed;
     if (state === "connecting") return;
-    const all = conversations(entries.values(), this.#outbox.acts);
+    const all = conversations(entries.values(), this.#outbox.acts, this.#drafts.all);
     const thread = openThread(all);
     const open = all.find((each) => each.thread === thread) ?? { thread, items: [] };
     const waits = all.filter(({ mark }) => mark === "waiting" || mark === "unread");

@@ -18,14 +18,16 @@ export class Composer {
   #extras = el("div", { class: "extras" });
   #complaint = el("p", { class: "complaint", role: "alert" });
   menu = new Menu(this.#field);
-  #drafts = new Map();
-  #draft;
+  #drafts;
+  #thread;
   #act;
 
   /** `act` resolves to whether the message is safely kept. */
-  constructor(act) {
+  constructor(drafts, act) {
+    this.#drafts = drafts;
     this.#act = act;
-    this.#field.oninput = () => this.#typed();
+    drafts.addEventListener("change", () => this.#show());
+    this.#field.oninput = () => this.#change({ text: this.#field.value });
     this.#field.onkeydown = (event) => this.#key(event);
     const row = el(
       "div",
@@ -43,11 +45,10 @@ export class Composer {
   }
 
   open(thread) {
-    if (thread === this.#draft?.thread) return;
-    if (!this.#drafts.has(thread)) this.#drafts.set(thread, { thread, files: [], quote: null });
-    this.#draft = this.#drafts.get(thread);
+    if (thread === this.#thread) return;
+    this.#thread = thread;
     this.complain("");
-    this.#write(sessionStorage.getItem(`draft.${thread}`) ?? "");
+    this.#show();
     if (hasKeyboard()) this.#field.focus();
   }
 
@@ -71,53 +72,53 @@ export class Composer {
   }
 
   async #submit() {
+    const { thread, files, quote } = this.#drafts.of(this.#thread);
     const text = this.#field.value.trim();
-    const { thread, files, quote } = this.#draft;
     if (!text && !files.length) return;
     if (text.length > limits.characters) {
       return this.complain(say("too_long", { limit: limits.characters }));
     }
     // Cleared at once, so that a second Enter cannot send it twice.
     this.complain("");
-    this.#change({ files: [], quote: null });
-    this.#write("");
+    this.#change({ text: "", files: [], quote: null });
     const reply = quote && { reply_to: quote.id, quote: quote.text };
     if (await this.#act({ act: "say", thread, text, files, ...reply })) return;
-    this.#change({ files, quote });
-    this.#write(text + this.#field.value);
+    this.#change({ text: text + this.#drafts.of(thread).text, files, quote }, thread);
   }
 
   async #attach(chosen, voice = false) {
-    const draft = this.#draft;
+    const thread = this.#thread;
+    const attached = () => this.#drafts.of(thread).files;
     const complaints = new Set();
+    this.complain("");
     for (const file of chosen) {
       const { name, size, type: media_type } = file;
-      const refusal = refuse(file, draft.files.length);
+      const refusal = refuse(file, attached().length);
       // A copy, because a chosen file stops being readable once it changes on disk.
       const bytes = refusal ? null : await file.arrayBuffer().catch(() => null);
-      if (bytes)
-        draft.files.push({ id: newId(), name, size, media_type, voice, blob: new Blob([bytes]) });
+      const copy = bytes && { id: newId(), name, size, media_type, voice, blob: new Blob([bytes]) };
+      if (copy) await this.#change({ files: [...attached(), copy] }, thread);
       else complaints.add(refusal ?? say("unreadable", { name }));
     }
-    this.complain([...complaints].join(" "));
-    this.#change({});
+    if (complaints.size) this.complain([...complaints].join(" "));
   }
 
-  #write(text) {
-    this.#field.value = text;
-    this.#field.dispatchEvent(new Event("input"));
+  /** A file is shown only once a reload could not lose it. */
+  async #change(fields, thread = this.#thread) {
+    const kept = this.#drafts.change(thread, fields).catch(() => this.complain(say("not_kept")));
+    if (fields.files?.length && !("text" in fields)) await kept;
+    this.#show();
   }
 
-  #typed() {
-    const { value, style } = this.#field;
+  #show() {
+    const { text, files, quote } = this.#drafts.of(this.#thread);
+    const { style } = this.#field;
+    if (this.#field.value !== text) {
+      this.#field.value = text;
+      this.menu.filter();
+    }
     style.height = "auto";
     style.height = `${this.#field.scrollHeight}px`;
-    this.#change({});
-    sessionStorage.setItem(`draft.${this.#draft.thread}`, value.slice(0, limits.characters));
-  }
-
-  #change(fields) {
-    const { files, quote } = Object.assign(this.#draft, fields);
     const fileChip = (file) =>
       chip(
         file.voice ? "microphone" : "file",

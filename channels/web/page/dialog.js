@@ -22,8 +22,8 @@ function open(title, content, buttons) {
   });
 }
 
-/** Resolves to the text, which may be empty, or to null if cancelled. */
-export async function ask({ label, hint, confirm, style = "primary", text = "" }) {
+/** Resolves to the text and the answer: "yes", "no", or "" if dismissed. `typed` hears each key. */
+export async function ask({ label, hint, confirm, style = "primary", text }, typed) {
   const look = style === "danger" ? "danger" : "primary";
   const yes = el("button", { class: `button ${look}`, value: "yes" }, confirm);
   const onkeydown = (event) => {
@@ -36,10 +36,11 @@ export async function ask({ label, hint, confirm, style = "primary", text = "" }
   field.oninput = () => {
     const tooLong = field.value.length > limits.characters;
     field.setCustomValidity(tooLong ? say("too_long", { limit: limits.characters }) : "");
+    if (!tooLong) typed(field.value);
   };
-  const no = el("button", { class: "button", formnovalidate: true }, say("cancel"));
+  const no = el("button", { class: "button", value: "no", formnovalidate: true }, say("cancel"));
   const answer = await open(label, [field, el("p", {}, hint)], [no, yes]);
-  return answer === "yes" ? field.value.trim() : null;
+  return { answer, text: field.value.trim() };
 }
 
 export function tell(title, ...content) {

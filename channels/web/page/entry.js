@@ -1,7 +1,6 @@
 // One row of the transcript: a card, a message or files, with its time and its actions.
 
 import { CardView } from "./card.js";
-import { ask } from "./dialog.js";
 import { el, fill, Keyed } from "./dom.js";
 import { fileView } from "./files.js";
 import { icon, iconButton } from "./icons.js";
@@ -15,7 +14,7 @@ export class EntryView {
   #server;
   #actions;
 
-  /** `actions` has act(fields), discard(act) and quote(id, text). */
+  /** `actions` has act(fields), ask(wording, fields), discard(act) and quote(id, text). */
   constructor(server, actions) {
     this.#server = server;
     this.#actions = actions;
@@ -23,10 +22,7 @@ export class EntryView {
 
   show(item) {
     this.node.className = `entry ${item.from_bot ? "theirs" : "mine"}`;
-    if (item.removed) {
-      const text = item.unsent ? say("sending") : say("recalled");
-      return fill(this.node, el("p", { class: "recalled" }, text));
-    }
+    if (item.removed) return fill(this.node, el("p", { class: "recalled" }, say("recalled")));
     const { card, pressed, ...rest } = item;
     const files = this.#files.nodes(item.files, (file) => fileView(file, this.#server));
     const meta = this.#meta.nodes([rest], () => this.#metaLine(item));
@@ -34,9 +30,12 @@ export class EntryView {
   }
 
   #cardOf({ id, thread, card, pressed }) {
-    this.#card ??= new CardView((button, text) =>
-      this.#actions.act({ act: "press", thread, message: id, button, text }),
-    );
+    this.#card ??= new CardView(({ id: button, label, style, asks }) => {
+      const press = { act: "press", thread, message: id, button, text: "" };
+      if (!asks) return this.#actions.act(press);
+      const wording = { label: asks, hint: say("optional"), confirm: label, style };
+      this.#actions.ask(wording, { ...press, quote: label });
+    });
     return this.#card.show(card, pressed);
   }
 
@@ -64,12 +63,9 @@ export class EntryView {
     return text || files[0]?.name || Array.from(shown, (part) => part.innerText).join(" ");
   }
 
-  #ownActions({ id: message, thread, text: before }) {
-    const edit = async () => {
-      const wording = { label: say("edit"), hint: say("edit_hint"), confirm: say("save") };
-      const text = await ask({ ...wording, text: before });
-      if (text && text !== before) this.#actions.act({ act: "edit", thread, message, text });
-    };
+  #ownActions({ id: message, thread, text }) {
+    const wording = { label: say("edit"), hint: say("edit_hint"), confirm: say("save") };
+    const edit = () => this.#actions.ask(wording, { act: "edit", thread, message, text });
     const recall = () => this.#actions.act({ act: "recall", thread, message });
     return [iconButton("edit", say("edit"), edit), iconButton("recall", say("recall"), recall)];
   }

@@ -1,10 +1,12 @@
 // Signs in with the link, if the address holds one, and starts the page.
 
 import { Chat } from "./chat.js";
+import { Drafts } from "./drafts.js";
 import { Feed } from "./feed.js";
 import { Outbox } from "./outbox.js";
 import { Server, signIn } from "./server.js";
 import { language, say } from "./setup.js";
+import { guardTaps } from "./taps.js";
 import { splash } from "./transcript.js";
 
 const linkSecret = () => /^#login=([\w-]+)/.exec(location.hash)?.[1];
@@ -34,8 +36,9 @@ addEventListener("hashchange", (event) => {
 const reason = await useLink();
 const server = Server.remembered();
 if (server) {
-  const outbox = await Outbox.open(server);
-  document.body.append(new Chat(server, new Feed(server), outbox).node);
+  const [outbox, drafts] = await Promise.all([Outbox.open(server), Drafts.open(server.user)]);
+  guardTaps();
+  document.body.append(new Chat(server, new Feed(server), outbox, drafts).node);
 } else {
   document.body.append(splash(say("signed_out_title"), say(reason)));
 }

@@ -13,7 +13,7 @@ export class Menu {
   constructor(field) {
     this.#field = field;
     field.setAttribute("aria-controls", "menu");
-    field.addEventListener("input", () => this.#filter());
+    field.addEventListener("input", () => this.filter());
     field.addEventListener("blur", () => this.#offer([]));
     this.node.onmousedown = (event) => event.preventDefault(); // the field keeps the focus
     this.#offer([]);
@@ -36,7 +36,7 @@ export class Menu {
     return /^[/!](\w*)$/.exec(this.#field.value.normalize("NFKC").toLowerCase())?.[1];
   }
 
-  #filter() {
+  filter() {
     const typed = this.#typed;
     const matches = this.commands.filter(({ command }) => command.startsWith(typed ?? " "));
     this.#offer(

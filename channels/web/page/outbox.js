@@ -1,5 +1,6 @@
 // What the person did, kept in IndexedDB and sent in order until the server has taken it.
 
+import { Database } from "./database.js";
 import { newId } from "./server.js";
 
 const RETRY_MS = 1500;
@@ -12,11 +13,9 @@ export class Outbox extends EventTarget {
   #wake = () => {};
 
   static async open(server) {
-    const request = indexedDB.open(`orcalink.outbox.${server.user}`);
-    request.onupgradeneeded = () =>
-      request.result.createObjectStore("acts", { keyPath: "order", autoIncrement: true });
-    await new Promise((onsuccess, onerror) => Object.assign(request, { onsuccess, onerror }));
-    return new Outbox(server, request.result);
+    const options = { keyPath: "order", autoIncrement: true };
+    const database = await Database.open(`orcalink.outbox.${server.user}`, "acts", options);
+    return new Outbox(server, database);
   }
 
   constructor(server, database) {
@@ -73,15 +72,10 @@ export class Outbox extends EventTarget {
     });
   }
 
-  /** Makes a change, if given one, and reads back what every tab has queued. */
   async #transact(change) {
-    const transaction = this.#database.transaction("acts", change ? "readwrite" : "readonly");
-    const store = transaction.objectStore("acts");
-    change?.(store);
-    const all = store.getAll();
-    await new Promise((oncomplete, onabort) => Object.assign(transaction, { oncomplete, onabort }));
-    const changed = JSON.stringify(all.result) !== JSON.stringify(this.acts);
-    this.acts = all.result;
+    const acts = await this.#database.transact(change);
+    const changed = JSON.stringify(acts) !== JSON.stringify(this.acts);
+    this.acts = acts;
     if (changed) this.dispatchEvent(new Event("change"));
   }
 }

@@ -3,43 +3,20 @@
 from dataclasses import replace
 
 import pytest
-import pytest_asyncio
 from playwright.async_api import expect
 
-from cards.card import Button, Card
+from cards.card import Amendment, Card
 from cards.markdown import parse
 from cards.tree import Details, Paragraph, Span
 from channels.protocol import Address, Recall, Upload
-from tests.support.browser import PHONE, chromium, visit
+from tests.channels.web import pages
+from tests.channels.web.pages import APPROVAL, BUTTONS, button, field, fixture
+from tests.support.browser import PHONE, visit
 from tests.support.inlet import RecordingInlet, running
-from tests.support.platforms.web import Web
 from tests.support.waiting import until
 
-# One browser serves every test, so they and their fixtures share its event loop.
 pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
-fixture = pytest_asyncio.fixture(loop_scope="module")
-
-BUTTONS = ((Button("Allow", "yes", "primary"), Button("Deny", "no", "danger", asks="Why not?")),)
-APPROVAL = Card("Edit?", parse("```diff\n-old\n+new\n```"), buttons=BUTTONS, kind="request")
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
-    async with chromium() as browser:
-        yield browser
-
-
-@fixture
-async def platform():
-    async with Web() as platform:
-        yield platform
-
-
-@fixture
-async def inlet(channel):
-    async with running(channel, inlet := RecordingInlet()):
-        await inlet.healthy()
-        yield inlet
+browser, platform, inlet = pages.browser, pages.platform, pages.inlet
 
 
 @fixture
@@ -47,14 +24,6 @@ async def page(browser, platform, inlet):
     permissions = ["microphone", "clipboard-read", "clipboard-write"]
     async with visit(browser, platform.link(), permissions=permissions) as page:
         yield page
-
-
-def field(page):
-    return page.get_by_role("textbox", name="Message")
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 async def write(page, text):
@@ -128,7 +97,7 @@ async def test_what_is_done_offline_arrives_in_order_after_a_reload(browser, pla
             await expect(page.get_by_role("link", name="Unread")).to_have_count(0)
 
 
-async def test_a_message_can_be_edited_quoted_and_recalled(page, inlet):
+async def test_a_message_can_be_edited_quoted_and_recalled(page, channel, inlet):
     await write(page, "one")
     message = await inlet.next()
     await button(page, "Edit").click()
@@ -136,12 +105,13 @@ async def test_a_message_can_be_edited_quoted_and_recalled(page, inlet):
     await button(page, "Save").click()
     edit = await inlet.next()
     assert (edit.message, edit.text) == (message.id, "two")
-    await button(page, "Quote").click()
+    await channel.send(message.address, Card(confirms=Amendment(message.id, "two")), "edited")
+    await expect(page.locator(".bubble")).to_have_text("two")
+    await button(page, "Quote").first.click()
     await write(page, "see above")
     assert [quote.text for quote in (await inlet.next()).quoted] == ["two"]
     await button(page, "Recall").first.click()
     assert await inlet.next() == Recall(message.id, message.address)
-    await expect(page.get_by_text("You recalled a message")).to_be_visible()
     await button(page, "New chat").click()
     await expect(page.get_by_text("What shall we work on?")).to_be_visible()
     await write(page, "/st")
