@@ -28,6 +28,7 @@ from host_agent.orca.tools import AnyTool
 from host_agent.planning import Planning
 from host_agent.plans.service import Plans
 from host_agent.processes import Spawner
+from host_agent.restrictions import Restrictions
 from host_agent.review.service import Review
 from host_agent.rights import Rights, StillEntitled
 from host_agent.sandbox import Confinement
@@ -98,6 +99,7 @@ async def open_features(
             Feature(partial(Awake, spawner)),
             # These say what every agent is told and given. Those below add to that.
             Feature(Briefing),
+            Feature(partial(Restrictions, store, offer)),
             Feature(partial(Planning, store, offer)),
             _files(store, rights, parcels, blobs),
             Feature(orca.observe, release=orca.release),
