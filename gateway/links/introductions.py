@@ -5,6 +5,7 @@ import asyncio
 from sqlalchemy import select
 
 from gateway.links.line import Line
+from gateway.links.peer_owners import report_mistakes
 from gateway.model import Host
 from gateway.roster import PresenceChanged, RosterChanged
 from gateway.store.tables import hosts, people
@@ -22,6 +23,7 @@ async def keep_introducing(store: Store, line: Line) -> None:
     ):
         while await changed.wait():
             changed.clear()
+            await store.run(report_mistakes, line.host)
             if (now := await store.run(contacts, line.host)) != told:
                 await line.ask(Introduce(contacts=now))
                 told = now
