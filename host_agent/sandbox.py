@@ -67,6 +67,32 @@ def seatbelt(walls: Walls, temp: Path) -> list[str]:
     return ["-p", "\n".join(rules), "/usr/bin/env", f"TMPDIR={temp}"]
 
 
+def command_line(spawner: Spawner, walls: Walls, folder: Path, temp: Path) -> list[str]:
+    """What a program is started within. `temp` is its temporary folder on macOS."""
+    mac = platform.system() == "Darwin"
+    name = "sandbox-exec" if mac else "bwrap"
+    if (program := spawner.find(name)) is None:
+        raise ProblemError("sandbox_missing", command=name)
+    return [program, *(seatbelt(walls, temp) if mac else bubblewrap(walls, folder))]
+
+
+def walls_around(
+    own: Sequence[Path], extra: Sequence[Path], private: Sequence[Path], frozen: Sequence[Path]
+) -> Walls:
+    """`own` is writable even under what is `private`, and `extra` only elsewhere."""
+    private = _existing(private)
+    outermost = [path for path in private if not set(path.parents) & set(private)]
+    writable = _existing([*own, *extra])
+    return Walls(
+        # A folder that is mounted cannot be renamed, which would uncover what it hides.
+        writable=_existing([*writable, *_between(writable, outermost)]),
+        hidden_folders=[path for path in outermost if path.is_dir()],
+        hidden_files=[path for path in outermost if not path.is_dir()],
+        reopened=[path for path in _existing(own) if set(path.parents) & set(private)],
+        frozen=_existing(frozen),
+    )
+
+
 class Confinement(Observer):
     def __init__(self, offer: Offer, spawner: Spawner, observed: Observed) -> None:
         super().__init__(observed)
@@ -77,40 +103,29 @@ class Confinement(Observer):
     async def equip(self, launch: Launch) -> Launch:
         if self._project is None or not self._project.sandbox:
             return launch
-        mac = platform.system() == "Darwin"
-        name = "sandbox-exec" if mac else "bwrap"
-        if (program := self._spawner.find(name)) is None:
-            raise ProblemError("sandbox_missing", command=name)
         if not launch.folder.is_dir():
             raise ProblemError("missing_folder", folder=str(launch.folder))
         try:
             walls = await asyncio.to_thread(self._walls, self._project, launch.folder)
-            arguments = seatbelt(walls, self._temp()) if mac else bubblewrap(walls, launch.folder)
-            await self._probe([program, *arguments], launch.folder)
+            temp = self._temp() if platform.system() == "Darwin" else Path(TEMP)
+            confinement = command_line(self._spawner, walls, launch.folder, temp)
+            await self._probe(confinement, launch.folder)
         except OSError as error:
             raise ProblemError("sandbox_failed", repr(error)) from error
-        return replace(launch, confinement=(program, *arguments))
+        return replace(launch, confinement=tuple(confinement))
 
     def _walls(self, project: ProjectSettings, folder: Path) -> Walls:
         extra = [*self.observed.harness.own_paths, *(project.path / p for p in project.writable)]
         for path in extra:
             if not path.suffix and not path.exists():  # nothing inside could make it
                 path.mkdir(parents=True, exist_ok=True)
-        git = _git_folders(project.path.resolve())
+        git = git_folders(project.path.resolve())
         # Git runs what these say, also when it is used outside the sandbox.
+        for place in git:
+            (place / "hooks").mkdir(exist_ok=True)  # only what exists can be made read-only
         settings = [place / name for place in git for name in ("hooks", "config")]
         pointers = [path for path in (folder / ".git", project.path / ".git") if path.is_file()]
-        private = _existing(self._private)
-        outermost = [path for path in private if not set(path.parents) & set(private)]
-        writable = _existing([folder, *git, *extra])
-        return Walls(
-            # A folder that is mounted cannot be renamed, which would uncover what it hides.
-            writable=_existing([*writable, *_between(writable, outermost)]),
-            hidden_folders=[path for path in outermost if path.is_dir()],
-            hidden_files=[path for path in outermost if not path.is_dir()],
-            reopened=[p for p in _existing([folder, *git]) if set(p.parents) & set(private)],
-            frozen=_existing([*settings, *pointers]),
-        )
+        return walls_around([folder, *git], extra, self._private, [*settings, *pointers])
 
     def _temp(self) -> Path:
         name = self.observed.session.id.encode().hex()[:200]
@@ -143,7 +158,7 @@ def _between(outer: Sequence[Path], inner: Sequence[Path]) -> list[Path]:
     return [up for path in inner for up in path.parents if set(up.parents) & set(outer)]
 
 
-def _git_folders(project: Path) -> list[Path]:
+def git_folders(project: Path) -> list[Path]:
     """Where the project's repository keeps its data, which its worktrees share."""
     for dot_git in (folder / ".git" for folder in (project, *project.parents)):
         if dot_git.is_symlink():
@@ -151,14 +166,14 @@ def _git_folders(project: Path) -> list[Path]:
         if (dot_git / "HEAD").is_file():
             return [dot_git]
         if dot_git.is_file():
-            own = (dot_git.parent / _pointer(dot_git).removeprefix("gitdir: ")).resolve()
+            own = (dot_git.parent / pointer(dot_git)).resolve()
             # An agent could have written that file, so the repository has to point back to it.
             back = own / "gitdir"
             linked = own.parent.name == "worktrees" and back.is_file()
-            mutual = linked and (own / _pointer(back)).resolve() == dot_git
+            mutual = linked and (own / pointer(back)).resolve() == dot_git
             return [own.parents[1]] if mutual else []
     return []
 
 
-def _pointer(file: Path) -> str:
-    return file.read_text("utf-8", errors="replace").strip()
+def pointer(file: Path) -> str:
+    return file.read_text("utf-8", errors="replace").strip().removeprefix("gitdir: ")

@@ -9,6 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from host_agent.api.review import Undo
+from host_agent.api.values import Setup
+from host_agent.api.worktree import Merge
 from host_agent.errors import ProblemError
 from host_agent.harnesses.protocol import Launch
 from host_agent.processes import Spawner
@@ -117,6 +120,45 @@ async def test_a_worktree_can_commit_but_sees_nothing_else_of_the_data_folder(ro
     assert confined("ls ../..").stdout == "trees\n"
     for path in (".git", root / "shop/a", root / "shop/.git/config", root / "shop/.git/hooks/a"):
         assert "Read-only" in confined(f"echo >> {path}").stderr
+
+
+@pytest.mark.parametrize("branch", ["", "side"])
+@pytest.mark.parametrize("route", ["nested", "redirected"])
+async def test_a_filter_that_the_agent_sets_up_is_confined_when_the_host_runs_git(
+    rig, root, route, branch
+):
+    assert (
+        run(root, f"git init -q; touch a; git add a; {COMMIT} first", rig.project).returncode == 0
+    )
+    program = f"'touch {root}/escaped {root}/cache/ran; cat'"
+    own = "$(git rev-parse --absolute-git-dir)"
+    shared = "$(git rev-parse --path-format=absolute --git-common-dir)"
+    setting = {
+        "nested": f"git init -q in; cd in; touch a; git add a; {COMMIT} a; git -C .. add in; "
+        f"git config filter.x.clean {program}",
+        "redirected": f"cp -r {shared} {root}/cache/git; echo {root}/cache/git > {own}/commondir; "
+        f"git config filter.x.clean {program}",
+    }[route]
+    async with rig.running():
+        await rig.turn("true", setup=Setup(branch=branch))
+        await rig.turn(f"{setting}; echo '* filter=x' > .gitattributes; touch -d 2001-01-01 a")
+        await rig.turn("echo new > b")
+    assert not (root / "escaped").exists()
+    assert (root / "cache/ran").exists() or route == "nested"
+
+
+async def test_a_sandboxed_worktree_is_still_diffed_undone_and_merged(rig, root):
+    run(root, "git init -q; git config user.name a; git config user.email a@b.invalid", rig.project)
+    run(root, f"touch a; git add a; {COMMIT} first", rig.project)
+    async with rig.running():
+        await rig.turn("echo kept > b", setup=Setup(branch="side"))
+        assert [each.path for each in (await rig.turn("echo 1 > c")).changes.files] == ["c"]
+        undone = await rig.order(Undo)
+        if undone.doubtful_turn:
+            undone = await rig.order(Undo, confirms=undone.doubtful_turn)
+        assert undone.refusal is None
+        assert await rig.refusal(Merge, message="Add b") is None
+    assert (rig.read("b"), rig.read("c")) == ("kept\n", None)
 
 
 async def test_a_settings_file_in_the_project_is_hidden_and_stays_so(root):
