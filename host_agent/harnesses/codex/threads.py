@@ -43,7 +43,9 @@ BUSY = "active writer"  # as when a terminal has it open
 OTHER_PROVIDER = "provider"  # a thread stays with the one that it began on
 
 
-async def open_thread(server: AppServer, launch: Launch) -> tuple[str, bool]:
+async def open_thread(
+    server: AppServer, launch: Launch, *, instructed: bool = False
+) -> tuple[str, bool]:
     """Also returns whether it is a copy of one that turned out to be open elsewhere."""
     settings = await _settings(server, launch)
     if launch.conversation is None:
@@ -60,7 +62,8 @@ async def open_thread(server: AppServer, launch: Launch) -> tuple[str, bool]:
         if any(sign in error.problem.detail for sign in ("rollout", "invalid session id")):
             raise ConversationLostError from error
         raise
-    if launch.instructions:  # a reopened thread ignores `developerInstructions` until it compacts
+    # A reopened thread ignores `developerInstructions` until it compacts.
+    if launch.instructions and not instructed:
         content = [{"type": "input_text", "text": launch.instructions}]
         told = {"type": "message", "role": "developer", "content": content}
         await server.call("thread/inject_items", Message, threadId=thread, items=[told])
