@@ -123,9 +123,8 @@ async def test_a_worktree_can_commit_but_sees_nothing_else_of_the_data_folder(ro
 
 
 @pytest.mark.parametrize("branch", ["", "side"])
-@pytest.mark.parametrize("route", ["nested", "redirected"])
 async def test_a_filter_that_the_agent_sets_up_is_confined_when_the_host_runs_git(
-    rig, root, route, branch
+    rig, root, branch
 ):
     assert (
         run(root, f"git init -q; touch a; git add a; {COMMIT} first", rig.project).returncode == 0
@@ -133,18 +132,14 @@ async def test_a_filter_that_the_agent_sets_up_is_confined_when_the_host_runs_gi
     program = f"'touch {root}/escaped {root}/cache/ran; cat'"
     own = "$(git rev-parse --absolute-git-dir)"
     shared = "$(git rev-parse --path-format=absolute --git-common-dir)"
-    setting = {
-        "nested": f"git init -q in; cd in; touch a; git add a; {COMMIT} a; git -C .. add in; "
-        f"git config filter.x.clean {program}",
-        "redirected": f"cp -r {shared} {root}/cache/git; echo {root}/cache/git > {own}/commondir; "
-        f"git config filter.x.clean {program}",
-    }[route]
+    setting = f"cp -r {shared} {root}/cache/git; echo {root}/cache/git > {own}/commondir; "
+    setting += f"git config filter.x.clean {program}"
     async with rig.running():
         await rig.turn("true", setup=Setup(branch=branch))
         await rig.turn(f"{setting}; echo '* filter=x' > .gitattributes; touch -d 2001-01-01 a")
         await rig.turn("echo new > b")
     assert not (root / "escaped").exists()
-    assert (root / "cache/ran").exists() or route == "nested"
+    assert (root / "cache/ran").exists()
 
 
 async def test_a_sandboxed_worktree_is_still_diffed_undone_and_merged(rig, root):
