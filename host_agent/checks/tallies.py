@@ -18,13 +18,18 @@ SUMMARY = re.compile(
 )
 UNITTEST = re.compile(r"(?m)^Ran (\d{1,9}) tests? in \S+\n+(?:OK|FAILED)(?: \((.*)\))?$")
 GO_TEST = re.compile(r"(?m)^--- (PASS|FAIL): ")
-GO_PACKAGE = re.compile(r"(?m)^(ok|FAIL) *\t\S+(?:\t[\d.]+s|\t\(cached\)| \[\w+ failed\])")
+GO_PACKAGE = re.compile(
+    r"(?m)^(ok|FAIL) *\t\S+(?:\t[\d.]+s|\t\(cached\)| \[\w+ failed\])"
+    r"(?!.*no tests to run)"
+)
+PYTEST_PROGRESS = re.compile(r"(?m)^([.sxXFE]+) *\[ *(\d+)%\]$")
+PYTEST_VERDICT = re.compile(r"(?m)^(?:FAILED|ERROR) \S+\.py\b")
 
 
 def tally(lines: Sequence[str]) -> Tally | None:
     """The sum of every run in one command's output."""
     text = "\n".join(lines)
-    runs = [*_summaries(text), *_unittest(text), _go(text)]
+    runs = [*_summaries(text), *_unittest(text), _go(text), _quiet_pytest(text)]
     passed, failed = map(sum, zip(*runs, strict=True))
     return Tally(passed=passed, failed=failed) if passed or failed else None
 
@@ -33,6 +38,17 @@ def _summaries(text: str) -> Iterator[tuple[int, int]]:
     for line in SUMMARY.findall(text):
         for count, word in COUNT.findall(line):
             yield (int(count), 0) if word == "passed" else (0, int(count))
+
+
+def _quiet_pytest(text: str) -> tuple[int, int]:
+    """With `-qq`, it prints a mark for each test and no counts."""
+    ends = [found.end() for found in SUMMARY.finditer(text)]
+    rest = text[ends[-1] :] if ends else text
+    rows = PYTEST_PROGRESS.findall(rest)
+    marks = "".join(row for row, _ in rows)
+    failed = max(marks.count("F") + marks.count("E"), len(PYTEST_VERDICT.findall(rest)))
+    whole = bool(rows) and rows[-1][1] == "100"
+    return marks.count(".") if whole or failed else 0, failed
 
 
 def _unittest(text: str) -> Iterator[tuple[int, int]]:

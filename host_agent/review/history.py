@@ -1,186 +1,225 @@
-"""Records what each turn changed, and takes it back."""
+"""Records what each turn changed, in the host's own folder, and reads it back.
 
+A finished turn has a pack of its own, with both versions of each file that it changed. So it
+needs nothing from the repository, which may be cleaned, moved or pushed.
+"""
+
+import asyncio
 import logging
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from dataclasses import dataclass
+import shutil
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from host_agent.api.review import Undone
 from host_agent.api.values import Changes
 from host_agent.errors import ProblemError
-from host_agent.review import patches, records, snapshots
+from host_agent.review import patches, records, trees
+from host_agent.review.activities import Activity
 from host_agent.review.git import Checkout
-from host_agent.review.occupancy import Occupancy
 from host_agent.review.records import Recording
+from host_agent.review.tracking import Tracker
+from host_agent.review.trees import Edits
 from host_agent.store.transaction import Store
 
 log = logging.getLogger(__name__)
 
+CLOSED = {"unseen": (), "edits": {}, "watched": {}}
+
 
 @dataclass(frozen=True)
-class _Start:
-    """A turn's first snapshot. If the turn changes nothing, it is a spare for the next."""
+class _Spare:
+    """The last snapshot of a turn that changed nothing. It saves the next most of its git."""
 
-    recording: Recording
+    id: str
+    tree: str
     stamp: object  # of the user's index and excludes, which it was made from
 
 
+@dataclass
+class _Open:
+    tracker: Tracker
+    stamp: object
+    torn: bool = False  # a look was cancelled, perhaps with the index half written
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
 class History:
-    def __init__(self, store: Store, occupancy: Occupancy, folder: Path) -> None:
+    def __init__(self, store: Store, folder: Path) -> None:
         self._store = store
-        self._occupancy = occupancy
-        self._folder = folder
-        self._starts: dict[str, _Start] = {}  # by session
-        folder.mkdir(mode=0o700, exist_ok=True)
+        self._scratch, self._kept = folder / "indexes", folder / "snapshots"
+        self._open: dict[str, _Open] = {}  # by turn
+        self._spares: dict[str, _Spare] = {}  # by session
+        self._lasting: set[str] = set()  # sessions that may have left a command running
+        for each in (self._scratch, self._kept):
+            each.mkdir(mode=0o700, exist_ok=True)
 
-    async def open(self, checkout: Checkout, recording: Recording) -> None:
+    async def open(
+        self, checkout: Checkout, recording: Recording, *, in_doubt: bool
+    ) -> Tracker | None:
         """A snapshot that cannot be taken does not hold up the turn."""
-        session, stamp = recording.session, checkout.stamp
-        if spare := self._starts.get(session):
-            try:
-                fits = stamp is not None and stamp == spare.stamp
-                reopened = fits and await self._reopen(spare.recording, checkout, recording)
-            finally:  # not before, or it would pass for abandoned while its index is in use
-                del self._starts[session]
-            if reopened:
-                self._starts[session] = _Start(reopened, stamp)
+        stamp, spare = checkout.stamp, self._spares.pop(recording.session, None)
+        if spare:
+            recording = recording.model_copy(update={"id": spare.id})
+        fits = spare and stamp is not None and stamp == spare.stamp
+        try:
+            tracker = Tracker(checkout, self._scratch / recording.id, recording)
+            tracker.in_doubt = in_doubt or recording.session in self._lasting
+            self._open[recording.turn] = _Open(tracker, stamp)
+            await tracker.start(checkout, spare.tree if spare and fits else "")
+            await self._store.run(records.add, tracker.recording)
+        except (ProblemError, OSError) as error:
+            await self._store.run(records.add, recording)
+            await self.miss(recording, error)
+            return None
+        return tracker
+
+    @asynccontextmanager
+    async def tracking(self, turn: str) -> AsyncIterator[Tracker | None]:
+        """None if the turn is not being recorded. What the tracker learns is saved."""
+        opened = self._open.get(turn)
+        async with opened.lock if opened else asyncio.Lock():
+            if opened is None or turn not in self._open:
+                yield None
                 return
-            await self._forget(checkout, [spare.recording])
-        await self._close_abandoned(checkout)
-        await self._store.run(records.add, recording)
-        try:
-            first = await snapshots.take_first(checkout, self._index(recording))
-            await snapshots.pin(checkout, {f"{recording.id}/before": first.tree})
-        except ProblemError as error:
-            await self._miss(recording, error)
-        else:
-            recording = recording.model_copy(update={"before": first.tree, "unseen": first.unseen})
-            await self._store.run(records.save, recording)
-            self._starts[session] = _Start(recording, stamp)
-
-    async def close(
-        self, checkout: Checkout, session: str, turn: str, *, keep_spare: bool
-    ) -> Changes | None:
-        """A spare saves the next turn most of its git, and has to be released."""
-        start = self._starts.get(session)
-        if start and start.recording.turn == turn:
-            del self._starts[session]
-            return await self._close(checkout, start.recording, start if keep_spare else None)
-        still_open = await self._store.run(records.still_open)  # if stopped while it opened
-        recording = next((each for each in still_open if each.turn == turn), None)
-        return await self._close(checkout, recording) if recording else None
-
-    async def release(self, session: str, project: Callable[[str], Awaitable[Checkout]]) -> None:
-        """Let go of its spare, in the project's own checkout: its worktree may be gone."""
-        if spare := self._starts.pop(session, None):
-            with suppress(ProblemError):  # then it expires
-                await self._forget(await project(spare.recording.project), [spare.recording])
-
-    async def find(self, checkout: Checkout, session: str, turn: str) -> Recording:
-        """That turn, or else the last that changed a file."""
-        await self._close_abandoned(checkout)
-        over = await self._store.run(
-            records.of_session, session, "changed", "missed", "undone", "told"
-        )
-        if found := next((each for each in over if turn in ("", each.turn)), None):
-            return _complete(found)
-        raise ProblemError("snapshot_expired") if turn else ProblemError("no_changes")
-
-    async def undo(self, checkout: Checkout, session: str, confirms: str) -> Undone:
-        await self._close_abandoned(checkout)
-        async with self._occupancy.vacant(checkout):
-            standing = await self._store.run(records.of_session, session, "changed", "missed")
-            if not standing:
-                raise ProblemError("nothing_to_undo")
-            last = _complete(standing[0])
-            if confirms not in ("", last.turn):
-                raise ProblemError("not_last_turn")
-            if last.late and not confirms:
-                return Undone(changes=last.changes, doubtful_turn=last.turn)
             try:
-                await snapshots.restore(checkout, self._index(last), last.before, last.after)
-            finally:
-                self._index(last).unlink(missing_ok=True)
-            await self._store.run(records.save, last, state="undone")
-        return Undone(changes=last.changes)
+                if opened.torn:
+                    await opened.tracker.mend()
+                    opened.torn = False
+                yield opened.tracker
+                await self._store.run(records.save, opened.tracker.recording)
+            except (ProblemError, OSError) as error:
+                await self.miss(opened.tracker.recording, error)
+            except asyncio.CancelledError:
+                opened.torn = True
+                raise
 
-    async def _reopen(self, old: Recording, checkout: Checkout, new: Recording) -> Recording | None:
-        """If the files are still as `old` has them, its ref and index pass to `new`."""
-        try:
-            now = await snapshots.take_next(checkout, self._index(old), (), old.before)
-        except ProblemError:
-            return None
-        if now.tree != old.before:
-            return None
-        new = new.model_copy(update={"id": old.id, "before": now.tree, "unseen": now.unseen})
-        await self._store.run(records.succeed, old, new)
-        return new
+    def announce(self, tracker: Tracker, activity: Activity) -> None:
+        """Tells the other turns in its checkout whose edit this is."""
+        for other in (each.tracker for each in self._open.values()):
+            if other is not tracker and other.ours.root == tracker.ours.root:
+                other.leave_to_another(activity)
 
-    async def _close_abandoned(self, checkout: Checkout) -> None:
-        """Those that were running here when a host died."""
-        async with self._occupancy.lock(checkout):
-            ours = self._occupancy.turns(checkout)
-            ours |= {start.recording.turn for start in self._starts.values()}
-            for recording in await self._store.run(records.still_open):
-                if recording.folder == checkout.folder and recording.turn not in ours:
-                    await self._close(checkout, recording.model_copy(update={"late": True}))
+    def note_lasting(self, session: str) -> None:
+        """Until its agent has gone, no change in the session's turns is surely somebody else's."""
+        self._lasting.add(session)
 
-    async def _close(
-        self, checkout: Checkout, recording: Recording, spare: _Start | None = None
-    ) -> Changes | None:
-        index, before = self._index(recording), recording.before
-        after, changes = before, None
-        try:
-            if before:  # or the turn was stopped before it could do anything
-                await self._mend(checkout, recording)
-                after = (await snapshots.take_next(checkout, index, recording.unseen, before)).tree
-            if after != before:
-                await snapshots.pin(checkout, {f"{recording.id}/after": after})
-                changes = await patches.changes(checkout, before, after)
-        except ProblemError as error:
-            await self._miss(recording, error)
+    async def close(self, turn: str, *, keep_spare: bool) -> Changes | None:
+        """A spare has to be released."""
+        if (opened := self._open.get(turn)) is None:
             return None
-        done = await self._store.run(records.expired, recording.project)
-        if changes:
-            facts = {"after": after, "changes": changes, "unseen": ()}
-            await self._store.run(records.save, recording, state="changed", **facts)
-            index.unlink(missing_ok=True)
-        elif spare and after == before:  # without `before`, it is only forgotten after a crash
-            await self._store.run(records.save, recording, before="", unseen=())
-            self._starts[recording.session] = spare
+        async with opened.lock:
+            if self._open.pop(turn, None) is None:
+                return None
+            tracker = opened.tracker
+            recording = tracker.recording
+            if not recording.before:  # stopped before it could do anything
+                await self._forget(recording)
+                return None
+            if any(each.action.kind == "command" for each in tracker.activities):
+                self.note_lasting(recording.session)
+            for unfinished in tracker.activities:
+                unfinished.failed = True
+            try:
+                if opened.torn:
+                    await tracker.mend()
+                await tracker.look()
+                changes = await self._finish(tracker)
+            except (ProblemError, OSError) as error:
+                await self.miss(recording, error)
+                return None
+        if keep_spare and not tracker.sightings:
+            self._spares[recording.session] = _Spare(recording.id, recording.before, opened.stamp)
         else:
-            done.append(recording)
-        await self._forget(checkout, done)
+            await _remove(self._scratch / recording.id)
+        await self._forget(*await self._store.run(records.expired, recording.project))
         return changes
 
-    async def _mend(self, checkout: Checkout, recording: Recording) -> None:
-        """After a crash the index may be locked, and after a restore it may be gone."""
-        if recording.late:
-            index = self._index(recording)
-            index.with_suffix(".lock").unlink(missing_ok=True)
-            await checkout.using(index).git("read-tree", recording.before)
+    async def close_abandoned(self, checkout: Checkout, recording: Recording) -> None:
+        """For a turn that died with the last host."""
+        if not recording.before:
+            await self._forget(recording)
+            return
+        try:
+            if (scratch := self._scratch / recording.id).is_file():  # the first release's index
+                scratch.unlink()
+            tracker = Tracker(checkout, scratch, recording)
+            tracker.acted = recording.busy or bool(recording.head)
+            if recording.busy:
+                tracker.in_doubt = True
+                await tracker.mend()
+                await tracker.look()
+            await self._finish(tracker)
+        except (ProblemError, OSError) as error:
+            await self.miss(recording, error)
 
-    async def _forget(self, checkout: Checkout, done: list[Recording]) -> None:
+    async def clear_scratch(self) -> None:
+        """Of all that the last host left there."""
+        await _remove(self._scratch)
+        self._scratch.mkdir(mode=0o700, exist_ok=True)
+
+    async def release(self, session: str) -> None:
+        self._lasting.discard(session)
+        if spare := self._spares.pop(session, None):
+            await _remove(self._scratch / spare.id)
+
+    @asynccontextmanager
+    async def reading(self, checkout: Checkout, *recordings: Recording) -> AsyncIterator[Checkout]:
+        """The checkout, with these turns' objects, and an index and a store to throw away."""
+        kept = filter(Path.exists, (self._kept / each.id for each in recordings))
+        with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
+            yield checkout.storing(Path(scratch), *kept).using(Path(scratch, "index"))
+
+    async def keep(self, ours: Checkout, recording: Recording, edits: Edits) -> tuple[str, str]:
+        """Returns the trees before and after."""
+        before, after = await trees.sides(ours, edits)
+        await ours.pack(self._kept / recording.id / "pack/turn", before, after)
+        return before, after
+
+    async def miss(self, recording: Recording, error: ProblemError | OSError) -> None:
+        if isinstance(error, OSError):
+            error = ProblemError("git_failed", str(error), command="status")
+        log.warning("No snapshot of %s: %s", recording.folder, error.problem.code)
+        self._open.pop(recording.turn, None)
+        await _remove(self._scratch / recording.id)
+        missed = {"state": "missed", "problem": error.problem}
+        await self._store.run(records.save, recording, **missed, **CLOSED)
+
+    async def _finish(self, tracker: Tracker) -> Changes | None:
+        recording, edits = tracker.recording, tracker.edits
+        unrecorded = await asyncio.to_thread(tracker.unrecorded) if tracker.acted else ()
+        if not edits:
+            await self._store.run(records.remove, recording)
+            if tracker.acted:
+                await self._store.run(records.follow, recording.session, unrecorded)
+            return None
+        before, after = await self.keep(tracker.ours, recording, edits)
+        unsure = {path for path, edit in edits.items() if edit.unsure}
+        changes = await patches.changes(tracker.ours, before, after, unsure)
+        facts = {"before": before, "after": after, "changes": changes}
+        facts |= {"unsure": tuple(unsure), "unrecorded": unrecorded}
+        await self._store.run(records.save, recording, state="changed", **facts, **CLOSED)
+        return changes
+
+    async def _forget(self, *done: Recording) -> None:
         if done:
             await self._store.run(records.remove, *done)
-            for each in done:
-                self._index(each).unlink(missing_ok=True)
-            names = [f"{each.id}/{side}" for each in done for side in ("before", "after")]
-            with suppress(ProblemError):  # a ref that stays costs only disk
-                await snapshots.pin(checkout, dict.fromkeys(names, ""))
-
-    async def _miss(self, recording: Recording, error: ProblemError) -> None:
-        log.warning("No snapshot of %s: %s", recording.folder, error.problem.code)
-        self._index(recording).unlink(missing_ok=True)
-        missed = {"state": "missed", "problem": error.problem, "unseen": ()}
-        await self._store.run(records.save, recording, **missed)
-
-    def _index(self, recording: Recording) -> Path:
-        return self._folder / recording.id
+        for each in done:
+            await _remove(self._kept / each.id)
+            await _remove(self._scratch / each.id)
 
 
-def _complete(recording: Recording) -> Recording:
-    if (problem := recording.problem) is None:
-        return recording
-    raise ProblemError(problem.code, problem.detail, **problem.values)
+async def edits_of(ours: Checkout, recording: Recording) -> Edits:
+    """Raises the reason, if the turn was not recorded."""
+    if problem := recording.problem:
+        raise ProblemError(problem.code, problem.detail, **problem.values)
+    edits, unsure = (
+        await trees.between(ours, recording.before, recording.after),
+        {*recording.unsure},
+    )
+    return {p: edit._replace(unsure=recording.late or p in unsure) for p, edit in edits.items()}
+
+
+async def _remove(folder: Path) -> None:
+    await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)

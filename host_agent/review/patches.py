@@ -1,7 +1,7 @@
 """The difference between two trees or commits: as counts, as a patch, and cut down for a phone."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby, islice
 
 from host_agent.api.review import Hunks
@@ -16,7 +16,9 @@ LONGEST_LINE = 160
 COMPARE = "diff-tree", "-r", "--find-renames"  # plumbing, which a user's diff settings leave alone
 
 
-async def changes(checkout: Checkout, before: str, after: str) -> Changes:
+async def changes(
+    checkout: Checkout, before: str, after: str, unsure: Collection[str] = ()
+) -> Changes:
     def name(path: str) -> str:
         return readable(path.removeprefix(checkout.prefix))
 
@@ -24,10 +26,17 @@ async def changes(checkout: Checkout, before: str, after: str) -> Changes:
     files = []
     for field in fields:
         added, removed, path = field.split("\t", 2)
-        shown = name(path) if path else f"{name(next(fields))} → {name(next(fields))}"
+        paths = [path] if path else [next(fields), next(fields)]
+        shown, doubted = " → ".join(map(name, paths)), any(each in unsure for each in paths)
         counts = {} if added == "-" else {"added": int(added), "removed": int(removed)}
-        files.append(FileChange(path=shown, **counts))
+        files.append(FileChange(path=shown, unsure=doubted, **counts))
     return Changes(files=tuple(files[:LISTED]), more=len(files[LISTED:]))
+
+
+async def renames(checkout: Checkout, before: str, after: str) -> list[tuple[str, str]]:
+    options = "--diff-filter=R", "--name-status", "-z"
+    fields = (await checkout.git(*COMPARE, *options, before, after)).fields
+    return list(zip(fields[1::3], fields[2::3], strict=True))
 
 
 async def patch(checkout: Checkout, before: str, after: str) -> tuple[bytes, bool]:
@@ -50,9 +59,14 @@ def preview(patch: bytes) -> tuple[Hunks, ...]:
     return tuple(shown[at] for at in range(len(bodies)))
 
 
-def listing(paths: Sequence[str], prefix: str = "") -> str:
+def named(paths: Sequence[str], prefix: str = "") -> tuple[str, ...]:
+    """The first few, as a card shows them."""
     names = [readable(path.removeprefix(prefix)) for path in paths[:NAMED]]
-    return "\n".join(names + ["…"] * (len(paths) > NAMED))
+    return tuple(names + ["…"] * (len(paths) > NAMED))
+
+
+def listing(paths: Sequence[str], prefix: str = "") -> str:
+    return "\n".join(named(paths, prefix))
 
 
 def _hunks_of(section: bytes) -> bytes:

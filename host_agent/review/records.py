@@ -1,4 +1,4 @@
-"""Each turn's pair of snapshots, as it is stored."""
+"""What each turn changed, as it is stored."""
 
 import time
 import uuid
@@ -22,6 +22,7 @@ from sqlalchemy import (
 )
 
 from host_agent.api.values import Changes, Problem
+from host_agent.review.trees import Edit
 from host_agent.store.tables import metadata
 from host_agent.store.transaction import Transaction
 
@@ -29,9 +30,11 @@ KEPT_SECONDS = 30 * 24 * 3600
 KEPT_TURNS = 200  # of each project
 
 # `open` until the turn ends. Then `changed`, or `missed` if a snapshot could not be taken; a turn
-# that changed nothing has no record, or one that stays `open` with no `before` while it is a spare.
-# `undone` until the agent has been `told` so.
-State = Literal["open", "changed", "missed", "undone", "told"]
+# that changed nothing has no record. `undone` until the agent has been `told` so, and `redone`
+# likewise until it is `changed` again.
+State = Literal["open", "changed", "missed", "undone", "told", "redone"]
+STANDING: tuple[State, ...] = ("changed", "missed", "redone")
+OVER: tuple[State, ...] = (*STANDING, "undone", "told")
 
 snapshots = Table(
     "snapshots",
@@ -49,7 +52,7 @@ _C = snapshots.c
 _ADD = insert(snapshots)
 _SAVE = update(snapshots).where(_C.turn == bindparam("wanted"))
 _REMOVE = delete(snapshots).where(_C.turn == bindparam("wanted"))
-_LATEST_FIRST = select(_C.record).order_by(_C.position.desc())
+_LATEST_FIRST = select(_C.record, _C.created).order_by(_C.position.desc())
 _OPEN = _LATEST_FIRST.where(_C.state == "open")
 _OF_SESSION = _LATEST_FIRST.where(_C.session == bindparam("session"))
 _IN_STATES = _OF_SESSION.where(_C.state.in_(bindparam("states")))
@@ -62,18 +65,31 @@ _EXPIRED = _LATEST_FIRST.where(_OF_PROJECT, _SURPLUS | (_C.created < bindparam("
 class Recording(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    id: str = Field(default_factory=lambda: uuid.uuid4().hex)  # safe in a ref's or a file's name
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)  # safe in a file's name
     turn: str
     session: str
     project: str
     folder: Path
     state: State = "open"
-    before: str = ""  # a tree
+    began: float = Field(default_factory=time.time)
+    head: str = ""  # the commit that was checked out before it changed anything
+    # Trees that differ by the agent's work. While it is open, `before` is the latest snapshot.
+    before: str = ""
     after: str = ""
-    unseen: tuple[str, ...] = ()  # by the first snapshot, while the turn is open
     changes: Changes = Changes(files=())
-    late: bool = False  # the second snapshot was taken some time after the host died
+    unsure: tuple[str, ...] = ()  # the files that may hold somebody else's changes
+    unrecorded: tuple[str, ...] = ()  # files that changed, but are ignored or too large
+    spared: tuple[str, ...] = ()  # the files that an undo was told to leave
+    # If a later turn acted and left nothing to undo: what it changed that is unrecorded.
+    followed: tuple[str, ...] | None = None
     problem: Problem | None = None  # why it was missed
+
+    # While it is open, what the next host needs to close it.
+    unseen: tuple[str, ...] = ()  # by the snapshots
+    edits: dict[str, Edit] = {}  # the agent's so far
+    watched: dict[str, str] = {}  # the latest version of each file that the agent has named
+    busy: bool = True  # something was under way that may change files
+    late: bool = False  # it was closed after the host died, with no record of who changed what
 
 
 def add(tx: Transaction, recording: Recording) -> None:
@@ -89,9 +105,27 @@ def remove(tx: Transaction, *recordings: Recording) -> None:
     tx.execute(_REMOVE, [{"wanted": each.turn} for each in recordings])
 
 
-def succeed(tx: Transaction, old: Recording, new: Recording) -> None:
-    remove(tx, old)
-    add(tx, new)
+def find(tx: Transaction, turn: str) -> Recording | None:
+    return next(iter(_found(tx, _LATEST_FIRST.where(_C.turn == turn))), None)
+
+
+def every(tx: Transaction) -> list[Recording]:
+    return _found(tx, _LATEST_FIRST)
+
+
+def tell(tx: Transaction, *told: Recording) -> None:
+    """The agent has heard of these states."""
+    for each in told:
+        if (now := find(tx, each.turn)) and now.state == each.state:
+            save(tx, now, state="told" if now.state == "undone" else "changed")
+
+
+def follow(tx: Transaction, session: str, unrecorded: tuple[str, ...]) -> None:
+    """Notes on what `/undo` would take back next that it is not the last turn to have acted."""
+    for each in of_session(tx, session, *OVER):
+        save(tx, each, followed=tuple(dict.fromkeys((*(each.followed or ()), *unrecorded))))
+        if each.state in STANDING:
+            return
 
 
 def still_open(tx: Transaction) -> list[Recording]:
@@ -108,7 +142,8 @@ def expired(tx: Transaction, project: str) -> list[Recording]:
 
 
 def _found(tx: Transaction, query: Select[Any], **values: object) -> list[Recording]:
-    return [Recording.model_validate(record) for record in tx.execute(query, values).scalars()]
+    rows = tx.execute(query, values)
+    return [Recording.model_validate({"began": created} | record) for record, created in rows]
 
 
 def _row(recording: Recording) -> dict[str, object]:

@@ -1,23 +1,21 @@
-"""A project's files as git trees, made and restored through an index of our own."""
+"""A project's files as git trees, made through an index of our own."""
 
 import asyncio
 import os
 import shutil
 import stat
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from host_agent.errors import ProblemError
 from host_agent.review.git import Checkout, is_conflict
-from host_agent.review.patches import listing
 
 # These bound what git does not have yet: uncommitted and untracked files.
 LARGEST_FILE = 10_000_000  # bytes
 MOST_BYTES = 200_000_000
 MOST_FILES = 10_000
-ABSENT = "000000"  # the mode of a file that a tree does not have
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ async def take_next(
     status = await ours.status("--ignored=matching", "--ignore-submodules=all", "--", scope)
     ignored = [path for code, path in status if code == "!!"]
     differing = {
-        path: code for code, path in status if code[1] not in " !" and not _within(path, hidden)
+        path: code for code, path in status if code[1] not in " !" and not is_within(path, hidden)
     }
     gone = [path for path, code in differing.items() if _is_gone(code, checkout.root / path)]
     there = differing.keys() - gone
@@ -71,48 +69,19 @@ async def pin(checkout: Checkout, trees: Mapping[str, str]) -> None:
     await checkout.git("update-ref", "-z", "--stdin", feed=commands)
 
 
-async def restore(checkout: Checkout, index: Path, before: str, after: str) -> None:
-    """Put back what differs between the trees, unless any of it has changed since `after`."""
-    fields = (await checkout.git("diff-tree", "-r", "-z", "--no-renames", before, after)).fields
-    old, new = {}, {}
-    for facts, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old_blob, new_blob, _ = facts.lstrip(":").split()
-        if old_mode != ABSENT:
-            old[path] = f"{old_mode} {old_blob}\t{path}"
-        if new_mode != ABSENT:
-            new[path] = f"{new_mode} {new_blob}\t{path}"
-    # Trees of these files alone, so that git looks at no other.
-    ours = checkout.using(index)
-    wanted, present = await _tree_of(ours, old.values()), await _tree_of(ours, new.values())
-    await ours.git("update-index", "-q", "--refresh", accept=(0, 1))
-    changed = (await ours.git("diff-files", "--name-only", "-z")).fields
-    folders = {str(parent) for path in new for parent in PurePosixPath(path).parents}
-    changed += [p for p in old.keys() - new.keys() - folders if os.path.lexists(checkout.root / p)]
-    if changed:
-        raise ProblemError("changed_since", listing(sorted(changed), checkout.prefix))
-    await ours.git("read-tree", "-m", "-u", "--no-sparse-checkout", present, wanted)
-    checkout.folder.mkdir(parents=True, exist_ok=True)  # git removes a folder that it empties
-
-
-async def _tree_of(ours: Checkout, entries: Iterable[str]) -> str:
-    await ours.git("read-tree", "--empty")
-    await ours.git("update-index", "-z", "--index-info", feed=entries)
-    return (await ours.git("write-tree")).text
-
-
 def _is_gone(code: str, file: Path) -> bool:
     """In a conflict, git's letters say what each side did, and not whether the file is there."""
     return not os.path.lexists(file) if is_conflict(code) else code[1] == "D"
 
 
-def _within(path: str, hidden: Collection[str]) -> bool:
+def is_within(path: str, hidden: Collection[str]) -> bool:
     pure = PurePosixPath(path)
     return any(str(each) in hidden for each in (pure, *pure.parents))
 
 
 def _sift(root: Path, paths: Collection[str]) -> tuple[list[str], list[str]]:
     """Those that a snapshot takes, and those that it leaves."""
-    sizes = {path: _size(root / path) for path in paths}
+    sizes = {path: size_of(root / path) for path in paths}
     kept = {path: size for path, size in sizes.items() if size is not None and size <= LARGEST_FILE}
     if len(kept) > MOST_FILES or sum(kept.values()) > MOST_BYTES:
         raise ProblemError(
@@ -121,7 +90,7 @@ def _sift(root: Path, paths: Collection[str]) -> tuple[list[str], list[str]]:
     return sorted(kept), sorted(sizes.keys() - kept.keys())
 
 
-def _size(path: Path) -> int | None:
+def size_of(path: Path) -> int | None:
     """None for what git cannot read, such as a repository within this one."""
     with suppress(OSError):
         facts = path.lstat()

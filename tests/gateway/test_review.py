@@ -20,7 +20,7 @@ async def test_the_result_lists_files_and_tests_and_its_button_asks_for_that_tur
     prompt, result = await finish(chat, host, changes=CHANGES, tests=Tally(passed=9, failed=2))
     for text in ("9 files changed", "*a*.py", "+3 −1", "(binary)", "and 7 more", "9 passed · 2 f"):
         assert text in result.text
-    assert list(result.buttons) == ["Diff"]
+    assert list(result.buttons) == ["Diff", "Undo"]
 
     hunks = review.Hunks(text="-old\n+new", more=40), review.Hunks(text="")
     host.replies[review.ShowDiff] = review.Diff(changes=CHANGES, hunks=hunks)
@@ -50,7 +50,7 @@ async def test_undo_needs_a_session_takes_no_argument_and_asks_when_in_doubt(cha
     asking = await chat.button("Undo all of it")
     host.replies[review.Undo] = review.Undone(changes=CHANGES)
     await chat.press(asking, "Undo all of it")
-    await chat.sees("as they were")
+    await chat.sees("taken back")
     assert [order.confirms for order in host.got(review.Undo)] == ["", "t1"]
 
 

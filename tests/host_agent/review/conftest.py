@@ -1,7 +1,9 @@
 import pytest
 
+from host_agent import agent
 from tests.host_agent.review.repository import Repository
 from tests.host_agent.rig import Rig
+from tests.host_agent.teams.puppets import Crew, Puppets
 
 
 @pytest.fixture
@@ -12,3 +14,12 @@ def rig(tmp_path):
 @pytest.fixture
 def repo(rig):
     return Repository.create(rig.project, {"a.txt": "one\ntwo\n", ".gitignore": "*.log\n.env\n"})
+
+
+@pytest.fixture
+def crew(rig, repo, monkeypatch):
+    puppets, load = Puppets(), agent.load_harnesses
+    monkeypatch.setattr(agent, "load_harnesses", lambda *given: load(*given) | {"puppet": puppets})
+    rig.settings["harness"] = "puppet"
+    repo.write({"draft": "d\n"})
+    return Crew(rig, puppets, repo)

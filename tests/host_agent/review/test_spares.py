@@ -4,28 +4,18 @@ import shutil
 
 import pytest
 
-from host_agent import agent
-from host_agent.api.review import ShowDiff, Undo
+from host_agent.api.review import Undo
 from host_agent.processes import Spawner
-from host_agent.review import snapshots
 from host_agent.review.service import Review
+from tests.host_agent.review.acting import edit, running
 from tests.host_agent.review.repository import Repository, counts
-from tests.host_agent.teams.puppets import Crew, Puppets
-
-
-@pytest.fixture
-def crew(rig, repo, monkeypatch):
-    puppets, load = Puppets(), agent.load_harnesses
-    monkeypatch.setattr(agent, "load_harnesses", lambda *given: load(*given) | {"puppet": puppets})
-    rig.settings["harness"] = "puppet"
-    repo.write({"draft": "d\n"})
-    return Crew(rig, puppets, repo)
 
 
 async def turn(crew, files=None):
     """What a turn that writes these files is said to have changed."""
     key, played = await crew.rig.prompt("Go on"), await crew.turn("lead")
-    played.tree.write(files or {})
+    for path, text in (files or {}).items():
+        await edit(played, path, text)
     played.end("Done")
     changes = (await crew.rig.ended(key)).changes
     return changes and counts(changes)
@@ -43,7 +33,6 @@ async def test_a_further_turn_that_changes_nothing_runs_git_twice(crew, monkeypa
         monkeypatch.setattr(Spawner, "spawn", noting)
         assert await turn(crew) is None
         assert ["status" in command for command in commands] == [True, True]
-    assert crew.repo.git("for-each-ref", "refs/orcalink") == ""
     assert list((rig.data / "indexes").iterdir()) == []
 
 
@@ -67,14 +56,17 @@ async def test_what_a_person_changes_between_turns_is_not_the_agents(crew, path)
         await turn(crew)
         crew.repo.write({path: "mine\n"})
         assert await turn(crew, {"theirs": "t\n"}) == {"theirs": (1, 0)}
-    assert len(crew.repo.git("for-each-ref", "refs/orcalink").splitlines()) == 2
 
 
 async def test_a_file_that_is_excluded_between_turns_is_no_longer_recorded(crew):
     async with crew.rig.running():
         await turn(crew)
         crew.repo.write({".git/info/exclude": "draft\n"})
-        assert await turn(crew, {"draft": "private\n"}) is None
+        key, played = await crew.rig.prompt("Go on"), await crew.turn("lead")
+        async with running(played, "./generate"):
+            played.tree.write({"draft": "private\n"})
+        played.end("Done")
+        assert (await crew.rig.ended(key)).changes is None
 
 
 async def test_a_repository_that_is_replaced_between_turns_is_recorded_afresh(crew):
@@ -83,20 +75,6 @@ async def test_a_repository_that_is_replaced_between_turns_is_recorded_afresh(cr
         shutil.rmtree(crew.repo.folder / ".git")
         Repository.create(crew.repo.folder, {"b.txt": "b\n"})
         assert await turn(crew, {"theirs": "t\n"}) == {"theirs": (1, 0)}
-
-
-async def test_a_spare_in_use_is_not_taken_for_abandoned(crew, monkeypatch):
-    take_next = snapshots.take_next
-
-    async def interrupted(*arguments):
-        await crew.rig.order(ShowDiff)  # which tidies up first
-        return await take_next(*arguments)
-
-    async with crew.rig.running():
-        await turn(crew)
-        monkeypatch.setattr(snapshots, "take_next", interrupted)
-        assert await turn(crew, {"theirs": "t\n"}) == {"theirs": (1, 0)}
-    assert len(crew.repo.git("for-each-ref", "refs/orcalink").splitlines()) == 2
 
 
 async def test_a_spare_that_a_crash_leaves_is_only_forgotten(crew, monkeypatch):
@@ -110,4 +88,4 @@ async def test_a_spare_that_a_crash_leaves_is_only_forgotten(crew, monkeypatch):
     crew.repo.write({"draft": "mine\n"})
     async with crew.rig.running() as rig:
         assert await rig.refusal(Undo) == "nothing_to_undo"
-    assert crew.repo.git("for-each-ref", "refs/orcalink") == ""
+        assert list((rig.data / "indexes").iterdir()) == []

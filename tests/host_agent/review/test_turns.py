@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import pytest
 
 from host_agent.api import invokes
-from host_agent.api.review import ShowDiff, Undo
+from host_agent.api.review import Redo, ShowDiff, Undo
 from host_agent.review import records, snapshots
 from relay.files import Blobs
 from tests.host_agent.review.repository import Repository, counts
@@ -28,6 +28,15 @@ def patch_of(rig, diff):
     return Blobs(rig.root / "data/files").path(diff.patch.digest)
 
 
+async def undo_all(rig):
+    """A command has run, so it asks first."""
+    asked = await rig.order(Undo)
+    assert asked.unsure
+    undone = await rig.order(Undo, confirms=asked.doubtful_turn)
+    assert undone.turn, undone.refusal
+    return undone
+
+
 async def test_a_turn_lists_its_own_changes_and_leaves_the_users_git_alone(repo, host):
     repo.write({"a.txt": "stashed\n"})
     repo.git("stash")
@@ -43,9 +52,9 @@ async def test_a_turn_lists_its_own_changes_and_leaves_the_users_git_alone(repo,
         "head -c 10000001 /dev/zero > huge; git init -q --template= nested"
     )
 
-    assert counts(ended.changes) == {"a.txt": (1, 2), "draft": (1, 0)}
+    assert counts(ended.changes) == {"a.txt": (1, 2), "draft": (1, 0), "x.log": (1, 0)}
     assert (await host.turn("ls")).changes is None
-    assert await host.refusal(Undo) is None
+    assert (await undo_all(host)).unrecorded == ("huge",)
     assert (host.read("a.txt"), host.read("draft")) == ("one\ntwo\n", "d\n")
     assert repo.state() == state and host.read("hooked") is None
 
@@ -64,8 +73,10 @@ async def test_the_patch_applies_and_undo_restores_every_kind_of_change(repo, ho
     assert diff.hunks[1].text == "@@ -1,2 +1,3 @@\n one\n two\n+three"
     copy.git("apply", patch_of(host, diff))
     assert copy.files() == repo.files() != before
-    assert await host.refusal(Undo) is None
+    after, undone = repo.files(), await undo_all(host)
     assert repo.files() == before
+    assert await host.refusal(Redo, turn=undone.turn) is None
+    assert repo.files() == after
 
 
 async def test_a_long_diff_is_cut_for_the_phone_and_keeps_no_secret(repo, host):
@@ -122,7 +133,7 @@ async def test_a_turn_can_be_undone_once_it_is_stopped(repo, host):
     assert await host.refusal(Undo) == "turn_running"
     await host.stop(turn)
     assert counts((await host.ended(turn)).changes) == {"half": (1, 0)}
-    assert await host.refusal(Undo) is None
+    await undo_all(host)
     assert (host.read("half"), host.read("first")) == (None, "1\n")
 
 
@@ -136,9 +147,11 @@ async def test_a_turn_that_died_with_its_host_is_undone_after_a_warning(repo, ri
         process.kill()
         await process.wait()
     async with rig.running():
+        ended = await rig.ended("doomed")
+        assert (ended.outcome, counts(ended.changes)) == ("interrupted", {"half": (1, 0)})
         assert counts((await rig.order(ShowDiff)).changes) == {"half": (1, 0)}
         assert (await rig.order(Undo)).doubtful_turn == "doomed" and rig.read("half")
-        assert await rig.refusal(Undo, confirms="another") == "not_last_turn"
+        assert await rig.refusal(Undo, confirms="another") == "snapshot_expired"
         assert await rig.refusal(Undo, confirms="doomed") is None
         assert rig.read("half") is None
 
@@ -215,7 +228,7 @@ async def test_old_snapshots_are_let_go(repo, host, monkeypatch):
     for command in ("echo 2 > a.txt", "echo 3 > a.txt", "true"):
         await host.turn(command)
     assert await host.refusal(ShowDiff, turn=oldest) == "snapshot_expired"
-    assert len(repo.git("for-each-ref", "refs/orcalink").splitlines()) == 2
+    assert len(list((host.root / "data/snapshots").iterdir())) == 1
     assert list((host.root / "data/indexes").iterdir()) == []
 
 

@@ -1,0 +1,78 @@
+"""What an agent's permitted action may do to files, and which tool call it belongs to."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+from host_agent.api.values import Action
+from host_agent.harnesses.protocol import ToolCall
+from host_agent.policy.effects import Step, effects_of
+from host_agent.policy.judgement import Situation, is_reading
+
+# These are over in a moment and change only the files that they name, as an edit tool does.
+FILE_COMMANDS = frozenset(
+    {"echo", "printf", "cat", "tee", "sed", "rm", "rmdir", "mv", "cp", "ln", "chmod", "touch"}
+    | {"mkdir", "cd", "true", "head", "tail", "seq", "ls", "grep"}
+)
+DETACHES = re.compile(r"(?<![&>|<])&(?![&>])|\b(nohup|setsid|disown|tmux|screen)\b")
+LASTING_TOOLS = re.compile(r"Monitor|.*terminal_(start|send)")
+
+
+@dataclass(eq=False)
+class Activity:
+    """Something that may change files, from its permit until its result."""
+
+    action: Action
+    named: frozenset[Path] = frozenset()  # files and folders that it is seen to write to
+    anywhere: bool = False  # nobody can tell what else it changes, or when
+    lasts: bool = False  # it may go on after its result
+    failed: bool = False
+
+    @property
+    def is_edit(self) -> bool:
+        return self.action.kind == "edit"
+
+
+def activity_of(situation: Situation) -> Activity | None:
+    """None for what only reads. Blocks."""
+    action = situation.action
+    if action.kind == "plan" or is_reading(situation):
+        return None
+    effects = effects_of(action, situation.grounds)
+    definite = effects.complete and all(map(_is_file_command, effects.actual))
+    uses = ("edit", "name") if definite else ("edit",)
+    places = [touch.place for touch in effects.touches if touch.use in uses]
+    named = frozenset(Path(path) for place in places for path in (place.written, place.real))
+    lasts = action.kind == "command" and not definite and bool(DETACHES.search(action.detail))
+    lasts = lasts or bool(LASTING_TOOLS.fullmatch(action.tool))
+    return Activity(action, named, anywhere=lasts or not definite, lasts=lasts)
+
+
+def command_of(call: ToolCall) -> str:
+    """Nothing, if the call runs none."""
+    command = call.arguments.get("command") or call.arguments.get("cmd")
+    return "" if not command else command if isinstance(command, str) else call.summary
+
+
+def is_for(action: Action, call: ToolCall) -> bool:
+    """A permit does not say which call it is for, so they are matched by what they name."""
+    if not call.tool.endswith(action.tool):
+        return False
+    if action.kind == "command":
+        return action.detail in (call.summary, command_of(call))
+    if action.kind != "edit":
+        return True
+    target = PurePath(action.target)
+    moves = re.findall(r"(?m)^\*\*\* Move to: (.*)", command_of(call))  # in a patch of Codex's
+    written = re.findall(
+        rf"(?<![^\s,])@?((?:[^\s,]*[/\\])?{re.escape(target.name)})(?![^\s,])",
+        "\n".join([call.summary, *moves]),
+    )
+    tails = (re.sub(r"^(.*\.\.|\.|~|file:/)/", "", each) for each in written)
+    return any(action.target.endswith(tail) for tail in tails)
+
+
+def _is_file_command(step: Step) -> bool:
+    if step.words:
+        return step.definite and step.words[0] in FILE_COMMANDS
+    return step.definite and step.harmless
