@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
+import pytest
+
 from gateway.links.introductions import contacts
+from gateway.links.peer_owners import report_mistakes
 from gateway.model import Host, Person
 from gateway.store import tables
 from host_agent.api.values import PeerName
@@ -45,3 +48,23 @@ async def test_of_namesakes_the_last_paired_counts_unless_it_is_revoked(office):
     gpus = [machine("gpu", "ada", back, paired_at=at, revoked=at == 3) for at in (1, 2, 3)]
     assert await introduced(office, desk, *gpus) == {"ada-gpu-2"}
     assert await introduced(office, gpus[2]) == set()
+
+
+@pytest.mark.parametrize(
+    ("owner", "suitor", "said"),
+    [
+        ("bobb", False, "Did you mean bob?"),
+        ("xyz", False, "nobody here has that name"),
+        ("", True, 'set owner = "bob"'),
+        ("bob", True, None),
+        ("bob", False, None),
+    ],
+)
+async def test_an_owner_who_can_match_nobody_is_reported_once(office, chat, owner, suitor, said):
+    await chat.say("/help")
+    desk = machine("desk", "ada", ("mac", owner))
+    await introduced(office, desk, *[machine("Mac", "bob", ("desk", "ada"))] * suitor)
+    for _ in range(2):
+        await office.store.run(report_mistakes, desk.id)
+    await office.settled()
+    assert [said in card.text for card in chat.showing("host.peers.mac")] == [True] * bool(said)
