@@ -8,6 +8,7 @@ from gateway import access, prompts, sessions, typed
 from gateway.calls import Call, command, reply_to
 from gateway.model import RefusalError, Session
 from gateway.store import tables
+from gateway.turns import result_key
 from gateway.views.phrases import picker
 from host_agent.api.invokes import Configure, ListModels, Models, Receipt
 from host_agent.api.values import MODES, Setup, Workstation
@@ -23,12 +24,16 @@ def project(call: Call, wanted: str) -> None:
     projects = access.projects(call.tx, call.person, call.place, host, "prompt")
     if not wanted:
         choices = [(name, name) for name in projects[:LISTED]]
-        call.reply(picker(call.words("setup.pick_project"), "project", choices, setup.project))
+        call.reply(
+            picker(call.words("setup.pick_project"), "project", choices, setup.project), session
+        )
         return
     name, _, branch = (part.strip() for part in typed.name(wanted).partition("@"))
     name = _one_of(name or setup.project or "", projects, "setup.unknown_project")
     # An agent's history belongs to its folder, so another project or branch is another session.
-    if (name, branch) == (setup.project, setup.branch or ""):
+    current = sessions.current(call.tx, call.person, call.place)
+    is_current = current is not None and current.id == session.id  # not so on an old card
+    if is_current and (name, branch) == (setup.project, setup.branch or ""):
         call.show_session("session.this", session)
     else:
         begun = sessions.begin(call.tx, call.person, call.place, host, project=name, branch=branch)
@@ -64,6 +69,8 @@ def accept_plan(call: Call, argument: str) -> None:
     origin = f"go-ahead {turn_id}"
     if tables.turns.count(call.tx, tables.turns.c.origin == origin):
         raise RefusalError("setup.plan_accepted_already")
+    if _has_later_plan(call, turn_id):  # the agent would carry out that one
+        raise RefusalError("setup.plan_replaced")
     _configure(call, call.session(), mode=new_mode)
     prompts.submit(replace(call, origin=origin), call.words("setup.carry_out_plan"))
 
@@ -76,6 +83,15 @@ def model(call: Call, wanted: str) -> None:
 @command("effort", "setup")
 def effort(call: Call, wanted: str) -> None:
     _choose(call, "effort", typed.word(wanted))
+
+
+@command("choose", None)
+def choose(call: Call, argument: str) -> None:
+    """From a list of one agent's models or efforts."""
+    choosing, harness, wanted = map(str.strip, argument.split("\n"))
+    if _situation(call)[2].harness != harness:
+        raise RefusalError("setup.other_agent", agent=harness, command=choosing)
+    _choose(call, choosing, wanted)
 
 
 @reply_to(ListModels)
@@ -93,9 +109,8 @@ def list_choices(call: Call, order: ListModels, offered: Models) -> None:
         return
     listed = [(DEFAULT, call.words("setup.default")), *choices.items()][:LISTED]
     current = getattr(session.setup, order.choosing) or DEFAULT
-    call.reply(
-        picker(call.words(f"setup.pick_{order.choosing}"), order.choosing, listed, current), session
-    )
+    run = f"choose {order.choosing}\n{session.setup_on(call.host(session)).harness}\n"
+    call.reply(picker(call.words(f"setup.pick_{order.choosing}"), run, listed, current), session)
 
 
 @reply_to(Configure)
@@ -122,6 +137,15 @@ def _choose(call: Call, choosing: str, wanted: str) -> None:
         call.order(
             ListModels, session, in_line=True, setup=session.setup, choosing=choosing, wanted=wanted
         )
+
+
+def _has_later_plan(call: Call, turn_id: str) -> bool:
+    turns, meanings = tables.turns, tables.meanings
+    if not (shown := turns.get(call.tx, turn_id)):
+        raise RefusalError("chat.stale_button")
+    later = turns.c.session == shown.session, turns.c.created_at > shown.created_at
+    cards = meanings.c.posting.in_([result_key(each) for each in turns.find(call.tx, *later)])
+    return bool(meanings.count(call.tx, cards, meanings.c.command.startswith("go-ahead ")))
 
 
 def _situation(call: Call) -> tuple[Session, Workstation, Setup]:
