@@ -16,14 +16,16 @@ LONGEST_QUERY = 2000
 def memory(call: Call, argument: str) -> None:
     verb, rest = typed.split(argument)
     match verb:
-        case "" | "list" | "列表" if not rest:
+        case "" | "list" | "show" | "all" | "列表" | "查看" if not rest:
             _order(call, api.FindNotes)
-        case "status" | "状态" if not rest:
+        case "status" | "state" | "info" | "状态" if not rest:
             _order(call, api.ShowMemory)
+        case "help" | "帮助" if not rest:
+            call.say("memory.usage")
         case "add" | "remember" | "添加" | "记住":
             _add(call, rest)
         # Only a button forgets.
-        case "search" | "find" | "forget" | "delete" | "remove" | "搜索" | "删除":
+        case "search" | "find" | "forget" | "delete" | "remove" | "搜索" | "查找" | "删除" | "忘记":
             _order(call, api.FindNotes, query=rest[:LONGEST_QUERY])
         case "bind" | "绑定" if scope := typed.name(rest):
             _order(call, api.BindScope, scope=scope)

@@ -1,20 +1,38 @@
 """`/plan` and `/revise`, the buttons on a plan's cards, and the cards that follow its event."""
 
 from dataclasses import replace
+from typing import Any
 
-from gateway import board, decisions, sessions, typed
+from cards.card import Button, Card
+from cards.wording import Words
+from gateway import board, decisions, handoff, sessions, typed, verbs
+from gateway.board import Audience
 from gateway.calls import Call, command, on_event, reply_to
-from gateway.model import RefusalError, Request, Session
+from gateway.handoff import Outcome
+from gateway.model import RefusalError, Request, Session, new_id
 from gateway.stopping import on_stop, stop_features
 from gateway.store import tables
 from gateway.store.transaction import Tx
 from gateway.views import plan as views
 from gateway.views.phrases import shorten
+from gateway.views.verbs import doubt_card
 from host_agent.api import plan as api
 from host_agent.api.events import ApprovalAsked
-from host_agent.api.invokes import Order, Receipt
+from host_agent.api.invokes import Order
 
-VERBS: dict[str, type[Order[Receipt]]] = {
+VERBS = verbs.Verbs(
+    {
+        "show": f"{verbs.SHOW} steps 步骤",
+        "stop": verbs.STOP,
+        "continue": "continue resume proceed retry 继续 恢复 重试",
+        "end": verbs.END,
+        "revise": "revise 修改",
+        "help": verbs.HELP,
+    },
+    nouns=("plan", "计划"),
+)
+ORDERS: dict[str, type[Order[Any]]] = {
+    "show": api.ShowPlan,
     "stop": api.StopPlan,
     "continue": api.ContinuePlan,
     "end": api.EndPlan,
@@ -23,15 +41,28 @@ VERBS: dict[str, type[Order[Receipt]]] = {
 
 @command("plan", "more")
 def plan(call: Call, argument: str) -> None:
-    if not argument:
-        call.order(api.ShowPlan, _home(call))
-    elif order := VERBS.get(typed.word(argument)):
-        call.order(order, _home(call), in_line=order is not api.StopPlan)
+    verb = VERBS.exact(argument) if argument else "show"
+    first, rest = typed.split(argument)
+    if verb in ORDERS:
+        call.order(ORDERS[verb], _home(call), in_line=verb in ("continue", "end"))
+    elif verb:
+        call.say("plan.usage")
+    elif VERBS.named(first) == "revise" and _approvals(call):
+        revise.run(call, rest)
+    elif VERBS.is_doubtful(argument):
+        # The plan's own card has the buttons that say which plan they are for.
+        show = Button(call.words("plan.show"), "plan") if VERBS.likely(argument) else None
+        call.reply(doubt_card(call.words, "plan", argument, show), call.session())
     else:
-        session = call.session()
-        title = session.title or shorten(argument)
-        tables.sessions.save(call.tx, replace(session, title=title, used_at=call.tx.now))
-        call.order(api.StartPlan, session, in_line=True, goal=argument, setup=session.setup)
+        start.run(call, argument)
+
+
+@command("plan_goal", None)
+def start(call: Call, goal: str) -> None:
+    session = call.session()
+    title = session.title or shorten(goal)
+    tables.sessions.save(call.tx, replace(session, title=title, used_at=call.tx.now))
+    call.order(api.StartPlan, session, in_line=True, goal=goal, setup=session.setup)
 
 
 @command("revise", "more")
@@ -60,8 +91,8 @@ def stop(call: Call, plan_id: str) -> None:
 
 @command("plan_continue", None)
 def carry_on(call: Call, argument: str) -> None:
-    plan_id, pause, *budget = argument.split()
-    which = {"plan": plan_id, "pause": int(pause), "raises": next(iter(budget), None)}
+    plan_id, pause, budget, ceiling, *_ = *argument.split(), "", ""
+    which = {"plan": plan_id, "pause": int(pause), "raises": budget or None, "ceiling": ceiling}
     call.order(api.ContinuePlan, _home(call), in_line=True, **which)
 
 
@@ -72,32 +103,37 @@ def end(call: Call, plan_id: str) -> None:
 
 @reply_to(api.ShowPlan)
 def shown(call: Call, _order: api.ShowPlan, reply: api.PlanShown) -> None:
-    if view := reply.plan:
-        home = call.session()
+    if not (view := reply.plan):
+        return
+    home = call.session()
+    if view.phase in ("paused", "ended"):
+        _post(
+            call.tx, Audience(call.place, call.words, home.id), home, view, new_id(), call.person.id
+        )
+    else:
         card = views.card(call.words, view, call.whereabouts(home))
-        workshop = tables.sessions.get(call.tx, view.workshop) if view.phase == "ended" else None
-        call.reply(replace(card, kind="notice"), workshop or home)
+        call.reply(replace(card, kind="notice"), home)
 
 
 @on_event(api.PlanChanged)
 def changed(tx: Tx, home: Session, event: api.PlanChanged) -> None:
     view, live = event.plan, _live_key(home)
-    to = sessions.audience(tx, home)
-    card = views.card(to.words, view, sessions.where(tx, home))
+    to, person = sessions.audience(tx, home), view.person or home.person
     pause = f"plan:{view.id}:pause:{view.pauses}"
     if view.phase == "paused":
         board.retire(tx, live, views.last_live_card(to.words, view))
-        board.post(tx, to, card, key=pause)
+        _post(tx, to, home, view, pause, person)
         return
     if (asking := tables.postings.get(tx, pause)) and asking.card.buttons:
-        said = "plan.was_ended" if view.phase == "closing" else "plan.went_on"
+        said = "plan.was_ended" if view.phase in ("closing", "ended") else "plan.went_on"
+        outcome = Outcome(said=said, spent=("plan_continue", "plan_revise", "plan_end"))
+        handoff.settle(tx, home.id, views.pause_topic(view), outcome)
         board.close(tx, pause, to.words(said))
     if view.phase == "ended":
         board.retire(tx, live, views.last_live_card(to.words, view))
-        # Its buttons are review's own, and apply to the session that has the worktree.
-        board.post(tx, replace(to, session=view.workshop or home.id), card, key=f"plan:{view.id}")
+        _post(tx, to, home, view, f"plan:{view.id}", person)
     elif view.steps and view.phase != "closing":
-        board.post(tx, to, card, key=live)
+        board.post(tx, to, views.card(to.words, view, sessions.where(tx, home)), key=live)
 
 
 def stop_if_running(call: Call) -> bool:
@@ -111,6 +147,22 @@ def pause(call: Call, home: Session) -> bool:
     if running := bool((live and not live.retired) or _approvals(call)):
         call.order(api.StopPlan, home)
     return running
+
+
+def _post(tx: Tx, to: Audience, home: Session, view: api.PlanView, key: str, person: str) -> None:
+    """A paused or a final card, which may have buttons for the owner."""
+
+    def draw(words: Words) -> Card:
+        return views.card(words, view, sessions.where(tx, home))
+
+    ended = view.phase == "ended"
+    if ended and tables.sessions.get(tx, view.workshop):
+        # Its buttons are review's own, and apply to the session that has the worktree.
+        to = replace(to, session=view.workshop)
+    redraw = draw if view.changes.files or not ended else None
+    handoff.post(
+        tx, to, draw(to.words), key=key, person=person, redraw=redraw, withdrawable=ended, once=True
+    )
 
 
 def _revise(call: Call, home: Session, text: str, request: Request | None, plan: str = "") -> None:

@@ -2,34 +2,109 @@
 
 from dataclasses import replace
 
-from gateway import board, prompts, sessions, typed
+from cards.card import Button, Card
+from cards.wording import Words
+from gateway import board, handoff, prompts, sessions, typed, verbs
 from gateway.board import Audience
 from gateway.calls import Call, command, on_event, reply_to
-from gateway.model import RefusalError, Session
+from gateway.handoff import Outcome
+from gateway.model import RefusalError, Session, new_id
+from gateway.stopping import on_stop
 from gateway.store import tables
+from gateway.store.rows import Note
 from gateway.store.transaction import Tx
 from gateway.views import team as views
+from gateway.views import team_end
+from gateway.views.verbs import doubt_card
 from gateway.views.worktree import pushed_card
 from host_agent.api import team as api
 from host_agent.api.invokes import Receipt
 from host_agent.api.worktree import Merged, Pushed
 
+VERBS = verbs.Verbs(
+    {
+        "show": verbs.SHOW,
+        "stop": verbs.STOP,
+        "end": f"{verbs.END} disband 解散",
+        "diff": "diff changes 差异 改动",
+        "archive": "archive 归档",
+        "help": verbs.HELP,
+    },
+    nouns=("team", "worker", "workers", "团队", "队员"),
+)
+
 
 @command("team", "more")
 def team(call: Call, argument: str) -> None:
     name, text = _first_word(argument)
-    if not argument:
+    verb = VERBS.exact(argument) if argument else "show"
+    if call.origin.startswith("button") and call.bound and verb in ("stop", "end"):
+        # Stored buttons may have this command, and then do not say which team they are of.
+        call.say("team.old_button")
         call.order(api.ShowTeam, _lead(call))
-    elif typed.word(argument) == "stop":
-        call.order(api.StopWorkers, _lead(call))
-    elif typed.word(argument) == "end":
-        call.order(api.EndTeam, _lead(call))
-    elif name[0] not in "@＠":
-        _start(call, argument)
-    elif text:
+    elif name.startswith(("@", "＠")) and text:
         call.order(api.TellWorker, _lead(call), in_line=True, worker=name, text=text)
-    else:
+    elif name.startswith(("@", "＠")):
         call.order(api.ViewWorker, _lead(call), worker=name)
+    elif verb:
+        _obey(call, verb)
+    elif about_one := _about_one_worker(call, argument):
+        _obey(call, *about_one)
+    elif VERBS.is_doubtful(argument):
+        session = call.session()
+        guess = _guess(call.words, VERBS.likely(argument), _at_work(call.tx, session))
+        call.reply(doubt_card(call.words, "team", argument, guess), session)
+    else:
+        set_goal.run(call, argument)
+
+
+@command("team_goal", None)
+def set_goal(call: Call, goal: str) -> None:
+    session = call.session()
+    if present := _at_work(call.tx, session):
+        call.reply(views.new_goal_card(call.words, present, goal), session)
+    else:
+        _start(call, goal)
+
+
+@command("team_new_goal", None)
+def replace_goal(call: Call, argument: str) -> None:
+    team_id, goal = _first_word(argument)
+    _lead(call, team_id)
+    _start(call, goal, team_id)
+
+
+@command("team_stop_all", None)
+def stop_all(call: Call, team_id: str) -> None:
+    call.order(api.StopWorkers, _lead(call, team_id), team=team_id)
+
+
+@command("team_end", None)
+def end(call: Call, team_id: str) -> None:
+    call.order(api.EndTeam, _lead(call, team_id), team=team_id)
+
+
+@command("team_diff", None)
+def diff(call: Call, argument: str) -> None:
+    team_id, worker = _first_word(argument)
+    call.order(api.ShowTeamDiff, _lead(call), team=team_id, worker=worker)
+
+
+@command("team_close", None)
+def close_view(call: Call, worker: str) -> None:
+    lead = _lead(call)
+    view = tables.postings.get(call.tx, _view_key(lead, worker))
+    if not view or view.retired:
+        raise RefusalError("chat.stale_button")
+    call.order(api.ViewWorker, lead)
+
+
+@on_stop
+def stop_workers(call: Call, lead: Session) -> bool:
+    cards = tables.postings.keyed(f"team:{lead.id}:"), ~tables.postings.c.retired
+    if busy := any(each.card.tone == "working" for each in tables.postings.find(call.tx, *cards)):
+        call.order(api.StopWorkers, lead)
+    return busy
 
 
 @command("team_view", None)
@@ -74,11 +149,13 @@ def propose(call: Call, argument: str) -> None:
 
 @reply_to(api.ShowTeam)
 def shown(call: Call, _order: api.ShowTeam, reply: api.TeamShown) -> None:
-    if reply.team:
-        session = call.session()
-        draw = views.final_card if reply.team.state == "ended" else views.live_card
-        card = draw(call.words, reply.team, call.whereabouts(session))
-        call.reply(replace(card, kind="notice"), session)
+    lead = call.session()
+    if reply.team and reply.team.state == "ended":
+        to = Audience(call.place, call.words, lead.id)
+        _post_final(call.tx, to, lead, reply.team, new_id(), call.person.id)
+    elif reply.team:
+        card = views.live_card(call.words, reply.team, call.whereabouts(lead))
+        call.reply(replace(card, kind="notice"), lead)
 
 
 @reply_to(api.TellWorker)
@@ -104,27 +181,36 @@ def evicted(call: Call, _order: api.EvictVisitor, _receipt: Receipt) -> None:
 @reply_to(api.MergeTeam)
 def merged(call: Call, order: api.MergeTeam, reply: Merged) -> None:
     call.reply(views.merged_card(call.words, reply, order.branch))
+    outcome = Outcome(said="handoff.merged", values={"who": call.person.id, "into": reply.into})
+    handoff.settle(call.tx, order.session, team_end.topic(order.team), outcome)
 
 
 @reply_to(api.ProposeTeam)
 def proposed(call: Call, order: api.ProposeTeam, reply: Pushed) -> None:
     call.reply(pushed_card(call.words, reply, order.branch))
+    outcome = Outcome(
+        said="handoff.pushed", values={"who": call.person.id}, spent=("team_propose",)
+    )
+    handoff.settle(call.tx, order.session, team_end.topic(order.team), outcome)
 
 
 @on_event(api.TeamChanged)
 def team_changed(tx: Tx, lead: Session, event: api.TeamChanged) -> None:
     to, key = sessions.audience(tx, lead), f"team:{lead.id}:{event.team.id}"
-    where = sessions.where(tx, lead)
+    if event.team.state == "active":
+        tables.notes.save(tx, Note(_note_id(lead), event.team.id))
+    elif _at_work(tx, lead) in ("", event.team.id):
+        tables.notes.save(tx, Note(_note_id(lead), ""))
     if event.team.state == "ended":
         board.retire(tx, key, views.last_live_card(to.words))
-        board.post(tx, to, views.final_card(to.words, event.team, where), key=f"{key}:final")
+        _post_final(tx, to, lead, event.team, f"{key}:final", event.team.person or lead.person)
     elif event.team.state == "active" and event.team.workers:
-        board.post(tx, to, views.live_card(to.words, event.team, where), key=key)
+        board.post(tx, to, views.live_card(to.words, event.team, sessions.where(tx, lead)), key=key)
 
 
 @on_event(api.WorkerShown)
 def worker_shown(tx: Tx, lead: Session, event: api.WorkerShown) -> None:
-    to, key = sessions.audience(tx, lead), f"worker:{lead.id}:{event.worker.id}"
+    to, key = sessions.audience(tx, lead), _view_key(lead, event.worker.id)
     if event.view == "closed":
         board.retire(tx, key)
     else:
@@ -146,16 +232,82 @@ def visitor_arrived(tx: Tx, visitor: Session, event: api.VisitorArrived) -> None
         board.post(tx, to, card)
 
 
-def _start(call: Call, goal: str) -> None:
+def _obey(call: Call, verb: str, worker: str = "") -> None:
+    match verb:
+        case "show" if worker:
+            call.order(api.ViewWorker, _lead(call), worker=worker)
+        case "show":
+            call.order(api.ShowTeam, _lead(call))
+        case "stop":
+            call.order(api.StopWorkers, _lead(call), worker=worker)
+        case "end" if not worker:
+            call.order(api.EndTeam, _lead(call))
+        case "archive" | "end" if worker:
+            call.order(api.ArchiveWorker, _lead(call), worker=worker)
+        case "diff":
+            call.order(api.ShowTeamDiff, _lead(call), worker=worker)
+        case _:
+            call.say("team.usage")
+
+
+def _about_one_worker(call: Call, argument: str) -> tuple[str, str] | None:
+    """The verb and the name in `stop alice`. Where there is no team, that may be a goal."""
+    first, rest = typed.split(argument)
+    lead, verb = call.existing_session(), VERBS.named(first)
+    if not (lead and verb and len(rest.split()) == 1):
+        return None
+    if verb == "diff" or rest[0] in "@＠" or _at_work(call.tx, lead):
+        return verb, typed.name(rest)
+    return None
+
+
+def _guess(words: Words, verb: str | None, team_id: str) -> Button | None:
+    commands = {"show": "team", "diff": "team diff"}
+    if team_id:
+        commands |= {"stop": f"team_stop_all {team_id}", "end": f"team_end {team_id}"}
+    if verb not in commands:
+        return None
+    return Button(f"{words.prefix}team {'status' if verb == 'show' else verb}", commands[verb])
+
+
+def _post_final(
+    tx: Tx, to: Audience, lead: Session, view: api.TeamView, key: str, person: str
+) -> None:
+    def draw(words: Words) -> Card:
+        return team_end.final_card(words, view, sessions.where(tx, lead))
+
+    handoff.post(tx, to, draw(to.words), key=key, person=person, redraw=draw, once=True)
+
+
+def _start(call: Call, goal: str, team_id: str = "") -> None:
     session = call.session()
     if session.is_shell_on(call.host(session)):  # it would run the goal
         raise RefusalError("problem.team_needs_agent")
-    call.order(api.StartTeam, session, in_line=True, goal=goal, setup=session.setup)
+    call.order(api.StartTeam, session, in_line=True, goal=goal, setup=session.setup, team=team_id)
     prompts.submit(call, goal)
 
 
-def _lead(call: Call) -> Session:
-    return call.require_session("problem.no_team")
+def _lead(call: Call, team_id: str = "") -> Session:
+    """Refuses a team that is over, since an older host would take its order for the present one."""
+    lead = call.require_session("problem.no_team")
+    known = tables.notes.get(call.tx, _note_id(lead))
+    if team_id and known and known.value != team_id:
+        raise RefusalError("problem.team_over")
+    return lead
+
+
+def _at_work(tx: Tx, lead: Session) -> str:
+    """The id of its active team, if it has one."""
+    note = tables.notes.get(tx, _note_id(lead))
+    return note.value if note else ""
+
+
+def _note_id(lead: Session) -> str:
+    return f"team {lead.id}"
+
+
+def _view_key(lead: Session, worker: str) -> str:
+    return f"worker:{lead.id}:{worker}"
 
 
 def _first_word(text: str) -> tuple[str, str]:

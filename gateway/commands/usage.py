@@ -1,26 +1,37 @@
 """`/usage`, and the button that raises a budget."""
 
 import re
+from dataclasses import replace
 
 from cards.card import Card
-from gateway import typed
+from gateway import access, handoff, typed
 from gateway.calls import Call, command, reply_to
 from gateway.commands import turn
-from gateway.model import RefusalError
-from gateway.views.spending import usage_card
+from gateway.handoff import Outcome
+from gateway.model import RefusalError, Turn
+from gateway.store import tables
+from gateway.views.spending import topic, usage_card
 from host_agent.api.invokes import Receipt
 from host_agent.api.spending import LONGEST_REPORT, RaiseBudget, ReportUsage, UsageReport
 
-USUAL_DAYS = "7"
-DAYS = re.compile(r"(\d{1,3}) ?(d|days?|天)?")
+DAYS = re.compile(r"(?:(?:the )?(?:last|past) |最近|过去|近)?(\d{1,3}) ?(d|days?|天|w|weeks?|周)?")
+# Not "this week" or "last month", which would mean the calendar's.
+PERIODS = {
+    **dict.fromkeys(("", "status", "show", "week", "状态", "一周"), 7),
+    **dict.fromkeys(("today", "day", "今天", "今日"), 1),
+    **dict.fromkeys(("month", "一个月"), 30),
+}
 
 
 @command("usage", "work")
 def usage(call: Call, argument: str) -> None:
-    asked = DAYS.fullmatch(typed.word(argument) or USUAL_DAYS)
-    if not asked or not 1 <= int(asked[1]) <= LONGEST_REPORT:
+    said = " ".join(typed.word(argument).split())
+    days = PERIODS.get(said, 0)
+    if asked := DAYS.fullmatch(said):
+        days = int(asked[1]) * (7 if (asked[2] or "").startswith(("w", "周")) else 1)
+    if not 1 <= days <= LONGEST_REPORT:
         raise RefusalError("usage.bad_days", most=LONGEST_REPORT)
-    call.order(ReportUsage, call.session(), days=int(asked[1]))
+    call.order(ReportUsage, call.session(), days=days)
 
 
 @reply_to(ReportUsage)
@@ -33,13 +44,43 @@ def reported(call: Call, order: ReportUsage, report: UsageReport) -> None:
 
 @command("raise-budget", None)
 def raise_budget(call: Call, argument: str) -> None:
-    turn_id, budget = argument.split()
+    turn_id, budget, ceiling, *_ = *argument.split(), ""
     session = call.session()
     if (owner := call.host(session).owner) != call.person.id:
         raise RefusalError("usage.owner_only", owner=owner)
-    call.order(RaiseBudget, session, turn=turn_id, budget=budget)
+    stopped = _stopped(call, turn_id)
+    if tables.turns.count(call.tx, tables.turns.c.origin == f"resume {turn_id}"):
+        raise RefusalError("turn.already_resumed")
+    if not ceiling and _overtaken(call, stopped, budget):  # the host could not tell
+        raise RefusalError("problem.later_budget")
+    if not access.may(call.tx, _asker(call, stopped).person, stopped.place, session, "prompt"):
+        raise RefusalError("usage.share_ended", guest=stopped.person)
+    call.order(RaiseBudget, session, turn=turn_id, budget=budget, ceiling=ceiling)
 
 
 @reply_to(RaiseBudget)
 def raised(call: Call, order: RaiseBudget, _receipt: Receipt) -> None:
-    turn.resume.run(call, order.turn)
+    turn.resume.run(_asker(call, _stopped(call, order.turn)), order.turn)
+    outcome = Outcome(said="handoff.raised", values={"who": call.person.id})
+    handoff.settle(call.tx, order.session, topic(order.turn), outcome)
+
+
+def _stopped(call: Call, turn_id: str) -> Turn:
+    if not (found := tables.turns.get(call.tx, turn_id)):
+        raise RefusalError("chat.stale_button")
+    return found
+
+
+def _asker(call: Call, stopped: Turn) -> Call:
+    """The work goes on as whoever asked for it: with their rights, and in their chat."""
+    return replace(call, person=tables.people.one(call.tx, stopped.person), place=stopped.place)
+
+
+def _overtaken(call: Call, stopped: Turn, budget: str) -> bool:
+    """Whether the same budget has been raised, or may have begun anew, since this turn."""
+    c = tables.turns.c
+    if not budget.startswith("day"):
+        later = c.session == stopped.session, c.origin.startswith("resume ")
+    else:
+        later = c.host == stopped.host, c.person == stopped.person
+    return bool(tables.turns.count(call.tx, *later, c.created_at > stopped.created_at))

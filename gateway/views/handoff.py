@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from cards.card import Button, Card
-from cards.tree import plain
+from cards.tree import Quote, plain
 from cards.wording import Words
 
 WITHDRAW = "withdraw"
@@ -50,6 +50,12 @@ def owner_card(words: Words, card: Card, guest: str, *, withdrawable: bool) -> C
         buttons=(*card.buttons, *[decline] * withdrawable),
         kind="request",
     )
+
+
+def undo_card(words: Words, task: str, turn_id: str, where: str) -> Card:
+    undo = OwnerButton(words("handoff.undo"), f"undo_asked {turn_id}", "danger", topic="undo")
+    body = (Quote((plain(task),)),) if task else ()
+    return Card(words("handoff.ask_undo"), body, footer=where, buttons=((undo,),), tone="attention")
 
 
 def _owner_buttons(card: Card) -> list[OwnerButton]:

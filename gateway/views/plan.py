@@ -3,8 +3,10 @@
 from cards.card import Button, Card
 from cards.tree import Block, Blocks, Code, Details, Line, Paragraph, Quote, Span, plain
 from cards.wording import Words
+from gateway.views.changes import changed
+from gateway.views.handoff import OwnerButton
 from gateway.views.phrases import Rows, dotted, explain, shorten, stacked
-from gateway.views.worktree import waiting_on
+from gateway.views.spending import raising
 from host_agent.api.plan import PlanView
 
 MARKS = {"checked": "✅", "judged": "☑️", "pending": "▫️"}
@@ -44,6 +46,10 @@ def revising(words: Words, command: str) -> Button:
     return Button(words("plan.revise"), command, asks=words("plan.revise_how"), typed=typed)
 
 
+def pause_topic(plan: PlanView) -> str:
+    return f"pause-{plan.id}-{plan.pauses}"
+
+
 def _paused_card(words: Words, plan: PlanView, where: str) -> Card:
     body: list[Block] = [*(explain(words, plan.problem) if plan.problem else ())]
     body += _goal(plan), *_checklist(words, plan)
@@ -53,14 +59,13 @@ def _paused_card(words: Words, plan: PlanView, where: str) -> Card:
     go_on = Button(
         words("plan.continue"), f"plan_continue {this}", "primary", typed=_typed(words, "continue")
     )
-    budget = plan.problem and plan.problem.values.get("budget")
-    raising = ((Button(words("usage.raise"), f"plan_continue {this} {budget}"),),) if budget else ()
+    raise_it = raising(words, plan.problem, f"plan_continue {this}", pause_topic(plan))
     end = Button(words("plan.end"), f"plan_end {plan.id}", "danger", typed=_typed(words, "end"))
     return Card(
         words("plan.paused_title"),
         (*body, Paragraph((Span(words("plan.how_to_go_on"), italic=True),))),
         footer=dotted(where, *_tallies(words, plan)),
-        buttons=(*raising, (go_on, revising(words, f"plan_revise {plan.id}"), end)),
+        buttons=(*raise_it, (go_on, revising(words, f"plan_revise {plan.id}"), end)),
         kind="request",
         tone="attention",
     )
@@ -71,13 +76,16 @@ def _final_card(words: Words, plan: PlanView, where: str) -> Card:
         return Card(body=(_goal(plan), plain(words("plan.dropped"))), footer=where, kind="result")
     whole = _passed(plan) == len(plan.steps)
     body: list[Block] = [_goal(plan), *_checklist(words, plan)]
-    discard = Button(words("review.discard"), "discard", "danger")
+    discard = OwnerButton(words("review.discard"), "discard", "danger", topic="worktree")
+    status = ""
     buttons: Rows = ((discard,),)
     if plan.changes.files:
-        body += waiting_on(words, plan.changes, plan.branch)
+        body.append(changed(words, plan.changes))
+        status = words("review.waits_on", branch=plan.branch)
         diff = Button(words("review.diff"), f"diff_of {plan.id}")
-        merge = Button(words("review.merge"), "merge", "primary")
-        buttons = (diff, merge), (Button(words("review.pull_request"), "pull_request"), discard)
+        merge = OwnerButton(words("review.merge"), "merge", "primary", topic="worktree")
+        propose = OwnerButton(words("review.pull_request"), "pull_request", topic="worktree")
+        buttons = (diff, merge), (propose, discard)
     else:
         body.append(plain(words("plan.no_changes")))
     if plan.problem:
@@ -85,6 +93,7 @@ def _final_card(words: Words, plan: PlanView, where: str) -> Card:
     return Card(
         words("plan.done" if whole else "plan.ended_early"),
         tuple(body),
+        status=status,
         footer=dotted(where, *_tallies(words, plan)),
         buttons=buttons,
         kind="result",

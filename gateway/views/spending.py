@@ -6,17 +6,29 @@ from cards.card import Button, Card
 from cards.tree import Blocks, Heading, Items, Paragraph, Span, plain
 from cards.wording import Words
 from gateway.model import Host, Turn
+from gateway.views.handoff import OwnerButton
 from gateway.views.phrases import Rows, dotted, shorten
 from host_agent.api.events import TurnEnded
 from host_agent.api.spending import Total, UsageReport
+from host_agent.api.values import Problem
 
 PERIODS = (1, 7, 30)  # days
 
 
 def buttons(words: Words, turn: Turn, ended: TurnEnded) -> Rows:
-    if not (budget := ended.problem and ended.problem.values.get("budget")):
+    return raising(words, ended.problem, f"raise-budget {turn.id}", topic(turn.id))
+
+
+def topic(turn_id: str) -> str:
+    return f"budget-{turn_id}"
+
+
+def raising(words: Words, problem: Problem | None, command: str, about: str) -> Rows:
+    """If the problem is a budget. The command is given its name, and which limit was reached."""
+    if not (problem and (budget := problem.values.get("budget"))):
         return ()
-    return ((Button(words("usage.raise"), f"raise-budget {turn.id} {budget}", "primary"),),)
+    command = f"{command} {budget} {problem.values.get('ceiling', '')}".strip()
+    return ((OwnerButton(words("usage.raise"), command, "primary", topic=about),),)
 
 
 def usage_card(words: Words, host: Host, days: int, report: UsageReport) -> Card:

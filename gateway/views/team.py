@@ -1,4 +1,4 @@
-"""A team's live card, its final card, and the view of one worker."""
+"""A team's live card, and the view of one worker."""
 
 from cards.card import Button, Card
 from cards.markdown import parse
@@ -6,7 +6,6 @@ from cards.tree import Block, Details, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.views.changes import changed
 from gateway.views.phrases import Rows, dotted, rows, shorten
-from gateway.views.worktree import waiting_on
 from host_agent.api.team import BUSY, HumanNeeded, TeamView, VisitorArrived, WorkerShown, WorkerView
 from host_agent.api.values import Usage
 from host_agent.api.worktree import Merged
@@ -34,12 +33,17 @@ def live_card(words: Words, team: TeamView, where: str) -> Card:
     else:
         buttons += rows([_view(words, worker) for worker in present])
     busy = any(worker.state in BUSY for worker in present)
-    stop = Button(words("team.stop_all"), "team stop", "danger", typed=f"{words.prefix}team stop")
-    end = Button(words("team.finish"), "team end", typed=f"{words.prefix}team end")
+    stop = Button(
+        words("team.stop_all"),
+        f"team_stop_all {team.id}",
+        "danger",
+        typed=f"{words.prefix}team stop",
+    )
+    end = Button(words("team.finish"), f"team_end {team.id}", typed=f"{words.prefix}team end")
     return Card(
         words("team.title", goal=shorten(team.goal)),
         tuple(body),
-        footer=dotted(where, _total(words, team)),
+        footer=dotted(where, total(words, team)),
         buttons=(*buttons, (stop, end) if busy else (end,)),
         kind="progress",
         tone="working" if busy else "neutral",
@@ -51,30 +55,11 @@ def last_live_card(words: Words) -> Card:
     return Card(words("team.finished"), kind="progress")
 
 
-def final_card(words: Words, team: TeamView, where: str) -> Card:
-    body: list[Block] = [Quote((plain(shorten(team.goal, 200)),))]
-    buttons: Rows = ()
-    if team.changes.files:
-        body += waiting_on(words, team.changes, team.branch)
-        merge = Button(words("review.merge"), f"team_merge {team.id} {team.branch}", "primary")
-        propose = Button(words("review.pull_request"), f"team_propose {team.id} {team.branch}")
-        buttons = ((merge, propose),)
-    else:
-        body.append(plain(words("team.nothing_merged")))
-    for worker in team.workers:
-        if worker.kept and not worker.merged:
-            body.append(plain(words("team.kept", label=worker.label, branch=worker.branch)))
-        if worker.left_on:
-            facts = {"label": worker.label, "host": worker.host, "branch": worker.left_on}
-            body.append(plain(words("team.left_on", **facts)))
-    return Card(
-        words("team.finished"),
-        tuple(body),
-        footer=dotted(where, _total(words, team)),
-        buttons=buttons,
-        kind="result",
-        tone="success" if team.changes.files else "neutral",
-    )
+def new_goal_card(words: Words, team_id: str, goal: str) -> Card:
+    tell = Button(words("team.tell_lead"), f"prompt {goal}", "primary")
+    swap = Button(words("team.replace_goal"), f"team_new_goal {team_id} {goal}")
+    body = plain(words("team.has_goal")), Quote((plain(shorten(goal, 200)),))
+    return Card(body=body, footer=words("team.another"), buttons=rows([tell, swap]))
 
 
 def worker_card(words: Words, shown: WorkerShown) -> Card:
@@ -82,7 +67,7 @@ def worker_card(words: Words, shown: WorkerShown) -> Card:
     body: list[Block] = [_entry(words, worker, named=False), *parse(shown.output.strip())]
     if shown.steps:
         body.append(Details(words("team.steps"), shown.steps))
-    close = Button(words("team.close"), "team_view")
+    close = Button(words("team.close"), f"team_close {worker.id}")
     return Card(
         dotted(worker.label, shorten(worker.role, 40)),
         tuple(body),
@@ -125,18 +110,21 @@ def merged_card(words: Words, merged: Merged, branch: str) -> Card:
 
 def _entry(words: Words, worker: WorkerView, *, named: bool = True) -> Paragraph:
     state = "merged" if worker.merged and worker.state in ("done", "idle") else worker.state
+    rejected = worker.rejected if worker.state in ("done", "idle") else ""
     absent = worker.presence in ABSENT and worker.state != "archived"
     facts = dotted(
         worker.harness,
         words(f"team.host_{worker.presence}", host=worker.host) if absent else worker.host,
         # What it is doing by now is not known.
-        "" if absent and state in ("running", "asking") else words(f"team.state_{state}"),
+        ""
+        if absent and state in ("running", "asking")
+        else words(f"team.state_{rejected or state}"),
         words("team.queued", n=worker.queued) if worker.queued and state != "queued" else "",
         f"+{worker.added} −{worker.removed}" if worker.added or worker.removed else "",
-        _spent(words, worker.usage),
+        spent_on(words, worker.usage),
     )
     name = (Span(worker.label, bold=True), Span(" · ")) if named else ()
-    mark = ABSENT[worker.presence] if absent else MARKS[worker.state]
+    mark = ABSENT[worker.presence] if absent else MARKS["error" if rejected else worker.state]
     head = Span(f"{mark} "), *name, Span(facts)
     step = (Span("\n"), Span(shorten(worker.step), code=True)) if worker.step else ()
     return Paragraph(head if absent else (*head, *step))
@@ -155,17 +143,30 @@ def _tell(words: Words, worker: str, label: str) -> Button:
 def _controls(words: Words, worker: WorkerView) -> list[Button]:
     if worker.state == "archived":
         return []
-    stop = Button(words("team.stop", label=worker.label), f"team_stop {worker.id}", "danger")
-    archive = Button(words("team.archive", label=worker.label), f"team_archive {worker.id}")
+    stop = Button(
+        words("team.stop", label=worker.label),
+        f"team_stop {worker.id}",
+        "danger",
+        typed=_typed(words, "stop", worker),
+    )
+    archive = Button(
+        words("team.archive", label=worker.label),
+        f"team_archive {worker.id}",
+        typed=_typed(words, "archive", worker),
+    )
     return [_tell(words, worker.id, worker.label), *[stop] * (worker.state in BUSY), archive]
 
 
-def _total(words: Words, team: TeamView) -> str:
+def _typed(words: Words, verb: str, worker: WorkerView) -> str:
+    return f"{words.prefix}team {verb} @{worker.label}"
+
+
+def total(words: Words, team: TeamView) -> str:
     used = list(filter(None, (team.lead_usage, *(worker.usage for worker in team.workers))))
-    return words("team.total", spent=_spent(words, sum(used[1:], used[0]))) if used else ""
+    return words("team.total", spent=spent_on(words, sum(used[1:], used[0]))) if used else ""
 
 
-def _spent(words: Words, usage: Usage | None) -> str:
+def spent_on(words: Words, usage: Usage | None) -> str:
     if usage is None:
         return ""
     if usage.cost_usd is not None and usage.cost_usd >= 0.01:

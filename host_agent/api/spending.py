@@ -23,6 +23,7 @@ class RaiseBudget(Order[Receipt]):
 
     turn: str
     budget: BudgetName
+    ceiling: str = ""  # from the problem's values; refused if another is used up by now
 
 
 class Total(Wire):

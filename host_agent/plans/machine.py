@@ -15,6 +15,7 @@ from host_agent.errors import ProblemError
 from host_agent.orca.tools import ToolError
 from host_agent.plans.model import REPAIRS, REPLANS, Plan
 from host_agent.plans.steps import Step, ordered, with_dependants
+from host_agent.speech import in_full
 
 # These run nothing but git, or may only read, so doing one twice does no harm.
 REPEATABLE: tuple[Phase, ...] = ("approving", "judging", "rolling_back", "replanning")
@@ -58,7 +59,7 @@ def prepared(plan: Plan) -> Plan:
 
 def turn_ended(plan: Plan, ended: TurnEnded) -> Plan:
     """The turn of its phase is over, and has not moved it on."""
-    said = ended.answer.strip()[:LONGEST_REPORT]
+    said = in_full(ended, LONGEST_REPORT)
     match ended.outcome, plan.phase:
         case "done", "working":
             return plan.but(phase="checking", report=said)

@@ -75,7 +75,7 @@ class Orders:
                 raise ProblemError("not_owner", owner=self._rights.owner)
             turn = TurnRecord(id=plan.paused_in, session=plan.workshop, person=plan.actor.person)
             payer = payer_of(tx, turn, date.today())
-            top_up(tx, self._rights.offer.settings.budgets, order.raises, payer)
+            top_up(tx, self._rights.offer.settings.budgets, order.raises, payer, order.ceiling)
         self._driver.enter(tx, plan, resuming=plan.phase == "working")
 
     def _revise(self, tx: Transaction, order: api.RevisePlan) -> None:
@@ -107,8 +107,10 @@ class Orders:
 
 def _named(tx: Transaction, home: str, plan_id: str) -> Plan:
     plan = records.latest(tx, home)
-    if plan is None or plan_id not in ("", plan.id):
+    if plan is None:
         raise ProblemError("no_plan")
+    if plan_id not in ("", plan.id):
+        raise ProblemError("plan_replaced")
     return plan
 
 

@@ -6,6 +6,7 @@ from typing import get_args
 from sqlalchemy import ColumnElement, func, insert, select
 
 from host_agent.api.spending import BudgetName
+from host_agent.errors import ProblemError
 from host_agent.guard.breaker import Level
 from host_agent.guard.reins import Cause
 from host_agent.spending.ledger import CHARGED, TOKENS, Payer
@@ -26,6 +27,12 @@ class Standing:
     allowance: float  # as the settings have it
     ceiling: float  # with what the owner has added
     used: float
+    day: str = ""  # if it is a day's
+
+    @property
+    def ceiling_id(self) -> str:
+        """Tells this limit from the one after a raise, and from another day's."""
+        return f"{self.day}:{float(self.ceiling)}"
 
     @property
     def level(self) -> Level:
@@ -37,7 +44,8 @@ class Standing:
         """It leaves out what is used, since that may rest on an estimate."""
         scope = self.budget.partition("_")[0]
         amounts = {"limit": self._amount(self.ceiling), "more": self._amount(self.allowance)}
-        return Cause(f"{scope}_budget", ADVICE, {"budget": self.budget} | amounts)
+        which = {"budget": self.budget, "ceiling": self.ceiling_id}
+        return Cause(f"{scope}_budget", ADVICE, which | amounts)
 
     def _amount(self, amount: float) -> str:
         if self.budget.endswith("tokens"):
@@ -51,10 +59,14 @@ def tightest(tx: Transaction, budgets: Budgets, payer: Payer) -> Standing | None
     return max(filter(None, standings), key=lambda each: each.level, default=None)
 
 
-def top_up(tx: Transaction, budgets: Budgets, budget: BudgetName, payer: Payer) -> None:
-    """Grant a used-up budget its allowance once more."""
+def top_up(
+    tx: Transaction, budgets: Budgets, budget: BudgetName, payer: Payer, shown: str = ""
+) -> None:
+    """Grant a used-up budget its allowance once more. `shown` is the `ceiling_id` on the card."""
     standing = _standing(tx, budgets, budget, payer)
     if standing and standing.level == Level.STOPPED:
+        if shown not in ("", standing.ceiling_id):
+            raise ProblemError("later_budget")
         ceiling = standing.used + standing.allowance
         row = {"budget": budget, "holder": _scope(budget, payer)[0], "ceiling": ceiling}
         tx.execute(insert(raises).prefix_with("OR REPLACE"), row | {"day": payer.day})
@@ -69,7 +81,8 @@ def _standing(
     amount = TOKENS if budget.endswith("tokens") else CHARGED
     used = tx.execute(select(func.sum(amount)).where(counted)).scalar()
     raised = select(raises.c.ceiling).where(raises.c.budget == budget, raises.c.holder == holder)
-    return Standing(budget, allowance, max(allowance, tx.execute(raised).scalar() or 0), used or 0)
+    ceiling = max(allowance, tx.execute(raised).scalar() or 0)
+    return Standing(budget, allowance, ceiling, used or 0, payer.day * budget.startswith("day"))
 
 
 def _scope(budget: BudgetName, payer: Payer) -> tuple[str, ColumnElement[bool]]:

@@ -42,7 +42,8 @@ class Spending:
         if turn is None or turn.session != order.session:
             raise ProblemError("unknown_turn")
         if turn.state in ("stopped", "failed"):
-            top_up(tx, self._budgets, order.budget, ledger.payer_of(tx, turn, date.today()))
+            payer = ledger.payer_of(tx, turn, date.today())
+            top_up(tx, self._budgets, order.budget, payer, order.ceiling)
             turns.change(tx, turn, state="interrupted")  # only such a turn can be resumed
 
     async def _report(self, order: ReportUsage) -> UsageReport:

@@ -12,7 +12,8 @@ from host_agent.teams import records
 from host_agent.teams.model import HOST, Team
 from host_agent.teams.post import Post, hold
 
-PAUSES = (60, 600, 3600)  # seconds; after the last, a person has to write
+# In seconds. They outlast a subscription's five-hour limit; after the last, a person has to write.
+PAUSES = (60, 600, 3600, 2 * 3600, 4 * 3600, 8 * 3600)
 AGAIN = envelope(
     "team_notice", "Your last turn failed. Deal with what is left of the reports.", sender=HOST
 )

@@ -4,6 +4,7 @@ from host_agent.api import events
 from host_agent.api.events import Event, FeatureEvent, TurnEnded
 from host_agent.api.values import plus
 from host_agent.envelope import envelope
+from host_agent.speech import in_full
 from host_agent.store import turns
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
@@ -68,7 +69,8 @@ def _ending(worker: Worker, ended: TurnEnded) -> dict[str, object]:
     return {
         "turn": "",
         "state": "archived" if worker.state == "archived" else state,
-        "output": ended.answer.strip()[:LONGEST_MESSAGE] or worker.output,
+        "failed": state == "error",
+        "output": in_full(ended, LONGEST_MESSAGE) or worker.output,
         "added": worker.added + sum(file.added or 0 for file in files),
         "removed": worker.removed + sum(file.removed or 0 for file in files),
         "usage": plus(worker.usage, ended.usage),
@@ -110,7 +112,7 @@ def _follow_lead(
         records.log(tx, team.id, asked)
     elif isinstance(event, TurnEnded):
         records.change_team(tx, team.id, lead_usage=plus(team.lead_usage, event.usage))
-        if answer := event.answer.strip()[:LONGEST_MESSAGE]:
+        if answer := in_full(event, LONGEST_MESSAGE):
             records.log(tx, team.id, Message(sender=LEAD, to=HUMAN, act="inform", body=answer))
         if event.outcome == "done":
             records.change_team(tx, team.id, retries=0)

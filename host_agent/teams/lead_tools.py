@@ -79,7 +79,7 @@ class Staffing:
         view = await self._store.run(roster.team_view, team.id)
         return {
             "next": "Sum up for the user, who gets a card with Merge when your turn ends.",
-            "unmerged_and_kept": [w.branch for w in view.workers if w.kept and not w.merged],
+            "unmerged_and_kept": [w.branch for w in view.workers if w.has_work_left],
             "still_on_other_hosts": {w.label: w.host for w in view.workers if w.left_on},
         }
 

@@ -9,19 +9,25 @@ from host_agent.store import sessions
 from host_agent.store.transaction import Transaction
 from host_agent.teams import records, roster
 from host_agent.teams.members import Members
-from host_agent.teams.model import LONGEST_MESSAGE, Team
+from host_agent.teams.model import LONGEST_MESSAGE, Member, Team
 from host_agent.teams.post import Post
 from host_agent.teams.staff import Staff
+from host_agent.teams.work import Work
 from host_agent.teams.workshop import Workshop
+
+AboutWorker = api.ViewWorker | api.TellWorker | api.StopWorkers | api.ArchiveWorker
 
 
 class Orders:
-    def __init__(self, members: Members, staff: Staff, post: Post, workshop: Workshop) -> None:
+    def __init__(
+        self, members: Members, staff: Staff, post: Post, workshop: Workshop, work: Work
+    ) -> None:
         self._members = members
         self._store = members.store
         self._staff = staff
         self._post = post
         self._workshop = workshop
+        self._work = work
 
     def serve(self, table: InvokeTable) -> None:
         table.order(api.StartTeam, self._start)
@@ -35,6 +41,7 @@ class Orders:
         table.errand(api.ProposeTeam, self._propose)
 
     def _start(self, tx: Transaction, order: api.StartTeam) -> None:
+        _require_present(tx, order.session, order.team)
         rights, goal = self._members.rights, order.goal[:LONGEST_MESSAGE]
         if (lead := sessions.find(tx, order.session)) is None:
             sessions.save(tx, lead := rights.offer.new_session(order.session, order.setup))
@@ -50,24 +57,29 @@ class Orders:
         return api.TeamShown.model_validate({"team": self._store.redactor.value(view.model_dump())})
 
     def _view(self, tx: Transaction, order: api.ViewWorker) -> None:
-        team = self._members.person(tx, order).team
+        team = self._about(tx, order).team
         worker = order.worker and records.named(tx, team.id, order.worker, archived=True).id
         roster.focus(tx, team.id, worker)
 
     def _tell(self, tx: Transaction, order: api.TellWorker) -> None:
-        by = self._members.person(tx, order)
+        by = self._about(tx, order)
         self._post.direct(tx, by, records.named(tx, by.team.id, order.worker), order.text, "steer")
 
     def _stop(self, tx: Transaction, order: api.StopWorkers) -> None:
-        self._staff.stop(tx, self._members.person(tx, order).team, order.worker)
+        _require_present(tx, order.session, order.team)
+        self._staff.stop(tx, self._about(tx, order).team, order.worker)
 
     async def _archive(self, order: api.ArchiveWorker) -> Receipt:
-        by = await self._store.run(self._members.person, order)
+        by = await self._store.run(self._about, order)
         await self._staff.archive(by.team, order.worker)
         return Receipt()
 
     async def _end(self, order: api.EndTeam) -> Receipt:
-        await self._staff.end((await self._store.run(self._members.person, order)).team)
+        def find(tx: Transaction) -> Team:
+            _require_present(tx, order.session, order.team)
+            return self._members.person(tx, order).team
+
+        await self._staff.end(await self._store.run(find))
         return Receipt()
 
     async def _merge(self, order: api.MergeTeam) -> Merged:
@@ -77,8 +89,20 @@ class Orders:
         pushed = await self._workshop.propose(await self._led(order.session, order.team))
         return Pushed.model_validate(self._store.redactor.value(pushed.model_dump()))
 
+    def _about(self, tx: Transaction, order: AboutWorker) -> Member:
+        """A button names its worker by id, which may be of an earlier team."""
+        if (earlier := records.team_of(tx, order.worker)) and earlier.lead == order.session:
+            _require_present(tx, order.session, earlier.id)
+        return self._members.person(tx, order)
+
     async def _led(self, session: str, team_id: str) -> Team:
         team = await self._store.run(records.team, team_id)
         if team.lead != session:
             raise ProblemError("no_team")
         return team
+
+
+def _require_present(tx: Transaction, lead: str, team_id: str) -> None:
+    team = records.team_of(tx, lead)
+    if team_id and not (team and team.id == team_id and team.state == "active"):
+        raise ProblemError("team_over")

@@ -27,6 +27,7 @@ from host_agent.teams.model import (
 
 Delivery = Literal["queue", "steer", "interrupt"]
 
+TASK_KEPT = 300  # characters
 MOST_WAKES = 100  # without a word from a person
 LONGEST_BATCH = 64_000  # characters of the reports in one wake-up, unless one alone is longer
 LONGEST_UNREAD = 200_000
@@ -52,7 +53,7 @@ class Post:
             turns.requeue(tx, [turn, *ahead])
             for running in roster.under_way(tx, worker.id):
                 orders.halt(self._awake, tx, running)
-        records.change_worker(tx, worker.id, hops=0)
+        records.change_worker(tx, worker.id, hops=0, task=worker.task or text[:TASK_KEPT])
         records.log(
             tx, by.team.id, Message(sender=by.name, to=worker.label, act="request", body=text)
         )

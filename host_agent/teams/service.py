@@ -31,6 +31,7 @@ from host_agent.teams.remote import visitors
 from host_agent.teams.remote.service import Remote
 from host_agent.teams.remote.vetting import Visiting
 from host_agent.teams.staff import Staff
+from host_agent.teams.work import Work
 from host_agent.teams.workshop import Workshop
 from relay.files import Blobs
 
@@ -58,7 +59,8 @@ class Teams:
         members, post = Members(store, rights), Post(awake)
         workshop = Workshop(store, review.placement, review.worktrees, review.occupancy)
         remote = Remote(members, post, awake, review, peers, parcels, blobs)
-        staff = Staff(store, rights.offer, post, workshop, remote.hosts)
+        work = Work(store, review)
+        staff = Staff(store, rights.offer, post, workshop, work, remote.hosts)
         merger = Merger(store, post, workshop, review.occupancy)
         self.tools = (
             *Staffing(members, staff, remote.hosts).tools(),
@@ -67,7 +69,7 @@ class Teams:
             *remote.tools,
         )
         self._duties = *remote.duties, partial(alarms.attend, store, post)
-        self._orders, self._evict = Orders(members, staff, post, workshop), remote.evict
+        self._orders, self._evict = Orders(members, staff, post, workshop, work), remote.evict
         store.follow(partial(follow, post))
 
     def serve(self, table: InvokeTable) -> None:

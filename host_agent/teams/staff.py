@@ -15,6 +15,7 @@ from host_agent.teams.arguments import Hire
 from host_agent.teams.model import Away, Member, Team, Worker, new_id
 from host_agent.teams.post import Post, require_at_work, withdraw
 from host_agent.teams.remote.hosts import Hosts
+from host_agent.teams.work import Work
 from host_agent.teams.workshop import Workshop
 from host_agent.workstation import Offer
 
@@ -23,12 +24,13 @@ MOST_EVER = 100  # workers of one team, with the archived
 
 class Staff:
     def __init__(
-        self, store: Store, offer: Offer, post: Post, workshop: Workshop, hosts: Hosts
+        self, store: Store, offer: Offer, post: Post, workshop: Workshop, work: Work, hosts: Hosts
     ) -> None:
         self._store = store
         self._offer = offer
         self._post = post
         self._workshop = workshop
+        self._work = work
         self._hosts = hosts
         self._hiring = asyncio.Lock()
 
@@ -87,6 +89,7 @@ class Staff:
         if team.base:
             with suppress(ProblemError):  # the final card is due even if git fails
                 await self._workshop.take_stock(team)  # a kill may have cut a merge's record off
+                await self._work.note_team(team)
                 await self._workshop.clear(team)
         await self._store.run(roster.conclude, team.id)
 
@@ -166,6 +169,8 @@ class Staff:
 
     async def _tidy(self, team: Team, worker: Worker) -> None:
         await roster.at_rest(self._store, worker.id)
+        with suppress(ProblemError):  # the final card then lists no files for it
+            await self._work.note_worker(team, worker.id)
         if await self._store.run(turns.unfinished, worker.id):  # more work may yet arrive
             return
         session = await self._store.run(sessions.get, worker.id)

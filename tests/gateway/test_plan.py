@@ -2,7 +2,7 @@
 
 import pytest
 
-from host_agent.api import events, review
+from host_agent.api import events, review, worktree
 from host_agent.api import plan as api
 from host_agent.api.invokes import Decide
 from host_agent.api.terminal import StopTerminals
@@ -123,7 +123,7 @@ async def test_the_last_card_reviews_the_plans_own_worktree(chat, host):
     diff = await host.gets(review.ShowDiff)
     assert (diff.session, diff.turn) == ("w", "p1")
     await chat.press(final, "Merge")
-    assert (await host.gets(review.Merge)).session == "w"
+    assert (await host.gets(worktree.Merge)).session == "w"
     await chat.say("/stop")
     await chat.say("/revise")
     await chat.sees("what should change")

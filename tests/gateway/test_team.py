@@ -105,6 +105,7 @@ async def test_a_team_can_be_run_without_buttons(chat, host):
         await chat.say(f"/team {text}")
         await host.gets(kind)
     await chat.say("/team stop the leak")
+    await chat.press(await chat.sees("already has a goal"), "Replace the goal")
     assert (await host.gets(Prompt)).text == "stop the leak"
 
 
@@ -163,3 +164,41 @@ async def test_another_owners_host_asks_its_owner_and_needs_a_share_to_speak_in_
     assert (await mac.gets(api.EvictVisitor)).session == "visitor"
     await chat.sees("Stopped for good")
     await mac.disconnect()
+
+
+async def test_stop_stops_workers_while_the_lead_is_idle(office, chat, host):
+    prompt, _ = await started(chat, host)
+    await host.answer(prompt, "Handed out")
+    await chat.sees("Handed out")
+    await chat.say("/stop")
+    assert not (await host.gets(api.StopWorkers)).worker
+    await office.settled()
+    assert not chat.showing("Nothing is running")
+    rejected = API.model_copy(update={"state": "done", "rejected": "conflict", "step": ""})
+    await write(
+        host, prompt, api.TeamChanged(team=TEAM.model_copy(update={"workers": (rejected,)}))
+    )
+    assert "done" not in (await chat.sees("❌ api · codex · merge failed: a conflict")).text
+    await chat.say("/stop")
+    await chat.sees("Nothing is running")
+
+
+async def test_the_final_card_tells_each_workers_story_and_shows_its_diff(chat, host):
+    prompt, _ = await started(chat, host)
+    changes = Changes(files=(FileChange(path="a.py", added=1, removed=0),))
+    stories = {
+        "✅ a · merged ·": {"ever_merged": True, "unmerged": False, "kept": False},
+        "⚠️ b · merged, except its last changes": {"ever_merged": True, "unmerged": True},
+        "❌ c · merge failed: the check": {"rejected": "check", "unmerged": True},
+        "⚠️ d · not merged · its last turn failed": {"failed": True, "unmerged": True},
+        "▫️ e · changed no file": {"unmerged": False, "kept": False, "changes": Changes(files=())},
+    }
+    workers = [
+        API.model_copy(update={"id": x, "label": x, "task": f"Do {x}", "changes": changes} | more)
+        for x, more in zip("abcde", stories.values(), strict=True)
+    ]
+    ended = TEAM.model_copy(update={"state": "ended", "changes": changes, "workers": (*workers,)})
+    await write(host, prompt, api.TeamChanged(team=ended))
+    final = await chat.sees("The team has finished")
+    assert all(story in final.text for story in stories)
+    assert "$0.25\nDo a\na.py +1\n" in final.text and "Diff e" not in final.buttons

@@ -9,6 +9,7 @@ from host_agent.api.events import Event, FeatureEvent
 from host_agent.api.values import Action
 from host_agent.api.visits import Called, News
 from host_agent.redaction import Redactor
+from host_agent.speech import in_full
 from host_agent.spending.ledger import usage_of
 from host_agent.store.tables import sessions
 from host_agent.store.transaction import Transaction
@@ -58,11 +59,12 @@ def worth_telling(event: Event | FeatureEvent) -> Event | None:
             bare = Action(kind=event.action.kind, tool=event.action.tool)
             return events.ApprovalAsked(request=event.request, action=bare, seconds=event.seconds)
         case events.QuestionsAsked():
-            return event.model_copy(update={"questions": ()})
+            return event.model_copy(update={"questions": (), "said": ""})
         case events.RequestSettled():
             return events.RequestSettled(request=event.request, settlement=event.settlement)
         case events.TurnEnded():
-            return event.model_copy(update={"answer": event.answer.strip()[:LONGEST_MESSAGE]})
+            said = {"answer": in_full(event, LONGEST_MESSAGE), "narration": ()}
+            return event.model_copy(update=said)
         case events.TurnStarted() | events.Text() | events.ToolCalled():
             return event
     return None

@@ -151,6 +151,19 @@ async def test_a_raise_adds_one_allowance_however_often_it_is_asked_and_only_for
         assert (await store.run(budgets.tightest, limits, other)).ceiling == 100
 
 
+async def test_a_card_raises_only_the_limit_that_it_shows(store):
+    limits = Budgets(day_tokens=100)
+    await book(store, "t", 130)
+    shown = (await store.run(budgets.tightest, limits, ADA)).cause.values["ceiling"]
+    await store.run(budgets.top_up, limits, "day_tokens", ADA, shown)
+    await book(store, "u", 100)
+    await book(store, "v", 100, day=ago(-1))
+    for payer in ADA, replace(ADA, day=ago(-1)):
+        with pytest.raises(ProblemError) as refused:
+            await store.run(budgets.top_up, limits, "day_tokens", payer, shown)
+        assert refused.value.problem.code == "later_budget"
+
+
 async def test_old_turns_are_forgotten(store):
     await book(store, "old", 1, day=ago(401))
     await book(store, "kept", 2, day=ago(400))
