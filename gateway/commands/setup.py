@@ -85,8 +85,8 @@ def effort(call: Call, wanted: str) -> None:
     _choose(call, "effort", typed.word(wanted))
 
 
-@command("choose", None)
-def choose(call: Call, argument: str) -> None:
+@command("agent_choice", None)
+def agent_choice(call: Call, argument: str) -> None:
     """From a list of one agent's models or efforts."""
     choosing, harness, wanted = map(str.strip, argument.split("\n"))
     if _situation(call)[2].harness != harness:
@@ -109,7 +109,7 @@ def list_choices(call: Call, order: ListModels, offered: Models) -> None:
         return
     listed = [(DEFAULT, call.words("setup.default")), *choices.items()][:LISTED]
     current = getattr(session.setup, order.choosing) or DEFAULT
-    run = f"choose {order.choosing}\n{session.setup_on(call.host(session)).harness}\n"
+    run = f"agent_choice {order.choosing}\n{session.setup_on(call.host(session)).harness}\n"
     call.reply(picker(call.words(f"setup.pick_{order.choosing}"), run, listed, current), session)
 
 
