@@ -32,6 +32,7 @@ from host_agent.restrictions import Restrictions
 from host_agent.review.service import Review
 from host_agent.rights import Rights, StillEntitled
 from host_agent.sandbox import Confinement
+from host_agent.sandboxed_git import GitSpawner
 from host_agent.schedules import propose_schedule_tool
 from host_agent.servers.service import Servers
 from host_agent.session import Sessions
@@ -74,7 +75,7 @@ async def open_features(
         parcels = Parcels(store, blobs)
         await parcels.prune()
         orca = Orca()
-        review = Review(store, offer, spawner, parcels, folder)
+        review = Review(store, offer, GitSpawner(spawner, offer, folder), parcels, folder)
         spending = Spending(store, settings.budgets, parcels)
         servers = Servers(offer, store, spawner, parcels)
         confine = partial(Confinement, offer, spawner)

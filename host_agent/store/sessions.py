@@ -99,7 +99,7 @@ def remember(tx: Transaction, session: str, harness: str, conversation: Conversa
 def quotes_others(tx: Transaction, session: SessionRecord) -> bool:
     """Whether its conversation does, or that of a session which it takes its work from."""
     above = find(tx, session.parent) if session.parent else None
-    return session.harness in session.quoted_to or bool(above and quotes_others(tx, above))
+    return session.harness in session.quoted_to or bool(above and above.quoted_to)
 
 
 def note_quotation(tx: Transaction, session: str) -> None:
