@@ -26,24 +26,39 @@ def withdraw(call: Call, name: str) -> None:
     handoff.settle(call.tx, session.id, name, Outcome(said=said, values={"who": who}, done=False))
 
 
-def ask_owner_to_undo(call: Call) -> bool:
-    """Unless the caller is the owner."""
+def ask_owner_to_undo(call: Call, turn_id: str = "") -> bool:
+    """Unless the caller is the owner. Without a turn, it is about the last changes so far."""
     session = call.require_session("problem.no_changes")
     if call.host(session).owner == call.person.id:
         return False
-    if not (last := _last_turn(call, session.id)):
+    turn = tables.turns.get(call.tx, turn_id) if turn_id else _last_turn(call, session.id)
+    if not turn:
         raise RefusalError("problem.no_changes")
 
     def draw(words: Words) -> Card:
-        return undo_card(words, session.title, last.id, call.whereabouts(session))
+        where = call.whereabouts(session)
+        if turn_id:
+            return undo_card(words, turn.text, f"undo_of {turn.id}", f"undo-{turn.id}", where)
+        return undo_card(words, session.title, f"undo_last {turn.id}", "undo", where)
 
     to = Audience(call.place, call.words, session.id)
     handoff.post(call.tx, to, draw(to.words), key=new_id(), person=call.person.id, redraw=draw)
     return True
 
 
-@command("undo_asked", None)
-def undo_asked(call: Call, turn_id: str) -> None:
+def report_undo(call: Call, turn_id: str) -> None:
+    """To a guest who asked for it."""
+    session, outcome = (
+        call.session(),
+        Outcome(said="handoff.undone", values={"who": call.person.id}),
+    )
+    for name in ("undo", f"undo-{turn_id}"):
+        if not handoff.find(call.tx, session.id, name).outcome:
+            handoff.settle(call.tx, session.id, name, outcome)
+
+
+@command("undo_last", None)
+def undo_last(call: Call, turn_id: str) -> None:
     session = call.require_session("chat.stale_button")
     if handoff.find(call.tx, session.id, "undo").outcome:
         raise RefusalError("handoff.settled")
@@ -52,7 +67,7 @@ def undo_asked(call: Call, turn_id: str) -> None:
     # A second tap, before the first has its reply, would undo one turn more.
     c = tables.outbox.c
     if not tables.outbox.count(call.tx, c.lane == session.id, c.name == Undo.name):
-        call.about.commands["undo"].run(call, "")
+        call.order(Undo, session, in_line=True)
 
 
 def _last_turn(call: Call, session: str) -> Turn | None:

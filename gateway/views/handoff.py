@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from cards.card import Button, Card
 from cards.tree import Quote, plain
 from cards.wording import Words
+from gateway.views.phrases import shorten
 
 WITHDRAW = "withdraw"
 
@@ -52,9 +53,9 @@ def owner_card(words: Words, card: Card, guest: str, *, withdrawable: bool) -> C
     )
 
 
-def undo_card(words: Words, task: str, turn_id: str, where: str) -> Card:
-    undo = OwnerButton(words("handoff.undo"), f"undo_asked {turn_id}", "danger", topic="undo")
-    body = (Quote((plain(task),)),) if task else ()
+def undo_card(words: Words, task: str, command: str, topic: str, where: str) -> Card:
+    undo = OwnerButton(words("handoff.undo"), command, "danger", topic=topic)
+    body = (Quote((plain(shorten(task, 200)),)),) if task else ()
     return Card(words("handoff.ask_undo"), body, footer=where, buttons=((undo,),), tone="attention")
 
 

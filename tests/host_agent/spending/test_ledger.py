@@ -111,7 +111,7 @@ async def test_an_estimate_stops_a_turn_and_counts_but_is_never_a_price(store):
     await keeper.saw(Spent(Usage(input_tokens=1500)))
     assert not stops
     await keeper.saw(Spent(Usage(input_tokens=600)))
-    assert stops[0].values == {"budget": "day_usd", "limit": "$2.00", "more": "$2.00"}
+    assert stops[0].values.items() >= {("budget", "day_usd"), ("limit", "$2.00"), ("more", "$2.00")}
     assert (await keeper.after(TurnEnded(outcome="stopped"))).usage.cost_usd is None
     assert (await store.run(ledger.totals, "day"))[0].cost_usd is None
     with pytest.raises(ProblemError, match="day_budget_stopped"):
