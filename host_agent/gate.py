@@ -14,7 +14,7 @@ from host_agent.errors import ProblemError
 from host_agent.harnesses.protocol import Answers, Denial, Harness
 from host_agent.harnesses.restrictions import own_rules_of
 from host_agent.policy import lowest
-from host_agent.policy.judgement import Judgement, Situation, is_reading, judge
+from host_agent.policy.judgement import Judgement, Sending, Situation, is_reading, judge
 from host_agent.policy.places import Grounds
 from host_agent.policy.restrictions import Insisted
 from host_agent.policy.rules import Rules
@@ -161,8 +161,9 @@ def _presented(situation: Situation, judgement: Judgement, *, in_group: bool) ->
     action, grounds = situation.action, situation.grounds
     place = grounds.locate(grounds.project / action.target)
     detail, reasons = action.detail, []
-    secret = grounds.is_delicate(place, edit=False) or situation.is_restricted(str(place.real))
-    if action.kind == "edit" and secret:
+    if isinstance(action, Sending):
+        reasons.append(Problem(code="asks_sending"))
+    if action.kind == "edit" and situation.is_secret_at(place):
         detail = masked_diff(detail, added=in_group)
         reasons += [Problem(code="asks_masked")] * (detail != action.detail)
     if judgement.reveals:

@@ -3,10 +3,10 @@
 from pydantic import BaseModel
 
 from host_agent.api.events import FileSent
-from host_agent.api.values import Action
 from host_agent.files.sharing import Sharing
 from host_agent.orca.callers import Caller
 from host_agent.orca.tools import Tool, ToolError
+from host_agent.policy.judgement import Sending
 from host_agent.store import turns
 from host_agent.store.transaction import Store
 
@@ -23,7 +23,7 @@ def send_file_tool(store: Store, sharing: Sharing) -> Tool[SendFile]:
         found = sharing.locate(caller.folder, asked.path)
         if found.is_dir():
             raise ToolError("That is a folder. Send one file, or an archive.")
-        reading = Action(kind="read", tool="send_file", target=str(caller.folder / asked.path))
+        reading = Sending(kind="read", tool="send_file", target=str(caller.folder / asked.path))
         if denial := await caller.observed.permit(reading):
             raise ToolError(denial.for_agent())
         file = await sharing.pack(sharing.locate(caller.folder, str(found)))

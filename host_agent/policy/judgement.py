@@ -27,6 +27,10 @@ ROUTINE = re.compile(
 USUAL_APPROVAL = ApprovalRule(rules=(), people=(), count=1, requester_counts=True)
 
 
+class Sending(Action):
+    """A `read` whose file goes to the chat. What an agent may read, a chat may not always see."""
+
+
 @dataclass(frozen=True)
 class Situation:
     """All that a decision rests on."""
@@ -41,6 +45,10 @@ class Situation:
     def is_secret(self, path: str) -> bool:
         """Whether reading this real path is not an ordinary matter."""
         return self.grounds.is_guarded(path) or self.is_restricted(path)
+
+    def is_secret_at(self, place: Place) -> bool:
+        """By the name that was given, or by that of the file which it leads to."""
+        return self.grounds.is_delicate(place, edit=False) or self.is_restricted(str(place.real))
 
     def is_restricted(self, path: str) -> bool:
         hidden = any(rule.hides(path, self.grounds) for rule in self.rules.restricting)
@@ -71,7 +79,10 @@ def judge(situation: Situation) -> Judgement:
         return Judgement("read_only")
     asks = (rule.catches(action, effects, grounds) for rule in situation.rules.ask)
     insisted = bool(own) or isinstance(action, Insisted) or _shows_restricted(situation, effects)
-    ruled = insisted or any(denials.values()) or any(asks)
+    posts = isinstance(action, Sending) and any(
+        situation.is_secret_at(touch.place) for touch in effects.touches
+    )
+    ruled = insisted or posts or any(denials.values()) or any(asks)
     usual = Judgement("ask", insisted=insisted) if ruled else _by_mode(situation, effects)
     approvals = tuple(
         approval

@@ -15,6 +15,11 @@ from pydantic import BaseModel
 from host_agent.harnesses.restrictions import OwnRules, read_settings, settings_folders, wildcard
 from host_agent.policy.restrictions import Kind, Restriction, Verdict
 
+# It does not pass on a subagent's requests, and would wait for ever.
+ASKING = {
+    "OPENCODE_PERMISSION": '{"*": "ask", "todowrite": "allow", "task": "deny"}',
+    "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+}
 NAMES = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
 KINDS: dict[str, Kind] = {"bash": "$", "read": "read", "edit": "edit"}
 STRING = r'("(?:[^"\\]|\\.)*")'

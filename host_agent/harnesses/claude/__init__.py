@@ -40,8 +40,6 @@ FLAGS = (
     "--permission-prompt-tool=stdio",
     "--permission-mode=default",
     "--setting-sources=user",  # a project's settings would run its hooks unasked
-    # A skill's !`command` passes no hook. Not `--settings`, which would displace one in `args`.
-    '--managed-settings={"disableSkillShellExecution": true}',
     "--system-prompt-snapshot=off",  # or a resumed conversation would not get our instructions
     "--allowedTools=Glob,Grep",  # offered only when named; without them every search is a command
     "--disallowedTools=EnterPlanMode,ExitPlanMode",  # the mode is the host's
@@ -123,10 +121,8 @@ class Claude:
         options = [f"--{name}={value}" for name, value in values.items() if value]
         if launch.conversation and launch.conversation.fork:
             options.append("--fork-session")
-        arguments = await asyncio.to_thread(
-            restrictions.with_rules, self._settings.args, launch.own_rules, launch.folder
-        )
-        command = [program, *arguments, *FLAGS, *options]
+        options += restrictions.flags_for(launch.own_rules)
+        command = [program, *self._settings.args, *FLAGS, *options]
         spawner = self._spawner.adding({TOKEN: launch.tools.token} if launch.tools else {})
         if launch.provider:
             spawner = spawner.adding(routed(spawner.environment, launch.provider, launch.model))

@@ -9,10 +9,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import Any
 
 from pathspec import GitIgnoreSpec
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
 from host_agent.harnesses.restrictions import OwnRules, read_settings, settings_folders, wildcard
 from host_agent.policy.restrictions import Restriction, Verdict
@@ -69,21 +68,14 @@ def own_rules(folder: Path, home: Path, own_folder: Path) -> OwnRules:
     return OwnRules(restrictions, json.dumps(stamp) if stamp else "")
 
 
-def with_rules(arguments: Sequence[str], stamp: str, folder: Path) -> list[str]:
-    """Adds them to the `--settings` among the arguments, since only the last of those counts."""
-    if not stamp:
-        return list(arguments)
-    words = [part for word in arguments for part in _split(word)]
-    given = [words[n + 1] for n, word in enumerate(words[:-1]) if word == "--settings"]
-    parse = TypeAdapter(dict[str, Any]).validate_json
-    settings: dict[str, Any] = {}
-    if given:
-        inline = given[-1].lstrip().startswith("{")
-        settings = parse(given[-1]) if inline else read_settings(folder / given[-1], parse) or {}
-    permissions = settings.setdefault("permissions", {})
-    for verdict, rules in json.loads(stamp).items():
-        permissions[verdict] = [*permissions.get(verdict, ()), *rules]
-    return [*arguments, f"--settings={json.dumps(settings)}"]
+def flags_for(stamp: str) -> list[str]:
+    """Not `--settings`, which would displace one in the owner's `args`."""
+    rules = json.loads(stamp or "{}")
+    # A skill's !`command` passes no hook.
+    managed = {"disableSkillShellExecution": True, "permissions": rules}
+    # An administrator's managed settings can displace these, but not the other flag.
+    denied = (f"--disallowedTools={rule}" for rule in rules.get("deny", ()))
+    return [f"--managed-settings={json.dumps(managed)}", *denied]
 
 
 def asks_about(stamp: str, tool: str) -> bool:
@@ -95,10 +87,6 @@ def asks_about(stamp: str, tool: str) -> bool:
 
 def _parse(text: str) -> Settings:
     return Settings.model_validate(json.loads(text))
-
-
-def _split(word: str) -> list[str]:
-    return word.split("=", 1) if word.startswith("--settings=") else [word]
 
 
 def _restrictions(
