@@ -97,7 +97,8 @@ def _restrictions(
         if tool in PATH_TOOLS and what and not what.startswith("!"):
             matches = _names_path(tool, what, rules, source, home)
             if tool == "Read":
-                yield Restriction("read", verdict, written, matches, left_out=verdict == "deny")
+                left_out = verdict == "deny" and not _exceptions(tool, rules)
+                yield Restriction("read", verdict, written, matches, left_out)
             else:
                 yield Restriction("edit", verdict, written, matches)
         elif tool == "Bash":
@@ -147,10 +148,9 @@ def _names_path(
 def _anchored(text: str, rules: Sequence[str], source: _Source, home: Path) -> Iterator[str]:
     """The rule, such that it means the same wherever it is written."""
     rule = RULE.fullmatch(text)
-    if not rule or rule[1] not in PATH_TOOLS or not rule[2] or _exceptions(rule[1], rules):
-        yield text  # exceptions hold only among relative patterns
-        if not rule or rule[1] not in PATH_TOOLS or not (rule[2] or "").startswith("/"):
-            return
-    base, line = _located(rule[2], source, home)
-    folder = re.sub(r"[\[\]*?]", r"\\\g<0>", base.as_posix().rstrip("/"))
-    yield f"{rule[1]}(/{folder}{line})"
+    if not rule or rule[1] not in PATH_TOOLS or not rule[2]:
+        yield text
+    elif not _exceptions(rule[1], rules):  # it would drop those, so the host alone applies these
+        base, line = _located(rule[2], source, home)
+        folder = re.sub(r"[\[\]*?]", r"\\\g<0>", base.as_posix().rstrip("/"))
+        yield f"{rule[1]}(/{folder}{line})"
