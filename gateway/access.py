@@ -9,7 +9,8 @@ from host_agent.api.values import Right
 
 
 def has_role(person: Person, least: Role) -> bool:
-    return not person.removed and ROLES.index(person.role) >= ROLES.index(least)
+    admitted = not (person.removed or person.unconfirmed)
+    return admitted and ROLES.index(person.role) >= ROLES.index(least)
 
 
 def require_role(person: Person, least: Role) -> None:

@@ -50,6 +50,12 @@ def accounts_of(tx: Tx, person: str) -> list[str]:
 
 
 def identify(tx: Tx, channel: str, user: str) -> Person | None:
+    """Someone whom no admin has confirmed since a restore counts as a stranger."""
+    person = holder(tx, channel, user)
+    return person if person and not person.unconfirmed else None
+
+
+def holder(tx: Tx, channel: str, user: str) -> Person | None:
     account = accounts.get(tx, f"{channel}:{user}")
     return people.one(tx, account.person) if account else None
 
@@ -86,13 +92,17 @@ def meet(tx: Tx, person: Person, sender: Sender, place: Place) -> Person:
 def new_link_code(tx: Tx, person: str) -> str:
     link_codes.delete(tx, link_codes.c.person == person)
     code = new_code(LINK_LENGTH)
-    link_codes.save(tx, LinkCode(hash_secret(code), person, tx.now + LINK_SECONDS))
+    link_codes.save(tx, LinkCode(code_hash(code), person, tx.now + LINK_SECONDS))
     return code
 
 
 def spend_link_code(tx: Tx, written: str) -> Person | None:
-    code = link_codes.get(tx, hash_secret(re.sub(r"[\s-]", "", typed.name(written)).upper()))
+    code = link_codes.get(tx, code_hash(written))
     if not code or code.expires_at <= tx.now:
         return None
     link_codes.delete(tx, link_codes.c.id == code.id)
     return people.one(tx, code.person)
+
+
+def code_hash(written: str) -> str:
+    return hash_secret(re.sub(r"[\s-]", "", typed.name(written)).upper())

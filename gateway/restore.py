@@ -5,10 +5,12 @@ spent. Results that were unsent stay, since showing one twice is better than los
 """
 
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gateway import board, outbox, requests, turns
-from gateway.model import new_id
+from gateway import board, confirmation, outbox, removal, requests, turns
+from gateway.model import ROLES, Person, new_id
 from gateway.schedules import jobs
 from gateway.store import tables
 from gateway.store.rows import Note, Outgoing
@@ -19,10 +21,22 @@ from host_agent.api.sharing import SetShare
 from storage.database import Opener, open_database
 
 
-async def make_safe(folder: Path, opener: Opener = open_database) -> None:
-    """`folder` holds the restored files, and is not in use yet."""
+@dataclass(frozen=True)
+class Revocations:
+    """What the store that a restore replaces knew, if it could still be read."""
+
+    people: Sequence[Person] = ()  # with the role that each had by then, or as removed
+    hosts: Sequence[str] = ()
+
+
+async def make_safe(
+    folder: Path, opener: Opener = open_database, since: Revocations | None = None
+) -> str:
+    """`folder` holds the restored files, and is not in use yet. Returns the confirmation code."""
     async with open_store(folder / "gateway.db", time.time, opener) as store:
         await store.run(_make_safe)
+        await store.run(_revoke_again, since or Revocations())
+        return await store.run(confirmation.require)
 
 
 def predates(tx: Tx, sent_at: float) -> bool:
@@ -38,6 +52,7 @@ def _make_safe(tx: Tx) -> None:
     tables.hosts.change(tx, epochs="restored", online=False)
     tables.invites.delete(tx)
     tables.link_codes.delete(tx)
+    tables.viewings.delete(tx)
     jobs.after_restore(tx)
     for turn in turns.unfinished(tx):
         requests.void(tx, turn)
@@ -47,6 +62,18 @@ def _make_safe(tx: Tx) -> None:
     for outgoing in tables.outbox.find(tx):
         if not _harmless(outgoing):  # its host forgets keys in time, and would obey it again
             outbox.drop(tx, outgoing)
+
+
+def _revoke_again(tx: Tx, since: Revocations) -> None:
+    for later in since.people:
+        person = tables.people.get(tx, later.id) or later
+        if later.removed:
+            removal.remove_person(tx, replace(person, configured=later.configured))
+        elif ROLES.index(later.role) < ROLES.index(person.role):
+            tables.people.save(tx, replace(person, role=later.role))
+    revoked = tables.hosts.c.id.in_(since.hosts), ~tables.hosts.c.revoked
+    for host in tables.hosts.find(tx, *revoked):
+        removal.revoke_host(tx, host)
 
 
 def _harmless(outgoing: Outgoing) -> bool:

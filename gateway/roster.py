@@ -62,7 +62,8 @@ def admit(tx: Tx, applicant: Applicant) -> Welcome:
         raise LinkError(ErrorCode.NOT_ALLOWED, why)
     invites.delete(tx, invites.c.id == spent.id)
     host = known or Host(peer.id, "", spent.owner, peer.certificate, credential, tx.now)
-    host = replace(host, owner=spent.owner, credential_hash=credential, revoked=False)
+    host = replace(host, owner=spent.owner, credential_hash=credential)
+    host = replace(host, revoked=False, unconfirmed=False)
     # A name given in chat stays, unless the workstation now calls itself something else.
     if not (host.offer and host.offer.name == introduced):
         host = replace(host, name=_unused_name(tx, host, introduced))

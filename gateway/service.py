@@ -10,7 +10,7 @@ from pathlib import Path
 from aiohttp import web
 
 from channels.protocol import Channel
-from gateway import people, removal, retention, roster, turns
+from gateway import confirmation, people, removal, retention, roster, turns
 from gateway.bot import Bot
 from gateway.calls import About, Command
 from gateway.declarations import declared
@@ -148,3 +148,4 @@ def _start(tx: Tx, configured: Mapping[str, PersonSettings]) -> None:
     for person in people.enrol(tx, configured):
         removal.remove_person(tx, replace(person, configured=""))
     tables.hosts.change(tx, online=False)
+    confirmation.begin(tx, configured)

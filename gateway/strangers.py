@@ -1,14 +1,15 @@
 """All that someone unknown can do: learn their id, ask for access, or join a person by a code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cards.card import Button, Card
 from cards.tree import Paragraph, Span, plain
 from cards.wording import Words, language_of
 from channels.protocol import Sender
-from gateway import audit, board, people, sessions
+from gateway import audit, board, confirmation, people, sessions
 from gateway.board import Audience
-from gateway.model import Knock, Place
+from gateway.model import Knock, Person, Place
+from gateway.store import tables
 from gateway.store.tables import knocks, postings
 from gateway.store.transaction import Tx
 from gateway.views.phrases import Rows, notice, shorten
@@ -35,13 +36,29 @@ class Stranger:
         return Words(language_of(self.sender.language), self.place.prefix)
 
     def asks(self, command: str, argument: str = "") -> None:
-        if command == "link" and argument:
+        if known := people.holder(self.tx, self.place.channel, self.sender.id):
+            self._confirm(known, argument if command == "confirm" else "")
+        elif command == "link" and argument:
             self._link(argument)
         elif command == KNOCK and self.place.direct:
             self._knock()
         else:
             join = Button(self.words("people.ask_access"), KNOCK, typed=self.words.prefix + KNOCK)
             self._tell("chat.stranger", ((join,),) if self.place.direct else ())
+
+    def _confirm(self, person: Person, code: str) -> None:
+        """They were known before a restore. An admin who has its code needs nobody else."""
+        tx = self.tx
+        if person.role != "admin":
+            self._tell("restore.person_waits")
+        elif confirmation.spend_code(tx, code):
+            person = people.meet(tx, person, self.sender, self.place)
+            person = tables.people.save(tx, replace(person, unconfirmed=False))
+            audit.record(tx, person.id, self.place, "confirmed", f"{person.id} {person.role}")
+            if not confirmation.ask(tx, person, person.in_private(self.place)):
+                self._tell("restore.welcome_back")
+        else:
+            self._tell("restore.admin_waits")
 
     def _link(self, code: str) -> None:
         tx = self.tx

@@ -10,6 +10,7 @@ from sqlalchemy import delete, select
 
 from host_agent.api.events import TurnEnded
 from host_agent.api.values import Problem
+from host_agent.policy import lowest
 from host_agent.redaction import Redactor
 from host_agent.store import sessions, tables, turns
 from host_agent.store.transaction import Transaction, open_store
@@ -26,5 +27,5 @@ def _make_safe(tx: Transaction) -> None:
     for turn in turns.unfinished(tx):  # queued ones too, which an ordinary start would run
         turns.end(tx, turn, TurnEnded(outcome="interrupted", problem=Problem(code="forgotten")))
     for session in tx.execute(select(tables.sessions.c.id)).scalars().all():
-        sessions.change(tx, session, always=())
+        sessions.change(tx, session, always=(), mode=lowest(sessions.get(tx, session).mode, "ask"))
     tx.execute(delete(tables.shares))

@@ -11,6 +11,7 @@ from gateway import handover, restore
 from gateway.store import tables
 from gateway.store.transaction import MIGRATIONS, Tx, open_store
 from orcalink.care.databases import check
+from orcalink.care.revocations import WEB_STORE, end_web_logins
 from orcalink.errors import StartError
 from orcalink.process import claim
 from orcalink.run_gateway import GatewayPlan
@@ -26,7 +27,7 @@ async def move(plan: GatewayPlan, url: str) -> tuple[int, Path]:
     """
     if not (main := plan.sqlite).exists():
         raise StartError(f"There is no {main} to move. Check --config and data_dir.")
-    chats = sorted(plan.folder.glob("channels/*/chat.sqlite"))
+    chats = sorted(plan.folder.glob(f"channels/*/{WEB_STORE}"))
     async with _alone(plan, url) as tenure, open_store(main, time.time, tenure.open) as store:
         await store.run(_refuse_if_used, main)
         for path, migrations in {main: MIGRATIONS, **dict.fromkeys(chats, WEB_MIGRATIONS)}.items():
@@ -39,9 +40,12 @@ async def move(plan: GatewayPlan, url: str) -> tuple[int, Path]:
         return count, main.replace(main.with_name("gateway.moved.db"))
 
 
-async def make_safe(plan: GatewayPlan, url: str) -> None:
+async def make_safe(plan: GatewayPlan, url: str) -> str:
+    """Returns the code by which an admin confirms themselves."""
     async with _alone(plan, url) as tenure:
-        await restore.make_safe(plan.folder, tenure.open)
+        for name in (name for name, each in plan.channels.items() if each.kind_name == "web"):
+            await end_web_logins(plan.folder / "channels" / name / WEB_STORE, tenure.open)
+        return await restore.make_safe(plan.folder, tenure.open)
 
 
 @asynccontextmanager

@@ -16,6 +16,7 @@ from gateway.links.news import News
 from gateway.links.orders import Courier
 from gateway.projection import project
 from gateway.roster import RosterChanged
+from gateway.store.tables import hosts
 from gateway.store.transaction import Store
 from gateway.trickle import Trickle
 from host_agent.api.invokes import (
@@ -89,6 +90,7 @@ class Fleet:
 
     async def _serve(self, link: Link) -> None:
         line, store = Line(link, self._secrets), self._store
+        await self._until_confirmed(line.host)
         reply = await line.ask_raw(Hello(epoch=await store.run(sync.epoch)))
         if side := sync.outdated(Versioned.model_validate_json(reply)):
             log.error("A workstation cannot be served until the %s is upgraded", side)
@@ -119,6 +121,14 @@ class Fleet:
             log.info("%s is offline", greeting.workstation.name)
             del self._news[line.host], self._lines[line.host]
             await asyncio.shield(store.run(sync.mark, line.host, online=False))
+
+    async def _until_confirmed(self, host: str) -> None:
+        """Its link stays open meanwhile: a workstation that is turned away has to pair again."""
+        changed = asyncio.Event()
+        with self._store.listening(RosterChanged, lambda _: changed.set()):
+            while (await self._store.run(hosts.one, host)).unconfirmed:
+                await changed.wait()
+                changed.clear()
 
     async def _catch_up(self, line: Line, cursor: int) -> int:
         while True:

@@ -13,16 +13,15 @@ from sqlalchemy.exc import SQLAlchemyError
 
 import gateway.restore
 import host_agent.restore
-from orcalink.care import layout
+from orcalink.care import layout, revocations
 from orcalink.care.archive import Archive, open_archive
 from orcalink.care.databases import check
 from orcalink.errors import StartError
 from orcalink.process import claim
 from relay.errors import LinkError
 from relay.identity import Identity
+from storage.database import open_database
 from storage.migrate import StoreError
-
-RULES = {"gateway": gateway.restore.make_safe, "host": host_agent.restore.make_safe}
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class Restored:
     parts: Sequence[str]
     created: datetime
     replaced: Sequence[Path]  # the folders that now hold what was there
+    code: str  # by which an admin confirms themselves, if a gateway was restored
 
 
 def restore(data_dir: Path, file: Path) -> Restored:
@@ -37,28 +37,38 @@ def restore(data_dir: Path, file: Path) -> Restored:
     try:
         with open_archive(file) as archive, ExitStack() as stack:
             folders = [stack.enter_context(claim(data_dir / part)) for part in archive.parts]
-            ready = {}
+            ready, code = {}, ""
             for folder in folders:
                 scratch = TemporaryDirectory(prefix=layout.SCRATCH, dir=folder)
                 ready[folder] = Path(stack.enter_context(scratch))
-                _prepare(archive, folder.name, ready[folder])
-            return Restored(archive.parts, archive.manifest.created, _swap(ready))
+                code = _prepare(archive, folder, ready[folder]) or code
+            return Restored(archive.parts, archive.manifest.created, _swap(ready), code)
     except OSError as error:
         why = f"{error.strerror} ({error.filename or file})"
         raise StartError(f"Nothing was restored: {why}. Mend that, and try again.") from None
 
 
-def _prepare(archive: Archive, part: str, scratch: Path) -> None:
-    archive.extract(part, scratch)
+def _prepare(archive: Archive, folder: Path, scratch: Path) -> str | None:
+    archive.extract(part := folder.name, scratch)
     try:
         for path in list(filter(layout.is_database, scratch.glob("**/*"))):
             check(path)
         if (key := scratch / "identity.pem").exists():
             Identity.load_or_create(key)
-        asyncio.run(RULES[part](scratch))
+        if part == "gateway":
+            return asyncio.run(_make_gateway_safe(scratch, folder))
+        asyncio.run(host_agent.restore.make_safe(scratch))
+        return None
     except (sqlite3.Error, SQLAlchemyError, StoreError, LinkError) as error:
         why = str(error).replace(str(scratch), part).splitlines()[0]
         raise StartError(f"Nothing was restored: the backup's {part} is unusable: {why}") from None
+
+
+async def _make_gateway_safe(restored: Path, replaced: Path) -> str:
+    for store in restored.glob(f"channels/*/{revocations.WEB_STORE}"):
+        await revocations.end_web_logins(store, open_database)
+    since = revocations.known_to(replaced / layout.STORES["gateway"])
+    return await gateway.restore.make_safe(restored, since=since)
 
 
 def _swap(ready: dict[Path, Path]) -> list[Path]:

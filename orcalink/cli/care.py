@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from orcalink.cli.common import Config, settings_at
+from orcalink.cli.common import CONFIRMING, Config, settings_at
 from orcalink.errors import StartError
 from orcalink.settings.file import SettingsFile
 
@@ -110,9 +110,9 @@ def restore(
         typer.echo(f"What was there is kept in {folder}")
     typer.echo("Open approvals are void, and prompts that were waiting need a tap.")
     if "gateway" in done.parts:
-        typer.echo("People and workstations removed since then are back: remove them again.")
+        typer.echo(CONFIRMING.format(code=done.code))
     if "host" in done.parts:
-        typer.echo("Shares and Always grants are gone: give them again where they are wanted.")
+        typer.echo("Shares, Always grants and modes above ask are gone: give them again if wanted.")
 
 
 def _on_postgres(settings: SettingsFile) -> bool:

@@ -25,6 +25,12 @@ Config = Annotated[
 ]
 
 
+CONFIRMING = """\
+People and workstations have no access until an admin keeps them, and web chat logins have ended.
+If the settings name one admin, the bot asks them when it starts. Otherwise, an admin sends it:
+  !confirm {code}"""
+
+
 @contextmanager
 def settings_at(path: Path | None) -> Iterator[SettingsFile]:
     with plain_errors():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from orcalink.cli.common import Config, settings_at
+from orcalink.cli.common import CONFIRMING, Config, settings_at
 from orcalink.settings.file import SettingsFile
 
 if TYPE_CHECKING:
@@ -35,9 +35,9 @@ def restored(config: Config = None) -> None:
         plan, url = _read(file)
         from orcalink.database import make_safe
 
-        asyncio.run(make_safe(plan, url))
+        code = asyncio.run(make_safe(plan, url))
     typer.echo("Open approvals are void, and prompts that were waiting need a tap.")
-    typer.echo("People and workstations removed since the dump are back: remove them again.")
+    typer.echo(CONFIRMING.format(code=code))
 
 
 def _read(file: SettingsFile) -> tuple["GatewayPlan", str]:

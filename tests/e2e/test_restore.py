@@ -71,6 +71,9 @@ async def test_a_restored_host_reruns_no_turn_and_forgets_always(orcalink, chat,
 
     await go_back(orcalink, "host")
     await until("the link", lambda: orcalink.log("gateway").count("laptop is online") == 2, 60)
+    await chat.say("/sh touch unasked")
+    await chat.tap(await chat.sees("touch unasked", button="Deny", seconds=60), "Deny")
+    await chat.say("/mode full")
     await all_before_is_over(chat)
 
     assert orcalink.read("proof") == "first\nsecond\n"
@@ -104,6 +107,7 @@ async def test_a_restored_gateway_repeats_no_order_and_revives_no_invite(orcalin
 
     await go_back(orcalink, "gateway")
     orcalink.start("host")
+    await chat.tap(await chat.sees(button="Keep laptop", seconds=60), "Keep laptop")
     await chat.sees("Still wanted?", seconds=60)
     await chat.sees("too old to send now")
     await all_before_is_over(chat)

@@ -247,7 +247,7 @@ async def test_a_restored_gateway_runs_nothing_until_it_is_resumed(office, chat,
     await office.online(1)
 
     assert await clock.passes(0) == 0
-    await chat.press(await chat.sees("restored from a backup"), "Resume")
+    await chat.press(await chat.button("Resume"), "Resume")
     assert [await clock.passes(0), await clock.passes(600)] == [0, 1]
 
 

@@ -13,7 +13,11 @@ from zipfile import ZipFile, ZipInfo
 import pytest
 from typer.testing import CliRunner
 
+from channels.web import tables as web_tables
+from channels.web.logins import Logins
+from gateway import people as gateway_people
 from gateway.links import sync
+from gateway.settings import PersonSettings
 from gateway.store.transaction import open_store as open_gateway_store
 from host_agent.redaction import Redactor
 from host_agent.store import journal
@@ -21,6 +25,7 @@ from host_agent.store.transaction import open_store as open_host_store
 from orcalink.cli import app
 from orcalink.process import claim
 from relay.identity import Identity
+from storage.database import open_database
 
 FILES = [
     "gateway/files/" + "a" * 64,
@@ -142,6 +147,26 @@ def test_shares_and_link_codes_do_not_return(old, tmp_path):
     for name, table in tables.items():
         with closing(sqlite3.connect(old.data / name)) as store:
             assert store.execute(f"SELECT * FROM {table}").fetchall() == []
+
+
+def test_what_the_replaced_store_revoked_stays_revoked_and_logins_end(old, tmp_path):
+    def execute(name, statement):
+        with closing(sqlite3.connect(old.data / name)) as store, store:
+            return store.execute(statement).fetchall()
+
+    async def set_up():
+        people = {name: PersonSettings() for name in ("bob", "eve")}
+        async with open_gateway_store(old.data / "gateway/gateway.db", time.time) as gateway:
+            await gateway.run(gateway_people.enrol, people)
+        async with open_database(old.data / CHAT, web_tables.MIGRATIONS) as web:
+            await Logins(web, ["bob"]).invite("bob")
+
+    asyncio.run(set_up())
+    old.run("backup", tmp_path / "backup.zip")
+    execute("gateway/gateway.db", "UPDATE people SET removed = 1 WHERE id = 'eve'")
+    assert "!confirm " in old.run("restore", tmp_path / "backup.zip").output
+    assert execute("gateway/gateway.db", "SELECT id FROM people WHERE removed") == [("eve",)]
+    assert execute(CHAT, "SELECT * FROM secrets") == []
 
 
 def test_a_restore_is_refused_while_either_part_runs(old, backup):
