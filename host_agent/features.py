@@ -16,6 +16,7 @@ from host_agent.files.parcels import Parcels
 from host_agent.files.send_file import send_file_tool
 from host_agent.files.sharing import Sharing
 from host_agent.guard.observer import Guard
+from host_agent.guests import Guests
 from host_agent.invokes import InvokeTable
 from host_agent.memory.service import open_memory
 from host_agent.mesh.borrowing import Borrowing
@@ -30,7 +31,7 @@ from host_agent.plans.service import Plans
 from host_agent.processes import Spawner
 from host_agent.restrictions import Restrictions
 from host_agent.review.service import Review
-from host_agent.rights import Rights, StillEntitled
+from host_agent.rights import Rights
 from host_agent.sandbox import Confinement
 from host_agent.sandboxed_git import GitSpawner
 from host_agent.schedules import propose_schedule_tool
@@ -74,7 +75,7 @@ async def open_features(
         opened = stack.enter_async_context
         parcels = Parcels(store, blobs)
         await parcels.prune()
-        orca = Orca()
+        orca, guests = Orca(), Guests(store, rights, awake)
         review = Review(store, offer, GitSpawner(spawner, offer, folder), parcels, folder)
         spending = Spending(store, settings.budgets, parcels)
         servers = Servers(offer, store, spawner, parcels)
@@ -90,7 +91,7 @@ async def open_features(
         # A turn goes down this list as it starts, and back up it as it ends, as does a release.
         features = (
             # These may refuse the turn, so they come before anything is made for it.
-            Feature(partial(StillEntitled, store, rights)),
+            Feature(guests.observe, release=guests.release, attend=guests.watching),
             mesh,
             Feature(spending.observe, spending.serve),
             # Chooses the folder that all below work in, and its snapshots enclose what they do.

@@ -74,19 +74,11 @@ def configure(rights: Rights, tx: Transaction, order: Configure) -> None:
     sessions.save(tx, offer.reconfigured(session, order.setup))
 
 
-def set_share(rights: Rights, awake: Sessions, tx: Transaction, order: SetShare) -> None:
+def set_share(rights: Rights, tx: Transaction, order: SetShare) -> None:
     if order.share.rights:
         rights.check_shareable(order.share)
     shares.replace(tx, order.share)
     rights.announce(tx)
-    for turn in turns.unfinished(tx):
-        project = sessions.get(tx, turn.session).project
-        if project != order.share.project:
-            continue
-        if rights.may(tx, turn.actor, "prompt", project):
-            turns.change(tx, turn, cap=lowest(turn.cap, rights.cap(tx, turn.actor, project)))
-        else:
-            halt(awake, tx, turn)
 
 
 def halt(awake: Sessions, tx: Transaction, turn: TurnRecord) -> None:

@@ -8,10 +8,9 @@ from host_agent.api.events import OfferChanged
 from host_agent.api.invokes import Order
 from host_agent.api.values import Actor, Mode, Right, Share, Workstation
 from host_agent.errors import ProblemError
-from host_agent.harnesses.protocol import Harness, Launch
-from host_agent.observers import Observed, Observer
+from host_agent.harnesses.protocol import Harness
 from host_agent.store import sessions, shares
-from host_agent.store.transaction import Store, Transaction
+from host_agent.store.transaction import Transaction
 from host_agent.workstation import Offer
 
 
@@ -78,19 +77,3 @@ class Rights:
             if rights := tuple(r for r in share.rights if project and r in project.share):
                 narrowed.append(share.model_copy(update={"rights": rights}))
         return narrowed
-
-
-class StillEntitled(Observer):
-    """A share may have run out while the turn was queued."""
-
-    def __init__(self, store: Store, rights: Rights, observed: Observed) -> None:
-        super().__init__(observed)
-        self._store = store
-        self._rights = rights
-
-    async def equip(self, launch: Launch) -> Launch:
-        turn, project = self.observed.turn, self.observed.session.project
-        if turn.person != self._rights.owner:
-            check = self._rights.require_turn
-            await self._store.run(check, turn.actor, project, self.observed.harness)
-        return launch
