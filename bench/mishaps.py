@@ -149,6 +149,23 @@ async def disk_in_a_turn(scene: Scene) -> None:
     assert scene.read("began") == "x\n"
 
 
+async def disk_and_stop(scene: Scene) -> None:
+    """`/stop` comes while the disk is full. The command ends, and the queue never runs."""
+    scene.host |= {"max_mode": "full", "mode": "full"}
+    await scene.link()
+    await scene.chat.say("/sh echo $$ > pid; while sleep 0.1; do echo filling; done")
+    await scene.chat.say("/sh touch queued")
+    await scene.chat.sees("Queued")
+    process = Path("/proc", (await until("the command", lambda: scene.read("pid"))).strip())
+    with scene.disk_full():
+        await scene.chat.say("/stop")
+        if scene.part == "host":  # a gateway that cannot store a message does not take it
+            await until("the command to end", lambda: not process.exists())
+            await scene.chat.sees("cannot write to its disk")
+    await scene.chat.sees("Stopped")
+    assert not process.exists() and not (scene.project / "queued").exists()
+
+
 async def clock(scene: Scene) -> None:
     """Three hours on, then five back. The approval outlasts both, and the job runs once."""
     card = await scene.busy("150m" if scene.part == "gateway" else "5s")
@@ -214,7 +231,9 @@ def _truncate(store: Path) -> None:
     os.truncate(store, 5000)
 
 
-MISHAPS = {each.__name__: each for each in (disk, disk_in_a_turn, clock, sleep, damage)}
+MISHAPS = {
+    each.__name__: each for each in (disk, disk_in_a_turn, disk_and_stop, clock, sleep, damage)
+}
 
 
 async def play(mishap: str, part: str, folder: Path) -> None:

@@ -43,7 +43,7 @@ class Asking:
                 if await self._still_open(rest, expires_at):
                     await self._store.run(self._settle, "timed_out")
             except asyncio.CancelledError:  # the harness took its request back
-                await self._store.run(self._settle, "void")
+                self._store.start(self._settle, "void")
                 raise
             return await self._settled
 

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -14,6 +16,9 @@ from host_agent.store import receipts
 from host_agent.store.transaction import Store, Transaction
 from relay.errors import ErrorCode, LinkError
 from relay.link import Handler, Link
+from storage.migrate import StoreError
+
+STALL_CHECK_SECONDS = 0.2
 
 InvokeT = TypeVar("InvokeT", bound=Invoke[Any])
 OrderT = TypeVar("OrderT", bound=Order[Any])
@@ -25,14 +30,15 @@ class InvokeTable:
         self._store = store
         self._authorise = authorise
         self._errands: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # by key
+        self._urgent: dict[str, asyncio.Task[bytes]] = {}  # likewise
 
     def query(self, kind: type[InvokeT], answer: Callable[[Transaction, InvokeT], Wire]) -> None:
         """The gateway's own business, on nobody's behalf."""
 
         async def reply(invoke: InvokeT) -> bytes:
-            return (await self._store.run(answer, invoke)).model_dump_json().encode()
+            return (await self._store.read(answer, invoke)).model_dump_json().encode()
 
-        self._add(kind, reply)
+        self._add(kind, reply, while_stalled=True)
 
     def live(self, kind: type[InvokeT], answer: Callable[[InvokeT], Awaitable[Wire]]) -> None:
         """Traffic with no actor and no key, of something that was authorised when it opened."""
@@ -40,24 +46,46 @@ class InvokeTable:
         async def reply(invoke: InvokeT) -> bytes:
             return (await answer(invoke)).model_dump_json().encode()
 
-        self._add(kind, reply)
+        self._add(kind, reply, while_stalled=True)
 
-    def order(self, kind: type[OrderT], obey: Callable[[Transaction, OrderT], None]) -> None:
-        """Its key, its effect and its reply are committed together. A refusal has no effect."""
+    def order(
+        self,
+        kind: type[OrderT],
+        obey: Callable[[Transaction, OrderT], None],
+        *,
+        urgent: bool = False,
+    ) -> None:
+        """Its key, its effect and its reply are committed together. A refusal has no effect.
 
-        async def reply(order: OrderT) -> bytes:
-            def effect(tx: Transaction) -> Receipt:
-                self._authorise(tx, order)
-                obey(tx, order)
-                return Receipt()
+        An `urgent` one ends things, and does so even while a full disk holds up its commit.
+        """
 
+        def effect(order: OrderT, tx: Transaction) -> Receipt:
+            self._authorise(tx, order)
+            obey(tx, order)
+            return Receipt()
+
+        async def commit(order: OrderT) -> bytes:
             try:
-                return await self._store.run(receipts.once, order.key, effect)
+                return await self._store.run(receipts.once, order.key, partial(effect, order))
             except ProblemError as error:
                 refusal = self._refusal(error.problem)
             return await self._store.run(receipts.once, order.key, lambda _: refusal)
 
-        self._add(kind, reply)
+        async def commit_or_rehearse(order: OrderT) -> bytes:
+            # It waits in the store's line once, so that what it cancels cannot start first.
+            if not (waiting := self._urgent.get(order.key)):
+                waiting = self._urgent[order.key] = asyncio.create_task(commit(order))
+                waiting.add_done_callback(lambda _: self._urgent.pop(order.key))
+            while not (waiting.done() or self._store.stall):
+                await asyncio.wait([waiting], timeout=STALL_CHECK_SECONDS)
+            if waiting.done():
+                return waiting.result()
+            with suppress(ProblemError, StoreError):
+                await self._store.rehearse(partial(effect, order))
+            raise _busy(self._store.stall)
+
+        self._add(kind, commit_or_rehearse if urgent else commit, while_stalled=urgent)
 
     def lookup(self, kind: type[OrderT], answer: Callable[[OrderT], Awaitable[Receipt]]) -> None:
         """An order that changes nothing, so that a repeat is harmless."""
@@ -96,13 +124,27 @@ class InvokeTable:
     def _refusal(self, problem: Problem) -> Receipt:
         return Receipt.model_validate({"refusal": self._store.redactor.value(problem.model_dump())})
 
-    def _add(self, kind: type[InvokeT], reply: Callable[[InvokeT], Awaitable[bytes]]) -> None:
+    def _add(
+        self,
+        kind: type[InvokeT],
+        reply: Callable[[InvokeT], Awaitable[bytes]],
+        *,
+        while_stalled: bool = False,
+    ) -> None:
         async def handle(_link: Link, body: bytes) -> bytes:
-            if self._store.stall:  # the gateway keeps what it has, and nothing piles up here
-                raise LinkError(ErrorCode.BUSY, self._store.stall)
-            return await reply(parse(kind, body))
+            # The gateway keeps what it has, and nothing piles up here.
+            if self._store.stall and not while_stalled:
+                raise _busy(self._store.stall)
+            try:
+                return await reply(parse(kind, body))
+            except StoreError as error:
+                raise _busy(error) from None
 
         self.handlers[kind.name] = handle
+
+
+def _busy(why: object) -> LinkError:
+    return LinkError(ErrorCode.BUSY, f"store: {why}")
 
 
 def parse(kind: type[InvokeT], body: bytes) -> InvokeT:

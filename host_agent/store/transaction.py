@@ -2,10 +2,11 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Concatenate, NoReturn, ParamSpec, TypeVar
+from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, insert
 
@@ -40,6 +41,10 @@ class Transaction:
         """Call this on the event loop, if the transaction commits."""
         self.sequels.append(sequel)
 
+    def follow_up(self) -> None:
+        for sequel in self.sequels:
+            sequel()
+
 
 Follower = Callable[[Transaction, str, str, Event | FeatureEvent], None]
 
@@ -52,6 +57,7 @@ class Store:
         self._followers: list[Follower] = []
         self._in_order = asyncio.Lock()
         self._patient = False
+        self._started: set[asyncio.Task[Any]] = set()
         self.stall: str | None = None  # why transactions are waiting
 
     def follow(self, follower: Follower) -> None:
@@ -62,25 +68,44 @@ class Store:
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Transactions run in the order of their calls, and cancelling the caller stops none."""
+        return await asyncio.shield(self.start(work, *args, **kwargs))
 
-        def transact(connection: Connection) -> tuple[Transaction, T]:
-            tx = Transaction(connection, self.redactor)
-            result = work(tx, *args, **kwargs)
-            for appended in tx.events:  # which grows by what the followers append
-                for follower in self._followers:
-                    follower(tx, *appended)
-            return tx, result
+    def start(
+        self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> asyncio.Task[T]:
+        """As `run`, for a caller that must not wait for a full disk."""
 
         async def commit() -> T:
-            tx, result = await self._persist(transact)
+            tx, result = await self._persist(partial(self._transact, work, args, kwargs))
             for _, _, event in tx.events:
                 for listener in self._listeners:
                     listener(event)
-            for sequel in tx.sequels:
-                sequel()
+            tx.follow_up()
             return result
 
-        return await asyncio.shield(commit())
+        self._started.add(task := asyncio.create_task(commit()))
+        task.add_done_callback(self._started.discard)
+        return task
+
+    async def read(
+        self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """As `run`, but past the transactions that wait for a full disk. It may then not write."""
+        if not self.stall:
+            return await self.run(work, *args, **kwargs)
+        tx, result = await self._database.run(partial(self._transact, work, args, kwargs))
+        tx.follow_up()
+        return result
+
+    async def rehearse(self, work: Callable[[Transaction], object]) -> None:
+        """Do only what follows the transaction, such as ending processes. It stores nothing."""
+
+        def rolled_back(connection: Connection) -> Transaction:
+            tx, _ = self._transact(work, (), {}, connection)
+            connection.rollback()
+            return tx
+
+        (await self._database.run(rolled_back)).follow_up()
 
     @contextmanager
     def patiently(self) -> Iterator[None]:
@@ -94,6 +119,20 @@ class Store:
     async def watch(self) -> NoReturn:
         """Raises once the store is found to be damaged."""
         await self._database.watch()
+
+    def _transact(
+        self,
+        work: Callable[..., T],
+        args: Sequence[object],
+        kwargs: Mapping[str, object],
+        connection: Connection,
+    ) -> tuple[Transaction, T]:
+        tx = Transaction(connection, self.redactor)
+        result = work(tx, *args, **kwargs)
+        for appended in tx.events:  # which grows by what the followers append
+            for follower in self._followers:
+                follower(tx, *appended)
+        return tx, result
 
     async def _persist(self, transact: Callable[[Connection], T]) -> T:
         async with self._in_order:

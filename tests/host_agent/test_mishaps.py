@@ -1,6 +1,7 @@
 """A host whose disk fills, whose machine sleeps, or whose clock is set."""
 
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -30,10 +31,18 @@ def clock(monkeypatch):
 def disk(monkeypatch):
     disk, run = SimpleNamespace(full=False, refused=0, passed=False), Database.run
 
-    async def unless_full(database, work):
-        if disk.full:
+    def without_writing(work, connection):
+        """As SQLite does, it fails only once there is something to commit."""
+        before = connection.connection.total_changes
+        result = work(connection)
+        if connection.connection.total_changes > before and connection.in_transaction():
             disk.refused += 1
             raise StoreError("the disk is full")
+        return result
+
+    async def unless_full(database, work):
+        if disk.full:
+            return await run(database, partial(without_writing, work))
         result = await run(database, work)
         disk.passed = disk.refused > 0
         return result
@@ -83,6 +92,26 @@ async def test_a_turn_waits_for_room_on_the_disk_and_orders_are_put_off(host, di
     await until("the store to go on", lambda: disk.passed)
     assert "finished" in (await host.ended(turn)).answer
     assert host.read("began") == "\n"
+
+
+async def test_a_stop_ends_a_command_while_the_disk_is_full(host, disk):
+    await host.configure(mode="full")
+    running = await host.prompt("while sleep 0.05; do echo filling; done & sleep 300")
+    queued = await host.prompt("touch ran")
+    await until("the command", host.sleepers)
+    await host.invoke(invokes.Hello(epoch=""))
+    disk.full = True
+    for person, key in (("eve", "no right"), ("ada", "stop"), ("ada", "stop")):
+        assert person == "ada" or host.sleepers()
+        with fails(ErrorCode.BUSY, "store: the disk is full"):
+            await host.stop(running, queued, person=person, key=key)
+    await until("the command to end", lambda: not host.processes())
+    assert running in (await host.invoke(invokes.Hello(epoch=""))).unfinished
+
+    disk.full = False
+    assert [(await host.ended(turn)).outcome for turn in (running, queued)] == ["stopped"] * 2
+    assert await host.stop(running, queued, key="stop") is None
+    assert host.read("ran") is None
 
 
 async def test_a_host_stops_without_waiting_for_the_disk(rig, disk):
