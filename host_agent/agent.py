@@ -108,7 +108,8 @@ async def _joined(
                 await feature.release(session)
 
     observers = [*onlookers, *(feature.observe for feature in features if feature.observe)]
-    async with awake.running(observers, release), AsyncExitStack() as stack:
+    recovered = [feature.recovered for feature in features if feature.recovered]
+    async with awake.running(observers, release, recovered), AsyncExitStack() as stack:
         for feature in features:
             if feature.serve:
                 feature.serve(table)

@@ -30,7 +30,7 @@ from host_agent.planning import Planning
 from host_agent.plans.service import Plans
 from host_agent.processes import Spawner
 from host_agent.restrictions import Restrictions
-from host_agent.review.service import Review
+from host_agent.review.service import Review, list_changes
 from host_agent.rights import Rights
 from host_agent.sandbox import Confinement
 from host_agent.sandboxed_git import GitSpawner
@@ -40,6 +40,7 @@ from host_agent.session import Sessions
 from host_agent.settings import HostSettings
 from host_agent.spending.service import Spending
 from host_agent.store.transaction import Store
+from host_agent.store.turns import Recovered
 from host_agent.teams.service import Teams
 from host_agent.terminals.service import Terminals
 from host_agent.terminals.tools import terminal_tools
@@ -55,6 +56,7 @@ class Feature:
     tools: Sequence[AnyTool] = ()  # for agents
     # Ends what a session keeps between turns, once that session has no agent left.
     release: Callable[[str], Awaitable[None]] | None = None
+    recovered: Recovered | None = None  # adds to the ending of a turn that died with the last host
     # Its own tasks, if they wake sessions: it starts after the sessions, and stops before them.
     attend: Callable[[], AbstractAsyncContextManager[None]] | None = None
 
@@ -77,6 +79,7 @@ async def open_features(
         await parcels.prune()
         orca, guests = Orca(), Guests(store, rights, awake)
         review = Review(store, offer, GitSpawner(spawner, offer, folder), parcels, folder)
+        await review.recover()
         spending = Spending(store, settings.budgets, parcels)
         servers = Servers(offer, store, spawner, parcels)
         confine = partial(Confinement, offer, spawner)
@@ -95,7 +98,7 @@ async def open_features(
             mesh,
             Feature(spending.observe, spending.serve),
             # Chooses the folder that all below work in, and its snapshots enclose what they do.
-            Feature(review.observe, review.serve, release=review.release),
+            Feature(review.observe, review.serve, release=review.release, recovered=list_changes),
             # These only watch, and could be anywhere.
             Feature(partial(Guard, store)),
             Feature(partial(Awake, spawner)),
