@@ -19,7 +19,7 @@ def extend(tx: Transaction, turn: str, number: int, text: str) -> None:
 
 
 def of_turn(tx: Transaction, turn: str) -> list[str]:
-    return _joined(tx.execute(_READ, {"of": turn}).tuples().all())
+    return _joined(tx.execute(_READ, {"of": turn}).all())
 
 
 def take_unshown(tx: Transaction, turn: str) -> list[str]:

@@ -15,7 +15,7 @@ from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
 
 from channels.protocol import AnyChannelKind
-from gateway.settings import IceSettings, PersonSettings, VoiceSettings
+from gateway.settings import HOW_TO_LEARN_AN_ID, IceSettings, PersonSettings, VoiceSettings
 from orcalink.settings.faults import unknown_key
 from orcalink.settings.file import SettingsFile
 
@@ -154,7 +154,11 @@ def people(file: SettingsFile, chosen: Mapping[str, ChannelChoice]) -> dict[str,
             if owners.setdefault(account, name) != name:
                 fix = f"{account} is also {owners[account]}'s. Keep it in one place."
                 raise file.fault(f"people.{name}.accounts", fix)
-            if (channel := account.partition(":")[0]) not in chosen:
+            channel, _, user = account.partition(":")
+            if channel in chosen and not re.fullmatch(chosen[channel].kind.user_id, user):
+                fix = f'"{user}" is not a user\'s id there. {HOW_TO_LEARN_AN_ID}.'
+                raise file.fault(f"people.{name}.accounts", fix)
+            if channel not in chosen:
                 log.warning(
                     "%s: people.%s.accounts: there is no [channels.%s]", file.path, name, channel
                 )

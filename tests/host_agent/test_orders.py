@@ -40,6 +40,11 @@ async def test_only_the_owner_is_obeyed(host, kind):
     fields = {"text": "ls", "turn": "t", "setup": {}, "path": ".", "conversation": "c"}
     fields |= {"share": {"project": "shop"}, "budget": "day_usd", "days": 1}
     fields |= {"goal": "Ship it", "note": "n", "scope": "s"}
+    fields = {
+        name: fields[name]
+        for name, each in kind.model_fields.items()
+        if name in fields and each.is_required()
+    }
     expected = {"never": "not_owner", "prompting": "not_shared"}
     assert await host.refusal(kind, person="eve", **fields) == expected[kind.guests]
 

@@ -78,6 +78,7 @@ def test_settings_as_people_save_them_mean_the_same(read, content):
         ('"data"', r'"C:\\data\temp"', "data_dir: has a line break"),
         ("[host]", '[host.harnesses.pi]\nenv = {A = "D:\\tools"}\n[host]', "env.A: has a line"),
         ("telegram:1001", "telegram:@ada", "is a name, which anyone can take"),
+        ("telegram:1001", "telegram:ada", 'accounts: "ada" is not a user\'s id there'),
         ("BOT_TOKEN", "UNSET", "channels.telegram.token: the environment has no UNSET"),
         ('token = "${BOT_TOKEN}"', "", "channels.telegram.token: is required"),
         ("channels.telegram", "channels.telegarm", "Did you mean telegram?"),
