@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
+from host_agent.harnesses.acp import restrictions
 from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
+from host_agent.harnesses.restrictions import OwnRules
 from host_agent.processes import Spawner
 from host_agent.settings import HarnessSettings
 
@@ -45,6 +47,12 @@ class Acp:
         """ACP does not say, so these are the customary places of a program of that name."""
         environment, home = self._spawner.environment, self._spawner.home
         return [home / (environment.get(name) or path) / self.title for name, path in HOMES.items()]
+
+    def own_rules(self, folder: Path) -> OwnRules:
+        """ACP does not say where an agent keeps them, and only OpenCode's are known."""
+        if self.title != "opencode":
+            return OwnRules()
+        return restrictions.own_rules(folder, self._spawner.home, self.own_paths[0])
 
     async def obstacle(self) -> str | None:
         try:
