@@ -59,6 +59,7 @@ class Conversation:
     id: str
     terminal_command: str = ""
     fork: bool = False  # go on in a copy, and report the copy's id
+    merged_to: int | None = None  # in its file; past this, a terminal may have forked it
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from itertools import dropwhile
 from typing import Any
 
 from claude_agent_sdk import ClaudeSDKClient, CLIConnectionError
@@ -12,7 +12,7 @@ from claude_agent_sdk import ClaudeSDKClient, CLIConnectionError
 from host_agent.api.events import Noticed
 from host_agent.api.values import Model, Problem
 from host_agent.errors import ProblemError
-from host_agent.harnesses.claude import frames
+from host_agent.harnesses.claude import frames, history, transcripts
 from host_agent.harnesses.claude.commands import Menu
 from host_agent.harnesses.claude.frames import Frame
 from host_agent.harnesses.claude.permissions import Permissions
@@ -28,8 +28,10 @@ from host_agent.harnesses.protocol import (
     Result,
     Turn,
 )
+from host_agent.harnesses.transcript import Transcript
 from host_agent.processes import Child
 
+ENTRYPOINT = "sdk-py"  # as the host starts it
 START_SECONDS = 55  # the SDK gives up, less clearly, at 60
 
 
@@ -43,13 +45,23 @@ class _Exchange:
 
 class ClaudeAgent:
     def __init__(
-        self, child: Child, program: str, launch: Launch, home: Path, wake: Callable[[], None]
+        self,
+        child: Child,
+        program: str,
+        launch: Launch,
+        home: Path,
+        wake: Callable[[], None],
+        own: Path | None = None,
     ) -> None:
         self._child = child
         self._program = program
         self._folder = launch.folder
         self._priced = launch.provider is None  # it prices any model as one of its own
-        self._conversation = ""
+        self._home = own or home / ".claude"
+        self._resumed = launch.conversation
+        self._conversation = Conversation("")  # as last reported
+        self._transcript = Transcript(transcripts.entry_in)
+        self._copied = False  # its file begins with another conversation's entries, as yet unread
         self._menu = Menu()  # as last reported
         self._meter = frames.Meter()
         self._voice = frames.Voice()
@@ -73,6 +85,9 @@ class ClaudeAgent:
         return "working" if self._background_tasks else "idle"
 
     async def connect(self) -> None:
+        if (resumed := self._resumed) and not resumed.fork:
+            path = await asyncio.to_thread(transcripts.path_of, self._home, resumed.id)
+            await asyncio.to_thread(self._transcript.resume, path, resumed.merged_to)
         connecting = asyncio.create_task(self._client.connect())
         try:
             async with asyncio.timeout(START_SECONDS):
@@ -97,9 +112,19 @@ class ClaudeAgent:
             for model in offered
         ]
 
+    async def behind(self) -> bool:
+        path = await asyncio.to_thread(transcripts.path_of, self._home, self._id)
+        prompts = await asyncio.to_thread(self._transcript.new_prompts, path)
+        if self._copied:
+            self._copied = False
+            prompts = list(dropwhile(lambda entry: entry.program != ENTRYPOINT, prompts))
+        return any(entry.program != ENTRYPOINT for entry in prompts)
+
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         if prompt is not None:
             await self._update_menu(turn)
+            terminals = await asyncio.to_thread(self._terminals)
+            prompt = await self._transcript.catch_up(prompt, turn, terminals)
         exchange = self._exchange = _Exchange(turn, set())
         if self._wanted:
             self._wanted.set()
@@ -120,6 +145,25 @@ class ClaudeAgent:
         await self._child.end()
         await self._client.disconnect()
         await asyncio.gather(self._reader, return_exceptions=True)
+
+    @property
+    def _id(self) -> str:
+        """Of its conversation, which a new one or a copy gets with its first turn."""
+        resumed = self._resumed
+        return self._conversation.id or (resumed.id if resumed and not resumed.fork else "")
+
+    def _terminals(self) -> set[int]:
+        others = (each for each in history.running(self._home) if each.entrypoint != ENTRYPOINT)
+        return {each.pid for each in others if each.conversation == self._id}
+
+    async def _track_conversation(self, name: str, turn: Turn) -> None:
+        if name != self._id:
+            self._transcript, self._copied = Transcript(transcripts.entry_in), bool(self._resumed)
+        resume = terminal_command(self._folder, self._program, "--resume", name)
+        conversation = Conversation(name, resume, merged_to=self._transcript.merged_to)
+        if conversation != self._conversation:
+            self._conversation = conversation
+            await turn.report(conversation)
 
     async def _update_menu(self, turn: Turn) -> None:
         declared = (await self._client.get_server_info() or {}).get("commands", ())
@@ -158,10 +202,8 @@ class ClaudeAgent:
 
     async def _hear(self, frame: Frame, exchange: _Exchange) -> None:
         turn = exchange.turn
-        if frame.subtype == "init" and frame.session_id != self._conversation:
-            self._conversation = frame.session_id
-            resume = terminal_command(self._folder, self._program, "--resume", frame.session_id)
-            await turn.report(Conversation(frame.session_id, resume))
+        if frame.subtype == "init":
+            await self._track_conversation(frame.session_id, turn)
         elif frame.subtype == "api_retry":
             await self._hear_retry(frame, turn)
         elif frame.type == "result":

@@ -8,6 +8,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -17,21 +18,29 @@ def home_in(environment: Mapping[str, str]) -> Path:
     return Path(environment.get("CLAUDE_CONFIG_DIR") or home / ".claude")
 
 
-def _open_now() -> set[str]:
+class Running(NamedTuple):
+    pid: int
+    conversation: str
+    entrypoint: str
+
+
+def running(home: Path) -> list[Running]:
     """Claude Code lets a second process into an open conversation, and the two then diverge."""
-    found = set()
-    for path in (home_in(os.environ) / "sessions").glob("*.json"):
+    found = []
+    for path in (home / "sessions").glob("*.json"):
         with suppress(OSError, ValueError, KeyError):
             process = json.loads(path.read_bytes())
             if psutil.pid_exists(process["pid"]):
-                found.add(process["sessionId"])
+                found.append(
+                    Running(process["pid"], process["sessionId"], process.get("entrypoint"))
+                )
     return found
 
 
 def main() -> None:
     from claude_agent_sdk import list_sessions
 
-    open_now = _open_now()
+    open_now = {each.conversation for each in running(home_in(os.environ))}
     conversations = [
         {
             "id": each.session_id,

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from host_agent.api.events import Noticed
@@ -25,6 +27,7 @@ from host_agent.harnesses.protocol import (
     AgentState,
     Commands,
     Conversation,
+    ConversationLostError,
     Input,
     Launch,
     Report,
@@ -35,6 +38,10 @@ from host_agent.harnesses.providers import overrides_for
 from host_agent.processes import Spawner
 
 COMPACT = "compact"
+# Only one process can have a thread open, so between turns it is left free for a terminal.
+UNLOAD_AT_ONCE = "--config=thread_unload_delay_secs=0"
+HOLD_SECONDS = 0.3  # for a turn that is queued
+UNLOAD_SECONDS = 15
 
 
 class CodexAgent:
@@ -51,6 +58,9 @@ class CodexAgent:
         self._steering = asyncio.Lock()
         self._running: set[str] = set()  # turns and commands; a subagent's can outlast ours
         self._totals: dict[str, Tokens] = {}  # by thread
+        self._letting_go: asyncio.Task[None] | None = None
+        self._held = True
+        self._unloaded = asyncio.Event()
         self._permissions = Permissions(lambda: self._exchange, launch.tools, home)
         self._hook = Hook(self._permissions.judge)
 
@@ -64,7 +74,7 @@ class CodexAgent:
         if provider := self._launch.provider:
             args = [*args, *flags_for(provider)]
             spawner = spawner.adding(overrides_for(provider, spawner.environment))
-        command = [self._program, *args, *FLAGS, "app-server"]
+        command = [self._program, *args, *FLAGS, UNLOAD_AT_ONCE, "app-server"]
         folder, within = self._launch.folder, self._launch.confinement
         async with on_failure(self._hook.close):
             spawner = spawner.adding(await self._hook.listen())
@@ -74,6 +84,23 @@ class CodexAgent:
         async with on_failure(self.close):
             await self._server.greet(self._program)
             await self._open()
+
+    async def behind(self) -> bool:
+        """Takes its thread back, with whatever a terminal has added. True if that fails."""
+        if letting_go := self._letting_go:
+            if self._held:
+                letting_go.cancel()
+            await asyncio.wait([letting_go])
+            self._letting_go = None
+        if self._held:
+            return False
+        if not self._unloaded.is_set():
+            return True
+        try:
+            await self._open(again=True)
+        except ConversationLostError:
+            return True
+        return False
 
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         assert prompt, "Codex never speaks unprompted"
@@ -88,6 +115,7 @@ class CodexAgent:
             # Raised, since only a new process is sure to see a new login.
             login = f"{self._program} login"
             raise ProblemError("login_expired", result.problem.detail, command=login)
+        self._let_go_if_idle()
         return result
 
     async def steer(self, text: str) -> bool:
@@ -105,6 +133,9 @@ class CodexAgent:
         return True
 
     async def close(self) -> None:
+        if self._letting_go:
+            self._letting_go.cancel()
+            await asyncio.wait([self._letting_go])
         await self._server.close()
         await self._hook.close()
 
@@ -119,9 +150,28 @@ class CodexAgent:
         finally:
             self._exchange = None
 
-    async def _open(self) -> None:
-        folder = str(self._launch.folder)
-        self._thread, busy = await open_thread(self._server, self._launch)
+    def _let_go_if_idle(self) -> None:
+        if self._held and not (self._running or self._exchange or self._letting_go):
+            self._letting_go = asyncio.create_task(self._let_go())
+
+    async def _let_go(self) -> None:
+        await asyncio.sleep(HOLD_SECONDS)
+        if self._exchange or self._running:
+            self._letting_go = None
+            return
+        self._held = False
+        self._unloaded.clear()
+        with suppress(ProblemError, TimeoutError):
+            async with asyncio.timeout(UNLOAD_SECONDS):
+                await self._server.call("thread/unsubscribe", Message, threadId=self._thread)
+                await self._unloaded.wait()
+
+    async def _open(self, *, again: bool = False) -> None:
+        folder, launch = str(self._launch.folder), self._launch
+        if again:
+            launch = replace(launch, conversation=Conversation(self._thread))
+        self._thread, busy = await open_thread(self._server, launch, instructed=again)
+        self._held = True
         listed = await self._server.call("skills/list", ExtensionsByFolder, cwds=[folder])
         self._skills = {
             skill.name.lower(): skill
@@ -159,7 +209,10 @@ class CodexAgent:
             case ("turn/completed", _) | ("item/completed", "commandExecution"):
                 self._running.discard(news.turn.id or news.item.id)
                 if not self._exchange:
+                    self._let_go_if_idle()
                     self._wake()
+            case "thread/closed", _ if news.thread_id == self._thread:
+                self._unloaded.set()
             case "thread/tokenUsage/updated", _:
                 await self._count(news)
         if self._exchange:

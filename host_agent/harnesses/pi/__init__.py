@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from host_agent.api.values import Model
@@ -11,7 +11,13 @@ from host_agent.errors import ProblemError
 from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.pi.agent import PiAgent
 from host_agent.harnesses.pi.transcripts import conversations_in
-from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
+from host_agent.harnesses.protocol import (
+    Capabilities,
+    ConversationLostError,
+    Kind,
+    Launch,
+    PastConversation,
+)
 from host_agent.harnesses.providers import NAME, overrides_for
 from host_agent.processes import Spawner
 from host_agent.settings import HarnessSettings
@@ -66,6 +72,16 @@ class Pi:
         return await asyncio.to_thread(conversations_in, agent.transcript.parent, folder)
 
     async def start(self, launch: Launch, wake: Callable[[], None]) -> PiAgent:
+        try:
+            return await self._start(launch, wake)
+        except ConversationLostError:
+            if not launch.conversation or launch.conversation.fork:
+                raise
+            # The folder may have been moved, and only a copy is looked for in other folders.
+            copy = replace(launch.conversation, fork=True)
+            return await self._start(replace(launch, conversation=copy), wake)
+
+    async def _start(self, launch: Launch, wake: Callable[[], None]) -> PiAgent:
         given = {
             "instructions": launch.instructions,
             "tools": launch.tools and asdict(launch.tools),

@@ -12,6 +12,7 @@ from host_agent.harnesses.lines import write_line
 from host_agent.harnesses.pi.dialogs import Dialogs
 from host_agent.harnesses.pi.exchange import Exchange
 from host_agent.harnesses.pi.frames import Data, Frame, Message, frames_of
+from host_agent.harnesses.pi.transcripts import entry_in, terminals_in
 from host_agent.harnesses.protocol import (
     AgentState,
     Commands,
@@ -22,6 +23,7 @@ from host_agent.harnesses.protocol import (
     Result,
     Turn,
 )
+from host_agent.harnesses.transcript import Transcript
 from host_agent.processes import Child
 
 START_SECONDS = 60
@@ -41,7 +43,9 @@ class PiAgent:
         self._wake = wake
         self._dialogs = Dialogs(child, home, launch.tools)
         self._commands: tuple[str, ...] = ()
-        self._conversation = ""  # as last reported
+        self._conversation = Conversation("")  # as last reported
+        self._followed = Transcript(entry_in)
+        self._prompts = 0  # that it has added to its file since that was last read
         self._exchange: Exchange | None = None
         self._watch: asyncio.Task[AgentState] | None = None
 
@@ -66,10 +70,24 @@ class PiAgent:
         self._commands = ("compact", *(name for name in names if name != GATE))
         self.models = [each.model() for each in offered]
         self.transcript = state.session_file
+        resumed = self._launch.conversation
+        merged_to = resumed.merged_to if resumed and not resumed.fork else None
+        await asyncio.to_thread(self._followed.resume, self.transcript, merged_to)
+
+    async def behind(self) -> bool:
+        written = await asyncio.to_thread(self._followed.new_prompts, self.transcript)
+        own, self._prompts = self._prompts, 0
+        return len(written) > own
 
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         if self._watch is None:
             await turn.report(Commands(self._commands))
+        if prompt is not None:
+            begun = self._conversation.id or self._launch.conversation
+            terminals = (
+                await asyncio.to_thread(terminals_in, self._launch.folder) if begun else set()
+            )
+            prompt = await self._followed.catch_up(prompt, turn, terminals)
         speaking = self.state == "speaking"
         await self._end_watch()
         exchange = self._exchange = Exchange(self._program, running=speaking)
@@ -159,14 +177,19 @@ class PiAgent:
         """Pi saves none before its first message, and an extension can switch to another."""
         match frame:
             case Frame(type="message_end", message=Message(role="user")):
+                self._prompts += 1
                 await self._send(exchange, {"type": "get_state"})
-            case Frame(data=state) if (
-                state.message_count and state.session_id != self._conversation
-            ):
-                self._conversation = state.session_id
+            case Frame(data=state) if state.message_count:
+                if state.session_file != self.transcript:
+                    self.transcript, self._prompts = state.session_file, 0
+                    await asyncio.to_thread(self._followed.resume, self.transcript, None)
                 resume = self._program, "--session", state.session_id
                 command = terminal_command(self._launch.folder, *resume)
-                await turn.report(Conversation(state.session_id, command))
+                merged_to = self._followed.merged_to
+                conversation = Conversation(state.session_id, command, merged_to=merged_to)
+                if conversation != self._conversation:
+                    self._conversation = conversation
+                    await turn.report(conversation)
 
     async def _await_speech(self) -> AgentState:
         """An extension can start a run unprompted. Its frames wait in the pipe for a turn."""

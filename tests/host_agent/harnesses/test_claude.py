@@ -137,6 +137,33 @@ async def test_a_background_tasks_report_is_a_turn_of_its_own(host, model):
     assert (await host.turn(model.script(Say("Mine.")))).answer == "Mine."
 
 
+async def test_a_background_task_that_was_stopped_adds_nothing_to_the_next_answer(host, model):
+    await host.configure(mode="full")
+    sleeps = Call("Bash", {"command": "sleep 300", "run_in_background": True})
+    turn = await host.prompt(model.script(sleeps, Shell("sleep 300"), Say("Old.")))
+    await until("both commands", lambda: len(host.sleepers()) == 2, seconds=90)
+    await host.stop(turn)
+    ended = await host.turn(model.script(Say("New.")))
+    assert (ended.answer, ended.narration) == ("New.", ())
+    await host.turn(model.script(Say("Next.")))
+    assert len([ended for ended in host.events(events.TurnEnded) if not ended.silent]) == 3
+
+
+async def test_a_subagents_words_are_not_the_agents(host, model):
+    arguments = {"description": "errand", "prompt": model.script(Say("Chatter."))}
+    errand = Call("Agent", arguments | {"run_in_background": False})
+    ended = await host.turn(model.script(errand, Say("Mine.")))
+    assert (ended.answer, ended.narration) == ("Mine.", ())
+
+
+async def test_a_piece_that_comes_while_it_starts_is_in_the_only_prompt(host, model):
+    first = await host.prompt("What is ")
+    await host.sees(events.TurnStarted, first)
+    await host.prompt(f"this? {model.script(Say('Whole.'))}", continues=first, joint="")
+    assert (await host.ended(first)).answer == "Whole."
+    assert model.heard("user", last=True).count("What is ") == 1
+
+
 async def test_a_background_subagent_still_has_to_ask(host, model):
     errand = model.script(hold := Hold(), Shell("touch x"), Say("Touched."))
     arguments = {"description": "errand", "prompt": errand, "run_in_background": True}

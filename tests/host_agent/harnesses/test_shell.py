@@ -31,10 +31,20 @@ async def test_a_phones_punctuation_is_straightened_before_it_is_shown(host):
 
 
 async def test_long_output_keeps_its_beginning_and_its_end(host):
-    answer = (await host.turn("seq 1000000")).answer
+    ended = await host.turn("seq 1000000")
+    answer = ended.answer
+    assert ended.cut and "\n[…]\n" in answer
     assert answer.startswith("1\n2\n")
     assert answer.endswith("999999\n1000000\n")
     assert len(answer) < 201_000
+
+
+async def test_a_stopped_command_keeps_the_end_of_its_long_output(host):
+    turn = await host.prompt("seq 100000; seq 100000 | tr 0-9 a-j; sleep 300")
+    await until("the sleeper", host.sleepers)
+    await host.stop(turn)
+    ended = await host.ended(turn)
+    assert ended.cut and "\n[…]\n" in ended.answer and ended.answer[-20:].strip()[-1].isalpha()
 
 
 async def test_a_background_process_does_not_hold_the_turn_and_ends_with_the_host(rig):

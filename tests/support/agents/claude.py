@@ -59,3 +59,7 @@ def question(text, labels):
     options = [{"label": label, "description": label} for label in labels]
     asked = {"question": text, "header": "Choice", "multiSelect": False, "options": options}
     return Call("AskUserQuestion", {"questions": [asked]})
+
+
+def one_turn(resume, prompt):
+    return [*resume, "-p", prompt]

@@ -8,7 +8,7 @@ from tests.support.harnesses import MODEL_KEY
 from tests.support.model import Call
 from tests.support.responses import Responses
 
-LACKS = frozenset()
+LACKS = frozenset({"shared file"})  # it lets only one process write to a conversation
 SETTINGS = """
 model = "gpt-5.5"
 model_provider = "loop"
@@ -58,3 +58,7 @@ def question(text, labels):
     options = [{"label": label, "description": label} for label in labels]
     asked = {"id": "first", "header": "Question", "question": text, "options": options}
     return Call("request_user_input", {"questions": [asked]})
+
+
+def one_turn(resume, prompt):
+    return ["exec", "--skip-git-repo-check", "resume", resume[-1], prompt]

@@ -9,7 +9,9 @@ from tests.support.model import Call, Fail, Messages, Write
 
 # It has /compact but does not declare it, and offers its question tool only in a terminal.
 # ACP never shows whether a conversation is open elsewhere.
-LACKS = frozenset({"gating", "steering", "questions", "commands", "takeover", "providers"})
+LACKS = frozenset(
+    {"gating", "steering", "questions", "commands", "takeover", "providers", "shared file"}
+)
 COMPLAINTS = {
     401: "invalid x-api-key",
     429: "This request would exceed the rate limit for your organization.",
@@ -80,3 +82,7 @@ def table(model, home):
             **{f"OPENCODE_DISABLE_{name}": "1" for name in switches},
         },
     }
+
+
+def one_turn(resume, prompt):
+    return ["run", *resume, prompt]

@@ -64,3 +64,7 @@ def delegate(task):
 def question(text, labels):
     choices = [{"label": label} for label in labels]
     return Call("ask_user", {"questions": [{"text": text, "choices": choices}]})
+
+
+def one_turn(resume, prompt):
+    return [*resume, "-p", prompt]
