@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from host_agent.api.events import TurnEnded
 from host_agent.harnesses.protocol import Input, Result
 from host_agent.policy import lowest
-from host_agent.store import turns
+from host_agent.store import sessions, turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
 
@@ -119,6 +119,8 @@ def _join_running(tx: Transaction, turn_id: str) -> TurnRecord | None:
 
 def _join(tx: Transaction, turn: TurnRecord, piece: TurnRecord) -> TurnRecord:
     turns.end(tx, piece, TurnEnded(outcome="done", steered=True, silent=True))
+    if turn.state == "running" and any(excerpt.foreign for excerpt in piece.excerpts):
+        sessions.note_quotation(tx, turn.session)
     return turns.change(
         tx,
         turn,

@@ -152,6 +152,10 @@ class Session:
             self._offer.check_folder(session.model_copy(update={"folder": launch.folder}))
             await berth.prepare(harness, launch, running)
 
+        async def steer(text: str) -> bool:
+            pieces.too_late = True  # starting over would lose it
+            return await berth.steer(text)
+
         async def permit(action: Action) -> Denial | None:
             return await running.permit(action)
 
@@ -173,7 +177,7 @@ class Session:
         )
         conversation = session.conversations.get(name)
         launch = Launch(session.folder, session.model, session.effort, conversation=conversation)
-        async with steering(self._store, self._id, self._steers, berth.steer):
+        async with steering(self._store, self._id, self._steers, steer):
             ended = await running.play(launch, prepare, partial(berth.run, turn=running), halted)
         if turn.origin == "agent" and ended.outcome != "done":
             await self._berth.clear()  # or, if it never had the turn, it would ask for another

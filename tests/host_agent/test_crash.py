@@ -20,6 +20,8 @@ async def doomed_host(root):
             invokes.Prompt, key="asking", session="t", text="ls", setup={"mode": "ask"}
         )
         await host.asked("asking")
+        await host.order(invokes.Prompt, key="talking", session="u", text="echo so far; tail -f /dev/null")
+        await host.sees(events.Text, "talking")
         await host.order(invokes.Prompt, key="running", text=f"[ -e again ] || {{ {SPRAWL}; }}")
         for key in ("a", "b"):
             await host.order(invokes.Prompt, key=key, text=f"echo {key} >> log")
@@ -50,6 +52,8 @@ async def test_nothing_is_orphaned_lost_or_repeated(rig, watchdog_dies_too):
         await rig.ended("b")
         assert rig.read("log") == "a\nb\n"
         assert rig.events(events.TurnEnded, "running") == [events.TurnEnded(outcome="interrupted")]
+        [talked] = rig.events(events.TurnEnded, "talking")
+        assert talked.answer.startswith("so far\n") and talked.verbatim and talked.cut
         assert rig.events(events.RequestSettled, "asking")[0].settlement == "void"
         (rig.project / "again").touch()
         assert (await rig.turn("", resumes="running")).outcome == "done"

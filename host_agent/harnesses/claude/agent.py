@@ -5,6 +5,7 @@ import uuid
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field, replace
 from itertools import dropwhile
+from pathlib import Path
 from typing import Any
 
 from claude_agent_sdk import ClaudeSDKClient, CLIConnectionError

@@ -41,7 +41,7 @@ COMPACT = "compact"
 # Only one process can have a thread open, so between turns it is left free for a terminal.
 UNLOAD_AT_ONCE = "--config=thread_unload_delay_secs=0"
 HOLD_SECONDS = 0.3  # for a turn that is queued
-UNLOAD_SECONDS = 15
+UNLOAD_SECONDS = 5
 
 
 class CodexAgent:
