@@ -45,12 +45,16 @@ class Transcript:
         self._missed: list[Entry] = []
         self._terminals: set[int] = set()  # that the person has been told of
 
-    def resume(self, path: Path | None, merged_to: int | None) -> None:
-        """Finds what has been said since `merged_to` that the agent will not load. Blocks."""
+    def resume(self, path: Path | None, merged_to: int | None) -> Entry | None:
+        """Finds what has been said since `merged_to` on other branches than the last. Blocks.
+
+        If there is any, this returns the entry that the agent has to go on from.
+        """
         self._read_to = 0
         entries = self._read(path)
         self._missed = [] if merged_to is None else _off_the_last_branch(entries, merged_to)
         self.merged_to = merged_to if self._missed else self._read_to
+        return entries[-1][1] if self._missed else None
 
     def new_prompts(self, path: Path | None) -> list[Entry]:
         """Whoever has written them, since it was last read. Blocks."""

@@ -4,7 +4,6 @@ import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field, replace
-from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,12 @@ from claude_agent_sdk import ClaudeSDKClient, CLIConnectionError
 from host_agent.api.events import Noticed
 from host_agent.api.values import Model, Problem
 from host_agent.errors import ProblemError
-from host_agent.harnesses.claude import frames, history, transcripts
+from host_agent.harnesses.claude import frames
 from host_agent.harnesses.claude.commands import Menu
 from host_agent.harnesses.claude.frames import Frame
 from host_agent.harnesses.claude.permissions import Permissions
 from host_agent.harnesses.claude.pipes import Pipes
+from host_agent.harnesses.claude.transcripts import Followed
 from host_agent.harnesses.lifetime import DiedError, terminal_command, while_alive
 from host_agent.harnesses.protocol import (
     AgentState,
@@ -29,10 +29,8 @@ from host_agent.harnesses.protocol import (
     Result,
     Turn,
 )
-from host_agent.harnesses.transcript import Transcript
 from host_agent.processes import Child
 
-ENTRYPOINT = "sdk-py"  # as the host starts it
 START_SECONDS = 55  # the SDK gives up, less clearly, at 60
 
 
@@ -52,17 +50,14 @@ class ClaudeAgent:
         launch: Launch,
         home: Path,
         wake: Callable[[], None],
-        own: Path | None = None,
+        followed: Followed | None = None,
     ) -> None:
         self._child = child
         self._program = program
         self._folder = launch.folder
         self._priced = launch.provider is None  # it prices any model as one of its own
-        self._home = own or home / ".claude"
-        self._resumed = launch.conversation
-        self._conversation = Conversation("")  # as last reported
-        self._transcript = Transcript(transcripts.entry_in)
-        self._copied = False  # its file begins with another conversation's entries, as yet unread
+        self._followed = followed or Followed(home / ".claude", launch.conversation)
+        self._conversation: Conversation | None = None  # as last reported
         self._menu = Menu()  # as last reported
         self._meter = frames.Meter()
         self._voice = frames.Voice()
@@ -86,9 +81,6 @@ class ClaudeAgent:
         return "working" if self._background_tasks else "idle"
 
     async def connect(self) -> None:
-        if (resumed := self._resumed) and not resumed.fork:
-            path = await asyncio.to_thread(transcripts.path_of, self._home, resumed.id)
-            await asyncio.to_thread(self._transcript.resume, path, resumed.merged_to)
         connecting = asyncio.create_task(self._client.connect())
         try:
             async with asyncio.timeout(START_SECONDS):
@@ -114,18 +106,13 @@ class ClaudeAgent:
         ]
 
     async def behind(self) -> bool:
-        path = await asyncio.to_thread(transcripts.path_of, self._home, self._id)
-        prompts = await asyncio.to_thread(self._transcript.new_prompts, path)
-        if self._copied:
-            self._copied = False
-            prompts = list(dropwhile(lambda entry: entry.program != ENTRYPOINT, prompts))
-        return any(entry.program != ENTRYPOINT for entry in prompts)
+        return await asyncio.to_thread(self._followed.added_to)
 
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         if prompt is not None:
             await self._update_menu(turn)
-            terminals = await asyncio.to_thread(self._terminals)
-            prompt = await self._transcript.catch_up(prompt, turn, terminals)
+            terminals = await asyncio.to_thread(self._followed.terminals)
+            prompt = await self._followed.transcript.catch_up(prompt, turn, terminals)
         exchange = self._exchange = _Exchange(turn, set())
         if self._wanted:
             self._wanted.set()
@@ -147,21 +134,10 @@ class ClaudeAgent:
         await self._client.disconnect()
         await asyncio.gather(self._reader, return_exceptions=True)
 
-    @property
-    def _id(self) -> str:
-        """Of its conversation, which a new one or a copy gets with its first turn."""
-        resumed = self._resumed
-        return self._conversation.id or (resumed.id if resumed and not resumed.fork else "")
-
-    def _terminals(self) -> set[int]:
-        others = (each for each in history.running(self._home) if each.entrypoint != ENTRYPOINT)
-        return {each.pid for each in others if each.conversation == self._id}
-
     async def _track_conversation(self, name: str, turn: Turn) -> None:
-        if name != self._id:
-            self._transcript, self._copied = Transcript(transcripts.entry_in), bool(self._resumed)
+        self._followed.named(name)
         resume = terminal_command(self._folder, self._program, "--resume", name)
-        conversation = Conversation(name, resume, merged_to=self._transcript.merged_to)
+        conversation = Conversation(name, resume, merged_to=self._followed.transcript.merged_to)
         if conversation != self._conversation:
             self._conversation = conversation
             await turn.report(conversation)
