@@ -20,7 +20,9 @@ async def doomed_host(root):
             invokes.Prompt, key="asking", session="t", text="ls", setup={"mode": "ask"}
         )
         await host.asked("asking")
-        await host.order(invokes.Prompt, key="talking", session="u", text="echo so far; tail -f /dev/null")
+        await host.order(
+            invokes.Prompt, key="talking", session="u", text="echo so far; tail -f /dev/null"
+        )
         await host.sees(events.Text, "talking")
         await host.order(invokes.Prompt, key="running", text=f"[ -e again ] || {{ {SPRAWL}; }}")
         for key in ("a", "b"):

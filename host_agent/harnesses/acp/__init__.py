@@ -37,6 +37,8 @@ class Acp:
         self._program = settings.command or ""
         self._unused: deque[str] = deque(maxlen=100)  # sessions opened only to list the models
         self.title = Path(self._program).stem or "an ACP agent"
+        if self.title == "opencode":  # the owner's own values win
+            self._spawner = spawner.adding({**restrictions.ASKING, **spawner.environment})
 
     @property
     def installed(self) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
 from host_agent.harnesses.lifetime import on_failure
+from host_agent.harnesses.pi import restrictions
 from host_agent.harnesses.pi.agent import PiAgent
 from host_agent.harnesses.pi.transcripts import conversations_in
 from host_agent.harnesses.protocol import (
@@ -19,6 +20,7 @@ from host_agent.harnesses.protocol import (
     PastConversation,
 )
 from host_agent.harnesses.providers import NAME, overrides_for
+from host_agent.harnesses.restrictions import OwnRules
 from host_agent.processes import Spawner
 from host_agent.settings import HarnessSettings
 
@@ -50,6 +52,9 @@ class Pi:
             environment.get("PI_CODING_AGENT_SESSION_DIR"),
         )
         return [self._spawner.home / path.removeprefix("~/") for path in named if path]
+
+    def own_rules(self, folder: Path) -> OwnRules:
+        return restrictions.own_rules(folder)
 
     async def obstacle(self) -> str | None:
         try:
