@@ -1,10 +1,15 @@
 """`/desktop`, `/screenshot`, and an agent's request for a person's hands."""
 
+from functools import partial
+
+from sqlalchemy import select
+
 from cards.card import Card
-from gateway import access, board, sessions, typed
+from gateway import access, board, handoff, outbox, sessions, typed
 from gateway.board import Audience
 from gateway.calls import Call, command, on_event, reply_to
 from gateway.desktop import viewings, watchers
+from gateway.desktop.leases import LEASE_SECONDS
 from gateway.model import RefusalError, Session
 from gateway.store import tables
 from gateway.store.transaction import Tx
@@ -19,7 +24,7 @@ ANSWERS = {"done": "done", "完成": "done", "decline": "decline", "拒绝": "de
 def desktop(call: Call, argument: str) -> None:
     word = typed.word(argument)
     if not word:
-        call.order(api.OpenViewing, _online_session(call))
+        call.order(api.OpenViewing, _online_session(call), lease_seconds=LEASE_SECONDS)
     elif word in STOP:
         _stop_all(call)
     elif word in ANSWERS:
@@ -74,23 +79,39 @@ def taken(call: Call, _order: api.TakeScreenshot, still: api.Still) -> None:
 
 @on_event(api.HandsAsked)
 def hands_asked(tx: Tx, session: Session, event: api.HandsAsked) -> None:
-    place = (tables.sessions.get(tx, session.parent) or session).place
-    to = Audience.of(tables.people.one(tx, session.person), place, session.id)
-    card = views.hands(to.words, sessions.where(tx, session), event)
-    board.post(tx, to, card, key=f"hands {session.id} {event.request}")
+    owner = tables.people.one(tx, tables.hosts.one(tx, session.host).owner)
+    person = tables.people.one(tx, session.person)
+    actor = owner if event.by_owner else person
+    if not (access.has_role(actor, "member") and (actor == person or actor.home)):
+        nobody = {"request": event.request, "done": False, "unreachable": True}
+        outbox.order_as_owner(tx, session.host, api.SayDone, session.id, **nobody)
+    to = Audience.of(person, (tables.sessions.get(tx, session.parent) or session).place, session.id)
+    draw = partial(
+        views.hands,
+        where=sessions.where(tx, session),
+        asked=event,
+        only_local=viewings.is_only_local(tx),
+    )
+    key = f"hands {session.id} {event.request}"
+    handoff.post(tx, to, draw(to.words), key=key, person=person.id, redraw=draw, withdrawable=False)
 
 
 @command("hands", None)
 def hands(call: Call, argument: str) -> None:
     verb, request = argument.split(" ", 1)
-    call.order(api.SayDone, call.session(), request=request, done=verb == "done")
+    session = call.session_here()
+    if verb == "done" or not session or session.person != call.person.id:
+        session = call.session()  # which is refused, unlike declining, once a share has ended
+    call.order(api.SayDone, session, request=request, done=verb == "done")
 
 
 @on_event(api.HandsSettled)
 def hands_settled(tx: Tx, session: Session, event: api.HandsSettled) -> None:
+    said = f"desktop.hands_{event.settlement}"
     if posting := tables.postings.get(tx, f"hands {session.id} {event.request}"):
-        said = posting.words(f"desktop.hands_{event.settlement}", person=event.by)
-        board.close(tx, posting.id, said)
+        board.close(tx, posting.id, posting.words(said, person=event.by))
+    outcome = handoff.Outcome(said=said, values={"person": event.by}, spent=("hands", "desktop"))
+    handoff.settle(tx, session.id, views.hands_topic(event.request), outcome)
 
 
 def _online_session(call: Call) -> Session:
@@ -122,11 +143,12 @@ def _stop(call: Call, host: str, viewing: str = "") -> None:
 
 
 def _answer_latest(call: Call, verb: str) -> None:
-    c = tables.postings.c
-    here = c.channel == call.place.channel, c.chat == call.place.chat, c.id.startswith("hands ")
+    c, meanings = tables.postings.c, tables.meanings
+    asking = select(meanings.c.posting).where(meanings.c.command.startswith("hands "))
+    here = c.channel == call.place.channel, c.chat == call.place.chat, c.id.in_(asking)
     for posting in tables.postings.find(call.tx, *here, by=(c.position.desc(),)):
         if posting.card.buttons and posting.place.thread == call.place.thread:
-            _, session, request = posting.id.split(" ", 2)
-            hands.run(call.within(session), f"{verb} {request}")
+            decline = meanings.one(call.tx, posting.card.buttons[-1][-1].id)
+            hands.run(call.within(decline.session), f"{verb} {decline.command.split()[-1]}")
             return
     raise RefusalError("desktop.no_hands")

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from gateway.desktop import viewings
 from gateway.desktop.ice import ice_servers
+from gateway.desktop.leases import Leases
 from gateway.desktop.viewing import Viewing
 from gateway.links.line import Line
 from gateway.settings import IceSettings
@@ -43,11 +44,15 @@ class ViewerApi:
         self._store = store
         self._line_to = line_to
         self._ice = ice
+        self._leases = Leases(store, line_to)
         self._calls: Counter[str] = Counter()  # by viewing
 
     def routes(self) -> list[web.RouteDef]:
         calls = (self.open, self.check, self.ice, self.connect, self.frame, self.input)
         return [web.post(f"/api/{call.__name__}", _answering(call)) for call in calls]
+
+    async def close(self, _app: web.Application) -> None:
+        await self._leases.close()
 
     async def open(self, request: web.Request) -> Wire:
         link = Link.model_validate_json(await request.read())
@@ -87,6 +92,7 @@ class ViewerApi:
     async def _relay(self, viewing: Viewing, invoke: Invoke[Any], *, bulk: bool = False) -> Wire:
         if not (line := self._line_to(viewing.host)):
             raise web.HTTPServiceUnavailable(text="The workstation is offline.")
+        self._leases.keep(viewing)
         with self._counting(viewing):
             reply: Live = await line.ask(invoke, timeout=PATIENCE, bulk=bulk)
         if reply.ended:  # the journal is silent on a viewing that never began

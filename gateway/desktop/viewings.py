@@ -12,13 +12,16 @@ from gateway.desktop import watchers
 from gateway.desktop.viewing import Viewing, Why
 from gateway.model import Host, Person, Place
 from gateway.store.records import Condition
-from gateway.store.tables import hosts, people, postings, viewings
+from gateway.store.rows import Note
+from gateway.store.tables import hosts, notes, people, postings, viewings
 from gateway.store.transaction import Tx
 from gateway.views import desktop as views
 from host_agent.api.desktop import UNUSED_SECONDS, Ending, Opened, StopViewing
+from relay.connection import is_loopback
 
 LINK_SECONDS = 120
 TEND_SECONDS = 1
+_ADDRESS = "desktop address"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,16 @@ class NotAdmittedError(Exception):
     def __init__(self, why: str) -> None:
         super().__init__(why)
         self.why = why
+
+
+def note_address(tx: Tx, url: str) -> None:
+    """For the cards that follow from a workstation's events."""
+    notes.save(tx, Note(_ADDRESS, url))
+
+
+def is_only_local(tx: Tx) -> bool:
+    note = notes.get(tx, _ADDRESS)
+    return note is not None and is_loopback(note.value)
 
 
 def offer(tx: Tx, person: Person, place: Place, host: Host, opened: Opened, url: str) -> None:
@@ -71,6 +84,10 @@ def admit(tx: Tx, given: str) -> Viewing:
         raise NotAdmittedError("unknown")
     _require_live(tx, viewing)
     return viewing
+
+
+def is_welcome(tx: Tx, viewing: str) -> bool:
+    return any(not _lapse(tx, each) for each in live(tx, viewings.c.id == viewing))
 
 
 def live(tx: Tx, *where: Condition) -> list[Viewing]:

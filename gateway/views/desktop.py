@@ -1,9 +1,13 @@
 """The cards of the remote desktop."""
 
+from collections.abc import Callable
+from functools import partial
+
 from cards.card import Button, Card
 from cards.tree import Blocks, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.model import Host
+from gateway.views.handoff import OwnerButton
 from gateway.views.phrases import dotted, duration
 from host_agent.api.desktop import HandsAsked, WatchingBegan
 from relay.connection import is_loopback
@@ -42,18 +46,29 @@ def watched(words: Words, host: str, person: str, why: str, by: str, seconds: fl
     return Card(words("desktop.watched", person=person, host=host), status=dotted(ending, lasted))
 
 
-def hands(words: Words, where: str, asked: HandsAsked) -> Card:
+def hands_topic(request: str) -> str:
+    return f"hands-{request}"
+
+
+def hands(words: Words, where: str, asked: HandsAsked, *, only_local: bool) -> Card:
     typed = f"{words.prefix}desktop"
-    show = Button(words("desktop.get_link"), "desktop", "primary", typed=typed)
-    answers = tuple(
-        Button(words(f"desktop.{verb}"), f"hands {verb} {asked.request}", typed=f"{typed} {verb}")
-        for verb in ("done", "decline")
+    acting: Callable[..., Button] = Button
+    if asked.by_owner:
+        acting = partial(OwnerButton, topic=hands_topic(asked.request))
+    look = "plain" if only_local else "primary"
+    show = acting(words("desktop.get_link"), "desktop", look, typed=typed)
+    done, decline = (
+        kind(words(f"desktop.{verb}"), f"hands {verb} {asked.request}", typed=f"{typed} {verb}")
+        for kind, verb in ((acting, "done"), (Button, "decline"))
     )
+    body: Blocks = (Quote((plain(asked.task),)),)
+    if only_local:
+        body += (plain(words("desktop.hands_only_local")),)
     return Card(
         words("desktop.hands"),
-        (Quote((plain(asked.task),)),),
+        body,
         footer=dotted(where, words("desktop.hands_waits", time=duration(words, asked.seconds))),
-        buttons=((show,), answers),
+        buttons=((show,), (done, decline)),
         kind="request",
         tone="attention",
     )

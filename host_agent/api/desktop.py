@@ -19,11 +19,14 @@ from host_agent.api.values import File, Wire
 UNUSED_SECONDS = 600  # a viewing that has not begun by then is forgotten, with no event
 PULSE_SECONDS = 1  # between a viewer's pings
 SILENT_SECONDS = 5  # with nothing from the viewer, what it holds down is released
-GONE_SECONDS = 120  # with nothing from the viewer, the viewing ends as `left`
+GONE_SECONDS = 120  # with nothing from the viewer, the viewing ends as `silent`
 LONGEST_TEXT = 2000  # characters in one `Type`; more than this waiting to be typed is refused
 
-# `left`: the viewer said so, or did not come back. `failed`: the screen could no longer be read.
-Ending = Literal["stopped", "idle", "time_limit", "left", "failed", "host_stopped"]
+# `left`: the viewer said so. `silent`: it was not heard from. `unused`: it never began.
+# `failed`: the screen could no longer be read.
+Ending = Literal[
+    "stopped", "idle", "time_limit", "left", "silent", "unused", "failed", "host_stopped"
+]
 
 
 # From the viewer: one JSON object to each text message of the data channel, or in `SendInput`.
@@ -40,13 +43,19 @@ NamedKey = Literal[
 ]  # fmt: skip
 
 
-class Move(Wire):
+class Input(Wire):
+    """A viewer sends again what it is not sure has arrived. The host does each number once."""
+
+    number: int = 0  # higher than any before it in the viewing; 0 if it is never sent again
+
+
+class Move(Input):
     type: Literal["move"] = "move"
     x: Fraction
     y: Fraction
 
 
-class Button(Wire):
+class Button(Input):
     """Moves the pointer there first. A click is two of these."""
 
     type: Literal["button"] = "button"
@@ -56,7 +65,7 @@ class Button(Wire):
     down: bool
 
 
-class Wheel(Wire):
+class Wheel(Input):
     """Moves the pointer there first. Positive scrolls right and down, as in a browser."""
 
     type: Literal["wheel"] = "wheel"
@@ -66,7 +75,7 @@ class Wheel(Wire):
     dy: Notches = 0
 
 
-class Key(Wire):
+class Key(Input):
     """A named key, or the key of one printable ASCII character, for shortcuts such as Ctrl+C."""
 
     type: Literal["key"] = "key"
@@ -74,7 +83,7 @@ class Key(Wire):
     down: bool
 
 
-class Type(Wire):
+class Type(Input):
     """Types exactly this, in any script and whatever the keyboard's layout. Also for pasting."""
 
     type: Literal["text"] = "text"
@@ -89,7 +98,7 @@ class ChooseMonitor(Wire):
 class Signal(Wire):
     """`release` lets go of every key and button. `ping` goes every `PULSE_SECONDS`, and is
     answered with `Pong`. `active` says that someone is there, as when they zoom in a view-only
-    picture. `leave` ends the viewing.
+    picture. `leave` ends the viewing, once the input before it has been carried out.
     """
 
     type: Literal["release", "ping", "active", "leave"]
@@ -109,7 +118,7 @@ class Monitor(Wire):
 
 
 class Status(Wire):
-    """Sent when the data channel opens, after a monitor is chosen, and with every `Frame`."""
+    """Sent when the data channel opens, whenever it changes, and with every `Frame`."""
 
     type: Literal["status"] = "status"
     monitors: tuple[Monitor, ...]
@@ -126,6 +135,7 @@ class Refused(Wire):
 
     type: Literal["refused"] = "refused"
     why: Literal["view_only", "busy"]
+    number: int = 0  # of the input
 
 
 class Ended(Wire):
@@ -154,6 +164,9 @@ class OpenViewing(Order[Opened]):
     guests = "checked"
     deed = "viewed"
     reply = Opened
+
+    # Video and input stop this long after the gateway's last live invoke for it. 0 is never.
+    lease_seconds: float = 0
 
 
 class Stopped(Receipt):
@@ -193,6 +206,7 @@ class SayDone(Order[Receipt]):
 
     request: str
     done: bool = True  # false if the person will not or cannot do it
+    unreachable: bool = False  # the gateway's own answer: it has nobody to ask
 
 
 # Live invokes: relayed for the viewer as they come, and never stored or sent again. For a viewing
@@ -201,6 +215,15 @@ class SayDone(Order[Receipt]):
 
 class Live(Wire):
     ended: Ending | None = None
+
+
+class RenewLease(Invoke[Live]):
+    """Video bypasses the gateway, which says by this that the viewer is still welcome."""
+
+    name = "desktop.renew"
+    reply = Live
+
+    viewing: str
 
 
 class IceServer(Wire):
@@ -293,6 +316,7 @@ class HandsAsked(FeatureEvent):
     request: str
     task: str  # the agent's words
     seconds: float  # until it lapses
+    by_owner: bool = False  # the turn's person may not use the desktop, so the owner is to act
 
 
 class HandsSettled(FeatureEvent):
@@ -300,5 +324,5 @@ class HandsSettled(FeatureEvent):
 
     kind: Literal["hands_settled"] = "hands_settled"
     request: str
-    settlement: Literal["done", "declined", "timed_out", "void"]
+    settlement: Literal["done", "declined", "timed_out", "unreachable", "void"]
     by: str = ""

@@ -42,24 +42,30 @@ class Audience:
         self._ended: dict[str, Ending] = {}
         self._door = asyncio.Lock()  # so that a stop cannot miss a viewing that is beginning
 
-    async def invite(self, person: str, session: str) -> str:
-        async with self._open_viewing():  # so that what is wrong is said in the chat
+    async def try_screen(self) -> None:
+        """Raises what would keep a viewing from beginning."""
+        async with self._open_viewing():
             pass
+
+    async def invite(self, person: str, session: str, lease_seconds: float) -> str:
+        await self.try_screen()  # so that what is wrong is said in the chat
         if len(self._watching) >= MOST_VIEWINGS:
             raise ProblemError("desktop_crowded", count=str(MOST_VIEWINGS))
         if len(self._watching) + len(self._invited) >= MOST_VIEWINGS:
-            self._forget(next(iter(self._invited)), "left")
-        leave = Leave(viewing=secrets.token_urlsafe(16), person=person, session=session)
+            self._forget(next(iter(self._invited)), "unused")
+        name = secrets.token_urlsafe(16)
+        leave = Leave(viewing=name, person=person, session=session, lease_seconds=lease_seconds)
         self._invited[leave.viewing] = Invited(leave, time.monotonic() + UNUSED_SECONDS)
         return leave.viewing
 
     async def admit(self, name: str) -> Viewing | Ending:
-        """The viewing, begun if need be, or else why it is over."""
+        """The viewing, begun if need be, or else why it is over. Asking renews its lease."""
         if name in self._invited:
             async with self._door:
                 if invited := self._invited.get(name):
                     await self._begin(invited)
         if watching := self._watching.get(name):
+            watching.viewing.renew(watching.leave.lease_seconds)
             return watching.viewing.ending or watching.viewing
         return self._ended.get(name, "host_stopped")
 
@@ -78,7 +84,7 @@ class Audience:
     async def _begin(self, invited: Invited) -> None:
         leave, resources = invited.leave, AsyncExitStack()
         if time.monotonic() > invited.lapses:
-            self._forget(leave.viewing, "left")
+            self._forget(leave.viewing, "unused")
             return
         try:
             viewing = await resources.enter_async_context(self._open_viewing())

@@ -28,6 +28,8 @@ class Driver:
         self._screen = screen
         self._steps: deque[Step] = deque()
         self._waiting = asyncio.Event()
+        self._paused = False
+        self.busy = False  # with input that it has accepted
         # Only the lane's thread touches these.
         self._keys: list[str] = []
         self._buttons: set[str] = set()
@@ -38,6 +40,7 @@ class Driver:
             self.release()  # what is refused may be a key coming up
             return False
         self._steps.extend(steps)
+        self.busy = True
         self._waiting.set()
         return True
 
@@ -46,14 +49,23 @@ class Driver:
             self._steps.append(self._let_go)
             self._waiting.set()
 
+    def pause(self, paused: bool) -> None:
+        """While paused it holds nothing down, and keeps what it has yet to do."""
+        if paused != self._paused:
+            self._paused = paused
+            self._waiting.set()
+
     async def run(self) -> None:
         """Lets go of everything when it is cancelled, or fails."""
         try:
             while await self._waiting.wait():
                 self._waiting.clear()
-                while self._steps:
+                while self._steps and not self._paused:
                     await self._lane.run(self._steps.popleft())
                     self._screen.stirred.set()
+                self.busy = bool(self._steps)
+                if self._paused:
+                    await self._lane.run(self._let_go)
         finally:
             await self._lane.run(self._let_go)
 

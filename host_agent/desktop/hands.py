@@ -2,11 +2,12 @@
 
 import asyncio
 import uuid
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel, Field
 
-from host_agent.api.desktop import HandsAsked, HandsSettled
+from host_agent.api.desktop import HandsAsked, HandsSettled, SayDone
 from host_agent.api.events import TurnEnded
 from host_agent.errors import ProblemError
 from host_agent.orca.callers import Caller
@@ -22,10 +23,12 @@ DOES = (
     " dialog. They get a remote desktop link, and this waits until they press Done."
 )
 STILL_WAITING = "Not done yet. Call ask_for_hands again with no task, to go on waiting."
+LEAVE_IT = "Do not ask again: say what is left for the user to do."
 OUTCOMES = {
     "done": "The user says that it is done. Check the result, and carry on.",
     "declined": "The user will not do it. Find another way, or say what is left for them.",
-    "timed_out": "Nobody answered. Do not ask again: say what is left for the user to do.",
+    "timed_out": "Nobody answered. " + LEAVE_IT,
+    "unreachable": "Nobody who may use this screen can be reached. " + LEAVE_IT,
     "void": "The request was withdrawn.",
 }
 
@@ -47,16 +50,28 @@ class Request:
 class Hands:
     """A turn has one request at a time. It outlives each call, and is kept until it is heard."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(
+        self,
+        store: Store,
+        try_screen: Callable[[], Awaitable[None]],
+        may_use: Callable[[str], bool],
+    ) -> None:
         self.tool = Tool("ask_for_hands", DOES, AskForHands, self._ask)
         self._store = store
+        self._try_screen = try_screen
+        self._may_use = may_use
         self._requests: dict[str, Request] = {}  # by turn
         self._minders: set[asyncio.Task[None]] = set()
 
-    async def answer(self, request_id: str, done: bool, person: str) -> None:
+    def asked_for(self, request: str, person: str) -> bool:
+        asked = self._requests.values()
+        return any(each.id == request and each.turn.person == person for each in asked)
+
+    async def answer(self, said: SayDone) -> None:
+        settlement = "done" if said.done else "unreachable" if said.unreachable else "declined"
         for request in self._requests.values():
-            if request.id == request_id and not request.outcome.done():
-                return await self._settle(request, "done" if done else "declined", person)
+            if request.id == said.request and not request.outcome.done():
+                return await self._settle(request, settlement, said.actor.person)
         raise ProblemError("desktop_not_waiting")
 
     async def close(self) -> None:
@@ -78,6 +93,11 @@ class Hands:
         return OUTCOMES[request.outcome.result()]
 
     async def _open(self, turn: TurnRecord, task: str) -> Request:
+        try:
+            await self._try_screen()
+        except ProblemError as error:
+            cause = error.problem.code.removeprefix("desktop_").replace("_", " ")
+            raise ToolError(f"Nobody can reach this screen ({cause}). {LEAVE_IT}") from error
         earlier = self._requests.get(turn.id)
         request = self._requests[turn.id] = Request(turn, task)
         minder = asyncio.create_task(self._mind(request))
@@ -85,7 +105,10 @@ class Hands:
         minder.add_done_callback(self._minders.discard)
         if earlier:
             await self._settle(earlier, "void")
-        asked = HandsAsked(request=request.id, task=task, seconds=REQUEST_SECONDS)
+        by_owner = not self._may_use(turn.person)
+        asked = HandsAsked(
+            request=request.id, task=task, seconds=REQUEST_SECONDS, by_owner=by_owner
+        )
         await self._store.run(turns.note, turn, asked)
         return request
 

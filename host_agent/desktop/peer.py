@@ -61,6 +61,7 @@ class Peer:
         self._connection.on("datachannel", self._adopt)
         self._video = self._connection.addTransceiver("video", "sendonly")
         self._channel: RTCDataChannel | None = None
+        self._told: Status | None = None
         self._ladder = Ladder(time.monotonic())
 
     async def answer(self, offer: str) -> str:
@@ -86,6 +87,11 @@ class Peer:
                 self._ladder.hear(Report(loss, report.roundTripTime, bitrate), now)
                 last_report, lost, then = report.timestamp, report.packetsLost, now
                 packets, octets = sent.packetsSent, sent.bytesSent
+
+    def tell_status(self) -> None:
+        """If it is news: monitors come, go and change size."""
+        if (status := self._listener.status()) != self._told and self._say(status):
+            self._told = status
 
     async def close(self, last_word: ToViewer | None = None) -> None:
         self._video.sender.replaceTrack(None)
@@ -117,7 +123,7 @@ class Peer:
             self._channel = channel
             channel.on("message", self._receive)
             channel.on("close", self._listener.release)
-            self._say(self._listener.status())
+            self.tell_status()
 
     def _receive(self, text: str | bytes) -> None:
         with suppress(ValidationError):

@@ -16,6 +16,7 @@ class Leave(Wire):
     viewing: str
     person: str
     session: str
+    lease_seconds: float = 0
 
 
 def began(tx: Transaction, leave: Leave, control: bool) -> None:

@@ -35,14 +35,15 @@ class Desktop:
         self._parcels = parcels
         self._environment = environment
         self._audience = Audience(store, partial(open_viewing, settings, environment))
-        self._hands = Hands(store)
-        self.tools: Sequence[AnyTool] = () if settings.desktop == "off" else (self._hands.tool,)
+        self._hands = Hands(store, self._audience.try_screen, self._may_use)
+        self.tools: Sequence[AnyTool] = [self._hands.tool] if settings.desktop == "control" else []
 
     def serve(self, table: InvokeTable) -> None:
         table.errand(api.OpenViewing, self._open)
         table.errand(api.StopViewing, self._stop)
         table.errand(api.SayDone, self._done)
         table.lookup(api.TakeScreenshot, self._screenshot)
+        table.live(api.RenewLease, self._renew)
         table.live(api.Connect, self._connect)
         table.live(api.NextFrame, self._frame)
         table.live(api.SendInput, self._input)
@@ -54,14 +55,18 @@ class Desktop:
     def _check(self, actor: Actor) -> None:
         if self._settings.desktop == "off":
             raise ProblemError("desktop_off")
-        named = actor.person.lower() in self._settings.desktop_people
-        if actor.person != self._owner and not named:
+        if not self._may_use(actor.person):
             raise ProblemError("desktop_not_yours", owner=self._owner)
+
+    def _may_use(self, person: str) -> bool:
+        return person == self._owner or person.lower() in self._settings.desktop_people
 
     async def _open(self, order: api.OpenViewing) -> api.Opened:
         self._check(order.actor)
         return api.Opened(
-            viewing=await self._audience.invite(order.actor.person, order.session),
+            viewing=await self._audience.invite(
+                order.actor.person, order.session, order.lease_seconds
+            ),
             control=self._settings.desktop == "control",
             total_seconds=self._settings.desktop_total_minutes * 60,
         )
@@ -76,8 +81,9 @@ class Desktop:
         return api.Stopped(count=await self._audience.end(chosen, "stopped", person))
 
     async def _done(self, order: api.SayDone) -> Receipt:
-        self._check(order.actor)
-        await self._hands.answer(order.request, order.done, order.actor.person)
+        if order.done or not self._hands.asked_for(order.request, order.actor.person):
+            self._check(order.actor)  # a guest can always decline what their own agent asked
+        await self._hands.answer(order)
         return Receipt()
 
     async def _screenshot(self, order: api.TakeScreenshot) -> api.Still:
@@ -88,6 +94,10 @@ class Desktop:
             screen.monitor = order.monitor
             png = await screen.png()
         return api.Still(file=await self._parcels.pack("screen.png", "image/png", png))
+
+    async def _renew(self, asked: api.RenewLease) -> api.Live:
+        found = await self._audience.admit(asked.viewing)
+        return api.Live(ended=found if isinstance(found, str) else None)
 
     async def _connect(self, asked: api.Connect) -> api.Answer:
         found = await self._audience.admit(asked.viewing)

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 from host_agent.api import desktop as api
-from host_agent.desktop.driver import Driver, open_driver
+from host_agent.desktop.driver import Driver, Input, open_driver
 from host_agent.desktop.limits import Limits
 from host_agent.desktop.screen import Screen, open_screen
 from host_agent.desktop.stills import Stills
@@ -34,12 +34,17 @@ class Viewing:
         self._peer: tuple[Peer, asyncio.Task[None]] | None = None
         self._switching = asyncio.Lock()
         self._over = asyncio.Event()
+        self._last_input = 0  # its number
+        self._leaving = False
 
     async def run(self) -> api.Ending:
         driving = asyncio.create_task(self._drive())
         try:
             while not self.ending:
                 self._keep_limits(time.monotonic())
+                await self._keep_lease()
+                if self._peer:
+                    self._peer[0].tell_status()
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._over.wait(), TICK_SECONDS)
             return self.ending
@@ -59,6 +64,9 @@ class Viewing:
     def fail(self) -> None:
         self.end("failed")
 
+    def renew(self, lease_seconds: float) -> None:
+        self._limits.lease_seconds, self._limits.renewed = lease_seconds, time.monotonic()
+
     def release(self) -> None:
         if self._driver:
             self._driver.release()
@@ -69,7 +77,7 @@ class Viewing:
         return api.Status(monitors=tuple(monitors), monitor=chosen, control=bool(self._driver))
 
     def hear(self, message: api.FromViewer) -> api.ToViewer | None:
-        if self.ending:
+        if self.ending or self._leaving:
             return None
         self._limits.heard = time.monotonic()
         if message.type == "ping":
@@ -80,16 +88,14 @@ class Viewing:
         self._limits.used = self._limits.heard
         match message:
             case api.Signal(type="leave"):
-                self.end("left")
+                self._leaving = True
+                self._keep_limits(self._limits.heard)
             case api.ChooseMonitor():
                 if message.monitor < len(self._screen.monitors):
                     self._screen.monitor = message.monitor
                 return self.status()
             case api.Move() | api.Button() | api.Wheel() | api.Key() | api.Type():
-                if not self._driver:
-                    return api.Refused(why="view_only")
-                if not self._driver.accept(message):
-                    return api.Refused(why="busy")
+                return self._carry_out(message)
         return None
 
     async def connect(self, asked: api.Connect) -> api.Answer:
@@ -119,11 +125,32 @@ class Viewing:
         replies = tuple(filter(None, map(self.hear, asked.messages)))
         return api.Replies(ended=self.ending, messages=replies)
 
+    def _carry_out(self, message: Input) -> api.Refused | None:
+        if 0 < message.number <= self._last_input:
+            return None
+        self._last_input = max(self._last_input, message.number)
+        if not self._driver:
+            return api.Refused(why="view_only", number=message.number)
+        if not self._driver.accept(message):
+            return api.Refused(why="busy", number=message.number)
+        return None
+
     def _keep_limits(self, now: float) -> None:
-        if ending := self._limits.reached(now):
+        if self._leaving and not (self._driver and self._driver.busy):
+            self.end("left")
+        elif ending := self._limits.reached(now):
             self.end(ending)
         elif self._limits.silent(now):
             self.release()
+
+    async def _keep_lease(self) -> None:
+        """The viewing itself goes on: its viewer can come back, but only through the gateway."""
+        over = self._limits.lease_over(time.monotonic())
+        if self._driver:
+            self._driver.pause(over)
+        if over and not self._switching.locked():
+            async with self._switching:
+                await self._hang_up()
 
     async def _drive(self) -> None:
         try:

@@ -127,6 +127,19 @@ class Hand:
         await self.page.evaluate("ring.then(Boolean)")
         await self.touch("End")
 
+    async def composes(self, text):
+        composing = {"text": text, "selectionStart": len(text), "selectionEnd": len(text)}
+        await self.devtools.send("Input.imeSetComposition", composing)
+
+    async def deletes_as_on_android(self):
+        key = {"key": "Unidentified", "windowsVirtualKeyCode": 229}
+        down = {"type": "rawKeyDown", "commands": ["deleteBackward"], **key}
+        for event in (down, {"type": "keyUp", **key}):
+            await self.devtools.send("Input.dispatchKeyEvent", event)
+
+    async def has_typed(self, text):
+        await until(f"{text!r} to be typed", lambda: self.screen.text == text)
+
     async def types(self):
         before = self.screen.text
         await self.page.get_by_placeholder("Type here").click()
@@ -134,8 +147,7 @@ class Hand:
         await self.page.keyboard.press("Backspace")
         await self.page.keyboard.type("! ")
         for pinyin in ("ni", "ni hao"):
-            composing = {"text": pinyin, "selectionStart": 0, "selectionEnd": 0}
-            await self.devtools.send("Input.imeSetComposition", composing)
+            await self.composes(pinyin)
         for text in ("你好", "，世界 😀🐋 é"):
             await self.page.keyboard.insert_text(text)
         await until("the text", lambda: self.screen.text.endswith("é"))
@@ -207,6 +219,77 @@ async def test_a_phone_works_the_screen_by_touch(orcalink, opening, chat, screen
         await chat.sees("Ended by ada")
 
 
+async def xrandr(screen, *arguments):
+    command = program("xrandr", "x11-xserver-utils"), *arguments
+    process = await asyncio.create_subprocess_exec(*command, env=screen.environment)
+    assert await process.wait() == 0
+
+
+async def test_a_phones_keyboard_loses_and_misplaces_nothing(orcalink, opening, screen, network):
+    await orcalink.up()
+    async with opening() as hand:
+        await hand.sees("Live")
+        page = hand.page
+        await page.get_by_placeholder("Type here").tap()
+        await hand.composes("alice")
+        await hand.hits_target()
+        await hand.has_typed("alice")
+        await hand.composes("secret")
+        await page.keyboard.insert_text("secret")
+        await hand.deletes_as_on_android()
+        await hand.deletes_as_on_android()
+        await hand.composes("xy")
+        await hand.presses("Backspace", "Enter")
+        await until("Enter", lambda: screen.keys[-1] == "Return")
+        assert screen.text == "alicesecrx"
+
+        await page.keyboard.insert_text("z" * 2001)
+        await hand.sees("over 2000 characters")
+        await page.keyboard.insert_text("!")
+        await hand.has_typed("alicesecrx!")
+
+        network[0].drop("iif wire")
+        await page.keyboard.type("1")
+        await hand.sees("Reconnecting")
+        await page.keyboard.type("2")
+        await page.touchscreen.tap(200, 400)
+        await page.keyboard.type("password")
+        network[0].drop()
+        await hand.has_typed("alicesecrx!12")
+        await hand.sees("May not have been typed: password")
+        await hand.presses("Discard")
+
+        await hand.sees("Live")
+        await page.touchscreen.tap(200, 400)
+        await page.keyboard.insert_text("0123456789" * 19)
+        await hand.composes("last")
+        await hand.presses("End")
+        await hand.sees("You left it.")
+        await hand.has_typed(f"alicesecrx!12{'0123456789' * 19}last")
+        await expect(page.get_by_text("May not have been typed")).to_have_count(0)
+
+
+async def test_the_picture_follows_the_monitors_and_ends_without_a_link(
+    orcalink, opening, screen, chat
+):
+    await orcalink.apart()
+    await until("the link", lambda: "is online" in orcalink.log("gateway"), 60)
+    async with opening() as hand:
+        await hand.sees("Live")
+        await xrandr(screen, "--setmonitor", "a", "640/160x720/180+0+0", "screen")
+        await xrandr(screen, "--setmonitor", "b", "640/160x320/80+640+0", "none")
+        video = hand.page.locator("video")
+        await expect(video).to_have_css("height", re.compile(r"^438\."))  # 390 px wide
+        await hand.page.get_by_label("Monitor").select_option("2/2")
+        await expect(video).to_have_css("height", "195px")
+        await hand.finds(RED)
+
+        await hand.page.route("**/api/*", lambda route: route.abort())  # it would rather not hear
+        await orcalink.kill("relay")
+        await chat.say("/desktop stop")
+        await hand.sees("Reconnecting")
+
+
 async def test_video_goes_through_turn_when_direct_paths_are_blocked(
     orcalink, opening, network, tmp_path
 ):
@@ -243,8 +326,21 @@ async def test_still_pictures_take_over_when_udp_is_blocked(orcalink, opening, n
         await hand.sees("Video could not get through")
         await hand.hits_target()
         await hand.types()
+
+        await hand.page.route("**/api/input", lambda route: route.abort(), times=1)
+        await hand.page.keyboard.type(" cut")
+        await hand.has_typed(f"{TEXT} cut")
+
+        async def lose_the_reply(route):
+            await route.fetch()
+            await route.abort()
+
+        await hand.page.route("**/api/input", lose_the_reply, times=1)
+        await hand.page.keyboard.type(" once")
+        await hand.page.keyboard.insert_text(" and more" * 20)
         await hand.presses("End")
         await hand.sees("You left it.")
+        await hand.has_typed(f"{TEXT} cut once{' and more' * 20}")
         await chat.sees("Left")
 
 

@@ -1,5 +1,6 @@
 // Keeps some route to the workstation open, the best that works, until the viewing ends.
 
+import { Backlog, textIn } from "./backlog.js";
 import { Ended } from "./gateway.js";
 import { StillsRoute } from "./stills.js";
 import { VideoRoute } from "./video.js";
@@ -7,12 +8,16 @@ import { pause } from "./waiting.js";
 
 const RETRY_MS = 1000;
 const CHECK_MS = 1000;
+const LEAVE_MS = 3000;
+const KEPT = ["text", "key", "button"]; // until confirmed; a lost move or scroll is not missed
 
 export class Connection {
   #pass;
   #route = null; // while one is open
   #why = null; // once it has ended
   #settle;
+  #backlog = new Backlog();
+  #leaving = false;
 
   constructor(pass) {
     this.#pass = pass;
@@ -20,23 +25,49 @@ export class Connection {
 
   /** Tells `viewer` of routes and messages, and resolves to why the viewing ended. */
   run(viewer) {
-    const hear = (message) =>
-      message.type === "ended" ? this.#end(message.why) : viewer.hear(message);
+    const hear = (message) => {
+      if (message.type === "ended") this.#ended(message.why);
+      else if (message.type === "confirmed") this.#backlog.confirm(message.number);
+      else viewer.hear(message);
+      if (message.type === "refused") viewer.giveBack(this.#backlog.textOf(message.number));
+    };
     this.#repeat(() => this.#connect(viewer, hear), RETRY_MS);
     // Video bypasses the gateway, so only asking shows that access has been taken away.
     this.#repeat(() => this.#pass.call("check"), CHECK_MS);
     return new Promise((resolve) => (this.#settle = resolve));
   }
 
-  /** Returns whether it could be sent. */
-  send(message) {
-    return this.#route?.send(message) ?? false;
+  get isOpen() {
+    return this.#route !== null;
   }
 
-  leave() {
+  get unconfirmedText() {
+    return textIn(this.#backlog.messages);
+  }
+
+  /** Returns whether they were taken. Without a route, text and keys wait for the next one. */
+  send(...messages) {
+    const kept = messages.filter(({ type }) => KEPT.includes(type));
+    if (this.#leaving || !this.#backlog.hasRoomFor(kept)) return false;
+    for (const message of messages) {
+      const numbered = kept.includes(message) ? this.#backlog.add(message) : message;
+      this.#route?.send(numbered);
+    }
+    return this.isOpen || kept.length > 0;
+  }
+
+  /** The workstation finishes typing first. */
+  async leave(viewer) {
     this.send({ type: "leave" });
+    this.#leaving = true;
     // Without a route, or should this one close first, the workstation would wait for a return.
-    this.#pass.call("input", { messages: [{ type: "leave" }] }).catch(console.info);
+    viewer.giveBack(this.#backlog.dropStale());
+    const messages = [...this.#backlog.messages, { type: "leave" }];
+    const told = this.#pass.call("input", { messages }).then(
+      () => true,
+      (error) => error.why === "left",
+    );
+    if (await Promise.race([told, pause(LEAVE_MS)])) this.#backlog.confirm(Infinity);
     this.#end("left");
   }
 
@@ -45,7 +76,7 @@ export class Connection {
       try {
         await step();
       } catch (error) {
-        if (error instanceof Ended) this.#end(error.why);
+        if (error instanceof Ended) this.#ended(error.why);
         else console.info(error);
       }
       await pause(ms);
@@ -65,6 +96,8 @@ export class Connection {
 
   async #use(route, viewer) {
     this.#route = route;
+    viewer.giveBack(this.#backlog.dropStale());
+    for (const message of this.#backlog.messages) route.send(message);
     route.send({ type: "release" }); // whatever was held when the last route broke
     viewer.connected(route);
     try {
@@ -73,6 +106,11 @@ export class Connection {
       this.#route = null;
       viewer.disconnected();
     }
+  }
+
+  #ended(why) {
+    if (why === "left") this.#backlog.confirm(Infinity); // it came after all the input
+    this.#end(why);
   }
 
   #end(why) {

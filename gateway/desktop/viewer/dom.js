@@ -2,6 +2,8 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 const ICONS = {
+  backspace: "M8 5h13v14H8l-6-7zM11 9l6 6M17 9l-6 6",
+  enter: "M20 5v9H5M9 10l-4 4 4 4",
   end: "M10 4H5v16h5M15 8l4 4-4 4M19 12H9",
   floating: "M10 19H3V5h18v6M14 15h8v6h-8z",
   full_screen: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",

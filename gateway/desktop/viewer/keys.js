@@ -9,6 +9,11 @@ export const hasKey = (text) => /^[ -~]$/.test(text);
 
 export const modifiersOf = (event) => Object.keys(HELD).filter((name) => event[HELD[name]]);
 
+export const textMessages = (text) =>
+  text
+    .match(new RegExp(`.{1,${LONGEST_TEXT}}`, "gsu"))
+    .map((part) => ({ type: "text", text: part.toWellFormed?.() ?? part }));
+
 export const keyMessages = (keys, down) => keys.map((key) => ({ type: "key", key, down }));
 
 /** Presses the keys in order and lets all go, so that a broken connection leaves none held. */

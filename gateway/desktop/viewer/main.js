@@ -11,8 +11,9 @@ function showPage(title, ...parts) {
   document.body.replaceChildren(el("main", { class: "page" }, logo, el("h1", {}, title), ...parts));
 }
 
-function showEnd(title, why) {
-  showPage(say(title), el("p", {}, say(`why_${why}`)), el("p", {}, say("again")));
+function showEnd(title, why, text = "") {
+  const lines = [say(`why_${why}`), text && say("untyped", { text }), say("again")];
+  showPage(say(title), ...lines.filter(Boolean).map((line) => el("p", {}, line)));
 }
 
 async function watch(pass) {
@@ -20,7 +21,7 @@ async function watch(pass) {
   const viewer = new Viewer(pass.host, connection);
   document.title = `${pass.host} · Orcalink`;
   document.body.replaceChildren(viewer.node);
-  showEnd("over", await connection.run(viewer));
+  showEnd("over", await connection.run(viewer), viewer.untypedText);
   if (document.pictureInPictureElement) await document.exitPictureInPicture();
   if (document.fullscreenElement) await document.exitFullscreen();
 }

@@ -3,7 +3,7 @@
 import { el } from "./dom.js";
 import { pause } from "./waiting.js";
 
-const MOST_WAITING = 500; // messages
+const MOST_AT_ONCE = 500; // messages
 const WIDTHS = [640, 960, 1280, 1920];
 const QUICK_MS = 300;
 const SLOW_MS = 2000; // a still screen alone holds a reply for about a second
@@ -39,7 +39,7 @@ export class StillsRoute {
 
   send(message) {
     if (message.type === "move" && this.#waiting.at(-1)?.type === "move") this.#waiting.pop();
-    return this.#waiting.length < MOST_WAITING && this.#waiting.push(message) > 0;
+    this.#waiting.push(message);
   }
 
   close() {
@@ -48,8 +48,11 @@ export class StillsRoute {
 
   async #sendWaiting() {
     if (!this.#waiting.length) return pause(INPUT_POLL_MS);
-    const { messages } = await this.#pass.call("input", { messages: this.#waiting.splice(0) });
+    const sending = this.#waiting.splice(0, MOST_AT_ONCE);
+    const { messages } = await this.#pass.call("input", { messages: sending });
     messages.forEach(this.#hear);
+    const number = Math.max(...sending.map((message) => message.number ?? 0));
+    this.#hear({ type: "confirmed", number });
   }
 
   async #nextFrame() {

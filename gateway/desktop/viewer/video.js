@@ -15,6 +15,8 @@ export class VideoRoute {
   #peer;
   #channel;
   #unanswered = 0;
+  #sent = 0; // the number of the latest input
+  #pinged = []; // what that was at each ping, whose answer confirms it
 
   constructor(pass, hear) {
     this.#pass = pass;
@@ -40,15 +42,15 @@ export class VideoRoute {
   async run() {
     this.picture.play().catch(console.info); // a phone that is saving power ignores `autoplay`
     while (this.#channel.readyState === "open" && this.#unanswered++ < MOST_UNANSWERED) {
+      this.#pinged.push(this.#sent);
       this.send({ type: "ping" });
       await pause(PULSE_MS);
     }
   }
 
   send(message) {
-    const isOpen = this.#channel.readyState === "open";
-    if (isOpen) this.#channel.send(JSON.stringify(message));
-    return isOpen;
+    this.#sent = message.number ?? this.#sent;
+    if (this.#channel.readyState === "open") this.#channel.send(JSON.stringify(message));
   }
 
   close() {
@@ -64,7 +66,9 @@ export class VideoRoute {
     this.#channel = peer.createDataChannel("input");
     this.#channel.onmessage = ({ data }) => {
       this.#unanswered = 0;
-      this.#hear(JSON.parse(data));
+      const message = JSON.parse(data);
+      const isPong = message.type === "pong";
+      this.#hear(isPong ? { type: "confirmed", number: this.#pinged.shift() ?? 0 } : message);
     };
     return peer;
   }

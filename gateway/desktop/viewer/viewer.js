@@ -1,10 +1,13 @@
 // The viewer as a whole: the bar, the picture and the keys, on one connection.
 
 import { Bar } from "./bar.js";
+import { textIn } from "./backlog.js";
 import { el } from "./dom.js";
 import { Keyboard } from "./keyboard.js";
+import { textMessages } from "./keys.js";
 import { Pointer } from "./pointer.js";
 import { Stage } from "./stage.js";
+import { Untyped } from "./untyped.js";
 import { say } from "./words.js";
 
 const NOTICE_MS = 7000;
@@ -14,12 +17,17 @@ export class Viewer {
   #connection;
   #bar;
   #stage = new Stage((action) => this.#act(action));
-  #keyboard = new Keyboard(this.#send.bind(this), this.#tell.bind(this));
+  #keyboard = new Keyboard(this.#type.bind(this), this.#tell.bind(this));
   #pointer = new Pointer(
     this.#send.bind(this),
     (at) => this.#stage.locate(at),
     (event) => this.#keyboard.takeModifiers(event),
   );
+  #untyped = new Untyped((text) => {
+    this.#missed &&= !this.#connection.isOpen;
+    return this.#send(...textMessages(text));
+  });
+  #missed = false; // a click, so that what is typed next would land in the wrong place
   #notice = el("p", { class: "notice", role: "alert", hidden: "" });
   #noticeTimer;
   #status = {};
@@ -28,7 +36,11 @@ export class Viewer {
   constructor(host, connection) {
     this.#connection = connection;
     const chooseMonitor = (monitor) => this.#send({ type: "monitor", monitor });
-    this.#bar = new Bar(host, chooseMonitor, () => connection.leave());
+    this.#bar = new Bar(host, chooseMonitor, () => {
+      this.#keyboard.commit();
+      connection.leave(this);
+    });
+    this.#keyboard.node.prepend(this.#untyped.node);
     this.#keyboard.node.hidden = true;
     const parts = [this.#bar.node, this.#stage.node, this.#notice, this.#keyboard.node];
     this.node = el("div", { class: "viewer waiting" }, ...parts);
@@ -42,6 +54,14 @@ export class Viewer {
         Object.assign(this.node.style, { top: `${offsetTop}px`, height: `${height}px` });
       });
     }
+  }
+
+  get untypedText() {
+    return this.#connection.unconfirmedText + this.#untyped.text + this.#keyboard.text;
+  }
+
+  giveBack(text) {
+    this.#untyped.add(text);
   }
 
   connected(route) {
@@ -73,6 +93,10 @@ export class Viewer {
     } else if (action.kind === "mark") {
       this.#stage.mark(action);
     } else if (this.#status.control) {
+      if (action.kind === "click" || action.kind === "press") {
+        this.#keyboard.commit(); // it belongs where the focus is now
+        this.#missed = !this.#connection.isOpen;
+      }
       this.#pointer[action.kind](action);
       if (action.kind === "press" && action.event) this.#keyboard.focus(); // a mouse has keys by it
     } else if (action.kind === "click" || action.kind === "press") {
@@ -87,8 +111,17 @@ export class Viewer {
     this.#connection.send({ type: "active" });
   }
 
+  /** What the keyboard sends outlasts a break in the connection. */
+  #type(...messages) {
+    const { isOpen } = this.#connection;
+    const taken = !this.#missed && this.#connection.send(...messages);
+    if (!taken) this.giveBack(textIn(messages));
+    if (this.#missed) this.#tell(say("tap_again"));
+    else if (!isOpen || !taken) this.#tell(say(taken ? "waits" : "refused_offline"));
+  }
+
   #send(...messages) {
-    const sent = messages.every((message) => this.#connection.send(message));
+    const sent = this.#connection.isOpen && this.#connection.send(...messages);
     if (!sent && messages[0].type !== "move") this.#tell(say("refused_offline"));
     return sent;
   }

@@ -1,6 +1,7 @@
 import pytest
 
 from host_agent.api import desktop as api
+from host_agent.api.sharing import SetShare
 from tests.support.agents import claude
 from tests.support.model import Call, Hold, Say
 from tests.support.waiting import until
@@ -16,8 +17,8 @@ def agent(idle_desk, model):
 
 
 @pytest.fixture
-async def desk(idle_desk, agent):
-    async with idle_desk.showing({}, **agent):
+async def desk(idle_desk, agent, screen):
+    async with idle_desk.showing(screen.environment, **agent):
         yield idle_desk
 
 
@@ -56,7 +57,32 @@ async def test_a_request_that_nobody_answers_lapses(desk, model, monkeypatch):
     assert (await desk.ending(api.HandsSettled)).settlement == "timed_out"
 
 
-async def test_the_tool_is_not_offered_while_the_desktop_is_off(idle_desk, agent, model):
-    async with idle_desk.running(**agent):
+@pytest.mark.parametrize("desktop", ["off", "view"])
+async def test_the_tool_is_not_offered_without_control(idle_desk, agent, model, desktop):
+    async with idle_desk.showing({}, desktop=desktop, **agent):
         await idle_desk.turn(model.script(Say("Hello.")))
     assert "send_file" in str(model.requests) and "ask_for_hands" not in str(model.requests)
+
+
+async def test_without_a_screen_the_agent_is_told_at_once(idle_desk, agent, model):
+    async with idle_desk.showing({}, **agent):
+        await idle_desk.turn(model.script(ASK, Say("Over to you.")))
+        assert await idle_desk.journalled(api.HandsAsked) == []
+    assert "Nobody can reach this screen (no display)" in model.heard("result")
+
+
+async def test_a_guest_without_the_desktop_can_only_decline(idle_desk, agent, model, screen):
+    share = {"project": "shop", "person": "bo", "rights": ["prompt"]}
+    async with idle_desk.showing(screen.environment, **agent) as desk:
+        assert await desk.refusal(SetShare, share=share) is None
+        turn = await desk.prompt(model.script(ASK, Say("Then I cannot.")), person="bo")
+        asked = await desk.ending(api.HandsAsked)
+        assert asked.by_owner
+        for person, done in (("bo", True), ("cy", False)):
+            refusal = await desk.refusal(
+                api.SayDone, request=asked.request, done=done, person=person
+            )
+            assert refusal == "desktop_not_yours"
+        assert not await desk.refusal(api.SayDone, request=asked.request, done=False, person="bo")
+        await desk.ended(turn)
+    assert "will not do it" in model.heard("result")

@@ -63,10 +63,28 @@ async def test_a_viewer_that_falls_silent_holds_nothing_down(desk, screen, monke
     await until("its release", lambda: not screen.held)
     assert not (await desk.frame(viewing)).ended
     monkeypatch.setattr("host_agent.desktop.limits.GONE_SECONDS", 0)
-    assert (await desk.ending()).why == "left"
+    assert (await desk.ending()).why == "silent"
 
 
 async def test_too_much_waiting_text_is_refused(desk):
     longest = api.Type(text="a" * api.LONGEST_TEXT)
     replies = await desk.send(await desk.open(), longest, longest)
     assert replies.messages == (api.Refused(why="busy"),)
+
+
+async def test_leaving_waits_for_the_text_and_takes_no_more(desk, screen):
+    text = "0123456789" * 20
+    late = api.Type(text="late")
+    await desk.send(await desk.open(), api.Type(text=text), api.Signal(type="leave"), late)
+    assert (await desk.ending()).why == "left"
+    await until("the text", lambda: len(screen.text) >= len(text))
+    assert screen.text == text
+
+
+async def test_input_that_is_sent_again_is_carried_out_once(desk, screen):
+    viewing = await desk.open()
+    a, b, c = (api.Type(text=text, number=number) for number, text in enumerate("abc", 1))
+    await desk.send(viewing, a, b)
+    await desk.send(viewing, a, b, c)
+    await until("the last", lambda: screen.text.endswith("c"))
+    assert screen.text == "abc"

@@ -195,7 +195,7 @@ async def test_viewings_are_bounded(desk):
     lapsed = await desk.open()
     for viewing in [await desk.open() for _ in range(8)]:
         assert not (await desk.send(viewing, PING)).ended
-    assert (await desk.send(lapsed, PING)).ended == "left"
+    assert (await desk.send(lapsed, PING)).ended == "unused"
     assert await desk.refusal(api.OpenViewing) == "desktop_crowded"
 
 
