@@ -62,6 +62,7 @@ class Gateway:
         )
         self._store = store
         self._relay = relay
+        self._viewer_url = viewer
         self._peer = identity.peer
         self._blobs = blobs = Blobs(folder / "files")
         self._bots = {name: Bot(store, blobs, about, name, each) for name, each in channels.items()}
@@ -90,6 +91,7 @@ class Gateway:
         """Serve the desktop viewer."""
         api = ViewerApi(self._store, self._fleet.line_to, ice)
         app.add_subapp("/desktop", viewer_site(api.routes()))
+        app.on_shutdown.append(api.close)
 
     def troubles(self) -> dict[str, str]:
         """What is not working, by channel or "relay"."""
@@ -121,6 +123,7 @@ class Gateway:
 
     async def _tend(self) -> None:
         """Looks after desktop viewings, for as long as there are any."""
+        await self._store.run(viewings.note_address, self._viewer_url)
         lanes = Lanes[viewings.LinkOffered](lambda _: self._store.run(viewings.tend))
         with self._store.listening(viewings.LinkOffered, lanes.wake):
             lanes.wake(viewings.LinkOffered())
