@@ -40,8 +40,8 @@ def fetched(call: Call, order: FetchPath, found: Fetched) -> None:
         return
     if found.matches:
         choices = [Button(shorten(path, 40), f"browse 0 {path}") for path in found.matches]
-        title = words("file.which", name=shorten(found.path))
-        call.reply(Card(title, buttons=rows(choices)), session)
+        which = words("file.which", name=shorten(found.path))
+        call.reply(Card(which, buttons=rows(choices)), session)
         return
     if found.file:
         call.reply(Card(kind="result"), session, file=found.file)

@@ -13,6 +13,7 @@ from host_agent.api.values import Model
 from host_agent.errors import ProblemError
 from host_agent.harnesses.claude import history, restrictions
 from host_agent.harnesses.claude.routing import routed
+from host_agent.harnesses.claude.transcripts import ENTRYPOINT, Followed
 from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.lines import read_lines
 from host_agent.harnesses.protocol import (
@@ -47,7 +48,7 @@ FLAGS = (
 # Leaving out the project's settings drops its CLAUDE.md. This and `--add-dir` bring it back.
 ENVIRONMENT = {
     "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
-    "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
+    "CLAUDE_CODE_ENTRYPOINT": ENTRYPOINT,
 }
 
 
@@ -109,6 +110,7 @@ class Claude:
         await asyncio.to_thread(import_module, f"{__name__}.agent")  # the SDK takes a second
         from host_agent.harnesses.claude.agent import ClaudeAgent
 
+        followed = await asyncio.to_thread(Followed, self.own_paths[0], launch.conversation)
         program = self._program()
         values = {
             "add-dir": launch.folder,
@@ -127,7 +129,7 @@ class Claude:
         if launch.provider:
             spawner = spawner.adding(routed(spawner.environment, launch.provider, launch.model))
         child = await spawner.spawn(command, launch.folder, talks=True, within=launch.confinement)
-        agent = ClaudeAgent(child, program, launch, self._spawner.home, wake)
+        agent = ClaudeAgent(child, program, launch, self._spawner.home, wake, followed)
         async with on_failure(agent.close):
             await agent.connect()
         return agent
