@@ -1,8 +1,9 @@
 """What this workstation offers: its projects, harnesses and modes."""
 
+import asyncio
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -26,10 +27,12 @@ class Offer:
     harnesses: Mapping[str, Harness]
     default: str
     private: Sequence[Path]  # Orcalink's own files, the host's folder first
+    reloaded: asyncio.Event = field(default_factory=asyncio.Event)
 
     def take_projects(self, newer: HostSettings) -> None:
         """All other settings hold until the next start."""
         self.settings = self.settings.model_copy(update={"projects": newer.projects})
+        self.reloaded.set()
 
     def described(self) -> Workstation:
         settings = self.settings
@@ -90,7 +93,7 @@ class Offer:
         )
 
     def reconfigured(self, session: SessionRecord, setup: Setup) -> SessionRecord:
-        changes = setup.model_dump(exclude_none=True, exclude={"branch"})
+        changes = setup.model_dump(exclude_none=True, exclude={"branch", "target", "landed"})
         if setup.project not in (None, session.project):
             raise ProblemError("project_fixed", project=session.project)
         if setup.mode and setup.mode not in self.described().modes:

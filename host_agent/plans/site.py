@@ -1,17 +1,16 @@
 """A plan's worktree and session: made when it is first submitted, and put in order at its end."""
 
-from host_agent.api.events import Noticed
-from host_agent.api.values import Problem, Setup
+from host_agent.api.values import Setup
 from host_agent.errors import ProblemError
 from host_agent.plans import checkpoints, records
 from host_agent.plans.driver import WORKSHOP
 from host_agent.plans.model import Plan
 from host_agent.resting import at_rest
-from host_agent.review import patches
+from host_agent.review import branch_notes, committing, unfinished
 from host_agent.review import records as recordings
 from host_agent.review.placement import starting_point
 from host_agent.review.service import Review
-from host_agent.store import sessions, turns
+from host_agent.store import sessions
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
@@ -35,21 +34,25 @@ class Site:
             return
         home = await self._store.run(sessions.get, plan.home)
         project = await self._placement.project(home)
-        worktree = await self._worktrees.open(project, plan.branch, await self.base_for(home))
+        await self.base_for(home)
+        source = await self._placement.current(home)
+        worktree = await self._worktrees.begin(project, plan.branch, source, as_commit=True)
         offer = self._placement.offer
         # The highest mode, so that it is bounded by its home's alone, as that changes.
         changes = {"mode": offer.settings.max_mode, "branch": plan.branch}
         setup = Setup.model_validate(home.model_dump() | changes)
-        place = {"folder": worktree.folder, "parent": home.id, "label": WORKSHOP, "plan": plan.id}
+        place: dict[str, object] = {
+            "folder": worktree.folder,
+            "parent": home.id,
+            "label": WORKSHOP,
+            "plan": plan.id,
+        }
+        place["target"] = branch_notes.read(project, plan.branch).target or None
         session = offer.new_session(plan.workshop, setup).model_copy(update=place)
         await self._store.run(_settle, session, await worktree.resolve("HEAD"))
-        checkout = await self._placement.current(home)
-        if dirty := [path for _, path in await checkout.status()]:
-            left_out = Problem(code="plan_uncommitted", detail=patches.listing(dirty))
-            await self._store.run(turns.note, turn, Noticed(problem=left_out))
 
     async def clear(self, plan: Plan) -> None:
-        """Leaves the worktree at the last checkpoint, or removes it if nothing has run in it."""
+        """Leaves the worktree at the last checkpoint, or removes it if nothing was made in it."""
         await at_rest(self._store, plan.judge)
         await at_rest(self._store, plan.workshop)
         session = await self._store.run(sessions.get, plan.workshop)
@@ -57,10 +60,9 @@ class Site:
         worktree = await self._worktrees.open(project, plan.branch, None)
         async with self._occupancy.vacant(worktree):
             await checkpoints.roll_back(worktree, plan)
-            if not plan.steps:
-                loss = await self._worktrees.discard(project, worktree, plan.branch, "")
-                assert loss, "no loss has an empty fingerprint"
-                await self._worktrees.discard(project, worktree, plan.branch, loss.fingerprint)
+            await committing.settle(worktree, await unfinished.withdraw(worktree, plan.branch))
+            if not plan.steps and (await self._worktrees.loss(worktree, plan.branch)).is_nothing:
+                await self._worktrees.remove(project, worktree, plan.branch, keep_branch=False)
 
 
 def record_diff(tx: Transaction, plan: Plan) -> None:
@@ -81,4 +83,7 @@ def record_diff(tx: Transaction, plan: Plan) -> None:
 
 def _settle(tx: Transaction, session: SessionRecord, base: str) -> None:
     sessions.save(tx, session)
-    records.save(tx, records.get(tx, session.plan).but(base=base, checkpoint=base))
+    records.save(
+        tx,
+        records.get(tx, session.plan).but(base=base, checkpoint=base, target=session.target or ""),
+    )

@@ -7,16 +7,14 @@ the middle of a merge, `MERGE_HEAD`. The same state is always the same commit.
 import asyncio
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from host_agent.errors import ProblemError
 from host_agent.files.sharing import LARGEST_FILE
-from host_agent.review import snapshots
+from host_agent.review import branch_notes, copying, pins, plumbing
 from host_agent.review.git import Checkout
-from host_agent.review.landing import STAND_IN
 
-TIMELESS = STAND_IN | {f"GIT_{role}_DATE": "@0 +0000" for role in ("AUTHOR", "COMMITTER")}
 LARGEST_TREE = 4_000_000_000  # bytes; a small bundle can unpack to far more
 RECENT, STRIDE, MOST_LANDMARKS = 100, 50, 400
 
@@ -24,17 +22,17 @@ RECENT, STRIDE, MOST_LANDMARKS = 100, 50, 400
 @dataclass(frozen=True)
 class Captured:
     state: str
-    left_out: tuple[str, ...]  # changed files that a snapshot does not take
+    left_out: tuple[str, ...]  # changed files that are too large, or private
 
 
-async def capture(worktree: Checkout) -> Captured:
+async def capture(worktree: Checkout, branch: str) -> Captured:
     heads = [await worktree.resolve(name) for name in ("HEAD", "MERGE_HEAD")]
-    with tempfile.TemporaryDirectory() as scratch:
-        index = Path(scratch, "index")
-        tree = (await snapshots.take_first(worktree, index)).tree
-        status = await worktree.using(index).status("--ignore-submodules=all")
-    left_out = tuple(path for code, path in status if code[1] != " ")
-    return Captured(await _commit(worktree, tree, *filter(None, heads)), left_out)
+    notes = branch_notes.read(worktree, branch)
+    tree, left = await plumbing.of_files(
+        worktree, lambda path: notes.is_private(path) or plumbing.is_large(worktree.root / path)
+    )
+    left_out = tuple(await copying.outputs(worktree, notes, left))
+    return Captured(await plumbing.anonymous(worktree, tree, *filter(None, heads)), left_out)
 
 
 async def landmarks(checkout: Checkout, state: str) -> list[str]:
@@ -56,7 +54,12 @@ async def bundle(checkout: Checkout, branch: str, state: str, shared: Sequence[s
     known = [f"^{commit}" for commit in await held(checkout, shared)] if shared else []
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "bundle")
-        await checkout.git("bundle", "create", str(path), f"refs/orcalink/{_name(branch)}", *known)
+        name = "ORCALINK_CARRIED"  # a bundle needs one, and no push sends one outside `refs/`
+        await checkout.git("update-ref", name, state)
+        try:
+            await checkout.git("bundle", "create", str(path), name, *known)
+        finally:
+            await checkout.git("update-ref", "-d", name)
         if path.stat().st_size > LARGEST_FILE:
             raise ProblemError("bundle_too_large", mb=str(LARGEST_FILE // 10**6))
         return await asyncio.to_thread(path.read_bytes)
@@ -65,7 +68,7 @@ async def bundle(checkout: Checkout, branch: str, state: str, shared: Sequence[s
 async def unbundle(checkout: Checkout, branch: str, state: str, path: Path) -> None:
     """Takes its objects, which git checks by their hashes, and none of its refs. Deletes it."""
     try:
-        if await _kept(checkout, branch) == state:  # a repeat, whose bundle may be gone by now
+        if _kept(checkout, branch) == state:  # a repeat, whose bundle may be gone by now
             return
         await checkout.git("bundle", "unbundle", str(path.resolve()))
     finally:
@@ -80,24 +83,24 @@ async def unbundle(checkout: Checkout, branch: str, state: str, path: Path) -> N
 
 async def keep(checkout: Checkout, branch: str, state: str) -> None:
     """As the last that was carried to or from the branch's worktree. With no state, lets go."""
-    await snapshots.pin(checkout, {_name(branch): state})
+    await pins.pin(checkout, _name(branch), state)
 
 
 async def refill(worktree: Checkout, branch: str) -> None:
     """For one that was made again. Or what it has lost would cross as deletions."""
-    state = await _kept(worktree, branch)
+    state = _kept(worktree, branch)
     if state and await worktree.resolve(f"{state}^") == await worktree.resolve("HEAD"):
         await adopt(worktree, branch, state, "")
 
 
 async def adopt(worktree: Checkout, branch: str, theirs: str, last: str) -> None:
     """Brings the worktree to `theirs`, but keeps what has changed here since the state `last`."""
-    ours = (await capture(worktree)).state
+    ours = (await capture(worktree, branch)).state
     if ours == theirs:
         return
     if not (last and await worktree.resolve(f"{last}^{{commit}}")):
-        last = await _commit(worktree, "HEAD^{tree}", "HEAD")
-    tree = theirs if ours == last else await _combined(worktree, last, ours, theirs)
+        last = await plumbing.anonymous(worktree, "HEAD", "HEAD")
+    tree = theirs if ours == last else (await plumbing.combined(worktree, last, ours, theirs))[0]
     heads = await _parents(worktree, theirs)
     if heads == await _parents(worktree, last):
         heads = await _parents(worktree, ours)
@@ -116,24 +119,11 @@ def _name(branch: str) -> str:
     return f"carried/{branch}"
 
 
-async def _kept(checkout: Checkout, branch: str) -> str:
-    return await checkout.resolve(f"refs/orcalink/{_name(branch)}")
-
-
-async def _combined(checkout: Checkout, last: str, *sides: str) -> str:
-    """A tree with the changes of both sides, and conflict markers where they disagree."""
-    siblings = [await _commit(checkout, f"{side}^{{tree}}", last) for side in sides]
-    merged = await checkout.git("merge-tree", "--write-tree", "-z", *siblings, accept=(0, 1))
-    return merged.fields[0]
+def _kept(checkout: Checkout, branch: str) -> str:
+    return pins.pinned(checkout, _name(branch))
 
 
 async def _parents(checkout: Checkout, state: str) -> list[str]:
     if parents := (await checkout.git("rev-parse", f"{state}^@")).text.split():
         return parents
     raise ProblemError("git_failed", f"{state} has no parent", command="rev-parse")
-
-
-async def _commit(checkout: Checkout, tree: str, *parents: str) -> str:
-    timeless = replace(checkout, spawner=checkout.spawner.adding(TIMELESS))
-    options = [word for parent in parents for word in ("-p", parent)]
-    return (await timeless.git("commit-tree", "--no-gpg-sign", "-m", "State", *options, tree)).text

@@ -1,4 +1,4 @@
-"""Which turns are running in which checkout."""
+"""Which turns are running in which folder."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -11,9 +11,13 @@ from host_agent.review.git import Checkout
 
 
 class Occupancy:
+    """A `root` is that of a checkout, or the folder of a project without git."""
+
     def __init__(self) -> None:
         self._roots: dict[str, Path] = {}  # by turn
         self._locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
+        self._queues: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
+        self._left = asyncio.Event()  # replaced each time that a turn leaves
 
     def turns(self, checkout: Checkout) -> set[str]:
         return {turn for turn, root in self._roots.items() if root == checkout.root}
@@ -22,16 +26,22 @@ class Occupancy:
         """No turn enters while this is held."""
         return self._locks.setdefault(checkout.root, asyncio.Lock())
 
-    async def enter(self, checkout: Checkout, turn: str, *, alone: bool = False) -> bool:
-        """Whether it did. One that wants to be `alone` does not join another."""
-        async with self.lock(checkout):
-            if alone and self.turns(checkout):
-                return False
-            self._roots[turn] = checkout.root
-            return True
+    async def enter(self, root: Path, turn: str, *, alone: bool) -> bool:
+        """Whether it did. One that is to be `alone` neither joins nor overtakes another."""
+        if alone and root in self._queues and self._queues[root].locked():
+            return False
+        return await self._enter(root, turn, alone)
+
+    async def wait(self, root: Path, turn: str) -> None:
+        """Enters alone, after those that were waiting before it."""
+        async with self._queues.setdefault(root, asyncio.Lock()):
+            while not await self._enter(root, turn, alone=True):
+                await self._left.wait()
 
     def leave(self, turn: str) -> None:
         self._roots.pop(turn, None)
+        self._left.set()
+        self._left = asyncio.Event()
 
     @asynccontextmanager
     async def vacant(self, checkout: Checkout) -> AsyncIterator[None]:
@@ -40,3 +50,10 @@ class Occupancy:
             if self.turns(checkout):
                 raise ProblemError("turn_running", folder=str(checkout.root))
             yield
+
+    async def _enter(self, root: Path, turn: str, alone: bool) -> bool:
+        async with self._locks.setdefault(root, asyncio.Lock()):
+            if alone and root in self._roots.values():
+                return False
+            self._roots[turn] = root
+            return True

@@ -6,10 +6,10 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from host_agent.orca.tools import ToolError
-from host_agent.review import landing, patches
+from host_agent.review import committing, patches, plumbing, submodules
 from host_agent.review.git import Checkout
 from host_agent.review.occupancy import Occupancy
-from host_agent.store import turns
+from host_agent.store import sessions, turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.teams import records, roster
 from host_agent.teams.model import Member, Team, Worker
@@ -47,16 +47,21 @@ class Merger:
             worktree = await self._workshop.of_worker(worker)
             async with self._occupancy.vacant(worktree):
                 head = await head_of(worktree, team)
-                if conflicts := await _catch_up(worktree, head, f"{worker.label}: {worker.role}"):
+                branch = (await self._store.run(sessions.get, worker.id)).branch
+                message = f"{worker.label}: {worker.role}"
+                if conflicts := await _catch_up(worktree, branch, head, message):
+                    await self._store.run(records.change_worker, worker.id, rejected="conflict")
                     listed = patches.listing(conflicts, worktree.prefix)
                     return await self._send_back(by, worker, CONFLICT, "a conflict in", listed)
                 candidate = await worktree.resolve("HEAD")
                 if candidate == head:
+                    await self._store.run(records.change_worker, worker.id, rejected="")
                     return f"{worker.label} has nothing that the team's branch lacks."
                 if failure := await self._advance(team, candidate, check):
+                    await self._store.run(records.change_worker, worker.id, rejected="check")
                     return await self._send_back(by, worker, FAILED, "the check failed", failure)
+                await self._store.run(records.note_merge, worker.id, head, candidate)
                 await self._workshop.take_stock(team)
-                await self._store.run(records.change_worker, worker.id, merged=True)
         await self._store.run(roster.announce, team.id)
         return f"Merged {worker.label} into {team.branch}."
 
@@ -69,10 +74,10 @@ class Merger:
     async def _advance(self, team: Team, candidate: str, check: Check) -> str | None:
         bench = await self._workshop.of_team(team)
         async with self._occupancy.vacant(bench):
-            await _reset(bench, "--detach", candidate)
+            await committing.restore(bench, team.branch, "--detach", candidate)
             failure = await check(bench.folder)
             onto = (team.branch, "--") if failure else ("-B", team.branch, candidate)
-            await _reset(bench, *onto)
+            await committing.restore(bench, team.branch, *onto)
         return failure
 
     async def _send_back(self, by: Member, worker: Worker, ask: str, why: str, detail: str) -> str:
@@ -90,22 +95,18 @@ def _await_report(tx: Transaction, worker: Worker) -> bool:
     return busy
 
 
-async def _reset(bench: Checkout, *onto: str) -> None:
-    await bench.git("checkout", "--quiet", "--force", *onto)
-    await bench.git("clean", "--quiet", "--force", "-d")
-
-
-async def _catch_up(worktree: Checkout, head: str, message: str) -> list[str]:
+async def _catch_up(worktree: Checkout, branch: str, head: str, message: str) -> list[str]:
     """Commits the worker's work, and merges `head` into it. Returns the files in conflict."""
     if await worktree.resolve("MERGE_HEAD"):
         if marked := await _marked(worktree):
             return marked
         await worktree.git("add", "--update")
-    await landing.commit(worktree, message)
-    author = await landing.with_identity(worktree)
+    before = await committing.commit(worktree, branch, message)
+    author = await plumbing.with_identity(worktree)
     plain = "--quiet", "--ff", "--commit", "--no-squash", "--no-verify-signatures"
     merged = await author.git("merge", *plain, "-m", "Merge the team's work", head, accept=(0, 1))
     if merged.code == 0:
+        await submodules.follow(worktree, before)
         return []
     unmerged = await worktree.git("diff-files", "--name-only", "--diff-filter=U", "-z")
     if not unmerged.fields:

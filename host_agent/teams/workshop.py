@@ -1,13 +1,14 @@
 """A team's git: its own branch, and a worktree on a branch off that for each worker."""
 
-import tempfile
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from host_agent.api.worktree import Merged, Pushed
 from host_agent.errors import ProblemError
-from host_agent.review import landing, patches, snapshots
+from host_agent.review import branch_notes, patches, plumbing, unfinished
 from host_agent.review.git import Checkout
+from host_agent.review.landing import Landing
 from host_agent.review.occupancy import Occupancy
 from host_agent.review.placement import Placement, starting_point
 from host_agent.review.worktrees import Worktrees
@@ -33,10 +34,11 @@ class Workshop:
         project = await self._placement.project(session)
         if not team.base:
             lead = await self._store.run(sessions.get, team.lead)
-            if not (base := await starting_point(await self._placement.current(lead))):
+            if not await starting_point(source := await self._placement.current(lead)):
                 raise ProblemError("worktree_needs_commit", project=lead.project)
-            await self._worktrees.open(project, team.branch, base)
-            await self._store.run(records.change_team, team.id, base=base)
+            await self._worktrees.begin(project, team.branch, source, as_commit=True)
+            base, notes = await head_of(project, team), branch_notes.read(project, team.branch)
+            await self._store.run(records.change_team, team.id, base=base, target=notes.target)
         head = await head_of(project, team)
         return (await self._worktrees.open(project, session.branch, head)).folder
 
@@ -54,9 +56,11 @@ class Workshop:
         # In the middle of a merge, what it is merging may or may not be the team's.
         sides = filter(None, ("HEAD", await worktree.resolve("MERGE_HEAD")))
         base = (await worktree.git("merge-base", head, *sides)).text
-        with tempfile.TemporaryDirectory() as scratch:
-            now = await snapshots.take_first(worktree, Path(scratch, "index"))
-        return (await worktree.git(*patches.COMPARE, "--patch-with-stat", base, now.tree)).output
+        notes = branch_notes.read(worktree, (await self._store.run(sessions.get, worker.id)).branch)
+        now, _ = await plumbing.of_files(
+            worktree, lambda path: notes.is_private(path) or plumbing.is_large(worktree.root / path)
+        )
+        return (await worktree.git(*patches.COMPARE, "--patch-with-stat", base, now)).output
 
     async def take_stock(self, team: Team) -> None:
         """Records what the team's branch has changed, for the final card."""
@@ -65,43 +69,56 @@ class Workshop:
         await self._store.run(records.change_team, team.id, changes=changes)
 
     async def remove_if_merged(self, team_id: str, session: SessionRecord) -> bool:
-        """Only a worktree with nothing uncommitted, whose commits the team's branch all has."""
+        """Only a worktree with no file of its own, whose commits the team's branch all has."""
         team = await self._store.run(records.team, team_id)
         project, worktree = await self._project(team), await self._placement.current(session)
         async with self._occupancy.vacant(worktree):
             ahead = await worktree.git("rev-list", "-1", "HEAD", f"^{await head_of(project, team)}")
-            return not ahead.text and await self._discard(project, worktree, session.branch)
+            loss = await self._worktrees.loss(worktree, session.branch)
+            if ahead.text or not loss.is_nothing:
+                return False
+            await self._worktrees.remove(
+                project, worktree, session.branch, keep_branch=loss.keeps_branch
+            )
+        return True
 
     async def clear(self, team: Team) -> None:
-        """Removes the team's own worktree. Its branch stays, and is free to be checked out."""
+        """Removes the team's own worktree. Its branch stays, with the team's work alone."""
         project = await self._project(team)
         if self._worktrees.exists(project, team.branch):
             worktree = await self.of_team(team)
             async with self._occupancy.vacant(worktree):
-                await self._discard(project, worktree, branch="")
+                # No agent works there, so what git ignores is only what the check has made.
+                loss = await self._worktrees.loss(worktree, team.branch)
+                if loss.file_count:
+                    return
+                await self._worktrees.remove(project, worktree, team.branch, keep_branch=True)
+        tip = await unfinished.withdraw(project, team.branch)
+        base = branch_notes.read(project, team.branch).start or team.base
+        await self._store.run(records.change_team, team.id, base=base, tip=tip)
 
-    async def land(self, team: Team) -> Merged:
+    async def land(self, team: Team, into: str = "", confirms: str = "") -> Merged:
         """The one place where a team changes the owner's checkout."""
-        project = await self._project(team)
-        async with self._occupancy.vacant(project):
-            return await landing.merge(project, await head_of(project, team), team.branch)
+        async with self._landing(team, confirms) as landing:
+            return await landing.merge(into)
 
-    async def propose(self, team: Team) -> Pushed:
+    async def propose(self, team: Team, confirms: str = "") -> Pushed:
         lead = await self._store.run(sessions.get, team.lead)
         self._placement.offer.check_push(lead.project, team.branch)
-        worktree = await self.of_team(team)
+        async with self._landing(team, confirms) as landing:
+            return await landing.propose()
+
+    @asynccontextmanager
+    async def _landing(self, team: Team, confirms: str) -> AsyncIterator[Landing]:
+        project, worktree = await self._project(team), await self.of_team(team)
+        message = team.goal.strip().partition("\n")[0][:72] or team.branch
         try:
-            return await landing.propose(worktree, await head_of(worktree, team), team.branch)
+            yield Landing(
+                self._occupancy, project, worktree, team.branch, message, confirms, hookless=True
+            )
         finally:
             with suppress(ProblemError):
                 await self.clear(team)
-
-    async def _discard(self, project: Checkout, worktree: Checkout, branch: str) -> bool:
-        """With that branch, if one is named. Does nothing if a file or a commit would be lost."""
-        loss = await self._worktrees.discard(project, worktree, branch, "")
-        if loss is None or loss.file_count or loss.commits:
-            return False
-        return not await self._worktrees.discard(project, worktree, branch, loss.fingerprint)
 
     async def _project(self, team: Team) -> Checkout:
         return await self._placement.project(await self._store.run(sessions.get, team.lead))

@@ -30,7 +30,9 @@ class Rig:
 
     @asynccontextmanager
     async def running(self, **changes):
-        table = {"projects": {"shop": str(self.project)}} | self.settings | changes
+        # Without git there are no worktrees, so sessions run side by side only if that is chosen.
+        shop = {"path": str(self.project), "concurrent": not (self.project / ".git").exists()}
+        table = {"projects": {"shop": shop}} | self.settings | changes
         async with open_host(
             HostSettings.model_validate(table),
             owner="ada",

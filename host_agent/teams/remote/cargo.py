@@ -38,7 +38,7 @@ class Cargo:
         actor = (await self._store.run(records.team, session.team)).actor
         worktree = await self._review.placement.current(session)
         async with self._review.occupancy.vacant(worktree):
-            state = (await carrying.capture(worktree)).state
+            state = (await carrying.capture(worktree, session.branch)).state
         if state == away.state:
             return
         likely = (*await carrying.landmarks(worktree, state), *filter(None, [away.state]))

@@ -8,7 +8,7 @@ from host_agent.api.values import Actor
 from host_agent.errors import ProblemError
 from host_agent.files.parcels import Parcels
 from host_agent.mesh.peers import Neighbour, Peers
-from host_agent.review import carrying, patches
+from host_agent.review import carrying, patches, submodules
 from host_agent.review.git import readable
 from host_agent.review.service import Review
 from host_agent.rights import Rights
@@ -56,16 +56,19 @@ class Lodgings:
             raise ProblemError("visitor_evicted", host=host, name=visitor.label)
 
     async def clear(self, visitor: str, last: str | None) -> bool:
-        """Removes its worktree and its branch if home has that very state. Returns whether so."""
+        """Removes its worktree and its branch if home has all that is there. Returns whether so."""
         session = await self._store.run(sessions.get, visitor)
         project, worktrees = await self._review.placement.project(session), self._review.worktrees
         if worktrees.exists(project, session.branch):
             worktree = await self._review.placement.current(session)
             async with self._review.occupancy.vacant(worktree):
-                loss = await worktrees.discard(project, worktree, session.branch, "")
+                loss = await worktrees.loss(worktree, session.branch)
                 at_home = carrying.Captured(last or "", left_out=())
-                if not loss or await carrying.capture(worktree) != at_home:
+                if loss.output_count or await carrying.capture(worktree, session.branch) != at_home:
                     return False
+                async for each in submodules.within(worktree):  # a state has none of their files
+                    if await each.checkout.status():
+                        return False
                 if await worktrees.discard(project, worktree, session.branch, loss.fingerprint):
                     return False
         await carrying.keep(project, session.branch, "")
@@ -114,7 +117,7 @@ class Lodgings:
                 project, session.branch, asked.state, self._blobs.path(asked.bundle)
             )
             start = await project.resolve(f"{asked.state}^")
-            worktree = await self._review.worktrees.open(project, session.branch, start)
+            worktree = await self._review.worktrees.open(project, session.branch, start, guest=True)
             async with self._review.occupancy.vacant(worktree):
                 placed = session.model_copy(update={"folder": worktree.folder})
                 await self._store.run(self._enrol, peer, placed, asked)
@@ -164,7 +167,7 @@ class Lodgings:
             project = session.project if session else ""
             raise ProblemError("visit_refused", host=self._offer.settings.name, project=project)
         worktree = await self._review.placement.current(session)
-        captured, digest = await carrying.capture(worktree), None
+        captured, digest = await carrying.capture(worktree, session.branch), None
         if captured.state != asked.last:
             bundle = await carrying.bundle(worktree, session.branch, captured.state, [asked.last])
             digest = (await self._parcels.pack("work.bundle", "", bundle)).digest

@@ -48,14 +48,15 @@ async def test_a_session_on_a_branch_works_apart_and_merges(repo, host):
     ("handle", "file", "code"),
     [
         (Repository.commit, "a.txt", "merge_conflict"),
-        (Repository.write, ".gitignore", "checkout_dirty"),
-        (Repository.write, "new", "merge_blocked"),
+        (Repository.write, "a.txt", "checkout_dirty"),
+        (Repository.write, "new", "checkout_dirty"),
+        (Repository.write, "run.log", "merge_blocked"),
     ],
 )
 async def test_a_merge_that_cannot_be_done_leaves_the_checkout_alone(
     repo, host, handle, file, code
 ):
-    await host.turn("echo theirs > a.txt; echo theirs > new", setup=FIX)
+    await host.turn("echo theirs | tee a.txt new run.log; git add -f run.log", setup=FIX)
     handle(repo, {file: "mine\n"})
     before = repo.files(), repo.git("rev-parse", "HEAD"), repo.git("status")
     refusal = (await host.order(Merge)).refusal
@@ -90,21 +91,47 @@ async def test_sessions_that_start_beside_a_running_one_each_get_a_worktree(repo
     turns = [await host.prompt("ls", session=f"new{n}") for n in range(8)]
     endings = [await host.ended(turn) for turn in turns]
 
-    assert [ended.answer for ended in endings] == ["a.txt\n"] * 8
+    assert [ended.answer for ended in endings] == ["a.txt\ndraft\nstarted\n"] * 8
     assert notices(host) == ["own_worktree"] * 8 and len(repo.worktrees()) == 8
-    assert "draft" in (await host.turn("ls", session="earlier")).answer
-    assert "draft" in (await host.turn("ls", session="looking", shell=True)).answer
     assert await host.refusal(Merge, session="new0") == "turn_running"
     assert await host.refusal(Merge, session="earlier") == "no_worktree"
 
 
-async def test_without_a_commit_sessions_share_the_checkout_and_say_so(host):
-    Repository.create(host.project, {})
-    await host.prompt("touch started; sleep 300")
+@pytest.fixture
+def by_default(rig):
+    rig.settings["projects"] = {"shop": str(rig.project)}
+
+
+@pytest.mark.usefixtures("by_default")
+@pytest.mark.parametrize("files", [{"a": "1"}, {}, None], ids=["git", "no commit", "no git"])
+async def test_a_turn_that_cannot_move_waits_for_the_folder_and_can_be_stopped(host, files):
+    if files is not None:
+        Repository.create(host.project, files)
+    await host.turn("true", session="older")
+    first = await host.prompt("touch started; sleep 300")
     await until("the first session", (host.project / "started").exists)
-    assert (await host.turn("ls", session="t")).answer == "started\n"
-    assert notices(host) == ["checkout_shared"]
-    assert (await host.turn("ls", session="u", setup=FIX)).problem.code == "worktree_needs_commit"
+    waiting = []
+    for session, shell in ("older", False), ("stopped", True), ("sh", True):
+        waiting.append(await host.prompt(f"echo {session} >> order", session=session, shell=shell))
+        assert (await host.sees(Noticed, waiting[-1])).problem.code == "checkout_busy"
+    await host.stop(waiting[1], session="stopped")
+    assert (await host.ended(waiting[1])).outcome == "stopped" and host.read("order") is None
+
+    await host.stop(first)
+    await host.ended(waiting[2])
+    assert host.read("order") == "older\nsh\n"
+
+
+async def test_the_owner_can_let_turns_share_a_folder(rig):
+    async with rig.running(projects={"shop": {"path": str(rig.project), "concurrent": True}}):
+        await rig.prompt("touch started; sleep 300")
+        await until("the first session", (rig.project / "started").exists)
+        assert (await rig.turn("ls", session="t")).answer == "started\n"
+
+
+async def test_a_worktree_needs_a_commit(host):
+    Repository.create(host.project, {})
+    assert (await host.turn("ls", setup=FIX)).problem.code == "worktree_needs_commit"
 
 
 async def test_a_vanished_worktree_is_made_again_or_reported(repo, host):

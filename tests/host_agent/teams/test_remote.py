@@ -274,7 +274,7 @@ async def test_work_outlives_the_peers_worktree_and_its_store(pair):
 
 
 async def test_work_that_cannot_come_back_is_named_and_stays(pair, monkeypatch):
-    monkeypatch.setattr(carrying.snapshots, "LARGEST_FILE", 100)
+    monkeypatch.setattr(carrying.plumbing, "LARGEST_FILE", 100)
     lead, ios = await pair.hired()
     ios.tree.write({"weights.bin": "w" * 101})
     ios.end("Trained")
