@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 
 from cards.card import Card
 from cards.wording import LANGUAGES, Words
-from channels.protocol import Channel, ChannelError, Inbound, MenuEntry, Message
-from gateway import overview, people
+from channels.protocol import Channel, ChannelError, Inbound, MenuEntry, Message, Press
+from gateway import moves, overview, people
+from gateway.board import Chat
 from gateway.calls import About
 from gateway.declarations import listed
 from gateway.delivery.loop import Delivery
+from gateway.delivery.working import keep_typing
 from gateway.inbox import Inbox
 from gateway.model import Place
 from gateway.store.rows import Note
@@ -36,7 +38,7 @@ class Bot:
         self._name = name
         self._channel = channel
         self._inbox = Inbox(name, channel.capabilities, about)
-        self._delivery = Delivery(store, blobs, name, channel)
+        self._delivery = Delivery(store, blobs, name, channel, about.channels)
         self._receipts: asyncio.Queue[Message] = asyncio.Queue(MOST_RECEIPTS)
         self._trouble: str | None = "connecting"
         self.menu: Sequence[MenuEntry] = [
@@ -52,6 +54,7 @@ class Bot:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._receive())
             tasks.create_task(self._delivery.run())
+            tasks.create_task(keep_typing(self._store, self._name, self._channel))
             for _ in range(4):
                 tasks.create_task(self._acknowledge())
 
@@ -101,7 +104,12 @@ class Bot:
     def _take(self, tx: Tx, events: Sequence[Inbound], kept: Mapping[str, str]) -> list[Message]:
         for key, value in kept.items():
             notes.save(tx, Note(self._note_id(key), value))
-        return [e for e in events if self._inbox.take(tx, e) and isinstance(e, Message)]
+        new = [e for e in events if self._inbox.take(tx, e) and isinstance(e, Message)]
+        pressed_in = {e.address.chat for e in events if isinstance(e, Press)}
+        for where in pressed_in | {message.address.chat for message in new}:
+            chat = moves.first_id(tx, Chat(self._name, where))
+            self._delivery.heard(tx, Chat(self._name, chat))
+        return new
 
     def _overview(self, tx: Tx, user: str) -> Card:
         prefix = self._channel.capabilities.command_prefix

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 import uuid
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import Any
@@ -18,14 +19,15 @@ from channels.protocol import (
     ChannelError,
     GoneError,
     HeldError,
+    QuotaError,
     RejectedError,
     ThrottledError,
     Upload,
 )
 from gateway import messages, moves
 from gateway.board import Chat
-from gateway.delivery import plan
-from gateway.delivery.pace import Pace
+from gateway.delivery import plan, quota
+from gateway.delivery.pace import Pace, progress_rest
 from gateway.delivery.plan import Change, FollowUp, Remove, Send, Step
 from gateway.facts import Advanced, CallFailed
 from gateway.lanes import RETRY_SECONDS, Lanes
@@ -39,19 +41,27 @@ from storage.migrate import StoreError
 log = logging.getLogger(__name__)
 
 CARDS_REMEMBERED = 64
+AGES_REMEMBERED = 4096
 LONGEST_DELAY = 30  # seconds. No card is put off for longer, so the clock has been set back.
 
 
 class Delivery:
-    def __init__(self, store: Store, blobs: Blobs, name: str, channel: Channel) -> None:
+    def __init__(
+        self, store: Store, blobs: Blobs, name: str, channel: Channel, channels: Collection[str]
+    ) -> None:
+        """`channels` names all of the gateway's."""
         self._store = store
         self._blobs = blobs
         self._name = name
         self._channel = channel
+        self._channels = channels
         self._pace = Pace(channel.capabilities)
         # A long card takes a while to cut up, and is planned again for each of its pages.
         self._paginate = lru_cache(CARDS_REMEMBERED)(partial(paginate, fits=channel.fits))
         self._lanes = Lanes(self._advance)
+        # When a progress card was first shown, by its position.
+        self._first_shown = lru_cache(AGES_REMEMBERED)(lambda _position: store.clock())
+        self._heard: dict[str, float] = {}  # by chat: when someone last wrote or pressed there
         self.trouble: str | None = None  # why the last call failed, until one succeeds
 
     async def run(self) -> None:
@@ -60,6 +70,17 @@ class Delivery:
             for posting in await self._store.run(postings.find, *due):
                 self._wake(Chat(posting.channel, posting.chat))
             await self._lanes.run()
+
+    def heard(self, tx: Tx, chat: Chat) -> None:
+        """Someone is looking: progress is lively again, and a spent quota gets another try."""
+        self._pace.pause_all(0)
+        can, c = self._channel.capabilities, postings.c
+        if can.slowest_progress_seconds:
+            self._heard[chat.chat] = tx.now
+            soon = tx.now + can.progress_seconds
+            here = c.channel == chat.channel, c.chat == chat.chat
+            if postings.change(tx, *here, c.rank == SPARE, c.not_before > soon, not_before=soon):
+                tx.wake(chat)
 
     def _wake(self, chat: Chat) -> None:
         if chat.channel == self._name:
@@ -82,7 +103,7 @@ class Delivery:
                 return 0
         if after.state == "due" and not (step and await self._plan(after)):
             after = replace(after, state="shown")
-        rest = self._channel.capabilities.progress_seconds if step else 0
+        rest = self._rest(posting) if step and posting.card.kind == "progress" else 0
         while True:  # starting over would send it again, for as long as the disk is full
             try:
                 await self._store.run(_record, after, rest)
@@ -90,6 +111,11 @@ class Delivery:
                 await asyncio.sleep(RETRY_SECONDS)
             else:
                 return 0
+
+    def _rest(self, posting: Posting) -> float:
+        since = max(self._first_shown(posting.position), self._heard.get(posting.chat, 0))
+        age = self._store.clock() - since
+        return min(progress_rest(self._channel.capabilities, age), LONGEST_DELAY)
 
     async def _plan(self, posting: Posting) -> Step | None:
         can = self._channel.capabilities
@@ -110,8 +136,7 @@ class Delivery:
                 return replace(posting, place=replace(posting.place, thread=""))
             return plan.refused(posting, step)
         except ThrottledError as error:
-            self._store.ring(CallFailed(self._name, "throttled"))
-            self._pace.failed(posting.chat, time.monotonic(), error.seconds)
+            await self._back_off(posting, error)
             return posting
         except ChannelError as error:
             self._store.ring(CallFailed(self._name, "unreachable"))
@@ -126,6 +151,16 @@ class Delivery:
         self.trouble = None
         self._pace.succeeded(posting.chat)
         return plan.done(posting, step, message)
+
+    async def _back_off(self, posting: Posting, error: ThrottledError) -> None:
+        self._store.ring(CallFailed(self._name, "throttled"))
+        if not isinstance(error, QuotaError):
+            self._pace.failed(posting.chat, time.monotonic(), error.seconds)
+            return
+        log.warning("Cannot send through %s: %s", self._name, error)
+        self.trouble = f"cannot send: {error}"
+        self._pace.pause_all(time.monotonic() + error.seconds)
+        await self._store.run(quota.announce, self._name, str(error), self._channels)
 
     async def _call(self, posting: Posting, step: Step, to: Address) -> str:
         # This process may have been frozen since it read the posting, and another have sent it.

@@ -8,6 +8,12 @@ from channels.protocol import Capabilities, Rate
 
 MARGIN = 1.05  # calls do not reach the platform as evenly as they leave
 LONGEST_PAUSE = 30.0
+AGE_TO_REST = 30  # a progress card that is five minutes old rests for ten seconds
+
+
+def progress_rest(can: Capabilities, age: float) -> float:
+    """Seconds until a progress card's next state. The older it is, the less anyone watches."""
+    return max(can.progress_seconds, min(can.slowest_progress_seconds, age / AGE_TO_REST))
 
 
 def _spare(rate: Rate) -> int:
@@ -45,6 +51,8 @@ class Pace:
         rates = self._can.chat_rates + (() if direct else self._can.group_rates)
         history = self._chats.setdefault(chat, _History())
         own = history.wait(rates, now, spare=spare)
+        if self._bot.paused_until > now:  # it may be lifted, so no place in line is booked
+            return self._bot.paused_until - now
         shared = self._bot.wait(self._can.bot_rates, now, spare=spare)
         return self._line_up(history, now, shared) if spare and not own else max(own, shared)
 
@@ -62,6 +70,9 @@ class Pace:
         history = self._chats[chat]
         history.paused_until = now + (retry_after or min(LONGEST_PAUSE, 0.5 * 2**history.failures))
         history.failures = min(history.failures + 1, 10)
+
+    def pause_all(self, until: float) -> None:
+        self._bot.paused_until = until
 
     def _line_up(self, history: _History, now: float, room_in: float) -> float:
         """Each waiting chat gets a time of its own, or all would wake for every call that frees."""
