@@ -62,6 +62,7 @@ def dumps(value: object) -> str:
 
 class Api:
     def __init__(self, settings: FeishuSettings, timing: Timing) -> None:
+        self.app_id = settings.app_id
         self._settings = settings
         self._timing = timing
         self._base = str(settings.api_base).rstrip("/")

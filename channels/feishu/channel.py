@@ -1,9 +1,10 @@
 """One Feishu or Lark app as a `Channel`."""
 
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 from uuid import NAMESPACE_OID, uuid5
 
 from aiohttp import FormData
@@ -11,9 +12,11 @@ from pydantic import BaseModel
 
 from cards.card import Card
 from cards.text import printable
+from channels.bounded import keep
 from channels.feishu.api import Api, Json, dumps
+from channels.feishu.audit import maskings
 from channels.feishu.connection import Connection
-from channels.feishu.errors import MissingScopeError
+from channels.feishu.errors import AuditError, MissingScopeError
 from channels.feishu.history import History
 from channels.feishu.render import fits, render
 from channels.feishu.settings import FeishuSettings, Timing
@@ -34,6 +37,9 @@ log = logging.getLogger(__name__)
 
 PICTURES = ("image/jpeg", "image/png", "image/webp", "image/gif")
 MAX_PICTURE = 10_000_000
+MOST_MASKED = 200
+
+ResultT = TypeVar("ResultT")
 
 
 class _Sent(BaseModel):
@@ -56,6 +62,7 @@ class FeishuChannel:
         dialogs=True,
         follows_threads=True,
         max_upload=30_000_000,
+        slowest_progress_seconds=30,  # every call counts against a monthly quota
         chat_rates=(Rate(5, 1),),
         bot_rates=(Rate(50, 1), Rate(1000, 60)),
     )
@@ -67,6 +74,7 @@ class FeishuChannel:
         self._api = Api(settings, self._timing)
         self._history = History(self._api, settings.app_id)
         self._streams = Streams(self._api, folder / "streams", self._timing.renewal)
+        self._refusals: dict[str, int] = {}  # by card: how many of its forms the audit refused
 
     async def run(self, inlet: Inlet) -> None:
         try:
@@ -78,21 +86,10 @@ class FeishuChannel:
         return fits(card)
 
     async def send(self, to: Address, card: Card, key: str) -> str:
-        handle, content = "", render(card)
-        if is_live(card):
-            try:
-                handle, content = await self._streams.create(card, _uuid(to, key))
-            except (MissingScopeError, RejectedError) as refusal:
-                log.warning("Progress is edited instead of streamed. %s", refusal)
-        return f"{await self._post(to, 'interactive', content, key)} {handle}".strip()
+        return await self._audited(key, card, lambda form: self._send(to, form, key))
 
     async def edit(self, to: Address, message: str, card: Card) -> None:
-        message, _, handle = message.partition(" ")
-        if handle:
-            await self._streams.update(handle, card)
-        else:
-            body = {"content": dumps(render(card))}
-            await self._api.call("PATCH", f"im/v1/messages/{message}", body)
+        await self._audited(message, card, lambda form: self._edit(message, form))
 
     async def delete(self, to: Address, message: str) -> None:
         await self._api.call("DELETE", f"im/v1/messages/{message.partition(' ')[0]}")
@@ -118,6 +115,36 @@ class FeishuChannel:
 
     async def earlier(self, message: Message) -> Sequence[Quoted]:
         return await self._history.before(message)
+
+    async def _audited(
+        self, name: str, card: Card, show: Callable[[Card], Awaitable[ResultT]]
+    ) -> ResultT:
+        """Masks no more than the content audit asks for. A live card's later states start there."""
+        *forms, last = maskings(card)
+        for count, form in enumerate(forms, 1):
+            if count > self._refusals.get(name, 0):
+                try:
+                    return await show(form)
+                except AuditError:
+                    keep(self._refusals, name, count, MOST_MASKED)
+        return await show(last)
+
+    async def _send(self, to: Address, card: Card, key: str) -> str:
+        handle, content = "", render(card)
+        if is_live(card):
+            try:
+                handle, content = await self._streams.create(card, _uuid(to, key))
+            except (MissingScopeError, RejectedError) as refusal:
+                log.warning("Progress is edited instead of streamed. %s", refusal)
+        return f"{await self._post(to, 'interactive', content, key)} {handle}".strip()
+
+    async def _edit(self, message: str, card: Card) -> None:
+        message, _, handle = message.partition(" ")
+        if handle:
+            await self._streams.update(handle, card)
+        else:
+            body = {"content": dumps(render(card))}
+            await self._api.call("PATCH", f"im/v1/messages/{message}", body)
 
     async def _post(self, to: Address, kind: str, content: Json, key: str) -> str:
         body: Json = {"msg_type": kind, "content": dumps(content), "uuid": _uuid(to, key)}

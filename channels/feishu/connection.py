@@ -19,7 +19,7 @@ from channels.feishu.history import History
 from channels.feishu.intake import Intake
 from channels.feishu.settings import Timing
 from channels.network import lost
-from channels.protocol import ChannelError, Inlet
+from channels.protocol import ChannelError, Inlet, QuotaError
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class Connection:
 
     async def _connect(self) -> bool:
         """Serve one socket to its end. Returns whether Feishu ever spoke on it."""
-        intake = Intake(self._inlet, self._history, await self._api.bot_id(), self._timing.lookup)
+        intake = Intake(self._inlet, self._history, await self._bot_id(), self._timing.lookup)
         endpoint = await self._api.endpoint()
         async with await self._api.connect(endpoint) as socket, asyncio.TaskGroup() as tasks:
             self._inlet.report(None)
@@ -67,6 +67,20 @@ class Connection:
                     tasks.create_task(self._store(intake, payload, socket, frame))
             pinging.cancel()
         return heard
+
+    async def _bot_id(self) -> str:
+        """Events still arrive when the quota is spent, so /stop must work after a restart too."""
+        key = f"bot:{self._api.app_id}"
+        known = await self._inlet.note(key)
+        try:
+            bot = await self._api.bot_id()
+        except QuotaError:
+            if known:
+                return known
+            raise
+        if bot != known:
+            await self._inlet.accept(notes={key: bot})
+        return bot
 
     async def _store(
         self, intake: Intake, payload: bytes, socket: ClientWebSocketResponse, frame: Frame

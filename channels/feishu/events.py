@@ -1,13 +1,15 @@
 """Feishu's events as the protocol's. Pure."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel
 
 from cards.text import printable
+from channels.content import or_else
 from channels.feishu.content import read_content
-from channels.protocol import Address, Inbound, Message, Press, Recall, Sender
+from channels.feishu.render import button_in
+from channels.protocol import Address, Inbound, Message, Press, Quoted, Recall, Sender
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class _User(BaseModel):
 
 
 class _Mention(BaseModel):
-    key: str
-    id: _User
+    key: str = ""
+    id: Annotated[_User, or_else(_User)] = _User()
     name: str = ""
 
 
@@ -45,8 +47,8 @@ class _Message(BaseModel):
     message_id: str
     chat_id: str
     chat_type: str
-    message_type: str
-    content: str
+    message_type: str = ""
+    content: Annotated[str, or_else(str)] = ""
     create_time: int
     thread_id: str | None = None
     root_id: str | None = None
@@ -65,7 +67,8 @@ class _Recalled(BaseModel):
 
 
 class _Action(BaseModel):
-    value: dict[str, str]
+    name: str | None = None
+    value: Annotated[dict[str, str], or_else(dict)] = {}
     form_value: dict[str, str] | None = None
 
 
@@ -85,7 +88,9 @@ def read_event(payload: bytes, bot: str) -> Arrival | None:
     match envelope.header.event_type:
         case "im.message.receive_v1":
             received = _Received.model_validate(envelope.event)
-            return _message(received, bot) if received.sender.sender_type == "user" else None
+            by_hand = received.sender.sender_type == "user"
+            is_service = received.message.message_type == "system"
+            return _message(received, bot) if by_hand and not is_service else None
         case "im.message.recalled_v1":
             recalled = _Recalled.model_validate(envelope.event)
             return Arrival(Recall(recalled.message_id, Address(recalled.chat_id)))
@@ -104,16 +109,21 @@ def _message(received: _Received, bot: str) -> Arrival:
     content = read_content(sent.message_id, sent.message_type, sent.content, names)
     # Every message in a topic has the topic's first as its parent, without quoting it.
     reply_to = "" if sent.parent_id == address.thread else sent.parent_id or ""
+    # Pictures picked together arrive one by one, with nothing to tie them but the time.
+    in_album = sent.message_type == "image" and direct and not address.thread
     message = Message(
         sent.message_id,
         address,
         Sender(received.sender.sender_id.open_id),
-        content.text,
+        "" if content.shared else content.text,
         direct=direct,
         addressed=direct or "" in names.values(),
         sent_at=sent.create_time / 1000,
         reply_to=reply_to,
+        quoted=(Quoted("", content.text),) if content.shared and content.text else (),
         attachments=content.attachments,
+        album="pictures" if in_album else "",
+        unread=content.unread,
     )
     return Arrival(message, sent.message_id if sent.message_type == "merge_forward" else reply_to)
 
@@ -130,6 +140,6 @@ def _press(press: str, pressed: _Pressed) -> Press:
         press,
         Address(pressed.context.open_chat_id),
         Sender(pressed.operator.open_id),
-        printable(pressed.action.value.get("id", "")),
+        printable(pressed.action.value.get("id") or button_in(pressed.action.name or "")),
         printable("\n".join((pressed.action.form_value or {}).values())).strip(),
     )

@@ -1,14 +1,14 @@
 """Reads messages back from Feishu: one that is quoted, or those of a topic."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 
 from pydantic import BaseModel
 
+from channels.content import UNKNOWN, distinct
 from channels.feishu.api import Api
-from channels.feishu.content import Content, read_content
-from channels.protocol import Attachment, Message, Quoted
+from channels.feishu.content import read_content
+from channels.protocol import Attachment, Message, Quoted, Unread
 
 # Without the first, a card reads as an advice to upgrade the client.
 IN_FULL = {"card_msg_content_type": "user_card_content", "with_sender_name": "true"}
@@ -19,6 +19,7 @@ NEWEST = {"container_id_type": "thread", "sort_type": "ByCreateTimeDesc", "page_
 class Past:
     quoted: Quoted
     attachments: tuple[Attachment, ...] = ()
+    unread: tuple[Unread, ...] = ()
 
 
 class _Author(BaseModel):
@@ -82,11 +83,14 @@ class History:
 
     def _past(self, item: _Item) -> Past:
         names = {mention.key: f"@{mention.name}" for mention in item.mentions or ()}
-        content = Content()
-        with suppress(ValueError):  # one odd message must not hide the others
-            content = read_content(item.message_id, item.msg_type, item.body.content, names)
-        text = " ".join([content.text, *(f"[{file.name}]" for file in content.attachments)]).strip()
+        content = read_content(item.message_id, item.msg_type, item.body.content, names)
+        files, unread = content.attachments, content.unread
+        marks = [*(f"[{file.name}]" for file in files), *(f"[not read: {kind}]" for kind in unread)]
         author, mine = item.sender, item.sender.id == self._app_id
+        text = " ".join([content.text, *marks]).strip()
         quoted = Quoted(author.sender_name or author.id, text, author.id, from_bot=mine)
-        # Feishu refuses to download from a bundle.
-        return Past(quoted, () if mine or item.upper_message_id else content.attachments)
+        if mine:
+            return Past(quoted)
+        if files and item.upper_message_id:  # Feishu refuses to download from a bundle
+            return Past(quoted, (), distinct(unread + UNKNOWN.unread))
+        return Past(quoted, files, unread)

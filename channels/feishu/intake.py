@@ -5,13 +5,14 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from channels.content import distinct
 from channels.feishu.events import Arrival, read_event
 from channels.feishu.history import History, Past
 from channels.protocol import ChannelError, Inbound, Inlet, Message, Press, Quoted
 
 log = logging.getLogger(__name__)
 
-UNREADABLE = Past(Quoted("", "[A quoted message that could not be read]"))
+UNREADABLE = Past(Quoted("", "[A quoted message that could not be read]"), unread=("other",))
 
 
 class Intake:
@@ -50,6 +51,8 @@ class Intake:
         except (ChannelError, TimeoutError) as failure:
             log.warning("Could not read a quoted message: %r", failure)
             pasts = []
+        if not pasts and arrival.quotes == arrival.event.id:
+            return replace(arrival.event, unread=("forward",))
         return _quoting(arrival.event, pasts or [UNREADABLE])
 
 
@@ -63,7 +66,8 @@ def _quoting(message: Message, pasts: Sequence[Past]) -> Message:
     ]
     return replace(
         message,
-        quoted=tuple(past.quoted for past in pasts),
+        quoted=(*message.quoted, *(past.quoted for past in pasts)),
+        unread=distinct([*message.unread, *(kind for past in pasts for kind in past.unread)]),
         attachments=(*message.attachments, *files),
-        addressed=message.addressed or pasts[0].quoted.from_bot,
+        addressed=message.addressed or bool(message.reply_to and pasts[0].quoted.from_bot),
     )

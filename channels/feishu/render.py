@@ -106,8 +106,13 @@ def _form(button: Button, name: str) -> Json:
     """A field that is sent by its own button."""
     field = {"tag": "input", "name": f"text{name}", "required": True, "width": "fill"}
     field["placeholder"] = _plain(_label(button.asks))
-    submit = _button(button) | {"name": f"send{name}", "form_action_type": "submit"}
+    submit = _button(button) | {"name": f"send{name}_{button.id}", "form_action_type": "submit"}
     return {"tag": "form", "name": f"form{name}", "elements": [field, submit]}
+
+
+def button_in(name: str) -> str:
+    """The id in the name of a form's button. Some clients submit a form without its value."""
+    return "".join(name.split("_", 2)[2:])
 
 
 def _button(button: Button) -> Json:

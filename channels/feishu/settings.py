@@ -24,6 +24,7 @@ class Timing:
     call: float = 15
     transfer: float = 300  # for a file
     heartbeat: float = 20  # of the WebSocket; its answer may take half as long
-    lookup: float = 1.5  # for a quoted message, out of the 3 s in which an event is acknowledged
+    # For a quoted message. Past 3 s Feishu sends the event again, and the repeat is dropped.
+    lookup: float = 8
     renewal: float = 480  # of a card's streaming mode, which Feishu ends after 600 s
     backoff: Backoff = field(default_factory=Backoff)

@@ -32,6 +32,7 @@ OPTIONAL = {
 # The broad scope `im:message` serves in place of these.
 COVERED = ("im:message:send_as_bot", "im:message:readonly", "im:message.reactions:write_only")
 ADDONS = {
+    "preset": False,  # or the app gets the many scopes of Feishu's default template too
     "scopes": {"tenant": [*NEEDED, *OPTIONAL]},
     "events": {"items": {"tenant": ["im.message.receive_v1", "im.message.recalled_v1"]}},
     "callbacks": {"items": ["card.action.trigger"]},

@@ -42,6 +42,7 @@ class SlackChannel:
         command_prefix="!",  # Slack refuses slash commands in threads
         max_upload=1_000_000_000,
         progress_seconds=3,
+        slowest_progress_seconds=15,
         chat_rates=(Rate(3, 3),),
         bot_rates=(Rate(50, 60),),  # of `chat.update`, the tightest
     )

@@ -3,11 +3,19 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from channels.protocol import Address, Attachment, Edit, Message, Quoted, Recall, Sender
+from channels.content import UNKNOWN, Content, cut_after, joined
+from channels.protocol import Address, Edit, Message, Quoted, Recall, Sender
+from channels.slack.content import read_card, read_extras, read_files
 from channels.slack.mrkdwn import MENTION, blocks_text, written
-from channels.slack.payloads import Event, File, Identity, Post, Shared
+from channels.slack.payloads import Event, Identity, Json, Post, Shared
 
 BY_HAND = (None, "file_share", "thread_broadcast", "me_message")
+# What Slack itself tells of. A subtype that is in neither list may be a person's, or may not.
+SERVICE = re.compile(
+    r"(channel|group|bot|app|assistant|huddle|sh_room|reminder|message|slackbot|joiner)_\w+"
+    r"|(un)?pinned_item|ekm_access_denied|tombstone|tabbed_canvas_updated|document_comment_root"
+)
+LONGEST_TEXT, SHORTEST_PIECE = 4000, 3500  # of the pieces into which Slack cuts a longer text
 
 People = Mapping[str, Sender]
 
@@ -32,7 +40,7 @@ def subject(event: Event, me: Identity) -> Post | None:
     if not post or post.bot_id or post.user in (None, me.user_id, "USLACKBOT"):
         return None
     near = is_direct(event.channel) or post.thread_ts or _mentions(event, me)
-    return post if near and post.subtype in BY_HAND else None
+    return post if near and not SERVICE.fullmatch(post.subtype or "") else None
 
 
 def involved(post: Post) -> list[str]:
@@ -53,10 +61,22 @@ def read_event(
     if post is event.message:
         return Edit(event.ts, post.ts, address, sender, text)
     shared = [each for each in post.attachments if each.is_share or each.is_msg_unfurl]
-    files = [*post.files, *(file for each in shared if each.is_share for file in each.files)]
-    addressed = direct or _mentions(event, me)
-    if not (text or shared or files or addressed):
+    quotes = [_quoted(each, me, people) for each in shared]
+    extras = read_extras(post)
+    held = joined(
+        (
+            read_files(post.files, own=True),
+            *map(_held_by, shared, quotes),
+            extras,
+            UNKNOWN if event.malformed else Content(),
+        )
+    )
+    quotes += [Quoted("", extras.text)] if extras.text else []
+    addressed, empty = direct or _mentions(event, me), not (text or quotes or held != Content())
+    if empty and not addressed:
         return None
+    if post.subtype not in BY_HAND or (empty and not post.text):
+        text, quotes, held = "", [], UNKNOWN
     return Message(
         post.ts,  # the same in `app_mention` and `message`, which both tell of a mention
         address,
@@ -65,9 +85,11 @@ def read_event(
         direct=direct,
         addressed=addressed,
         sent_at=float(post.ts),
-        quoted=tuple(_quoted(each, me, people) for each in shared),
-        # Someone else's voice is not the sender's prompt.
-        attachments=tuple(_attachment(file, own=file in post.files) for file in files),
+        reply_to=next((_id(e, me) for e in shared if e.channel_id == event.channel), ""),
+        quoted=tuple(quotes),
+        attachments=held.attachments,
+        unread=held.unread,
+        cut=cut_after(written(post.text, post.blocks, "", {}), SHORTEST_PIECE, LONGEST_TEXT),
     )
 
 
@@ -75,8 +97,8 @@ def read_history(posts: list[Post], me: Identity, people: People) -> Iterator[Qu
     for post in posts:
         own = post.user == me.user_id or (post.bot_id or None) == me.bot_id
         text = ((own or post.bot_id) and blocks_text(post.blocks)) or _text(post, me, people)
-        extras = (each.text for each in post.attachments if post.bot_id or each.is_share)
-        parts = (text, *(written(each, None, "", {}) for each in extras))
+        cards = (read_card(each) for each in post.attachments if post.bot_id or each.is_share)
+        parts = (text, *(card.text for card in cards))
         names = (f"[{file.name}]" for file in post.files if file.name)
         if whole := "\n".join(filter(None, (*parts, *names))):
             author = _author(post, people)
@@ -102,23 +124,41 @@ def _author(post: Post, people: People) -> Sender:
 
 def _text(post: Post, me: Identity, people: People) -> str:
     names = {user: person.name for user, person in people.items()}
-    pasted = (b for each in post.attachments for b in each.blocks if b.get("type") == "table")
-    parts = (written(post.text, post.blocks, me.user_id, names), *map(blocks_text, pasted))
+    blocks = [*(post.blocks or ()), *(b for each in post.attachments for b in each.blocks)]
+    pasted = (block for block in blocks if block.get("type") == "table")
+    typed = written(post.text, post.blocks, me.user_id, names)
+    if not post.text:
+        typed = blocks_text([b for b in post.blocks or () if b.get("type") == "rich_text"])
+    parts = (typed, *map(blocks_text, pasted))
     return "\n\n".join(filter(None, parts))
 
 
 def _quoted(shared: Shared, me: Identity, people: People) -> Quoted:
-    own = shared.author_id in (me.user_id, me.bot_id or None)
+    own = _is_own(shared, me)
     text = _text(Post(text=shared.text), me, people)
-    whole = blocks_text([each.get("message", {}).get("blocks") for each in shared.message_blocks])
-    return Quoted(
-        shared.author_name, whole or text if own else text or whole, shared.author_id, own
-    )
+    whole = blocks_text(_blocks(shared))
+    cards = (read_card(each).text for each in shared.attachments)  # as an alert's details are
+    parts = (whole or text if own else text or whole, *cards)
+    return Quoted(shared.author_name, "\n".join(filter(None, parts)), shared.author_id, own)
 
 
-def _attachment(file: File, *, own: bool) -> Attachment:
-    voice = own and file.subtype == "slack_audio"
-    heard = file.transcription
-    complete = voice and heard.status == "complete" and not heard.preview.has_more
-    transcript = heard.preview.content if complete else ""
-    return Attachment(file.id, file.name or "", file.mimetype, file.size, voice, transcript)
+def _held_by(shared: Shared, quote: Quoted) -> Content:
+    if not (quote.text or shared.files):
+        return Content(unread=("forward",))
+    extras = read_extras(Post(blocks=_blocks(shared), attachments=shared.attachments))
+    files = read_files(shared.files if shared.is_share else (), own=False)
+    return joined((files, Content(unread=extras.unread)))
+
+
+def _blocks(shared: Shared) -> list[Json]:
+    messages = (each.get("message", {}) for each in shared.message_blocks)
+    return [block for message in messages for block in message.get("blocks") or ()]
+
+
+def _is_own(shared: Shared, me: Identity) -> bool:
+    return shared.author_id in (me.user_id, me.bot_id or None)
+
+
+def _id(shared: Shared, me: Identity) -> str:
+    """The bot knows a file that it sent by the file's id, and not by its message's."""
+    return shared.files[0].id if shared.files and _is_own(shared, me) else str(shared.ts)

@@ -63,7 +63,7 @@ class Listeners:
                 self._home.watch(user)
             case {"type": "message" | "app_mention"}:
                 try:
-                    await self._message(Event.model_validate(event))
+                    await self._message(Event.read(event))
                 except ValidationError as failure:  # it would be no more readable the next time
                     where = [error["loc"] for error in failure.errors()]
                     log.warning("Skipping message %s: cannot read %s", event.get("ts"), where)

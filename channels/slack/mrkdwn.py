@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+from channels.content import bare_command
 from channels.slack.payloads import Json
 
 MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 MENTION = re.compile(r"<@(\w+)(?:\|[^<>]*)?>")
-# A command copied from a card, or all of one's arguments: backticks would change either.
-COMMAND_AS_CODE = re.compile(r"(`|```)([/!]\w+(?:\s[^`]*)?)\1|([/!]\w+\s+)(`|```)([^`]+)\4")
 
 
 def written(text: str, blocks: list[Json] | None, me: str, names: Mapping[str, str]) -> str:
@@ -19,9 +18,7 @@ def written(text: str, blocks: list[Json] | None, me: str, names: Mapping[str, s
     text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
     for emoji in (part for part in _walk(blocks) if part.get("type") == "emoji"):
         text = text.replace(f":{emoji.get('name')}:", _emoji(emoji), 1)
-    if command := COMMAND_AS_CODE.fullmatch(text):
-        return command[2] or command[3] + command[5].strip()
-    return text
+    return bare_command(text)
 
 
 def blocks_text(blocks: object) -> str:

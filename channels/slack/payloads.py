@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 Json = dict[str, Any]  # Block Kit, in either direction
 
@@ -43,6 +43,7 @@ class File(BaseModel):
     mimetype: str = ""
     size: int | None = None
     subtype: str = ""
+    mode: str = ""
     is_external: bool = False
     url_private: str = ""
     transcription: Transcription = Transcription()
@@ -56,7 +57,16 @@ class Shared(BaseModel):
     is_msg_unfurl: bool = False
     author_id: str = ""
     author_name: str = ""
+    ts: str | float = ""  # of the shared message
+    channel_id: str = ""
+    from_url: str = ""  # of a preview
+    app_unfurl_url: str = ""
+    pretext: str = ""
+    title: str = ""
     text: str = ""
+    fields: list[Json] = []
+    image_url: str = ""
+    attachments: list["Shared"] = []  # of the shared message
     blocks: list[Json] = []
     message_blocks: list[Json] = []
     files: list[File] = []
@@ -83,6 +93,18 @@ class Event(Post):
     channel: str
     message: Post | None = None
     previous_message: Post | None = None
+    malformed: bool = False  # not Slack's: some of the event's fields had to be left out
+
+    @classmethod
+    def read(cls, event: Json) -> "Event":
+        try:
+            return cls.model_validate(event)
+        except ValidationError as failure:
+            odd = {error["loc"][0] for error in failure.errors()}
+            if not odd <= {"text", "blocks", "files", "attachments"}:
+                raise
+            rest = {name: value for name, value in event.items() if name not in odd}
+            return cls.model_validate(rest | {"malformed": True})
 
 
 class UserInfo(BaseModel):

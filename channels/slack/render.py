@@ -3,6 +3,7 @@
 import html
 import json
 from collections.abc import Iterator
+from itertools import count
 
 from cards.card import TONE_MARKS, Button, Card
 from cards.pages import paginate
@@ -50,12 +51,12 @@ def fits(card: Card) -> bool:
 def blocks(card: Card) -> list[Json]:
     title = Heading((Span(card.title and TONE_MARKS[card.tone] + card.title),))
     body = layout((title, *card.body, Heading((Span(card.status),))))
-    return [*body, *_footer(card.footer), *_actions(card)] or [*layout((plain("…"),))]
+    return _named([*body, *_footer(card.footer), *_actions(card)]) or [*layout((plain("…"),))]
 
 
 def home(card: Card) -> Json:
     shown = [block for page in paginate(card, fits) for block in blocks(page)]
-    return {"type": "home", "blocks": shown[:MAX_HOME_BLOCKS]}
+    return {"type": "home", "blocks": _named(shown[:MAX_HOME_BLOCKS])}
 
 
 def dialog(title: str, question: str, memo: str, words: Words) -> Json:
@@ -78,6 +79,12 @@ def dialog(title: str, question: str, memo: str, words: Words) -> Json:
             }
         ],
     }
+
+
+def _named(rendered: list[Json]) -> list[Json]:
+    """An edit folds an open container shut, unless the container keeps its id."""
+    ids = (f"details{number}" for number in count())
+    return [b | {"block_id": next(ids)} if b["type"] == "container" else b for b in rendered]
 
 
 def _footer(text: str) -> Iterator[Json]:

@@ -24,8 +24,8 @@ from channels.telegram.settings import TelegramSettings
 
 TOKEN_IN_URL = re.compile(r"(?<=bot)\d+(?::|%3A)[\w-]+", re.IGNORECASE)
 LOGGERS_OF_URLS = ("telegram.Bot", "telegram.request.BaseRequest")
-# Advice for a programmer, which the library gives at each raw poll and each rate limit.
-ADVICE = r"Please use 'Bot\.getUpdates'|.*attribute `retry_after`"
+# Advice for a programmer, which the library gives at each raw poll and for each duration.
+ADVICE = r"Please use 'Bot\.getUpdates'|.*attribute `\w+` will be of type"
 GONE = re.compile(
     r"message (to \w+|thread) not found|message can't be edited"
     r"|message_id_invalid|topic_(deleted|closed)",

@@ -46,6 +46,7 @@ class TelegramChannel:
     capabilities = Capabilities(
         max_upload=int(FileSizeLimit.FILESIZE_UPLOAD),
         progress_seconds=2,
+        slowest_progress_seconds=10,
         chat_rates=(Rate(3, 3),),
         group_rates=(Rate(20, 60),),
         bot_rates=(Rate(30, 1),),

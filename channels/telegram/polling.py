@@ -12,7 +12,7 @@ from telegram import BotCommand, Update, User
 from channels.backoff import Backoff, Retries
 from channels.protocol import ChannelError, Inbound, Inlet, Press, RejectedError
 from channels.telegram.api import Api, SecondPollerError, WebhookError
-from channels.telegram.updates import read_update
+from channels.telegram.updates import read_update, salvage
 
 log = logging.getLogger(__name__)
 
@@ -115,5 +115,6 @@ def _read(update: dict[str, Any], me: User) -> Inbound | None:
     try:
         return read_update(Update.de_json(update, None), me)
     except Exception as failure:  # whatever is wrong with it, the rest must get through
-        log.warning("Skipping update %s, which cannot be read: %r", update["update_id"], failure)
-        return None
+        log.warning("Cannot read all of update %s: %r", update["update_id"], failure)
+        message = update.get("message")
+        return salvage(message, me) if isinstance(message, dict) else None

@@ -1,11 +1,15 @@
 """Telegram's updates as the protocol's events. Pure."""
 
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import telegram
 from telegram import CallbackQuery, Update, User
 
+from channels.content import UNKNOWN, Content, cut_after, distinct
 from channels.protocol import (
     Address,
     Attachment,
@@ -17,9 +21,19 @@ from channels.protocol import (
     Quoted,
     Sender,
 )
-from channels.telegram.entities import mentions, written
+from channels.telegram.content import SERVICE, is_service, read_content, read_held
+from channels.telegram.entities import mentions
+from channels.telegram.rich import rich_mentions
 
 COMMAND = re.compile(r"(/\w+)(?:@(\w+))?(?=\s|$)", re.ASCII)
+# Apps cut a longer text at the limit, or at a break in its second half.
+LONGEST_TEXT = 4096
+ENVELOPE = (
+    *("message_id", "date", "chat", "from", "sender_chat", "forward_origin"),
+    *("message_thread_id", "is_topic_message", "media_group_id"),
+)
+WORDS = ("text", "entities", "caption", "caption_entities")
+SALVAGED = ((*WORDS, "reply_to_message"), WORDS, ("text", "caption"), ())  # tried in turn
 
 
 def read_update(update: Update, me: User) -> Inbound | None:
@@ -36,7 +50,12 @@ def read_update(update: Update, me: User) -> Inbound | None:
     # With `sender_chat`, the user is a placeholder shared by everyone who posts as a chat.
     if not message.from_user or message.from_user.is_bot or message.sender_chat:
         return None
-    event = _message(message, _sender(message.from_user), me)
+    if is_service(message):
+        return None
+    content = read_content(message, me)
+    if update.edited_message and content.shared:  # such as a live location that moves
+        return None
+    event = _message(message, content, _sender(message.from_user), me)
     if event and update.edited_message:
         return Edit(
             f"{event.id}:{update.update_id}", event.id, event.address, event.sender, event.text
@@ -44,13 +63,28 @@ def read_update(update: Update, me: User) -> Inbound | None:
     return event
 
 
-def _message(message: telegram.Message, sender: Sender, me: User) -> Message | None:
-    if not (message.text or message.effective_attachment):
+def salvage(message: Mapping[str, Any], me: User) -> Inbound | None:
+    """Of a message that the library fails on: its words if possible, and else who sent it."""
+    if any(map(SERVICE.fullmatch, message)):
         return None
-    text, quoted, attachments = written(message, me), [], _attachments(message)
+    for more in SALVAGED:
+        kept = {name: message[name] for name in (*ENVELOPE, *more) if name in message}
+        with suppress(Exception):
+            event = read_update(Update.de_json({"update_id": 0, "message": kept}, None), me)
+            return replace(event, unread=UNKNOWN.unread) if isinstance(event, Message) else None
+    return None
+
+
+def _message(
+    message: telegram.Message, content: Content, sender: Sender, me: User
+) -> Message | None:
+    text, quoted, attachments = content.text, [], content.attachments
     if message.forward_origin:  # someone else's words: neither a command nor a spoken prompt
         quoted.append(_forwarded(message.forward_origin, text, me))
         text, attachments = "", _unspoken(attachments)
+    elif content.shared and text:
+        quoted.append(_quoted(message.from_user, text, me))
+        text = ""
     if command := COMMAND.match(text):
         if command[2] and command[2].lower() != (me.username or "").lower():
             return None
@@ -59,15 +93,14 @@ def _message(message: telegram.Message, sender: Sender, me: User) -> Message | N
     reply = message.reply_to_message
     if reply and reply.forum_topic_created:  # how every message of a topic points at the topic
         reply = None
+    answered = _answered(message, reply)
     if reply:
-        quoted.append(
-            _quoted(reply.from_user, message.quote.text if message.quote else written(reply), me)
-        )
-        attachments += _unspoken(_attachments(reply))
-    elif message.quote:  # from another chat
-        quoted.append(Quoted("", message.quote.text))
+        quoted.append(_quoted(reply.from_user, answered.text, me))
+    elif answered.text:  # from another chat
+        quoted.append(Quoted("", answered.text))
     direct = message.chat.type == telegram.Chat.PRIVATE
-    called = mentions(message, me) and not message.forward_origin
+    named = mentions(message, me) or rich_mentions(message.api_kwargs.get("rich_message"), me)
+    called = named and not message.forward_origin
     return Message(
         id=str(message.message_id),
         address=_address(message),
@@ -78,9 +111,23 @@ def _message(message: telegram.Message, sender: Sender, me: User) -> Message | N
         sent_at=message.date.timestamp(),
         reply_to=str(reply.message_id) if reply else "",
         quoted=tuple(quoted),
-        attachments=attachments,
+        attachments=attachments + _unspoken(answered.attachments),
         album=message.media_group_id or "",
+        unread=distinct(content.unread + answered.unread),
+        cut=cut_after(message.text or "", LONGEST_TEXT // 2, LONGEST_TEXT),
     )
+
+
+def _answered(message: telegram.Message, reply: telegram.Message | None) -> Content:
+    """What the message replies to. Of its text, only the part that the sender picked, if any."""
+    if reply and not is_service(reply):
+        content = read_content(reply)
+    elif message.external_reply:  # its text comes only as the part that was picked
+        content = read_held(message.external_reply.to_dict())
+        content = content if message.quote or content != Content() else UNKNOWN
+    else:
+        content = UNKNOWN if message.reply_to_story else Content()
+    return replace(content, text=message.quote.text) if message.quote else content
 
 
 def _press(query: CallbackQuery) -> Press | None:
@@ -110,22 +157,6 @@ def _forwarded(origin: telegram.MessageOrigin, text: str, me: User) -> Quoted:
     return _quoted(
         origin.sender_user if isinstance(origin, telegram.MessageOriginUser) else None, text, me
     )
-
-
-def _attachments(message: telegram.Message) -> tuple[Attachment, ...]:
-    if message.photo:
-        photo = max(message.photo, key=lambda size: size.width * size.height)
-        return (Attachment(photo.file_id, "photo.jpg", "image/jpeg", photo.file_size),)
-    if voice := message.voice:
-        media_type = voice.mime_type or "audio/ogg"
-        return (Attachment(voice.file_id, "voice.ogg", media_type, voice.file_size, voice=True),)
-    if note := message.video_note:
-        return (Attachment(note.file_id, "video.mp4", "video/mp4", note.file_size),)
-    if file := message.document or message.audio or message.video:
-        return (
-            Attachment(file.file_id, file.file_name or "", file.mime_type or "", file.file_size),
-        )
-    return ()
 
 
 def _unspoken(attachments: tuple[Attachment, ...]) -> tuple[Attachment, ...]:

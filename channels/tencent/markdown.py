@@ -1,6 +1,8 @@
 """A card as the Markdown that WeCom and WeChat show. Pure.
 
 Neither sets Chinese in italics, so there are none; a heading is a bold line, which suits a phone.
+Their Markdown is not CommonMark: a backslash shows, and an underscore within a word vanishes. So
+nothing is escaped, and whatever could be taken for markup is set as code.
 """
 
 import re
@@ -9,7 +11,7 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from cards.card import TONE_MARKS, Card
-from cards.text import RULE, bolded, code_span, fence_for, marked, merged, printable
+from cards.text import RULE, blocks_text, bolded, code_span, fence_for, marked, merged, printable
 from cards.tree import (
     Block,
     Blocks,
@@ -25,9 +27,10 @@ from cards.tree import (
     plain,
 )
 
-# Only what could be markup is escaped. A run's last character may meet the next run's first.
-MARKUP = re.compile(r"[\\`*~|<]|(?<![^\W_])_|_(?![^\W_])|\](?=[(:]|$)|&(?=#?\w+;)|!$")
-BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[#>+=-]|:-))")
+MARKUP = re.compile(r"[\\`*~|_]|<(?! )|\][(:]|&#?\w+;")
+TOKEN = re.compile("([!-~]+ ?)")  # with the space after it, by which `<` is harmless
+BLOCK_START = re.compile(r"(\d+[.)]|[+=-]+)(\s|$)|[#>]|:-|-[-: ]*$")
+MARKUP_ACROSS = ("](", "]:", "![")  # one run's last character and the next one's first
 ADDRESS = re.compile(r"(https?://[\w.~:/?#@!$&*+,;=%-]*[\w/=-])", re.ASCII)
 WORDS = re.compile(r"[^\W_](?:.*[^\W_])?")
 
@@ -59,6 +62,8 @@ def _block(block: Block) -> str:
                 mark.replace("•", "-") + _blocks(item).replace("\n", "\n" + " " * len(mark))
                 for mark, item in marked(block)
             )
+        case Table() if any("|" in s.text for r in (block.head, *block.rows) for c in r for s in c):
+            return _block(Code(blocks_text((block,))))  # only an escape could keep it in its cell
         case Table(head, rows):
             return "\n".join((_row(head), "|---" * len(head) + "|", *map(_row, rows)))
         case Details(summary, lines):
@@ -75,47 +80,54 @@ def _paragraph(spans: Line) -> str:
 def _not_a_block(line: str) -> str:
     text = line.lstrip(" \t")
     indent = "\xa0" * (len(line) - len(text))  # spaces could start a code block
-    return indent + text if indent else BLOCK_START.sub(r"\1\\", text)
+    return (indent or ("\xa0" if BLOCK_START.match(text) else "")) + text
 
 
 def _row(cells: tuple[Line, ...]) -> str:
-    texts = (_inline(cell, bar="\\|").replace("\n", " ") for cell in cells)
+    texts = (_inline(cell).replace("\n", " ") for cell in cells)
     return f"| {' | '.join(texts)} |"
 
 
-def _inline(spans: Line, bar: str = "|") -> str:
-    """`bar` is how code writes a vertical bar."""
-    return "".join(
-        "\n".join(line and _styled(line, span, bar) for line in printable(span.text).split("\n"))
-        for span in merged(part for span in spans for part in _one_style(span))
-    )
+def _inline(spans: Line) -> str:
+    parts = (part for span in merged(map(_one_style, spans)) for part in _exact(span))
+    text = ""
+    for span in merged(parts):
+        run = "\n".join(line and _styled(line, span) for line in printable(span.text).split("\n"))
+        text += ("\u200b" if text[-1:] + run[:1] in MARKUP_ACROSS else "") + run
+    return text
 
 
-def _one_style(span: Span) -> Iterator[Span]:
+def _one_style(span: Span) -> Span:
     """Markers that touch each other are read differently from one parser to the next."""
     if span.link:
-        yield Span(span.text, link=span.link)
-    elif span.code:
-        yield Span(span.text, code=True)
-    else:
-        style = Span("", bold=span.bold and not span.strike, strike=span.strike)
-        for index, text in enumerate(ADDRESS.split(span.text)):
-            escapes_would_break_it = index % 2 and MARKUP.search(text)
-            yield Span(text, link=text) if escapes_would_break_it else replace(style, text=text)
+        return Span(span.text, link=span.link)
+    if span.code:
+        return Span(span.text, code=True)
+    return Span(span.text, bold=span.bold and not span.strike, strike=span.strike)
 
 
-def _styled(text: str, style: Span, bar: str) -> str:
+def _exact(span: Span) -> Iterator[Span]:
+    """With each word that holds markup as code, or as a link if it is an address."""
+    if span.link or span.code:
+        yield span
+        return
+    for index, text in enumerate(ADDRESS.split(span.text)):
+        if index % 2 and MARKUP.search(text):
+            yield Span(text, link=text)
+            continue
+        for token in TOKEN.split(text):
+            word = token.removesuffix(" ") if MARKUP.search(token) else ""
+            yield from (Span(word, code=True), replace(span, text=token[len(word) :]))
+
+
+def _styled(text: str, style: Span) -> str:
     if style.link:
-        label = re.sub(r"[\\`*~|<_&\[\]]", r"\\\g<0>", text)
+        label = code_span(text) if MARKUP.search(text) or re.search(r"[\[\]]", text) else text
         return f"[{label}]({quote(style.link, safe=':/?#!$&*+,;=%[]')})"
     if style.code:
-        return code_span(text.replace("|", bar))
+        return code_span(text)
     marker = "**" if style.bold else "~~" if style.strike else ""
     if not (marker and (words := WORDS.search(text))):
-        return _escaped(text)
+        return text
     # A marker beside punctuation may not count, as in `**注意：**这里`, so it hugs the words.
-    return marker.join(map(_escaped, (text[: words.start()], words[0], text[words.end() :])))
-
-
-def _escaped(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", text)
+    return marker.join((text[: words.start()], words[0], text[words.end() :]))

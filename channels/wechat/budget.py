@@ -9,8 +9,9 @@ from cards.card import Kind
 Purpose = Kind | Literal["file"]
 
 ALLOWANCE = 10
-# How many sends each purpose must leave for the more urgent ones.
-RESERVED: dict[Purpose, int] = {"request": 0, "result": 0, "file": 2, "notice": 4, "progress": 4}
+SURE = 5  # some accounts are cut off after this many, without warning
+# How many sends each purpose must leave for the more urgent ones, so that those get a sure one.
+RESERVED: dict[Purpose, int] = {"request": 0, "result": 0, "file": 6, "notice": 7, "progress": 7}
 
 
 class Context(BaseModel):
@@ -30,8 +31,8 @@ class Budget(BaseModel):
     def allows(self, purpose: Purpose) -> bool:
         return self.left > RESERVED[purpose]
 
-    def is_last(self, purpose: Purpose) -> bool:
-        return self.left == RESERVED[purpose] + 1
+    def may_be_last(self, purpose: Purpose) -> bool:
+        return self.left <= max(RESERVED[purpose], ALLOWANCE - SURE) + 1
 
     def spend(self, *, telling: bool) -> "Budget":
         return Budget(message=self.message, left=self.left - 1, told=self.told or telling)

@@ -27,7 +27,9 @@ from channels.wechat.settings import WeChatSettings
 
 
 class WeChatChannel:
-    capabilities = Capabilities(buttons=False, edits=False, deletes=False, chat_rates=(Rate(2, 1),))
+    capabilities = Capabilities(
+        buttons=False, edits=False, deletes=False, chat_rates=(Rate(2, 1),), typing_seconds=5
+    )
 
     def __init__(
         self, settings: WeChatSettings, surroundings: Surroundings, timing: Timing | None = None
@@ -37,6 +39,7 @@ class WeChatChannel:
         token = settings.token.get_secret_value() if settings.token else ""
         self._login = Login(Api(str(settings.api_base), self._timing, token), surroundings)
         self._online: tuple[Api, Inlet] | None = None
+        self._tickets: dict[str, str] = {}  # for typing, by person
 
     async def run(self, inlet: Inlet) -> None:
         while True:
@@ -68,7 +71,8 @@ class WeChatChannel:
         return await (await self._reach(to)).send_file(self._cdn, upload, key)
 
     async def acknowledge(self, to: Address, message: str) -> None:
-        await (await self._reach(to)).show_typing()
+        ticket = self._tickets.pop(to.chat, None)  # one that fails is not used again
+        self._tickets[to.chat] = await (await self._reach(to)).show_typing(ticket)
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         return download(self._cdn, attachment, self._timing.transfer)

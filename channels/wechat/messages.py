@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from pydantic import TypeAdapter
 
 from cards.text import printable
-from channels.protocol import Address, Attachment, Message, Quoted, Sender
+from channels.content import cut_after, distinct
+from channels.protocol import Address, Attachment, Message, Quoted, Sender, Unread
 from channels.tencent.recent import remember
 from channels.wechat.wire import Content, Incoming, Item, Reference
 
 LONGEST_KEPT = 4000  # characters of a message that may be quoted later
+SHORTEST_PIECE = 2000  # of a long text that the app cuts
 UNKNOWN = "[an earlier message, whose text WeChat did not pass on]"
 
 
@@ -21,6 +23,7 @@ class Said:
     text: str
     attachments: tuple[Attachment, ...] = ()
     from_bot: bool = False
+    unread: tuple[Unread, ...] = ()
 
 
 SAID = TypeAdapter(Said)
@@ -47,6 +50,8 @@ def read_message(incoming: Incoming) -> Message:
         attachments=said.attachments,
         # Pictures picked together arrive one by one, with nothing to tie them but the time.
         album="pictures" if any(item.image_item for item in items) else "",
+        unread=said.unread,
+        cut=cut_after(said.text, SHORTEST_PIECE),
     )
 
 
@@ -59,7 +64,10 @@ def with_quote(message: Message, incoming: Incoming, known: Said | None) -> Mess
     text = said.text or told or printable(quote.title) or UNKNOWN
     author_id = message.sender.id if known and not known.from_bot else ""
     quoted = Quoted("", text, author_id, said.from_bot)
-    return replace(message, quoted=(quoted,), attachments=message.attachments + files)
+    unread = distinct(message.unread + said.unread)
+    return replace(
+        message, quoted=(quoted,), attachments=message.attachments + files, unread=unread
+    )
 
 
 def _reference(incoming: Incoming) -> Reference | None:
@@ -68,7 +76,9 @@ def _reference(incoming: Incoming) -> Reference | None:
 
 def _said(items: tuple[Item, ...]) -> Said:
     text = "\n".join(item.text_item.text for item in items if item.text_item)
-    return Said(printable(text), tuple(filter(None, map(_attachment, items))))
+    files = tuple(filter(None, map(_attachment, items)))
+    whole = (text or files) and all(item.text_item or _attachment(item) for item in items)
+    return Said(printable(text), files, unread=() if whole else ("other",))
 
 
 def _attachment(item: Item) -> Attachment | None:

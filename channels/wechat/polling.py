@@ -57,7 +57,9 @@ class Poller:
         notes = {self._cursor_note: updates.get_updates_buf or cursor}
         messages, batch = [], dict[str, Said]()
         for message, incoming in filter(None, map(_read, updates.msgs or ())):
-            said = batch[message.id] = Said(message.text, message.attachments)
+            said = batch[message.id] = Said(
+                message.text, message.attachments, unread=message.unread
+            )
             notes |= kept(message.id, said)
             context = Context(message=message.id, token=incoming.context_token)
             notes[context_note(message.sender.id)] = context.model_dump_json()

@@ -36,7 +36,7 @@ class Reach:
 
     async def send(self, card: Card, key: str) -> str:
         await self._require_room(card.kind, key)
-        last = self.budget.is_last(card.kind)
+        last = self.budget.may_be_last(card.kind)
         item = _text_item(render(card, last=last))
         return await self._post(item, key, card_text(card), telling=last)
 
@@ -45,11 +45,14 @@ class Reach:
         item = await upload_item(self.api, cdn, self.user, upload)
         return await self._post(item, key, f"[{printable(upload.name)}]", telling=False)
 
-    async def show_typing(self) -> None:
+    async def show_typing(self, ticket: str | None) -> str:
+        """Returns the ticket that it took, which serves for the next time too."""
         who = {"ilink_user_id": self.user}
-        config = await self.api.post("getconfig", who | {"context_token": self.token}, Config)
-        typing = {**who, "typing_ticket": config.typing_ticket, "status": 1}
-        await self.api.post("sendtyping", typing, Reply)
+        if not ticket:
+            config = await self.api.post("getconfig", who | {"context_token": self.token}, Config)
+            ticket = config.typing_ticket
+        await self.api.post("sendtyping", {**who, "typing_ticket": ticket, "status": 1}, Reply)
+        return ticket
 
     async def _require_room(self, purpose: Purpose, key: str) -> None:
         if self.budget.allows(purpose):

@@ -1,8 +1,10 @@
 """What iLink answers, as far as it is read. The server leaves out whatever is empty."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict
+
+from channels.content import or_else
 
 FROM_PERSON, FROM_BOT = 1, 2
 FINISHED = 2
@@ -38,7 +40,7 @@ class Reference(Wire):
 
 class Item(Wire):
     msg_id: str = ""
-    ref_msg: Reference | None = None
+    ref_msg: Annotated[Reference | None, or_else(lambda: Reference())] = None
     text_item: Content | None = None
     image_item: Content | None = None
     voice_item: Content | None = None
@@ -50,9 +52,9 @@ class Incoming(Wire):
     message_id: str = ""
     from_user_id: str
     message_type: int = FROM_PERSON
-    create_time_ms: int = 0
+    create_time_ms: Annotated[int, or_else(int)] = 0
     context_token: str = ""
-    item_list: tuple[Item, ...] = ()
+    item_list: Annotated[tuple[Annotated[Item, or_else(Item)], ...], or_else(tuple)] = ()
 
 
 class Reply(Wire):

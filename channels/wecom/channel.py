@@ -40,6 +40,7 @@ class WeComChannel:
         deletes=False,
         max_upload=20_000_000,
         progress_seconds=6,
+        slowest_progress_seconds=20,
         # WeCom allows 30 and 1,000, but a card with buttons may take two messages.
         chat_rates=(Rate(24, 60), Rate(900, 3600)),
     )
@@ -50,10 +51,8 @@ class WeComChannel:
         self._running: Running | None = None
 
     async def run(self, inlet: Inlet) -> None:
-        chats, intake = (
-            Chats(self._connection, inlet),
-            Intake(self._connection, inlet, self._timing),
-        )
+        chats = Chats(self._connection, inlet)
+        intake = Intake(chats, self._timing)
         self._running = Running(chats, Sending(chats), Progress(chats, self._timing.stream))
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(intake.run())  # it outlives an eviction, so no restart fights back
@@ -72,6 +71,7 @@ class WeComChannel:
     async def edit(self, to: Address, message: str, card: Card) -> None:
         if card.kind != "progress":
             raise RejectedError("WeCom can change only a progress card.")
+        self._parts().chats.saying_for_now(message, card)
         if card.tone in ("working", "attention"):
             await self._parts().progress.show(to.chat, message, render.text(card))
         else:

@@ -8,31 +8,35 @@ from contextlib import suppress
 from dataclasses import replace
 
 from channels.backoff import Retries
-from channels.protocol import Address, ChannelError, Inlet, Press, Sender
+from channels.protocol import Address, ChannelError, Press, Sender
 from channels.tencent.recent import recall
 from channels.wecom import media, render
-from channels.wecom.chats import Latest, latest_note
-from channels.wecom.connection import Connection, Timing
-from channels.wecom.messages import fingerprint, read_message, words
+from channels.wecom.chats import Chats, Latest, latest_note
+from channels.wecom.connection import Timing
+from channels.wecom.messages import bots_name, read_message, words
 from channels.wecom.wire import Callback, Event
 
 log = logging.getLogger(__name__)
 
 BACKLOG = 1000  # events; past it, the socket is not read
 TRIES = 20  # minutes of them, but one that can never be stored must not block the rest
+NAME_NOTE = "name"
 Queue = asyncio.Queue[tuple[str, Callback]]
 
 
 class Intake:
-    def __init__(self, connection: Connection, inlet: Inlet, timing: Timing) -> None:
-        self._connection = connection
-        self._inlet = inlet
+    def __init__(self, chats: Chats, timing: Timing) -> None:
+        self._chats = chats
+        self._connection = chats.connection
+        self._inlet = chats.inlet
         self._timing = timing
         self._messages: Queue = asyncio.Queue(BACKLOG)
         self._clicks: Queue = asyncio.Queue(BACKLOG)  # apart, since each has five seconds
 
     async def receive(self, request: str, callback: Callback) -> None:
-        if not callback.event:
+        if not callback.sender.userid:
+            log.warning("Skipping a WeCom event that names no sender")
+        elif not callback.event:
             await self._messages.put((request, callback))
         elif callback.event.eventtype == "template_card_event":
             await self._clicks.put((request, callback))
@@ -55,12 +59,14 @@ class Intake:
                     await retries.wait_after(failure)
 
     async def _message(self, request: str, callback: Callback) -> None:
-        own = callback.quote and await recall(self._inlet, fingerprint(words(callback.quote)))
-        message = read_message(callback, quotes_bot=bool(own))
+        own = await self._chats.card_saying(words(callback.quote)) if callback.quote else None
+        name = bots_name(callback) or await self._inlet.note(NAME_NOTE) or ""
+        message = read_message(callback, own, name)
         files = (media.named(each, self._timing.naming) for each in message.attachments)
         message = replace(message, attachments=tuple(await asyncio.gather(*files)))
         latest = Latest(request=request, direct=callback.direct).model_dump_json()
-        await self._inlet.accept(message, notes={latest_note(callback.chat): latest})
+        notes = {latest_note(callback.chat): latest} | ({NAME_NOTE: name} if name else {})
+        await self._inlet.accept(message, notes=notes)
 
     async def _click(self, request: str, callback: Callback) -> None:
         event, user = callback.event or Event(), callback.sender.userid

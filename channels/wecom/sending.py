@@ -5,11 +5,10 @@ from collections import deque
 from contextlib import suppress
 
 from cards.card import Card
-from cards.text import card_text
 from channels.protocol import RejectedError
 from channels.tencent.recent import remember
 from channels.wecom import render
-from channels.wecom.chats import Chats
+from channels.wecom.chats import Chats, fingerprints
 from channels.wecom.connection import RefusedError
 from channels.wecom.messages import fingerprint
 
@@ -26,8 +25,8 @@ class Sending:
         task, text = fingerprint(repr((chat, key, card))), render.text(card)
         template = render.template(card, task)
         notes = remember(task, json.dumps(template)) if template else {}
-        for said in filter(str.strip, (text, card_text(card))):  # a quote may hold either
-            notes |= remember(fingerprint(said), "said")
+        for said in fingerprints(card):
+            notes |= remember(said, key)
         await self._chats.inlet.accept(notes=notes)
         if text and task not in self._awaiting_buttons:
             # Approvals and results are pushed: they may belong to an earlier message.

@@ -1,8 +1,13 @@
 """The frames that WeCom sends, as far as they are read."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
+
+from channels.content import or_else
+
+OR_NONE = or_else(lambda: None)
+OR_UNKNOWN = or_else(lambda: Content())
 
 
 class Headers(BaseModel):
@@ -26,16 +31,17 @@ class Media(BaseModel):
 
 
 class Mixed(BaseModel):
-    msg_item: list["Content"] = []
+    msg_item: list[Annotated["Content", OR_UNKNOWN]] = []
 
 
 class Content(BaseModel):
-    text: Text | None = None
-    voice: Text | None = None  # already transcribed
-    image: Media | None = None
-    file: Media | None = None
-    video: Media | None = None
-    mixed: Mixed = Field(default_factory=lambda: Mixed())
+    msgtype: Annotated[str, or_else(str)] = ""
+    text: Annotated[Text | None, OR_NONE] = None
+    voice: Annotated[Text | None, OR_NONE] = None  # already transcribed
+    image: Annotated[Media | None, OR_NONE] = None
+    file: Annotated[Media | None, OR_NONE] = None
+    video: Annotated[Media | None, OR_NONE] = None
+    mixed: Annotated[Mixed, or_else(Mixed)] = Field(default_factory=lambda: Mixed())
 
 
 class Click(BaseModel):
@@ -60,7 +66,7 @@ class Callback(Content):
     chattype: str = ""
     sender: Person = Field(Person(), alias="from")
     create_time: float = 0
-    quote: Content | None = None
+    quote: Annotated[Content | None, OR_UNKNOWN] = None
     event: Event | None = None
 
     @property

@@ -1,8 +1,11 @@
+import asyncio
+
 import pytest
 
 from cards.card import Button, Card
 from cards.tree import plain
-from channels.protocol import Address, Quoted
+from channels.feishu.setup import register
+from channels.protocol import Address, Quoted, Surroundings
 from tests.support.inlet import RecordingInlet, running
 from tests.support.platforms.base import File
 from tests.support.platforms.contract import downloaded
@@ -112,7 +115,38 @@ async def test_an_event_split_over_frames_is_joined(platform, inlet):
 async def test_an_odd_event_is_acknowledged_and_passed_over(platform, inlet, payload):
     await platform.connection.sockets[0].send_bytes(b"no frame")
     await platform.connection.deliver(payload)
-    await platform.write("text", ["not an object"])
     await platform.say("next")
     assert (await inlet.next()).text == "next"
     await until("the acknowledgements", lambda: not platform.unacknowledged())
+
+
+async def test_a_bundle_that_cannot_be_fetched_is_named_as_unread(platform, inlet):
+    platform.withheld = {"im:message:readonly"}
+    await platform.write("merge_forward", "Merged and Forwarded Message")
+    assert (await inlet.next()).unread == ("forward",)
+
+
+async def test_a_file_in_a_bundle_is_named_as_unread(platform, inlet):
+    file = await platform.write("file", {"file_key": "f", "file_name": "a.csv"})
+    await inlet.next()
+    platform.lookup_seconds = 0.05
+    said = await platform.write("merge_forward", "Merged and Forwarded Message")
+    platform.messages[file.id]["upper_message_id"] = said.id
+    message = await inlet.next()
+    assert (message.quoted[0].text, message.unread) == ("[a.csv]", ("other",))
+
+
+async def test_pictures_that_arrive_one_by_one_are_an_album(platform, inlet):
+    for _ in range(2):
+        await platform.say(files=[File("a.png", b"png", "image/png")])
+    first, second = await inlet.next(), await inlet.next()
+    assert first.album == second.album != ""
+
+
+async def test_a_registered_app_gets_only_the_scopes_that_are_used(platform, tmp_path):
+    lines = []
+    around = Surroundings("feishu", tmp_path, (), lines.append)
+    registering = asyncio.create_task(register({"api_base": platform.url}, around))
+    platform.console.scan((await until("the code", lambda: lines))[0].splitlines()[-1])
+    await registering
+    assert (platform.console.unasked, platform.withheld) == ([], set())

@@ -68,11 +68,10 @@ async def test_a_direct_chat_has_a_thread_only_when_the_person_starts_one(slack,
     assert [event.address.thread for event in await all_events(slack, inlet)] == ["", top.id, ""]
 
 
-async def test_bots_notices_and_oddities_are_acknowledged_and_ignored(slack, inlet):
+async def test_bots_notices_and_unknown_events_are_acknowledged_and_ignored(slack, inlet):
     await slack.say("I am a bot", group=slack.group, bot_id="B2")
     await slack.say("my own", user="UBOT")
     await slack.say("joined", subtype="channel_join")
-    await slack.say("odd", attachments="not a list")
     slack.push({"type": "a_new_kind"})
     await slack.say("real")
     assert [event.text for event in await all_events(slack, inlet)] == ["real"]

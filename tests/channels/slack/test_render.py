@@ -91,3 +91,11 @@ def test_what_slack_refuses_does_not_fit(card):
     assert not render.fits(card)
     with pytest.raises(RefusalError):
         read_message(render.message(card))
+
+
+def test_a_container_keeps_its_id_as_the_card_around_it_changes():
+    def ids(*body):
+        return [b["block_id"] for b in render.blocks(Card(body=body)) if b["type"] == "container"]
+
+    before = ids(Details("1 step", ("ls",)))
+    assert before == ids(plain("so far"), Details("2 steps", ("ls", "cat"))) != []

@@ -99,3 +99,11 @@ async def test_a_voice_note_is_a_prompt_unless_it_is_quoted(telegram, inlet):
     said = await telegram.say(files=[File("", b"OggS", "audio/ogg", voice=True)])
     await telegram.say("keep this", reply_to=said)
     assert [(await inlet.next()).attachments[0].voice for _ in range(2)] == [True, False]
+
+
+async def test_a_damaged_reply_to_the_bot_still_addresses_it(telegram, channel, inlet):
+    await channel.send(Address(telegram.group), Card("Done"), "key")
+    where = {"group": telegram.group, "reply_to": await telegram.sees("Done"), "mention": False}
+    await telegram.say(document={"size": 1}, **where)
+    message = await inlet.next()
+    assert (message.addressed, message.unread) == (True, ("other",))

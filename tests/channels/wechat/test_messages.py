@@ -31,6 +31,7 @@ async def test_odd_messages_and_the_bots_own_spoil_no_others(wechat, inlet):
     wechat.deliver("not a list")
     wechat.deliver([{"type": 1, "text_item": {"text": "echo"}}], message_type=2)
     await wechat.say("half an emoji \ud83d")
+    assert (await inlet.next()).unread == ("other",)
     assert (await inlet.next()).text == "half an emoji \ufffd"
 
 

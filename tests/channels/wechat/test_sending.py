@@ -25,10 +25,10 @@ async def exhaust(channel, chat, kind):
 
 
 async def test_notices_leave_room_for_an_approval_and_the_result(wechat, channel, chat):
-    assert await exhaust(channel, chat, "notice") == 6
+    assert await exhaust(channel, chat, "notice") == 3
     await channel.send(chat, Card("May I?", kind="request"), "key")
-    assert await exhaust(channel, chat, "result") == 3
-    assert [n for n, shown in enumerate(wechat.shown, 1) if HINT in shown.text] == [6, 10]
+    assert await exhaust(channel, chat, "result") == 6
+    assert [n for n, shown in enumerate(wechat.shown, 1) if HINT not in shown.text] == [1, 2, 4]
 
 
 async def test_writing_again_brings_a_new_allowance(wechat, channel, inlet, chat):
@@ -46,13 +46,13 @@ async def test_a_redelivered_message_brings_none(wechat, channel, inlet, chat):
 
 
 async def test_a_held_file_is_announced_once_and_leaves_room_for_the_result(wechat, channel, chat):
-    for number in range(8):
+    for number in range(4):
         await channel.send_file(chat, REPORT, f"key{number}")
     for _ in range(2):
         with pytest.raises(HeldError):
             await channel.send_file(chat, REPORT, "held")
     assert len(wechat.showing(HINT)) == 1
-    assert await exhaust(channel, chat, "result") == 1
+    assert await exhaust(channel, chat, "result") == 5
 
 
 async def test_the_budget_and_the_context_token_outlast_a_restart(wechat, tmp_path):
@@ -65,7 +65,7 @@ async def test_the_budget_and_the_context_token_outlast_a_restart(wechat, tmp_pa
     async with running(after, inlet):
         await inlet.healthy()
         assert await exhaust(after, chat, "notice") == 0
-        assert await exhaust(after, chat, "result") == 4
+        assert await exhaust(after, chat, "result") == 7
     assert len(inlet.events) == 1
 
 
@@ -94,3 +94,22 @@ async def test_an_outage_spends_none_of_the_budget(wechat, channel, chat):
 async def test_a_send_before_the_start_is_to_be_tried_again(wechat, channel):
     with pytest.raises(UnavailableError):
         await channel.send(Address(wechat.user), Card("early"), "key")
+
+
+@pytest.mark.parametrize("allowed", [5, 6])
+async def test_an_account_that_is_cut_off_early_gets_its_approval_and_is_told(
+    wechat, channel, inlet, allowed
+):
+    wechat.sends_allowed = allowed
+    await wechat.say("hello")
+    chat = (await inlet.next()).address
+    await exhaust(channel, chat, "notice")
+    await channel.send(chat, Card("May I?", kind="request"), "key")
+    assert await exhaust(channel, chat, "result") == allowed - 4
+    assert HINT in wechat.shown[-1].text
+
+
+async def test_typing_is_repeated_on_one_ticket(wechat, channel, chat):
+    for _ in range(3):
+        await channel.acknowledge(chat, "")
+    assert (len(wechat.receipts), wechat.tickets_given) == (3, 1)

@@ -103,3 +103,9 @@ async def test_a_wrong_secret_is_reported_and_tried_again(wecom, channel):
 def test_settings_give_the_address_for_which_https_proxy_is_read(scheme):
     settings = WeComSettings(bot_id=" aib1\n", secret="s", api_base=f" {scheme}://example.com")
     assert (settings.bot_id, settings.api_base.scheme) == ("aib1", "https")
+
+
+async def test_a_name_with_a_space_is_known_once_a_phone_has_marked_it(wecom, inlet):
+    for text in ("@Orca Bot\u2005hello", "@Orca Bot /stop", "@bob and @Orca Bot look"):
+        await wecom.deliver({"msgtype": "text", "text": {"content": text}}, group=wecom.group)
+    assert [(await inlet.next()).text for _ in range(3)] == ["hello", "/stop", "@bob and look"]

@@ -29,14 +29,15 @@ def test_a_card_is_laid_out_in_order():
     ("source", "written"),
     [
         ("**注意：**这里 *斜体*", "**注意**：这里 斜体"),
-        ("snake_case & [x] List<T>", "snake_case & [x] List\\<T>"),
-        ("|a|b|\n|-|-|\n|`x\\|y`|1|", "| a | b |\n|---|---|\n| `x\\|y` | 1 |"),
+        ("snake_case & [x] List<T>", "`snake_case` & [x] `List<T>`"),
+        ("|a|b|\n|-|-|\n|`x\\|y`|1|", "```\na | b\nx|y | 1\n```"),
         ("2. a\n   - b\n3. c", "2. a\n   \n   - b\n3. c"),
-        ("https://a.io/#-_b", "[https://a.io/#-\\_b](https://a.io/#-_b)"),
+        ("https://a.io/#-_b", "[`https://a.io/#-_b`](https://a.io/#-_b)"),
+        ("Done! a < b, 改 a_b 吧", "Done! a < b, 改 `a_b` 吧"),
         ("", "…"),
     ],
 )
-def test_only_what_could_be_markup_is_escaped(source, written):
+def test_only_what_could_be_markup_is_set_as_code(source, written):
     assert markdown(Card(body=parse(source))) == written
 
 

@@ -55,9 +55,9 @@ class Platform(ABC):
     group: str  # a group that has the bot and both users
     thread: str  # a thread or topic in that group
     # Contract cases to leave out. Any of: acknowledgement, redelivery, groups, threads, history,
-    # quotes, message edits, recalls, receipts, voice, transcripts, idempotent sends, throttling,
-    # deafness, outages, rejections, servers; and buttons, edits, deletes, dialogs, follows_threads
-    # and live progress, which the channel's capabilities must then disown as well.
+    # quotes, quoted files, message edits, recalls, receipts, voice, transcripts, idempotent sends,
+    # throttling, deafness, outages, rejections, servers; and buttons, edits, deletes, dialogs,
+    # follows_threads and live progress, which the channel's capabilities must then disown as well.
     lacks = frozenset()
     call_seconds = 10  # the longest that the channel from `channel` may wait for a call
 
@@ -143,6 +143,10 @@ class Platform(ABC):
         self, text="", *, user=None, group=None, thread="", files=(), reply_to=None, mention=True
     ) -> Said:
         """Write to the bot: directly, or in a group, where it is mentioned unless told not to."""
+
+    async def say_raw(self, payload) -> Said:
+        """Write directly, in the platform's own form. `kinds.py` has the payloads."""
+        raise NotImplementedError
 
     async def press(self, shown, data, *, user=None):
         """Send a button's data, which may be stale or forged."""

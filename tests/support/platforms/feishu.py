@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import re
 import time
 from collections import defaultdict
 
@@ -21,7 +22,10 @@ from tests.support.platforms.feishu_socket import LongConnection
 
 APP_ID, SECRET, BOT, TICKET = "cli_a1b2", "invented-secret", "ou_bot", "invented-ticket"
 # Refusals that a faultless bot meets too.
-BLAMELESS = (230011, 230020, 230022, 200810, 300309, 99991663, 99991672, 10014, 1000040345, 234006)
+BLAMELESS = (
+    *(230011, 230020, 230022, 230028, 200810, 300309, 234006),
+    *(99991403, 99991663, 99991672, 10014, 1000040345),
+)
 OLD_CLIENT = {"elements": [[{"tag": "text", "text": "请升级至最新版本客户端，以查看内容"}]]}
 
 
@@ -30,12 +34,16 @@ class Feishu(Platform):
     call_seconds = 15
     user, other_user, group, thread = "ou_1001", "ou_1002", "oc_team", "om_topic"
     lacks = features("deletes, message edits, transcripts")
+    EMAIL, PHONE = r"[\w.+-]+@[\w-]+\.\w+", r"\b1[3-9]\d{9}\b"
 
     def __init__(self, time_scale=1.0):
         super().__init__(time_scale)
         self.secret = SECRET
         self.tokens = set()
         self.withheld = set()  # scopes
+        self.audits = []  # the patterns that the organisation's content audit refuses
+        self.audited = 0  # how often it has
+        self.quota_spent = False
         self.console = Console(self, APP_ID)
         self.lookup_seconds = 0  # how long reading a message takes
         self.faults = []  # refusals with which to answer the next sends and edits
@@ -90,6 +98,9 @@ class Feishu(Platform):
             said = await self.write("text", {"text": text}, mentions, **where)
         return said
 
+    async def say_raw(self, payload):
+        return await self.write(*payload)
+
     async def write(
         self, kind, content, mentions=None, *, user=None, group=None, thread="", reply_to=None
     ):
@@ -116,8 +127,9 @@ class Feishu(Platform):
 
     async def press(self, shown, data, *, user=None, text=""):
         action = {"tag": "button", "value": {"id": data}}
-        if name := self.readings[shown.id].fields.get(data):
-            action["form_value"] = {name: text}
+        if form := self.readings[shown.id].forms.get(data):  # some clients send it with no value
+            field, button = form
+            action = {"tag": "button", "name": button, "form_value": {field: text}}
         context = {"open_message_id": shown.id, "open_chat_id": shown.address.chat}
         event = {"operator": {"open_id": user or self.user}, "action": action, "context": context}
         return await self.emit("card.action.trigger", event, repeats=False)
@@ -195,6 +207,8 @@ class Feishu(Platform):
             if request.path.startswith("/open-apis") and "/auth/" not in request.path:
                 token = request.headers.get("Authorization", "").removeprefix("Bearer ")
                 require(token in self.tokens, "Invalid access token", 99991663)
+                if self.quota_spent:
+                    raise RefusalError(99991403, "This month's API call quota is exceeded", 429)
             answer = await handler(request)
         except RefusalError as refusal:
             if refusal.code not in BLAMELESS and refusal not in self.faults:
@@ -281,12 +295,19 @@ class Feishu(Platform):
     def _show(self, shown, card):
         reading = read_card(card)
         require(not self.rejects(reading.text), "sensitive information", 230022)
+        self._audit(card)
         if shown.id in self.readings and reading.text != shown.text:
             shown.earlier.append(shown.text)
         self.readings[shown.id] = reading
         self.messages[shown.id]["body"]["content"] = json.dumps(card)
         shown.text, shown.buttons = reading.text, reading.buttons
         shown.links, shown.live = reading.links, reading.live
+
+    def _audit(self, card):
+        text = f"{read_card(card).text} {card['config']['summary']}"
+        if any(re.search(pattern, text) for pattern in self.audits):
+            self.audited += 1
+            raise RefusalError(230028, "The messages do NOT pass the audit")
 
     def _shown(self, number):
         return next(shown for shown in self.shown if shown.id == number)

@@ -18,12 +18,14 @@ class Console:
     def __init__(self, platform, app_id):
         self._platform, self._app_id = platform, app_id
         self._outcome = {"error": "authorization_pending"}
+        self.unasked = []  # scopes that the default template adds
 
     def scan(self, address):
         """Confirm on the phone. The app gets what the QR code asks for, which is returned."""
         packed = base64.urlsafe_b64decode(URL(address).query["addons"] + "==")
         addons = json.loads(gzip.decompress(packed))
         self._platform.withheld = set(SCOPES) - set(addons["scopes"]["tenant"])
+        self.unasked = ["contact:contact.base:readonly"] if addons.get("preset", True) else []
         self._outcome = {"client_id": self._app_id, "client_secret": self._platform.secret}
         return addons
 

@@ -43,7 +43,7 @@ def require(condition, message, code=230099):
 class Reading:
     parts: list[str] = field(default_factory=list)
     buttons: dict[str, str] = field(default_factory=dict)
-    fields: dict[str, str] = field(default_factory=dict)  # the input that a button sends
+    forms: dict[str, tuple] = field(default_factory=dict)  # by button: its input's name and its own
     links: list[str] = field(default_factory=list)
     live: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
@@ -121,7 +121,7 @@ def _button(node, reading, form):
     reading.elements += 1
     reading.buttons[label] = behavior["value"]["id"]
     if form:
-        reading.fields[behavior["value"]["id"]] = form["elements"][0]["name"]
+        reading.forms[behavior["value"]["id"]] = form["elements"][0]["name"], node["name"]
 
 
 def _markdown(content, reading):

@@ -97,12 +97,15 @@ class Slack(Platform):
             kept = [file if isinstance(file, dict) else self.web.keep(file) for file in files]
             post |= {"subtype": "file_share", "files": kept}
         if reply_to:
-            post["attachments"] = [self._share(self.web.posts[reply_to.id])]
+            post["attachments"] = [self._share((self.web.posts | self.web.file_posts)[reply_to.id])]
         self.web.posts[ts] = post = post | fields
         if group and mention:
             self.push(post | {"type": "app_mention"})
         self._tell(post)
         return Said(ts, Address(post["channel"], thread or (ts if group else "")))
+
+    async def say_raw(self, payload):
+        return await self.say(**payload)
 
     async def speak(self, words):
         heard = {"status": "complete", "preview": {"content": words, "has_more": False}}
@@ -185,6 +188,8 @@ class Slack(Platform):
         shared = {"is_share": True, "is_msg_unfurl": True, "text": post["text"]}
         shared |= {"author_id": post["user"], "author_name": f"User {post['user']}"}
         blocks = [{"message": {"blocks": post["blocks"]}}]
+        shared |= {"ts": post["ts"], "channel_id": post["channel"]}
+        shared["attachments"] = post.get("attachments", [])
         return shared | {"message_blocks": blocks, "files": post.get("files", [])}
 
     def _trigger(self):

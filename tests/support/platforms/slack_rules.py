@@ -39,6 +39,7 @@ class Reading:
     links: list = field(default_factory=list)
     live: list = field(default_factory=list)
     buttons: list = field(default_factory=list)  # the elements themselves
+    ids: list = field(default_factory=list)
 
     @property
     def text(self):
@@ -46,6 +47,9 @@ class Reading:
 
     def block(self, block):
         valid(hasattr(self, f"_{block['type']}"), f"unsupported block {block['type']}")
+        if name := block.get("block_id"):
+            valid(name not in self.ids and len(name) <= 255, "block_id is too long or repeated")
+            self.ids.append(name)
         getattr(self, f"_{block['type']}")(block)
 
     def worded(self, text, most, markup=False):
@@ -74,6 +78,7 @@ class Reading:
 
     def _container(self, block):
         valid(0 < len(block["child_blocks"]) <= 10, "a container has 1 to 10 blocks")
+        valid("block_id" in block, "without an id, each edit would fold it shut")
         self.lines.append(self.worded(block["title"], 150))
         for child in block["child_blocks"]:
             self.block(child)

@@ -33,6 +33,7 @@ def direct_chat(user):
 class WebApi:
     def __init__(self, platform):
         self.platform = platform
+        self.file_posts = {}  # the messages that show the bot's files, by file
         self.calls = []  # (method, arguments)
         self.posts = {}  # by ts, each with its channel
         self.files, self.contents = {}, {}  # by id
@@ -176,6 +177,8 @@ class WebApi:
         require(len(self.contents[id_]) == self.files[id_]["size"], "file_not_found")
         file = File(self.files[id_]["name"], self.contents[id_])
         self.platform.shown.append(Shown(id_, address, files=[file]))
+        post = {"channel": address.chat, "ts": self.timestamp(), "user": BOT["user"], "text": ""}
+        self.file_posts[id_] = post | {"blocks": [], "files": [self.files[id_]]}
         return {"files": [{"id": id_}]}
 
     def _files_delete(self, asked):

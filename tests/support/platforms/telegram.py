@@ -120,6 +120,9 @@ class Telegram(Platform):
             self.push(message=self._messages[id_])
         return Said(ids[0], address)
 
+    async def say_raw(self, payload):
+        return await self.say(**payload)
+
     async def edit(self, said, text):
         message = self._messages[said.id]
         changes = self._worded(text, "text" not in message) | {"edit_date": int(time.time())}

@@ -41,6 +41,8 @@ class WeChat(Platform):
         super().__init__(time_scale)
         self.token = "bot@im.bot:invented-token"
         self.reads_on = True  # the person writes again as soon as the bot asks them to
+        self.sends_allowed = 10  # some accounts get five or six
+        self.tickets_given = 0
         self.allowance = {}  # sends left, by user
         self.held = []  # the texts that came when none were left
         self.login_steps = deque()  # answers to the QR code's status polls; then "wait"
@@ -77,6 +79,9 @@ class WeChat(Platform):
             items[0]["ref_msg"] = {"svr_id": int(reply_to.id)}
         return self.deliver(items, user)
 
+    async def say_raw(self, payload):
+        return self.deliver(payload)
+
     async def speak(self, words):
         item = self._item(File("", b"silk", voice=True))
         item["voice_item"]["text"] = words
@@ -85,7 +90,7 @@ class WeChat(Platform):
     def deliver(self, items, user=None, **fields):
         user, number, context = user or self.user, next(self._ids), secrets.token_hex(8)
         self._contexts[context] = user, time.monotonic()
-        self.allowance[user] = 10
+        self.allowance[user] = self.sends_allowed
         message = {"message_id": number, "from_user_id": user, "message_type": 1}
         message |= {"create_time_ms": int(time.time() * 1000), "context_token": context}
         self._inbound.append(message | {"item_list": items} | fields)
@@ -173,6 +178,7 @@ class WeChat(Platform):
         return {"msgs": messages, "get_updates_buf": str(len(self._inbound))} | timeout
 
     async def _on_getconfig(self, body):
+        self.tickets_given += 1
         return {"ret": 0, "typing_ticket": f"ticket of {body['ilink_user_id']}"}
 
     async def _on_sendtyping(self, body):

@@ -1,10 +1,15 @@
-"""What a person sees of the Markdown sent to WeChat or WeCom, by a standard parser's reading."""
+"""What a person sees of the Markdown sent to WeChat or WeCom.
+
+It is read as CommonMark, except that a backslash escapes nothing and an underscore outside code
+is always markup.
+"""
 
 from markdown_it import MarkdownIt
 
 from channels.protocol import Surroundings
 
 PARSER = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
+PARSER.disable("escape")
 
 
 class RefusalError(Exception):
@@ -27,8 +32,14 @@ def read_markdown(markdown, code):
             require(token.type not in ("image", "html_inline", "html_block"), code, token.type)
             links += [token.attrs["href"]] if token.type == "link_open" else []
         if block.content:
-            lines.append("".join("\n" if "break" in t.type else t.content for t in tokens))
+            lines.append("".join(map(_shown, tokens)))
     return "\n".join(lines), links
+
+
+def _shown(token):
+    if token.type == "text":
+        return token.content.replace("_", "")
+    return "\n" if "break" in token.type else token.content
 
 
 def read_text(markdown):

@@ -46,7 +46,7 @@ class WeCom(Platform):
     # A throttled bot is not told for how long.
     lacks = features(
         "dialogs, edits, deletes, threads, follows_threads, history, message edits, recalls, "
-        "acknowledgement, receipts, idempotent sends, throttling"
+        "acknowledgement, receipts, idempotent sends, throttling, quoted files"
     )
 
     def __init__(self, time_scale=1.0):
@@ -56,6 +56,8 @@ class WeCom(Platform):
         self.streams = {}
         self.fails = lambda body: 0  # the code with which to refuse a push
         self.unanswered = lambda body: False  # pushes that arrive as the connection breaks
+        self.reply_only = set()  # groups that refuse every push
+        self._raw = {}
         self._skipped = 0
         self._ids = itertools.count(1)
         self._socket, self._deaf, self._latest = None, None, None
@@ -86,8 +88,14 @@ class WeCom(Platform):
         parts += map(self.file_part, files)
         body = parts[0] if len(parts) == 1 else _part("mixed", {"msg_item": parts})
         if reply_to:
-            body |= {"quote": _part("text", {"content": reply_to.text})}
+            raw = self._raw.get(reply_to.id)
+            body |= {"quote": raw or _part("text", {"content": reply_to.text})}
         return await self.deliver(body, user, group)
+
+    async def say_raw(self, payload):
+        said = await self.deliver(payload)
+        self._raw[said.id] = payload
+        return said
 
     async def deliver(self, body, user=None, group=None):
         user, request = user or self.user, f"r{next(self._ids)}"
@@ -208,11 +216,14 @@ class WeCom(Platform):
 
     def _on_respond_msg(self, request, body):
         require(request in self._requests, UNKNOWN_REQUEST, "unknown request")
-        require(body["msgtype"] == "stream", INVALID, "not a stream")
-        (chat, asked), sent = self._requests[request], body["stream"]
-        stream = self.streams.get((request, sent["id"]))
+        chat, asked = self._requests[request]
         if self._now() - asked > 24 * 3600:
             raise FaultError(REQUEST_EXPIRED, "request expired")
+        if body["msgtype"] != "stream":
+            self._show(chat, body)
+            return
+        sent = body["stream"]
+        stream = self.streams.get((request, sent["id"]))
         if stream and self._now() - stream.since > 360:
             raise FaultError(STREAM_EXPIRED, "stream expired")
         require(not (stream and stream.finished), INVALID, "the stream has finished")
@@ -227,10 +238,16 @@ class WeCom(Platform):
         stream.finished = sent["finish"]
 
     def _on_send_msg(self, request, body):
-        chat, kind = body["chatid"], body["msgtype"]
+        chat = body["chatid"]
+        if chat in self.reply_only:
+            raise FaultError(600039, "device type not support")
         if code := self.fails(body) or (chat not in self._chat_types and TOO_OFTEN):
             raise FaultError(code, "refused")
         require(body.get("chat_type", 0) in (0, self._chat_types[chat]), INVALID, "chat type")
+        self._show(chat, body)
+
+    def _show(self, chat, body):
+        kind = body["msgtype"]
         if kind == "markdown":
             shown = self._markdown(chat, body[kind]["content"])
         elif kind == "template_card":
