@@ -15,6 +15,7 @@ HELP = "help 帮助"
 _POLITE = {"please", "pls", "now", "the", "this", "my", "it", "all", "everyone", "current"}
 _POLITE_ZH = re.compile(r"^(?:请|现在|马上|全部|查看(?=.))+|(?:一下|吧|了|啊|呢|全部|所有)+$")
 _HAN = re.compile(r"[\u3400-\u9fff]")
+_REFERENCE = re.compile(r"[a-z#][-_]?\d|\w[./]\w")  # a ticket, a file or a link is a goal by itself
 LEAST_CHARACTERS = 4  # of a goal in a script without spaces
 NEAR = 0.7
 _QUESTION = re.compile(r"(?i)[?？吗]$|怎么样|如何了?$|^(what'?s|what is|how is|how'?s|how far) ")
@@ -51,7 +52,8 @@ class Verbs:
     def is_doubtful(self, text: str) -> bool:
         """Whether it is too little to start work on without asking."""
         phrase = len(text.split()) > 1 or len(_HAN.findall(text)) >= LEAST_CHARACTERS
-        return not (phrase and self._essence(text)) or bool(self.likely(text))
+        says_enough = phrase or _REFERENCE.search(typed.word(text))
+        return not (says_enough and self._essence(text)) or bool(self.likely(text))
 
     def _essence(self, text: str) -> list[str]:
         said = (typed.word(each) for each in re.split(r"[\s,，、]+", text))

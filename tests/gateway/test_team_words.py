@@ -50,8 +50,9 @@ async def test_what_is_hardly_a_goal_starts_only_on_a_tap(office, chat, host, co
     assert (await host.gets(kind)).goal == "refactor"
 
 
-async def test_a_goal_may_start_with_such_a_word(chat, host):
-    for goal in ("finish the migration", "status page for the API", "add tax", "修复登录问题"):
+async def test_a_goal_may_start_with_such_a_word_or_be_one_reference(chat, host):
+    phrases = "finish the migration", "status page for the API", "add tax", "修复登录问题"
+    for goal in (*phrases, "SHOP-123", "#42", "docs/TODO.md"):
         await chat.say(f"/plan {goal}")
         assert (await host.gets(plan.StartPlan)).goal == goal
 
