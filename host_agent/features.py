@@ -30,7 +30,9 @@ from host_agent.planning import Planning
 from host_agent.plans.service import Plans
 from host_agent.processes import Spawner
 from host_agent.restrictions import Restrictions
+from host_agent.review.preparation import Preparation
 from host_agent.review.service import Review, list_changes
+from host_agent.review.upkeep import Upkeep
 from host_agent.rights import Rights
 from host_agent.sandbox import Confinement
 from host_agent.sandboxed_git import GitSpawner
@@ -80,6 +82,7 @@ async def open_features(
         orca, guests = Orca(), Guests(store, rights, awake)
         review = Review(store, offer, GitSpawner(spawner, offer, folder), parcels, folder)
         await review.recover()
+        upkeep = Upkeep(store, review.placement, review.worktrees, review.occupancy)
         spending = Spending(store, settings.budgets, parcels)
         servers = Servers(offer, store, spawner, parcels)
         confine = partial(Confinement, offer, spawner)
@@ -111,6 +114,7 @@ async def open_features(
             Feature(servers.observe),
             # Only what comes below this can start a program in the sandbox.
             Feature(confine),
+            Feature(partial(Preparation, store, review.placement, spawner), attend=upkeep.running),
             _terminals(store, terminals),
             # Judges an ending once teams and plans have said whether it may be silent.
             Feature(EmptyAnswer),
