@@ -16,7 +16,7 @@ from gateway.store.transaction import Tx
 from gateway.views import team as views
 from gateway.views import team_end
 from gateway.views.verbs import doubt_card
-from gateway.views.worktree import pushed_card
+from gateway.views.worktree import merge_doubt_card, push_doubt_card, pushed_card
 from host_agent.api import team as api
 from host_agent.api.invokes import Receipt
 from host_agent.api.worktree import Merged, Pushed
@@ -137,14 +137,14 @@ def evict(call: Call, _argument: str) -> None:
 
 @command("team_merge", None)
 def merge(call: Call, argument: str) -> None:
-    team_id, branch = _first_word(argument)
-    call.order(api.MergeTeam, _lead(call), in_line=True, team=team_id, branch=branch)
+    fields = dict(zip(("team", "branch", "into", "confirms"), argument.split(), strict=False))
+    call.order(api.MergeTeam, _lead(call), in_line=True, **fields)
 
 
 @command("team_propose", None)
 def propose(call: Call, argument: str) -> None:
-    team_id, branch = _first_word(argument)
-    call.order(api.ProposeTeam, _lead(call), team=team_id, branch=branch)
+    fields = dict(zip(("team", "branch", "confirms"), argument.split(), strict=False))
+    call.order(api.ProposeTeam, _lead(call), in_line=False, **fields)
 
 
 @reply_to(api.ShowTeam)
@@ -180,6 +180,10 @@ def evicted(call: Call, _order: api.EvictVisitor, _receipt: Receipt) -> None:
 
 @reply_to(api.MergeTeam)
 def merged(call: Call, order: api.MergeTeam, reply: Merged) -> None:
+    if reply.unconfirmed:
+        again = f"team_merge {order.team} {order.branch}"
+        call.reply(merge_doubt_card(call.words, reply.unconfirmed, again), call.session())
+        return
     call.reply(views.merged_card(call.words, reply, order.branch))
     outcome = Outcome(said="handoff.merged", values={"who": call.person.id, "into": reply.into})
     handoff.settle(call.tx, order.session, team_end.topic(order.team), outcome)
@@ -187,6 +191,10 @@ def merged(call: Call, order: api.MergeTeam, reply: Merged) -> None:
 
 @reply_to(api.ProposeTeam)
 def proposed(call: Call, order: api.ProposeTeam, reply: Pushed) -> None:
+    if reply.unconfirmed:
+        again = f"team_propose {order.team} {order.branch}"
+        call.reply(push_doubt_card(call.words, reply.unconfirmed, again), call.session())
+        return
     call.reply(pushed_card(call.words, reply, order.branch))
     outcome = Outcome(
         said="handoff.pushed", values={"who": call.person.id}, spent=("team_propose",)

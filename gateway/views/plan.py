@@ -7,6 +7,7 @@ from gateway.views.changes import changed
 from gateway.views.handoff import OwnerButton
 from gateway.views.phrases import Rows, dotted, explain, shorten, stacked
 from gateway.views.spending import raising
+from gateway.views.worktree import merge_button
 from host_agent.api.plan import PlanView
 
 MARKS = {"checked": "✅", "judged": "☑️", "pending": "▫️"}
@@ -83,7 +84,7 @@ def _final_card(words: Words, plan: PlanView, where: str) -> Card:
         body.append(changed(words, plan.changes))
         status = words("review.waits_on", branch=plan.branch)
         diff = Button(words("review.diff"), f"diff_of {plan.id}")
-        merge = OwnerButton(words("review.merge"), "merge", "primary", topic="worktree")
+        merge = merge_button(words, plan.target, "merge")
         propose = OwnerButton(words("review.pull_request"), "pull_request", topic="worktree")
         buttons = (diff, merge), (propose, discard)
     else:

@@ -4,8 +4,8 @@ from cards.card import Button, Card
 from cards.markdown import parse
 from cards.tree import Block, Details, Paragraph, Quote, Span, plain
 from cards.wording import Words
-from gateway.views.changes import changed
 from gateway.views.phrases import Rows, dotted, rows, shorten
+from gateway.views.worktree import merge_report
 from host_agent.api.team import BUSY, HumanNeeded, TeamView, VisitorArrived, WorkerShown, WorkerView
 from host_agent.api.values import Usage
 from host_agent.api.worktree import Merged
@@ -105,7 +105,7 @@ def visitor_card(words: Words, arrived: VisitorArrived, label: str, where: str) 
 
 def merged_card(words: Words, merged: Merged, branch: str) -> Card:
     title = words("review.merged", branch=branch, into=merged.into)
-    return Card(title, (changed(words, merged.changes),), tone="success")
+    return Card(title, merge_report(words, merged), tone="success")
 
 
 def _entry(words: Words, worker: WorkerView, *, named: bool = True) -> Paragraph:

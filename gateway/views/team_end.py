@@ -9,6 +9,7 @@ from gateway.views.changes import changed, file_count, file_line, heading
 from gateway.views.handoff import OwnerButton
 from gateway.views.phrases import Rows, dotted, rows, shorten, stacked
 from gateway.views.team import spent_on, total
+from gateway.views.worktree import merge_button
 from host_agent.api.review import Diff
 from host_agent.api.team import TeamDiff, TeamView, WorkerView
 
@@ -38,7 +39,7 @@ def final_card(words: Words, team: TeamView, where: str) -> Card:
         body.append(changed(words, team.changes))
         status = words("review.waits_on", branch=team.branch)
         this, about = f"{team.id} {team.branch}", topic(team.id)
-        merge = OwnerButton(words("review.merge"), f"team_merge {this}", "primary", topic=about)
+        merge = merge_button(words, team.target, f"team_merge {this}", about)
         propose = OwnerButton(words("review.pull_request"), f"team_propose {this}", topic=about)
         buttons = (merge, propose), (Button(words("review.diff"), f"team_diff {team.id}"),)
     else:

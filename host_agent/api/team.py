@@ -174,7 +174,7 @@ class EndTeam(Order[Receipt]):
 
 
 class MergeTeam(Order[Merged]):
-    """Merges a team's branch into the project's own checkout, wholly or not at all."""
+    """Merges a team's branch into another, wholly or not at all."""
 
     name = "team.merge"
     deed = "merged"
@@ -182,6 +182,8 @@ class MergeTeam(Order[Merged]):
 
     team: str = ""
     branch: str = ""  # for the reply's card; the host goes by `team`
+    into: str = ""  # as the button named it
+    confirms: str = ""  # the fingerprint of a doubt
 
 
 class ProposeTeam(Order[Pushed]):
@@ -191,6 +193,7 @@ class ProposeTeam(Order[Pushed]):
 
     team: str = ""
     branch: str = ""  # likewise
+    confirms: str = ""
 
 
 class VisitorArrived(FeatureEvent):

@@ -19,6 +19,7 @@ from host_agent.plans.model import Plan
 from host_agent.processes import Spawner
 from host_agent.review import patches
 from host_agent.review.placement import Placement
+from host_agent.review.preparation import preparing
 from host_agent.store import turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store
@@ -81,8 +82,9 @@ class Chores:
     async def _prepare(self, observed: Observed, launch: Launch) -> Move:
         self._offer.check_project(observed.session.project)
         setup = self._offer.settings.projects[observed.session.project].setup
-        if setup.strip() and (failure := await self._run("setup", setup, observed, launch)):
-            raise ProblemError("setup_failed", failure)
+        async with preparing(self._spawner, launch, observed.session.branch):
+            if setup.strip() and (failure := await self._run("setup", setup, observed, launch)):
+                raise ProblemError("setup_failed", failure)
         return machine.prepared
 
     async def _check(self, plan: Plan, observed: Observed, launch: Launch) -> Move:

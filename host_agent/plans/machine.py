@@ -20,7 +20,8 @@ from host_agent.speech import in_full
 # These run nothing but git, or may only read, so doing one twice does no harm.
 REPEATABLE: tuple[Phase, ...] = ("approving", "judging", "rolling_back", "replanning")
 OVER: tuple[Phase, ...] = ("closing", "ended")
-LONGEST_REPORT = 1500  # characters
+LONGEST_REPORT = 32_000  # characters
+LONGEST_DETAIL = 1500  # on a card
 
 
 def submitted(plan: Plan, steps: Sequence[Step]) -> Plan:
@@ -59,10 +60,10 @@ def prepared(plan: Plan) -> Plan:
 
 def turn_ended(plan: Plan, ended: TurnEnded) -> Plan:
     """The turn of its phase is over, and has not moved it on."""
-    said = in_full(ended, LONGEST_REPORT)
+    said = in_full(ended, LONGEST_DETAIL)
     match ended.outcome, plan.phase:
         case "done", "working":
-            return plan.but(phase="checking", report=said)
+            return plan.but(phase="checking", report=in_full(ended, LONGEST_REPORT))
         case "done", "judging":
             return paused(plan, Problem(code="plan_no_verdict", detail=said))
         case "done", _:

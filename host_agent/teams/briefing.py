@@ -9,6 +9,7 @@ from host_agent.harnesses.protocol import Input, Launch
 from host_agent.observers import Observed, Observer
 from host_agent.policy import lowest
 from host_agent.processes import Spawner
+from host_agent.review.preparation import preparing
 from host_agent.settings import HostSettings
 from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
@@ -114,8 +115,9 @@ class Working(Observer):
         worker = await self._store.run(records.named, session.team, session.id)
         if self._project and self._project.setup and not worker.prepared:
             setup, redactor = self._project.setup, self._store.redactor
-            if failure := await failure_of(self._spawner, redactor, setup, launch):
-                raise ProblemError("setup_failed", failure)
+            async with preparing(self._spawner, launch, session.branch):
+                if failure := await failure_of(self._spawner, redactor, setup, launch):
+                    raise ProblemError("setup_failed", failure)
             await self._store.run(records.change_worker, worker.id, prepared=True)
         return _briefed(launch, WORKING.format(label=worker.label, role=worker.role), worker.memory)
 

@@ -13,7 +13,7 @@ from host_agent.api.team import TeamChanged
 from host_agent.errors import ProblemError
 from host_agent.processes import Spawner
 from host_agent.review.git import Checkout
-from host_agent.review.landing import STAND_IN
+from host_agent.review.plumbing import STAND_IN
 from host_agent.store import sessions
 from host_agent.store.transaction import Store, Transaction
 from host_agent.teams import records

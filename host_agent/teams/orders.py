@@ -83,10 +83,13 @@ class Orders:
         return Receipt()
 
     async def _merge(self, order: api.MergeTeam) -> Merged:
-        return await self._workshop.land(await self._led(order.session, order.team))
+        team = await self._led(order.session, order.team)
+        merged = await self._workshop.land(team, order.into, order.confirms)
+        return Merged.model_validate(self._store.redactor.value(merged.model_dump()))
 
     async def _propose(self, order: api.ProposeTeam) -> Pushed:
-        pushed = await self._workshop.propose(await self._led(order.session, order.team))
+        team = await self._led(order.session, order.team)
+        pushed = await self._workshop.propose(team, order.confirms)
         return Pushed.model_validate(self._store.redactor.value(pushed.model_dump()))
 
     def _about(self, tx: Transaction, order: AboutWorker) -> Member:
