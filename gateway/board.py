@@ -10,8 +10,6 @@ from gateway.store.tables import meanings, postings
 from gateway.store.transaction import Tx
 from host_agent.api.values import File
 
-CLOCK_SLACK = 10  # seconds, between a platform's clock and ours
-
 
 @dataclass(frozen=True)
 class Chat:
@@ -62,7 +60,7 @@ def post(
     posting = postings.get(tx, key)
     if posting and not (posting.retired and posting.state == "shown"):
         if posting.card != card or posting.retired:
-            _revise(tx, replace(posting, card=card, retired=False), wake=not _waits(tx, posting))
+            _revise(tx, replace(posting, card=card, retired=False), wake=not waits(tx, posting))
         return
     posting = Posting(
         key,
@@ -94,17 +92,15 @@ def retire(tx: Tx, key: str, last: Card | None = None) -> None:
     if (posting := postings.get(tx, key)) and not posting.retired:
         card = last or replace(posting.card, buttons=())
         retired = replace(posting, card=card, retired=True, not_before=0)
-        if _waits(tx, posting) and not posting.shown:  # so no send of it can be under way
+        if waits(tx, posting) and not posting.shown:  # so no send of it can be under way
             over = replace(retired, revision=posting.revision + 1, state="shown", changed_at=tx.now)
             postings.save(tx, over)
         else:
             _revise(tx, retired)
 
 
-def was_seen(tx: Tx, key: str, by: float = 0) -> bool:
-    """Whether someone who wrote at that time, or now, could have read the card."""
-    posting = postings.get(tx, key)
-    return bool(posting and posting.shown and (not by or by > posting.changed_at - CLOCK_SLACK))
+def is_shown(tx: Tx, key: str) -> bool:
+    return bool((posting := postings.get(tx, key)) and posting.shown)
 
 
 def forget(tx: Tx, key: str) -> None:
@@ -124,7 +120,7 @@ def release(tx: Tx, chat: Chat) -> None:
         tx.wake(chat)
 
 
-def _waits(tx: Tx, posting: Posting) -> bool:
+def waits(tx: Tx, posting: Posting) -> bool:
     """Whether delivery knows of it, and will come back when its time has come."""
     return posting.state == "due" and posting.not_before > tx.now
 

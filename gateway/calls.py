@@ -1,5 +1,6 @@
 """What a command is, and what it is handed when someone calls it."""
 
+import inspect
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -9,13 +10,14 @@ from sqlalchemy.exc import OperationalError
 
 from cards.card import Card
 from cards.wording import Words
-from gateway import access, audit, board, outbox, sessions
+from channels.protocol import Message
+from gateway import access, audit, board, bursts, messages, outbox, sessions
 from gateway.board import Audience
 from gateway.model import Host, Person, Place, RefusalError, Role, Session, new_id
 from gateway.store import tables
-from gateway.store.rows import Document
+from gateway.store.rows import ChatMessage, Document
 from gateway.store.transaction import Tx
-from gateway.views.phrases import notice, whereabouts
+from gateway.views.phrases import notice, task_name, whereabouts
 from gateway.views.status import session_card
 from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Order
@@ -27,6 +29,7 @@ log = logging.getLogger(__name__)
 OrderT = TypeVar("OrderT", bound=Order[Any])
 EventT = TypeVar("EventT", bound=FeatureEvent)
 OFFLINE_NOTICE_AFTER = 3.0  # seconds; a host that is only reconnecting needs no remark
+CLOCK_SLACK = 1.5  # seconds: some platforms tell the time of a message in whole ones
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,11 @@ class Call:
     about: About
     person: Person
     place: Place
-    bound: str | None = None  # the session of the card that was pressed
+    bound: str | None = None  # the session of the card that was pressed or replied to
     origin: str = ""  # the message that was typed
     sent_at: float = 0
+    skew: float = 0  # how far our clock is ahead of the platform's
+    replied: ChatMessage | None = None
 
     @property
     def words(self) -> Words:
@@ -63,7 +68,12 @@ class Call:
             with self.tx.db.begin_nested():
                 work()
         except RefusalError as refusal:
-            self.say(refusal.key, **refusal.values)
+            said = notice(self.words(refusal.key, **refusal.values))
+            if refusal.prompt is None:
+                self.reply(said)
+            else:
+                to = Audience(self.place, self.words, self.bound)
+                bursts.tell(self.tx, to, said, refusal.prompt)
         except OperationalError:  # the store's trouble: unacknowledged, the event comes again
             raise
         except Exception:
@@ -84,7 +94,11 @@ class Call:
         """
         to = Audience(self.place, self.words, session.id if session else None, self.person.id)
         source = session.host if session and file else None
-        board.post(self.tx, to, card, document=document, file=file, fetch_from=source)
+        if session and card.kind == "result" and not card.footer and self._may_read(session):
+            card = replace(card, footer=task_name(session.title))
+        board.post(
+            self.tx, to, card, document=document, file=file, fetch_from=source, about=self.bound
+        )
 
     def reply_privately(self, card: Card, document: Document | None = None) -> None:
         self.turn_private().reply(card, document=document)
@@ -103,9 +117,12 @@ class Call:
 
     def session_here(self) -> Session | None:
         """Whether or not the caller may use it."""
-        if self.bound:
-            return tables.sessions.get(self.tx, self.bound)
-        return sessions.current(self.tx, self.person, self.place)
+        if not self.bound:
+            return sessions.current(self.tx, self.person, self.place)
+        session = tables.sessions.get(self.tx, self.bound)
+        if session and self.replied and not self._may_read(session):
+            raise RefusalError("chat.task_elsewhere")
+        return session
 
     def existing_session(self) -> Session | None:
         """Refuses one that the caller may not use."""
@@ -154,7 +171,21 @@ class Call:
             outbox.tell_delay(self.tx, outgoing, "chat.order_waits", OFFLINE_NOTICE_AFTER)
 
     def within(self, session: str | None) -> "Call":
-        return replace(self, bound=session)
+        return replace(self, bound=session, replied=None)
+
+    def had_seen(self, card: str, written: Message) -> bool:
+        """Whether the card with this key was shown to the caller before they wrote."""
+        if not (shown := messages.first_of(self.tx, card)):
+            return False
+        if self.replied and self.replied.posting == card:
+            return True
+        if written.last_seen is not None:
+            last = messages.find(self.tx, self.place, written, written.last_seen)
+            return last is not None and last.position >= shown.position
+        return not written.sent_at or written.sent_at + self.skew > shown.at - CLOCK_SLACK
+
+    def _may_read(self, session: Session) -> bool:
+        return sessions.is_open_to(self.tx, self.person, self.place, session)
 
 
 Run = Callable[[Call, str], None]
@@ -168,6 +199,11 @@ class Command:
     run: Run
     area: str | None  # its heading in the help; None if only buttons can call it
     role: Role
+
+    @property
+    def takes_argument(self) -> bool:
+        """One that does not says so as any function does: its parameter starts with `_`."""
+        return not list(inspect.signature(self.run).parameters)[1].startswith("_")
 
 
 @dataclass(frozen=True)

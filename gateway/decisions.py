@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from gateway import board, requests, turns, typed
+from channels.protocol import Message
+from gateway import requests, turns, typed
 from gateway.calls import Call
 from gateway.model import RefusalError, Request
 from gateway.store import tables
-from gateway.views.approval import outcome
+from gateway.views.approval import fate
 from host_agent.api.events import ApprovalAsked, QuestionsAsked
 from host_agent.api.invokes import Decide
 from host_agent.api.values import Question
@@ -27,7 +28,7 @@ def find(call: Call, code: str, *, to_deny: bool = False) -> Request:
     ):
         raise RefusalError("request.not_yours")
     if request.settled:
-        raise RefusalError("request.too_late", outcome=outcome(call.words, request.settled))
+        raise RefusalError("request.too_late", outcome=fate(call.words, request, request.settled))
     return request
 
 
@@ -37,6 +38,10 @@ def waiting_here(call: Call) -> list[Request]:
     children = tables.sessions.find(call.tx, tables.sessions.c.parent == session.id)
     ids = [each.id for each in (session, *children)]
     return requests.waiting(call.tx, *turns.unfinished(call.tx, tables.turns.c.session.in_(ids)))
+
+
+def replied_to(call: Call) -> Request | None:
+    return tables.requests.get(call.tx, call.replied.request) if call.replied else None
 
 
 def decide(call: Call, request: Request, **fields: Any) -> None:
@@ -65,25 +70,48 @@ def update(call: Call, request: Request) -> Request:
     return request
 
 
-def answer_in_words(call: Call, text: str) -> bool:
-    """Take a message as the answer, if the agent is waiting for one."""
-    for request in waiting_here(call):
-        turn = tables.turns.one(call.tx, request.turn)
-        seen = board.was_seen(
-            call.tx, requests.card_key(request, len(request.answers)), call.sent_at
-        )
-        if (question := open_question(request)) and turn.person == call.person.id and seen:
-            picked = typed.numbers(text, len(question.choices))
-            if len(picked) > 1 and not question.multiple:
-                raise RefusalError("request.only_one")
-            answer(call, request, *([question.choices[n].label for n in picked] or [text]))
-            return True
-    return False
+def question_for(call: Call, written: Message) -> tuple[Request, Question] | None:
+    """The open question that a message answers: one that its sender had seen."""
+    replied = replied_to(call)
+    for request in sorted(waiting_here(call), key=lambda each: each != replied):
+        mine = tables.turns.one(call.tx, request.turn).person == call.person.id
+        seen = call.had_seen(requests.card_key(request, len(request.answers)), written)
+        if (question := open_question(request)) and mine and seen:
+            return request, question
+    return None
+
+
+def is_a_choice(call: Call, written: Message, text: str) -> bool:
+    asked = question_for(call, written)
+    return bool(asked and typed.choose(text, [choice.label for choice in asked[1].choices]))
+
+
+def answer_in_words(call: Call, written: Message, text: str) -> bool:
+    """Take a message as the answer, with what is ticked, if the agent is waiting for one."""
+    if not (asked := question_for(call, written)):
+        return False
+    request, question = asked
+    picked = typed.numbers(text, len(question.choices))
+    if len(picked) > 1 and not question.multiple:
+        raise RefusalError("request.only_one")
+    labels = [question.choices[n].label for n in sorted({*request.ticked, *picked})]
+    answer(call, request, *labels, *([] if picked or text in labels else [text]))
+    return True
 
 
 def refuse_bare_verdict(call: Call, text: str) -> None:
     """As a prompt, a "yes" would queue behind the very turn that waits for it."""
     if typed.word(text) in VERDICTS.split():
-        for request in waiting_here(call):
-            if isinstance(request.asked, ApprovalAsked):
-                raise RefusalError("request.use_the_card", code=request.id)
+        _point_to_card(waiting_here(call))
+
+
+def refuse_verdict_in_reply(call: Call, text: str) -> None:
+    """Also for an approver, who may have no other business in that session."""
+    if typed.word(text) in VERDICTS.split() and (replied := replied_to(call)):
+        _point_to_card([replied])
+
+
+def _point_to_card(waiting: list[Request]) -> None:
+    for request in waiting:
+        if isinstance(request.asked, ApprovalAsked) and not request.settled:
+            raise RefusalError("request.use_the_card", code=request.id)

@@ -1,21 +1,23 @@
-"""Completes the prompts that wait for their files, their transcripts or their thread's history."""
+"""Completes the prompts that wait for further pieces, files, transcripts or a thread's history."""
 
+import asyncio
 import logging
 import mimetypes
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from cards.card import Card
 from cards.tree import Quote, plain
 from channels.protocol import Attachment, Channel, ChannelError, ThrottledError, UnavailableError
-from gateway import board, decisions, outbox, prompts, turns
+from gateway import board, bundles, decisions, dispatch, outbox, prompts, turns
 from gateway.calls import About, Call
 from gateway.lanes import Lanes
 from gateway.model import RefusalError
 from gateway.store import copies, tables
-from gateway.store.rows import Draft
+from gateway.store.rows import Bundle, Draft
 from gateway.store.transaction import Store, Tx
 from gateway.views.phrases import shorten
 from host_agent.api.events import TurnEnded
@@ -66,18 +68,22 @@ class Drafts:
         self._channels = channels
         self._transcribe = transcribe
         self._lanes = Lanes(self._complete)
+        self._bundles = Lanes[str](lambda name: store.run(_complete_bundle, about, name))
 
     async def run(self) -> None:
-        with self._store.listening(Draft, lambda draft: self._lanes.wake(draft.id)):
-            for draft in await self._store.run(tables.drafts.find):
-                self._lanes.wake(draft.id)
-            await self._lanes.run()
+        store = self._store
+        with (
+            store.listening(Draft, lambda draft: self._lanes.wake(draft.id)),
+            store.listening(Bundle, lambda bundle: self._bundles.wake(bundle.id)),
+        ):
+            await store.run(_resume)
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._lanes.run())
+                tasks.create_task(self._bundles.run())
 
     async def _complete(self, turn_id: str) -> float | None:
         if not (draft := await self._store.run(tables.drafts.get, turn_id)):
             return None
-        if (early := draft.due_at - self._store.clock()) > 0:
-            return early
         turn = await self._store.run(tables.turns.one, turn_id)
         try:
             gathered = await self._gather(self._channels[turn.place.channel], draft)
@@ -137,8 +143,27 @@ class Drafts:
         return heard
 
 
+def _resume(tx: Tx) -> None:
+    for draft in tables.drafts.find(tx):
+        tx.wake(draft)
+    # The next piece may have been sent while the gateway was down, and its channel must connect.
+    for bundle in tables.bundles.find(tx, tables.bundles.c.due_at.is_not(None)):
+        afresh = replace(bundle, arrived_at=tx.now, due_at=tx.now + bundles.LONGEST_PAUSE)
+        tx.wake(tables.bundles.save(tx, afresh if bundle.message.sent_at else bundle))
+
+
+def _complete_bundle(tx: Tx, about: About, name: str) -> float | None:
+    bundle = tables.bundles.get(tx, name)
+    if not bundle or bundle.due_at is None:
+        return None
+    if 0 < (early := bundle.due_at - tx.now) <= bundles.LONGEST_PAUSE:  # or the clock was set back
+        return early
+    dispatch.complete(tx, about, bundle)
+    return None
+
+
 def _finish(tx: Tx, about: About, draft: Draft, gathered: _Gathered) -> None:
-    if tables.drafts.get(tx, draft.id) != draft:  # it was cancelled, or the album has grown
+    if tables.drafts.get(tx, draft.id) != draft:  # it was cancelled
         return
     tables.drafts.delete(tx, tables.drafts.c.id == draft.id)
     turn, outgoing = tables.turns.one(tx, draft.id), tables.outbox.one(tx, draft.id)
@@ -157,12 +182,20 @@ def _finish(tx: Tx, about: About, draft: Draft, gathered: _Gathered) -> None:
     if gathered.transcripts:
         to = turns.audience(tx, turn)
         said = Quote((plain("\n".join(gathered.transcripts)),))
-        board.post(tx, to, Card(to.words("file.heard"), (said,), kind="result"))
+        board.post(
+            tx,
+            to,
+            Card(to.words("file.heard"), (said,), footer=turns.where(tx, turn), kind="result"),
+        )
     if gathered.transcripts and not gathered.files:
-        person, spoken_at = tables.people.one(tx, turn.person), outgoing.created_at
-        call = Call(tx, about, person, turn.place, turn.session, sent_at=spoken_at)
+        spoken, person = draft.messages[0], tables.people.one(tx, turn.person)
+        call = Call(tx, about, person, turn.place, turn.session, turn.origin)
+        call = dispatch.as_reply(call, spoken)
         with suppress(RefusalError):  # it is no answer, and so runs as a prompt
-            if decisions.answer_in_words(call, text):
+            if dispatch.means_stop(call, spoken, text):
+                turns.end(tx, turn, TurnEnded(outcome="done", silent=True))
+                call.attempt(partial(dispatch.stop, call))
+            elif decisions.answer_in_words(call, spoken, text):
                 turns.end(tx, turn, TurnEnded(outcome="done", silent=True))
 
 

@@ -1,18 +1,33 @@
 """Takes in what channels hand over: once each, and routed in the same transaction."""
 
-from dataclasses import dataclass, replace
+from collections import deque
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from channels.protocol import Address, Capabilities, Edit, Inbound, Message, Moved, Press, Recall
-from gateway import access, amendments, board, dispatch, moves, people, sessions, typed
+from gateway import (
+    access,
+    amendments,
+    board,
+    bundles,
+    dispatch,
+    moves,
+    people,
+    replies,
+    sessions,
+    typed,
+)
 from gateway.board import Chat
 from gateway.calls import About, Call
 from gateway.facts import Received
 from gateway.model import UNFINISHED, Person, Place, Turn
 from gateway.store import tables
-from gateway.store.rows import Seen
+from gateway.store.rows import Bundle, Seen
 from gateway.store.transaction import Tx
 from gateway.strangers import KNOCK, Stranger
+
+MOST_SKEW = 10  # seconds between a platform's clock and ours; a longer lag is a late delivery
+GONE = "none"  # in place of the turn of a late piece, if the earlier ones made none
 
 
 @dataclass(frozen=True)
@@ -22,6 +37,8 @@ class Inbox:
     channel: str
     capabilities: Capabilities
     about: About
+    # How long after their sending the last messages came. The least tells how the clocks differ.
+    _lags: deque[float] = field(default_factory=lambda: deque(maxlen=20))
 
     def take(self, tx: Tx, event: Inbound) -> bool:
         """Returns whether it was a new message that deserves a sign of receipt."""
@@ -46,29 +63,53 @@ class Inbox:
                 command, argument = typed.command(typed.clean(message.text)) or ("", "")
                 Stranger(tx, message.sender, place).asks(command, argument)
             return False
-        origin = _origin(place, message.id)
-        if not self._for_the_bot(tx, person, place, message) or not first_time(tx, origin):
+        before = tables.bundles.get(tx, bundles.key(person, place, message))
+        follows = before if before and bundles.takes(before, message, tx.now) else None
+        wanted = bool(follows and follows.message.addressed)  # only one piece has the mention
+        wanted = wanted or self._for_the_bot(tx, person, place, message)
+        message = replace(message, addressed=wanted)
+        # One that is not for the bot is kept for a moment, if its next piece could say that it is.
+        kept = wanted or follows or bundles.due_at(message, tx.now)
+        if not kept or not first_time(tx, _origin(place, message.id)):
             return False
-        tx.facts.append(Received(self.channel))
-        person = people.meet(tx, person, message.sender, place)
-        board.release(tx, Chat(place.channel, place.chat))
-        if message.direct and message.sender.id != place.chat:
-            board.release(tx, Chat(place.channel, message.sender.id))
-        call = Call(tx, self.about, person, place, origin=origin, sent_at=message.sent_at)
-        call.attempt(
-            partial(dispatch.message, call, message, has_buttons=self.capabilities.buttons)
-        )
-        return True
+        if wanted:
+            tx.facts.append(Received(self.channel))
+            person = people.meet(tx, person, message.sender, place)
+            board.release(tx, Chat(place.channel, place.chat))
+            if message.direct and message.sender.id != place.chat:
+                board.release(tx, Chat(place.channel, message.sender.id))
+        if message.sent_at:
+            self._lags.append(tx.now - message.sent_at)
+        skew = max(-MOST_SKEW, min(MOST_SKEW, min(self._lags, default=0)))
+        self._gather(Call(tx, self.about, person, place, skew=skew), message, before, follows)
+        return wanted
+
+    def _gather(
+        self, call: Call, message: Message, before: Bundle | None, follows: Bundle | None
+    ) -> None:
+        tx, joint = call.tx, "\n"
+        bundle = bundles.begin(call.person, call.place, message, tx.now)
+        if follows and follows.due_at is not None:
+            bundle = bundles.grow(follows, message, tx.now)
+        elif follows:  # too late to be joined here, so its text waits for nothing more
+            joint = bundles.joint(follows.message)
+            due_at = None if message.text else bundle.due_at
+            bundle = replace(bundle, place=follows.place, turn=follows.turn or GONE, due_at=due_at)
+        elif before and before.due_at is not None:
+            dispatch.complete(tx, self.about, before)
+        if bundle.due_at is None:
+            call = replace(call, place=bundle.place)
+            dispatch.bundle(call, bundle, has_buttons=self.capabilities.buttons, joint=joint)
+        else:
+            tx.wake(tables.bundles.save(tx, bundle))
 
     def _for_the_bot(self, tx: Tx, person: Person, place: Place, message: Message) -> bool:
         if message.direct or message.addressed:
             return True
-        album = f"{place.chat_id} {message.album}"
-        if message.album and tables.drafts.count(tx, tables.drafts.c.album == album):
-            return True  # only an album's first picture carries the mention
         if not (self.capabilities.follows_threads and place.thread):
             return False
-        session = sessions.current(tx, person, place)
+        replied = replies.target(tx, person, place, message)
+        session = replied[1] if replied else sessions.current(tx, person, place)
         return session is not None and access.may(tx, person, place, session, "prompt")
 
     def _press(self, tx: Tx, press: Press) -> None:
@@ -93,7 +134,10 @@ class Inbox:
         place = turn.place if turn else self._place(tx, edit.address, direct=True)
         if first_time(tx, _origin(place, f"{edit.message} edit {edit.id}")):
             call = Call(tx, self.about, person, place)
-            call.attempt(partial(amendments.edit, call, turn, edit.text, answer=answer))
+            if not (turn and tables.messages.get(tx, _origin(place, edit.message))):
+                call.attempt(partial(amendments.edit, call, turn, edit.text, answer=answer))
+            elif typed.clean(edit.text) not in turn.text:  # a link's preview is an edit too
+                call.say("chat.edit_of_piece")
 
     def _recall(self, tx: Tx, recall: Recall) -> None:
         turn = self._turn(tx, recall.address, recall.message)
@@ -109,12 +153,22 @@ class Inbox:
         call.attempt(partial(amendments.recall, call, turn, answer=answer))
 
     def _turn(self, tx: Tx, address: Address, message: str) -> Turn | None:
+        self._complete_with(tx, address, message)
         origin = _origin(self._place(tx, address, direct=False), message)
+        if (piece := tables.messages.get(tx, origin)) and piece.turn:
+            return tables.turns.get(tx, piece.turn)
         return tables.turns.first(tx, tables.turns.c.origin == origin)
 
     def _place(self, tx: Tx, address: Address, *, direct: bool) -> Place:
-        place = Place(self.channel, "", address.thread, direct, self.capabilities.command_prefix)
-        return replace(place, chat=moves.first_id(tx, Chat(self.channel, address.chat)))
+        chat, can = moves.first_id(tx, Chat(self.channel, address.chat)), self.capabilities
+        return Place(self.channel, chat, address.thread, direct, can.command_prefix, can.edits)
+
+    def _complete_with(self, tx: Tx, address: Address, message: str) -> None:
+        """A message that is edited or recalled waits no longer for further pieces."""
+        chat = self._place(tx, address, direct=False).chat_id
+        for bundle in tables.bundles.find(tx, tables.bundles.c.due_at.is_not(None)):
+            if bundle.place.chat_id == chat and message in bundle.pieces:
+                dispatch.complete(tx, self.about, bundle)
 
 
 def _origin(place: Place, event: str) -> str:

@@ -3,7 +3,7 @@
 from channels.protocol import Message
 from gateway.model import Place
 from gateway.store.rows import ChatMessage, Posting, Shown
-from gateway.store.tables import messages, turns
+from gateway.store.tables import messages, postings, turns
 from gateway.store.transaction import Tx
 
 
@@ -33,8 +33,12 @@ def find(tx: Tx, place: Place, within: Message, message: str) -> ChatMessage | N
     return found
 
 
-def first_of(tx: Tx, posting: Posting) -> ChatMessage | None:
-    return messages.get(tx, _key_of(posting, posting.shown[0])) if posting.shown else None
+def first_of(tx: Tx, card: str) -> ChatMessage | None:
+    """The first message that shows the card with this key."""
+    posting = postings.get(tx, card)
+    if not (posting and posting.shown):
+        return None
+    return messages.get(tx, _key_of(posting, posting.shown[0]))
 
 
 def _key_of(posting: Posting, shown: Shown) -> str:

@@ -37,6 +37,7 @@ class RefusalError(Exception):
         super().__init__(key)
         self.key = key
         self.values = values
+        self.prompt: str | None = None  # that it keeps from running
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import bindparam
 
-from gateway import board
+from gateway import board, bursts
 from gateway.board import Audience
 from gateway.model import Place, new_id
 from gateway.store.rows import Outgoing
@@ -98,7 +98,7 @@ def drop(tx: Tx, outgoing: Outgoing) -> None:
     remove(tx, outgoing.id)
     if outgoing.place:
         to = Audience.of(people.one(tx, outgoing.person), outgoing.place)
-        board.post(tx, to, notice(to.words("problem.order_expired"), "attention"))
+        bursts.tell(tx, to, notice(to.words("problem.order_expired"), "attention"))
 
 
 def amend_prompt(tx: Tx, turn: str, **changes: object) -> None:

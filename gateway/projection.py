@@ -88,8 +88,7 @@ def _apply_to_turn(
     tx: Tx, host: Host, session: Session, entry: Entry, more: Sequence[Entry]
 ) -> None:
     event = entry.event
-    # Of the chat that it speaks in.
-    source = (session.parent and tables.sessions.get(tx, session.parent)) or session
+    source = sessions.task_of(tx, session)  # of the chat that it speaks in
     turn = tables.turns.get(tx, entry.turn) or Turn(
         entry.turn, session.id, host.id, session.person, source.place, tx.now, phase="accepted"
     )
@@ -125,11 +124,11 @@ def _post(tx: Tx, turn: Turn, event: object) -> None:
             requests.settle(tx, turn, event)
         case events.Noticed(problem=problem):
             to = turns.audience(tx, turn)
-            board.post(
-                tx, to, Card(body=explain(to.words, problem), kind="result", tone="attention")
-            )
+            body, where = explain(to.words, problem), turns.where(tx, turn)
+            board.post(tx, to, Card(body=body, footer=where, kind="result", tone="attention"))
         case events.FileSent(file=file, caption=caption):
-            card = Card(body=(plain(caption),) if caption else (), kind="result")
+            body = (plain(caption),) if caption else ()
+            card = Card(body=body, footer=turns.where(tx, turn), kind="result")
             board.post(tx, turns.audience(tx, turn), card, file=file, fetch_from=turn.host)
 
 

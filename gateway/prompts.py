@@ -1,6 +1,7 @@
 """How what a person wrote becomes a turn, and how it is changed or taken back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -17,21 +18,34 @@ from host_agent.api.values import Excerpt
 LONGEST_PROMPT = 100_000  # characters
 LONGEST_EXCERPT = 4_000
 MOST_WAITING = 50  # turns of one person
-ALBUM_PAUSE = 1.0  # seconds without a further picture, after which an album is complete
+
+
+@contextmanager
+def refusals_name(text: str) -> Iterator[None]:
+    """A refusal says which prompt did not run, and those of a burst come as one card."""
+    try:
+        yield
+    except RefusalError as refusal:
+        refusal.prompt = text
+        raise
 
 
 def submit(call: Call, text: str, **fields: Any) -> Turn:
     """`fields` are those of `Prompt`."""
-    tx, session = call.tx, call.session()
-    require_length(text)
+    tx = call.tx
+    with refusals_name(text):
+        session = call.session()
+        require_length(text)
+        theirs = tables.turns.c.person == call.person.id, tables.turns.c.phase.in_(UNFINISHED)
+        if tables.turns.count(tx, *theirs) >= MOST_WAITING:
+            raise RefusalError("chat.too_many_waiting", most=MOST_WAITING)
     if call.origin and tables.turns.count(tx, tables.turns.c.origin == call.origin):
         raise RefusalError("turn.sent_already")
-    theirs = tables.turns.c.person == call.person.id, tables.turns.c.phase.in_(UNFINISHED)
-    if tables.turns.count(tx, *theirs) >= MOST_WAITING:
-        raise RefusalError("chat.too_many_waiting", most=MOST_WAITING)
     prompt = call.draft_order(Prompt, session.id, text=text, setup=session.setup, **fields)
     outbox.enqueue(tx, session.host, prompt, call.place, in_line=True, at=call.sent_at)
-    tables.sessions.save(tx, replace(session, title=session.title or shorten(text), used_at=tx.now))
+    is_command = prompt.shell or prompt.slash or session.is_shell_on(call.host(session))
+    title = session.title or ("" if is_command else shorten(text))
+    tables.sessions.save(tx, replace(session, title=title, used_at=tx.now))
     turn = Turn(
         prompt.key,
         session.id,
@@ -45,26 +59,20 @@ def submit(call: Call, text: str, **fields: Any) -> Turn:
     )
     if prompt.resumes and (interrupted := tables.turns.get(tx, prompt.resumes)):
         turn = replace(turn, job=interrupted.job, silent=interrupted.silent)
-    turns.show(tx, turn)
+    turns.show(tx, turn := replace(turn, burst=turns.burst_of(tx, turn)))
     call.record("asked", text, session)
     return turn
 
 
-def submit_message(call: Call, message: Message, text: str) -> None:
+def submit_message(call: Call, message: Message, text: str, **fields: Any) -> None:
     """A message that still has files or history to fetch takes its place in line as a draft."""
     tx = call.tx
-    album = message.album and f"{call.place.chat_id} {message.album}"
-    due_at = tx.now + (ALBUM_PAUSE if album else 0)
-    if album and (draft := tables.drafts.first(tx, tables.drafts.c.album == album)):
-        tables.drafts.save(tx, replace(draft, messages=(*draft.messages, message), due_at=due_at))
-        turn = tables.turns.one(tx, draft.id)
-        rewrite(call, turn, "\n".join(filter(None, [turn.text, text])))
-        return
-    joins_thread = bool(message.address.thread) and not message.direct and not call.session().title
-    turn = submit(call, text, excerpts=excerpts(message.quoted, message))
+    turn = submit(call, text, excerpts=excerpts(message.quoted, message), **fields)
+    is_first = tables.turns.count(tx, tables.turns.c.session == turn.session) == 1
+    joins_thread = bool(message.address.thread) and not message.direct and is_first
     if message.attachments or joins_thread:
         tables.outbox.change(tx, tables.outbox.c.id == turn.id, state="draft")
-        tx.wake(tables.drafts.save(tx, Draft(turn.id, album, (message,), joins_thread, due_at)))
+        tx.wake(tables.drafts.save(tx, Draft(turn.id, (message,), joins_thread, tx.now)))
 
 
 def excerpts(quoted: Sequence[Quoted], within: Message) -> tuple[Excerpt, ...]:

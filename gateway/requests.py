@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gateway import access, audit, board, people, turns
 from gateway.board import Audience
-from gateway.model import Person, Place, Request, Turn, new_code
+from gateway.model import Person, Place, Request, Turn, new_code, new_id
 from gateway.store import tables
 from gateway.store.rows import Seen
 from gateway.store.tables import codes, requests
@@ -53,8 +53,9 @@ def ask(tx: Tx, turn: Turn, asked: Asked) -> None:
     if not _known(tx, turn, asked.request):
         copies = tuple(_others_to_ask(tx, turn, asked))
         request = Request(_new_code(tx), turn.id, asked.request, asked, copies=copies)
-        for _, _, to in _audiences(tx, turn, request):
-            if preface := speech.preface_card(to.words, asked.said, turns.where(tx, turn)):
+        for _, person, to in _audiences(tx, turn, request):
+            where = turns.where(tx, turn, person, to.place)
+            if preface := speech.preface_card(to.words, asked.said, where):
                 board.post(tx, to, preface[0], document=preface[1])
         show(tx, turn, request)
 
@@ -63,8 +64,10 @@ def remind(tx: Tx, turn: Turn, reminded: RequestReminded) -> None:
     if (request := _known(tx, turn, reminded.request)) and not request.settled:
         for _, person, to in _audiences(tx, turn, request):
             if not to.place.direct or person.id not in _approvers(request.given):
-                card = reminder_card(to.words, request, reminded.seconds, turns.where(tx, turn))
-                board.post(tx, to, card)
+                where = turns.where(tx, turn, person, to.place)
+                card = reminder_card(to.words, request, reminded.seconds, where)
+                key = f"request:{request.id}:{new_id()}"
+                board.post(tx, to, turns.labelled(to.words, turn, card), key=key)
 
 
 def count(tx: Tx, turn: Turn, approval: ApprovalGiven) -> None:
@@ -82,14 +85,17 @@ def settle(tx: Tx, turn: Turn, settled: RequestSettled) -> None:
 
 def void(tx: Tx, turn: Turn) -> None:
     """Close the requests that the host will never settle."""
+    restored = tables.notes.get(tx, "restored_at")
+    forgotten = restored is not None and turn.created_at < float(restored.value)
     for request in waiting(tx, turn):
+        requests.amend(tx, request.id, in_doubt=forgotten or bool(request.decided_in))
         settle(tx, turn, RequestSettled(request=request.host_id, settlement="void"))
 
 
 def show(tx: Tx, turn: Turn, request: Request) -> None:
     """Save a request, and bring its cards up to date. Questions come one at a time."""
     requests.save(tx, request)
-    where, asked = turns.where(tx, turn), request.asked
+    asked = request.asked
     if isinstance(asked, ApprovalAsked):
         label = tables.sessions.one(tx, turn.session).label
         requester = tables.people.one(tx, turn.person)
@@ -98,16 +104,17 @@ def show(tx: Tx, turn: Turn, request: Request) -> None:
             approvers.append(requester.id)
         for number, person, to in _audiences(tx, turn, request):
             decides = not to.place.direct or may_decide(tx, person, to.place, turn, asked)
+            where = turns.where(tx, turn, person, to.place)
             outlook = Outlook(where, turn.person if number else "", label, decides, approvers)
             card, document = approval_card(to.words, request, asked, outlook)
-            card = speech.prefaced(card, asked.said)
+            card = turns.labelled(to.words, turn, speech.prefaced(card, asked.said))
             board.post(tx, to, card, key=card_key(request, number), document=document)
         return
     to = turns.audience(tx, turn)
     for index in range(min(len(request.answers) + 1, len(asked.questions))):
-        card = question_card(to.words, request, asked, index, where)
+        card = question_card(to.words, request, asked, index, turns.where(tx, turn))
         card = card if index else speech.prefaced(card, asked.said)
-        board.post(tx, to, card, key=card_key(request, index))
+        board.post(tx, to, turns.labelled(to.words, turn, card), key=card_key(request, index))
 
 
 def card_key(request: Request, number: int) -> str:

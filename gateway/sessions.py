@@ -7,7 +7,7 @@ from gateway.board import Audience
 from gateway.model import Conversation, Host, Person, Place, RefusalError, Session, new_id
 from gateway.store.tables import conversations, hosts, people, sessions
 from gateway.store.transaction import Tx
-from gateway.views.phrases import whereabouts
+from gateway.views.phrases import dotted, task_name, whereabouts
 from host_agent.api.values import Setup
 
 RECENT = 50  # sessions that are looked through for a list
@@ -23,7 +23,20 @@ def audience(tx: Tx, session: Session) -> Audience:
 
 
 def where(tx: Tx, session: Session) -> str:
-    return whereabouts(hosts.one(tx, session.host), session)
+    """For a card in the session's own chat."""
+    return dotted(task_name(session.title), whereabouts(hosts.one(tx, session.host), session))
+
+
+def task_of(tx: Tx, session: Session) -> Session:
+    """The session that people write in: this one, or the one that it works for."""
+    return (session.parent and sessions.get(tx, session.parent)) or session
+
+
+def is_open_to(tx: Tx, person: Person, place: Place, session: Session) -> bool:
+    """Whether what was said in a session may be shown to this person, in this place."""
+    if session.chat_id == place.chat_id:
+        return True
+    return place.direct and person.id in (session.person, hosts.one(tx, session.host).owner)
 
 
 def switch(tx: Tx, person: Person, place: Place, session: Session) -> Session:

@@ -2,59 +2,89 @@
 
 from dataclasses import replace
 
-from sqlalchemy import select
+from sqlalchemy import Integer, literal_column, select
 
-from gateway import board, outbox
+from cards.card import Card
+from cards.wording import Words
+from gateway import board, bursts, handoff, outbox
 from gateway.board import Audience
 from gateway.facts import Ended
 from gateway.fold import fold
-from gateway.model import UNFINISHED, UNSENT, Turn
+from gateway.model import UNFINISHED, UNSENT, Host, Person, Place, Session, Turn, new_id
 from gateway.schedules import jobs
+from gateway.sessions import is_open_to, task_of
 from gateway.store.records import Condition
 from gateway.store.tables import drafts, hosts, people, postings, sessions, turns
 from gateway.store.tables import outbox as outgoing
 from gateway.store.transaction import Tx
 from gateway.views import schedule
-from gateway.views.phrases import whereabouts
-from gateway.views.progress import clock_reading, held_card, last_progress_card, progress_card
+from gateway.views.phrases import dotted, task_name, whereabouts
+from gateway.views.progress import (
+    clock_reading,
+    held_card,
+    last_progress_card,
+    progress_card,
+    waiting_card,
+)
 from gateway.views.result import result_card
 from host_agent.api.events import TurnEnded
 
 PROGRESS_AFTER = 1.0  # seconds; a quicker turn spends no send on progress
+BURST_GAP = 10.0  # seconds between two prompts whose wait is shown on one card
+_IN_ORDER = (turns.c.created_at, literal_column("rowid", Integer))  # a batch comes in one instant
 
 
 def unfinished(tx: Tx, *where: Condition) -> list[Turn]:
-    return turns.find(tx, turns.c.phase.in_(UNFINISHED), *where, by=(turns.c.created_at,))
+    return turns.find(tx, turns.c.phase.in_(UNFINISHED), *where, by=_IN_ORDER)
 
 
 def audience(tx: Tx, turn: Turn) -> Audience:
     return Audience.of(people.one(tx, turn.person), turn.place, turn.session)
 
 
-def where(tx: Tx, turn: Turn) -> str:
-    return whereabouts(hosts.one(tx, turn.host), sessions.one(tx, turn.session))
+def where(tx: Tx, turn: Turn, reader: Person | None = None, place: Place | None = None) -> str:
+    """Its task, for those who may know of it, and where it runs."""
+    session = sessions.one(tx, turn.session)
+    task, place = task_of(tx, session), place or turn.place
+    if turn.job and place == turn.place:
+        title = turn.text
+    elif is_open_to(tx, reader or people.one(tx, turn.person), place, task):
+        title = turn.text if turn.job else task.title
+    else:
+        title = ""
+    return dotted(task_name(title), whereabouts(hosts.one(tx, turn.host), session))
+
+
+def labelled(words: Words, turn: Turn, card: Card) -> Card:
+    """Nobody has just asked for a job's run, so its cards name the job."""
+    job = words("cron.job", code=turn.job) if turn.job else ""
+    return replace(card, title=dotted(card.title, job))
+
+
+def burst_of(tx: Tx, turn: Turn) -> str:
+    """The name under which a new turn's wait is shown: prompts sent in a row share a card."""
+    recent = turns.c.created_at.between(tx.now - BURST_GAP, tx.now), turns.c.phase != "held"
+    for last in unfinished(tx, turns.c.session == turn.session, *recent)[-1:]:
+        if _alike(last, turn) and bursts.can_grow(tx, audience(tx, turn), f"notice:{_burst(last)}"):
+            return _burst(last)
+    return turn.id
 
 
 def show(tx: Tx, turn: Turn) -> None:
-    """Save a turn, and bring its progress card up to date."""
+    """Save a turn, and bring its progress card, or the notice of its wait, up to date."""
     turns.save(tx, turn)
-    to = audience(tx, turn)
-    card = None
-    if turn.phase in UNFINISHED and turn.phase != "held":
-        session, host = sessions.one(tx, turn.session), hosts.one(tx, turn.host)
-        hidden = session.quiet or session.parent or turn.silent
-        if not hidden or (turn.phase == "sending" and not host.online):
-            card = progress_card(to.words, turn, session, host, tx.now)
-    if turn.activity.asking and not board.was_seen(tx, f"progress:{turn.id}"):
-        card = None  # a new message now would push the request out of sight
+    to, key = audience(tx, turn), f"progress:{turn.id}"
+    session, host = sessions.one(tx, turn.session), hosts.one(tx, turn.host)
     # Two messages, since not every platform can turn the notice of a wait into a live card.
-    for kind in ("notice", "progress"):
-        key = f"{kind}:{turn.id}"
-        if card and card.kind == kind:
-            board.post(tx, to, card, key=key, delay=PROGRESS_AFTER)
-        else:
-            last = last_progress_card(to.words, turn) if kind == "progress" else None
-            board.retire(tx, key, last)
+    if turn.started_at is None or _is_live(tx, f"notice:{_burst(turn)}"):
+        _show_waiting(tx, to, turn, session, host)
+    # A new message would push an open request out of sight.
+    in_the_way = turn.activity.asking and not board.is_shown(tx, key)
+    if _is_visible(turn, session, host) and not _waits(turn, host) and not in_the_way:
+        card = progress_card(to.words, turn, host, where(tx, turn), tx.now)
+        board.post(tx, to, labelled(to.words, turn, card), key=key, delay=PROGRESS_AFTER)
+    else:
+        board.retire(tx, key, last_progress_card(to.words, turn))
 
 
 def refresh(tx: Tx, *where: Condition) -> None:
@@ -82,17 +112,13 @@ def result_key(turn: Turn) -> str:
 
 def end(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
     """Close a turn with its result card."""
-    session, host = sessions.one(tx, turn.session), hosts.one(tx, turn.host)
+    session = sessions.one(tx, turn.session)
     reported_elsewhere = session.parent and turn.phase not in UNSENT
     silent = ended.silent or (turn.silent and schedule.has_nothing_to_say(ended))
     # A withdrawn turn's end was shown then.
     if not (silent or reported_elsewhere or turn.phase == "withdrawn"):
-        board.forget(tx, result_key(turn))  # it was withdrawn, and turned out to be running
-        to = audience(tx, turn)
-        card, document = result_card(to.words, turn, ended, session, host)
-        if turn.job:
-            card = schedule.as_run(to.words, card, turn, session)
-        board.post(tx, to, card, key=result_key(turn), document=document)
+        bursts.free(tx, result_key(turn))  # it was withdrawn, and turned out to be running
+        _post_result(tx, turn, ended, session)
     if turn.job:
         jobs.run_ended(tx, turn, ended)
     leave_outbox(tx, turn)
@@ -111,16 +137,18 @@ def hold(tx: Tx, turn: Turn) -> None:
     """Set a prompt aside until someone says that it is still wanted."""
     outbox.update(tx, replace(outgoing.one(tx, turn.id), state="held"))
     show(tx, turn := replace(turn, phase="held"))
-    to = audience(tx, turn)
-    card = held_card(to.words, turn, hosts.one(tx, turn.host))
-    board.forget(tx, f"held:{turn.id}")
-    board.post(tx, to, card, key=f"held:{turn.id}")
+    others = unfinished(tx, turns.c.session == turn.session, turns.c.phase == "held")
+    cards = (postings.get(tx, f"held:{_burst(each)}") for each in others if _alike(each, turn))
+    just_now = [card.id for card in cards if card and card.changed_at == tx.now and not card.shown]
+    burst = just_now[0].removeprefix("held:") if just_now else new_id()
+    turn = turns.save(tx, replace(turn, burst=burst))
+    _show_held(tx, turn, _with(tx, turn))
 
 
 def release(tx: Tx, turn: Turn) -> None:
     held = replace(outgoing.one(tx, turn.id), created_at=tx.now)
     outbox.update(tx, replace(held, state="draft" if drafts.get(tx, turn.id) else "ready"))
-    _close_held_card(tx, turn)
+    _leave_held_card(tx, turn)
     show(tx, replace(turn, phase="sending"))
 
 
@@ -128,9 +156,89 @@ def leave_outbox(tx: Tx, turn: Turn) -> None:
     """The prompt must not be sent (again): the host has it, or it is over."""
     if outbox.remove(tx, turn.id):
         drafts.delete(tx, drafts.c.id == turn.id)
-        _close_held_card(tx, turn)
+        _leave_held_card(tx, turn)
 
 
-def _close_held_card(tx: Tx, turn: Turn) -> None:
+def _post_result(tx: Tx, turn: Turn, ended: TurnEnded, session: Session) -> None:
+    to, host, key = audience(tx, turn), hosts.one(tx, turn.host), result_key(turn)
+    here = where(tx, turn)
+    card, document = result_card(to.words, turn, ended, session, host, here)
+    if turn.job:
+        card = schedule.as_run(to.words, card, turn, session)
+    elif _came_to_nothing(turn, ended) and not card.buttons:
+        card, _ = result_card(to.words, replace(turn, text=""), ended, session, host, here)
+        # The news of the turn that is being stopped goes first.
+        running = turns.count(tx, turns.c.session == turn.session, turns.c.phase == "running")
+        bursts.tell(tx, to, card, turn.text, key=key, delay=bursts.PAUSE if running else 0)
+        return
+
+    def for_owner(words: Words) -> Card:
+        unsaid = ended.model_copy(update={"answer": "", "narration": ()})
+        owner = people.one(tx, host.owner)
+        return result_card(words, turn, unsaid, session, host, where(tx, turn, owner, owner.home))[
+            0
+        ]
+
+    asks = ended.changes or (ended.problem and "budget" in ended.problem.values)
+    redraw = for_owner if asks else None
+    handoff.post(tx, to, card, key=key, person=turn.person, redraw=redraw, document=document)
+
+
+def _came_to_nothing(turn: Turn, ended: TurnEnded) -> bool:
+    """It was cancelled or refused, or the gateway gave it up with no word from its host."""
+    given_up = ended.outcome == "stopped" and ended.problem is not None and not ended.seconds
+    never_ran = turn.started_at is None and ended.outcome != "done"
+    return (never_ran or given_up) and not ended.answer
+
+
+def _show_waiting(tx: Tx, to: Audience, turn: Turn, session: Session, host: Host) -> None:
+    key = f"notice:{_burst(turn)}"
+    waiting = [t for t in _with(tx, turn) if _waits(t, host) and _is_visible(t, session, host)]
+    if waiting:
+        card = waiting_card(to.words, waiting, host, where(tx, turn))
+        bursts.show(tx, to, labelled(to.words, turn, card), key, PROGRESS_AFTER)
+    else:
+        board.retire(tx, key)
+
+
+def _show_held(tx: Tx, turn: Turn, burst: list[Turn]) -> None:
+    to, key = audience(tx, turn), f"held:{_burst(turn)}"
+    if held := [each for each in burst if each.phase == "held"]:
+        card = held_card(to.words, held, hosts.one(tx, turn.host), where(tx, turn))
+        board.post(tx, to, labelled(to.words, turn, card), key=key)
+    else:
+        board.close(tx, key, to.words("turn.held_over"))
+
+
+def _leave_held_card(tx: Tx, turn: Turn) -> None:
     if turn.phase == "held":
-        board.close(tx, f"held:{turn.id}", audience(tx, turn).words("turn.held_over"))
+        _show_held(tx, turn, [each for each in _with(tx, turn) if each.id != turn.id])
+
+
+def _is_visible(turn: Turn, session: Session, host: Host) -> bool:
+    if turn.phase not in UNFINISHED or turn.phase == "held":
+        return False
+    hidden = session.quiet or session.parent or turn.silent
+    return not hidden or (turn.phase == "sending" and not host.online)
+
+
+def _waits(turn: Turn, host: Host) -> bool:
+    return turn.started_at is None and (turn.phase == "queued" or not host.online)
+
+
+def _is_live(tx: Tx, key: str) -> bool:
+    return bool((posting := postings.get(tx, key)) and not posting.retired)
+
+
+def _burst(turn: Turn) -> str:
+    return turn.burst or turn.id
+
+
+def _with(tx: Tx, turn: Turn) -> list[Turn]:
+    """The unfinished turns of its burst."""
+    c, burst = turns.c, _burst(turn)
+    return unfinished(tx, c.session == turn.session, (c.burst == burst) | (c.id == turn.id))
+
+
+def _alike(one: Turn, other: Turn) -> bool:
+    return (one.person, one.place, one.job) == (other.person, other.place, other.job)

@@ -7,6 +7,17 @@ from collections.abc import Collection
 
 # A path such as /etc/hosts is no command, since a name must end at a space or a sentence's end.
 _COMMAND = re.compile(r"[/!／！](\w[\w:-]{0,63}?)(?:[.。!！?？:：]?(?:\s+|$)|：)(.*)", re.DOTALL)
+# A keyboard puts a space after a slash, and a Chinese one types 、 for it.
+_LOOSE_START = re.compile(r"[/／]\s+|、\s*|[!！]\s+(?=\S+$)")
+# What apps and keyboards add unseen: marks of direction, joiners, soft hyphens and fillers.
+_UNSEEN = (
+    "\u00ad\u034f\u061c\u180e\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u202d\u202e"
+    "\u2060\u2061\u2062\u2063\u2064\u2066\u2067\u2068\u2069\u2800\u3164\ufeff\ufffc"
+)
+_WITHOUT_UNSEEN = str.maketrans("", "", _UNSEEN)
+_SPACES = " \t\r\n\u00a0\u2002\u2003\u2005\u2009\u202f\u3000"
+_URGING = "please|pls|now|it|that|this|just|请|快|先|立即|马上|吧|啊|一下"
+_STOPPING = "stop|halt|abort|cancel|停止|停下来|停下|停|暂停|中止|终止|取消"
 _AROUND = "\"'`“”‘’「」<>.,:;!?。、"
 _AFTER_WORD = r"[,，:：]+\s*|\s++(?:[，：]\s*|[,:]+(?:\s+|$))?"  # `add ::1` keeps its colons
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
@@ -24,20 +35,45 @@ _UNITS = {
 
 
 def clean(text: str) -> str:
-    return text.replace("\r\n", "\n").strip("\ufeff\u200b \t\n\u00a0\u3000")
+    return text.replace("\r\n", "\n").strip(_UNSEEN + _SPACES)
 
 
-def command(text: str) -> tuple[str, str] | None:
-    """The command's name and its argument, if the text is one."""
-    if not (match := _COMMAND.fullmatch(text)):
+def command(text: str, known: Collection[str] = ()) -> tuple[str, str] | None:
+    """The command's name and its argument, if the text is one.
+
+    What only nearly looks like a command, such as `/ status`, counts if its name is `known`.
+    """
+    if loose := _LOOSE_START.match(text):
+        meant = command("/" + text[loose.end() :].lstrip("/／、"))
+        return meant if meant and meant[0] in known else None
+    first, *rest = re.split(r"(\s)", text, maxsplit=1)
+    if not (match := _COMMAND.fullmatch(first.translate(_WITHOUT_UNSEEN) + "".join(rest))):
         return None
     head = word(match[1])
-    return (head, match[2].strip()) if head.isascii() and head[:1].isalpha() else None
+    return (head, clean(match[2].strip())) if head.isascii() and head[:1].isalpha() else None
+
+
+def means_stop(text: str) -> bool:
+    """Whether it says to stop, and no more than that."""
+    letters = "".join(filter(str.isalnum, word(text[:100])))
+    urged = f"(?:{_URGING})*(?:{_STOPPING})(?:{_STOPPING}|{_URGING})*"
+    return len(text) <= 40 and re.fullmatch(urged, letters) is not None
+
+
+def says_nothing(argument: str) -> bool:
+    """Whether it is only punctuation or courtesy, as in `/stop now!`."""
+    letters = "".join(filter(str.isalnum, word(argument)))
+    return re.fullmatch(f"(?:{_URGING})*", letters) is not None
 
 
 def name(text: str) -> str:
     """A name without what a phone's keyboard does to it."""
-    return unicodedata.normalize("NFKC", text).translate(_DASHES).strip().strip(_AROUND)
+    return (
+        unicodedata.normalize("NFKC", text.translate(_WITHOUT_UNSEEN))
+        .translate(_DASHES)
+        .strip()
+        .strip(_AROUND)
+    )
 
 
 def word(text: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from gateway import decisions, typed
 from gateway.calls import Call, command
 from gateway.model import RefusalError, Request
+from gateway.store import tables
 from host_agent.api.events import ApprovalAsked
 from host_agent.api.values import Question
 
@@ -55,8 +56,15 @@ def answer(call: Call, argument: str) -> None:
 
 
 def _named(call: Call, argument: str, name: str) -> tuple[Request, str]:
-    """A decision always names its request, so that it cannot land on a newer one."""
+    """A decision always names its request, so that it cannot land on a newer one.
+
+    A reply to its card names it too.
+    """
     code, rest = typed.split(argument)
+    replied = decisions.replied_to(call)
+    coded = code and tables.requests.get(call.tx, code.upper())
+    if replied and not coded and not (replied.settled and call.place.thread):
+        code, rest = replied.id, argument
     if code:
         return decisions.find(call, code, to_deny=name == "deny"), rest
     if not (waiting := decisions.waiting_here(call)):

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from cards.tree import plain
 from cards.wording import LANGUAGES, Language
 from gateway import typed
 from gateway.calls import Call, command
 from gateway.store.tables import people
-from gateway.views.phrases import picker
+from gateway.views.phrases import picker, shorten
 
 NAMES: dict[Language, tuple[str, ...]] = {
     "en": ("en", "english", "英文", "英语"),
@@ -22,4 +23,5 @@ def lang(call: Call, wanted: str) -> None:
         replace(call, person=person).say("session.language_set")
     else:
         title = call.words("session.pick_language")
-        call.reply(picker(title, "lang", LANGUAGES.items(), call.words.language))
+        why = (plain(call.words("session.no_language", name=shorten(wanted))),) if wanted else ()
+        call.reply(picker(title, "lang", LANGUAGES.items(), call.words.language, why))

@@ -28,7 +28,7 @@ def list_sessions(call: Call, wanted: str) -> None:
     mine = [
         session
         for session in sessions.recent(call.tx, call.person)
-        if session.title and (call.place.direct or session.chat_id == call.place.chat_id)
+        if _label(call, session) and (call.place.direct or session.chat_id == call.place.chat_id)
     ]
     if wanted:
         session = sessions.switch(call.tx, call.person, call.place, _among(wanted, mine))
@@ -37,9 +37,12 @@ def list_sessions(call: Call, wanted: str) -> None:
     if not mine:
         raise RefusalError("session.none")
     busy = {turn.session for turn in turns.unfinished(call.tx)}
-    choices = [(s.id, "⏳ " * (s.id in busy) + dotted(s.title, s.setup.project)) for s in mine]
+    choices = [
+        (each.id, "⏳ " * (each.id in busy) + dotted(_label(call, each), each.setup.project))
+        for each in mine[:LISTED]
+    ]
     title = call.words("session.pick")
-    call.reply(picker(title, "sessions", choices[:LISTED], current.id if current else None))
+    call.reply(picker(title, "sessions", choices, current.id if current else None))
 
 
 @command("quiet", "session")
@@ -53,9 +56,18 @@ def quiet(call: Call, argument: str) -> None:
     call.say("session.quiet_on" if wanted else "session.quiet_off")
 
 
+def _label(call: Call, session: Session) -> str:
+    """One that has only run commands has no title, and is known by the last of them."""
+    if session.title or not session.used_at:
+        return session.title
+    c = tables.turns.c
+    last = tables.turns.first(call.tx, c.session == session.id, by=(c.created_at.desc(),))
+    return last.text if last else ""
+
+
 def _among(wanted: str, listed: list[Session]) -> Session:
     """People give its number, and buttons its id."""
     numbered = [listed[index] for index in typed.numbers(wanted, len(listed))]
-    if not (found := numbered or [each for each in listed if each.id == wanted]):
+    if len(found := numbered or [each for each in listed if each.id == wanted]) != 1:
         raise RefusalError("session.unknown")
     return found[0]

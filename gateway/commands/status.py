@@ -2,7 +2,7 @@
 
 from cards.card import Button, Card
 from cards.tree import Blocks
-from gateway import overview, sessions
+from gateway import overview
 from gateway.calls import Call, command
 from gateway.store import tables
 from gateway.views import status
@@ -12,7 +12,7 @@ from gateway.views.phrases import rows, shorten
 @command("status", "session", role="viewer")
 def show_status(call: Call, _argument: str) -> None:
     tx, words = call.tx, call.words
-    session = sessions.current(tx, call.person, call.place)
+    session = call.session_here()
     body: Blocks = status.session_facts(words, session, call.host(session)) if session else ()
     if call.place.direct:
         body += overview.everything(tx, call.person, call.place)
@@ -26,7 +26,7 @@ def show_status(call: Call, _argument: str) -> None:
         Button(f"{words('turn.stop')}: {shorten(turn.text, 24)}", f"halt {turn.id}", "danger")
         for turn in running[: status.LISTED]
     ]
-    call.reply(Card(words("status.title"), body, buttons=rows(stops)))
+    call.reply(Card(words("status.title"), body, buttons=rows(stops)), session)
 
 
 def _troubles(call: Call) -> dict[str, str]:

@@ -6,10 +6,11 @@ from cards.card import Button, Card
 from cards.tree import Items, plain
 from gateway import access, board, prompts, turns, typed
 from gateway.calls import Call, command, reply_to
-from gateway.commands import plan
 from gateway.model import UNFINISHED, RefusalError, Turn
+from gateway.stopping import stop_features
 from gateway.store import tables
 from gateway.views.phrases import rows, shorten
+from gateway.views.progress import cancel_all
 from host_agent.api.invokes import Receipt
 from host_agent.api.terminal import StopTerminals
 
@@ -38,12 +39,12 @@ def steer(call: Call, text: str) -> None:
 
 @command("stop", "session")
 def stop(call: Call, _argument: str) -> None:
-    had_plan = plan.stop_if_running(call)
+    had_work = stop_features(call)
     if stopping := _unfinished(call):
         prompts.stop(call, stopping)
     elif (session := call.session_here()) and session.terminals:
         call.order(StopTerminals, session)
-    elif not had_plan:
+    elif not had_work:
         raise RefusalError("turn.nothing_to_stop")
 
 
@@ -64,10 +65,13 @@ def halt(call: Call, turn_id: str) -> None:
 
 @command("queue", "session")
 def queue(call: Call, argument: str) -> None:
+    clears = typed.word(argument) == "clear"
+    if not (clears or typed.says_nothing(argument)):
+        raise RefusalError("turn.queue_usage")
     waiting = [turn for turn in _unfinished(call) if turn.phase != "running"]
     if not waiting:
         raise RefusalError("turn.queue_empty")
-    if typed.word(argument) == "clear":
+    if clears and not call.origin.startswith("button"):  # an old card cannot know what waits now
         prompts.stop(call, waiting, only_queued=True)
         return
     words, listed = call.words, waiting[:LISTED]
@@ -75,18 +79,27 @@ def queue(call: Call, argument: str) -> None:
     buttons = [
         Button(words("turn.cancel_nth", n=n), f"halt {t.id}") for n, t in enumerate(listed, 1)
     ]
-    buttons.append(Button(words("turn.cancel_all"), "queue clear", "danger"))
+    buttons.append(cancel_all(words, waiting))
     call.reply(
         Card(words("turn.queue", n=len(waiting)), (body,), buttons=rows(buttons)), call.session()
     )
 
 
+@command("cancel-all", None)
+def cancel_listed(call: Call, turn_ids: str) -> None:
+    listed = [turn for turn in _unfinished(call) if turn.id in turn_ids.split()]
+    if not (waiting := [turn for turn in listed if turn.phase != "running"]):
+        raise RefusalError("turn.none_waits")
+    prompts.stop(call, waiting, only_queued=True)
+
+
 @command("run", None)
-def run_held(call: Call, turn_id: str) -> None:
-    turn = _turn(call, turn_id)
-    if turn.phase != "held":
+def run_held(call: Call, turn_ids: str) -> None:
+    listed = [_turn(call, turn_id) for turn_id in turn_ids.split()]
+    if not (held := [turn for turn in listed if turn.phase == "held"]):
         raise RefusalError("turn.not_held")
-    turns.release(call.tx, turn)
+    for turn in held:
+        turns.release(call.tx, turn)
 
 
 @command("resume", None)

@@ -48,7 +48,6 @@ class Draft:
     """The messages whose files and history a prompt still lacks."""
 
     id: str  # the turn
-    album: str
     messages: tuple[Message, ...]
     wants_history: bool
     due_at: float
@@ -62,7 +61,7 @@ class Bundle:
     person: str
     place: Place
     message: Message  # the pieces so far, joined
-    pieces: tuple[str, ...]  # the ids of those that have text, and then of the others
+    pieces: tuple[str, ...]  # their ids
     arrived_at: float  # of the last piece
     due_at: float | None  # when to stop waiting for more; None once it has been acted on
     turn: str = ""  # that it became, or that it is a late part of
@@ -78,6 +77,12 @@ class ChatMessage:
     session: str
     posting: str = ""  # the card that it shows
     turn: str = ""  # that it is a piece of
+
+    @property
+    def request(self) -> str:
+        """The code of the approval or question that it shows, if it does."""
+        kind, _, rest = self.posting.partition(":")
+        return rest.partition(":")[0] if kind == "request" else ""
 
 
 @dataclass(frozen=True)

@@ -206,7 +206,6 @@ drafts = Records(
     Draft,
     _table(
         "drafts",
-        album=Text,
         messages=Json(tuple[Message, ...]),
         wants_history=Boolean,
         due_at=Double,

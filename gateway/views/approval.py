@@ -54,7 +54,7 @@ def approval_card(
         body.append(Paragraph((Span(words("request.always_covers")), rule)))
     if settled:
         tone = TONES.get(settled.settlement, "neutral")
-        status = outcome(words, settled, revisable=bool(asked.plan))
+        status = fate(words, request, settled)
         return Card(title, tuple(body), status, where, kind="request", tone=tone), document
     if asked.plan:
         body.append(Paragraph((Span(words("plan.allow_covers"), italic=True),)))
@@ -69,6 +69,17 @@ def approval_card(
         tone="attention",
     )
     return card, document
+
+
+def fate(words: Words, request: Request, settled: RequestSettled) -> str:
+    """What became of a request, and of what it asked for if nobody decided that."""
+    if not isinstance(asked := request.asked, ApprovalAsked):
+        return outcome(words, settled)
+    said = outcome(words, settled, revisable=bool(asked.plan))
+    if settled.settlement not in ("void", "timed_out"):
+        return said
+    undone = "request.in_doubt" if request.in_doubt else f"request.undone_{asked.action.kind}"
+    return dotted(said, words(undone))
 
 
 def outcome(words: Words, settled: RequestSettled, *, revisable: bool = False) -> str:

@@ -4,12 +4,16 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from cards.card import Button, Card, Tone
-from cards.tree import Blocks, Code, Line, Paragraph, Span, plain
+from cards.tree import Blocks, Code, Details, Items, Line, Paragraph, Quote, Span, plain
 from cards.wording import Words, catalogue
 from gateway.model import Host, Session
 from host_agent.api.values import Problem
 
 DETAIL_SHOWN = 1500  # characters of a problem's underlying message
+TASK_NAME = 30  # characters
+QUOTED = 200  # characters of a prompt that is named alone
+LISTED = 5  # prompts of a burst; further ones are folded away
+MOST_NAMED = 50
 
 Rows = tuple[tuple[Button, ...], ...]
 
@@ -47,6 +51,25 @@ def whereabouts(host: Host, session: Session) -> str:
     setup = session.setup_on(host)
     branch = f" @{setup.branch}" if setup.branch and not session.label else ""
     return dotted(session.label, host.name, f"{setup.project or ''}{branch}")
+
+
+def task_name(title: str) -> str:
+    return f"“{shorten(title, TASK_NAME)}”" if title else ""
+
+
+def naming(words: Words, prompts: Sequence[str], count: int = 0) -> Blocks:
+    """The prompts that a card is about. `count` says how many there were, if these are not all."""
+    if not any(prompts):
+        return ()
+    if len(prompts) == 1:
+        return (Quote((plain(shorten(prompts[0], QUOTED)),)),)
+    lines, count = [shorten(text, 50) or "…" for text in prompts], count or len(prompts)
+    listed = Items(tuple((plain(line),) for line in lines[:LISTED]), start=1)
+    if count <= LISTED:
+        return (listed,)
+    folded = [f"{n}. {line}" for n, line in enumerate(lines[LISTED:MOST_NAMED], LISTED + 1)]
+    folded += ["…"] * (count > MOST_NAMED)
+    return listed, Details(words("turn.more", n=count - LISTED), tuple(folded))
 
 
 def duration(words: Words, seconds: float) -> str:

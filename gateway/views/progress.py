@@ -1,19 +1,21 @@
-"""The one live card of a turn that is waiting or running."""
+"""The cards of turns that are waiting or running."""
+
+from collections.abc import Sequence
 
 from cards.card import Button, Card
 from cards.markdown import parse
 from cards.tree import Block, Details, Paragraph, Quote, Span, plain
 from cards.wording import Words
-from gateway.model import Activity, Host, Session, Tool, Turn
-from gateway.views.phrases import dotted, duration, shorten, whereabouts
+from gateway.model import Activity, Host, Tool, Turn
+from gateway.views.phrases import dotted, duration, naming, shorten
 
 MARKS = {None: "…", True: "✓", False: "✗"}
 
 
-def progress_card(words: Words, turn: Turn, session: Session, host: Host, now: float) -> Card:
-    where = whereabouts(host, session)
+def progress_card(words: Words, turn: Turn, host: Host, where: str, now: float) -> Card:
     if turn.started_at is None:
-        return _waiting(words, turn, host, where)
+        title, buttons = words("turn.starting"), ((_cancel(words, [turn]),),)
+        return Card(title, footer=where, buttons=buttons, kind="progress", tone="working")
     if not host.online:
         title = words("turn.out_of_touch", host=host.name)
     else:
@@ -36,31 +38,51 @@ def last_progress_card(words: Words, turn: Turn) -> Card:
     return Card(words("turn.over"), _tools(words, turn.activity), kind="progress")
 
 
-def held_card(words: Words, turn: Turn, host: Host) -> Card:
-    run = Button(words("turn.run_now"), f"run {turn.id}", "primary")
-    cancel = Button(words("turn.cancel"), f"halt {turn.id}")
-    body = (plain(words("turn.held_why", host=host.name)), *quoted(turn, 300))
-    return Card(
-        words("turn.held"), body, buttons=((run, cancel),), kind="request", tone="attention"
+def waiting_card(words: Words, waiting: Sequence[Turn], host: Host, where: str) -> Card:
+    """A notice, so that it is also said where progress is not shown."""
+    named = naming(words, [turn.text for turn in waiting])
+    buttons = ((_cancel(words, waiting),),)
+    if host.online:
+        title = words("turn.queue" if waiting[1:] else "turn.queued", n=len(waiting))
+        return Card(title, named, footer=where, buttons=buttons)
+    reason = "restore.host_waits" if host.unconfirmed else "turn.waits"
+    why = words(f"chat.outdated_{host.outdated}" if host.outdated else reason, host=host.name)
+    title = words("turn.offline", host=host.name)
+    return Card(title, (plain(why), *named), footer=where, buttons=buttons, tone="attention")
+
+
+def held_card(words: Words, held: Sequence[Turn], host: Host, where: str) -> Card:
+    run = Button(
+        words("turn.run_all" if held[1:] else "turn.run_now"), f"run {_ids(held)}", "primary"
     )
+    why = plain(words("turn.held_why_several" if held[1:] else "turn.held_why", host=host.name))
+    return Card(
+        words("turn.held"),
+        (why, *naming(words, [turn.text for turn in held])),
+        footer=where,
+        buttons=((run, _cancel(words, held)),),
+        kind="request",
+        tone="attention",
+    )
+
+
+def cancel_all(words: Words, waiting: Sequence[Turn]) -> Button:
+    """It cancels the prompts that its card lists, and none that come later."""
+    return Button(words("turn.cancel_all"), f"cancel-all {_ids(waiting)}", "danger")
 
 
 def quoted(turn: Turn, most: int = 80) -> tuple[Block, ...]:
     return (Quote((plain(shorten(turn.text, most)),)),) if turn.text else ()
 
 
-def _waiting(words: Words, turn: Turn, host: Host, where: str) -> Card:
-    buttons = ((Button(words("turn.cancel"), f"halt {turn.id}"),),)
-    if host.online and turn.phase != "queued":
-        title = words("turn.starting")
-        return Card(title, footer=where, buttons=buttons, kind="progress", tone="working")
-    # A notice, so that it is also said where progress is not shown.
-    if host.online:
-        return Card(words("turn.queued"), quoted(turn), footer=where, buttons=buttons)
-    reason = "restore.host_waits" if host.unconfirmed else "turn.waits"
-    why = words(f"chat.outdated_{host.outdated}" if host.outdated else reason, host=host.name)
-    title = words("turn.offline", host=host.name)
-    return Card(title, (plain(why), *quoted(turn)), buttons=buttons, tone="attention")
+def _cancel(words: Words, waiting: Sequence[Turn]) -> Button:
+    if waiting[1:]:
+        return cancel_all(words, waiting)
+    return Button(words("turn.cancel"), f"halt {waiting[0].id}")
+
+
+def _ids(turns: Sequence[Turn]) -> str:
+    return " ".join(turn.id for turn in turns)
 
 
 def _activity(words: Words, activity: Activity) -> tuple[Block, ...]:

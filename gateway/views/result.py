@@ -6,7 +6,7 @@ from cards.wording import Words
 from gateway.model import Host, Session, Turn
 from gateway.store.rows import Document
 from gateway.views import review, speech, spending
-from gateway.views.phrases import Rows, dotted, duration, explain, whereabouts
+from gateway.views.phrases import Rows, dotted, duration, explain
 from gateway.views.progress import quoted
 from host_agent.api.events import Outcome, TurnEnded
 from host_agent.api.values import Usage
@@ -20,12 +20,12 @@ TONES: dict[Outcome, Tone] = {
 
 
 def result_card(
-    words: Words, turn: Turn, ended: TurnEnded, session: Session, host: Host
+    words: Words, turn: Turn, ended: TurnEnded, session: Session, host: Host, where: str
 ) -> tuple[Card, Document | None]:
     if ended.outcome == "stopped" and turn.started_at is None and not ended.problem:
-        return Card(words("turn.cancelled"), quoted(turn), kind="result"), None
+        return Card(words("turn.cancelled"), quoted(turn), footer=where, kind="result"), None
     if ended.steered:
-        return Card(words("turn.steered"), quoted(turn)), None
+        return Card(words("turn.steered"), quoted(turn), footer=where), None
     body, document = speech.answer(words, ended)
     if ended.problem:
         body += explain(words, ended.problem)
@@ -45,7 +45,7 @@ def result_card(
     card = Card(
         words(f"turn.{ended.outcome}"),
         body + review.summary(words, ended),
-        footer=dotted(whereabouts(host, session), took, *_spend(words, ended.usage)),
+        footer=dotted(where, took, *_spend(words, ended.usage)),
         buttons=buttons,
         kind="result",
         tone=TONES[ended.outcome],

@@ -136,7 +136,7 @@ async def test_a_group_hears_nothing_of_direct_sessions(office, chat):
     await chat.say("/sessions", group="team")
     await chat.say("/status")
     await office.settled()
-    assert [sent.to.chat for sent in chat.showing("private plan")] == ["1"]
+    assert {sent.to.chat for sent in chat.showing("private plan")} == {"1"}
 
 
 async def test_a_new_session_keeps_the_project_and_model_but_not_a_raised_mode(chat, host):

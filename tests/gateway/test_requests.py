@@ -3,9 +3,11 @@ import re
 import pytest
 
 from channels.protocol import Attachment
+from gateway import removal
+from gateway.store import tables
 from host_agent.api import events
 from host_agent.api.invokes import Decide, Prompt, Receipt
-from host_agent.api.values import Choice, Problem, Question
+from host_agent.api.values import Action, Choice, Problem, Question
 from tests.support.memory_channel import BOB, MemoryChannel
 
 FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
@@ -195,3 +197,21 @@ async def test_a_question_can_be_answered_aloud(office, chat, host):
     assert (await host.gets(Decide)).answers == (("The users one",),)
     await office.settled()
     assert len(host.got(Prompt)) == 1
+
+
+@pytest.mark.parametrize("settlement", ["void", "timed_out"])
+@pytest.mark.parametrize(
+    ("kind", "said"), [("command", "The command did not run"), ("edit", "The change was not made")]
+)
+async def test_an_undecided_approval_says_that_nothing_happened(office, settlement, kind, said):
+    asked = events.ApprovalAsked(request="r", action=Action(kind=kind, tool="T"), seconds=60)
+    settled = events.RequestSettled(request="r", settlement=settlement)
+    await office.host.write(await office.running(), asked, settled)
+    assert not (await office.chat.sees(said)).buttons
+
+
+async def test_an_approval_that_was_given_and_never_confirmed_does_not_claim_so(office, chat):
+    await office.asking()
+    await chat.press(await chat.button("Allow"), "Allow")
+    await office.store.run(lambda tx: removal.revoke_host(tx, tables.hosts.first(tx)))
+    assert "did not run" not in (await chat.sees("did not say whether")).text

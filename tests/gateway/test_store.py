@@ -1,6 +1,7 @@
 """What must be the same on SQLite and on PostgreSQL."""
 
 import asyncio
+import shutil
 import threading
 import time
 from dataclasses import replace
@@ -10,9 +11,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from gateway.model import Knock, Place
+from gateway.store import tables
 from gateway.store.rows import Meaning, Note, Outgoing
 from gateway.store.tables import knocks, meanings, metadata, notes, outbox
-from gateway.store.transaction import open_store
+from gateway.store.transaction import MIGRATIONS, open_store
+from storage.database import open_database
 from tests.support import postgres
 
 
@@ -125,3 +128,24 @@ async def test_the_migrations_make_the_tables_that_the_code_declares(store):
         return compare_metadata(MigrationContext.configure(tx.db), metadata)
 
     assert await store.run(differences) == []
+
+
+async def test_a_released_store_opens_whole_and_its_cards_take_replies(tmp_path):
+    released = tmp_path / "released"
+    released.mkdir()
+    shutil.copy(MIGRATIONS / "0001_first.py", released)
+    rows = [
+        "turns (id, session) VALUES ('t', 's')",
+        "people (id, role) VALUES ('ada', 'admin')",
+        "drafts (id, album, messages, wants_history, due_at) VALUES ('t', 'x', '[]', 0, 5)",
+        "postings (id, channel, chat, position, changed_at, shown) VALUES "
+        """('result:t', 'feishu', 'c', 1, 2, '[{"message": "om_1 live", "digest": ""}]')""",
+    ]
+    async with open_database(tmp_path / "gateway.db", released) as database:
+        await database.run(lambda db: [db.exec_driver_sql(f"INSERT INTO {row}") for row in rows])
+
+    async with open_store(tmp_path / "gateway.db", time.time) as store:
+        assert (await store.run(tables.messages.one, "feishu c om_1")).session == "s"
+        assert (await store.run(tables.turns.one, "t")).burst == "t"
+        assert (await store.run(tables.people.one, "ada")).unconfirmed is False
+        assert (await store.run(tables.drafts.one, "t")).due_at == 5

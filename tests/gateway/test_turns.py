@@ -19,7 +19,7 @@ async def test_a_quick_turn_gets_a_receipt_and_one_card(office, chat, host):
     card = (await chat.sees("Hi there")).card
     await office.settled()
     assert (prompt.text, prompt.actor.person) == ("hello", "ada")
-    assert card.footer == "laptop · shop · 1 min 15 s · 12.3k in, 45 out · $0.0123"
+    assert card.footer == "“hello” · laptop · shop · 1 min 15 s · 12.3k in, 45 out · $0.0123"
     assert chat.receipts == [message.id]
     assert len(chat.calls) == 1
 
@@ -63,14 +63,13 @@ async def test_a_prompt_that_waited_fifteen_minutes_needs_a_tap(office, chat, ho
     await chat.say("fresh", thread="other")
     host.connect()
 
-    await until("both cards", lambda: len(chat.showing("Still wanted?")) == 2)
-    card = chat.showing("Still wanted?")[0]
+    card = await chat.sees("Still wanted?")
     assert (await host.gets(Prompt)).text == "fresh"
-    await chat.press(card, "Run now")
-    assert (await host.gets(Prompt)).text == "deploy"
-    await chat.press(card, "Run now")
+    await chat.press(card, "Run all")
+    assert [(await host.gets(Prompt)).text for _ in range(2)] == ["deploy", "behind it"]
+    await chat.press(card, "Run all")
     await chat.sees("no longer waits")
-    assert len(host.got(Prompt)) == 2
+    assert len(host.got(Prompt)) == 3
 
 
 async def test_a_message_that_the_platform_kept_for_an_hour_needs_a_tap(office, chat, host):
@@ -232,7 +231,7 @@ async def test_an_answer_arrives_even_if_its_card_cannot_be_made(chat, host, mon
     def broken(_markdown):
         raise RecursionError
 
-    monkeypatch.setattr("gateway.views.result.parse", broken)
+    monkeypatch.setattr("gateway.views.speech.parse", broken)
     await chat.say("work")
     await host.answer(await host.gets(Prompt), "The **answer**")
     await chat.sees("The **answer**")

@@ -38,6 +38,8 @@ def upgrade() -> None:
         op.execute(table(name, column(added, kind())).update().values({added: value}))
     for name, by in NEW_INDEXES:
         op.create_index(f"{name}_by_{by}", name, [by])
+    with op.batch_alter_table("drafts") as drafts:
+        drafts.drop_column("album")
     _index_shown_cards()
 
 

@@ -1,0 +1,60 @@
+"""What there is to say about each of many prompts in a row is said in one card."""
+
+import hashlib
+from dataclasses import replace
+
+from cards.card import Card
+from cards.text import card_text
+from gateway import board
+from gateway.board import Audience
+from gateway.model import new_id
+from gateway.store.rows import Summary
+from gateway.store.tables import postings, summaries
+from gateway.store.transaction import Tx
+from gateway.views.phrases import MOST_NAMED, QUOTED, naming, shorten
+
+GAP = 3.0  # seconds, after which the same news gets a card of its own
+PAUSE = 1.0  # for which a card waits for more
+
+
+def tell(
+    tx: Tx, to: Audience, card: Card, prompt: str = "", *, key: str = "", delay: float = 0
+) -> None:
+    """Post a card that names this prompt, or add the prompt to its like from a moment ago."""
+    same = repr((to.place.chat_id, to.place.thread, to.session, card_text(card)))
+    name = hashlib.sha256(same.encode(errors="replace")).hexdigest()
+    summary = summaries.get(tx, name)
+    if not (summary and 0 <= tx.now - summary.at < GAP and can_grow(tx, to, summary.posting)):
+        summary = Summary(name, key or new_id(), (), 0, tx.now)
+    prompts = (*summary.prompts, shorten(prompt, QUOTED))[:MOST_NAMED]
+    summary = replace(summary, prompts=prompts, count=summary.count + 1, at=tx.now)
+    summaries.save(tx, summary)
+    card = replace(card, body=card.body + naming(to.words, prompts, summary.count))
+    show(tx, to, card, summary.posting, delay if to.place.edits else PAUSE)
+
+
+def can_grow(tx: Tx, to: Audience, key: str) -> bool:
+    """Whether a change to this card would still be seen."""
+    posting = postings.get(tx, key)
+    return to.place.edits or not posting or posting.retired or board.waits(tx, posting)
+
+
+def show(tx: Tx, to: Audience, card: Card, key: str, delay: float) -> None:
+    """Post a card that may grow. Its changes are gathered, since each one spends a send."""
+    before = postings.get(tx, key)
+    board.post(tx, to, card, key=key, delay=delay)
+    if before and not before.retired and before.card.body != card.body:
+        waits = board.waits(tx, before)
+        if (before.shown and not waits) if to.place.edits else waits:
+            postings.amend(tx, key, not_before=tx.now + PAUSE)
+
+
+def free(tx: Tx, key: str) -> None:
+    """Like `board.forget`, but a card that also names other prompts is still sent."""
+    if not (posting := postings.get(tx, key)):
+        return
+    summary = summaries.first(tx, summaries.c.posting == key)
+    summaries.delete(tx, summaries.c.posting == key)
+    board.forget(tx, key)
+    if summary and summary.count > 1 and not posting.shown:
+        board.post(tx, Audience(posting.place, posting.words, posting.session), posting.card)
