@@ -88,7 +88,7 @@ def undone_card(words: Words, undone: Undone) -> Card:
 
 
 def redone_card(words: Words, turn: str, redone: Redone) -> Card:
-    body = plain(words("review.back")), stacked(file_lines(words, redone.changes, marked=False))
+    body = plain(words("review.put_back")), stacked(file_lines(words, redone.changes, marked=False))
     undo = Button(words("review.undo"), f"undo_of {turn}")
     return Card(words("review.redone"), body, buttons=((undo,),), tone="success")
 

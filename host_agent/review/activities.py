@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from host_agent.api.values import Action
-from host_agent.harnesses.protocol import ToolCall
+from host_agent.harnesses.protocol import ToolCall, ToolResult
 from host_agent.policy.effects import Step, effects_of
 from host_agent.policy.judgement import Situation, is_reading
 
@@ -15,6 +15,7 @@ FILE_COMMANDS = frozenset(
     | {"mkdir", "cd", "true", "head", "tail", "seq", "ls", "grep"}
 )
 DETACHES = re.compile(r"(?<![&>|<])&(?![&>])|\b(nohup|setsid|disown|tmux|screen)\b")
+IN_BACKGROUND = re.compile(r"\b(running in|moved to)( the)? background")
 LASTING_TOOLS = re.compile(r"Monitor|.*terminal_(start|send)")
 
 
@@ -24,7 +25,7 @@ class Activity:
 
     action: Action
     named: frozenset[Path] = frozenset()  # files and folders that it is seen to write to
-    anywhere: bool = False  # nobody can tell what else it changes, or when
+    open_ended: bool = False  # nobody can tell what it changes, or when
     lasts: bool = False  # it may go on after its result
     failed: bool = False
 
@@ -45,7 +46,14 @@ def activity_of(situation: Situation) -> Activity | None:
     named = frozenset(Path(path) for place in places for path in (place.written, place.real))
     lasts = action.kind == "command" and not definite and bool(DETACHES.search(action.detail))
     lasts = lasts or bool(LASTING_TOOLS.fullmatch(action.tool))
-    return Activity(action, named, anywhere=lasts or not definite, lasts=lasts)
+    return Activity(action, named, open_ended=lasts or not definite, lasts=lasts)
+
+
+def went_on(call: ToolCall, result: ToolResult) -> bool:
+    """Whether the harness has left it running: by request, or because it took too long."""
+    return bool(
+        call.arguments.get("run_in_background") or IN_BACKGROUND.search(result.output[:300])
+    )
 
 
 def command_of(call: ToolCall) -> str:

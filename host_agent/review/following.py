@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from host_agent.api.values import Action
 from host_agent.harnesses.protocol import ToolCall, ToolResult
 from host_agent.observers import Observed
-from host_agent.review.activities import Activity, is_for
+from host_agent.review.activities import Activity, is_for, went_on
 from host_agent.review.history import History
 
 
@@ -20,7 +20,7 @@ class Follower:
     async def called(self, call: ToolCall) -> None:
         self._calls[call.id] = call
         if not self._asks_first:  # it may have acted already, so it is too late for a look
-            activity = Activity(Action(kind="tool", tool=call.tool), anywhere=True)
+            activity = Activity(Action(kind="tool", tool=call.tool), open_ended=True)
             async with self._history.tracking(self._turn.id) as tracker:
                 if tracker:
                     self._unasked[call.id] = activity
@@ -51,7 +51,7 @@ class Follower:
             ended = [unasked] if unasked else _first_of(others, call)
             for each in ended:
                 each.failed = each.is_edit and not result.ok
-            if any(each.lasts or call.arguments.get("run_in_background") for each in ended):
+            if any(each.lasts or (not each.is_edit and went_on(call, result)) for each in ended):
                 tracker.in_doubt = True
                 self._history.note_lasting(self._turn.session)
             # A failed edit stays in doubt: the permit may have been for its retry.

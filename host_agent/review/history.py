@@ -87,8 +87,10 @@ class History:
                 if opened.torn:
                     await opened.tracker.mend()
                     opened.torn = False
+                known = opened.tracker.recording
                 yield opened.tracker
-                await self._store.run(records.save, opened.tracker.recording)
+                if (now := opened.tracker.recording) != known:
+                    await self._store.run(records.save, now)
             except (ProblemError, OSError) as error:
                 await self.miss(opened.tracker.recording, error)
             except asyncio.CancelledError:

@@ -91,7 +91,7 @@ class Reviewer(Observer):
         await self._follower.allowed(action, activity)
         if action.kind == "command":
             self._runs.allowed(action.detail, self._sightings)
-        if activity and not activity.anywhere and not self._tracker:
+        if activity and not activity.open_ended and not self._tracker:
             self._runs.edited()
 
     async def saw(self, report: Report) -> None:

@@ -44,7 +44,7 @@ class Tracker:
         progress = {
             "before": self._tree,
             "head": self._head,
-            "unseen": tuple(self._unseen),
+            "unseen": tuple(sorted(self._unseen)),
             "edits": dict(self.edits),
             "watched": dict(self._watched),
             "busy": self.in_doubt or bool(self.activities),
@@ -92,7 +92,7 @@ class Tracker:
 
     def leave_to_another(self, activity: Activity) -> None:
         """Another turn in this checkout is about to edit these."""
-        if not activity.anywhere:
+        if not activity.open_ended:
             self._others.update(self._paths(activity.named))
 
     async def look(self, also: Collection[str] = (), *, everywhere: bool = True) -> None:
@@ -135,8 +135,8 @@ class Tracker:
         """Those that are the agent's, or may be."""
         sure, possible = set[str](), set[str]()
         for activity, paths in named.items():
-            (possible if activity.anywhere or activity.failed else sure).update(paths)
-        anywhere = self.in_doubt or any(each.anywhere for each in named)
+            (possible if activity.open_ended or activity.failed else sure).update(paths)
+        anywhere = self.in_doubt or not all(each.is_edit for each in named)
         edits = {}
         for path, edit in seen.items():
             contested = snapshots.is_within(path, self._others)

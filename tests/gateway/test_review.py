@@ -1,5 +1,7 @@
 """The cards of review, and the orders behind their buttons."""
 
+import pytest
+
 from cards.tree import Code, Span
 from host_agent.api import review, worktree
 from host_agent.api.invokes import Prompt
@@ -52,6 +54,63 @@ async def test_undo_needs_a_session_takes_no_argument_and_asks_when_in_doubt(cha
     await chat.press(asking, "Undo all of it")
     await chat.sees("taken back")
     assert [order.confirms for order in host.got(review.Undo)] == ["", "t1"]
+
+
+async def test_the_undo_button_is_for_its_turn_offers_a_choice_and_can_be_redone(chat, host):
+    files = FileChange(path="a.py", added=1), FileChange(path="notes", added=1, unsure=True)
+    prompt, result = await finish(chat, host, changes=Changes(files=files))
+    assert "notes +1 (?)" in result.text and "perhaps by someone else" in result.text
+    facts = {"changes": Changes(files=files), "unsure": ["notes"], "kept_by": ["origin/main"]}
+    host.replies[review.Undo] = review.Undone(doubtful_turn=prompt.key, any_certain=True, **facts)
+    await chat.press(result, "Undo")
+    asking = await chat.sees("would keep it:\norigin/main")
+    host.replies[review.Undo] = review.Undone(turn=prompt.key, **facts)
+    await chat.press(asking, "Undo only the agent's edits")
+    undone = await chat.sees("Left as they are:\nnotes")
+    assert "not in git" in undone.text
+    orders = [(order.confirms, order.scope) for order in host.got(review.Undo)]
+    assert orders == [(prompt.key, "ask"), (prompt.key, "certain")]
+    host.replies[review.Redo] = review.Redone(changes=CHANGES)
+    await chat.press(undone, "Redo")
+    assert list((await chat.sees("are back")).buttons) == ["Undo"]
+    assert (await host.gets(review.Redo)).turn == prompt.key
+
+
+@pytest.mark.parametrize(
+    ("typed", "whole", "paths"),
+    [
+        ("ALL", True, ()),
+        ("all src/", True, ("src/",)),
+        ("“all”", False, ("all",)),
+        (
+            "-- “my notes.txt”，`b.py`, it's.md　ｃ.py",
+            False,
+            ("my notes.txt", "b.py", "it's.md", "c.py"),
+        ),
+    ],
+)
+async def test_diff_takes_paths_and_says_if_an_old_host_ignored_them(
+    chat, host, typed, whole, paths
+):
+    await finish(chat, host)
+    host.replies[review.ShowDiff] = review.Diff(changes=CHANGES, withheld=[".env"])
+    await chat.say(f"/diff {typed}")
+    assert ".env" in (await chat.sees("Update Orcalink")).text
+    order = await host.gets(review.ShowDiff)
+    assert (order.whole_session, order.paths) == (whole, paths)
+
+
+@pytest.mark.parametrize(
+    ("tests", "said"),
+    [
+        (Tally(passed=3, failed=0, stale=True), "3 passed · files changed after that run"),
+        (Tally(passed=0, failed=0, trouble="broken"), "❌ the last run failed or did not finish"),
+        (Tally(passed=0, failed=0, trouble="from a newer host"), "result is unknown"),
+    ],
+)
+async def test_only_a_run_that_passed_on_these_files_is_green(chat, host, tests, said):
+    _, result = await finish(chat, host, tests=tests)
+    assert said in result.text and "Tests ✅" not in result.text
 
 
 async def test_a_worktree_session_can_propose_and_discard(chat, host):

@@ -204,7 +204,6 @@ async def test_it_asks_before_it_passes_over_a_turn_with_nothing_to_undo(
 
 
 async def test_an_ignored_file_in_the_way_is_not_overwritten(crew, host):
-    crew.repo.git("config", "core.excludesFile", "/dev/null")
     async with playing(crew) as turn, running(turn, "rm draft"):
         (crew.repo.folder / "draft").unlink()
     crew.repo.write({"draft/kept.log": "mine\n"})
@@ -232,3 +231,9 @@ async def test_snapshots_are_not_in_the_repository_and_outlast_its_cleaning_and_
         assert await rig.refusal(Undo, confirms=turn.key) is None
     found = [rig.read(name) for name in ("a.txt", "draft", "staged")]
     assert found == ["one\ntwo\n", "d\n", "only staged\n"]
+
+
+async def test_a_plain_command_may_change_files_that_it_does_not_name(repo, rig):
+    async with rig.running():
+        changes = (await rig.turn("sed -i.bak s/one/1/ a.txt")).changes
+    assert {file.path: file.unsure for file in changes.files} == {"a.txt": False, "a.txt.bak": True}

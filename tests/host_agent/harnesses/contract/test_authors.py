@@ -6,6 +6,7 @@ import pytest
 
 from host_agent.api.review import Undo
 from tests.host_agent.review.repository import Repository
+from tests.support.harnesses import agents
 from tests.support.model import Hold, Say, Shell, Write
 from tests.support.waiting import until
 
@@ -36,3 +37,17 @@ async def test_a_turn_tells_its_edits_from_its_commands_and_from_edits_by_hand(r
             "1\n",
             "by hand\n",
         ]
+
+
+@pytest.mark.needs("providers")
+async def test_a_subagents_edit_is_the_turns(rig, model, agent):
+    Repository.create(rig.project, {"notes": "old\n"})
+    task = model.script(Write(rig.project / "delegated", "1\n"), Say("Mine."))
+    if not (delegating := agents()[agent].delegate(task)):
+        delegating = [Write(rig.project / "delegated", "1\n")]  # it has no subagents
+    async with rig.running(mode="full"):
+        turn = await rig.prompt(model.script(*delegating, hold := Hold(), Say("Done.")))
+        await until("both", lambda: hold.reached and rig.read("delegated"), 90)
+        await rig.sees("tool_finished", turn)
+        hold.release()
+        assert [file.path for file in (await rig.ended(turn)).changes.files] == ["delegated"]
