@@ -4,8 +4,9 @@ import re
 import unicodedata
 from typing import Any
 
-from gateway import typed
+from gateway import handoff, typed
 from gateway.calls import Call, command, reply_to
+from gateway.commands.handoff import ask_owner_to_undo, report_undo
 from gateway.model import RefusalError
 from gateway.views import review as views
 from host_agent.api import review as api
@@ -35,12 +36,14 @@ def diff_of(call: Call, turn_id: str) -> None:
 def undo(call: Call, argument: str) -> None:
     if argument:  # they may mean one file, or several turns
         raise RefusalError("review.undo_usage")
-    order_in_line(call, api.Undo)
+    if not ask_owner_to_undo(call):
+        order_in_line(call, api.Undo)
 
 
 @command("undo_of", None)
 def undo_of(call: Call, turn_id: str) -> None:
-    order_in_line(call, api.Undo, confirms=turn_id, scope="ask")
+    if not ask_owner_to_undo(call, turn_id):
+        order_in_line(call, api.Undo, confirms=turn_id, scope="ask")
 
 
 @command("undo_certain", None)
@@ -61,12 +64,15 @@ def redo_of(call: Call, turn_id: str) -> None:
 @reply_to(api.ShowDiff)
 def show_diff(call: Call, order: api.ShowDiff, diff: api.Diff) -> None:
     session = call.session()
-    call.reply(views.diff_card(call.words, order, diff, session), session, file=diff.patch)
+    card = views.diff_card(call.words, order, diff, session)
+    call.reply(handoff.usable(call.tx, call.person.id, session.id, card), session, file=diff.patch)
 
 
 @reply_to(api.Undo)
 def undone(call: Call, _order: api.Undo, reply: api.Undone) -> None:
     call.reply(views.undone_card(call.words, reply), call.session())
+    if not reply.doubtful_turn:
+        report_undo(call, reply.turn)
 
 
 @reply_to(api.Redo)

@@ -52,6 +52,7 @@ class Reviewer(Observer):
         self._tracker: Tracker | None = None
         self._follower = Follower(history, observed)
         self._runs = Runs(asks_first=observed.harness.capabilities.gates_everything)
+        self._opened = False
         self._news: list[Recording] = []  # undone or redone, as this turn's prompt tells
 
     async def equip(self, launch: Launch) -> Launch:
@@ -73,7 +74,9 @@ class Reviewer(Observer):
         )
         # These may change files without a call: a harness's own command, a terminal, a team.
         in_doubt = turn.slash or turn.origin == "agent" or bool(session.terminals or session.parent)
-        self._tracker = await self._history.open(checkout, recording, in_doubt=in_doubt)
+        if not self._opened:  # or this is called again, as more of the prompt has arrived
+            self._opened = True
+            self._tracker = await self._history.open(checkout, recording, in_doubt=in_doubt)
         takes_commands = self.observed.harness.capabilities.takes_commands
         if not (takes_commands or prompt.slash or turn.origin == "agent"):
             self._news = await self._store.run(records.of_session, session.id, "undone", "redone")

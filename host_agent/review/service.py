@@ -44,6 +44,7 @@ class Review:
         self._offer = offer
         self._spawner = spawner
         self._parcels = parcels
+        self.folder = folder.resolve()
         self.occupancy = Occupancy()
         self.worktrees = Worktrees(folder / "worktrees")
         self._history = History(store, folder.resolve())
@@ -74,6 +75,19 @@ class Review:
             harness=self._offer.harnesses.get(session.harness),
         )
         return lambda path: situation.is_secret(str(checkout.root / path))
+
+    async def present(self, ours: Checkout, shown: diffs.Shown) -> api.Diff:
+        """As a preview and a patch, with no secret in either."""
+        patch, whole = await patches.patch(ours, shown.before, shown.after)
+        # Latin-1 gives back every byte, whatever the files' own encodings are.
+        patch = self._store.redactor.text(patch.decode("latin-1")).encode("latin-1")
+        sent = whole and patch and await self._parcels.pack("changes.patch", "text/x-diff", patch)
+        return api.Diff(
+            changes=shown.changes,
+            hunks=await asyncio.to_thread(patches.preview, patch),
+            patch=sent or None,
+            withheld=shown.withheld,
+        )
 
     async def release(self, session: str) -> None:
         """Let go of what is kept for the session's next turn."""
@@ -106,18 +120,13 @@ class Review:
                 raise ProblemError("no_such_change", paths=", ".join(order.paths))
             is_secret = await asyncio.to_thread(self.secrecy, session, checkout)
             shown = await diffs.shown(ours, edits, wanted, is_secret)
-            patch, whole = await patches.patch(ours, shown.before, shown.after)
-        # Latin-1 gives back every byte, whatever the files' own encodings are.
-        patch = self._store.redactor.text(patch.decode("latin-1")).encode("latin-1")
-        sent = whole and patch and await self._parcels.pack("changes.patch", "text/x-diff", patch)
-        return api.Diff(
-            changes=shown.changes,
-            hunks=await asyncio.to_thread(patches.preview, patch),
-            patch=sent or None,
-            withheld=shown.withheld,
-            unmatched=tuple(unmatched),
-            narrowed=bool(order.paths or order.whole_session),
-            incomplete=order.whole_session and any(each.problem for each in over),
+            diff = await self.present(ours, shown)
+        return diff.model_copy(
+            update={
+                "unmatched": tuple(unmatched),
+                "narrowed": bool(order.paths or order.whole_session),
+                "incomplete": order.whole_session and any(each.problem for each in over),
+            }
         )
 
     async def _undo(self, order: api.Undo, session: SessionRecord) -> api.Undone:

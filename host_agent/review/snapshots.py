@@ -4,7 +4,7 @@ import asyncio
 import os
 import shutil
 import stat
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -58,15 +58,6 @@ async def take_next(
     if gone or kept or not tree:
         tree = (await ours.git("write-tree")).text
     return Snapshot(tree, tuple(path.rstrip("/") for path in ignored + left))
-
-
-async def pin(checkout: Checkout, trees: Mapping[str, str]) -> None:
-    """Keep each tree from `git gc` under its name. An empty value lets go of the name."""
-    commands: list[str] = []
-    for name, tree in trees.items():
-        ref = f"refs/orcalink/{name}"
-        commands += (f"update {ref}", tree, "") if tree else (f"delete {ref}", "")
-    await checkout.git("update-ref", "-z", "--stdin", feed=commands)
 
 
 def _is_gone(code: str, file: Path) -> bool:
