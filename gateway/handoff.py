@@ -91,10 +91,10 @@ def usable(tx: Tx, person: str, session: str, card: Card) -> Card:
     return card if _owner(tx, session).id == person else views.without_owner_buttons(card)
 
 
-def settle(tx: Tx, session: str, name: str, outcome: Outcome) -> None:
-    """Show on every card that waits for this topic what came of it."""
+def settle(tx: Tx, session: str, name: str, outcome: Outcome, *also: str) -> None:
+    """Show what came of this topic on every card that waits for it, and `also` on these."""
     topic = find(tx, session, name).model_copy(update={"outcome": outcome})
-    for posting in tables.postings.find(tx, tables.postings.c.id.in_(topic.cards)):
+    for posting in tables.postings.find(tx, tables.postings.c.id.in_([*topic.cards, *also])):
         meanings = tables.meanings.find(tx, tables.meanings.c.posting == posting.id)
         commands = {each.id: each.command for each in meanings}
         card = topic.concluded(posting.card, posting.words, commands.__getitem__)

@@ -10,7 +10,7 @@ from gateway.board import Audience
 from gateway.calls import Call, command, on_event, reply_to
 from gateway.handoff import Outcome
 from gateway.model import RefusalError, Request, Session, new_id
-from gateway.stopping import on_stop, stop_features
+from gateway.stopping import on_stop
 from gateway.store import tables
 from gateway.store.transaction import Tx
 from gateway.views import plan as views
@@ -134,10 +134,6 @@ def changed(tx: Tx, home: Session, event: api.PlanChanged) -> None:
         _post(tx, to, home, view, f"plan:{view.id}", person)
     elif view.steps and view.phase != "closing":
         board.post(tx, to, views.card(to.words, view, sessions.where(tx, home)), key=live)
-
-
-def stop_if_running(call: Call) -> bool:
-    return stop_features(call)
 
 
 @on_stop
