@@ -4,6 +4,7 @@ from gateway import handoff
 from gateway.calls import Call, command, reply_to
 from gateway.commands.review import order_in_line
 from gateway.handoff import Outcome
+from gateway.store import tables
 from gateway.views import worktree as views
 from host_agent.api import worktree as api
 
@@ -27,22 +28,22 @@ def discard(call: Call, fingerprint: str) -> None:
 @reply_to(api.Merge)
 def merged(call: Call, _order: api.Merge, reply: api.Merged) -> None:
     session = call.session()
-    if reply.unconfirmed:
-        call.reply(views.merge_doubt_card(call.words, reply.unconfirmed, "merge"), session)
-    else:
+    if not reply.unconfirmed:
         call.reply(views.merged_card(call.words, reply, session), session)
         _settle(call, "handoff.merged", "merge", "pull_request", "discard", into=reply.into)
+    if doubt := reply.unconfirmed or reply.offer:
+        call.reply(views.merge_doubt_card(call.words, doubt, "merge"), session)
 
 
 @reply_to(api.OpenPullRequest)
 def pushed(call: Call, _order: api.OpenPullRequest, reply: api.Pushed) -> None:
     session = call.session()
-    if reply.unconfirmed:
-        call.reply(views.push_doubt_card(call.words, reply.unconfirmed, "pull_request"), session)
-    else:
+    if not reply.unconfirmed:
         call.reply(views.pushed_card(call.words, reply, session.setup.branch or ""))
         if reply.opened:
             _settle(call, "handoff.pushed", "pull_request")
+    if doubt := reply.unconfirmed or reply.offer:
+        call.reply(views.push_doubt_card(call.words, doubt, "pull_request"), session)
 
 
 @reply_to(api.Discard)
@@ -53,9 +54,16 @@ def discarded(call: Call, _order: api.Discard, reply: api.Discarded) -> None:
         call.reply(views.loss_card(call.words, reply.unconfirmed, branch), session)
     else:
         call.reply(views.discarded_card(call.words, session), session)
-        _settle(call, "handoff.discarded", "merge", "pull_request", "discard")
+        _settle(call, "handoff.discarded", "discard", "merge", "pull_request")
 
 
 def _settle(call: Call, said: str, *spent: str, **values: str) -> None:
+    """On the latest cards that offer the first of the `spent` commands, take them all away."""
+    session = call.session().id
+    buttons = tables.meanings.find(call.tx, tables.meanings.c.session == session)
+    keys = {each.posting for each in buttons if each.command.split()[0] == spent[0]}
+    cards = tables.postings.find(call.tx, tables.postings.c.id.in_(keys))
+    waiting = sorted((each for each in cards if each.card.buttons), key=lambda each: each.position)
     outcome = Outcome(said=said, values={"who": call.person.id, **values}, spent=spent)
-    handoff.settle(call.tx, call.session().id, views.TOPIC, outcome)
+    latest = [each.id for each in waiting[-handoff.FOLLOWED :]]
+    handoff.settle(call.tx, session, views.TOPIC, outcome, *latest)

@@ -100,7 +100,8 @@ def buttons(words: Words, session: Session) -> Rows:
 
 def _doubts(words: Words, doubt: Doubt) -> Blocks:
     hooks = _listed(words("review.hooks_changed"), doubt.hooks)
-    return *hooks, *_listed(words("review.builds_on_edits"), doubt.edits)
+    private = _listed(words("review.looks_private"), doubt.private)
+    return *hooks, *private, *_listed(words("review.builds_on_edits"), doubt.edits)
 
 
 def _listed(said: str, paths: tuple[str, ...]) -> Blocks:

@@ -11,6 +11,7 @@ class Doubt(Wire):
     gone: str = ""  # the branch that the work began from, if that was deleted
     hooks: tuple[str, ...] = ()  # that have changed since the work began
     edits: tuple[str, ...] = ()  # files in which it builds on the user's uncommitted edits
+    private: tuple[str, ...] = ()  # tracked files that look like credentials, and were left out
     fingerprint: str = ""
 
 
@@ -19,6 +20,7 @@ class Merged(Receipt):
     changes: Changes = NOTHING
     left_out: tuple[str, ...] = ()  # changed files that are private, and stay in the worktree
     hook_output: str = ""  # of `post-merge`, if it failed
+    offer: Doubt | None = None  # to take some of what was left out after all
     unconfirmed: Doubt | None = None
 
 
@@ -41,6 +43,7 @@ class Pushed(Receipt):
     detail: str = ""  # why `gh` or `glab` opened none
     left_out: tuple[str, ...] = ()  # as in `Merged`
     submodules: tuple[str, ...] = ()  # that were pushed too
+    offer: Doubt | None = None  # as in `Merged`
     unconfirmed: Doubt | None = None
 
 

@@ -24,6 +24,8 @@ class Notes(BaseModel):
     start: str = ""  # the commit at which it began
     checked: str = ""  # the last commit that went through the user's hooks
     copied: tuple[str, ...] = ()  # from the user's checkout, outside git, though not ignored
+    withheld: tuple[str, ...] = ()  # private files that stayed in its workers' worktrees
+    included: tuple[str, ...] = ()  # files that only look private, as the user has said
     too_large: tuple[str, ...] = ()  # ignored paths that were not copied
     # In nanoseconds: when the host, and no agent, was writing files there.
     furnished: tuple[tuple[int, int], ...] = ()
@@ -35,6 +37,8 @@ class Notes(BaseModel):
 
     def is_private(self, path: str) -> bool:
         """Whether no commit may take it."""
+        if path in self.included:
+            return False
         pure = PurePosixPath(path)
         return is_credential(path) or any(str(p) in self.copied for p in (pure, *pure.parents))
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from host_agent.errors import ProblemError
 from host_agent.files.sharing import LARGEST_FILE
-from host_agent.review import branch_notes, copying, pins, plumbing
+from host_agent.review import copying, pins, plumbing
 from host_agent.review.git import Checkout
 
 LARGEST_TREE = 4_000_000_000  # bytes; a small bundle can unpack to far more
@@ -27,12 +27,8 @@ class Captured:
 
 async def capture(worktree: Checkout, branch: str) -> Captured:
     heads = [await worktree.resolve(name) for name in ("HEAD", "MERGE_HEAD")]
-    notes = branch_notes.read(worktree, branch)
-    tree, left = await plumbing.of_files(
-        worktree, lambda path: notes.is_private(path) or plumbing.is_large(worktree.root / path)
-    )
-    left_out = tuple(await copying.outputs(worktree, notes, left))
-    return Captured(await plumbing.anonymous(worktree, tree, *filter(None, heads)), left_out)
+    tree, left_out = await copying.survey(worktree, branch)
+    return Captured(await plumbing.anonymous(worktree, tree, *filter(None, heads)), (*left_out,))
 
 
 async def landmarks(checkout: Checkout, state: str) -> list[str]:

@@ -82,6 +82,15 @@ async def outputs(worktree: Checkout, notes: Notes, paths: Iterable[str]) -> lis
     return await asyncio.to_thread(work)
 
 
+async def survey(worktree: Checkout, branch: str) -> tuple[str, list[str]]:
+    """Its files as a tree, and those that were made there but are too large or private for one."""
+    notes = branch_notes.read(worktree, branch)
+    tree, left = await plumbing.of_files(
+        worktree, lambda path: notes.is_private(path) or plumbing.is_large(worktree.root / path)
+    )
+    return tree, await outputs(worktree, notes, left)
+
+
 async def uncommittable(source: Checkout) -> list[str]:
     """Uncommitted paths that are copied as files, since they have no place in a commit."""
     most_files = 10_000

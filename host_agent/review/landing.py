@@ -21,7 +21,6 @@ from host_agent.review import (
 from host_agent.review.git import Checkout, locate, readable, run
 from host_agent.review.hooks import Hooks
 from host_agent.review.occupancy import Occupancy
-from host_agent.review.plumbing import STAND_IN as STAND_IN
 
 # For each tool, a word in the addresses that it serves, what goes before the branch, and what
 # goes before the base.
@@ -29,6 +28,7 @@ FORGES = {
     "gh": ("github", ("pr", "create", "--fill", "--head"), "--base"),
     "glab": ("gitlab", ("mr", "create", "--fill", "--yes", "--source-branch"), "--target-branch"),
 }
+INCLUDE = "include-"  # begins the fingerprint of private files that are to be included
 URL = r"https?://[^\s/@]+/\S+"  # one with a password in it does not match
 
 
@@ -74,6 +74,9 @@ class Landing:
             if isinstance(work, Doubt):
                 return Merged(unconfirmed=work)
             ours = await self.project.resolve(f"refs/heads/{target}")
+            offer = await self._offer(target) if work.left_out else None
+            if offer and await plumbing.contains(self.project, ours, work.head):
+                return Merged(unconfirmed=offer)
             result = await self._merged(work, target, ours, theirs)
             now = await self.project.resolve(f"refs/heads/{target}")
             if now != ours or await branch_notes.holder(self.project, target) != folder:
@@ -89,7 +92,13 @@ class Landing:
                 await self.project.git("branch", "--force", "--", target, result)
         branch_notes.change(self.project, self.branch, target=target)
         changes = await patches.changes(self.project, ours, result)
-        return Merged(into=target, changes=changes, left_out=work.left_out, hook_output=afterwards)
+        return Merged(
+            into=target,
+            changes=changes,
+            left_out=work.left_out,
+            hook_output=afterwards,
+            offer=offer,
+        )
 
     async def propose(self) -> Pushed:
         """Pushes, never by force, then opens a pull request if a tool for that is installed."""
@@ -99,11 +108,14 @@ class Landing:
             work = await self._commit(target or await self._likely_target(), theirs)
             if isinstance(work, Doubt):
                 return Pushed(unconfirmed=work)
+            offer = await self._offer(target) if work.left_out else None
             inner = await self._push_submodules(work)
             said = await _push(theirs, self.worktree, remote, work.head, self.branch)
         offered = re.search(rf"(?m)^remote:\s+({URL})", said)
         url = offered[1] if offered else ""
-        pushed = Pushed(remote=remote, url=url, left_out=work.left_out, submodules=inner)
+        pushed = Pushed(
+            remote=remote, url=url, left_out=work.left_out, submodules=inner, offer=offer
+        )
         known = target and await self.worktree.resolve(f"refs/remotes/{remote}/{target}")
         return await _open_request(self.worktree, pushed, self.branch, target if known else "")
 
@@ -130,6 +142,11 @@ class Landing:
     async def _commit(self, target: str, theirs: Hooks) -> Work | Doubt:
         """Leaves on the branch the agent's work alone, as the user's hooks have passed it."""
         worktree, branch = self.worktree, self.branch
+        if self.confirms.startswith(INCLUDE):
+            tracked, fingerprint = await self._tracked_private()
+            if fingerprint == self.confirms:
+                included = *branch_notes.read(worktree, branch).included, *tracked
+                branch_notes.change(worktree, branch, included=included)
         apart = await unfinished.separator(worktree, branch, target)
         files, uncommitted = await committing.gather(worktree, branch, self.message)
         heads = await committing.heads(worktree)
@@ -157,8 +174,23 @@ class Landing:
         await committing.settle(worktree, head)
         branch_notes.change(worktree, branch, checked=head)
         left = await copying.outputs(worktree, apart.notes, {*uncommitted, *committed})
-        left_out = _named(sorted(left), worktree)
+        left_out = _named(sorted({*left, *apart.notes.withheld}), worktree)
         return Work(head, base, left_out, await apart.with_edits(base), mixed, pending)
+
+    async def _tracked_private(self) -> tuple[list[str], str]:
+        """Left-out changes to files that the user keeps in git anyway, and their fingerprint.
+
+        A translation called auth.json looks like a credential file, so they may want these.
+        """
+        _, left = await copying.survey(self.worktree, self.branch)
+        copied = branch_notes.read(self.worktree, self.branch).copied
+        paths = [p for p in left if p not in copied and await self.worktree.resolve(f"HEAD:{p}")]
+        return paths, INCLUDE + hashlib.sha256(ascii(paths).encode()).hexdigest()[:32]
+
+    async def _offer(self, into: str) -> Doubt | None:
+        paths, fingerprint = await self._tracked_private()
+        private = _named(paths, self.worktree)
+        return Doubt(into=into, private=private, fingerprint=fingerprint) if paths else None
 
     async def _doubt(
         self, target: str, theirs: Hooks, base: str, tree: str, edits: list[str]

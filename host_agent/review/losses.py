@@ -20,9 +20,7 @@ async def of(worktree: Checkout, branch: str, *, keeps_branch: bool) -> Loss:
     counted = "rev-list", "--count", *filter(None, (*doomed, "--not", *others, apart.edits))
     commits = int((await worktree.git(*counted)).text)
 
-    files, left = await plumbing.of_files(
-        worktree, lambda path: notes.is_private(path) or plumbing.is_large(worktree.root / path)
-    )
+    files, left = await copying.survey(worktree, branch)
     before, after = [(await apart.without_edits(each, *heads))[0] for each in ("HEAD", files)]
     paths = await plumbing.differing(worktree, before, after)
     ignored = await copying.ignored(worktree)

@@ -38,9 +38,12 @@ async def of_files(checkout: Checkout, leave: Callable[[str], bool]) -> tuple[st
     Those are the ones to `leave`, and repositories that lie within this one but are no submodule.
     """
     status = await checkout.status("--ignore-submodules=dirty")
-    changed = sorted({path for _, path in status})
+    changed = sorted({path for code, path in status if "D" not in code})
+    removed = {path for _, path in status}.difference(changed)  # if only from the index
     left = [path for path in changed if path.endswith("/") or leave(path)]
     async with scratch_index(checkout, "HEAD") as ours:
+        if removed:
+            await ours.git("update-index", "--force-remove", "-z", "--stdin", feed=removed)
         await stage(ours, set(changed) - set(left))
         return (await ours.git("write-tree")).text, left
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from host_agent.orca.tools import ToolError
-from host_agent.review import committing, patches, plumbing, submodules
+from host_agent.review import branch_notes, committing, copying, patches, plumbing, submodules
 from host_agent.review.git import Checkout
 from host_agent.review.occupancy import Occupancy
 from host_agent.store import sessions, turns
@@ -27,6 +27,9 @@ merge; the host commits it. Then report."""
 FAILED = """\
 Your work was not merged: together with the team's, it fails the project's check. The team's \
 branch is now merged into your worktree, so you can reproduce this. Fix it, then report.
+{detail}"""
+LEFT_OUT = """
+These may hold credentials or were never in git, so they stay in its worktree. Tell the user:
 {detail}"""
 
 
@@ -54,16 +57,17 @@ class Merger:
                     listed = patches.listing(conflicts, worktree.prefix)
                     return await self._send_back(by, worker, CONFLICT, "a conflict in", listed)
                 candidate = await worktree.resolve("HEAD")
+                left_out = await _left_out(worktree, branch, team)
                 if candidate == head:
                     await self._store.run(records.change_worker, worker.id, rejected="")
-                    return f"{worker.label} has nothing that the team's branch lacks."
+                    return f"{worker.label} has nothing that the team's branch lacks.{left_out}"
                 if failure := await self._advance(team, candidate, check):
                     await self._store.run(records.change_worker, worker.id, rejected="check")
                     return await self._send_back(by, worker, FAILED, "the check failed", failure)
                 await self._store.run(records.note_merge, worker.id, head, candidate)
                 await self._workshop.take_stock(team)
         await self._store.run(roster.announce, team.id)
-        return f"Merged {worker.label} into {team.branch}."
+        return f"Merged {worker.label} into {team.branch}.{left_out}"
 
     async def _finished(self, worker: Worker) -> None:
         """A report can reach the lead a moment before its turn is over."""
@@ -112,6 +116,15 @@ async def _catch_up(worktree: Checkout, branch: str, head: str, message: str) ->
     if not unmerged.fields:
         raise ToolError(f"git could not merge: {merged.errors}")
     return sorted(set(unmerged.fields))
+
+
+async def _left_out(worktree: Checkout, branch: str, team: Team) -> str:
+    """What the lead is told of the worker's private files. The team's Merge names them too."""
+    if not (paths := (await copying.survey(worktree, branch))[1]):
+        return ""
+    withheld = {*branch_notes.read(worktree, team.branch).withheld, *paths}
+    branch_notes.change(worktree, team.branch, withheld=tuple(sorted(withheld)))
+    return LEFT_OUT.format(detail=patches.listing(paths, worktree.prefix))
 
 
 async def _marked(worktree: Checkout) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from host_agent.api.worktree import Merged, Pushed
 from host_agent.errors import ProblemError
-from host_agent.review import branch_notes, patches, plumbing, unfinished
+from host_agent.review import branch_notes, copying, patches, unfinished
 from host_agent.review.git import Checkout
 from host_agent.review.landing import Landing
 from host_agent.review.occupancy import Occupancy
@@ -56,10 +56,8 @@ class Workshop:
         # In the middle of a merge, what it is merging may or may not be the team's.
         sides = filter(None, ("HEAD", await worktree.resolve("MERGE_HEAD")))
         base = (await worktree.git("merge-base", head, *sides)).text
-        notes = branch_notes.read(worktree, (await self._store.run(sessions.get, worker.id)).branch)
-        now, _ = await plumbing.of_files(
-            worktree, lambda path: notes.is_private(path) or plumbing.is_large(worktree.root / path)
-        )
+        session = await self._store.run(sessions.get, worker.id)
+        now, _ = await copying.survey(worktree, session.branch)
         return (await worktree.git(*patches.COMPARE, "--patch-with-stat", base, now)).output
 
     async def take_stock(self, team: Team) -> None:

@@ -4,7 +4,7 @@ import pytest
 
 from host_agent.api import plan as api
 from host_agent.api import review, worktree
-from host_agent.api.events import Noticed, RequestSettled, TurnEnded, TurnQueued
+from host_agent.api.events import RequestSettled, TurnEnded, TurnQueued
 from host_agent.api.values import Setup
 from tests.host_agent.plans.stage import EDIT, step
 from tests.host_agent.review.repository import counts
@@ -17,9 +17,8 @@ async def test_steps_are_checked_repaired_judged_and_committed_then_merged(resti
     stage.rule(setup="test -f price.py")
     stage.repo.write({"mine.txt": "unsaved"})
     async with rig.running(max_processes=1):
-        check = "touch litter; echo looked; grep -q 3 price.py"
+        check = "cat mine.txt > litter || exit; echo looked; grep -q 3 price.py"
         await stage.allowed(step("docs", "", "price"), step("price", check))
-        assert (await rig.sees(Noticed)).problem.detail == "mine.txt"
         await stage.work({"price.py": "TOTAL = (\n"})
         repair = await stage.work({"price.py": "TOTAL = 2\n"})
         assert "do not parse:\n- price.py:1" in repair.text

@@ -163,3 +163,17 @@ async def test_a_pull_request_sends_large_file_storages_objects(repo, remote, ho
     stored = [f.read_text() for f in (remote.folder / "lfs/objects").rglob("*") if f.is_file()]
     assert stored == ["weights\n"] and "oid sha256" in remote.git("show", "fix:model.bin")
     assert await host.refusal(Merge) is None and host.read("model.bin") == "weights\n"
+
+
+async def test_a_tracked_file_that_only_looks_private_can_be_merged_after_all(repo, host):
+    repo.commit({"locales/auth.json": "{}\n"})
+    await host.turn("echo '[]' | tee locales/auth.json id_rsa; touch work", setup=FIX)
+    offer = (await host.order(Merge)).offer
+    assert offer.private == ("locales/auth.json",) and host.read("locales/auth.json") == "{}\n"
+    merged = await host.order(Merge, confirms=offer.fingerprint)
+    assert (list(counts(merged.changes)), merged.left_out) == (["locales/auth.json"], ("id_rsa",))
+
+
+async def test_a_file_that_the_agent_untracked_stays_untracked(repo, host):
+    await host.turn("echo a.txt >> .gitignore; git rm -q --cached a.txt", setup=FIX)
+    assert await host.refusal(Merge) is None and repo.git("ls-files") == ".gitignore"

@@ -188,3 +188,27 @@ async def test_a_lead_changes_the_owners_checkout_only_with_approval_even_in_ful
     await crew.finish("a", {})
     await lead.call("end_team")
     assert await lead.turn.permit(edit) is None
+
+
+async def test_a_team_starts_from_the_users_edits_and_lands_its_own_work_through_hooks(crew):
+    repo, seen = crew.repo, crew.rig.root / "seen"
+    repo.commit({".gitignore": "out/\n"})
+    hook = ".git/hooks/pre-commit"
+    repo.write({"draft": "DRAFT\n", hook: f"#!/bin/sh\ngit diff --cached --name-only > {seen}\n"})
+    (repo.folder / hook).chmod(0o755)
+    lead = await crew.lead("a", "b")
+    a = await crew.finish("a", {"a.py": "a\n", "out/results.csv": "42\n"})
+    b = await crew.finish("b", {"b.py": "b\n", ".env": "KEY\n"})
+    assert (a.tree.folder / "draft").exists()
+    assert "Merged" in await lead.call("merge_worker", worker_id="a")
+    assert ".env" in await lead.call("merge_worker", worker_id="b")
+    await lead.call("end_team")
+    lead.end("Done")
+    await crew.rig.ended(crew.first)
+    assert (a.tree.folder / "out/results.csv").exists() and (b.tree.folder / ".env").exists()
+
+    team = await crew.view()
+    assert team.target == "main" and "DRAFT" not in repo.git("log", "-p", team.branch)
+    merged = await crew.rig.order(api.MergeTeam, team=team.id, branch=team.branch)
+    assert merged.changes == team.changes and merged.left_out == (".env",)
+    assert seen.read_text() == "a.py\nb.py\n" and repo.git("status", "--short") == "?? draft"
