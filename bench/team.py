@@ -85,9 +85,9 @@ async def as_a_team(orcalink: Deployment) -> tuple[float, float]:
     await chat.say(f"/team {goal}")
     await until("the tasks", lambda: all(end.reached for _, end in tasks.values()), PATIENCE)
     done = time.monotonic() - start
-    final = await chat.sees("The team has finished", button="Merge", seconds=PATIENCE)
+    final = await chat.sees("The team has finished", button="Merge into main", seconds=PATIENCE)
     merged = time.monotonic() - start
-    await chat.tap(final, "Merge")
+    await chat.tap(final, "Merge into main")
     await chat.sees("into main")
     return done, merged
 

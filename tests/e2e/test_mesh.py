@@ -110,10 +110,10 @@ async def a_remote_commit_is_reviewed_and_merged_across_a_cut(mesh, repo):
     with mesh.networks["gpu"].cut_off():
         working.release()
         await chat.sees("train · claude · gpu is offline", seconds=60)
-    final = await chat.sees("The team has finished", button="Merge", seconds=90)
+    final = await chat.sees("The team has finished", button="Merge into main", seconds=90)
     assert "+TOTAL = 2" in ours.heard("result")
     assert (ours.starts(report), theirs.starts(task)) == (1, 1)
-    await chat.tap(final, "Merge")
+    await chat.tap(final, "Merge into main")
     await chat.sees("into main")
     assert repo.git("log", "-1", "--format=%an: %s") == "W: Raise the total"
     assert (repo.folder / "price.py").read_text() == "TOTAL = 2\n"

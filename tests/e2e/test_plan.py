@@ -53,12 +53,12 @@ async def test_a_plan_is_repaired_rolled_back_replanned_and_merged(orcalink, cha
     orcalink.start("up")
     await chat.tap(await chat.sees("Nothing has been", button="Continue", seconds=90), "Continue")
     await chat.tap(await chat.sees("The plan has changed", button="Allow", seconds=90), "Allow")
-    final = await chat.sees("The plan is done", button="Merge", seconds=90)
+    final = await chat.sees("The plan is done", button="Merge into main", seconds=90)
     assert "2 of 2 passed · rollbacks: 1" in final.text and orcalink.read("tax.py") == "RATE = 0\n"
     assert "A step was rolled back after 2 repairs: Do tip" in model.heard("user")
     await chat.tap(final, "Diff")
     await chat.sees("+RATE = 20")
-    await chat.tap(final, "Merge")
+    await chat.tap(final, "Merge into main")
     await chat.sees("into main")
     assert repo.git("log", "--format=%s") == "Do share\nDo tax\nWork"
     assert repo.git("ls-files").split() == sorted([*SHOP, "tip.py"])

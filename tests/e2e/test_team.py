@@ -50,12 +50,12 @@ async def test_claude_leads_codex_and_pi_through_a_conflict_to_a_merge(orcalink,
     await chat.sees("Tax is in.", seconds=60)
     holds[1].release()
 
-    final = await chat.sees("The team has finished", button="Merge", seconds=90)
+    final = await chat.sees("The team has finished", button="Merge into main", seconds=90)
     assert "Not merged: a conflict in:\nprice.py" in model.heard("result")
     assert chat.showing("Both are in.") and not chat.showing("Reported.")
     assert [model.starts(tag) for tag in (first, second, finish)] == [1, 1, 1]
     assert orcalink.read("price.py") == "TOTAL = 1\n"
-    await chat.tap(final, "Merge")
+    await chat.tap(final, "Merge into main")
     await chat.sees("into main")
     assert orcalink.read("price.py") == "TOTAL = 5\n"
 

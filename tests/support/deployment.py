@@ -43,6 +43,11 @@ class Deployment:
         }
 
     def configure(self, part, tables):
+        projects = tables.get("host", {}).get("projects", {})
+        if projects.get("shop") == str(self.project) and not (self.project / ".git").exists():
+            # Without git there are no worktrees, so sessions run side by side only by choice.
+            shop = {"shop": {"path": str(self.project), "concurrent": True}}
+            tables = tables | {"host": tables["host"] | {"projects": projects | shop}}
         settings = {"data_dir": str(self.folder / "data" / part)} | tables
         (self.folder / f"{part}.toml").write_text(tomli_w.dumps(settings))
 
