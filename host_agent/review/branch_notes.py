@@ -33,6 +33,7 @@ class Notes(BaseModel):
     hooks: dict[str, str] = {}  # the digest of each, before the work
     agreed: tuple[str, ...] = ()  # the fingerprints of questions that were answered
     parked: str = ""  # the head, while a hook is shown another
+    half_made: bool = False  # the worktree is still being filled, so no turn has run there
     pruned: bool = False
 
     def is_private(self, path: str) -> bool:

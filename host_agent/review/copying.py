@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -60,16 +61,24 @@ async def copy(
     leave: Callable[[str], bool],
 ) -> None:
     """Real copies, so that nothing done to them reaches the originals."""
+    stopped = threading.Event()
 
     def work() -> None:
         for path in paths:
             if (target / path).parent.resolve().is_relative_to(target):
                 for file in _files(source / path, private):
+                    if stopped.is_set():
+                        return
                     with suppress(OSError):  # it has gone since, or only its owner may read it
                         if not leave(file.relative_to(source).as_posix()):
                             _copy(file, source, target)
 
-    await asyncio.to_thread(work)
+    copying = asyncio.create_task(asyncio.to_thread(work))
+    try:
+        await asyncio.shield(copying)
+    finally:  # after a Stop, it must not write into a folder that is being removed
+        stopped.set()
+        await copying
 
 
 async def outputs(worktree: Checkout, notes: Notes, paths: Iterable[str]) -> list[str]:
@@ -100,8 +109,12 @@ async def uncommittable(source: Checkout) -> list[str]:
         status = await source.status("--ignore-submodules=all", "--untracked-files=normal")
         bulky = {path for code, path in status if code == "??" and path.endswith("/")}
     else:
-        bulky = {path for path in untracked if plumbing.is_large(source.root / path)}
+        bulky = {path for path in untracked if _is_unfit(source.root / path)}
     return sorted(p.rstrip("/") for _, p in status if p in bulky or is_credential(p))
+
+
+def _is_unfit(file: Path) -> bool:
+    return plumbing.is_large(file) or not (file.is_symlink() or os.access(file, os.R_OK))
 
 
 def _affordable(
@@ -164,6 +177,8 @@ def _copy(file: Path, source: Path, target: Path) -> None:
     if leads_to.is_relative_to(source):
         inside = target / leads_to.relative_to(source)
         copied.symlink_to(os.path.relpath(inside, copied.parent))
+    elif leads_to.is_file() and not os.access(leads_to, os.X_OK):  # such as a shared .env
+        shutil.copy2(leads_to, copied)
     else:
         copied.symlink_to(leads_to)
 

@@ -123,6 +123,8 @@ class Worktrees:
     ) -> Checkout:
         async with self._lock:
             path = self._path(project, branch)
+            if branch_notes.read(project, branch).half_made:  # the host died while it made it
+                await project.git("worktree", "remove", "--force", str(path), accept=(0, 128))
             if not self.exists(project, branch):
                 await _check_name(project, branch)
                 await self._check_unused(project, branch)
@@ -145,7 +147,7 @@ class Worktrees:
         """Wholly or not at all, so that no turn runs in half a project."""
         self._folder.mkdir(mode=0o700, exist_ok=True)
         again = {"prepared": False, "pruned": False, "furnished": (), "parked": ""}
-        branch_notes.change(project, branch, folder=path.name, **again)
+        branch_notes.change(project, branch, folder=path.name, half_made=True, **again)
         try:
             with copying.furnishing(project, branch):
                 # Forced, since git still lists a worktree whose folder has vanished.
@@ -160,6 +162,7 @@ class Worktrees:
             remove = "worktree", "remove", "--force", str(path)
             await asyncio.shield(project.git(*remove, accept=(0, 128)))
             raise
+        branch_notes.change(project, branch, half_made=False)
         await carrying.refill(worktree, branch)
 
     async def _copy(self, source: Checkout, worktree: Checkout, branch: str, guest: bool) -> None:
@@ -290,6 +293,8 @@ async def _ensure_branch(
         await project.git("branch", branch, edits if edits and as_commit else start)
         await project.git("config", _mark(branch), "true")
         head = await project.resolve(start)
+    elif await _is_ours(project, branch):  # it has no notes, but all that is on it is the work
+        head = ""
     branch_notes.forget(project, branch)
     digests = (await hooks.of(project)).digests()
     branch_notes.change(project, branch, target=target, start=head, hooks=digests)

@@ -40,6 +40,14 @@ async def test_it_starts_with_copies_of_what_the_user_sees(repo, host):
     assert "draft" not in repo.git("log", "--all", "--name-only")
 
 
+async def test_one_that_a_crash_left_half_made_is_made_again(repo, host):
+    repo.write({"draft": "d\n", ".env": "K=1\n"})
+    await host.turn("rm draft .env", setup=FIX)
+    [notes] = repo.folder.glob(".git/orcalink/branches/*.json")
+    notes.write_text(notes.read_text().replace('"half_made": false', '"half_made": true'))
+    assert (await host.turn("cat draft .env", session="t", setup=FIX)).answer == "d\nK=1\n"
+
+
 async def test_a_copied_python_environment_is_the_worktrees_own(repo, host):
     repo.commit(IGNORES)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], cwd=repo.folder)
