@@ -141,7 +141,7 @@ async def test_stop_keeps_the_work_and_end_keeps_only_what_passed(stage):
     await stage.work({"a.txt": "a"})
     worker = await stage.turn()
     worker.tree.write({"half.txt": "half"})
-    assert await rig.refusal(api.StopPlan, plan="another") == "no_plan"
+    assert await rig.refusal(api.StopPlan, plan="another") == "plan_replaced"
     assert await rig.refusal(api.StopPlan) is None
     assert await stage.pauses() == "plan_stopped"
     await stage.go_on()
