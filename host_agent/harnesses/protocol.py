@@ -59,6 +59,7 @@ class Conversation:
     id: str
     terminal_command: str = ""
     fork: bool = False  # go on in a copy, and report the copy's id
+    folder: Path | None = None  # where it ran, for a harness that ties it to one
     merged_to: int | None = None  # in its file; past this, a terminal may have forked it
 
 

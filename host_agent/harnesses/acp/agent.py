@@ -93,7 +93,8 @@ class AcpAgent:
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         assert prompt, "it never speaks unprompted"
         exchange = self._client.exchange = Exchange(turn, self._launch)
-        await turn.report(Conversation(self._sessions.id, self._terminal_command()))
+        resume, folder = self._terminal_command(), self._launch.folder
+        await turn.report(Conversation(self._sessions.id, resume, folder=folder))
         await turn.report(self._client.commands)
         spent: list[Usage] = []
         try:

@@ -78,8 +78,9 @@ class Sessions:
     async def _reopen(self, conversation: Conversation) -> None:
         self.id = conversation.id
         terms = self._terms(session_id=self.id)
+        moved = conversation.folder not in (None, self._launch.folder)  # a session stays in its own
         try:
-            if conversation.fork and self._can.fork is not None:
+            if (conversation.fork or moved) and self._can.fork is not None:
                 copy = await self._link.fork_session(**terms)
                 self.id, options = copy.session_id, copy.config_options
             elif self._can.resume is not None:

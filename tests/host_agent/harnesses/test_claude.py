@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 
 import pytest
 
@@ -157,6 +158,7 @@ async def test_a_subagents_words_are_not_the_agents(host, model):
 
 
 async def test_a_piece_that_comes_while_it_starts_is_in_the_only_prompt(host, model):
+    subprocess.run(["git", "init", "-q"], cwd=host.project, check=True)  # so that it is recorded
     first = await host.prompt("What is ")
     await host.sees(events.TurnStarted, first)
     await host.prompt(f"this? {model.script(Say('Whole.'))}", continues=first, joint="")

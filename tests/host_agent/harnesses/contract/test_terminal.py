@@ -6,6 +6,9 @@ import shlex
 import pytest
 
 from host_agent.api import events
+from host_agent.redaction import Redactor
+from host_agent.store import sessions
+from host_agent.store.transaction import open_store
 from tests.support.harnesses import agents, bare_environment
 from tests.support.model import Say
 from tests.support.waiting import until
@@ -50,7 +53,8 @@ async def test_each_side_has_the_others_turns_while_the_agent_is_warm(host, mode
 async def test_a_turn_that_an_open_terminal_never_saw_is_not_lost(rig, model, agent):
     async with rig.running():
         await rig.turn(model.script(Say("Hello.")))
-    [file] = rig.home.rglob("*-*-*.jsonl")
+    conversation = rig.events(events.SessionChanged)[-1].terminal_command.split()[-1]
+    [file] = rig.home.rglob(f"*{conversation}.jsonl")
     as_the_terminal_read_it = file.read_bytes()
     async with rig.running():
         await rig.turn("Remember the walrus. " + model.script(Say("A fine beast.")))
@@ -73,6 +77,8 @@ async def test_a_conversation_goes_on_after_its_folder_is_renamed(rig, model):
     async with rig.running():
         await rig.turn("Remember the walrus. " + model.script(Say("Noted.")))
     rig.project = rig.project.rename(rig.root / "store")
+    async with open_store(rig.data, Redactor(())) as store:
+        await store.run(sessions.change, "s", folder=rig.project)
     async with rig.running():
         assert (await rig.turn(model.script(Say("Yes.")))).answer == "Yes."
     assert "walrus" in model.heard("user", last=True)
