@@ -50,13 +50,13 @@ class ClaudeAgent:
         launch: Launch,
         home: Path,
         wake: Callable[[], None],
-        followed: Followed | None = None,
+        followed: Followed,
     ) -> None:
         self._child = child
         self._program = program
         self._folder = launch.folder
         self._priced = launch.provider is None  # it prices any model as one of its own
-        self._followed = followed or Followed(home / ".claude", launch.conversation)
+        self._followed = followed
         self._conversation: Conversation | None = None  # as last reported
         self._menu = Menu()  # as last reported
         self._meter = frames.Meter()
