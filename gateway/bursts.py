@@ -20,8 +20,11 @@ PAUSE = 1.0  # for which a card waits for more
 def tell(
     tx: Tx, to: Audience, card: Card, prompt: str = "", *, key: str = "", delay: float = 0
 ) -> None:
-    """Post a card that names this prompt, or add the prompt to its like from a moment ago."""
-    same = repr((to.place.chat_id, to.place.thread, to.session, card_text(card)))
+    """Post a card that names this prompt, or add the prompt to its like from a moment ago.
+
+    Each person's prompts are summed up apart, by the audience's `presser`.
+    """
+    same = repr((to.place.chat_id, to.place.thread, to.session, to.presser, card_text(card)))
     name = hashlib.sha256(same.encode(errors="replace")).hexdigest()
     summary = summaries.get(tx, name)
     if not (summary and 0 <= tx.now - summary.at < GAP and can_grow(tx, to, summary.posting)):

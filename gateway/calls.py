@@ -72,7 +72,7 @@ class Call:
             if refusal.prompt is None:
                 self.reply(said)
             else:
-                to = Audience(self.place, self.words, self.bound)
+                to = Audience(self.place, self.words, self.bound, self.person.id)
                 bursts.tell(self.tx, to, said, refusal.prompt)
         except OperationalError:  # the store's trouble: unacknowledged, the event comes again
             raise
@@ -110,7 +110,8 @@ class Call:
         return replace(self, place=self.person.in_private(self.place))
 
     def show_session(self, title_key: str, session: Session) -> None:
-        self.reply(session_card(self.words, title_key, session, self.host(session)))
+        card = session_card(self.words, title_key, session, self.host(session))
+        self.within(session.id).reply(card)
 
     def say(self, key: str, /, **values: object) -> None:
         self.reply(notice(self.words(key, **values)))

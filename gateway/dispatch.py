@@ -23,11 +23,12 @@ def bundle(call: Call, whole: Bundle, *, has_buttons: bool = True, joint: str = 
     if not sent.addressed:
         tables.bundles.delete(tx, tables.bundles.c.id == whole.id)
         return
-    call = replace(call, origin=messages.key(call.place, sent.id), sent_at=sent.sent_at)
+    origin, sent_at = messages.key(call.place, sent.id), sent.sent_at or whole.arrived_at
+    call = replace(call, origin=origin, sent_at=sent_at)
     if sent.unread:
         what = ", ".join(call.words(f"unread.{kind}") for kind in dict.fromkeys(sent.unread))
         said = notice(call.words("unread.notice", what=what), "attention")
-        bursts.tell(tx, Audience(call.place, call.words), said)
+        bursts.tell(tx, Audience(call.place, call.words, presser=call.person.id), said)
     if whole.turn:
         call.attempt(partial(_late_piece, call, sent, whole.turn, joint))
     elif not sent.unread or typed.clean(sent.text) or sent.attachments or sent.quoted:
@@ -76,6 +77,8 @@ def _message(call: Call, whole: Bundle, *, has_buttons: bool) -> None:
     acts_at_once = parsed or text.isdigit() or typed.means_stop(text)
     if acts_at_once and restore.predates(call.tx, sent.sent_at):
         raise RefusalError("restore.sent_before")
+    if sent.cut == "exactly":
+        _lacks_its_end(call, sent, is_command=parsed is not None)
     if parsed:
         if sent.attachments and not sent.quoted:
             raise RefusalError("chat.command_with_files")
@@ -101,6 +104,17 @@ def _message(call: Call, whole: Bundle, *, has_buttons: bool) -> None:
             return
         decisions.refuse_bare_verdict(call, text)
     prompts.submit_message(call, sent, text)
+
+
+def _lacks_its_end(call: Call, sent: Message, *, is_command: bool) -> None:
+    """A prompt can still be given its rest. A command or an answer cannot."""
+    session = None if is_command else call.existing_session()
+    is_line = session is not None and session.is_shell_on(call.host(session))
+    if is_command or is_line or decisions.question_for(call, sent):
+        with prompts.refusals_name(sent.text):
+            raise RefusalError("chat.cut_short")
+    if not sent.direct:  # where a platform may keep unmentioned messages from the bot
+        call.say("chat.cut_in_group")
 
 
 def _late_piece(call: Call, sent: Message, turn_id: str, joint: str) -> None:

@@ -169,7 +169,8 @@ def _post_result(tx: Tx, turn: Turn, ended: TurnEnded, session: Session) -> None
         card, _ = result_card(to.words, replace(turn, text=""), ended, session, host, here)
         # The news of the turn that is being stopped goes first.
         running = turns.count(tx, turns.c.session == turn.session, turns.c.phase == "running")
-        bursts.tell(tx, to, card, turn.text, key=key, delay=bursts.PAUSE if running else 0)
+        theirs, delay = replace(to, presser=turn.person), bursts.PAUSE if running else 0
+        bursts.tell(tx, theirs, card, turn.text, key=key, delay=delay)
         return
 
     def for_owner(words: Words) -> Card:

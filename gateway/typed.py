@@ -41,11 +41,13 @@ def clean(text: str) -> str:
 def command(text: str, known: Collection[str] = ()) -> tuple[str, str] | None:
     """The command's name and its argument, if the text is one.
 
-    What only nearly looks like a command, such as `/ status`, counts if its name is `known`.
+    What only nearly looks like a command, such as `/ status`, counts if its name is `known`, or
+    if nothing follows it.
     """
     if loose := _LOOSE_START.match(text):
         meant = command("/" + text[loose.end() :].lstrip("/／、"))
-        return meant if meant and meant[0] in known else None
+        alone = meant and not meant[1] and text[0] in "/／"
+        return meant if meant and (alone or meant[0] in known) else None
     first, *rest = re.split(r"(\s)", text, maxsplit=1)
     if not (match := _COMMAND.fullmatch(first.translate(_WITHOUT_UNSEEN) + "".join(rest))):
         return None

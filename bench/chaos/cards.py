@@ -18,7 +18,8 @@ class Ending:
 def ending_of(message: Message) -> Ending | None:
     if not (title := re.match(r"\W*(Done|Interrupted|Failed|Stopped|Cancelled)\b", message.text)):
         return None
-    named = re.search(r"answer (\w+)" if title[1] == "Done" else r"job (\w+)", message.text)
+    text = re.sub("“.*”", "", message.text)  # the task's name is its session's first prompt
+    named = re.search(r"answer (\w+)" if title[1] == "Done" else r"job (\w+)", text)
     return Ending(named[1] if named else "", title[1], message)
 
 

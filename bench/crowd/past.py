@@ -25,9 +25,10 @@ GATEWAY = {
     "audit": Kept("id", "at", retention.AUDIT_SECONDS),
     "sessions": Kept("id", "used_at", retention.SESSION_SECONDS),
     "conversations": Kept("id session"),
-    "turns": Kept("id session origin", "created_at", retention.HISTORY_SECONDS),
+    "turns": Kept("id session origin burst", "created_at", retention.HISTORY_SECONDS),
     "requests": Kept("id turn"),
     "postings": Kept("id", "changed_at", retention.HISTORY_SECONDS),
+    "messages": Kept("id session posting", "at", retention.HISTORY_SECONDS),
     "meanings": Kept("id posting session"),
 }
 HOST = {

@@ -137,6 +137,20 @@ async def test_a_piece_that_is_too_late_for_its_command_is_not_run(office, chat,
     assert await office.store.run(tables.turns.count) == 1
 
 
+async def test_a_command_whose_rest_never_comes_is_not_run(office, chat):
+    await chat.say("/sh rm -r build/", cut="exactly")
+    office.ahead = 5
+    await chat.sees("the rest did not reach me")
+    assert not await office.store.run(tables.turns.count)
+
+
+async def test_a_group_is_told_when_the_rest_of_a_paste_never_comes(office, chat, host):
+    await chat.say("why? it fin", group="team", cut="exactly")
+    office.ahead = 5
+    await chat.sees("only its first part reached me")
+    assert (await host.gets(Prompt)).text == "why? it fin"
+
+
 async def test_a_restart_between_two_pieces_loses_neither(office, chat, host):
     await chat.say("/sh echo ab", cut="exactly", sent_at=NOW)
     await office.stop()
