@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import Row, bindparam, delete, insert, select, update
 
 from host_agent.store.tables import passages
 from host_agent.store.transaction import Transaction
@@ -24,7 +24,7 @@ def of_turn(tx: Transaction, turn: str) -> list[str]:
 
 def take_unshown(tx: Transaction, turn: str) -> list[str]:
     """Those that have not gone with a request yet."""
-    rows = tx.execute(_READ.where(~passages.c.shown), {"of": turn}).tuples().all()
+    rows = tx.execute(_READ.where(~passages.c.shown), {"of": turn}).all()
     tx.execute(update(passages).where(_OF_TURN).values(shown=True), {"of": turn})
     return _joined(rows)
 
@@ -33,5 +33,5 @@ def forget(tx: Transaction, turn: str) -> None:
     tx.execute(_FORGET, {"of": turn})
 
 
-def _joined(rows: Iterable[tuple[int, str]]) -> list[str]:
+def _joined(rows: Iterable[Row[int, str]]) -> list[str]:
     return ["".join(text for _, text in run) for _, run in groupby(rows, lambda row: row[0])]
