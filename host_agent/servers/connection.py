@@ -6,14 +6,13 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from mcp import Client, types
-from mcp.client._transport import TransportStreams
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
 from host_agent.errors import ProblemError
 from host_agent.harnesses.protocol import Launch
 from host_agent.processes import Spawner
 from host_agent.servers.settings import ServerSettings
-from host_agent.servers.transports import over_http, over_pipes
+from host_agent.servers.transports import Streams, over_http, over_pipes
 
 T = TypeVar("T")
 
@@ -92,7 +91,7 @@ class Connection:
         return ""
 
     @asynccontextmanager
-    async def _transport(self) -> AsyncIterator[TransportStreams]:
+    async def _transport(self) -> AsyncIterator[Streams]:
         settings, folder = self._settings, self._launch.folder
         if settings.url:
             async with over_http(settings.url, settings.token) as streams:

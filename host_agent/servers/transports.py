@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 import anyio
 import httpx2
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 from mcp import types
-from mcp.client._transport import TransportStreams
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
@@ -18,9 +18,12 @@ from host_agent.processes import LONGEST_LINE, Child
 CONNECT_SECONDS = 30
 FAREWELL_SECONDS = 2
 
+# What a transport yields: the streams to read and to write. `mcp` exports no name for them.
+Streams = tuple[Any, Any]
+
 
 @asynccontextmanager
-async def over_pipes(child: Child) -> AsyncIterator[TransportStreams]:
+async def over_pipes(child: Child) -> AsyncIterator[Streams]:
     """The `mcp` package's own would start the process itself, unmarked and unconfined."""
     heard, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
     outgoing, said = anyio.create_memory_object_stream[SessionMessage]()
@@ -48,7 +51,7 @@ async def _say(child: Child, said: MemoryObjectReceiveStream[SessionMessage]) ->
 
 
 @asynccontextmanager
-async def over_http(url: str, token: str) -> AsyncIterator[TransportStreams]:
+async def over_http(url: str, token: str) -> AsyncIterator[Streams]:
     async with (
         httpx2.AsyncClient(
             headers={"Authorization": f"Bearer {token}"} if token else {},

@@ -1,6 +1,5 @@
 """The `orcalink` command. Each subcommand imports only the parts that it runs."""
 
-import sys
 from importlib.metadata import version
 from typing import Annotated
 
@@ -27,5 +26,3 @@ def main(
     ] = False,
 ) -> None:
     """Run coding agents on your own workstations from your team's chat."""
-    # Unless this import fails, httpx loads its own command line, with rich and pygments: 5 MB.
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
