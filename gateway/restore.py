@@ -52,7 +52,6 @@ def _make_safe(tx: Tx) -> None:
     tables.hosts.change(tx, epochs="restored", online=False)
     tables.invites.delete(tx)
     tables.link_codes.delete(tx)
-    tables.viewings.delete(tx)
     jobs.after_restore(tx)
     for turn in turns.unfinished(tx):
         requests.void(tx, turn)

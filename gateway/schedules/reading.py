@@ -37,7 +37,7 @@ _ZONE = re.compile(
 # Taken for the task's first words, these would have it run at another time than was meant.
 _MORE_TIME = re.compile(
     rf" *((?:(?:{_LINKS}) +)+(?:(?:{_NUMBER}[0-9.]* ?)?{_TIME_WORD}{WORD_END}|[0-9]\S*|a half)"
-    rf"|(?:today|tonight|tomorrow|{_DAY_NAME}|{DAYTIME}s?|week(?:day|end)s|except|ago|later"
+    rf"|(?:today|tonight|tomorrow|{_DAY_NAME}|{DAYTIME}s?|week(?:day|end)s|except"
     rf"|(?:dai|night|hour|week|month|year)ly){WORD_END}"
     rf"|{MONTH} +[0-9]+|[0-9]+(?:(?:st|nd|rd|th)? +{MONTH}\b|[:/.-][0-9]+| ?[ap]\.?m\b)"
     r"|[今明后每][天晚早周月]|下?(?:周|星期).|[上中下]午|[早晚]上|凌晨"
