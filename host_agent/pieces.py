@@ -76,7 +76,8 @@ class Pieces:
         return False
 
     async def _take_in(self) -> None:
-        self._turn = await self._store.run(_join_running, self._turn.id) or self._turn
+        whole = await self._store.run(_join_running, self._turn.id)
+        self._turn = whole or self._turn
 
 
 @asynccontextmanager

@@ -78,9 +78,10 @@ class Sessions:
     async def _reopen(self, conversation: Conversation) -> None:
         self.id = conversation.id
         terms = self._terms(session_id=self.id)
-        moved = conversation.folder not in (None, self._launch.folder)  # a session stays in its own
+        if conversation.folder not in (None, self._launch.folder):
+            raise ConversationLostError  # OpenCode would fail every prompt, in a copy too
         try:
-            if (conversation.fork or moved) and self._can.fork is not None:
+            if conversation.fork and self._can.fork is not None:
                 copy = await self._link.fork_session(**terms)
                 self.id, options = copy.session_id, copy.config_options
             elif self._can.resume is not None:

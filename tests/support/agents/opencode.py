@@ -10,7 +10,16 @@ from tests.support.model import Call, Fail, Messages, Write
 # It has /compact but does not declare it, and offers its question tool only in a terminal.
 # ACP never shows whether a conversation is open elsewhere.
 LACKS = frozenset(
-    {"gating", "steering", "questions", "commands", "takeover", "providers", "shared file"}
+    {
+        "gating",
+        "steering",
+        "questions",
+        "commands",
+        "takeover",
+        "providers",
+        "shared file",
+        "moving",
+    }
 )
 COMPLAINTS = {
     401: "invalid x-api-key",

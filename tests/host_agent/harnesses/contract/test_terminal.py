@@ -73,7 +73,7 @@ async def test_a_turn_that_an_open_terminal_never_saw_is_not_lost(rig, model, ag
     assert notices(rig) == ["branches_joined"]
 
 
-async def test_a_conversation_goes_on_after_its_folder_is_renamed(rig, model):
+async def test_a_conversation_goes_on_after_its_folder_is_renamed_or_says_not(rig, model, agent):
     async with rig.running():
         await rig.turn("Remember the walrus. " + model.script(Say("Noted.")))
     rig.project = rig.project.rename(rig.root / "store")
@@ -81,5 +81,6 @@ async def test_a_conversation_goes_on_after_its_folder_is_renamed(rig, model):
         await store.run(sessions.change, "s", folder=rig.project)
     async with rig.running():
         assert (await rig.turn(model.script(Say("Yes.")))).answer == "Yes."
-    assert "walrus" in model.heard("user", last=True)
-    assert not notices(rig)
+    kept = "moving" not in agents()[agent].LACKS
+    assert ("walrus" in model.heard("user", last=True)) == kept
+    assert notices(rig) == ([] if kept else ["context_lost"])
