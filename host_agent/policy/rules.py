@@ -1,5 +1,6 @@
 """A project's rules: how they are written, and what each one matches."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterable, Sequence
@@ -96,20 +97,15 @@ class Rule:
 
     def hides(self, path: str, grounds: Grounds) -> bool:
         """For rules that restrict: whether it is about reading that file."""
-        return self.kind == "read" and self._matches([PurePath(path)], grounds, fold=True)
+        return self.kind == "read" and self._matches([path], grounds, fold=True)
 
-    def _matches(self, paths: Iterable[PurePath], grounds: Grounds, *, fold: bool) -> bool:
-        base, pattern = grounds.project, re.sub(r"^\./", "/", self.pattern)
-        if self.pattern.startswith("~/"):
-            base, pattern = grounds.home, self.pattern[1:]
-        elif PurePath(self.pattern).is_absolute():
-            base = PurePath(PurePath(self.pattern).anchor)
-            pattern = "/" + PurePath(self.pattern).relative_to(base).as_posix()
-        names = [path.relative_to(base).as_posix() for path in paths if path.is_relative_to(base)]
-        if fold:  # as the file systems of macOS and Windows do
-            pattern, names = pattern.lower(), [name.lower() for name in names]
-        spec = _spec(pattern)
-        return any(spec.match_file(name) or spec.match_file(name + "/") for name in names)
+    def _matches(self, paths: Iterable[PurePath | str], grounds: Grounds, *, fold: bool) -> bool:
+        """`fold` ignores letter case, as the file systems of macOS and Windows do."""
+        base, spec = _compiled(self.pattern, grounds.project, grounds.home, fold)
+        inside = (text for path in paths if (text := f"{path}{os.sep}").startswith(base))
+        names = (text[len(base) : -1].replace(os.sep, "/") or "." for text in inside)
+        folded = (name.lower() if fold else name for name in names)
+        return any(spec.match_file(name) or spec.match_file(name + "/") for name in folded)
 
 
 @dataclass(frozen=True)
@@ -158,8 +154,18 @@ def parse_rule(text: str) -> Rule:
 
 
 @lru_cache(maxsize=1024)
-def _spec(pattern: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines([pattern])
+def _compiled(
+    written: str, project: PurePath, home: PurePath, fold: bool
+) -> tuple[str, GitIgnoreSpec]:
+    """The folder that a path rule starts from, with a final separator, and its pattern there."""
+    base, pattern = project, re.sub(r"^\./", "/", written)
+    if written.startswith("~/"):
+        base, pattern = home, written[1:]
+    elif PurePath(written).is_absolute():
+        base = PurePath(PurePath(written).anchor)
+        pattern = "/" + PurePath(written).relative_to(base).as_posix()
+    spec = GitIgnoreSpec.from_lines([pattern.lower() if fold else pattern])
+    return str(base).rstrip(os.sep) + os.sep, spec
 
 
 def _fault(rule: Rule) -> str:
