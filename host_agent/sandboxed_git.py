@@ -9,6 +9,7 @@ import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from host_agent import sandbox
@@ -30,6 +31,9 @@ class GitSpawner(Spawner):
     ) -> Child:
         if not within and any(each.sandbox for each in self._offer.settings.projects.values()):
             within = await asyncio.to_thread(self._confinement, command, folder.resolve())
+            if within and _only_packs(command):
+                offline = self.adding({"GIT_ALLOW_PROTOCOL": "none"})
+                return await Spawner.spawn(offline, command, folder, talks=talks)
         return await super().spawn(command, folder, talks=talks, within=within)
 
     def _confinement(self, command: Sequence[str], folder: Path) -> Sequence[str]:
@@ -50,6 +54,12 @@ class GitSpawner(Spawner):
         extra = [Path(tempfile.gettempdir()), *(project.path / each for each in project.writable)]
         own = [root, *git, worktrees, *filter(Path.is_dir, kept)]
         return sandbox.walls_around(own, extra, self._offer.private, frozen=others)
+
+
+def _only_packs(command: Sequence[str]) -> bool:
+    """That renames a file from one mount to another, and runs no program unless it fetches."""
+    words = [word for before, word in pairwise(command) if "-c" not in (before, word)]
+    return command[0] == "git" and words[:1] == ["pack-objects"]
 
 
 def _repository(project: Path, folder: Path) -> Path | None:
