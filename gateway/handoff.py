@@ -123,7 +123,7 @@ def _save(tx: Tx, session: str, name: str, topic: Topic) -> None:
 
 
 def _note_id(session: str, name: str) -> str:
-    return f"handoff {session} {name}"
+    return f"session:{session}:handoff:{name}"
 
 
 def _owner(tx: Tx, session: str) -> Person:

@@ -15,10 +15,12 @@ from gateway.store.rows import Note
 from gateway.store.transaction import Tx
 from gateway.views import team as views
 from gateway.views import team_end
+from gateway.views.review import diff_card
 from gateway.views.verbs import doubt_card
 from gateway.views.worktree import merge_doubt_card, push_doubt_card, pushed_card
 from host_agent.api import team as api
 from host_agent.api.invokes import Receipt
+from host_agent.api.review import ShowDiff
 from host_agent.api.worktree import Merged, Pushed
 
 VERBS = verbs.Verbs(
@@ -149,13 +151,24 @@ def propose(call: Call, argument: str) -> None:
 
 @reply_to(api.ShowTeam)
 def shown(call: Call, _order: api.ShowTeam, reply: api.TeamShown) -> None:
-    lead = call.session()
-    if reply.team and reply.team.state == "ended":
+    if not reply.team:
+        return
+    _note_latest(call.tx, lead := call.session(), reply.team)
+    if reply.team.state == "ended":
         to = Audience(call.place, call.words, lead.id)
         _post_final(call.tx, to, lead, reply.team, new_id(), call.person.id)
-    elif reply.team:
+    else:
         card = views.live_card(call.words, reply.team, call.whereabouts(lead))
         call.reply(replace(card, kind="notice"), lead)
+
+
+@reply_to(api.ShowTeamDiff)
+def show_diff(call: Call, order: api.ShowTeamDiff, reply: api.TeamDiff) -> None:
+    lead = call.session()
+    unnarrowed = call.draft_order(ShowDiff, order.session)
+    for heading, part in team_end.diff_parts(call.words, reply):
+        card = diff_card(call.words, unnarrowed, part, lead)
+        call.reply(replace(card, title=heading, buttons=()), lead, file=part.patch)
 
 
 @reply_to(api.TellWorker)
@@ -205,10 +218,8 @@ def proposed(call: Call, order: api.ProposeTeam, reply: Pushed) -> None:
 @on_event(api.TeamChanged)
 def team_changed(tx: Tx, lead: Session, event: api.TeamChanged) -> None:
     to, key = sessions.audience(tx, lead), f"team:{lead.id}:{event.team.id}"
-    if event.team.state == "active":
-        tables.notes.save(tx, Note(_note_id(lead), event.team.id))
-    elif _at_work(tx, lead) in ("", event.team.id):
-        tables.notes.save(tx, Note(_note_id(lead), ""))
+    if event.team.state == "active" or _at_work(tx, lead) in ("", event.team.id):
+        _note_latest(tx, lead, event.team)
     if event.team.state == "ended":
         board.retire(tx, key, views.last_live_card(to.words))
         _post_final(tx, to, lead, event.team, f"{key}:final", event.team.person or lead.person)
@@ -310,8 +321,12 @@ def _at_work(tx: Tx, lead: Session) -> str:
     return note.value if note else ""
 
 
+def _note_latest(tx: Tx, lead: Session, view: api.TeamView) -> None:
+    tables.notes.save(tx, Note(_note_id(lead), view.id if view.state == "active" else ""))
+
+
 def _note_id(lead: Session) -> str:
-    return f"team {lead.id}"
+    return f"session:{lead.id}:team"
 
 
 def _view_key(lead: Session, worker: str) -> str:

@@ -68,11 +68,10 @@ def final_card(words: Words, team: TeamView, where: str) -> Card:
 
 def diff_parts(words: Words, diff: TeamDiff) -> Iterator[tuple[str, Diff]]:
     """Each with its title."""
-    parts = [("merged", each) for each in diff.merged]
-    parts += [("not_merged", diff.unmerged)] if diff.unmerged else []
-    for outcome, part in parts:
-        whose = dotted(diff.label, words(f"team.state_{outcome}")) if diff.label else ""
-        yield dotted(whose or words("team.whole"), heading(words, part.changes)), part
+    for outcome, part in (("merged", diff.merged), ("not_merged", diff.unmerged)):
+        if part:
+            whose = diff.label and dotted(diff.label, words(f"team.state_{outcome}"))
+            yield dotted(whose or words("team.whole"), heading(words, part.changes)), part
 
 
 def _report(words: Words, worker: WorkerView) -> Paragraph:

@@ -110,8 +110,7 @@ class ShowTeam(Order[TeamShown]):
 
 class TeamDiff(Receipt):
     label: str = ""  # of the worker
-    merged: tuple[Diff, ...] = ()  # into the team's branch; of a worker, one for each merge
-    earlier: int = 0  # merges that are left out
+    merged: Diff | None = None  # into the team's branch
     unmerged: Diff | None = None
 
 

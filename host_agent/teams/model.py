@@ -39,6 +39,14 @@ class Task(Record):
     note: str = ""
 
 
+class Span(Record):
+    """Two commits or trees, whose difference is somebody's work."""
+
+    before: str
+    after: str
+    withheld: tuple[str, ...] = ()  # credential files that were taken out of both
+
+
 class Team(Record):
     id: str = Field(default_factory=new_id)
     lead: str  # a session
@@ -49,6 +57,7 @@ class Team(Record):
     state: TeamState = "active"
     base: str = ""  # the commit at which its branch began; none before the first worker
     target: str = ""  # the branch that Merge goes into
+    gave: Span | None = None  # all its work, once it has ended
     tip: str = ""  # where it ended
     changes: Changes = NOTHING
     focus: str = ""  # the worker that is being viewed
@@ -94,13 +103,6 @@ class Visit(Record):
     evicted: bool = False  # this workstation's owner lets it take no more turns
 
 
-class Span(Record):
-    """Two commits or trees, whose difference is somebody's work."""
-
-    before: str
-    after: str
-
-
 class Worker(Record):
     id: str  # also of its session
     team: str
@@ -121,7 +123,8 @@ class Worker(Record):
     failed: bool = False  # its last turn did
     task: str = ""  # the start of the first that it was given
     landed: tuple[Span, ...] = ()  # what each of its merges did to the team's branch
-    left: Span | None = None  # what that branch lacked when it was archived
+    gave: Span | None = None  # those as one, once it is archived
+    left: Span | None = None  # what the branch lacked then
     changes: Changes | None = None  # in all of those
     kept: bool = True
     hops: int = 0  # between workers, since the lead or a person last wrote to it

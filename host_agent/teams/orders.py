@@ -32,6 +32,7 @@ class Orders:
     def serve(self, table: InvokeTable) -> None:
         table.order(api.StartTeam, self._start)
         table.lookup(api.ShowTeam, self._show)
+        table.lookup(api.ShowTeamDiff, self._diff)
         table.order(api.ViewWorker, self._view)
         table.order(api.TellWorker, self._tell)
         table.order(api.StopWorkers, self._stop)
@@ -55,6 +56,16 @@ class Orders:
             raise ProblemError("no_team")
         view = await self._store.run(roster.team_view, team.id)
         return api.TeamShown.model_validate({"team": self._store.redactor.value(view.model_dump())})
+
+    async def _diff(self, order: api.ShowTeamDiff) -> api.TeamDiff:
+        latest = await self._store.run(records.team_of, order.session)
+        team = await self._led(order.session, order.team or (latest.id if latest else ""))
+        if order.worker:
+            worker = await self._store.run(records.named, team.id, order.worker, archived=True)
+            diff = await self._work.of_worker(team, worker)
+        else:
+            diff = await self._work.of_team(team)
+        return api.TeamDiff.model_validate(self._store.redactor.value(diff.model_dump()))
 
     def _view(self, tx: Transaction, order: api.ViewWorker) -> None:
         team = self._about(tx, order).team

@@ -59,7 +59,7 @@ class Teams:
         members, post = Members(store, rights), Post(awake)
         workshop = Workshop(store, review.placement, review.worktrees, review.occupancy)
         remote = Remote(members, post, awake, review, peers, parcels, blobs)
-        work = Work(store, review)
+        self._work = work = Work(store, review)
         staff = Staff(store, rights.offer, post, workshop, work, remote.hosts)
         merger = Merger(store, post, workshop, review.occupancy)
         self.tools = (
@@ -81,6 +81,8 @@ class Teams:
         """Outlasts the sessions, so that the mirror has their last turns."""
         async with mirroring(self._store, self._spawner, folder / "teams"):
             await self._store.run(_recover)
+            known = {team.id for team in await self._store.run(records.teams)}
+            await asyncio.to_thread(self._work.forget_all_but, known)
             yield
 
     @asynccontextmanager

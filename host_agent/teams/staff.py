@@ -89,8 +89,9 @@ class Staff:
         if team.base:
             with suppress(ProblemError):  # the final card is due even if git fails
                 await self._workshop.take_stock(team)  # a kill may have cut a merge's record off
-                await self._work.note_team(team)
                 await self._workshop.clear(team)
+            with suppress(ProblemError):
+                await self._work.note_team(team.id)
         await self._store.run(roster.conclude, team.id)
 
     async def _hire(self, by: Member, hire: Hire) -> dict[str, str]:

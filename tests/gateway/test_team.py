@@ -7,6 +7,7 @@ from host_agent.api import events
 from host_agent.api import team as api
 from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Decide, Prompt
+from host_agent.api.review import Diff, Hunks
 from host_agent.api.values import Action, Changes, FileChange, Problem, Setup, Share, Usage
 from tests.support.memory_channel import BOB, MemoryChannel
 from tests.support.scripted_host import ScriptedHost
@@ -202,3 +203,10 @@ async def test_the_final_card_tells_each_workers_story_and_shows_its_diff(chat, 
     final = await chat.sees("The team has finished")
     assert all(story in final.text for story in stories)
     assert "$0.25\nDo a\na.py +1\n" in final.text and "Diff e" not in final.buttons
+
+    diff = Diff(changes=changes, hunks=[Hunks(text="+x = 1")])
+    host.replies[api.ShowTeamDiff] = api.TeamDiff(label="b", merged=diff, unmerged=diff)
+    await chat.press(final, "Diff b")
+    order = await host.gets(api.ShowTeamDiff)
+    assert (order.team, order.worker) == ("t1", "b")
+    assert "+x = 1" in (await chat.sees("b · not merged · 1 file")).text
