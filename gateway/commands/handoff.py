@@ -39,7 +39,7 @@ def ask_owner_to_undo(call: Call, turn_id: str = "") -> bool:
         where = call.whereabouts(session)
         if turn_id:
             return undo_card(words, turn.text, f"undo_of {turn.id}", f"undo-{turn.id}", where)
-        return undo_card(words, session.title, f"undo_last {turn.id}", "undo", where)
+        return undo_card(words, session.title, f"undo_last {turn.id}", _last_topic(turn), where)
 
     to = Audience(call.place, call.words, session.id)
     handoff.post(call.tx, to, draw(to.words), key=new_id(), person=call.person.id, redraw=draw)
@@ -52,7 +52,8 @@ def report_undo(call: Call, turn_id: str) -> None:
         call.session(),
         Outcome(said="handoff.undone", values={"who": call.person.id}),
     )
-    for name in ("undo", f"undo-{turn_id}"):
+    last = _last_turn(call, session.id)
+    for name in (f"undo-{turn_id}", *([_last_topic(last)] if last else [])):
         if not handoff.find(call.tx, session.id, name).outcome:
             handoff.settle(call.tx, session.id, name, outcome)
 
@@ -60,14 +61,18 @@ def report_undo(call: Call, turn_id: str) -> None:
 @command("undo_last", None)
 def undo_last(call: Call, turn_id: str) -> None:
     session = call.require_session("chat.stale_button")
-    if handoff.find(call.tx, session.id, "undo").outcome:
-        raise RefusalError("handoff.settled")
     if not (last := _last_turn(call, session.id)) or last.id != turn_id:
         raise RefusalError("handoff.moved_on")
+    if handoff.find(call.tx, session.id, _last_topic(last)).outcome:
+        raise RefusalError("handoff.settled")
     # A second tap, before the first has its reply, would undo one turn more.
     c = tables.outbox.c
     if not tables.outbox.count(call.tx, c.lane == session.id, c.name == Undo.name):
         call.order(Undo, session, in_line=True)
+
+
+def _last_topic(last: Turn) -> str:
+    return f"undo-last-{last.id}"
 
 
 def _last_turn(call: Call, session: str) -> Turn | None:

@@ -111,7 +111,7 @@ def shown(call: Call, _order: api.ShowPlan, reply: api.PlanShown) -> None:
             call.tx, Audience(call.place, call.words, home.id), home, view, new_id(), call.person.id
         )
     else:
-        card = views.card(call.words, view, call.whereabouts(home))
+        card = views.card(call.words, view, sessions.where(call.tx, home))
         call.reply(replace(card, kind="notice"), home)
 
 

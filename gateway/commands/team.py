@@ -158,7 +158,7 @@ def shown(call: Call, _order: api.ShowTeam, reply: api.TeamShown) -> None:
         to = Audience(call.place, call.words, lead.id)
         _post_final(call.tx, to, lead, reply.team, new_id(), call.person.id)
     else:
-        card = views.live_card(call.words, reply.team, call.whereabouts(lead))
+        card = views.live_card(call.words, reply.team, sessions.where(call.tx, lead))
         call.reply(replace(card, kind="notice"), lead)
 
 
@@ -198,8 +198,7 @@ def merged(call: Call, order: api.MergeTeam, reply: Merged) -> None:
         call.reply(merge_doubt_card(call.words, reply.unconfirmed, again), call.session())
         return
     call.reply(views.merged_card(call.words, reply, order.branch))
-    outcome = Outcome(said="handoff.merged", values={"who": call.person.id, "into": reply.into})
-    handoff.settle(call.tx, order.session, team_end.topic(order.team), outcome)
+    _settle(call, order.team, "handoff.merged", "team_merge", "team_propose", into=reply.into)
 
 
 @reply_to(api.ProposeTeam)
@@ -209,10 +208,8 @@ def proposed(call: Call, order: api.ProposeTeam, reply: Pushed) -> None:
         call.reply(push_doubt_card(call.words, reply.unconfirmed, again), call.session())
         return
     call.reply(pushed_card(call.words, reply, order.branch))
-    outcome = Outcome(
-        said="handoff.pushed", values={"who": call.person.id}, spent=("team_propose",)
-    )
-    handoff.settle(call.tx, order.session, team_end.topic(order.team), outcome)
+    if reply.opened:
+        _settle(call, order.team, "handoff.pushed", "team_propose")
 
 
 @on_event(api.TeamChanged)
@@ -222,7 +219,14 @@ def team_changed(tx: Tx, lead: Session, event: api.TeamChanged) -> None:
         _note_latest(tx, lead, event.team)
     if event.team.state == "ended":
         board.retire(tx, key, views.last_live_card(to.words))
-        _post_final(tx, to, lead, event.team, f"{key}:final", event.team.person or lead.person)
+        _post_final(
+            tx,
+            to,
+            lead,
+            event.team,
+            _final_key(lead, event.team.id),
+            event.team.person or lead.person,
+        )
     elif event.team.state == "active" and event.team.workers:
         board.post(tx, to, views.live_card(to.words, event.team, sessions.where(tx, lead)), key=key)
 
@@ -298,6 +302,12 @@ def _post_final(
     handoff.post(tx, to, draw(to.words), key=key, person=person, redraw=draw, once=True)
 
 
+def _settle(call: Call, team_id: str, said: str, *spent: str, **values: str) -> None:
+    lead = call.session()
+    outcome = Outcome(said=said, values={"who": call.person.id, **values}, spent=spent)
+    handoff.settle(call.tx, lead.id, team_end.topic(team_id), outcome, _final_key(lead, team_id))
+
+
 def _start(call: Call, goal: str, team_id: str = "") -> None:
     session = call.session()
     if session.is_shell_on(call.host(session)):  # it would run the goal
@@ -327,6 +337,10 @@ def _note_latest(tx: Tx, lead: Session, view: api.TeamView) -> None:
 
 def _note_id(lead: Session) -> str:
     return f"session:{lead.id}:team"
+
+
+def _final_key(lead: Session, team_id: str) -> str:
+    return f"team:{lead.id}:{team_id}:final"
 
 
 def _view_key(lead: Session, worker: str) -> str:

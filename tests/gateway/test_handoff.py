@@ -138,3 +138,13 @@ async def test_the_owner_undoes_only_what_the_guest_asked_about(office, chat, ho
     host.replies[review.Undo] = review.Undone(changes=CHANGES)
     await chat.press(await card_of(chat, ADA, "Undo the last changes"), "Undo")
     await card_of(chat, BOB, "Undone by ada")
+
+
+async def test_undo_on_a_guests_result_asks_the_owner_about_that_turn(office, chat, host):
+    await host.answer(prompt := await office.running(sender=BOB), "First", changes=CHANGES)
+    await chat.press(await chat.sees("First"), "Undo", BOB)
+    host.replies[review.Undo] = review.Undone(changes=CHANGES, turn=prompt.key)
+    await chat.press(await card_of(chat, ADA, "Undo the last changes"), "Undo")
+    undo = await host.gets(review.Undo)
+    assert (undo.actor.person, undo.confirms) == ("ada", prompt.key)
+    assert not (await card_of(chat, BOB, "Undone by ada")).buttons
