@@ -112,7 +112,7 @@ def _exact(span: Span) -> Iterator[Span]:
         yield span
         return
     for index, text in enumerate(ADDRESS.split(span.text)):
-        if index % 2 and MARKUP.search(text):
+        if index % 2 and MARKUP.search(f"{text};"):  # it may end in the start of an entity
             yield Span(text, link=text)
             continue
         for token in TOKEN.split(text):
@@ -123,6 +123,7 @@ def _exact(span: Span) -> Iterator[Span]:
 def _styled(text: str, style: Span) -> str:
     if style.link:
         label = code_span(text) if MARKUP.search(text) or re.search(r"[\[\]]", text) else text
+        label = label.replace("]:", "]\u200b:")  # or the line would be a link's definition
         return f"[{label}]({quote(style.link, safe=':/?#!$&*+,;=%[]')})"
     if style.code:
         return code_span(text)

@@ -34,6 +34,7 @@ def test_a_card_is_laid_out_in_order():
         ("2. a\n   - b\n3. c", "2. a\n   \n   - b\n3. c"),
         ("https://a.io/#-_b", "[`https://a.io/#-_b`](https://a.io/#-_b)"),
         ("Done! a < b, 改 a_b 吧", "Done! a < b, 改 `a_b` 吧"),
+        ("[a\\]:](https://a.io)", "[`a]\u200b:`](https://a.io)"),
         ("", "…"),
     ],
 )
