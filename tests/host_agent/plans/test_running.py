@@ -63,7 +63,8 @@ async def test_a_hopeless_step_is_rolled_back_and_its_lesson_reaches_the_next_pl
     again = await stage.turn()
     assert "planned again" in again.text and "widgets are missing" in again.text
     assert again.tree.files().keys() == {"a.txt", "price.py"} and not again.tree.git("status", "-s")
-    assert again.tree.git("show", "@{1}:new/b.txt") == "b"
+    [attempt] = again.tree.git("branch", "--list", "*-attempt-*").split()
+    assert again.tree.git("show", f"{attempt}:new/b.txt") == "b"
     assert (await again.turn.permit(EDIT)).cause == "read_only" and "plan mode" not in again.text
     await stage.submit(again, step("b", "exit 0"))
     asked = await stage.asked()
