@@ -282,7 +282,9 @@ async def _ensure_branch(
         return apart.edits and await apart.with_edits(head)
     edits = ""
     if not head:
-        if not (start := start or (source and await source.resolve("HEAD"))):
+        if source and not start:
+            start = await source.resolve("HEAD")
+        if not start:
             raise ProblemError("worktree_gone", branch=branch)
         pattern = f"refs/remotes/*/{branch}"
         remote = (await project.git("for-each-ref", "--format=%(refname)", pattern)).text.split()
