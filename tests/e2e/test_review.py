@@ -42,13 +42,13 @@ async def test_work_is_reviewed_undone_and_merged(orcalink, chat, model):
     assert 'They include: ["price.py"]' in model.heard("user")
     await chat.say(model.script(fix, Say("Apart.")), group=chat.group, thread=chat.thread)
     await chat.sees("uncommitted changes are not in it")
-    apart = await chat.sees("Apart.", button="Merge", seconds=60)
+    apart = await chat.sees("Apart.", button="Merge into main", seconds=60)
     assert "shop @orcalink/" in apart.text and orcalink.read("price.py") == "TOTAL = 1\n"
     hold.release()
     await chat.sees("Understood.")
     await until("both turns to end", lambda: not chat.showing(button="Stop"))
 
-    await chat.tap(apart, "Merge")
+    await chat.tap(apart, "Merge into main")
     await chat.tap(await chat.sees("into main"), "Remove worktree")
     await chat.tap(await chat.sees("No commit or uncommitted change"), "Discard for good")
     await chat.sees("Discarded")

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from host_agent.api.events import ToolFinished
 from host_agent.api.review import Undo
 from tests.host_agent.review.repository import Repository
 from tests.support.harnesses import agents
@@ -19,13 +20,11 @@ async def test_a_turn_tells_its_edits_from_its_commands_and_from_edits_by_hand(r
     repo = Repository.create(rig.project, {"notes": "old\n", "test_a.py": SUITE})
     repo.commit({"make": "echo 1 > made"})
     tests = Shell(f"{sys.executable} -B -m unittest")
-    steps = Write(rig.project / "my file", "theirs\n"), Shell("sh make"), tests
+    steps = Shell("sh make"), tests, Write(rig.project / "my file", "theirs\n")
     async with rig.running(mode="full"):
         turn = await rig.prompt(model.script(*steps, hold := Hold(), Say("Done.")))
         await until("the last call", lambda: hold.reached, 90)
-        await rig.sees("tool_finished", turn, 3)
-        # The look that follows the last result has no event, but is over once git is.
-        await until("the look", lambda: not any(p.info["name"] == "git" for p in rig.processes()))
+        await rig.sees(ToolFinished, turn, 3)
         repo.write({"notes": "by hand\n"})
         hold.release()
         ended = await rig.ended(turn)
@@ -45,9 +44,9 @@ async def test_a_subagents_edit_is_the_turns(rig, model, agent):
     task = model.script(Write(rig.project / "delegated", "1\n"), Say("Mine."))
     if not (delegating := agents()[agent].delegate(task)):
         delegating = [Write(rig.project / "delegated", "1\n")]  # it has no subagents
+    # A subagent may work in the background, so this keeps the turn open until it has written.
+    waits = Shell("for n in $(seq 80); do test -e delegated && break; sleep 0.1; done")
     async with rig.running(mode="full"):
-        turn = await rig.prompt(model.script(*delegating, hold := Hold(), Say("Done.")))
-        await until("both", lambda: hold.reached and rig.read("delegated"), 90)
-        await rig.sees("tool_finished", turn)
-        hold.release()
-        assert [file.path for file in (await rig.ended(turn)).changes.files] == ["delegated"]
+        turn = await rig.prompt(model.script(*delegating, waits, Say("Done.")))
+        files = (await rig.ended(turn)).changes.files
+        assert [(file.path, file.unsure) for file in files] == [("delegated", False)]
