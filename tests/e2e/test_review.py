@@ -41,7 +41,7 @@ async def test_work_is_reviewed_undone_and_merged(orcalink, chat, model):
     await until("the agent to go on", lambda: hold.reached)
     assert 'They include: ["price.py"]' in model.heard("user")
     await chat.say(model.script(fix, Say("Apart.")), group=chat.group, thread=chat.thread)
-    await chat.sees("uncommitted changes are not in it")
+    await chat.sees("works on a copy")
     apart = await chat.sees("Apart.", button="Merge into main", seconds=60)
     assert "shop @orcalink/" in apart.text and orcalink.read("price.py") == "TOTAL = 1\n"
     hold.release()
@@ -49,8 +49,8 @@ async def test_work_is_reviewed_undone_and_merged(orcalink, chat, model):
     await until("both turns to end", lambda: not chat.showing(button="Stop"))
 
     await chat.tap(apart, "Merge into main")
-    await chat.tap(await chat.sees("into main"), "Remove worktree")
-    await chat.tap(await chat.sees("No commit or uncommitted change"), "Discard for good")
+    await chat.tap(await chat.button("Remove worktree"), "Remove worktree")
+    await chat.tap(await chat.sees("Nothing that was made there"), "Discard for good")
     await chat.sees("Discarded")
     assert orcalink.read("price.py") == "TOTAL = 2\n"
     assert repo.worktrees() == [] and repo.git("branch") == "* main"
