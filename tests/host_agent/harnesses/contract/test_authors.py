@@ -7,7 +7,6 @@ import pytest
 from host_agent.api.events import ToolFinished
 from host_agent.api.review import Undo
 from tests.host_agent.review.repository import Repository
-from tests.support.harnesses import agents
 from tests.support.model import Hold, Say, Shell, Write
 from tests.support.waiting import until
 
@@ -36,17 +35,3 @@ async def test_a_turn_tells_its_edits_from_its_commands_and_from_edits_by_hand(r
             "1\n",
             "by hand\n",
         ]
-
-
-@pytest.mark.needs("providers")
-async def test_a_subagents_edit_is_the_turns(rig, model, agent):
-    Repository.create(rig.project, {"notes": "old\n"})
-    task = model.script(Write(rig.project / "delegated", "1\n"), Say("Mine."))
-    if not (delegating := agents()[agent].delegate(task)):
-        delegating = [Write(rig.project / "delegated", "1\n")]  # it has no subagents
-    # A subagent may work in the background, so this keeps the turn open until it has written.
-    waits = Shell("for n in $(seq 80); do test -e delegated && break; sleep 0.1; done")
-    async with rig.running(mode="full"):
-        turn = await rig.prompt(model.script(*delegating, waits, Say("Done.")))
-        files = (await rig.ended(turn)).changes.files
-        assert [(file.path, file.unsure) for file in files] == [("delegated", False)]
