@@ -44,4 +44,6 @@ class Leases:
                 if not await self._store.run(viewings.is_welcome, viewing.id):
                     return
                 if line := self._line_to(viewing.host):
-                    await line.ask(RenewLease(viewing=viewing.host_id), timeout=LEASE_SECONDS)
+                    renewal = RenewLease(viewing=viewing.host_id)
+                    if (await line.ask(renewal, timeout=LEASE_SECONDS)).ended:
+                        return

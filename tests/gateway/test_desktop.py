@@ -63,7 +63,11 @@ async def browser(office):
 @pytest.fixture
 async def answering(office, monkeypatch):
     """The host takes a viewer's traffic too, and answers it while this event is set."""
-    live, obey, gate = (api.NextFrame, api.SendInput), office.host._obey, asyncio.Event()
+    live, obey, gate = (
+        (api.NextFrame, api.SendInput, api.RenewLease),
+        office.host._obey,
+        asyncio.Event(),
+    )
 
     async def held(kind, link, body):
         reply = await obey(kind, link, body)
@@ -339,3 +343,47 @@ async def test_end_reaches_a_workstation_that_was_long_away(office, chat, host, 
     host.connect()
     await office.stored(tables.outbox, 0)
     assert host.got(api.StopViewing)
+
+
+async def test_a_lease_is_renewed_only_while_its_viewer_is_welcome(
+    office, chat, host, browser, answering, monkeypatch
+):
+    monkeypatch.setattr("gateway.desktop.leases.RENEW_SECONDS", 0.01)
+    assert (await watch(office, browser)).lease_seconds == 5
+    await browser.call("frame")
+    await until("renewals", lambda: len(host.got(api.RenewLease)) > 2)
+    assert "Leases._renew" in repr(asyncio.all_tasks())
+    await chat.say("/desktop stop")
+    await until("their end", lambda: "Leases._renew" not in repr(asyncio.all_tasks()))
+
+
+async def guest_asks_for_hands(office):
+    await office.share(Share(project="shop", person="bob", rights=("prompt",)))
+    prompt = await office.running(sender=BOB)
+    asked = api.HandsAsked(request="h1", task="Log in, please.", seconds=600, by_owner=True)
+    await journal(office.host, prompt, asked)
+    await office.chat.sees("Log in, please.")
+    await office.settled()
+    return prompt
+
+
+async def test_a_guests_request_for_hands_goes_to_the_owner(office, chat, host):
+    await chat.say("/help")
+    prompt = await guest_asks_for_hands(office)
+    cards = {sent.to.chat: sent for sent in chat.showing("Log in, please.")}
+    labels = {to: [b.label for row in sent.card.buttons for b in row] for to, sent in cards.items()}
+    assert labels == {BOB.id: ["Decline"], ADA.id: ["Open the desktop", "Done", "Decline"]}
+    assert "A phone cannot open this desktop" in cards[ADA.id].text
+    await chat.say("/desktop done")
+    answer = await host.gets(api.SayDone)
+    assert (answer.actor.person, answer.done, answer.session) == ("ada", True, prompt.session)
+    await journal(host, prompt, api.HandsSettled(request="h1", settlement="done", by="ada"))
+    await until("both cards", lambda: len(chat.showing("Done by ada")) == 2)
+    assert not any(sent.card.buttons for sent in chat.showing("Log in, please."))
+
+
+async def test_an_agent_does_not_wait_for_an_owner_who_cannot_be_reached(office, host):
+    await office.store.run(tables.people.change, tables.people.c.id == "ada", home=None)
+    await guest_asks_for_hands(office)
+    answer = await host.gets(api.SayDone)
+    assert (answer.done, answer.unreachable) == (False, True)
