@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import select
 
-from gateway import access, audit, board, outbox, restore
+from gateway import access, audit, board, outbox
 from gateway.board import Audience
 from gateway.desktop import watchers
 from gateway.desktop.viewing import Viewing, Why
@@ -133,8 +133,6 @@ def _lapse(tx: Tx, viewing: Viewing) -> Why | None:
         return "barred"
     if tx.now >= viewing.expires_at:
         return "expired" if viewing.state == "offered" else "time_limit"
-    if viewing.state == "offered" and restore.predates(tx, viewing.expires_at - LINK_SECONDS):
-        return "expired"  # it may have been spent since the backup
     return None
 
 

@@ -135,7 +135,7 @@ class Refused(Wire):
 
     type: Literal["refused"] = "refused"
     why: Literal["view_only", "busy"]
-    number: int = 0  # of the input
+    number: int = Field(default=0, exclude_if=lambda number: not number)  # if the input had one
 
 
 class Ended(Wire):

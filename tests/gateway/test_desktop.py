@@ -218,7 +218,7 @@ async def test_a_link_from_before_a_restore_cannot_be_spent_again(office, chat, 
     await chat.say("/desktop")
     secret = await secret_in(chat)
     await restore.make_safe(office.folder / "gateway")
-    assert await browser.open(secret) == "expired"
+    assert await browser.open(secret) == "unknown"
 
 
 async def test_a_pass_ends_with_a_viewing_that_never_began(chat, host, browser, answering):
