@@ -143,6 +143,9 @@ async def test_a_conversation_from_elsewhere_is_continued_or_forked(rig, model, 
 
     async with terminal.running():
         await terminal.turn("Remember the walrus. " + model.script(Say("Noted.")))
+        if still_open and rig.settings["harness"] == "codex":  # a host holds it only in a turn
+            await terminal.prompt(model.script(hold := Hold()))
+            await until("the second turn", lambda: hold.reached)
         if still_open:
             await go_on()
     if not still_open:
