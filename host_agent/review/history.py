@@ -25,7 +25,7 @@ from host_agent.store.transaction import Store
 
 log = logging.getLogger(__name__)
 
-CLOSED = {"unseen": (), "edits": {}, "watched": {}}
+CLOSED: dict[str, object] = {"unseen": (), "edits": {}, "watched": {}}
 
 
 @dataclass(frozen=True)

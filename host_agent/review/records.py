@@ -143,7 +143,7 @@ def expired(tx: Transaction, project: str) -> list[Recording]:
 
 def _found(tx: Transaction, query: Select[Any], **values: object) -> list[Recording]:
     rows = tx.execute(query, values)
-    return [Recording.model_validate({"began": created} | record) for record, created in rows]
+    return [Recording.model_validate({"began": row.created} | row.record) for row in rows]
 
 
 def _row(recording: Recording) -> dict[str, object]:

@@ -49,7 +49,7 @@ async def test_work_is_reviewed_undone_and_merged(orcalink, chat, model):
     await until("both turns to end", lambda: not chat.showing(button="Stop"))
 
     await chat.tap(apart, "Merge into main")
-    await chat.tap(await chat.button("Remove worktree"), "Remove worktree")
+    await chat.tap(await chat.sees("Merged", button="Remove worktree"), "Remove worktree")
     await chat.tap(await chat.sees("Nothing that was made there"), "Discard for good")
     await chat.sees("Discarded")
     assert orcalink.read("price.py") == "TOTAL = 2\n"
