@@ -106,8 +106,10 @@ async def test_parallel_edits_of_namesakes_each_end_with_their_own_result(crew, 
     assert await host.refusal(Undo) == "changed_since"
 
 
-async def test_another_sessions_file_command_is_not_the_turns(crew, host):
-    async with playing(crew) as turn, running(turn, "make"):
+async def test_another_sessions_file_command_is_not_the_turns(crew):
+    shared = {"shop": {"path": str(crew.repo.folder), "concurrent": True}}
+    host = crew.rig
+    async with host.running(projects=shared), playing(crew) as turn, running(turn, "make"):
         other = await host.turn("echo 1 > other", session="other", shell=True)
     assert counts(other.changes) == {"other": (1, 0)} and turn.ended.changes is None
 
