@@ -60,7 +60,7 @@ async def test_another_owners_host_needs_a_share_and_its_end_stops_the_worker(pa
     assert "+let a = 1" in await lead.call("diff_worker", worker_id="ios")
     lead.end()
     lead = await laptop.turn("lead")
-    assert "stopped by peer" in lead.text and "visit refused" in lead.text
+    assert "stopped by the host" in lead.text and "not shared" in lead.text and "visit refused" in lead.text
     assert mac.puppets.started["ios"].empty()
 
     # Bob's machine has had a say in this turn, so what follows from it is asked about.
