@@ -24,7 +24,7 @@ from PIL import Image
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from host_agent.api import desktop as api
-from tests.host_agent.desktop.desk import Desk, click, press
+from tests.host_agent.features.desktop.desk import Desk, click, press
 from tests.support.browser import chromium, visit
 from tests.support.screen import TARGET, xvfb
 

@@ -24,8 +24,8 @@ from bench.crowd.people import Person, install_agents
 from bench.figure import Figure
 from bench.stage.chat import TimedChat
 from bench.stage.running import running
-from gateway import retention
 from gateway.store.transaction import open_store
+from gateway.upkeep import retention
 from tests.support.deployment import Deployment
 from tests.support.model import Model
 

@@ -22,12 +22,12 @@ from bench.fuzz.text import verdict
 from cards.text import card_text
 from channels.web import wire
 from host_agent.api import desktop, invokes
-from host_agent.checks.syntax import check_syntax
 from host_agent.errors import ProblemError
-from host_agent.memory.notebook import Notebook
-from host_agent.plans.tools import Steps
-from host_agent.teams.arguments import Report
-from host_agent.terminals.tools import Send
+from host_agent.features.memory.notebook import Notebook
+from host_agent.features.plans.tools import Steps
+from host_agent.features.review.checks.syntax import check_syntax
+from host_agent.features.teams.arguments import Report
+from host_agent.features.terminals.tools import Send
 from relay.envelope import Frame, Kind
 from relay.errors import LinkError
 from tests.host_agent.rig import Rig as HostRig

@@ -15,7 +15,7 @@ from contextlib import asynccontextmanager, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.host_agent.review.repository import Repository
+from tests.host_agent.features.review.repository import Repository
 from tests.support.deployment import Deployment
 from tests.support.model import Call, Hold, Say, Shell, scripted_model
 from tests.support.platforms.telegram import Telegram

@@ -95,7 +95,7 @@ class LinkCode:
 
 
 @dataclass(frozen=True)
-class Knock:
+class AccessRequest:
     """A stranger's request for access."""
 
     id: str  # their account
@@ -231,7 +231,7 @@ class Request:
 
     id: str  # the code that people type
     turn: str
-    host_id: str  # the host's name for it
+    remote_id: str  # the workstation's id for it
     asked: ApprovalAsked | QuestionsAsked
     answers: tuple[tuple[str, ...], ...] = ()  # to the questions so far
     ticked: tuple[int, ...] = ()  # in the present question, if it takes several choices

@@ -10,22 +10,24 @@ from pathlib import Path
 from aiohttp import web
 
 from channels.protocol import Channel
-from gateway import confirmation, people, removal, retention, roster, turns
-from gateway.bot import Bot
 from gateway.calls import About, Command
-from gateway.declarations import declared
-from gateway.desktop import viewings
-from gateway.desktop.api import ViewerApi
-from gateway.desktop.site import viewer_site
-from gateway.drafts import Drafts, Transcribe
-from gateway.lanes import Lanes
+from gateway.calls.declarations import declared
+from gateway.features.desktop import viewings
+from gateway.features.desktop.api import ViewerApi
+from gateway.features.desktop.site import viewer_site
+from gateway.features.schedules.timekeeper import Timekeeper
+from gateway.intake.bot import Bot
+from gateway.intake.drafts import Drafts, Transcribe
+from gateway.keyed_tasks import KeyedTasks
 from gateway.links.fleet import Fleet
 from gateway.model import AuditEntry
-from gateway.schedules.timekeeper import Timekeeper
+from gateway.people import people, roster
+from gateway.sessions import turns
 from gateway.settings import IceSettings, PersonSettings
 from gateway.store import copies, tables
+from gateway.store.throttle import Throttle
 from gateway.store.transaction import Store, Tx, open_store
-from gateway.trickle import Trickle
+from gateway.upkeep import confirmation, removal, retention
 from relay.files import Blobs
 from relay.identity import Identity
 from relay.invite import Invite
@@ -67,7 +69,7 @@ class Gateway:
         self._blobs = blobs = Blobs(folder / "files")
         self._bots = {name: Bot(store, blobs, about, name, each) for name, each in channels.items()}
         self._drafts = Drafts(store, blobs, about, channels, transcribe)
-        self._trickle = Trickle(store)
+        self._throttle = Throttle(store)
         self._timekeeper = Timekeeper(store, about)
         self._fleet = Fleet(
             store, blobs, about, secrets, identity=identity, url=relay.url, token=relay.token
@@ -75,11 +77,11 @@ class Gateway:
 
     async def run(self, *, with_own_host: bool = False) -> None:
         """With a host in the same process, no message is taken before that host can serve it."""
-        chores = Lanes[Callable[[], Awaitable[float]]](lambda chore: chore())
-        chores.wake(self._tick)
-        chores.wake(self._prune)
+        periodic = KeyedTasks[Callable[[], Awaitable[float]]](lambda step: step())
+        periodic.wake(self._tick)
+        periodic.wake(self._prune)
         async with asyncio.TaskGroup() as tasks:
-            for part in (self._fleet.run(), self._drafts.run(), chores.run(), self._tend()):
+            for part in (self._fleet.run(), self._drafts.run(), periodic.run(), self._tend()):
                 tasks.create_task(part)
             tasks.create_task(self._timekeeper.run())
             if with_own_host:
@@ -117,17 +119,17 @@ class Gateway:
     async def _tick(self) -> float:
         """Keeps the elapsed time on progress cards moving, a card at a time."""
         for turn in await self._store.run(turns.with_slow_clocks, TICK_SECONDS):
-            await self._trickle.wait()
+            await self._throttle.wait()
             await self._store.run(turns.refresh, tables.turns.c.id == turn)
         return TICK_SECONDS
 
     async def _tend(self) -> None:
         """Looks after desktop viewings, for as long as there are any."""
         await self._store.run(viewings.note_address, self._viewer_url)
-        lanes = Lanes[viewings.LinkOffered](lambda _: self._store.run(viewings.tend))
-        with self._store.listening(viewings.LinkOffered, lanes.wake):
-            lanes.wake(viewings.LinkOffered())
-            await lanes.run()
+        keyed_tasks = KeyedTasks[viewings.LinkOffered](lambda _: self._store.run(viewings.tend))
+        with self._store.listening(viewings.LinkOffered, keyed_tasks.wake):
+            keyed_tasks.wake(viewings.LinkOffered())
+            await keyed_tasks.run()
 
     async def _prune(self) -> float:
         needed = await self._store.run(retention.prune)

@@ -15,24 +15,24 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from host_agent import attach, deciding, orders, queries
-from host_agent.announcing import Announcer
 from host_agent.api import invokes as api
 from host_agent.api.attach import Attach, ListPast
 from host_agent.api.sharing import SetShare
 from host_agent.errors import HostError
 from host_agent.features import Feature, open_features
-from host_agent.files.sharing import LARGEST_FILE
-from host_agent.invokes import InvokeTable
-from host_agent.mesh.peers import Peers
-from host_agent.observers import Observe
-from host_agent.processes import open_spawner
-from host_agent.redaction import Redactor, credentials_in
-from host_agent.rights import Rights
-from host_agent.session import Sessions
-from host_agent.settings import HostSettings
+from host_agent.features.files.sharing import LARGEST_FILE
+from host_agent.features.mesh.peers import Peers
+from host_agent.link import attach, deciding, orders, queries
+from host_agent.link.announcing import Announcer
+from host_agent.link.invokes import InvokeTable
+from host_agent.policy.redaction import Redactor, credentials_in
+from host_agent.sessions.observers import Observe
+from host_agent.sessions.session import Sessions
 from host_agent.store.transaction import Store, open_store
-from host_agent.workstation import Offer, choose_default, load_harnesses
+from host_agent.system.processes import open_spawner
+from host_agent.workstation.offer import Offer, choose_default, load_harnesses
+from host_agent.workstation.rights import Rights
+from host_agent.workstation.settings import HostSettings
 from relay.files import Blobs
 from relay.link import Handler, OnLink
 from relay.mesh import Mesh

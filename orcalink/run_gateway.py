@@ -10,13 +10,13 @@ from pathlib import Path
 from aiohttp import web
 
 from channels.protocol import Channel, Surroundings
-from gateway import handover
+from gateway.intake.voice import transcriber
 from gateway.monitoring.lines import logging_facts
 from gateway.service import Gateway, RelayAccess, open_gateway_store
 from gateway.settings import PersonSettings
 from gateway.store import copies
-from gateway.voice import transcriber
-from host_agent.redaction import maskable
+from gateway.upkeep import failover
+from host_agent.policy.redaction import maskable
 from orcalink.errors import StartError
 from orcalink.monitoring.monitor import UNMONITORED, Monitor, open_monitor
 from orcalink.monitoring.settings import MonitoringSettings
@@ -114,7 +114,7 @@ async def _serving(plan: GatewayPlan, opener: Opener, monitor: Monitor) -> Async
     relay = _relay(plan.settings, app)
     async with open_gateway_store(folder, plan.people, opener=opener) as store:
         if store.database.shared:
-            await store.run(handover.take_over, folder)
+            await store.run(failover.take_over, folder)
         channels = {name: _channel(plan, name, opener) for name in plan.channels}
         transcribe, url = transcriber(plan.settings.voice), _public_url(plan.settings)
         gateway = Gateway(store, folder, channels, relay, transcribe, plan.secrets, url)

@@ -10,11 +10,11 @@ from pathlib import Path
 from host_agent.agent import Host, open_host
 from host_agent.api.values import Introduction, Welcome
 from host_agent.errors import HostError
-from host_agent.observers import Observe
-from host_agent.redaction import maskable
-from host_agent.settings import HostSettings
-from orcalink.errands import Errand, HostState, answer_errands
+from host_agent.policy.redaction import maskable
+from host_agent.sessions.observers import Observe
+from host_agent.workstation.settings import HostSettings
 from orcalink.errors import StartError
+from orcalink.local_control import Errand, HostState, answer_errands
 from orcalink.monitoring.host import Onlooker
 from orcalink.monitoring.monitor import UNMONITORED, Monitor, open_monitor
 from orcalink.monitoring.settings import MonitoringSettings

@@ -11,8 +11,8 @@ from aiohttp import web
 
 from orcalink.process import listening
 from storage.database import Opener
+from storage.postgres.leader_lock import LeaderLock
 from storage.postgres.server import UnreachableError
-from storage.postgres.tenure import Tenure
 
 log = logging.getLogger(__name__)
 
@@ -25,19 +25,19 @@ async def take_turns(
     """Runs `serve` whenever this gateway holds the lock, and cancels it when that is in doubt."""
     while True:
         # A task of its own, or an error that came with a request to stop would swallow that.
-        async with Standby(url, folder, listen).promoted() as tenure, asyncio.TaskGroup() as tasks:
-            tasks.create_task(_serve_until_lost(tenure, serve))
+        async with Standby(url, folder, listen).promoted() as lock, asyncio.TaskGroup() as tasks:
+            tasks.create_task(_serve_until_lost(lock, serve))
         await asyncio.sleep(TRY_SECONDS * 2)  # a standby that had no trouble goes first
 
 
-async def _serve_until_lost(tenure: Tenure, serve: Callable[[Opener], Awaitable[None]]) -> None:
+async def _serve_until_lost(lock: LeaderLock, serve: Callable[[Opener], Awaitable[None]]) -> None:
     log.info("This gateway holds the database's lock, and is the active one")
     try:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(tenure.watch())
-            await serve(tenure.open)
+            tasks.create_task(lock.watch())
+            await serve(lock.open)
     except ExceptionGroup as errors:
-        if not tenure.lost and not errors.subgroup(UnreachableError):
+        if not lock.lost and not errors.subgroup(UnreachableError):
             raise
     log.warning("This gateway lost its hold on the database, and has stopped serving")
 
@@ -53,21 +53,21 @@ class Standby:
         self._failing: list[str] = []
 
     @asynccontextmanager
-    async def promoted(self) -> AsyncIterator[Tenure]:
+    async def promoted(self) -> AsyncIterator[LeaderLock]:
         app = web.Application()
         app.router.add_route("*", "/{path:.*}", self._answer)
         async with AsyncExitStack() as held:
             async with listening(app, self._listen, "gateway.listen"):
-                while not (tenure := await self._attempt(held)):
+                while not (lock := await self._attempt(held)):
                     await held.aclose()
                     await asyncio.sleep(TRY_SECONDS)
-            yield tenure
+            yield lock
 
-    async def _attempt(self, held: AsyncExitStack) -> Tenure | None:
-        tenure = Tenure(self._url, self._folder)
+    async def _attempt(self, held: AsyncExitStack) -> LeaderLock | None:
+        lock = LeaderLock(self._url, self._folder)
         try:
-            if await held.enter_async_context(tenure.attempt()):
-                return tenure
+            if await held.enter_async_context(lock.attempt()):
+                return lock
             self._failing = []
             self._say(logging.INFO, "Standing by: another gateway is active")
         except UnreachableError as error:

@@ -14,10 +14,10 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from gateway.calls import Command
-from gateway.declarations import declared
+from gateway.calls.declarations import declared
 from gateway.settings import PersonSettings
-from host_agent.orca.tools import Tool
-from host_agent.settings import HostSettings
+from host_agent.tools.tool import Tool
+from host_agent.workstation.settings import HostSettings
 from orcalink.cli import app
 from orcalink.monitoring.settings import MonitoringSettings
 from orcalink.settings.file import TOP_LEVEL

@@ -16,7 +16,7 @@ from pathlib import Path
 from bench.chaos import agent
 from bench.chaos.chat import quicken_channel
 from bench.chaos.evidence import Effect
-from tests.host_agent.review.repository import Repository
+from tests.host_agent.features.review.repository import Repository
 from tests.support.deployment import RELAY_TOKEN, Deployment
 from tests.support.model import Model
 from tests.support.platforms.telegram import Telegram

@@ -5,16 +5,18 @@ import itertools
 import uuid
 from dataclasses import replace
 
-from gateway import inbox, outbox
 from gateway.delivery.loop import Delivery
-from gateway.delivery.plan import Send
+from gateway.delivery.steps import Send
+from gateway.features.schedules import runs
+from gateway.intake import inbox
 from gateway.links import sync
 from gateway.links.fleet import Fleet
-from gateway.schedules import runs
+from gateway.sessions import outbox
 from gateway.store import tables
-from host_agent import gate, orders
+from host_agent.features.teams.post import Post
+from host_agent.link import orders
+from host_agent.sessions import gate
 from host_agent.store import receipts, turns
-from host_agent.teams.post import Post
 
 
 def inbox_forgets_repeats() -> None:
@@ -22,9 +24,9 @@ def inbox_forgets_repeats() -> None:
 
 
 def outbox_reorders() -> None:
-    def newest(tx, lane):
+    def newest(tx, queue):
         c = tables.outbox.c
-        return tables.outbox.first(tx, c.lane == lane.id, c.state == "ready", by=(-c.position,))
+        return tables.outbox.first(tx, c.queue == queue.id, c.state == "ready", by=(-c.position,))
 
     outbox.head = newest
 
@@ -32,10 +34,10 @@ def outbox_reorders() -> None:
 def delivery_drops_results() -> None:
     call, results = Delivery._call, itertools.count(1)
 
-    async def lossy(self, posting, step, to):
-        if isinstance(step, Send) and posting.card.kind == "result" and next(results) % 5 == 0:
+    async def lossy(self, desired_card, step, to):
+        if isinstance(step, Send) and desired_card.card.kind == "result" and next(results) % 5 == 0:
             return "0"
-        return await call(self, posting, step, to)
+        return await call(self, desired_card, step, to)
 
     Delivery._call = lossy
 
@@ -43,10 +45,10 @@ def delivery_drops_results() -> None:
 def delivery_sends_twice() -> None:
     call, results = Delivery._call, itertools.count(1)
 
-    async def stammering(self, posting, step, to):
-        if isinstance(step, Send) and posting.card.kind == "result" and next(results) % 5 == 0:
-            await call(self, posting, step, to)
-        return await call(self, posting, step, to)
+    async def stammering(self, desired_card, step, to):
+        if isinstance(step, Send) and desired_card.card.kind == "result" and next(results) % 5 == 0:
+            await call(self, desired_card, step, to)
+        return await call(self, desired_card, step, to)
 
     Delivery._call = stammering
 

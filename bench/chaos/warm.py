@@ -9,7 +9,7 @@ MODULES = (
     "anyio._backends._asyncio",
     "bench.chaos.cluster",
     "bench.chaos.plants",
-    "host_agent.orca.server",
+    "host_agent.tools.server",
     "orcalink.cli",
     "orcalink.run_gateway",
     "orcalink.run_host",

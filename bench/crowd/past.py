@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from gateway import retention
+from gateway.upkeep import retention
 from host_agent.store import journal, sessions
 
 HOUR = 3600  # by which the oldest are overdue, so that a prune has its usual work

@@ -7,11 +7,11 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from gateway import roster
+from gateway.people import roster
 from gateway.store.transaction import Tx
 from host_agent.api import events, invokes
 from host_agent.api.values import Introduction
-from host_agent.turn import TEXT_SECONDS
+from host_agent.sessions.turn import TEXT_SECONDS
 from relay.errors import LinkError
 from relay.hub import Applicant, Member
 from relay.identity import Identity, Peer

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from bench.fuzz.desk import NOW, Desk
 from bench.fuzz.target import Target, swap_word, text_of
 from cards.text import card_text
-from gateway.declarations import orders
-from gateway.schedules.runs import run_due
+from gateway.calls.declarations import orders
+from gateway.features.schedules.runs import run_due
 from gateway.store import tables
 from relay.identity import Identity
 

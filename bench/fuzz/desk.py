@@ -9,11 +9,11 @@ from sqlalchemy import create_engine, event
 
 from cards.card import Card
 from channels.protocol import Address, Capabilities, Message, Sender
-from gateway import people
 from gateway.calls import About, Command
-from gateway.declarations import declared
-from gateway.inbox import Inbox
+from gateway.calls.declarations import declared
+from gateway.intake.inbox import Inbox
 from gateway.model import Host
+from gateway.people import people
 from gateway.settings import PersonSettings
 from gateway.store import tables
 from gateway.store.transaction import MIGRATIONS, Tx
@@ -58,11 +58,13 @@ class Desk:
 
     def say(self, text: str) -> list[Card]:
         """The cards that this posts or changes."""
-        before = {each.id: each.card for each in tables.postings.find(self.tx)}
+        before = {each.id: each.card for each in tables.desired_cards.find(self.tx)}
         message = Message(f"m{next(self._numbers)}", Address("1"), Sender("1", "Ada"), text, True)
         self._inbox.take(self.tx, message)
         return [
-            each.card for each in tables.postings.find(self.tx) if each.card != before.get(each.id)
+            each.card
+            for each in tables.desired_cards.find(self.tx)
+            if each.card != before.get(each.id)
         ]
 
     @contextmanager

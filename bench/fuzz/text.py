@@ -16,12 +16,12 @@ from channels.telegram import render as telegram
 from channels.wechat import render as wechat
 from channels.wecom import render as wecom
 from host_agent.api.values import Action
-from host_agent.checks.grammars import fault_in
-from host_agent.checks.observation import observe, read_tests
+from host_agent.features.review.checks.grammars import fault_in
+from host_agent.features.review.checks.observation import observe, read_tests
 from host_agent.policy import shell as shell_syntax
 from host_agent.policy.judgement import Situation, judge
 from host_agent.policy.places import Grounds
-from host_agent.settings import ProjectSettings
+from host_agent.workstation.settings import ProjectSettings
 
 RULES = ProjectSettings(path="/shop", deny=["$ rm *"]).rules
 PAGE = 60  # characters, so that a short input fills several

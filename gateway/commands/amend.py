@@ -1,7 +1,6 @@
 """The workstation's agreement to an edit or a recall."""
 
-from gateway import amendments
-from gateway.calls import Call, reply_to
+from gateway.calls import Call, amendments, reply_to
 from gateway.store import tables
 from host_agent.api.invokes import Receipt, Reword, Stop
 

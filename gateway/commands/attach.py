@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from cards.card import Button, Card
 from cards.tree import Items, Paragraph, Span, plain
-from gateway import sessions
 from gateway.calls import Call, command, reply_to
 from gateway.model import RefusalError, new_id
+from gateway.sessions import sessions
 from gateway.store import tables
 from gateway.views.phrases import dotted, duration, rows, shorten
 from gateway.views.status import session_facts

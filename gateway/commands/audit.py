@@ -6,9 +6,10 @@ from datetime import UTC, date, datetime, time
 
 from cards.card import Card
 from cards.tree import Items, Paragraph, Span, plain
-from gateway import audit, typed
+from gateway import typed
 from gateway.calls import Call, command
 from gateway.model import AuditEntry, RefusalError
+from gateway.people import audit
 from gateway.store import tables
 from gateway.store.rows import Document
 from gateway.views.phrases import dotted, shorten

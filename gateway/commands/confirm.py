@@ -1,10 +1,10 @@
 """`/confirm`, and the buttons that keep or drop what a restore brought back."""
 
-from gateway import confirmation, removal
 from gateway.calls import Call, command
 from gateway.model import Host, Person, RefusalError
-from gateway.roster import RosterChanged
+from gateway.people.roster import RosterChanged
 from gateway.store import tables
+from gateway.upkeep import confirmation, removal
 
 
 @command("confirm", "people", role="admin")

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from gateway import decisions, typed
-from gateway.calls import Call, command
+from gateway import typed
+from gateway.calls import Call, command, decisions
 from gateway.model import RefusalError, Request
 from gateway.store import tables
 from host_agent.api.events import ApprovalAsked

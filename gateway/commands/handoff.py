@@ -2,11 +2,11 @@
 
 from cards.card import Card
 from cards.wording import Words
-from gateway import handoff
-from gateway.board import Audience
 from gateway.calls import Call, command
-from gateway.handoff import Outcome
+from gateway.delivery.desired import Audience
 from gateway.model import RefusalError, Turn, new_id
+from gateway.sessions import handoff
+from gateway.sessions.handoff import Outcome
 from gateway.store import tables
 from gateway.views.handoff import WITHDRAW, undo_card
 from host_agent.api.review import Undo
@@ -67,7 +67,7 @@ def undo_last(call: Call, turn_id: str) -> None:
         raise RefusalError("handoff.settled")
     # A second tap, before the first has its reply, would undo one turn more.
     c = tables.outbox.c
-    if not tables.outbox.count(call.tx, c.lane == session.id, c.name == Undo.name):
+    if not tables.outbox.count(call.tx, c.queue == session.id, c.name == Undo.name):
         call.order(Undo, session, in_line=True)
 
 

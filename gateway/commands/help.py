@@ -2,9 +2,9 @@
 
 from cards.card import Card
 from cards.tree import Block, Heading, Span, plain
-from gateway import access
 from gateway.calls import Call, command
-from gateway.declarations import listed
+from gateway.calls.declarations import listed
+from gateway.people import access
 from gateway.views.phrases import stacked
 
 AREAS = ("session", "deciding", "work", "setup", "more", "people")

@@ -4,10 +4,13 @@ from dataclasses import replace
 
 from cards.card import Button, Card
 from cards.tree import plain
-from gateway import access, overview, removal, sessions, typed
+from gateway import typed
 from gateway.calls import Call, command
 from gateway.model import Host, RefusalError
+from gateway.people import access
+from gateway.sessions import overview, sessions
 from gateway.store import tables
+from gateway.upkeep import removal
 from gateway.views.phrases import picker, shorten
 
 LISTED = 20

@@ -2,8 +2,8 @@
 
 from cards.card import Card
 from cards.tree import Blocks, Code, plain
-from gateway import roster
 from gateway.calls import Call, command
+from gateway.people import roster
 from relay.connection import is_loopback
 
 

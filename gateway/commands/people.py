@@ -5,12 +5,16 @@ from dataclasses import replace
 from cards.card import Button, Card
 from cards.tree import Code, Items, Paragraph, Span, plain
 from cards.wording import Words
-from gateway import access, board, people, removal, strangers, typed
-from gateway.board import Audience
+from gateway import typed
 from gateway.calls import Call, command
+from gateway.delivery import desired
+from gateway.delivery.desired import Audience
+from gateway.intake import strangers
 from gateway.model import ROLES, Person, RefusalError, Role
+from gateway.people import access, people
 from gateway.settings import account_from
 from gateway.store import tables
+from gateway.upkeep import removal
 from gateway.views.phrases import dotted, notice, picker
 
 LISTED = 20  # as buttons
@@ -57,28 +61,30 @@ def dismiss(call: Call, name: str) -> None:
 @command("admit", None, role="admin")
 def admit(call: Call, argument: str) -> None:
     tx, (role, _, account) = call.tx, argument.partition(" ")
-    knock = tables.knocks.get(tx, account)
-    if not knock or knock.answered or tables.accounts.get(tx, account):
+    access_request = tables.access_requests.get(tx, account)
+    if not access_request or access_request.answered or tables.accounts.get(tx, account):
         raise RefusalError("people.answered_already")
-    tables.knocks.save(tx, replace(knock, answered=True))
+    tables.access_requests.save(tx, replace(access_request, answered=True))
     name, verdict = "", "turned_away"
     if role in ROLES:
-        name, verdict = people.unused_name(tx, knock.name), "admitted"
-        person = Person(name, _role(role), knock.language, knock.place)
+        name, verdict = people.unused_name(tx, access_request.name), "admitted"
+        person = Person(name, _role(role), access_request.language, access_request.place)
         people.add_account(tx, person, account)
     call.record(verdict, f"{account} {name} {role}" if name else account)
-    words = Words(knock.language, knock.place.prefix)
-    board.post(
-        tx, Audience(knock.place, words), notice(words(f"people.you_are_{verdict}", name=name))
+    words = Words(access_request.language, access_request.place.prefix)
+    desired.post(
+        tx,
+        Audience(access_request.place, words),
+        notice(words(f"people.you_are_{verdict}", name=name)),
     )
     for admin in people.everyone(tx):
         said = admin.words(call.place)(
             f"people.{verdict}", name=name, role=role, who=call.person.id
         )
-        board.close(tx, strangers.card_key(knock, admin.id), said)
+        desired.close(tx, strangers.card_key(access_request, admin.id), said)
 
 
-@command(strangers.KNOCK, None, role="viewer")
+@command(strangers.JOIN, None, role="viewer")
 def knock_again(_call: Call, _argument: str) -> None:
     raise RefusalError("people.in_already")
 

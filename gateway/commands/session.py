@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from gateway import prompts, sessions, turns, typed
-from gateway.calls import Call, command
+from gateway import typed
+from gateway.calls import Call, command, prompts
 from gateway.model import RefusalError, Session
+from gateway.sessions import sessions, turns
 from gateway.store import tables
 from gateway.views.phrases import dotted, picker
 

@@ -4,11 +4,13 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from cards.tree import Items, Paragraph, Span
-from gateway import access, prompts, sessions, typed
-from gateway.calls import Call, command, reply_to
+from gateway import typed
+from gateway.calls import Call, command, prompts, reply_to
 from gateway.model import RefusalError, Session
+from gateway.people import access
+from gateway.sessions import sessions
+from gateway.sessions.turns import result_key
 from gateway.store import tables
-from gateway.turns import result_key
 from gateway.views.phrases import picker
 from host_agent.api.invokes import Configure, ListModels, Models, Receipt
 from host_agent.api.values import MODES, Setup, Workstation
@@ -140,12 +142,16 @@ def _choose(call: Call, choosing: str, wanted: str) -> None:
 
 
 def _has_later_plan(call: Call, turn_id: str) -> bool:
-    turns, meanings = tables.turns, tables.meanings
+    turns, stored_buttons = tables.turns, tables.stored_buttons
     if not (shown := turns.get(call.tx, turn_id)):
         raise RefusalError("chat.stale_button")
     later = turns.c.session == shown.session, turns.c.created_at > shown.created_at
-    cards = meanings.c.posting.in_([result_key(each) for each in turns.find(call.tx, *later)])
-    return bool(meanings.count(call.tx, cards, meanings.c.command.startswith("go-ahead ")))
+    cards = stored_buttons.c.desired_card.in_(
+        [result_key(each) for each in turns.find(call.tx, *later)]
+    )
+    return bool(
+        stored_buttons.count(call.tx, cards, stored_buttons.c.command.startswith("go-ahead "))
+    )
 
 
 def _situation(call: Call) -> tuple[Session, Workstation, Setup]:

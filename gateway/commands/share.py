@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from cards.card import Button, Card
 from cards.tree import Items, plain
 from cards.wording import Words
-from gateway import access, board, people, removal, typed
-from gateway.board import Audience
+from gateway import typed
 from gateway.calls import Call, command, reply_to
+from gateway.delivery import desired
+from gateway.delivery.desired import Audience
 from gateway.model import Host, RefusalError
+from gateway.people import access, people
 from gateway.store import tables
+from gateway.upkeep import removal
 from gateway.views.phrases import dotted, duration, notice, rows
 from host_agent.api.invokes import Receipt
 from host_agent.api.sharing import SetShare
@@ -100,7 +103,7 @@ def shared(call: Call, order: SetShare, _receipt: Receipt) -> None:
     if guest and guest.home:
         to = Audience.of(guest, guest.home)
         said = to.words(f"{key}_you", owner=call.person.id, share=_describe(call, to.words, share))
-        board.post(call.tx, to, notice(said))
+        desired.post(call.tx, to, notice(said))
 
 
 def _whom(call: Call, who: str) -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 from cards.card import Button, Card
 from cards.tree import Blocks
-from gateway import overview
 from gateway.calls import Call, command
+from gateway.sessions import overview
 from gateway.store import tables
 from gateway.views import status
 from gateway.views.phrases import rows, shorten
@@ -30,8 +30,8 @@ def show_status(call: Call, _argument: str) -> None:
 
 
 def _troubles(call: Call) -> dict[str, str]:
-    troubles, postings = dict(call.about.troubles()), tables.postings
-    stuck = postings.c.state == "held", ~postings.c.id.startswith("stranger:")
-    if held := postings.count(call.tx, *stuck):
+    troubles, desired_cards = dict(call.about.troubles()), tables.desired_cards
+    stuck = desired_cards.c.state == "held", ~desired_cards.c.id.startswith("stranger:")
+    if held := desired_cards.count(call.tx, *stuck):
         troubles[call.words("status.delivery")] = call.words("status.held", n=held)
     return troubles

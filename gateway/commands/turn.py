@@ -4,10 +4,13 @@ from dataclasses import replace
 
 from cards.card import Button, Card
 from cards.tree import Items, plain
-from gateway import access, board, prompts, turns, typed
-from gateway.calls import Call, command, reply_to
+from gateway import typed
+from gateway.calls import Call, command, prompts, reply_to
+from gateway.calls.stopping import stop_features
+from gateway.delivery import desired
 from gateway.model import UNFINISHED, RefusalError, Turn
-from gateway.stopping import stop_features
+from gateway.people import access
+from gateway.sessions import turns
 from gateway.store import tables
 from gateway.views.phrases import rows, shorten
 from gateway.views.progress import cancel_all
@@ -108,7 +111,7 @@ def resume(call: Call, turn_id: str) -> None:
     if tables.turns.count(call.tx, tables.turns.c.origin == origin):
         raise RefusalError("turn.already_resumed")
     prompts.submit(replace(call, origin=origin), turn.text, resumes=turn.id, shell=turn.shell)
-    board.close(call.tx, turns.result_key(turn), call.words("turn.resumed", who=call.person.id))
+    desired.close(call.tx, turns.result_key(turn), call.words("turn.resumed", who=call.person.id))
 
 
 def _unfinished(call: Call) -> list[Turn]:

@@ -24,15 +24,14 @@ from channels.protocol import (
     ThrottledError,
     Upload,
 )
-from gateway import messages, moves
-from gateway.board import Chat
-from gateway.delivery import plan, quota
+from gateway.delivery import messages, moves, quota, steps
+from gateway.delivery.desired import Chat
 from gateway.delivery.pace import Pace, progress_rest
-from gateway.delivery.plan import Change, FollowUp, Remove, Send, Step
-from gateway.facts import Advanced, CallFailed
-from gateway.lanes import RETRY_SECONDS, Lanes
-from gateway.store.rows import SPARE, Document, Posting
-from gateway.store.tables import postings
+from gateway.delivery.steps import Change, FollowUp, Remove, Send, Step
+from gateway.keyed_tasks import RETRY_SECONDS, KeyedTasks
+from gateway.store.facts import Advanced, CallFailed
+from gateway.store.rows import SPARE, DesiredCard, Document
+from gateway.store.tables import desired_cards
 from gateway.store.transaction import Store, Tx
 from host_agent.api.values import File
 from relay.files import Blobs
@@ -58,7 +57,7 @@ class Delivery:
         self._pace = Pace(channel.capabilities)
         # A long card takes a while to cut up, and is planned again for each of its pages.
         self._paginate = lru_cache(CARDS_REMEMBERED)(partial(paginate, fits=channel.fits))
-        self._lanes = Lanes(self._advance)
+        self._tasks = KeyedTasks(self._advance)
         # When a progress card was first shown, by its position.
         self._first_shown = lru_cache(AGES_REMEMBERED)(lambda _position: store.clock())
         self._heard: dict[str, float] = {}  # by chat: when someone last wrote or pressed there
@@ -66,44 +65,48 @@ class Delivery:
 
     async def run(self) -> None:
         with self._store.listening(Chat, self._wake):
-            due = postings.c.state == "due", postings.c.channel == self._name
-            for posting in await self._store.run(postings.find, *due):
-                self._wake(Chat(posting.channel, posting.chat))
-            await self._lanes.run()
+            due = desired_cards.c.state == "due", desired_cards.c.channel == self._name
+            for desired_card in await self._store.run(desired_cards.find, *due):
+                self._wake(Chat(desired_card.channel, desired_card.chat))
+            await self._tasks.run()
 
     def heard(self, tx: Tx, chat: Chat) -> None:
         """Someone is looking: progress is lively again, and a spent quota gets another try."""
         self._pace.pause_all(0)
-        can, c = self._channel.capabilities, postings.c
+        can, c = self._channel.capabilities, desired_cards.c
         if can.slowest_progress_seconds:
             self._heard[chat.chat] = tx.now
             soon = tx.now + can.progress_seconds
             here = c.channel == chat.channel, c.chat == chat.chat
-            if postings.change(tx, *here, c.rank == SPARE, c.not_before > soon, not_before=soon):
+            if desired_cards.change(
+                tx, *here, c.rank == SPARE, c.not_before > soon, not_before=soon
+            ):
                 tx.wake(chat)
 
     def _wake(self, chat: Chat) -> None:
         if chat.channel == self._name:
-            self._lanes.wake(chat)
+            self._tasks.wake(chat)
 
     async def _advance(self, chat: Chat) -> float | None:
-        posting, chat_id = await self._store.run(_most_urgent, chat)
-        if not posting:
+        desired_card, chat_id = await self._store.run(_most_urgent, chat)
+        if not desired_card:
             return None
-        if 0 < (early := posting.not_before - self._store.clock()) <= LONGEST_DELAY:
+        if 0 < (early := desired_card.not_before - self._store.clock()) <= LONGEST_DELAY:
             return early
-        after = posting
-        if step := await self._plan(posting):
-            spare, direct = posting.rank == SPARE, posting.place.direct
+        after = desired_card
+        if step := await self._plan(desired_card):
+            spare, direct = desired_card.rank == SPARE, desired_card.place.direct
             if wait := self._pace.wait(chat.chat, time.monotonic(), direct=direct, spare=spare):
                 return wait
             self._pace.calling(chat.chat, time.monotonic())
-            after = await self._attempt(posting, step, Address(chat_id, posting.place.thread))
-            if after is posting:
+            after = await self._attempt(
+                desired_card, step, Address(chat_id, desired_card.place.thread)
+            )
+            if after is desired_card:
                 return 0
         if after.state == "due" and not (step and await self._plan(after)):
             after = replace(after, state="shown")
-        rest = self._rest(posting) if step and posting.card.kind == "progress" else 0
+        rest = self._rest(desired_card) if step and desired_card.card.kind == "progress" else 0
         while True:  # starting over would send it again, for as long as the disk is full
             try:
                 await self._store.run(_record, after, rest)
@@ -112,74 +115,76 @@ class Delivery:
             else:
                 return 0
 
-    def _rest(self, posting: Posting) -> float:
-        since = max(self._first_shown(posting.position), self._heard.get(posting.chat, 0))
+    def _rest(self, desired_card: DesiredCard) -> float:
+        since = max(self._first_shown(desired_card.position), self._heard.get(desired_card.chat, 0))
         age = self._store.clock() - since
         return min(progress_rest(self._channel.capabilities, age), LONGEST_DELAY)
 
-    async def _plan(self, posting: Posting) -> Step | None:
+    async def _plan(self, desired_card: DesiredCard) -> Step | None:
         can = self._channel.capabilities
-        return await asyncio.to_thread(plan.next_step, posting, can, self._paginate)
+        return await asyncio.to_thread(steps.next_step, desired_card, can, self._paginate)
 
-    async def _attempt(self, posting: Posting, step: Step, to: Address) -> Posting:
+    async def _attempt(self, desired_card: DesiredCard, step: Step, to: Address) -> DesiredCard:
         """Returns the posting itself if the same step must be tried again."""
         try:
-            message = await self._call(posting, step, to)
+            message = await self._call(desired_card, step, to)
         except StoreError:
             raise
         except HeldError:
-            return replace(posting, state="held")
+            return replace(desired_card, state="held")
         except (GoneError, RejectedError) as error:
             self._store.ring(CallFailed(self._name, "refused"))
-            log.warning("%s refused part of a %s: %s", self._name, posting.card.kind, error)
+            log.warning("%s refused part of a %s: %s", self._name, desired_card.card.kind, error)
             if isinstance(error, GoneError) and isinstance(step, Send) and to.thread:
-                return replace(posting, place=replace(posting.place, thread=""))
-            return plan.refused(posting, step)
+                return replace(desired_card, place=replace(desired_card.place, thread=""))
+            return steps.refused(desired_card, step)
         except ThrottledError as error:
-            await self._back_off(posting, error)
-            return posting
+            await self._back_off(desired_card, error)
+            return desired_card
         except ChannelError as error:
             self._store.ring(CallFailed(self._name, "unreachable"))
             log.warning("Cannot send through %s: %s", self._name, error)
             self.trouble = f"cannot send: {error}"
-            self._pace.failed(posting.chat, time.monotonic())
-            return posting
+            self._pace.failed(desired_card.chat, time.monotonic())
+            return desired_card
         except Exception:  # a fault with one card must not block the chat's others
             self._store.ring(CallFailed(self._name, "crashed"))
-            log.exception("%s failed on a %s", self._name, posting.card.kind)
-            return plan.refused(posting, step)
+            log.exception("%s failed on a %s", self._name, desired_card.card.kind)
+            return steps.refused(desired_card, step)
         self.trouble = None
-        self._pace.succeeded(posting.chat)
-        return plan.done(posting, step, message)
+        self._pace.succeeded(desired_card.chat)
+        return steps.done(desired_card, step, message)
 
-    async def _back_off(self, posting: Posting, error: ThrottledError) -> None:
+    async def _back_off(self, desired_card: DesiredCard, error: ThrottledError) -> None:
         self._store.ring(CallFailed(self._name, "throttled"))
         if not isinstance(error, QuotaError):
-            self._pace.failed(posting.chat, time.monotonic(), error.seconds)
+            self._pace.failed(desired_card.chat, time.monotonic(), error.seconds)
             return
         log.warning("Cannot send through %s: %s", self._name, error)
         self.trouble = f"cannot send: {error}"
         self._pace.pause_all(time.monotonic() + error.seconds)
         await self._store.run(quota.announce, self._name, str(error), self._channels)
 
-    async def _call(self, posting: Posting, step: Step, to: Address) -> str:
+    async def _call(self, desired_card: DesiredCard, step: Step, to: Address) -> str:
         # This process may have been frozen since it read the posting, and another have sent it.
         vouch = self._store.database.vouch
         vouch()
         match step:
             case Send(part):
-                key = _key(posting, len(posting.shown), posting.forms)
+                key = _key(desired_card, len(desired_card.shown), desired_card.forms)
                 if isinstance(part.content, Card):
                     return await self._channel.send(to, part.content, key)
                 upload = await self._upload(part.content)
                 vouch()
                 return await self._channel.send_file(to, upload, key)
             case FollowUp(card):
-                await self._channel.send(to, card, _key(posting, posting.changed_at, card.status))
+                await self._channel.send(
+                    to, card, _key(desired_card, desired_card.changed_at, card.status)
+                )
             case Change(index, _, card):
-                await self._channel.edit(to, posting.shown[index].message, card)
+                await self._channel.edit(to, desired_card.shown[index].message, card)
             case Remove():
-                await self._channel.delete(to, posting.shown[-1].message)
+                await self._channel.delete(to, desired_card.shown[-1].message)
         return ""
 
     async def _upload(self, file: Document | File) -> Upload:
@@ -189,23 +194,25 @@ class Delivery:
         return Upload(file.name, file.media_type, data)
 
 
-def _key(posting: Posting, *which: object) -> str:
+def _key(desired_card: DesiredCard, *which: object) -> str:
     """The same for every try at one message, also across a restart."""
-    return uuid.uuid5(uuid.NAMESPACE_OID, repr((posting.id, posting.position, which))).hex
+    return uuid.uuid5(uuid.NAMESPACE_OID, repr((desired_card.id, desired_card.position, which))).hex
 
 
-def _most_urgent(tx: Tx, chat: Chat) -> tuple[Posting | None, str]:
+def _most_urgent(tx: Tx, chat: Chat) -> tuple[DesiredCard | None, str]:
     asked = {"now": tx.now, "latest": tx.now + LONGEST_DELAY}
-    posting = postings.first_of(tx, _by_urgency(), channel=chat.channel, chat=chat.chat, **asked)
-    return posting, moves.present_id(tx, chat)
+    desired_card = desired_cards.first_of(
+        tx, _by_urgency(), channel=chat.channel, chat=chat.chat, **asked
+    )
+    return desired_card, moves.present_id(tx, chat)
 
 
 @cache
 def _by_urgency() -> Select[Any]:
     """The card to deal with next in one chat. Those whose time has not come go last."""
-    c = postings.c
+    c = desired_cards.c
     here = c.channel == bindparam("channel"), c.chat == bindparam("chat")
-    due = postings.all.where(c.state == "due", *here, c.fetch_from.is_(None))
+    due = desired_cards.all.where(c.state == "due", *here, c.fetch_from.is_(None))
     early = c.not_before.between(bindparam("now"), bindparam("latest"))
     when = case((early, c.not_before), else_=0)
     # Progress cards take turns; everything else keeps its order.
@@ -213,9 +220,9 @@ def _by_urgency() -> Select[Any]:
     return due.order_by(when, c.rank, fairly, c.position).limit(1)
 
 
-def _record(tx: Tx, after: Posting, rest: float) -> None:
+def _record(tx: Tx, after: DesiredCard, rest: float) -> None:
     """Keep what is now shown, without undoing a revision made meanwhile."""
-    stored = postings.get(tx, after.id)
+    stored = desired_cards.get(tx, after.id)
     if not stored or stored.position != after.position:
         return
     resting = stored.card.kind == "progress" and not stored.retired and rest
@@ -228,6 +235,6 @@ def _record(tx: Tx, after: Posting, rest: float) -> None:
         state=after.state if stored.revision == after.revision else "due",
         not_before=tx.now + rest if resting else stored.not_before,
     )
-    postings.save(tx, recorded)
+    desired_cards.save(tx, recorded)
     messages.record_sent(tx, stored, recorded)
     tx.facts.append(Advanced(after))

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 
-from gateway import board, people
-from gateway.board import Audience
+from gateway.delivery import desired
+from gateway.delivery.desired import Audience
 from gateway.model import Place
+from gateway.people import people
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice
 
@@ -21,4 +22,4 @@ def announce(tx: Tx, channel: str, why: str, channels: Collection[str]) -> None:
             if name != channel and name in channels:
                 to = Audience.of(person, Place(name, user, prefix="!"))
                 card = notice(to.words("delivery.no_quota", channel=channel, why=why), "failure")
-                board.post(tx, to, card, key=f"quota {channel} {name}:{user} {tx.now // DAY:.0f}")
+                desired.post(tx, to, card, key=f"quota {channel} {name}:{user} {tx.now // DAY:.0f}")

@@ -3,12 +3,12 @@
 import logging
 from dataclasses import replace
 
-from gateway.board import Chat, FileWanted
-from gateway.lanes import Lanes
+from gateway.delivery.desired import Chat, FileWanted
+from gateway.keyed_tasks import KeyedTasks
 from gateway.links.line import Line
 from gateway.store import copies
-from gateway.store.rows import Posting
-from gateway.store.tables import postings
+from gateway.store.rows import DesiredCard
+from gateway.store.tables import desired_cards
 from gateway.store.transaction import Store, Tx
 from gateway.views.phrases import notice
 from relay.errors import ErrorCode, LinkError
@@ -25,28 +25,30 @@ async def fetch_files(store: Store, line: Line, blobs: Blobs) -> None:
     """Runs as long as the link."""
 
     async def fetch_next(wanted: FileWanted) -> float | None:
-        waiting = postings.c.fetch_from == wanted.host
-        posting = await store.run(postings.first, waiting, by=(postings.c.position,))
-        if not posting or not posting.file:
+        waiting = desired_cards.c.fetch_from == wanted.host
+        desired_card = await store.run(desired_cards.first, waiting, by=(desired_cards.c.position,))
+        if not desired_card or not desired_card.file:
             return None
         try:
-            await download(line.link, blobs, posting.file.digest, LARGEST_FILE)
-            await copies.keep_spooled(store, blobs.path(posting.file.digest))
+            await download(line.link, blobs, desired_card.file.digest, LARGEST_FILE)
+            await copies.keep_spooled(store, blobs.path(desired_card.file.digest))
         except LinkError as error:
             log.warning("Could not fetch a file: %s", error)
             if error.code in (ErrorCode.TIMEOUT, ErrorCode.CLOSED):
                 return RETRY_SECONDS
-            said = posting.words("file.not_fetched", name=posting.file.name, why=error)
-            posting = replace(posting, file=None, card=notice(said, "failure"))
-        await store.run(_make_ready, posting)
+            said = desired_card.words("file.not_fetched", name=desired_card.file.name, why=error)
+            desired_card = replace(desired_card, file=None, card=notice(said, "failure"))
+        await store.run(_make_ready, desired_card)
         return 0
 
-    lanes, mine = Lanes(fetch_next), FileWanted(line.host)
-    with store.listening(FileWanted, lambda wanted: lanes.wake(mine) if wanted == mine else None):
-        lanes.wake(mine)
-        await lanes.run()
+    keyed_tasks, mine = KeyedTasks(fetch_next), FileWanted(line.host)
+    with store.listening(
+        FileWanted, lambda wanted: keyed_tasks.wake(mine) if wanted == mine else None
+    ):
+        keyed_tasks.wake(mine)
+        await keyed_tasks.run()
 
 
-def _make_ready(tx: Tx, posting: Posting) -> None:
-    postings.save(tx, replace(posting, fetch_from=None))
-    tx.wake(Chat(posting.channel, posting.chat))
+def _make_ready(tx: Tx, desired_card: DesiredCard) -> None:
+    desired_cards.save(tx, replace(desired_card, fetch_from=None))
+    tx.wake(Chat(desired_card.channel, desired_card.chat))

@@ -4,21 +4,21 @@ import asyncio
 import logging
 from collections.abc import Collection
 
-from gateway import roster
 from gateway.calls import About, ReplyTo
-from gateway.declarations import declared
-from gateway.lanes import Lanes
+from gateway.calls.declarations import declared
+from gateway.keyed_tasks import KeyedTasks
 from gateway.links import sync
 from gateway.links.files import fetch_files
 from gateway.links.introductions import keep_introducing
 from gateway.links.line import Line
 from gateway.links.news import News
-from gateway.links.orders import Courier
-from gateway.projection import project
-from gateway.roster import RosterChanged
+from gateway.links.orders import OrderSender
+from gateway.links.projection import project
+from gateway.people import roster
+from gateway.people.roster import RosterChanged
 from gateway.store.tables import hosts
+from gateway.store.throttle import Throttle
 from gateway.store.transaction import Store
-from gateway.trickle import Trickle
 from host_agent.api.invokes import (
     JOURNAL_GREW,
     ONLY_PROGRESS,
@@ -53,7 +53,7 @@ class Fleet:
         self._secrets = secrets
         self._replies = {reply.order.name: reply for reply in declared(ReplyTo)}
         self._news: dict[str, News] = {}
-        self._trickle = Trickle(store)
+        self._throttle = Throttle(store)
         self._lines: dict[str, Line] = {}
         self.linked = asyncio.Event()  # once any workstation has been online
         self._announcing = asyncio.Lock()
@@ -63,7 +63,7 @@ class Fleet:
         )
 
     async def run(self) -> None:
-        announcements = Lanes[RosterChanged](lambda _: self._announce())
+        announcements = KeyedTasks[RosterChanged](lambda _: self._announce())
         with self._store.listening(RosterChanged, announcements.wake):
             await self._announce()
             async with asyncio.TaskGroup() as tasks:
@@ -97,7 +97,7 @@ class Fleet:
             await store.run(sync.mark, line.host, outdated=side)
             return
         greeting = Greeting.model_validate_json(reply)
-        news = self._news[line.host] = News(self._trickle)
+        news = self._news[line.host] = News(self._throttle)
         self._lines[line.host] = line
         try:
             # Nothing is sent before the journal has said what became of what was sent earlier.
@@ -109,8 +109,8 @@ class Fleet:
             log.info("%s is online", greeting.workstation.name)
             self.linked.set()
             async with asyncio.TaskGroup() as tasks:
-                courier = Courier(store, line, self._blobs, self._about, self._replies)
-                tasks.create_task(courier.run())
+                sender = OrderSender(store, line, self._blobs, self._about, self._replies)
+                tasks.create_task(sender.run())
                 tasks.create_task(fetch_files(store, line, self._blobs))
                 if greeting.workstation.peers:
                     tasks.create_task(keep_introducing(store, line))

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from gateway.links.line import Line
 from gateway.links.peer_owners import report_mistakes
 from gateway.model import Host
-from gateway.roster import PresenceChanged, RosterChanged
+from gateway.people.roster import PresenceChanged, RosterChanged
 from gateway.store.tables import hosts, people
 from gateway.store.transaction import Store, Tx
 from host_agent.api.mesh import Contact, Introduce

@@ -2,12 +2,12 @@
 
 import asyncio
 
-from gateway.trickle import Trickle
+from gateway.store.throttle import Throttle
 
 
 class News:
-    def __init__(self, trickle: Trickle) -> None:
-        self._trickle = trickle
+    def __init__(self, throttle: Throttle) -> None:
+        self._throttle = throttle
         self._grew, self._due = asyncio.Event(), asyncio.Event()
 
     def hear(self, *, pressing: bool) -> None:
@@ -27,5 +27,5 @@ class News:
         self._due.clear()
 
     async def _stand_in_line(self) -> None:
-        await self._trickle.wait()
+        await self._throttle.wait()
         self._due.set()

@@ -9,16 +9,18 @@ from typing import Any
 from pydantic import ValidationError
 
 from cards.card import Card
-from gateway import audit, outbox, restore, turns
 from gateway.calls import About, Call, ReplyTo
-from gateway.declarations import orders
-from gateway.lanes import Lanes
+from gateway.calls.declarations import orders
+from gateway.keyed_tasks import KeyedTasks
 from gateway.links.line import Line
 from gateway.model import UNSENT
-from gateway.outbox import Lane
+from gateway.people import audit
+from gateway.sessions import outbox, turns
+from gateway.sessions.outbox import OrderQueue
 from gateway.store import tables
-from gateway.store.rows import Outgoing
+from gateway.store.rows import QueuedOrder
 from gateway.store.transaction import Store, Tx
+from gateway.upkeep import restore
 from gateway.views.approval import outcome
 from gateway.views.phrases import explain
 from host_agent.api.events import RequestSettled, TurnEnded
@@ -42,7 +44,7 @@ FINAL = {
 MOST_FAILURES = 5  # of the host's own handler, before the person is told
 
 
-class Courier:
+class OrderSender:
     """Lives as long as its link."""
 
     def __init__(
@@ -53,30 +55,30 @@ class Courier:
         self._blobs = blobs
         self._about = about
         self._replies = replies
-        self._lanes = Lanes(self._send_next)
+        self._tasks = KeyedTasks(self._send_next)
         self._failures: dict[str, int] = {}
 
     async def run(self) -> None:
-        with self._store.listening(Lane, self._wake):
+        with self._store.listening(OrderQueue, self._wake):
             mine = tables.outbox.c.host == self._line.host
             by = (tables.outbox.c.position,)
             for outgoing in await self._store.run(tables.outbox.find, mine, by=by):
-                self._wake(Lane(outgoing.host, outgoing.lane))
-            await self._lanes.run()
+                self._wake(OrderQueue(outgoing.host, outgoing.queue))
+            await self._tasks.run()
 
-    def _wake(self, lane: Lane) -> None:
-        if lane.host == self._line.host:
-            self._lanes.wake(lane)
+    def _wake(self, queue: OrderQueue) -> None:
+        if queue.host == self._line.host:
+            self._tasks.wake(queue)
 
-    async def _send_next(self, lane: Lane) -> float | None:
-        if not (outgoing := await self._store.run(_next, lane)):
+    async def _send_next(self, queue: OrderQueue) -> float | None:
+        if not (outgoing := await self._store.run(_next, queue)):
             return None
         order = _order(outgoing)
         try:
             if isinstance(order, Prompt) and order.files:
                 for file in order.files:
                     await upload(self._line.link, self._blobs, file.digest)
-                if await self._store.run(_next, lane) != outgoing:  # stopped or edited meanwhile
+                if await self._store.run(_next, queue) != outgoing:  # stopped or edited meanwhile
                     return 0
             receipt: Receipt = await self._line.ask(order)
         except LinkError as error:
@@ -114,15 +116,15 @@ class Courier:
                 call.attempt(partial(reply.run, call, order, receipt))
 
 
-def _next(tx: Tx, lane: Lane) -> Outgoing | None:
-    while outgoing := outbox.head(tx, lane):
+def _next(tx: Tx, queue: OrderQueue) -> QueuedOrder | None:
+    while outgoing := outbox.head(tx, queue):
         if orders()[outgoing.name].keeps or not _stale(tx, outgoing.created_at):
             return outgoing
         if outgoing.name != Prompt.name:
             outbox.drop(tx, outgoing)
             continue
         # Those behind it may build on it.
-        session = tables.turns.c.session == lane.id
+        session = tables.turns.c.session == queue.id
         for turn in turns.unfinished(tx, session, tables.turns.c.phase == "sending"):
             turns.hold(tx, turn)
     return None
@@ -137,7 +139,7 @@ def _stale(tx: Tx, created_at: float) -> bool:
     return tx.now - created_at >= STALE_SECONDS or restore.predates(tx, created_at)
 
 
-def _order(outgoing: Outgoing) -> Order[Any]:
+def _order(outgoing: QueuedOrder) -> Order[Any]:
     return orders()[outgoing.name].model_validate_json(outgoing.body)
 
 

@@ -2,10 +2,11 @@
 
 from sqlalchemy import Text, func, select, type_coerce
 
-from gateway import board, typed
-from gateway.board import Audience
+from gateway import typed
+from gateway.delivery import desired
+from gateway.delivery.desired import Audience
 from gateway.model import Host
-from gateway.store.tables import hosts, people, postings
+from gateway.store.tables import desired_cards, hosts, people
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice
 from host_agent.api.values import PeerName
@@ -24,7 +25,7 @@ def report_mistakes(tx: Tx, host_id: str) -> None:
     for peer in host.offer.peers:
         key, named = f"peer:{host.id}:{peer.name}:{peer.owner}", peer.owner or owner.id.lower()
         facts = {"host": host.name, "peer": peer.name, "owner": named}
-        if postings.get(tx, key):
+        if desired_cards.get(tx, key):
             continue
         if (suitors := _owners_naming(tx, host, peer.name)) and named not in suitors:
             said = to.words("mesh.other_owner", real=min(suitors), **facts)
@@ -33,7 +34,7 @@ def report_mistakes(tx: Tx, host_id: str) -> None:
             said = to.words("mesh.near_owner" if near else "mesh.no_owner", near=near, **facts)
         else:
             continue
-        board.post(tx, to, notice(said, "attention"), key=key)
+        desired.post(tx, to, notice(said, "attention"), key=key)
 
 
 def _owners_naming(tx: Tx, host: Host, name: str) -> set[str]:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from gateway import requests, roster, turns
+from gateway.features.schedules.jobs import JobsChanged
 from gateway.model import ON_HOST, new_id
-from gateway.schedules.jobs import JobsChanged
+from gateway.people import roster
+from gateway.sessions import requests, turns
 from gateway.store import tables
 from gateway.store.rows import Note
 from gateway.store.transaction import Tx

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gateway.facts import Advanced, Ended
 from gateway.monitoring.ids import ids_of, trace_id
+from gateway.store.facts import Advanced, Ended
 from gateway.store.transaction import Store
 
 log = logging.getLogger(__name__)
@@ -31,9 +31,13 @@ def _ended(fact: Ended) -> None:
 
 
 def _advanced(fact: Advanced) -> None:
-    if (posting := fact.posting).state == "held":
-        fields = {"channel": posting.channel, "chat": posting.chat, "card": posting.card.kind}
-        if posting.id.startswith("result:"):
-            fields["turn"] = posting.id.removeprefix("result:")
+    if (desired_card := fact.desired_card).state == "held":
+        fields = {
+            "channel": desired_card.channel,
+            "chat": desired_card.chat,
+            "card": desired_card.card.kind,
+        }
+        if desired_card.id.startswith("result:"):
+            fields["turn"] = desired_card.id.removeprefix("result:")
         line = "A %(card)s card for %(channel)s is kept until someone writes in chat %(chat)s"
         log.warning(line, fields, extra={"fields": fields})

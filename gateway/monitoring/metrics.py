@@ -10,9 +10,9 @@ from prometheus_client import Counter, Histogram, Metric
 from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy import func, select
 
-from gateway.facts import CallFailed, Ended, Received, Why
 from gateway.model import UNFINISHED
 from gateway.store import tables
+from gateway.store.facts import CallFailed, Ended, Received, Why
 from gateway.store.rows import SPARE
 from gateway.store.transaction import Store, Tx
 from host_agent.api.events import Outcome
@@ -97,14 +97,14 @@ def _stored(tx: Tx, channels: Collection[str]) -> list[Metric]:
 
 def _cards(tx: Tx, channels: Collection[str]) -> list[Metric]:
     """Progress is left out: it is nearly always due, and nobody waits for it."""
-    postings, c = tables.postings, tables.postings.c
+    desired_cards, c = tables.desired_cards, tables.desired_cards.c
     due, age, held = dict[str, int](), dict[str, float](), dict[str, int]()
     for name in channels:
         waiting = c.state == "due", c.channel == name, c.rank < SPARE, c.not_before <= tx.now
         query = select(func.count(), func.min(c.changed_at)).where(*waiting)
         due[name], oldest = tx.db.execute(query).one()
         age[name] = max(0, tx.now - (oldest or tx.now))
-        held[name] = postings.count(tx, c.state == "held", c.channel == name)
+        held[name] = desired_cards.count(tx, c.state == "held", c.channel == name)
     return [
         _gauge("cards_due", "Cards that wait to be sent or changed.", "channel", due),
         _gauge("oldest_card_due_seconds", "How long the oldest has waited.", "channel", age),
@@ -112,15 +112,15 @@ def _cards(tx: Tx, channels: Collection[str]) -> list[Metric]:
     ]
 
 
-def _counter(name: str, meaning: str, **labels: Collection[str]) -> Counter:
-    counter = Counter(f"orcalink_{name}", meaning, list(labels), registry=None)
+def _counter(name: str, stored_button: str, **labels: Collection[str]) -> Counter:
+    counter = Counter(f"orcalink_{name}", stored_button, list(labels), registry=None)
     for values in product(*labels.values()):
         counter.labels(*values)
     return counter
 
 
-def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
-    gauge = GaugeMetricFamily(f"orcalink_{name}", meaning, labels=[label])
+def _gauge(name: str, stored_button: str, label: str, values: Mapping[str, float]) -> Metric:
+    gauge = GaugeMetricFamily(f"orcalink_{name}", stored_button, labels=[label])
     for key, value in values.items():
         gauge.add_metric([key], value)
     return gauge

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from gateway.facts import Advanced, Ended, Reported
 from gateway.model import Turn
 from gateway.monitoring.ids import ids_of, span_id
 from gateway.store import tables
-from gateway.store.rows import AWAITED, Note, Posting
+from gateway.store.facts import Advanced, Ended, Reported
+from gateway.store.rows import AWAITED, DesiredCard, Note
 from gateway.store.transaction import Tx
 from host_agent.api import events
 from host_agent.api.events import Entry
@@ -73,11 +73,14 @@ def _spans(tx: Tx, fact: object) -> Iterator[Span]:
             for note in tables.notes.find(tx, tables.notes.keyed(_notes_of(fact.turn.id))):
                 yield _finish(tx, fact.turn.id, note, fact.at, "unfinished")
             yield _root(tx, fact)
-        case Advanced(posting) if posting.rank == AWAITED and posting.state != "due":
-            if turn_id := _turn_of(tx, posting):
-                part, name = f"{posting.id} {posting.revision}", f"card {posting.card.kind}"
-                begun = Begun(part=part, name=name, start=posting.changed_at)
-                yield Span(turn_id, begun, tx.now, posting.state)
+        case Advanced(desired_card) if desired_card.rank == AWAITED and desired_card.state != "due":
+            if turn_id := _turn_of(tx, desired_card):
+                part, name = (
+                    f"{desired_card.id} {desired_card.revision}",
+                    f"card {desired_card.card.kind}",
+                )
+                begun = Begun(part=part, name=name, start=desired_card.changed_at)
+                yield Span(turn_id, begun, tx.now, desired_card.state)
 
 
 def _on_the_host(tx: Tx, turn: str, entry: Entry) -> Iterator[Span]:
@@ -130,8 +133,8 @@ def _harness(tx: Tx, turn: Turn) -> str:
     return "shell" if turn.shell else tables.sessions.one(tx, turn.session).setup.harness or ""
 
 
-def _turn_of(tx: Tx, posting: Posting) -> str | None:
-    match posting.id.split(":", 1):
+def _turn_of(tx: Tx, desired_card: DesiredCard) -> str | None:
+    match desired_card.id.split(":", 1):
         case ["result", turn]:
             return turn
         case ["request", rest] if request := tables.requests.get(tx, rest.partition(":")[0]):

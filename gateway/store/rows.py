@@ -27,14 +27,14 @@ class Seen:
 
 
 @dataclass(frozen=True)
-class Outgoing:
+class QueuedOrder:
     """An order that its host has not confirmed yet."""
 
     id: str  # the order's key
     position: int
     host: str
     person: str
-    lane: str  # orders of one lane are sent one at a time
+    queue: str  # orders of one lane are sent one at a time
     name: str
     body: str
     place: Place | None  # where to reply, if anyone waits for that
@@ -75,13 +75,13 @@ class ChatMessage:
     position: int  # the order in which the bot's messages were shown
     at: float
     session: str
-    posting: str = ""  # the card that it shows
+    desired_card: str = ""  # the card that it shows
     turn: str = ""  # that it is a piece of
 
     @property
     def request(self) -> str:
         """The code of the approval or question that it shows, if it does."""
-        kind, _, rest = self.posting.partition(":")
+        kind, _, rest = self.desired_card.partition(":")
         return rest.partition(":")[0] if kind == "request" else ""
 
 
@@ -90,7 +90,7 @@ class Summary:
     """The card that says the same of each prompt in a burst."""
 
     id: str  # where it is, and what it says
-    posting: str
+    desired_card: str
     prompts: tuple[str, ...]  # the first few
     count: int
     at: float
@@ -122,7 +122,7 @@ SPARE = 2  # progress and removals, which leave part of a rate limit to the othe
 
 
 @dataclass(frozen=True)
-class Posting:
+class DesiredCard:
     """A card as it should be shown, beside what is shown of it so far."""
 
     id: str
@@ -153,11 +153,11 @@ class Posting:
 
 
 @dataclass(frozen=True)
-class Meaning:
+class StoredButton:
     """What a button does: it runs a command, as whoever pressed it."""
 
     id: str
-    posting: str
+    desired_card: str
     command: str
     session: str | None  # that the command applies to
     person: str | None  # who alone may press it

@@ -6,14 +6,16 @@ from sqlalchemy import Boolean, Column, Double, Index, Integer, LargeBinary, Met
 
 from cards.card import Card
 from channels.protocol import Message
-from gateway.desktop.viewing import Viewing
+from gateway.features.desktop.viewing import Viewing
+from gateway.features.schedules.job import Job, Miss, Task
+from gateway.features.schedules.timing import Timing
 from gateway.model import (
+    AccessRequest,
     Account,
     Activity,
     AuditEntry,
     Conversation,
     Host,
-    Knock,
     LinkCode,
     OpenInvite,
     Person,
@@ -22,22 +24,20 @@ from gateway.model import (
     Session,
     Turn,
 )
-from gateway.schedules.job import Job, Miss, Task
-from gateway.schedules.timing import Timing
 from gateway.store.records import Json, Records
 from gateway.store.rows import (
     Bundle,
     ChatMessage,
     Copy,
+    DesiredCard,
     Document,
     Draft,
     Form,
-    Meaning,
     Note,
-    Outgoing,
-    Posting,
+    QueuedOrder,
     Seen,
     Shown,
+    StoredButton,
     Summary,
 )
 from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
@@ -76,8 +76,9 @@ people = Records(
 )
 accounts = Records(Account, _table("accounts", person=Text))
 link_codes = Records(LinkCode, _table("link_codes", person=Text, expires_at=Double))
-knocks = Records(
-    Knock, _table("knocks", name=Text, place=PLACE, language=Text, at=Double, answered=Boolean)
+access_requests = Records(
+    AccessRequest,
+    _table("knocks", name=Text, place=PLACE, language=Text, at=Double, answered=Boolean),
 )
 audit = Records(
     AuditEntry,
@@ -175,7 +176,7 @@ requests = Records(
         "requests",
         "turn",
         turn=Text,
-        host_id=Text,
+        remote_id=Text,
         asked=Json(ApprovalAsked | QuestionsAsked),
         answers=Json(tuple[tuple[str, ...], ...]),
         ticked=Json(tuple[int, ...]),
@@ -187,14 +188,14 @@ requests = Records(
     ),
 )
 outbox = Records(
-    Outgoing,
+    QueuedOrder,
     _table(
         "outbox",
         "lane position",
         position=Integer,
         host=Text,
         person=Text,
-        lane=Text,
+        queue=Text,
         name=Text,
         body=Text,
         place=PLACE,
@@ -211,8 +212,8 @@ drafts = Records(
         due_at=Double,
     ),
 )
-postings = Records(
-    Posting,
+desired_cards = Records(
+    DesiredCard,
     _table(
         "postings",
         "position",
@@ -250,7 +251,7 @@ messages = Records(
         position=Integer,
         at=Double,
         session=Text,
-        posting=Text,
+        desired_card=Text,
         turn=Text,
     ),
 )
@@ -270,7 +271,7 @@ bundles = Records(
 )
 summaries = Records(
     Summary,
-    _table("summaries", posting=Text, prompts=Json(tuple[str, ...]), count=Integer, at=Double),
+    _table("summaries", desired_card=Text, prompts=Json(tuple[str, ...]), count=Integer, at=Double),
 )
 viewings = Records(
     Viewing,
@@ -278,7 +279,7 @@ viewings = Records(
         "viewings",
         "pass_hash",
         host=Text,
-        host_id=Text,
+        remote_id=Text,
         person=Text,
         place=PLACE,
         seconds=Double,
@@ -308,7 +309,8 @@ jobs = Records(
         accounts=Json(tuple[str, ...]),
     ),
 )
-meanings = Records(
-    Meaning, _table("meanings", "posting", posting=Text, command=Text, session=Text, person=Text)
+stored_buttons = Records(
+    StoredButton,
+    _table("meanings", "posting", desired_card=Text, command=Text, session=Text, person=Text),
 )
 copies = Records(Copy, _table("copies", at=Double, data=LargeBinary))

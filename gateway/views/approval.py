@@ -7,10 +7,10 @@ from cards.card import Button, Card, Tone
 from cards.markdown import parse
 from cards.tree import Block, Code, Paragraph, Quote, Span, plain
 from cards.wording import Words
+from gateway.features.plans.views import revising
 from gateway.model import Request
 from gateway.store.rows import Document
 from gateway.views.phrases import Rows, dotted, duration, explain, shorten, visible
-from gateway.views.plan import revising
 from host_agent.api.events import ApprovalAsked, RequestSettled, Settlement
 from host_agent.api.values import Action, PlannedStep, Proposal, Quorum
 

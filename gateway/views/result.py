@@ -3,9 +3,11 @@
 from cards.card import Button, Card, Tone
 from cards.tree import plain
 from cards.wording import Words
+from gateway.features.review import views
+from gateway.features.usage import views
 from gateway.model import Host, Session, Turn
 from gateway.store.rows import Document
-from gateway.views import review, speech, spending
+from gateway.views import speech
 from gateway.views.phrases import Rows, dotted, duration, explain
 from gateway.views.progress import quoted
 from host_agent.api.events import Outcome, TurnEnded
@@ -38,13 +40,13 @@ def result_card(
     buttons = (
         *(resume if ended.outcome == "interrupted" else ()),
         *_accepting(words, turn, ended, host),
-        *spending.buttons(words, turn, ended),
-        *review.buttons(words, turn, ended, session),
+        *views.buttons(words, turn, ended),
+        *views.buttons(words, turn, ended, session),
     )
     took = duration(words, ended.seconds) if ended.seconds else ""
     card = Card(
         words(f"turn.{ended.outcome}"),
-        body + review.summary(words, ended),
+        body + views.summary(words, ended),
         footer=dotted(where, took, *_spend(words, ended.usage)),
         buttons=buttons,
         kind="result",
@@ -64,7 +66,7 @@ def _spend(words: Words, usage: Usage | None) -> tuple[str, ...]:
         return ()
     tokens = words(
         "turn.tokens",
-        read=spending.count(usage.input_tokens),
-        wrote=spending.count(usage.output_tokens),
+        read=views.count(usage.input_tokens),
+        wrote=views.count(usage.output_tokens),
     )
-    return tokens, spending.price(words, usage.cost_usd)
+    return tokens, views.price(words, usage.cost_usd)

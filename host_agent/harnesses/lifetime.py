@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from host_agent.errors import ProblemError
-from host_agent.processes import Child
+from host_agent.system.processes import Child
 
 T = TypeVar("T")
 

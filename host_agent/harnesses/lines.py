@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
 
-from host_agent.processes import Child
+from host_agent.system.processes import Child
 
 
 async def read_lines(child: Child) -> AsyncIterator[dict[str, Any]]:

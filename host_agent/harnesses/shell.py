@@ -5,7 +5,6 @@ from pathlib import Path
 
 from host_agent.api.events import Text
 from host_agent.api.values import Action, Model, Problem
-from host_agent.clipping import Clipped
 from host_agent.harnesses.protocol import (
     AgentState,
     Capabilities,
@@ -20,9 +19,10 @@ from host_agent.harnesses.protocol import (
     Turn,
 )
 from host_agent.policy.keyboard import straighten
-from host_agent.processes import Child, Spawner
-from host_agent.reaper import shell_of
-from host_agent.settings import HarnessSettings
+from host_agent.system.clipping import Clipped
+from host_agent.system.processes import Child, Spawner
+from host_agent.system.reaper import shell_of
+from host_agent.workstation.settings import HarnessSettings
 
 KEPT = 100_000  # characters of the output's beginning, and again of its end
 

@@ -11,7 +11,7 @@ from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 from sqlalchemy import Connection, insert
 
 from host_agent.api.events import Event, FeatureEvent
-from host_agent.redaction import Redactor
+from host_agent.policy.redaction import Redactor
 from host_agent.store import tables
 from storage.database import DamagedError, Database, open_database
 from storage.migrate import StoreError

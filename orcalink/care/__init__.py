@@ -1,1 +1,1 @@
-"""Looking after an installation: backups, and starting at login."""
+"""Holds only `launch`, which installed services start by this name."""

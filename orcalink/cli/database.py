@@ -21,7 +21,7 @@ def move(config: Config = None) -> None:
     """Move the gateway from SQLite to the empty database at database_url. Stop it first."""
     with settings_at(config) as file:
         plan, url = _read(file)
-        from orcalink.database import move
+        from orcalink.admin.postgres import move
 
         count, old = asyncio.run(move(plan, url))
     typer.echo(f"Moved {count:,} rows, the gateway's key and its files. Start the gateway.")
@@ -33,7 +33,7 @@ def restored(config: Config = None) -> None:
     """Make the database safe after pg_restore, so that no work is repeated."""
     with settings_at(config) as file:
         plan, url = _read(file)
-        from orcalink.database import make_safe
+        from orcalink.admin.postgres import make_safe
 
         code = asyncio.run(make_safe(plan, url))
     typer.echo("Open approvals are void, and prompts that were waiting need a tap.")

@@ -4,7 +4,7 @@ import logging
 
 from host_agent.api.events import TurnEnded
 from host_agent.harnesses.protocol import Launch
-from host_agent.observers import Observed, Observer
+from host_agent.sessions.observers import Observed, Observer
 
 log = logging.getLogger(__name__)
 

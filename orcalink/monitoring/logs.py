@@ -5,7 +5,7 @@ import logging
 from collections.abc import Collection
 from datetime import UTC, datetime
 
-from host_agent.redaction import maskable
+from host_agent.policy.redaction import maskable
 from orcalink.monitoring.settings import LogFormat
 from storage.migrate import StoreError
 

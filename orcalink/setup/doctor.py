@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from channels.protocol import Finding
 from host_agent.errors import HostError
-from orcalink.care.layout import STORES
+from orcalink.admin.layout import STORES
 from orcalink.errors import StartError
 from orcalink.monitoring.settings import MonitoringSettings
 from orcalink.process import announce

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tomlkit import TOMLDocument
 
-from host_agent.settings import PeerSettings
-from orcalink.errands import ask_host
+from host_agent.workstation.settings import PeerSettings
 from orcalink.errors import StartError
+from orcalink.local_control import ask_host
 from orcalink.process import announce
 from orcalink.settings.file import SettingsFile
 from orcalink.settings.tables import data_dir

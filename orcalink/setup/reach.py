@@ -8,7 +8,7 @@ import aiohttp
 from pydantic import BaseModel
 
 from channels.protocol import Finding
-from orcalink.errands import ask_host
+from orcalink.local_control import ask_host
 from orcalink.process import claim
 from orcalink.run_host import HostPlan, Pairing
 from orcalink.settings.tables import GatewaySettings, local_url

@@ -11,10 +11,10 @@ import aiohttp
 from cards.wording import Words
 from channels.protocol import Finding
 from host_agent.errors import ProblemError
-from host_agent.memory.powercontext import open_server
-from host_agent.memory.settings import MemorySettings
-from host_agent.servers.settings import ServerSettings
-from host_agent.settings import HostSettings, ServiceSettings
+from host_agent.features.mcp_servers.settings import ServerSettings
+from host_agent.features.memory.powercontext import open_server
+from host_agent.features.memory.settings import MemorySettings
+from host_agent.workstation.settings import HostSettings, ServiceSettings
 
 SECONDS = 10
 

@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from channels.protocol import Finding
-from orcalink.care.databases import check
+from orcalink.admin.databases import check
 from orcalink.run_gateway import GatewayPlan
 from storage.faults import first_line
 
@@ -22,7 +22,7 @@ def check_sqlite(path: Path) -> Finding:
 
 def postgres_is_held(plan: GatewayPlan, url: str) -> bool:
     """Whether some gateway is active. Raises if this one could not be."""
-    from storage.postgres.tenure import is_held
+    from storage.postgres.leader_lock import is_held
 
     plan.refuse_unmoved()
     return is_held(url)

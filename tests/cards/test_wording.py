@@ -4,7 +4,7 @@ from string import Formatter
 
 from cards.wording import LANGUAGES, catalogue
 from gateway.calls import Command
-from gateway.declarations import declared
+from gateway.calls.declarations import declared
 
 ROOT = Path(__file__).parents[2]
 

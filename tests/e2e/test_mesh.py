@@ -5,7 +5,7 @@ import socket
 import pytest
 from yarl import URL
 
-from tests.host_agent.review.repository import Repository
+from tests.host_agent.features.review.repository import Repository
 from tests.support.mesh import RELAY, machines
 from tests.support.model import Call, Hold, Say, Shell
 from tests.support.waiting import until

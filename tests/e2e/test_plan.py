@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from tests.host_agent.plans.stage import step
-from tests.host_agent.review.repository import Repository
+from tests.host_agent.features.plans.stage import step
+from tests.host_agent.features.review.repository import Repository
 from tests.support.model import Call, Hold, Say, Shell
 from tests.support.waiting import until
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.host_agent.review.repository import Repository
+from tests.host_agent.features.review.repository import Repository
 from tests.support.model import Hold, Say, Shell
 from tests.support.waiting import until
 

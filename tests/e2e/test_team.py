@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.host_agent.review.repository import Repository
+from tests.host_agent.features.review.repository import Repository
 from tests.support.agents import codex, pi
 from tests.support.model import Call, Hold, Say, Shell
 from tests.support.waiting import until

@@ -4,7 +4,7 @@ import time
 from datetime import datetime
 from types import SimpleNamespace
 
-from gateway.schedules import runs
+from gateway.features.schedules import runs
 from gateway.store import tables
 from host_agent.api.invokes import Prompt
 

@@ -12,10 +12,10 @@ import time
 import pytest
 from aiohttp import web
 
-from gateway import handover, restore
 from gateway.service import Gateway, RelayAccess, open_gateway_store
 from gateway.settings import PersonSettings
 from gateway.store import tables
+from gateway.upkeep import failover, restore
 from host_agent.api import events
 from host_agent.api.invokes import Prompt
 from host_agent.api.values import Action
@@ -54,7 +54,7 @@ class Office:
         opening = open_gateway_store(folder, self.people, lambda: time.time() + self.ahead, opener)
         self.store = await self._running.enter_async_context(opening)
         if self.database_url:
-            await self.store.run(handover.take_over, folder)
+            await self.store.run(failover.take_over, folder)
         channels = {"chat": self.chat} | self.other_channels
         self.gateway = Gateway(self.store, folder, channels, self.relay, _transcribe, [SECRET])
         task = asyncio.create_task(self.gateway.run())
@@ -64,8 +64,8 @@ class Office:
     @contextlib.asynccontextmanager
     async def opener(self):
         if self.database_url:
-            async with postgres.holding(self.database_url, self.folder / self.machine) as tenure:
-                yield tenure.open
+            async with postgres.holding(self.database_url, self.folder / self.machine) as lock:
+                yield lock.open
         else:
             yield open_database
 
@@ -125,7 +125,7 @@ class Office:
     async def settled(self):
         """Wait until everything that is due has been sent, either way."""
         await self.stored(tables.outbox, 0)
-        await self.stored(tables.postings, 0, tables.postings.c.state == "due")
+        await self.stored(tables.desired_cards, 0, tables.desired_cards.c.state == "due")
 
 
 async def _transcribe(recording, _media_type):
@@ -151,7 +151,7 @@ def database():
 @pytest.fixture
 async def office(tmp_path, database, monkeypatch):
     for patience in ("LEASE_SECONDS", "SILENCE_SECONDS"):  # nothing here would stand by again
-        monkeypatch.setattr(f"storage.postgres.tenure.{patience}", 120)
+        monkeypatch.setattr(f"storage.postgres.leader_lock.{patience}", 120)
     database_url = postgres.cluster().new_database() if database == "postgres" else None
     app = web.Application()
     Relay({"office": "token"}).attach(app)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gateway import removal
 from gateway.store import tables
+from gateway.upkeep import removal
 from host_agent.api import events
 from host_agent.api.invokes import Prompt, Receipt, Stop
 from host_agent.api.values import Problem
@@ -31,10 +31,10 @@ async def only_card(office, saying):
     office.ahead += 2
     await office.chat.sees(saying)
     await office.stored(
-        tables.postings,
+        tables.desired_cards,
         0,
-        tables.postings.c.state == "due",
-        tables.postings.c.not_before <= office.store.clock(),
+        tables.desired_cards.c.state == "due",
+        tables.desired_cards.c.not_before <= office.store.clock(),
     )
     (card,) = office.chat.showing(saying)
     assert all(text in card.text for text in TEXTS)
@@ -82,7 +82,7 @@ async def test_held_prompts_are_run_with_one_tap_and_in_order(office, chat, host
 
 
 async def test_the_gateways_refusals_come_as_one_card(office, chat, monkeypatch):
-    monkeypatch.setattr("gateway.prompts.MOST_WAITING", 1)
+    monkeypatch.setattr("gateway.calls.prompts.MOST_WAITING", 1)
     await office.running()
     await burst(chat)
     await only_card(office, "prompts waiting")
@@ -106,4 +106,4 @@ async def test_orders_for_an_offline_workstation_share_a_notice(office, chat):
     await office.host_leaves()
     for mode in ("plan", "ask", "plan"):
         await chat.say(f"/mode {mode}")
-    assert await office.store.run(tables.postings.count) == 1
+    assert await office.store.run(tables.desired_cards.count) == 1

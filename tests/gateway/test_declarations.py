@@ -6,8 +6,8 @@ from collections import Counter
 from importlib.resources import files
 
 from gateway.calls import Command, OnEvent, ReplyTo
+from gateway.calls.declarations import declared
 from gateway.commands.help import AREAS
-from gateway.declarations import declared
 
 
 def repeated(names):

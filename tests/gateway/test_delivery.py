@@ -96,7 +96,10 @@ async def test_what_cannot_be_sent_at_all_comes_when_the_person_writes_again(
     refusing(chat, error)
     await host.answer(await host.gets(Prompt), "Kept")
     await office.stored(
-        tables.postings, 1, tables.postings.c.state == "held", tables.postings.c.rank == 0
+        tables.desired_cards,
+        1,
+        tables.desired_cards.c.state == "held",
+        tables.desired_cards.c.rank == 0,
     )
     relent(chat)
     await chat.say("/help")

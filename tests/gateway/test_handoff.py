@@ -6,8 +6,8 @@ from host_agent.api import events, plan, review, team, worktree
 from host_agent.api.invokes import Prompt
 from host_agent.api.spending import RaiseBudget
 from host_agent.api.values import Changes, FileChange, Problem, Setup, Share
-from tests.gateway.test_plan import changed
-from tests.gateway.test_team import TEAM, write
+from tests.gateway.features.plans.test_plan import changed
+from tests.gateway.features.teams.test_team import TEAM, write
 from tests.support.memory_channel import ADA, BOB
 from tests.support.waiting import until
 

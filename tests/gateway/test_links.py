@@ -1,7 +1,7 @@
 import pytest
 
-from gateway import retention
 from gateway.store import tables
+from gateway.upkeep import retention
 from host_agent.api import events
 from host_agent.api.invokes import ListModels, Prompt
 from relay.errors import ErrorCode, LinkError

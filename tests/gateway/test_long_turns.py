@@ -3,8 +3,8 @@
 import time
 
 from channels.protocol import Address, Capabilities, QuotaError
-from gateway import people
 from gateway.delivery.pace import progress_rest
+from gateway.people import people
 from gateway.store import tables
 from host_agent.api import events
 from tests.support.memory_channel import BOB, MemoryChannel
@@ -55,8 +55,8 @@ async def test_old_progress_slows_until_someone_writes(office, host):
     office.ahead += 3600
     await host.write(prompt, events.Text(text="two "))
     await chat.sees("two")
-    resting = tables.postings.c.not_before > time.time() + office.ahead + 20
-    await office.stored(tables.postings, 1, resting)
+    resting = tables.desired_cards.c.not_before > time.time() + office.ahead + 20
+    await office.stored(tables.desired_cards, 1, resting)
     await host.write(prompt, events.Text(text="three "))
     await chat.say("/help")
     await until("the newest state", lambda: chat.showing("three"), 15)

@@ -7,9 +7,9 @@ from contextlib import ExitStack
 import pytest
 
 from channels.protocol import RejectedError, UnavailableError
-from gateway.facts import Received
 from gateway.monitoring.lines import logging_facts
 from gateway.store import tables
+from gateway.store.facts import Received
 from host_agent.api import events
 from host_agent.api.invokes import Prompt
 from host_agent.api.values import Problem

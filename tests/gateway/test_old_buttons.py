@@ -3,14 +3,15 @@
 import pytest
 
 from cards.card import Button, Card
-from gateway import board, sessions
+from gateway.delivery import desired
+from gateway.sessions import sessions
 from gateway.store import tables
 from host_agent.api import team as api
 from host_agent.api.events import TurnEnded
 from host_agent.api.invokes import Configure, ListModels, Models, Prompt
 from host_agent.api.spending import RaiseBudget
 from host_agent.api.values import Model, Problem
-from tests.gateway.test_team import TEAM, started, write
+from tests.gateway.features.teams.test_team import TEAM, started, write
 
 
 async def stored_card(office, session, command):
@@ -18,7 +19,7 @@ async def stored_card(office, session, command):
 
     def post(tx):
         to = sessions.audience(tx, tables.sessions.one(tx, session))
-        board.post(tx, to, Card("Long ago", buttons=((Button("Old", command),),)))
+        desired.post(tx, to, Card("Long ago", buttons=((Button("Old", command),),)))
 
     await office.store.run(post)
     return await office.chat.sees("Long ago")

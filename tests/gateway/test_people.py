@@ -22,12 +22,12 @@ async def test_a_stranger_asks_once_and_an_admin_lets_them_in_under_a_new_name(o
     for _ in range(2):
         await chat.press(offer, "Ask for access", EVE)
     await chat.sees("already asked today")
-    [knock] = chat.showing("Someone asks for access")
-    assert knock.to.chat == "1" and "chat:9" in knock.text
+    [access_request] = chat.showing("Someone asks for access")
+    assert access_request.to.chat == "1" and "chat:9" in access_request.text
 
-    await chat.press(knock, "Member", BOB)
+    await chat.press(access_request, "Member", BOB)
     await chat.sees("Your role does not allow")
-    await chat.press(knock, "Member")
+    await chat.press(access_request, "Member")
     assert (await chat.sees("You are in, as bob2")).to.chat == "9"
     assert not (await chat.sees("ada added bob2 as member")).buttons
     await office.restart()

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from channels.protocol import Attachment
-from gateway import removal
 from gateway.store import tables
+from gateway.upkeep import removal
 from host_agent.api import events
 from host_agent.api.invokes import Decide, Prompt, Receipt
 from host_agent.api.values import Action, Choice, Problem, Question

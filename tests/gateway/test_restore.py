@@ -2,10 +2,10 @@ import time
 
 import pytest
 
-from gateway import restore
 from gateway.model import Person
 from gateway.settings import PersonSettings
 from gateway.store import tables
+from gateway.upkeep import restore
 from host_agent.api.invokes import Prompt
 from tests.support.memory_channel import BOB
 

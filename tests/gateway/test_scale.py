@@ -6,10 +6,11 @@ from dataclasses import replace
 import pytest
 
 from bench.crowd import past
-from gateway import retention, turns
 from gateway.links.news import News
-from gateway.projection import project
+from gateway.links.projection import project
+from gateway.sessions import turns
 from gateway.store import tables
+from gateway.upkeep import retention
 from host_agent.api import events, invokes
 from tests.support.waiting import until
 
@@ -30,17 +31,17 @@ class Turnstile:
 
 @pytest.mark.parametrize("freed_by", ["its turn", "pressing news"])
 async def test_progress_waits_in_line_until(freed_by):
-    news = News(trickle := Turnstile())
+    news = News(throttle := Turnstile())
     news.hear(pressing=False)
     reading = asyncio.create_task(news.wait())
-    await until("the line", lambda: trickle.waiting)
+    await until("the line", lambda: throttle.waiting)
     assert not reading.done()
     if freed_by == "its turn":
-        trickle.opened.set()
+        throttle.opened.set()
     else:
         news.hear(pressing=True)
     await asyncio.wait_for(reading, 60)
-    assert not trickle.waiting
+    assert not throttle.waiting
 
 
 async def test_news_of_mere_progress_is_shown_too(office, chat, host):
@@ -60,9 +61,9 @@ async def test_a_stretch_of_progress_is_drawn_once_and_audited_in_full(office, h
         await host.write(prompt, events.ToolFinished(call=call, ok=True))
 
     def redraws(tx):
-        before = tables.postings.one(tx, f"progress:{prompt.key}").revision
+        before = tables.desired_cards.one(tx, f"progress:{prompt.key}").revision
         project(tx, host.identity.peer.id, host.journal)
-        return tables.postings.one(tx, f"progress:{prompt.key}").revision - before
+        return tables.desired_cards.one(tx, f"progress:{prompt.key}").revision - before
 
     assert await office.store.run(redraws) == 1
     assert (await office.store.run(tables.turns.one, prompt.key)).activity.text.split() == [*"abc"]

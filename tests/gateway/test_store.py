@@ -10,10 +10,10 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from gateway.model import Knock, Place
+from gateway.model import AccessRequest, Place
 from gateway.store import tables
-from gateway.store.rows import Meaning, Note, Outgoing
-from gateway.store.tables import knocks, meanings, metadata, notes, outbox
+from gateway.store.rows import Note, QueuedOrder, StoredButton
+from gateway.store.tables import access_requests, metadata, notes, outbox, stored_buttons
 from gateway.store.transaction import MIGRATIONS, open_store
 from storage.database import open_database
 from tests.support import postgres
@@ -26,8 +26,8 @@ async def store(tmp_path, database):
             yield store
     else:
         async with (
-            postgres.holding(postgres.cluster().new_database(), tmp_path) as tenure,
-            open_store(tmp_path / "gateway.db", time.time, tenure.open) as store,
+            postgres.holding(postgres.cluster().new_database(), tmp_path) as lock,
+            open_store(tmp_path / "gateway.db", time.time, lock.open) as store,
         ):
             yield store
 
@@ -64,14 +64,16 @@ async def test_any_text_is_kept_found_and_ordered_by_code_point(store):
 
 
 async def test_half_a_surrogate_pair_is_mended_in_text_and_in_json(store):
-    await store.run(knocks.save, Knock("k", "A\ud83d", Place("chat", "\0\ud83d"), "en", 1.5))
-    knock = await store.run(knocks.one, "k")
-    assert (knock.name, knock.place.chat) == ("A?", "\0?")
+    await store.run(
+        access_requests.save, AccessRequest("k", "A\ud83d", Place("chat", "\0\ud83d"), "en", 1.5)
+    )
+    access_request = await store.run(access_requests.one, "k")
+    assert (access_request.name, access_request.place.chat) == ("A?", "\0?")
 
 
 async def test_numbers_have_sixty_four_bits(store):
     now = 1_800_000_000.123456
-    big = Outgoing("o", 2**40, "h", "p", "l", "n", "{}", None, "ready", now)
+    big = QueuedOrder("o", 2**40, "h", "p", "l", "n", "{}", None, "ready", now)
     await store.run(outbox.save, big)
     assert await store.run(outbox.find, outbox.c.position > 2**39) == [big]
     assert await store.run(outbox.next_position) == 2**40 + 1
@@ -79,11 +81,17 @@ async def test_numbers_have_sixty_four_bits(store):
 
 async def test_none_sorts_lowest_and_a_change_keeps_a_rows_place(store):
     for key, session in (("z", "s"), ("y", None), ("x", "s")):
-        await store.run(meanings.save, Meaning(key, "card", "stop", session, None))
-    await store.run(meanings.save, replace(await store.run(meanings.one, "z"), command="new"))
-    assert await ids(store, meanings) == ["z", "y", "x"]
-    assert await ids(store, meanings, by=(meanings.c.session,)) == ["y", "z", "x"]
-    assert await ids(store, meanings, by=(meanings.c.session.desc(),)) == ["z", "x", "y"]
+        await store.run(stored_buttons.save, StoredButton(key, "card", "stop", session, None))
+    await store.run(
+        stored_buttons.save, replace(await store.run(stored_buttons.one, "z"), command="new")
+    )
+    assert await ids(store, stored_buttons) == ["z", "y", "x"]
+    assert await ids(store, stored_buttons, by=(stored_buttons.c.session,)) == ["y", "z", "x"]
+    assert await ids(store, stored_buttons, by=(stored_buttons.c.session.desc(),)) == [
+        "z",
+        "x",
+        "y",
+    ]
 
 
 @pytest.mark.parametrize("prefix", ["A%", "A_", "A\\", "A/"])

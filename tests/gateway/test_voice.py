@@ -2,9 +2,9 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
-from gateway.drafts import DraftError
+from gateway.intake.drafts import DraftError
+from gateway.intake.voice import transcriber
 from gateway.settings import VoiceSettings
-from gateway.voice import transcriber
 
 
 @pytest.fixture

@@ -1,10 +1,10 @@
 """A project on disk with traps in it, and the policy's judgement of what is done there."""
 
 from host_agent.api.values import Action
-from host_agent.disk import LocalDisk
 from host_agent.policy.judgement import Situation, judge
 from host_agent.policy.places import Grounds
-from host_agent.settings import ProjectSettings
+from host_agent.system.disk import LocalDisk
+from host_agent.workstation.settings import ProjectSettings
 
 FILES = (
     "shop/README.md shop/src/app.py shop/src/数据.py shop/.env shop/.env.example shop/.git/config "

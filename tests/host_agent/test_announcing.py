@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from host_agent import announcing
 from host_agent.api.events import Text, TurnEnded, TurnStarted
 from host_agent.api.invokes import ONLY_PROGRESS, ReadJournal
-from host_agent.redaction import Redactor
+from host_agent.link import announcing
+from host_agent.policy.redaction import Redactor
 from host_agent.store.transaction import open_store
 
 

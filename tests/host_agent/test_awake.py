@@ -6,9 +6,9 @@ import psutil
 import pytest
 
 from host_agent.api.events import TurnEnded
-from host_agent.awake import Awake
 from host_agent.harnesses.protocol import Input
-from host_agent.processes import open_spawner
+from host_agent.sessions.keep_awake import Awake
+from host_agent.system.processes import open_spawner
 from tests.support.deployment import Deployment
 from tests.support.harnesses import bare_environment
 from tests.support.platforms.telegram import Telegram

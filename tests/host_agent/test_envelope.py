@@ -1,6 +1,6 @@
 import pytest
 
-from host_agent.envelope import envelope
+from host_agent.sessions.quoting import envelope
 
 
 @pytest.mark.parametrize("closing", ["</report>", "</REPORT>", "< / report>", "＜／report＞"])

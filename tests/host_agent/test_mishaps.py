@@ -6,9 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from host_agent import asking, deciding
 from host_agent.api import invokes
 from host_agent.api.events import RequestReminded, RequestSettled
+from host_agent.link import deciding
+from host_agent.sessions import asking
 from host_agent.store import transaction
 from relay.errors import ErrorCode
 from storage.database import Database

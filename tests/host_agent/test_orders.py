@@ -4,11 +4,11 @@ import asyncio
 
 import pytest
 
-from gateway.declarations import orders
+from gateway.calls.declarations import orders
 from host_agent.api import events, invokes
 from host_agent.api.values import Setup
 from host_agent.errors import HostError
-from host_agent.orders import LONGEST_PROMPT, LONGEST_QUEUE
+from host_agent.link.orders import LONGEST_PROMPT, LONGEST_QUEUE
 from relay.errors import LinkError
 from tests.support.waiting import until
 

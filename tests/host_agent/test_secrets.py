@@ -15,7 +15,7 @@ from host_agent.api.files import FetchPath
 from host_agent.api.values import Excerpt
 from host_agent.harnesses.actions import listing_action, search_action
 from host_agent.policy.patterns import could_match
-from host_agent.redaction import masked_diff
+from host_agent.policy.redaction import masked_diff
 from tests.host_agent.policies import Shop
 from tests.host_agent.rig import Rig
 from tests.support.harnesses import agents, bare_environment

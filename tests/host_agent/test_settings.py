@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from host_agent.redaction import credentials_in
-from host_agent.settings import HostSettings
+from host_agent.policy.redaction import credentials_in
+from host_agent.workstation.settings import HostSettings
 
 
 def test_choices_tolerate_case_and_spaces():

@@ -2,9 +2,9 @@
 
 import pytest
 
-from host_agent import speech
 from host_agent.api.events import TurnEnded
-from host_agent.clipping import Clipped
+from host_agent.sessions import speech
+from host_agent.system.clipping import Clipped
 
 FINDINGS = " ".join(f"Point {n} needs a lock." for n in range(20))
 

@@ -7,7 +7,7 @@ from alembic.runtime.migration import MigrationContext
 import host_agent.features  # noqa: F401 (which brings every feature's tables)
 from host_agent.api.events import Text, TurnEnded
 from host_agent.api.invokes import Receipt
-from host_agent.redaction import Redactor
+from host_agent.policy.redaction import Redactor
 from host_agent.store import journal, receipts, sessions, tables, turns
 from host_agent.store.transaction import MIGRATIONS, open_store
 from storage.database import open_database

@@ -15,11 +15,11 @@ from typer.testing import CliRunner
 
 from channels.web import tables as web_tables
 from channels.web.logins import Logins
-from gateway import people as gateway_people
 from gateway.links import sync
+from gateway.people import people as gateway_people
 from gateway.settings import PersonSettings
 from gateway.store.transaction import open_store as open_gateway_store
-from host_agent.redaction import Redactor
+from host_agent.policy.redaction import Redactor
 from host_agent.store import journal
 from host_agent.store.transaction import open_store as open_host_store
 from orcalink.cli import app

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import aiohttp
 import pytest
 
-from orcalink.care import systems
+from orcalink.admin import systems
 from tests.support.deployment import ORCALINK
 from tests.support.programs import program
 from tests.support.waiting import free_port, until

@@ -9,8 +9,8 @@ async def opener(request, tmp_path):
     if request.param == "sqlite":
         yield open_database
     else:
-        async with postgres.holding(postgres.cluster().new_database(), tmp_path) as tenure:
-            yield tenure.open
+        async with postgres.holding(postgres.cluster().new_database(), tmp_path) as lock:
+            yield lock.open
 
 
 @pytest.fixture

@@ -79,7 +79,7 @@ class Deployment:
         """Wait until the gateway has recorded its sends, which no person could outrun."""
         path = self.folder / "data" / part / "gateway/gateway.db"
         with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as store:
-            due = "SELECT id FROM postings WHERE state = 'due'"
+            due = "SELECT id FROM desired_cards WHERE state = 'due'"
             await until("the record", lambda: not store.execute(due).fetchall())
 
     def read(self, name):

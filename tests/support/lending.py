@@ -9,11 +9,11 @@ import aiohttp
 from aiohttp import web
 
 from host_agent.api.mesh import Introduce
-from host_agent.invokes import InvokeTable
-from host_agent.mesh.endpoint import Endpoint, Loan
-from host_agent.mesh.lending import lending
-from host_agent.mesh.peers import Peers
-from host_agent.settings import PeerSettings, ServiceSettings
+from host_agent.features.mesh.endpoint import Endpoint, Loan
+from host_agent.features.mesh.lending import lending
+from host_agent.features.mesh.peers import Peers
+from host_agent.link.invokes import InvokeTable
+from host_agent.workstation.settings import PeerSettings, ServiceSettings
 from tests.support.mesh import wires
 
 

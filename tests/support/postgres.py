@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psycopg
 
-from storage.postgres.tenure import Tenure
+from storage.postgres.leader_lock import LeaderLock
 from tests.support.programs import program
 from tests.support.waiting import free_port
 
@@ -102,10 +102,10 @@ async def holding(url, folder):
     """The tenure, as soon as whoever had it is gone."""
     deadline = time.monotonic() + 60
     while True:
-        tenure = Tenure(url, folder)
-        async with tenure.attempt() as taken:
+        lock = LeaderLock(url, folder)
+        async with lock.attempt() as taken:
             if taken:
-                yield tenure
+                yield lock
                 return
         assert time.monotonic() < deadline, "the database stays held"
         await asyncio.sleep(0.05)

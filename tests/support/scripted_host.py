@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from functools import partial
 
-from gateway.declarations import orders
+from gateway.calls.declarations import orders
 from host_agent.api import events, invokes
 from host_agent.api.values import Introduction, Workstation
 from relay.files import Blobs

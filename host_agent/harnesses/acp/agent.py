@@ -32,7 +32,7 @@ from host_agent.harnesses.protocol import (
     Spent,
     Turn,
 )
-from host_agent.processes import Child
+from host_agent.system.processes import Child
 
 START_SECONDS = 90
 OPENCODE = "OpenCode"  # as it names itself; two things that ACP has no word for are known of it

@@ -8,7 +8,7 @@ from acp.schema import SessionNotification
 from pydantic import ValidationError
 
 from host_agent.harnesses.lines import read_lines, write_line
-from host_agent.processes import Child
+from host_agent.system.processes import Child
 
 
 class Pipes:

@@ -29,7 +29,7 @@ from host_agent.harnesses.protocol import (
     Result,
     Turn,
 )
-from host_agent.processes import Child
+from host_agent.system.processes import Child
 
 START_SECONDS = 55  # the SDK gives up, less clearly, at 60
 

@@ -13,7 +13,7 @@ from claude_agent_sdk import Transport
 
 from host_agent.harnesses.claude.frames import Frame
 from host_agent.harnesses.lines import read_lines
-from host_agent.processes import Child
+from host_agent.system.processes import Child
 
 
 class Pipes(Transport):

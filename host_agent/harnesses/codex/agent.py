@@ -35,7 +35,7 @@ from host_agent.harnesses.protocol import (
     Turn,
 )
 from host_agent.harnesses.providers import overrides_for
-from host_agent.processes import Spawner
+from host_agent.system.processes import Spawner
 
 COMPACT = "compact"
 # Only one process can have a thread open, so between turns it is left free for a terminal.

@@ -16,7 +16,7 @@ from contextlib import closing, suppress
 from host_agent.harnesses.codex import relay
 from host_agent.harnesses.codex.messages import Call
 from host_agent.harnesses.protocol import PATIENCE_SECONDS, Denial
-from host_agent.processes import LONGEST_LINE
+from host_agent.system.processes import LONGEST_LINE
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from host_agent.errors import ProblemError
 from host_agent.harnesses.codex.messages import Message, Notification, Reply, Request
 from host_agent.harnesses.lifetime import while_alive
 from host_agent.harnesses.lines import read_lines, write_line
-from host_agent.processes import Child
+from host_agent.system.processes import Child
 
 log = logging.getLogger(__name__)
 

@@ -24,7 +24,7 @@ from host_agent.harnesses.protocol import (
     Turn,
 )
 from host_agent.harnesses.transcript import Transcript
-from host_agent.processes import Child
+from host_agent.system.processes import Child
 
 START_SECONDS = 60
 GATE = "orcalink"  # the command by which the extension shows that it has loaded

@@ -10,7 +10,7 @@ from host_agent.harnesses.lines import write_line
 from host_agent.harnesses.pi import tools
 from host_agent.harnesses.pi.frames import Frame
 from host_agent.harnesses.protocol import NO, YES, Denial, ToolServer, Turn
-from host_agent.processes import Child
+from host_agent.system.processes import Child
 
 
 class Dialogs:

@@ -9,7 +9,7 @@ from pydantic import Field
 from host_agent.api.values import Model, Usage
 from host_agent.harnesses.lenient import Camel, Count, Dollars
 from host_agent.harnesses.lines import read_lines
-from host_agent.processes import Child
+from host_agent.system.processes import Child
 
 EFFORTS = ("off", "minimal", "low", "medium", "high")  # unless a model rules one out
 RARE_EFFORTS = ("xhigh", "max")  # only if a model names it

@@ -7,7 +7,7 @@ import pytest
 
 from host_agent.api import events
 from host_agent.harnesses.codex.server import AppServer
-from host_agent.processes import open_spawner
+from host_agent.system.processes import open_spawner
 from tests.host_agent.rig import Rig
 from tests.support.agents import pi
 from tests.support.model import Say, Shell

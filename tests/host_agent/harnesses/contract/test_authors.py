@@ -6,7 +6,7 @@ import pytest
 
 from host_agent.api.events import ToolFinished
 from host_agent.api.review import Undo
-from tests.host_agent.review.repository import Repository
+from tests.host_agent.features.review.repository import Repository
 from tests.support.model import Hold, Say, Shell, Write
 from tests.support.waiting import until
 

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from host_agent.api import events
-from host_agent.redaction import Redactor
+from host_agent.policy.redaction import Redactor
 from host_agent.store import sessions
 from host_agent.store.transaction import open_store
 from tests.support.harnesses import agents, bare_environment

@@ -1,0 +1,237 @@
+"""What a command is, and what it is handed when someone calls it."""
+
+import inspect
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from sqlalchemy.exc import OperationalError
+
+from cards.card import Card
+from cards.wording import Words
+from channels.protocol import Message
+from gateway.delivery import bursts, desired, messages
+from gateway.delivery.desired import Audience
+from gateway.model import Host, Person, Place, RefusalError, Role, Session, new_id
+from gateway.people import access, audit
+from gateway.sessions import outbox, sessions
+from gateway.store import tables
+from gateway.store.rows import ChatMessage, Document
+from gateway.store.transaction import Tx
+from gateway.views.phrases import notice, task_name, whereabouts
+from gateway.views.status import session_card
+from host_agent.api.events import FeatureEvent
+from host_agent.api.invokes import Order
+from host_agent.api.values import File
+from relay.identity import Peer
+
+log = logging.getLogger(__name__)
+
+OrderT = TypeVar("OrderT", bound=Order[Any])
+EventT = TypeVar("EventT", bound=FeatureEvent)
+OFFLINE_NOTICE_AFTER = 3.0  # seconds; a host that is only reconnecting needs no remark
+CLOCK_SLACK = 1.5  # seconds: some platforms tell the time of a message in whole ones
+
+
+@dataclass(frozen=True)
+class About:
+    """What commands may know of the running gateway."""
+
+    commands: Mapping[str, "Command"]
+    troubles: Callable[[], Mapping[str, str]]  # by channel, or "relay"
+    relay_url: str
+    peer: Peer
+    viewer_url: str
+    channels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Call:
+    """One person's message or press."""
+
+    tx: Tx
+    about: About
+    person: Person
+    place: Place
+    bound: str | None = None  # the session of the card that was pressed or replied to
+    origin: str = ""  # the message that was typed
+    sent_at: float = 0
+    skew: float = 0  # how far our clock is ahead of the platform's
+    replied: ChatMessage | None = None
+
+    @property
+    def words(self) -> Words:
+        return self.person.words(self.place)
+
+    def attempt(self, work: Callable[[], None]) -> None:
+        """Do all of `work` or none of it; if none, tell the caller why."""
+        try:
+            with self.tx.db.begin_nested():
+                work()
+        except RefusalError as refusal:
+            said = notice(self.words(refusal.key, **refusal.values))
+            if refusal.prompt is None:
+                self.reply(said)
+            else:
+                to = Audience(self.place, self.words, self.bound, self.person.id)
+                bursts.tell(self.tx, to, said, refusal.prompt)
+        except OperationalError:  # the store's trouble: unacknowledged, the event comes again
+            raise
+        except Exception:
+            log.exception("Could not handle something that %s asked for", self.person.id)
+            self.say("chat.crashed")
+
+    def reply(
+        self,
+        card: Card,
+        session: Session | None = None,
+        *,
+        document: Document | None = None,
+        file: File | None = None,
+    ) -> None:
+        """Only the caller can press its buttons, which apply to `session`.
+
+        A `file` is fetched from that session's workstation.
+        """
+        to = Audience(self.place, self.words, session.id if session else None, self.person.id)
+        source = session.host if session and file else None
+        if session and card.kind == "result" and not card.footer and self._may_read(session):
+            card = replace(card, footer=task_name(session.title))
+        desired.post(
+            self.tx, to, card, document=document, file=file, fetch_from=source, about=self.bound
+        )
+
+    def reply_privately(self, card: Card, document: Document | None = None) -> None:
+        self.turn_private().reply(card, document=document)
+
+    def turn_private(self) -> "Call":
+        """The same call, answered in the caller's direct chat. A group is told so."""
+        if not self.place.direct:
+            self.say("chat.sent_directly")
+        return replace(self, place=self.person.in_private(self.place))
+
+    def show_session(self, title_key: str, session: Session) -> None:
+        card = session_card(self.words, title_key, session, self.host(session))
+        self.within(session.id).reply(card)
+
+    def say(self, key: str, /, **values: object) -> None:
+        self.reply(notice(self.words(key, **values)))
+
+    def session_here(self) -> Session | None:
+        """Whether or not the caller may use it."""
+        if not self.bound:
+            return sessions.current(self.tx, self.person, self.place)
+        session = tables.sessions.get(self.tx, self.bound)
+        if session and self.replied and not self._may_read(session):
+            raise RefusalError("chat.task_elsewhere")
+        return session
+
+    def existing_session(self) -> Session | None:
+        """Refuses one that the caller may not use."""
+        if session := self.session_here():
+            access.require_use(self.tx, self.person, self.place, session)
+        return session
+
+    def require_session(self, refusal_key: str) -> Session:
+        if not (session := self.existing_session()):
+            raise RefusalError(refusal_key)
+        return session
+
+    def session_to_replace(self) -> Session | None:
+        """Refuses to let someone take over another's thread."""
+        session = sessions.current(self.tx, self.person, self.place)
+        if session and session.person != self.person.id:
+            access.require_use(self.tx, self.person, self.place, session)
+        return session
+
+    def record(self, action: str, detail: str = "", on: Session | Host | None = None) -> None:
+        audit.record(self.tx, self.person.id, self.place, action, detail, on)
+
+    def session(self) -> Session:
+        """The existing one, or else a new one."""
+        return self.existing_session() or sessions.begin(self.tx, self.person, self.place)
+
+    def host(self, session: Session) -> Host:
+        return tables.hosts.one(self.tx, session.host)
+
+    def whereabouts(self, session: Session) -> str:
+        return whereabouts(self.host(session), session)
+
+    def draft_order(self, kind: type[OrderT], session: str, **fields: Any) -> OrderT:
+        return kind(key=new_id(), actor=self.person.actor(self.place), session=session, **fields)
+
+    def order(
+        self, kind: type[Order[Any]], to: Session | Host, *, in_line: bool = False, **fields: Any
+    ) -> None:
+        """Send an order to a workstation, or to a session's, now or when it is back."""
+        host = to if isinstance(to, Host) else self.host(to)
+        if host.owner != self.person.id and kind.guests == "never":
+            raise RefusalError("problem.not_owner", owner=host.owner)
+        order = self.draft_order(kind, "" if to is host else to.id, **fields)
+        outgoing = outbox.enqueue(self.tx, host.id, order, self.place, in_line=in_line)
+        if not host.online:
+            outbox.tell_delay(self.tx, outgoing, "chat.order_waits", OFFLINE_NOTICE_AFTER)
+
+    def within(self, session: str | None) -> "Call":
+        return replace(self, bound=session, replied=None)
+
+    def had_seen(self, card: str, written: Message) -> bool:
+        """Whether the card with this key was shown to the caller before they wrote."""
+        if not (shown := messages.first_of(self.tx, card)):
+            return False
+        if self.replied and self.replied.desired_card == card:
+            return True
+        if written.last_seen is not None:
+            last = messages.find(self.tx, self.place, written, written.last_seen)
+            return last is not None and last.position >= shown.position
+        return not written.sent_at or written.sent_at + self.skew > shown.at - CLOCK_SLACK
+
+    def _may_read(self, session: Session) -> bool:
+        return sessions.is_open_to(self.tx, self.person, self.place, session)
+
+
+Run = Callable[[Call, str], None]
+
+
+@dataclass(frozen=True)
+class Command:
+    """Help, menus and access checks all come from this. Its summary is `help.<name>`."""
+
+    name: str
+    run: Run
+    area: str | None  # its heading in the help; None if only buttons can call it
+    role: Role
+
+    @property
+    def takes_argument(self) -> bool:
+        """One that does not says so as any function does: its parameter starts with `_`."""
+        return not list(inspect.signature(self.run).parameters)[1].startswith("_")
+
+
+@dataclass(frozen=True)
+class ReplyTo:
+    """What to tell the caller once a host has carried out an order."""
+
+    order: type[Order[Any]]
+    run: Callable[[Call, Any, Any], None]
+
+
+@dataclass(frozen=True)
+class OnEvent:
+    """What follows from a feature's own event in a session."""
+
+    event: type[FeatureEvent]
+    run: Callable[[Tx, Session, Any], None]
+
+
+def on_event(event: type[EventT]) -> Callable[[Callable[[Tx, Session, EventT], None]], OnEvent]:
+    return lambda run: OnEvent(event, run)
+
+
+def command(name: str, area: str | None, role: Role = "member") -> Callable[[Run], Command]:
+    return lambda run: Command(name, run, area, role)
+
+
+def reply_to(order: type[OrderT]) -> Callable[[Callable[[Call, OrderT, Any], None]], ReplyTo]:
+    return lambda run: ReplyTo(order, run)

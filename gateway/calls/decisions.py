@@ -1,0 +1,118 @@
+"""How a person's decision or answer reaches the request that waits for it."""
+
+from dataclasses import replace
+from typing import Any
+
+from channels.protocol import Message
+from gateway import typed
+from gateway.calls import Call
+from gateway.model import RefusalError, Request
+from gateway.sessions import requests, turns
+from gateway.store import tables
+from gateway.views.approval import fate
+from host_agent.api.events import ApprovalAsked, QuestionsAsked
+from host_agent.api.invokes import Decide
+from host_agent.api.values import Question
+
+VERDICTS = "y yes ok okay allow approve n no deny 是 好 好的 可以 同意 允许 不 不行 拒绝"
+
+
+def find(call: Call, code: str, *, to_deny: bool = False) -> Request:
+    """The open request with this code, if the caller may decide it."""
+    if not (request := tables.requests.get(call.tx, code.upper())):
+        raise RefusalError("request.unknown_code", code=code.upper()[:20])
+    turn = tables.turns.one(call.tx, request.turn)
+    owner = tables.hosts.one(call.tx, turn.host).owner
+    vetoes = to_deny and call.person.id in (owner, turn.person)
+    if not vetoes and not requests.may_decide(
+        call.tx, call.person, call.place, turn, request.asked
+    ):
+        raise RefusalError("request.not_yours")
+    if request.settled:
+        raise RefusalError("request.too_late", outcome=fate(call.words, request, request.settled))
+    return request
+
+
+def waiting_here(call: Call) -> list[Request]:
+    if not (session := call.existing_session()):
+        return []
+    children = tables.sessions.find(call.tx, tables.sessions.c.parent == session.id)
+    ids = [each.id for each in (session, *children)]
+    return requests.waiting(call.tx, *turns.unfinished(call.tx, tables.turns.c.session.in_(ids)))
+
+
+def replied_to(call: Call) -> Request | None:
+    return tables.requests.get(call.tx, call.replied.request) if call.replied else None
+
+
+def decide(call: Call, request: Request, **fields: Any) -> None:
+    """`fields` are those of `Decide`."""
+    session = tables.sessions.one(call.tx, tables.turns.one(call.tx, request.turn).session)
+    places = dict(request.decided_in) | {call.person.id: call.place}
+    tables.requests.save(call.tx, replace(request, decided_in=tuple(places.items())))
+    call.order(Decide, session, request=request.remote_id, **fields)
+
+
+def open_question(request: Request) -> Question | None:
+    if isinstance(request.asked, QuestionsAsked):
+        return next(iter(request.asked.questions[len(request.answers) :]), None)
+    return None
+
+
+def answer(call: Call, request: Request, *said: str) -> None:
+    """Answer the open question. After the last one, the agent hears them all."""
+    request = update(call, replace(request, answers=(*request.answers, said), ticked=()))
+    if not open_question(request):
+        decide(call, request, verdict="answer", answers=request.answers)
+
+
+def update(call: Call, request: Request) -> Request:
+    requests.show(call.tx, tables.turns.one(call.tx, request.turn), request)
+    return request
+
+
+def question_for(call: Call, written: Message) -> tuple[Request, Question] | None:
+    """The open question that a message answers: one that its sender had seen."""
+    replied = replied_to(call)
+    for request in sorted(waiting_here(call), key=lambda each: each != replied):
+        mine = tables.turns.one(call.tx, request.turn).person == call.person.id
+        seen = call.had_seen(requests.card_key(request, len(request.answers)), written)
+        if (question := open_question(request)) and mine and seen:
+            return request, question
+    return None
+
+
+def is_a_choice(call: Call, written: Message, text: str) -> bool:
+    asked = question_for(call, written)
+    return bool(asked and typed.choose(text, [choice.label for choice in asked[1].choices]))
+
+
+def answer_in_words(call: Call, written: Message, text: str) -> bool:
+    """Take a message as the answer, with what is ticked, if the agent is waiting for one."""
+    if not (asked := question_for(call, written)):
+        return False
+    request, question = asked
+    picked = typed.numbers(text, len(question.choices))
+    if len(picked) > 1 and not question.multiple:
+        raise RefusalError("request.only_one")
+    labels = [question.choices[n].label for n in sorted({*request.ticked, *picked})]
+    answer(call, request, *labels, *([] if picked or text in labels else [text]))
+    return True
+
+
+def refuse_bare_verdict(call: Call, text: str) -> None:
+    """As a prompt, a "yes" would queue behind the very turn that waits for it."""
+    if typed.word(text) in VERDICTS.split():
+        _point_to_card(waiting_here(call))
+
+
+def refuse_verdict_in_reply(call: Call, text: str) -> None:
+    """Also for an approver, who may have no other business in that session."""
+    if typed.word(text) in VERDICTS.split() and (replied := replied_to(call)):
+        _point_to_card([replied])
+
+
+def _point_to_card(waiting: list[Request]) -> None:
+    for request in waiting:
+        if isinstance(request.asked, ApprovalAsked) and not request.settled:
+            raise RefusalError("request.use_the_card", code=request.id)

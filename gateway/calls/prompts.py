@@ -1,0 +1,110 @@
+"""How what a person wrote becomes a turn, and how it is changed or taken back."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from channels.protocol import Message, Quoted
+from gateway.calls import Call
+from gateway.model import UNFINISHED, UNSENT, RefusalError, Turn
+from gateway.people import access
+from gateway.sessions import outbox, turns
+from gateway.store import tables
+from gateway.store.rows import Draft
+from gateway.views.phrases import shorten
+from host_agent.api.invokes import Prompt, Stop
+from host_agent.api.values import Excerpt
+
+LONGEST_PROMPT = 100_000  # characters
+LONGEST_EXCERPT = 4_000
+MOST_WAITING = 50  # turns of one person
+
+
+@contextmanager
+def refusals_name(text: str) -> Iterator[None]:
+    """A refusal says which prompt did not run, and those of a burst come as one card."""
+    try:
+        yield
+    except RefusalError as refusal:
+        refusal.prompt = text
+        raise
+
+
+def submit(call: Call, text: str, **fields: Any) -> Turn:
+    """`fields` are those of `Prompt`."""
+    tx = call.tx
+    with refusals_name(text):
+        session = call.session()
+        require_length(text)
+        theirs = tables.turns.c.person == call.person.id, tables.turns.c.phase.in_(UNFINISHED)
+        if tables.turns.count(tx, *theirs) >= MOST_WAITING:
+            raise RefusalError("chat.too_many_waiting", most=MOST_WAITING)
+    if call.origin and tables.turns.count(tx, tables.turns.c.origin == call.origin):
+        raise RefusalError("turn.sent_already")
+    prompt = call.draft_order(Prompt, session.id, text=text, setup=session.setup, **fields)
+    outbox.enqueue(tx, session.host, prompt, call.place, in_line=True, at=call.sent_at)
+    is_command = prompt.shell or prompt.slash or session.is_shell_on(call.host(session))
+    title = session.title or ("" if is_command else shorten(text))
+    tables.sessions.save(tx, replace(session, title=title, used_at=tx.now))
+    turn = Turn(
+        prompt.key,
+        session.id,
+        session.host,
+        call.person.id,
+        call.place,
+        tx.now,
+        text,
+        call.origin,
+        prompt.shell,
+    )
+    if prompt.resumes and (interrupted := tables.turns.get(tx, prompt.resumes)):
+        turn = replace(turn, job=interrupted.job, silent=interrupted.silent)
+    turns.show(tx, turn := replace(turn, burst=turns.burst_of(tx, turn)))
+    call.record("asked", text, session)
+    return turn
+
+
+def submit_message(call: Call, message: Message, text: str, **fields: Any) -> None:
+    """A message that still has files or history to fetch takes its place in line as a draft."""
+    tx = call.tx
+    turn = submit(call, text, excerpts=excerpts(message.quoted, message), **fields)
+    is_first = tables.turns.count(tx, tables.turns.c.session == turn.session) == 1
+    joins_thread = bool(message.address.thread) and not message.direct and is_first
+    if message.attachments or joins_thread:
+        tables.outbox.change(tx, tables.outbox.c.id == turn.id, state="draft")
+        tx.wake(tables.drafts.save(tx, Draft(turn.id, (message,), joins_thread, tx.now)))
+
+
+def excerpts(quoted: Sequence[Quoted], within: Message) -> tuple[Excerpt, ...]:
+    return tuple(
+        Excerpt(
+            author=each.author,
+            text=each.text[:LONGEST_EXCERPT] + "…" * (len(each.text) > LONGEST_EXCERPT),
+            foreign=not each.from_bot and each.author_id != within.sender.id,
+        )
+        for each in quoted
+        if each.text.strip()
+    )
+
+
+def rewrite(call: Call, turn: Turn, text: str) -> None:
+    require_length(text)
+    outbox.amend_prompt(call.tx, turn.id, text=text)
+    turns.show(call.tx, replace(turn, text=text))
+
+
+def stop(call: Call, stopping: Sequence[Turn], *, only_queued: bool = False) -> None:
+    """Stop turns of one session, whether or not they have reached the workstation."""
+    session = tables.sessions.one(call.tx, stopping[0].session)
+    if any(turn.person != call.person.id for turn in stopping):  # one's own can always be stopped
+        access.require_use(call.tx, call.person, call.place, session)
+    for turn in stopping:
+        if turn.phase in UNSENT:
+            turns.withdraw(call.tx, turn)
+    call.order(Stop, session, turns=[turn.id for turn in stopping], only_queued=only_queued)
+
+
+def require_length(text: str) -> None:
+    if len(text) > LONGEST_PROMPT:
+        raise RefusalError("chat.prompt_too_long", most=f"{LONGEST_PROMPT:,}")

@@ -1,0 +1,166 @@
+"""The desired state of every card. Delivery makes the chats match it."""
+
+from dataclasses import dataclass, replace
+
+from cards.card import Button, Card
+from cards.wording import Words
+from gateway.model import Person, Place, new_code, new_id
+from gateway.store.rows import AWAITED, ORDINARY, SPARE, DesiredCard, Document, StoredButton
+from gateway.store.tables import desired_cards, stored_buttons
+from gateway.store.transaction import Tx
+from host_agent.api.values import File
+
+
+@dataclass(frozen=True)
+class Chat:
+    """Also the signal that a chat has cards to deliver."""
+
+    channel: str
+    chat: str
+
+
+@dataclass(frozen=True)
+class FileWanted:
+    host: str
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Whom a card is for, and what its buttons apply to."""
+
+    place: Place
+    words: Words
+    session: str | None = None
+    presser: str | None = None  # who alone may press; else each command decides for itself
+
+    @classmethod
+    def of(cls, person: Person, place: Place, session: str | None = None) -> "Audience":
+        return cls(place, person.words(place), session)
+
+
+def post(
+    tx: Tx,
+    to: Audience,
+    card: Card,
+    *,
+    key: str = "",
+    delay: float = 0,
+    document: Document | None = None,
+    file: File | None = None,
+    fetch_from: str | None = None,
+    about: str | None = None,
+) -> None:
+    """Show a card, or change the one that has this key.
+
+    Here each button's `id` is the command that it runs; the chat gets an opaque id instead.
+    A reply to the card belongs to the session of its buttons, or else to the one it is `about`.
+    """
+    key = key or new_id()
+    card = _seal_buttons(tx, to, key, card)
+    desired_card = desired_cards.get(tx, key)
+    if desired_card and not (desired_card.retired and desired_card.state == "shown"):
+        if desired_card.card != card or desired_card.retired:
+            _revise(
+                tx,
+                replace(desired_card, card=card, retired=False),
+                wake=not waits(tx, desired_card),
+            )
+        return
+    desired_card = DesiredCard(
+        key,
+        desired_cards.next_position(tx),
+        to.place.channel,
+        to.place.chat,
+        to.place,
+        to.words.language,
+        card,
+        document=document,
+        file=file,
+        fetch_from=fetch_from,
+        not_before=tx.now + delay if delay else 0,
+        session=to.session or about or "",
+    )
+    _revise(tx, desired_card)
+    if fetch_from:
+        tx.wake(FileWanted(fetch_from))
+
+
+def close(tx: Tx, key: str, status: str) -> None:
+    """Replace a card's buttons with a line on what became of it."""
+    if desired_card := desired_cards.get(tx, key):
+        _revise(
+            tx, replace(desired_card, card=replace(desired_card.card, status=status, buttons=()))
+        )
+
+
+def retire(tx: Tx, key: str, last: Card | None = None) -> None:
+    """Take a card away. Where the platform cannot, it is left showing `last`."""
+    if (desired_card := desired_cards.get(tx, key)) and not desired_card.retired:
+        card = last or replace(desired_card.card, buttons=())
+        retired = replace(desired_card, card=card, retired=True, not_before=0)
+        if waits(tx, desired_card) and not desired_card.shown:  # so no send of it can be under way
+            over = replace(
+                retired, revision=desired_card.revision + 1, state="shown", changed_at=tx.now
+            )
+            desired_cards.save(tx, over)
+        else:
+            _revise(tx, retired)
+
+
+def is_shown(tx: Tx, key: str) -> bool:
+    return bool((desired_card := desired_cards.get(tx, key)) and desired_card.shown)
+
+
+def forget(tx: Tx, key: str) -> None:
+    """Leave a card as it is shown, so that the next one with its key is a new message."""
+    # Its row stays, under another name, so that the next one cannot get its position too:
+    # delivery would take the two for one message.
+    desired_cards.change(tx, desired_cards.c.id == key, id=new_id(), state="shown", retired=True)
+    stored_buttons.delete(tx, stored_buttons.c.desired_card == key)
+
+
+def release(tx: Tx, chat: Chat) -> None:
+    """Someone wrote in the chat, so what could not be sent there gets another try."""
+    c = desired_cards.c
+    unsent = c.state.in_(["held", "due"]), c.channel == chat.channel, c.chat == chat.chat
+    # A new revision, so that a send that is being refused at this moment is tried again too.
+    if desired_cards.change(tx, *unsent, state="due", revision=c.revision + 1):
+        tx.wake(chat)
+
+
+def waits(tx: Tx, desired_card: DesiredCard) -> bool:
+    """Whether delivery knows of it, and will come back when its time has come."""
+    return desired_card.state == "due" and desired_card.not_before > tx.now
+
+
+def _revise(tx: Tx, desired_card: DesiredCard, *, wake: bool = True) -> None:
+    if desired_card.card.kind == "progress" or desired_card.retired:
+        rank = SPARE
+    elif desired_card.card.kind in ("request", "result") and not desired_card.shown:
+        rank = AWAITED
+    else:
+        rank = ORDINARY
+    revised = replace(
+        desired_card, revision=desired_card.revision + 1, rank=rank, state="due", changed_at=tx.now
+    )
+    desired_cards.save(tx, revised)
+    if wake:
+        tx.wake(Chat(desired_card.channel, desired_card.chat))
+
+
+def _seal_buttons(tx: Tx, to: Audience, key: str, card: Card) -> Card:
+    if not card.buttons:
+        return card
+    # Meanings outlive their buttons, so that a late press is told what became of the card.
+    known = {
+        each.command: each.id
+        for each in stored_buttons.find(tx, stored_buttons.c.desired_card == key)
+    }
+
+    def seal(button: Button) -> Button:
+        if button.id not in known:
+            stored_button = StoredButton(new_code(20), key, button.id, to.session, to.presser)
+            known[button.id] = stored_buttons.save(tx, stored_button).id
+        return replace(button, id=known[button.id])
+
+    return replace(card, buttons=tuple(tuple(map(seal, row)) for row in card.buttons))

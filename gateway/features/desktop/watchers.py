@@ -1,0 +1,44 @@
+"""Shows a workstation's owner who is watching it, and records that."""
+
+from gateway.delivery import desired
+from gateway.delivery.desired import Audience
+from gateway.features.desktop import views
+from gateway.features.desktop.viewing import Why
+from gateway.model import Host
+from gateway.people import audit
+from gateway.store.tables import desired_cards, people, viewings
+from gateway.store.transaction import Tx
+from host_agent.api.desktop import WatchingBegan
+
+
+def came(tx: Tx, host: Host, event: WatchingBegan) -> None:
+    record = viewings.first(tx, viewings.c.host == host.id, viewings.c.remote_id == event.viewing)
+    # The watcher gets the card too, but a host's word alone reaches nobody but its owner.
+    places = {host.owner: people.one(tx, host.owner).home}
+    if record:
+        home = people.one(tx, record.person).home
+        places[record.person] = record.place if record.place.direct else home
+    for reader, place in places.items():
+        if place:
+            to = Audience(place, people.one(tx, reader).words(place), presser=reader)
+            card = views.watching(to.words, host, event)
+            desired.post(tx, to, card, key=_card(host, event.viewing, reader))
+    detail = "desktop, with control" if event.control else "desktop, view only"
+    audit.record(tx, event.person, record.place if record else None, "watched", detail, host)
+
+
+def left(
+    tx: Tx, host: Host, viewing: str, person: str, why: Why, by: str = "", seconds: float = 0
+) -> None:
+    for reader in {host.owner, person}:
+        if desired_card := desired_cards.get(tx, _card(host, viewing, reader)):
+            card = views.watched(desired_card.words, host.name, person, why, by, seconds)
+            desired.post(
+                tx, Audience(desired_card.place, desired_card.words), card, key=desired_card.id
+            )
+    detail = f"desktop, {why}" + (f" by {by}" if by else "")
+    audit.record(tx, person, None, "left", detail, host)
+
+
+def _card(host: Host, viewing: str, reader: str) -> str:
+    return f"watching {host.id} {viewing} {reader}"

@@ -1,0 +1,174 @@
+"""A team's live card, and the view of one worker."""
+
+from cards.card import Button, Card
+from cards.markdown import parse
+from cards.tree import Block, Details, Paragraph, Quote, Span, plain
+from cards.wording import Words
+from gateway.features.review.worktree_views import merge_report
+from gateway.views.phrases import Rows, dotted, rows, shorten
+from host_agent.api.team import BUSY, HumanNeeded, TeamView, VisitorArrived, WorkerShown, WorkerView
+from host_agent.api.values import Usage
+from host_agent.api.worktree import Merged
+
+MARKS = {
+    "idle": "💤",
+    "queued": "🕓",
+    "running": "⏳",
+    "asking": "🔔",
+    "done": "✅",
+    "error": "❌",
+    "archived": "📦",
+}
+ABSENT = {"offline": "🌙", "gone": "🚫"}
+FEW = 2  # workers; with more, their buttons would fill a phone, so most move to their views
+
+
+def live_card(words: Words, team: TeamView, where: str) -> Card:
+    present = [worker for worker in team.workers if worker.state != "archived"]
+    body = [_entry(words, worker) for worker in present] or [plain(words("team.no_workers"))]
+    buttons: Rows = ()
+    if len(present) <= FEW:
+        for worker in present:
+            buttons += rows([_view(words, worker), *_controls(words, worker)])
+    else:
+        buttons += rows([_view(words, worker) for worker in present])
+    busy = any(worker.state in BUSY for worker in present)
+    stop = Button(
+        words("team.stop_all"),
+        f"team_stop_all {team.id}",
+        "danger",
+        typed=f"{words.prefix}team stop",
+    )
+    end = Button(words("team.finish"), f"team_end {team.id}", typed=f"{words.prefix}team end")
+    return Card(
+        words("team.title", goal=shorten(team.goal)),
+        tuple(body),
+        footer=dotted(where, total(words, team)),
+        buttons=(*buttons, (stop, end) if busy else (end,)),
+        kind="progress",
+        tone="working" if busy else "neutral",
+    )
+
+
+def last_live_card(words: Words) -> Card:
+    """What stays behind on a platform that cannot delete."""
+    return Card(words("team.finished"), kind="progress")
+
+
+def new_goal_card(words: Words, team_id: str, goal: str) -> Card:
+    tell = Button(words("team.tell_lead"), f"prompt {goal}", "primary")
+    swap = Button(words("team.replace_goal"), f"team_new_goal {team_id} {goal}")
+    body = plain(words("team.has_goal")), Quote((plain(shorten(goal, 200)),))
+    return Card(body=body, footer=words("team.another"), buttons=rows([tell, swap]))
+
+
+def worker_card(words: Words, shown: WorkerShown) -> Card:
+    worker = shown.worker
+    body: list[Block] = [_entry(words, worker, named=False), *parse(shown.output.strip())]
+    if shown.steps:
+        body.append(Details(words("team.steps"), shown.steps))
+    close = Button(words("team.close"), f"team_close {worker.id}")
+    return Card(
+        dotted(worker.label, shorten(worker.role, 40)),
+        tuple(body),
+        footer=words("team.how_to_tell", label=worker.label),
+        buttons=rows([*_controls(words, worker), close]),
+        # A notice at first, so that it is also sent where progress is not shown.
+        kind="notice" if shown.view == "opened" else "progress",
+        tone="working" if worker.state in BUSY else "neutral",
+        aside=True,
+    )
+
+
+def question_card(words: Words, asked: HumanNeeded) -> Card:
+    reply = _tell(words, asked.worker, asked.label)
+    return Card(
+        words("team.needs_you", label=asked.label),
+        parse(asked.text),
+        footer=words("team.how_to_tell", label=asked.label) if asked.worker else "",
+        buttons=((reply,),) if asked.worker else (),
+        kind="request",
+        tone="attention",
+    )
+
+
+def visitor_card(words: Words, arrived: VisitorArrived, label: str, where: str) -> Card:
+    about = dotted(label, shorten(arrived.role)), words("team.visitor_from", host=arrived.host)
+    return Card(
+        words("team.visitor", person=arrived.person),
+        tuple(map(plain, about)),
+        footer=where,
+        buttons=((Button(words("team.stop", label=label), "team_evict", "danger"),),),
+        kind="result",
+    )
+
+
+def merged_card(words: Words, merged: Merged, branch: str) -> Card:
+    title = words("review.merged", branch=branch, into=merged.into)
+    return Card(title, merge_report(words, merged), tone="success")
+
+
+def _entry(words: Words, worker: WorkerView, *, named: bool = True) -> Paragraph:
+    state = "merged" if worker.merged and worker.state in ("done", "idle") else worker.state
+    rejected = worker.rejected if worker.state in ("done", "idle") else ""
+    absent = worker.presence in ABSENT and worker.state != "archived"
+    facts = dotted(
+        worker.harness,
+        words(f"team.host_{worker.presence}", host=worker.host) if absent else worker.host,
+        # What it is doing by now is not known.
+        ""
+        if absent and state in ("running", "asking")
+        else words(f"team.state_{rejected or state}"),
+        words("team.queued", n=worker.queued) if worker.queued and state != "queued" else "",
+        f"+{worker.added} −{worker.removed}" if worker.added or worker.removed else "",
+        spent_on(words, worker.usage),
+    )
+    name = (Span(worker.label, bold=True), Span(" · ")) if named else ()
+    mark = ABSENT[worker.presence] if absent else MARKS["error" if rejected else worker.state]
+    head = Span(f"{mark} "), *name, Span(facts)
+    step = (Span("\n"), Span(shorten(worker.step), code=True)) if worker.step else ()
+    return Paragraph(head if absent else (*head, *step))
+
+
+def _view(words: Words, worker: WorkerView) -> Button:
+    label = words("team.view", label=worker.label)
+    return Button(label, f"team_view {worker.id}", typed=f"{words.prefix}team @{worker.label}")
+
+
+def _tell(words: Words, worker: str, label: str) -> Button:
+    text = words("team.message", label=label)
+    return Button(text, f"team_tell {worker}", asks=text)
+
+
+def _controls(words: Words, worker: WorkerView) -> list[Button]:
+    if worker.state == "archived":
+        return []
+    stop = Button(
+        words("team.stop", label=worker.label),
+        f"team_stop {worker.id}",
+        "danger",
+        typed=_typed(words, "stop", worker),
+    )
+    archive = Button(
+        words("team.archive", label=worker.label),
+        f"team_archive {worker.id}",
+        typed=_typed(words, "archive", worker),
+    )
+    return [_tell(words, worker.id, worker.label), *[stop] * (worker.state in BUSY), archive]
+
+
+def _typed(words: Words, verb: str, worker: WorkerView) -> str:
+    return f"{words.prefix}team {verb} @{worker.label}"
+
+
+def total(words: Words, team: TeamView) -> str:
+    used = list(filter(None, (team.lead_usage, *(worker.usage for worker in team.workers))))
+    return words("team.total", spent=spent_on(words, sum(used[1:], used[0]))) if used else ""
+
+
+def spent_on(words: Words, usage: Usage | None) -> str:
+    if usage is None:
+        return ""
+    if usage.cost_usd is not None and usage.cost_usd >= 0.01:
+        return f"${usage.cost_usd:,.2f}"
+    return words("usage.tokens", n=f"{usage.input_tokens + usage.output_tokens:,}")

@@ -1,0 +1,1 @@
+"""Takes in what channels hand over, and decides what it means."""

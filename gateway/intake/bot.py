@@ -1,0 +1,125 @@
+"""Runs one channel: its intake, its signs of receipt and its delivery."""
+
+import asyncio
+import logging
+from collections.abc import Mapping, Sequence
+
+from cards.card import Card
+from cards.wording import LANGUAGES, Words
+from channels.protocol import Channel, ChannelError, Inbound, MenuEntry, Message, Press
+from gateway.calls import About
+from gateway.calls.declarations import listed
+from gateway.delivery import moves
+from gateway.delivery.desired import Chat
+from gateway.delivery.loop import Delivery
+from gateway.delivery.working import keep_typing
+from gateway.intake.inbox import Inbox
+from gateway.model import Place
+from gateway.people import people
+from gateway.sessions import overview
+from gateway.store.rows import Note
+from gateway.store.tables import notes
+from gateway.store.transaction import Store, Tx
+from gateway.views.phrases import notice
+from relay.files import Blobs
+from storage.migrate import StoreError
+
+log = logging.getLogger(__name__)
+
+RESTART_SECONDS = 5
+MOST_RECEIPTS = 50  # under way at once; more are left out, since the answers say as much
+
+
+class Bot:
+    """The `Inlet` of its channel."""
+
+    def __init__(
+        self, store: Store, blobs: Blobs, about: About, name: str, channel: Channel
+    ) -> None:
+        self._store = store
+        self._name = name
+        self._channel = channel
+        self._inbox = Inbox(name, channel.capabilities, about)
+        self._delivery = Delivery(store, blobs, name, channel, about.channels)
+        self._receipts: asyncio.Queue[Message] = asyncio.Queue(MOST_RECEIPTS)
+        self._trouble: str | None = "connecting"
+        self.menu: Sequence[MenuEntry] = [
+            MenuEntry(each.name, {code: Words(code)(f"help.{each.name}") for code in LANGUAGES})
+            for each in listed(about.commands)
+        ]
+
+    @property
+    def trouble(self) -> str | None:
+        return self._trouble or self._delivery.trouble
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._receive())
+            tasks.create_task(self._delivery.run())
+            tasks.create_task(keep_typing(self._store, self._name, self._channel))
+            for _ in range(4):
+                tasks.create_task(self._acknowledge())
+
+    async def accept(self, *events: Inbound, notes: Mapping[str, str] | None = None) -> None:
+        for message in await self._store.run(self._take, events, notes or {}):
+            if not self._receipts.full():
+                self._receipts.put_nowait(message)
+
+    async def note(self, key: str) -> str | None:
+        note = await self._store.run(notes.get, self._note_id(key))
+        return note.value if note else None
+
+    async def overview(self, user: str) -> Card:
+        return await self._store.run(self._overview, user)
+
+    def report(self, trouble: str | None) -> None:
+        if trouble != self._trouble:
+            level = logging.WARNING if trouble else logging.INFO
+            log.log(level, "Channel %s: %s", self._name, trouble or "receiving")
+        self._trouble = trouble
+
+    async def _receive(self) -> None:
+        while True:
+            # A task of its own: a channel that fails while it is cancelled must not be restarted.
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._receive_until_failure())
+            await asyncio.sleep(RESTART_SECONDS)
+
+    async def _receive_until_failure(self) -> None:
+        try:
+            await self._channel.run(self)
+        except (ChannelError, StoreError) as error:
+            self.report(str(error))
+        except Exception:
+            log.exception("Channel %s failed", self._name)
+            self.report("failed and is being restarted; the gateway's log says why")
+
+    async def _acknowledge(self) -> None:
+        while True:
+            message = await self._receipts.get()
+            try:
+                self._store.database.vouch()
+                await self._channel.acknowledge(message.address, message.id)
+            except Exception as error:
+                log.debug("No sign of receipt on %s: %s", self._name, error)
+
+    def _take(self, tx: Tx, events: Sequence[Inbound], kept: Mapping[str, str]) -> list[Message]:
+        for key, value in kept.items():
+            notes.save(tx, Note(self._note_id(key), value))
+        new = [e for e in events if self._inbox.take(tx, e) and isinstance(e, Message)]
+        pressed_in = {e.address.chat for e in events if isinstance(e, Press)}
+        for where in pressed_in | {message.address.chat for message in new}:
+            chat = moves.first_id(tx, Chat(self._name, where))
+            self._delivery.heard(tx, Chat(self._name, chat))
+        return new
+
+    def _overview(self, tx: Tx, user: str) -> Card:
+        prefix = self._channel.capabilities.command_prefix
+        if not (person := people.identify(tx, self._name, user)):
+            return notice(Words()("chat.stranger", account=f"{self._name}:{user}"))
+        return Card(
+            "Orcalink", overview.everything(tx, person, Place(self._name, user, prefix=prefix))
+        )
+
+    def _note_id(self, key: str) -> str:
+        return f"channel {self._name} {key}"

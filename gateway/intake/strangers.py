@@ -1,0 +1,129 @@
+"""All that someone unknown can do: learn their id, ask for access, or join a person by a code."""
+
+from dataclasses import dataclass, replace
+
+from cards.card import Button, Card
+from cards.tree import Paragraph, Span, plain
+from cards.wording import Words, language_of
+from channels.protocol import Sender
+from gateway.delivery import desired
+from gateway.delivery.desired import Audience
+from gateway.model import AccessRequest, Person, Place
+from gateway.people import audit, people
+from gateway.sessions import sessions
+from gateway.store import tables
+from gateway.store.tables import access_requests, desired_cards
+from gateway.store.transaction import Tx
+from gateway.upkeep import confirmation
+from gateway.views.phrases import Rows, notice, shorten
+
+PAUSE = 600  # seconds between two like replies to one stranger
+BACKLOG = 20  # replies to strangers that may wait to be sent
+KNOCK_SECONDS = 24 * 3600  # between two requests of one account
+MOST_KNOCKS = 20  # of all accounts, in that time
+JOIN = "join"
+
+
+@dataclass(frozen=True)
+class Stranger:
+    tx: Tx
+    sender: Sender
+    place: Place
+
+    @property
+    def account(self) -> str:
+        return f"{self.place.channel}:{self.sender.id}"
+
+    @property
+    def words(self) -> Words:
+        return Words(language_of(self.sender.language), self.place.prefix)
+
+    def asks(self, command: str, argument: str = "") -> None:
+        if known := people.holder(self.tx, self.place.channel, self.sender.id):
+            self._confirm(known, argument if command == "confirm" else "")
+        elif command == "link" and argument:
+            self._link(argument)
+        elif command == JOIN and self.place.direct:
+            self._knock()
+        else:
+            join = Button(self.words("people.ask_access"), JOIN, typed=self.words.prefix + JOIN)
+            self._tell("chat.stranger", ((join,),) if self.place.direct else ())
+
+    def _confirm(self, person: Person, code: str) -> None:
+        """They were known before a restore. An admin who has its code needs nobody else."""
+        tx = self.tx
+        if person.role != "admin":
+            self._tell("restore.person_waits")
+        elif confirmation.spend_code(tx, code):
+            person = people.meet(tx, person, self.sender, self.place)
+            person = tables.people.save(tx, replace(person, unconfirmed=False))
+            audit.record(tx, person.id, self.place, "confirmed", f"{person.id} {person.role}")
+            if not confirmation.ask(tx, person, person.in_private(self.place)):
+                self._tell("restore.welcome_back")
+        else:
+            self._tell("restore.admin_waits")
+
+    def _link(self, code: str) -> None:
+        tx = self.tx
+        # A code that a group has seen is spent all the same.
+        if not (person := people.spend_link_code(tx, code)) or not self.place.direct:
+            self._tell("people.bad_code")
+            return
+        told = [person.home] if person.home else []
+        person = people.add_account(tx, person, self.account)
+        person = people.meet(tx, person, self.sender, self.place)
+        audit.record(tx, person.id, self.place, "linked", self.account)
+        for place in (*told, self.place):
+            to = Audience.of(person, place)
+            said = to.words("people.linked", account=self.account, name=person.id)
+            desired.post(tx, to, notice(said, "success"))
+        if last := next((each for each in sessions.recent(tx, person) if each.title), None):
+            sessions.switch(tx, person, self.place, last)
+
+    def _knock(self) -> None:
+        tx, recent = self.tx, access_requests.c.at > self.tx.now - KNOCK_SECONDS
+        if access_requests.count(tx, recent, access_requests.c.id == self.account):
+            self._tell("people.asked_already")
+            return
+        if access_requests.count(tx, recent) >= MOST_KNOCKS:
+            self._tell("people.too_many_asking")
+            return
+        name = shorten(self.sender.name, 40)
+        access_request = access_requests.save(
+            tx, AccessRequest(self.account, name, self.place, self.words.language, tx.now)
+        )
+        for admin in people.everyone(tx):
+            if admin.role == "admin" and admin.home:
+                to = Audience.of(admin, admin.home)
+                desired.post(
+                    tx,
+                    to,
+                    _knock_card(to.words, access_request),
+                    key=card_key(access_request, admin.id),
+                )
+        self._tell("people.asked")
+
+    def _tell(self, key: str, buttons: Rows = ()) -> None:
+        unsent = desired_cards.c.state == "due", desired_cards.c.id.startswith("stranger:")
+        if desired_cards.count(self.tx, *unsent) < BACKLOG:
+            card = Card(body=(plain(self.words(key, account=self.account)),), buttons=buttons)
+            once = f"stranger:{self.account}:{key}:{self.place.direct}:{self.tx.now // PAUSE}"
+            desired.post(self.tx, Audience(self.place, self.words), card, key=once)
+
+
+def card_key(access_request: AccessRequest, admin: str) -> str:
+    return f"knock:{access_request.id}:{access_request.at}:{admin}"
+
+
+def _knock_card(words: Words, access_request: AccessRequest) -> Card:
+    who = Paragraph(
+        (Span(access_request.name, bold=True), Span(" "), Span(access_request.id, code=True))
+    )
+    buttons = [
+        Button(words(f"people.as_{role}"), f"admit {role} {access_request.id}")
+        for role in ("member", "viewer", "nobody")
+    ]
+    body = (who, plain(words("people.anyone_can_claim")))
+    return Card(
+        words("people.knock"), body, buttons=(tuple(buttons),), kind="request", tone="attention"
+    )

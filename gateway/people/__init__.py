@@ -1,0 +1,1 @@
+"""People, their accounts and rights, the roster of workstations, and the audit."""

@@ -1,0 +1,1 @@
+"""Sessions, their turns and requests, and the orders that wait for a workstation."""

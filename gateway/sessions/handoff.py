@@ -1,0 +1,135 @@
+"""Hands a guest's card to the workstation's owner, if it has buttons that only they may press.
+
+The guest's copy says who was asked, and every copy then shows what came of it.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from pydantic import BaseModel
+
+from cards.card import Card
+from cards.wording import Words
+from gateway.delivery import desired
+from gateway.delivery.desired import Audience
+from gateway.model import Person
+from gateway.store import tables
+from gateway.store.rows import Document, Note
+from gateway.store.transaction import Tx
+from gateway.views import handoff as views
+from gateway.views.handoff import WITHDRAW
+
+FOLLOWED = 10  # the latest cards of one topic
+
+
+class Outcome(BaseModel, frozen=True):
+    said: str  # a key of the wording
+    values: dict[str, str] = {}
+    spent: tuple[str, ...] = ()  # the commands whose buttons go; by default all of the owner's
+    done: bool = True  # false if it was only turned down
+
+
+class Topic(BaseModel):
+    """What is known of one decision in one session."""
+
+    cards: list[str] = []  # the keys of those that wait for it
+    commands: list[str] = []  # of the owner's buttons
+    guest: str = ""  # who asked, if it was not the owner
+    outcome: Outcome | None = None
+
+    def concluded(self, card: Card, words: Words, command_of: Callable[[str], str] = str) -> Card:
+        assert self.outcome
+        spent = WITHDRAW, *(self.outcome.spent or self.commands)
+        card = views.keeping(card, lambda button: command_of(button.id).split()[0] not in spent)
+        return replace(card, status=words(self.outcome.said, **self.outcome.values))
+
+
+def post(
+    tx: Tx,
+    to: Audience,
+    card: Card,
+    *,
+    key: str,
+    person: str,
+    redraw: Callable[[Words], Card] | None,
+    document: Document | None = None,
+    withdrawable: bool = True,
+    once: bool = False,
+) -> None:
+    """Like `board.post`, for a card about `person`'s work in `to.session`.
+
+    `redraw` makes the card in the owner's words; without it the owner is not asked. They have one
+    open card for a topic, which later ones update. A card that has its own way to decline is not
+    `withdrawable`. What is done only `once` is not asked for again after it is done.
+    """
+    if not (to.session and (name := views.topic_of(card))):
+        desired.post(tx, to, card, key=key, document=document)
+        return
+    session, owner = to.session, _owner(tx, to.session)
+    topic, commands = find(tx, session, name), views.owner_commands(card)
+    if topic.outcome and (key in topic.cards or (once and topic.outcome.done)):
+        card = topic.concluded(usable(tx, person, session, card), to.words)
+    elif person == owner.id:
+        if card.status:  # it says what it waits for
+            _follow(tx, session, name, Topic(cards=[key], commands=commands))
+    elif redraw and owner.home:
+        theirs, their_key = Audience.of(owner, owner.home, session), f"owner:{session}:{name}"
+        if topic.outcome:
+            desired.forget(tx, their_key)
+        copy = redraw(theirs.words)
+        copy = views.owner_card(theirs.words, copy, person, withdrawable=withdrawable)
+        desired.post(tx, theirs, copy, key=their_key)
+        card = views.guest_card(to.words, card, owner.id, withdrawable=withdrawable)
+        _follow(tx, session, name, Topic(cards=[key, their_key], commands=commands, guest=person))
+    else:
+        card = views.without_owner_buttons(card)
+    desired.post(tx, to, card, key=key, document=document)
+
+
+def usable(tx: Tx, person: str, session: str, card: Card) -> Card:
+    """With only the buttons that work for this person. For a reply that asks nothing of anyone."""
+    return card if _owner(tx, session).id == person else views.without_owner_buttons(card)
+
+
+def settle(tx: Tx, session: str, name: str, outcome: Outcome, *also: str) -> None:
+    """Show what came of this topic on every card that waits for it, and `also` on these."""
+    topic = find(tx, session, name).model_copy(update={"outcome": outcome})
+    for desired_card in tables.desired_cards.find(
+        tx, tables.desired_cards.c.id.in_([*topic.cards, *also])
+    ):
+        stored_buttons = tables.stored_buttons.find(
+            tx, tables.stored_buttons.c.desired_card == desired_card.id
+        )
+        commands = {each.id: each.command for each in stored_buttons}
+        card = topic.concluded(desired_card.card, desired_card.words, commands.__getitem__)
+        desired.close(tx, desired_card.id, card.status)
+        tables.desired_cards.amend(tx, desired_card.id, card=card)  # with the buttons that stay
+    if topic.cards:
+        _save(tx, session, name, topic)
+
+
+def find(tx: Tx, session: str, name: str) -> Topic:
+    note = tables.notes.get(tx, _note_id(session, name))
+    return Topic.model_validate_json(note.value) if note else Topic()
+
+
+def _follow(tx: Tx, session: str, name: str, new: Topic) -> None:
+    if not (known := find(tx, session, name)).outcome:
+        earlier = [key for key in known.cards if key not in new.cards]
+        commands = sorted({*known.commands, *new.commands})
+        cards = [*earlier, *new.cards][-FOLLOWED:]
+        new = Topic(cards=cards, commands=commands, guest=new.guest or known.guest)
+    _save(tx, session, name, new)
+
+
+def _save(tx: Tx, session: str, name: str, topic: Topic) -> None:
+    tables.notes.save(tx, Note(_note_id(session, name), topic.model_dump_json()))
+
+
+def _note_id(session: str, name: str) -> str:
+    return f"session:{session}:handoff:{name}"
+
+
+def _owner(tx: Tx, session: str) -> Person:
+    host = tables.hosts.one(tx, tables.sessions.one(tx, session).host)
+    return tables.people.one(tx, host.owner)

@@ -1,0 +1,245 @@
+"""A turn's life at the gateway: the changes to its record, and the cards that follow."""
+
+from dataclasses import replace
+
+from sqlalchemy import Integer, literal_column, select
+
+from cards.card import Card
+from cards.wording import Words
+from gateway.delivery import bursts, desired
+from gateway.delivery.desired import Audience
+from gateway.features.schedules import jobs, views
+from gateway.model import UNFINISHED, UNSENT, Host, Person, Place, Session, Turn, new_id
+from gateway.sessions import handoff, outbox
+from gateway.sessions.fold import fold
+from gateway.sessions.sessions import is_open_to, task_of
+from gateway.store.facts import Ended
+from gateway.store.records import Condition
+from gateway.store.tables import desired_cards, drafts, hosts, people, sessions, turns
+from gateway.store.tables import outbox as outgoing
+from gateway.store.transaction import Tx
+from gateway.views.phrases import dotted, task_name, whereabouts
+from gateway.views.progress import (
+    clock_reading,
+    held_card,
+    last_progress_card,
+    progress_card,
+    waiting_card,
+)
+from gateway.views.result import result_card
+from host_agent.api.events import TurnEnded
+
+PROGRESS_AFTER = 1.0  # seconds; a quicker turn spends no send on progress
+BURST_GAP = 10.0  # seconds between two prompts whose wait is shown on one card
+_IN_ORDER = (turns.c.created_at, literal_column("rowid", Integer))  # a batch comes in one instant
+
+
+def unfinished(tx: Tx, *where: Condition) -> list[Turn]:
+    return turns.find(tx, turns.c.phase.in_(UNFINISHED), *where, by=_IN_ORDER)
+
+
+def audience(tx: Tx, turn: Turn) -> Audience:
+    return Audience.of(people.one(tx, turn.person), turn.place, turn.session)
+
+
+def where(tx: Tx, turn: Turn, reader: Person | None = None, place: Place | None = None) -> str:
+    """Its task, for those who may know of it, and where it runs."""
+    session = sessions.one(tx, turn.session)
+    task, place = task_of(tx, session), place or turn.place
+    if turn.job and place == turn.place:
+        title = turn.text
+    elif is_open_to(tx, reader or people.one(tx, turn.person), place, task):
+        title = turn.text if turn.job else task.title
+    else:
+        title = ""
+    return dotted(task_name(title), whereabouts(hosts.one(tx, turn.host), session))
+
+
+def labelled(words: Words, turn: Turn, card: Card) -> Card:
+    """Nobody has just asked for a job's run, so its cards name the job."""
+    job = words("cron.job", code=turn.job) if turn.job else ""
+    return replace(card, title=dotted(card.title, job))
+
+
+def burst_of(tx: Tx, turn: Turn) -> str:
+    """The name under which a new turn's wait is shown: prompts sent in a row share a card."""
+    recent = turns.c.created_at.between(tx.now - BURST_GAP, tx.now), turns.c.phase != "held"
+    for last in unfinished(tx, turns.c.session == turn.session, *recent)[-1:]:
+        if _alike(last, turn) and bursts.can_grow(tx, audience(tx, turn), f"notice:{_burst(last)}"):
+            return _burst(last)
+    return turn.id
+
+
+def show(tx: Tx, turn: Turn) -> None:
+    """Save a turn, and bring its progress card, or the notice of its wait, up to date."""
+    turns.save(tx, turn)
+    to, key = audience(tx, turn), f"progress:{turn.id}"
+    session, host = sessions.one(tx, turn.session), hosts.one(tx, turn.host)
+    # Two messages, since not every platform can turn the notice of a wait into a live card.
+    if turn.started_at is None or _is_live(tx, f"notice:{_burst(turn)}"):
+        _show_waiting(tx, to, turn, session, host)
+    # A new message would push an open request out of sight.
+    in_the_way = turn.activity.asking and not desired.is_shown(tx, key)
+    if _is_visible(turn, session, host) and not _waits(turn, host) and not in_the_way:
+        card = progress_card(to.words, turn, host, where(tx, turn), tx.now)
+        desired.post(tx, to, labelled(to.words, turn, card), key=key, delay=PROGRESS_AFTER)
+    else:
+        desired.retire(tx, key, last_progress_card(to.words, turn))
+
+
+def refresh(tx: Tx, *where: Condition) -> None:
+    for turn in unfinished(tx, *where):
+        show(tx, turn)
+
+
+def with_slow_clocks(tx: Tx, rested: float) -> list[str]:
+    """Those whose card shows too little elapsed time, and has not changed for `rested` seconds."""
+    cards = desired_cards.c.id == "progress:" + turns.c.id, ~desired_cards.c.retired
+    drawn = select(desired_cards.c.changed_at).where(*cards).scalar_subquery()
+    running = select(turns.c.id, turns.c.started_at, drawn).where(turns.c.phase == "running")
+    return [
+        turn
+        for turn, began, at in tx.db.execute(running)
+        if at
+        and abs(tx.now - at) >= rested
+        and clock_reading(at - began) != clock_reading(tx.now - began)
+    ]
+
+
+def result_key(turn: Turn) -> str:
+    return f"result:{turn.id}"
+
+
+def end(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
+    """Close a turn with its result card."""
+    session = sessions.one(tx, turn.session)
+    reported_elsewhere = session.parent and turn.phase not in UNSENT
+    silent = ended.silent or (turn.silent and views.has_nothing_to_say(ended))
+    # A withdrawn turn's end was shown then.
+    if not (silent or reported_elsewhere or turn.phase == "withdrawn"):
+        bursts.free(tx, result_key(turn))  # it was withdrawn, and turned out to be running
+        _post_result(tx, turn, ended, session)
+    if turn.job:
+        jobs.run_ended(tx, turn, ended)
+    leave_outbox(tx, turn)
+    show(tx, fold(turn, ended, tx.now))
+    if turn.phase != "withdrawn":
+        tx.facts.append(Ended(turn, ended, tx.now))
+
+
+def withdraw(tx: Tx, turn: Turn) -> None:
+    """Cancel a prompt that its host has not confirmed."""
+    end(tx, turn, TurnEnded(outcome="stopped"))
+    turns.amend(tx, turn.id, phase="withdrawn")
+
+
+def hold(tx: Tx, turn: Turn) -> None:
+    """Set a prompt aside until someone says that it is still wanted."""
+    outbox.update(tx, replace(outgoing.one(tx, turn.id), state="held"))
+    show(tx, turn := replace(turn, phase="held"))
+    others = unfinished(tx, turns.c.session == turn.session, turns.c.phase == "held")
+    cards = (desired_cards.get(tx, f"held:{_burst(each)}") for each in others if _alike(each, turn))
+    just_now = [card.id for card in cards if card and card.changed_at == tx.now and not card.shown]
+    burst = just_now[0].removeprefix("held:") if just_now else new_id()
+    turn = turns.save(tx, replace(turn, burst=burst))
+    _show_held(tx, turn, _with(tx, turn))
+
+
+def release(tx: Tx, turn: Turn) -> None:
+    held = replace(outgoing.one(tx, turn.id), created_at=tx.now)
+    outbox.update(tx, replace(held, state="draft" if drafts.get(tx, turn.id) else "ready"))
+    _leave_held_card(tx, turn)
+    show(tx, replace(turn, phase="sending"))
+
+
+def leave_outbox(tx: Tx, turn: Turn) -> None:
+    """The prompt must not be sent (again): the host has it, or it is over."""
+    if outbox.remove(tx, turn.id):
+        drafts.delete(tx, drafts.c.id == turn.id)
+        _leave_held_card(tx, turn)
+
+
+def _post_result(tx: Tx, turn: Turn, ended: TurnEnded, session: Session) -> None:
+    to, host, key = audience(tx, turn), hosts.one(tx, turn.host), result_key(turn)
+    here = where(tx, turn)
+    card, document = result_card(to.words, turn, ended, session, host, here)
+    if turn.job:
+        card = views.as_run(to.words, card, turn, session)
+    elif _came_to_nothing(turn, ended) and not card.buttons:
+        card, _ = result_card(to.words, replace(turn, text=""), ended, session, host, here)
+        # The news of the turn that is being stopped goes first.
+        running = turns.count(tx, turns.c.session == turn.session, turns.c.phase == "running")
+        theirs, delay = replace(to, presser=turn.person), bursts.PAUSE if running else 0
+        bursts.tell(tx, theirs, card, turn.text, key=key, delay=delay)
+        return
+
+    def for_owner(words: Words) -> Card:
+        unsaid = ended.model_copy(update={"answer": "", "narration": ()})
+        owner = people.one(tx, host.owner)
+        return result_card(words, turn, unsaid, session, host, where(tx, turn, owner, owner.home))[
+            0
+        ]
+
+    asks = ended.changes or (ended.problem and "budget" in ended.problem.values)
+    redraw = for_owner if asks else None
+    handoff.post(tx, to, card, key=key, person=turn.person, redraw=redraw, document=document)
+
+
+def _came_to_nothing(turn: Turn, ended: TurnEnded) -> bool:
+    """It was cancelled or refused, or the gateway gave it up with no word from its host."""
+    given_up = ended.outcome == "stopped" and ended.problem is not None and not ended.seconds
+    never_ran = turn.started_at is None and ended.outcome != "done"
+    return (never_ran or given_up) and not ended.answer
+
+
+def _show_waiting(tx: Tx, to: Audience, turn: Turn, session: Session, host: Host) -> None:
+    key = f"notice:{_burst(turn)}"
+    waiting = [t for t in _with(tx, turn) if _waits(t, host) and _is_visible(t, session, host)]
+    if waiting:
+        card = waiting_card(to.words, waiting, host, where(tx, turn))
+        bursts.show(tx, to, labelled(to.words, turn, card), key, PROGRESS_AFTER)
+    else:
+        desired.retire(tx, key)
+
+
+def _show_held(tx: Tx, turn: Turn, burst: list[Turn]) -> None:
+    to, key = audience(tx, turn), f"held:{_burst(turn)}"
+    if held := [each for each in burst if each.phase == "held"]:
+        card = held_card(to.words, held, hosts.one(tx, turn.host), where(tx, turn))
+        desired.post(tx, to, labelled(to.words, turn, card), key=key)
+    else:
+        desired.close(tx, key, to.words("turn.held_over"))
+
+
+def _leave_held_card(tx: Tx, turn: Turn) -> None:
+    if turn.phase == "held":
+        _show_held(tx, turn, [each for each in _with(tx, turn) if each.id != turn.id])
+
+
+def _is_visible(turn: Turn, session: Session, host: Host) -> bool:
+    if turn.phase not in UNFINISHED or turn.phase == "held":
+        return False
+    hidden = session.quiet or session.parent or turn.silent
+    return not hidden or (turn.phase == "sending" and not host.online)
+
+
+def _waits(turn: Turn, host: Host) -> bool:
+    return turn.started_at is None and (turn.phase == "queued" or not host.online)
+
+
+def _is_live(tx: Tx, key: str) -> bool:
+    return bool((desired_card := desired_cards.get(tx, key)) and not desired_card.retired)
+
+
+def _burst(turn: Turn) -> str:
+    return turn.burst or turn.id
+
+
+def _with(tx: Tx, turn: Turn) -> list[Turn]:
+    """The unfinished turns of its burst."""
+    c, burst = turns.c, _burst(turn)
+    return unfinished(tx, c.session == turn.session, (c.burst == burst) | (c.id == turn.id))
+
+
+def _alike(one: Turn, other: Turn) -> bool:
+    return (one.person, one.place, one.job) == (other.person, other.place, other.job)

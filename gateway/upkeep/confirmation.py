@@ -1,0 +1,81 @@
+"""After a restore, people and workstations have no access until an admin confirms them.
+
+Any of them may have been removed since the backup, and the backup cannot know.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from gateway.delivery import desired
+from gateway.delivery.desired import Audience
+from gateway.model import Host, Person, Place, new_code
+from gateway.people import people
+from gateway.settings import PersonSettings
+from gateway.store import tables
+from gateway.store.rows import Note
+from gateway.store.transaction import Tx
+from gateway.views.confirmation import confirmation_card
+
+CODE_LENGTH = 10
+_CODE = "confirmation code"  # a note of its hash, until an admin has used it
+_DUE = "confirmation due"  # a note, from a restore until the next start
+_CARD = "confirmation:"
+
+
+def require(tx: Tx) -> str:
+    """Returns the code by which an admin can confirm themselves."""
+    revocable = ~tables.hosts.c.revoked, ~tables.hosts.c.local
+    tables.hosts.change(tx, *revocable, unconfirmed=True)
+    tables.notes.save(tx, Note(_DUE, ""))
+    code = new_code(CODE_LENGTH)
+    tables.notes.save(tx, Note(_CODE, people.code_hash(code)))
+    return code
+
+
+def begin(tx: Tx, configured: Mapping[str, PersonSettings]) -> None:
+    """At the start after a restore, since the settings may name people whom the backup lacks.
+
+    If they name one admin, that is who runs the gateway. Of several, one may have removed another.
+    """
+    if not tables.notes.delete(tx, tables.notes.c.id == _DUE):
+        return
+    admins = [name for name, settings in configured.items() if settings.role == "admin"]
+    tables.people.change(tx, ~tables.people.c.removed, unconfirmed=True)
+    admin = tables.people.one(tx, admins[0]) if len(admins) == 1 else None
+    if admin and admin.role == "admin" and admin.home:
+        ask(tx, tables.people.save(tx, replace(admin, unconfirmed=False)), admin.home)
+
+
+def spend_code(tx: Tx, written: str) -> bool:
+    notes = tables.notes
+    return bool(notes.delete(tx, notes.c.id == _CODE, notes.c.value == people.code_hash(written)))
+
+
+def waiting(tx: Tx) -> tuple[list[Person], list[Host]]:
+    hosts = tables.hosts
+    paired = hosts.c.unconfirmed, ~hosts.c.revoked
+    return (
+        [person for person in people.everyone(tx) if person.unconfirmed],
+        hosts.find(tx, *paired, by=(hosts.c.owner, hosts.c.name)),
+    )
+
+
+def ask(tx: Tx, admin: Person, place: Place) -> bool:
+    """Send an admin the card, if anything waits."""
+    if not any(waiting(tx)):
+        return False
+    desired.close(tx, key := _CARD + admin.id, "")
+    desired.forget(tx, key)
+    _show(tx, key, Audience.of(admin, place))
+    return True
+
+
+def refresh(tx: Tx) -> None:
+    for desired_card in tables.desired_cards.find(tx, tables.desired_cards.keyed(_CARD)):
+        _show(tx, desired_card.id, Audience(desired_card.place, desired_card.words))
+
+
+def _show(tx: Tx, key: str, to: Audience) -> None:
+    persons, hosts = waiting(tx)
+    accounts = {person.id: people.accounts_of(tx, person.id) for person in persons}
+    desired.post(tx, to, confirmation_card(to.words, persons, accounts, hosts), key=key)

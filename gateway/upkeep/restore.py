@@ -1,0 +1,84 @@
+"""What changes in a gateway's store when it returns from a backup.
+
+The world has gone on since then: what waited has probably been done, and what was open has been
+spent. Results that were unsent stay, since showing one twice is better than losing it.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gateway.delivery import desired
+from gateway.features.schedules import jobs
+from gateway.model import ROLES, Person, new_id
+from gateway.sessions import outbox, requests, turns
+from gateway.store import tables
+from gateway.store.rows import Note, QueuedOrder
+from gateway.store.transaction import Tx, open_store
+from gateway.upkeep import confirmation, removal
+from host_agent.api.desktop import StopViewing
+from host_agent.api.invokes import Prompt, Stop
+from host_agent.api.sharing import SetShare
+from storage.database import Opener, open_database
+
+
+@dataclass(frozen=True)
+class Revocations:
+    """What the store that a restore replaces knew, if it could still be read."""
+
+    people: Sequence[Person] = ()  # with the role that each had by then, or as removed
+    hosts: Sequence[str] = ()
+
+
+async def make_safe(
+    folder: Path, opener: Opener = open_database, since: Revocations | None = None
+) -> str:
+    """`folder` holds the restored files, and is not in use yet. Returns the confirmation code."""
+    async with open_store(folder / "gateway.db", time.time, opener) as store:
+        await store.run(_make_safe)
+        await store.run(_revoke_again, since or Revocations())
+        return await store.run(confirmation.require)
+
+
+def predates(tx: Tx, sent_at: float) -> bool:
+    """A platform may hand such a message over again, and the record of it may be lost."""
+    restored = tables.notes.get(tx, "restored_at")
+    return restored is not None and 0 < sent_at < float(restored.value)
+
+
+def _make_safe(tx: Tx) -> None:
+    tables.notes.save(tx, Note("restored_at", str(tx.now)))
+    tables.notes.save(tx, Note("epoch", new_id()))
+    # Also for a workstation that had never linked, whose first link would compare nothing.
+    tables.hosts.change(tx, epochs="restored", online=False)
+    tables.invites.delete(tx)
+    tables.link_codes.delete(tx)
+    jobs.after_restore(tx)
+    for turn in turns.unfinished(tx):
+        requests.void(tx, turn)
+    for desired_card in tables.desired_cards.find(tx, tables.desired_cards.c.state != "shown"):
+        if desired_card.card.kind == "request" and not desired_card.shown:
+            desired.retire(tx, desired_card.id)
+    for outgoing in tables.outbox.find(tx):
+        if not _harmless(outgoing):  # its host forgets keys in time, and would obey it again
+            outbox.drop(tx, outgoing)
+
+
+def _revoke_again(tx: Tx, since: Revocations) -> None:
+    for later in since.people:
+        person = tables.people.get(tx, later.id) or later
+        if later.removed:
+            removal.remove_person(tx, replace(person, configured=later.configured))
+        elif ROLES.index(later.role) < ROLES.index(person.role):
+            tables.people.save(tx, replace(person, role=later.role))
+    revoked = tables.hosts.c.id.in_(since.hosts), ~tables.hosts.c.revoked
+    for host in tables.hosts.find(tx, *revoked):
+        removal.revoke_host(tx, host)
+
+
+def _harmless(outgoing: QueuedOrder) -> bool:
+    """A prompt is held for a tap when its workstation links. The others only take away."""
+    if outgoing.name == SetShare.name:
+        return not SetShare.model_validate_json(outgoing.body).share.rights
+    return outgoing.name in (Prompt.name, Stop.name, StopViewing.name)

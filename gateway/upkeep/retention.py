@@ -1,0 +1,68 @@
+"""What the gateway forgets, and when. Nothing that is still under way is ever forgotten."""
+
+from typing import Any
+
+from sqlalchemy import exists, select
+
+from gateway.model import UNFINISHED
+from gateway.store import copies, tables
+from gateway.store.records import Condition, Records
+from gateway.store.transaction import Tx
+from host_agent.api.invokes import Prompt
+
+DAY = 24 * 3600
+HISTORY_SECONDS = 30 * DAY  # far longer than any platform redelivers
+SESSION_SECONDS = 180 * DAY
+AUDIT_SECONDS = 400 * DAY
+FILE_SECONDS = DAY
+
+
+def prune(tx: Tx) -> set[str]:
+    """Returns the digests of the files that are still needed.
+
+    Everyone waits meanwhile, so it goes by indexes to what has expired, and reads no more.
+    """
+    old = tx.now - HISTORY_SECONDS
+    turns, sessions, desired_cards = tables.turns, tables.sessions, tables.desired_cards
+    tables.inbox.delete(tx, tables.inbox.c.at < old)
+    tables.messages.delete(tx, tables.messages.c.at < old)
+    tables.summaries.delete(tx, tables.summaries.c.at < tx.now - DAY)
+    bundles = tables.bundles
+    bundles.delete(tx, bundles.c.due_at.is_(None), bundles.c.arrived_at < tx.now - DAY)
+    tables.invites.delete(tx, tables.invites.c.expires_at < tx.now)
+    tables.link_codes.delete(tx, tables.link_codes.c.expires_at < tx.now)
+    tables.viewings.delete(tx, tables.viewings.c.expires_at < tx.now - DAY)
+    tables.access_requests.delete(tx, tables.access_requests.c.at < old)
+    tables.audit.delete(tx, tables.audit.c.at < tx.now - AUDIT_SECONDS)
+    over = turns.c.created_at < old, turns.c.phase.not_in(UNFINISHED)
+    _delete(tx, turns, over, tables.requests, "turn")
+    settled = desired_cards.c.changed_at < old, desired_cards.c.state != "due"
+    _delete(tx, desired_cards, settled, tables.stored_buttons, "posting")
+    jobs = tables.jobs
+    jobs.delete(tx, jobs.c.state == "proposed", jobs.c.created_at < old)
+    unused = (
+        sessions.c.used_at < tx.now - SESSION_SECONDS,
+        ~exists().where(turns.c.session == sessions.c.id),
+        sessions.c.id.not_in(select(jobs.c.session)),
+    )
+    _delete(tx, sessions, unused, tables.conversations, "session")
+    needed = needed_files(tx)
+    copies.prune(tx, tx.now - FILE_SECONDS, needed)
+    return needed
+
+
+def needed_files(tx: Tx) -> set[str]:
+    desired_cards = tables.desired_cards
+    unsent = tables.outbox.find(tx, tables.outbox.c.name == Prompt.name)
+    files = [file for each in unsent for file in Prompt.model_validate_json(each.body).files]
+    unshown = desired_cards.find(tx, desired_cards.c.state.in_(["due", "held"]))
+    files += [each.file for each in unshown if each.file]
+    return {file.digest for file in files}
+
+
+def _delete(
+    tx: Tx, records: Records[Any], where: tuple[Condition, ...], dependents: Records[Any], by: str
+) -> None:
+    """`by` is the column in which the dependents name their record."""
+    dependents.delete(tx, dependents.c[by].in_(select(records.c.id).where(*where)))
+    records.delete(tx, *where)

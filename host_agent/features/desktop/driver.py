@@ -1,0 +1,122 @@
+"""Carries out a viewer's input in order, and knows what it holds down."""
+
+import asyncio
+import unicodedata
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from host_agent.api.desktop import LONGEST_TEXT, Button, Key, Move, Type, Wheel
+from host_agent.features.desktop.controls import Controls, open_controls
+from host_agent.features.desktop.lane import Lane
+from host_agent.features.desktop.screen import Screen
+
+Input = Move | Button | Wheel | Key | Type
+Step = Callable[[], None]
+
+MOST_STEPS = LONGEST_TEXT + 500  # the longest text, and some other input around it
+TYPED_AS_KEYS = {"\n": "Enter", "\t": "Tab"}
+
+
+class Driver:
+    """Text is typed a character to a step, so that a stop cuts a long paste short."""
+
+    def __init__(self, lane: Lane, controls: Controls, screen: Screen) -> None:
+        self._lane = lane
+        self._controls = controls
+        self._screen = screen
+        self._steps: deque[Step] = deque()
+        self._waiting = asyncio.Event()
+        self._paused = False
+        self.busy = False  # with input that it has accepted
+        # Only the lane's thread touches these.
+        self._keys: list[str] = []
+        self._buttons: set[str] = set()
+
+    def accept(self, message: Input) -> bool:
+        steps = list(self._plan(message))
+        if len(self._steps) + len(steps) > MOST_STEPS:
+            self.release()  # what is refused may be a key coming up
+            return False
+        self._steps.extend(steps)
+        self.busy = True
+        self._waiting.set()
+        return True
+
+    def release(self) -> None:
+        if not self._steps or self._steps[-1] != self._let_go:
+            self._steps.append(self._let_go)
+            self._waiting.set()
+
+    def pause(self, paused: bool) -> None:
+        """While paused it holds nothing down, and keeps what it has yet to do."""
+        if paused != self._paused:
+            self._paused = paused
+            self._waiting.set()
+
+    async def run(self) -> None:
+        """Lets go of everything when it is cancelled, or fails."""
+        try:
+            while await self._waiting.wait():
+                self._waiting.clear()
+                while self._steps and not self._paused:
+                    await self._lane.run(self._steps.popleft())
+                    self._screen.stirred.set()
+                self.busy = bool(self._steps)
+                if self._paused:
+                    await self._lane.run(self._let_go)
+        finally:
+            await self._lane.run(self._let_go)
+
+    def _let_go(self) -> None:
+        for key in self._keys[::-1]:
+            self._key(key, False)
+        for button in list(self._buttons):
+            self._button(button, False)
+
+    def _plan(self, message: Input) -> Iterator[Step]:
+        if isinstance(message, Move | Button | Wheel):
+            yield partial(self._controls.move, *self._screen.area.point(message.x, message.y))
+        match message:
+            case Button():
+                yield partial(self._button, message.button, message.down)
+            case Wheel():
+                yield partial(self._controls.wheel, message.dx, message.dy)
+            case Key():
+                yield partial(self._key, message.key, message.down)
+            case Type():
+                for character in message.text.replace("\r\n", "\n").replace("\r", "\n"):
+                    yield partial(self._type, character)
+
+    def _button(self, button: str, down: bool) -> None:
+        if down != (button in self._buttons):
+            self._buttons ^= {button}
+            self._controls.button(button, down)
+
+    def _key(self, key: str, down: bool) -> None:
+        if key in self._keys:  # going down again is the viewer's key repeating
+            self._keys.remove(key)
+            self._controls.key(key, False)
+        if down:
+            self._keys.append(key)
+            self._controls.key(key, True)
+
+    def _type(self, character: str) -> None:
+        modifiers = [key for key in self._keys if key in ("Shift", "Control", "Alt", "Meta")]
+        for modifier in modifiers:
+            self._key(modifier, False)
+        if key := TYPED_AS_KEYS.get(character):
+            self._key(key, True)
+            self._key(key, False)
+        elif unicodedata.category(character) != "Cc":
+            self._controls.type(character)
+        for modifier in modifiers:
+            self._key(modifier, True)
+
+
+@asynccontextmanager
+async def open_driver(screen: Screen) -> AsyncIterator[Driver]:
+    lane = Lane()
+    async with lane.holding(partial(open_controls, screen.display)) as controls:
+        yield Driver(lane, controls, screen)

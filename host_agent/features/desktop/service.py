@@ -1,0 +1,128 @@
+"""The workstation's screen, for a person's browser: who may have it, and the invokes."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+
+from host_agent.api import desktop as api
+from host_agent.api.invokes import Receipt
+from host_agent.api.values import Actor
+from host_agent.errors import ProblemError
+from host_agent.features.desktop import records
+from host_agent.features.desktop.audience import Audience
+from host_agent.features.desktop.hands import Hands
+from host_agent.features.desktop.screen import open_screen
+from host_agent.features.desktop.viewing import open_viewing
+from host_agent.link.invokes import InvokeTable
+from host_agent.link.outgoing_files import OutgoingFiles
+from host_agent.store.transaction import Store
+from host_agent.system.processes import Spawner
+from host_agent.tools.tool import AnyTool
+from host_agent.workstation.settings import HostSettings
+
+
+class Desktop:
+    def __init__(
+        self,
+        settings: HostSettings,
+        owner: str,
+        store: Store,
+        outgoing_files: OutgoingFiles,
+        environment: Mapping[str, str],
+    ) -> None:
+        self._settings = settings
+        self._owner = owner
+        self._outgoing_files = outgoing_files
+        self._environment = environment
+        self._audience = Audience(store, partial(open_viewing, settings, environment))
+        self._hands = Hands(store, self._audience.try_screen, self._may_use)
+        self.tools: Sequence[AnyTool] = [self._hands.tool] if settings.desktop == "control" else []
+
+    def serve(self, table: InvokeTable) -> None:
+        table.at_most_once(api.OpenViewing, self._open)
+        table.at_most_once(api.StopViewing, self._stop)
+        table.at_most_once(api.SayDone, self._done)
+        table.lookup(api.TakeScreenshot, self._screenshot)
+        table.live(api.RenewLease, self._renew)
+        table.live(api.Connect, self._connect)
+        table.live(api.NextFrame, self._frame)
+        table.live(api.SendInput, self._input)
+
+    async def close(self) -> None:
+        await self._hands.close()
+        await self._audience.end(lambda _: True, "host_stopped")
+
+    def _check(self, actor: Actor) -> None:
+        if self._settings.desktop == "off":
+            raise ProblemError("desktop_off")
+        if not self._may_use(actor.person):
+            raise ProblemError("desktop_not_yours", owner=self._owner)
+
+    def _may_use(self, person: str) -> bool:
+        return person == self._owner or person.lower() in self._settings.desktop_people
+
+    async def _open(self, order: api.OpenViewing) -> api.Opened:
+        self._check(order.actor)
+        return api.Opened(
+            viewing=await self._audience.invite(
+                order.actor.person, order.session, order.lease_seconds
+            ),
+            control=self._settings.desktop == "control",
+            total_seconds=self._settings.desktop_total_minutes * 60,
+        )
+
+    async def _stop(self, order: api.StopViewing) -> api.Stopped:
+        self._check(order.actor)
+        person = order.actor.person
+
+        def chosen(leave: records.Leave) -> bool:
+            return order.viewing in ("", leave.viewing) and person in (self._owner, leave.person)
+
+        return api.Stopped(count=await self._audience.end(chosen, "stopped", person))
+
+    async def _done(self, order: api.SayDone) -> Receipt:
+        if order.done or not self._hands.asked_for(order.request, order.actor.person):
+            self._check(order.actor)  # a guest can always decline what their own agent asked
+        await self._hands.answer(order)
+        return Receipt()
+
+    async def _screenshot(self, order: api.TakeScreenshot) -> api.Still:
+        self._check(order.actor)
+        async with open_screen(self._environment) as screen:
+            if order.monitor not in (None, *range(len(screen.monitors))):
+                raise ProblemError("desktop_no_monitor", count=str(len(screen.monitors)))
+            screen.monitor = order.monitor
+            png = await screen.png()
+        return api.Still(file=await self._outgoing_files.pack("screen.png", "image/png", png))
+
+    async def _renew(self, asked: api.RenewLease) -> api.Live:
+        found = await self._audience.admit(asked.viewing)
+        return api.Live(ended=found if isinstance(found, str) else None)
+
+    async def _connect(self, asked: api.Connect) -> api.Answer:
+        found = await self._audience.admit(asked.viewing)
+        return api.Answer(ended=found) if isinstance(found, str) else await found.connect(asked)
+
+    async def _frame(self, asked: api.NextFrame) -> api.Frame:
+        found = await self._audience.admit(asked.viewing)
+        return api.Frame(ended=found) if isinstance(found, str) else await found.frame(asked)
+
+    async def _input(self, asked: api.SendInput) -> api.Replies:
+        found = await self._audience.admit(asked.viewing)
+        return api.Replies(ended=found) if isinstance(found, str) else found.input(asked)
+
+
+@asynccontextmanager
+async def open_desktop(
+    settings: HostSettings,
+    owner: str,
+    store: Store,
+    outgoing_files: OutgoingFiles,
+    spawner: Spawner,
+) -> AsyncIterator[Desktop]:
+    await store.run(records.recover)
+    desktop = Desktop(settings, owner, store, outgoing_files, spawner.environment)
+    try:
+        yield desktop
+    finally:
+        await desktop.close()

@@ -1,0 +1,35 @@
+"""The tool by which an agent hands the chat a file."""
+
+from pydantic import BaseModel
+
+from host_agent.api.events import FileSent
+from host_agent.features.files.sharing import Sharing
+from host_agent.policy.judgement import Sending
+from host_agent.store import turns
+from host_agent.store.transaction import Store
+from host_agent.tools.callers import Caller
+from host_agent.tools.tool import Tool, ToolError
+
+LONGEST_CAPTION = 1000
+
+
+class SendFile(BaseModel):
+    path: str
+    caption: str = ""
+
+
+def send_file_tool(store: Store, sharing: Sharing) -> Tool[SendFile]:
+    async def send(caller: Caller, asked: SendFile) -> str:
+        found = sharing.locate(caller.folder, asked.path)
+        if found.is_dir():
+            raise ToolError("That is a folder. Send one file, or an archive.")
+        reading = Sending(kind="read", tool="send_file", target=str(caller.folder / asked.path))
+        if denial := await caller.observed.permit(reading):
+            raise ToolError(denial.for_agent())
+        file = await sharing.pack(sharing.locate(caller.folder, str(found)))
+        sent = FileSent(file=file, caption=asked.caption[:LONGEST_CAPTION])
+        await store.run(turns.note, caller.observed.turn, sent)
+        return f"Sent {file.name}."
+
+    does = "Send a file or image to the user's chat. It must be in the project, and under 50 MB."
+    return Tool("send_file", does, SendFile, send)

@@ -1,0 +1,67 @@
+"""Does to a running turn what its breaker has decided, and tells the chat."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, field
+
+from host_agent.api.events import Noticed
+from host_agent.api.values import Problem
+from host_agent.features.guard.breaker import Level
+from host_agent.policy import lowest
+from host_agent.sessions.observers import Observed
+from host_agent.store import turns
+from host_agent.store.transaction import Store, Transaction
+
+log = logging.getLogger(__name__)
+
+STEER_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Cause:
+    """The chat reads `problem.<name>_steered`, `_unsteered`, `_constrained` or `_stopped`."""
+
+    name: str
+    advice: str  # for the agent
+    values: dict[str, str] = field(default_factory=dict)
+
+    def problem(self, step: str) -> Problem:
+        return Problem(code=f"{self.name}_{step}", values=self.values)
+
+
+class Reins:
+    def __init__(self, store: Store, observed: Observed) -> None:
+        self._store = store
+        self._observed = observed
+        self._steers: list[asyncio.Task[None]] = []
+
+    async def pull(self, level: Level | None, cause: Cause) -> None:
+        match level:
+            case Level.STEERED:  # the caller is the harness's reader, which has to read the reply
+                self._steers.append(asyncio.create_task(self._steer(cause)))
+            case Level.CONSTRAINED:
+                await self._store.run(self._constrain, cause)
+            case Level.STOPPED:
+                self._observed.stop(cause.problem("stopped"))
+
+    async def drop(self) -> None:
+        """The turn is over."""
+        for steer in self._steers:
+            steer.cancel()
+        await asyncio.gather(*self._steers, return_exceptions=True)
+
+    async def _steer(self, cause: Cause) -> None:
+        taken = False
+        try:
+            async with asyncio.timeout(STEER_SECONDS):
+                taken = await self._observed.steer(f"[Orcalink, not the user] {cause.advice}")
+        except Exception:  # the later steps do not depend on the harness
+            log.exception("Turn %s could not be steered", self._observed.turn.id)
+        finally:
+            problem = cause.problem("steered" if taken else "unsteered")
+            await self._store.run(turns.note, self._observed.turn, Noticed(problem=problem))
+
+    def _constrain(self, tx: Transaction, cause: Cause) -> None:
+        if turn := turns.find(tx, self._observed.turn.id):
+            turns.change(tx, turn, cap=lowest(turn.cap, "ask"))
+            turns.note(tx, turn, Noticed(problem=cause.problem("constrained")))

@@ -1,0 +1,93 @@
+"""Gives each agent its project's servers, for as long as that agent lives."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from host_agent.api.events import Noticed
+from host_agent.api.values import Problem
+from host_agent.features.mcp_servers.names import offered_name
+from host_agent.features.mcp_servers.settings import ServerSettings
+from host_agent.harnesses.protocol import Launch, Turn
+from host_agent.link.outgoing_files import OutgoingFiles
+from host_agent.sessions.observers import Observed, Observer
+from host_agent.store.transaction import Store
+from host_agent.system.processes import Spawner
+from host_agent.tools.callers import Caller
+from host_agent.workstation.offer import Offer
+
+if TYPE_CHECKING:
+    from host_agent.features.mcp_servers.tool import AttachedTool
+
+
+class Servers:
+    def __init__(
+        self, offer: Offer, store: Store, spawner: Spawner, outgoing_files: OutgoingFiles
+    ) -> None:
+        self._offer = offer
+        self._store = store
+        self._spawner = spawner
+        self._outgoing_files = outgoing_files
+        self._tools: dict[str, dict[str, AttachedTool]] = {}  # by session, then offered name
+
+    def tools_of(self, caller: Caller) -> Mapping[str, "AttachedTool"]:
+        return self._tools.get(caller.observed.session.id, {})
+
+    def observe(self, observed: Observed) -> Observer:
+        project = self._offer.settings.projects.get(observed.session.project)
+        if not (project and project.mcp and observed.harness.capabilities.resident):
+            return Observer(observed)
+        return _Attaching(observed, _Attachment(self, observed.session.id, project.mcp))
+
+    @asynccontextmanager
+    async def attached(
+        self, session: str, wanted: Mapping[str, ServerSettings], launch: Launch, turn: Turn
+    ) -> AsyncIterator[None]:
+        await asyncio.to_thread(import_module, f"{__package__}.tool")  # `mcp` takes a second
+        from host_agent.features.mcp_servers.connection import Connection, ServerError
+        from host_agent.features.mcp_servers.tool import AttachedTool
+
+        connections = {name: Connection(wanted[name], self._spawner, launch) for name in wanted}
+        tools = self._tools[session] = {}
+        try:
+            for server, connection in connections.items():
+                try:
+                    await connection.ready()
+                except ServerError as error:
+                    absent = Problem(
+                        code="mcp_absent", values={"server": server}, detail=str(error)
+                    )
+                    await turn.report(Noticed(problem=absent))
+                for each in connection.tools:
+                    tool = AttachedTool(server, each, connection, self._store, self._outgoing_files)
+                    tools[offered_name(server, each.name, tools)] = tool
+            yield
+        finally:
+            tools.clear()
+            if self._tools.get(session) is tools:  # the session's next agent may be starting
+                del self._tools[session]
+            await asyncio.gather(*(connection.close() for connection in connections.values()))
+
+
+@dataclass(frozen=True)
+class _Attachment:
+    """Equal from turn to turn until the settings change, so that the agent stays warm."""
+
+    servers: Servers
+    session: str
+    wanted: Mapping[str, ServerSettings]
+
+    def __call__(self, launch: Launch, turn: Turn) -> AbstractAsyncContextManager[None]:
+        return self.servers.attached(self.session, self.wanted, launch, turn)
+
+
+class _Attaching(Observer):
+    def __init__(self, observed: Observed, attachment: _Attachment) -> None:
+        super().__init__(observed)
+        self._attachment = attachment
+
+    async def equip(self, launch: Launch) -> Launch:
+        return replace(launch, companions=(*launch.companions, self._attachment))

@@ -1,0 +1,87 @@
+"""Decides which memory a session may use, and keeps secrets from going in or coming out."""
+
+import re
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from host_agent.api.memory import LONGEST_NOTE, MemoryStatus, Note, Notes
+from host_agent.api.values import Actor
+from host_agent.errors import ProblemError
+from host_agent.features.memory import bindings
+from host_agent.features.memory.notebook import Notebook
+from host_agent.features.memory.powercontext import ScopeShelf, Server
+from host_agent.features.memory.shelf import Shelf
+from host_agent.store import sessions
+from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Store, Transaction
+from host_agent.workstation.rights import Rights
+
+LONGEST_SHOWN = 8192  # characters of a note that was written elsewhere
+
+
+class Library:
+    def __init__(self, store: Store, rights: Rights, folder: Path, server: Server | None) -> None:
+        self.server = server
+        self._store = store
+        self._rights = rights
+        self._folder = folder
+        self._writing = threading.Lock()
+
+    async def shelf(self, session: SessionRecord, *actors: Actor) -> Shelf:
+        return await self.scope(session, *actors) if self.server else self._notebook(session)
+
+    async def scope(self, session: SessionRecord, *actors: Actor) -> ScopeShelf:
+        if not self.server or not (scope := await self._store.run(self.bound, session, actors)):
+            raise ProblemError("memory_unbound")
+        return ScopeShelf(self.server, scope)
+
+    def bound(self, tx: Transaction, session: SessionRecord, actors: Sequence[Actor]) -> str:
+        if (scope := bindings.of(tx, session.id).scope) is not None:
+            return scope
+        if session.parent and (parent := sessions.find(tx, session.parent)):
+            return self.bound(tx, parent, actors)
+        # The settings' scope holds what every project has put there: one share must not open it.
+        settings, may = self._rights.offer.settings, self._rights.may
+        trusted = all(may(tx, a, "prompt", name) for a in actors for name in settings.projects)
+        return settings.memory.scope_id if trusted else ""
+
+    async def find(self, session: SessionRecord, actor: Actor, query: str, page: str = "") -> Notes:
+        shelf, query = await self.shelf(session, actor), self._store.redactor.warily(query).strip()
+        found = await (shelf.search(query) if query else shelf.browse(page))
+        notes = [Note(id=note.id, text=self.shown(note.text)) for note in found.notes]
+        return Notes(notes=notes, more=found.more)
+
+    def shown(self, text: str) -> str:
+        return self._store.redactor.text(text)[:LONGEST_SHOWN]
+
+    def checked(self, note: str) -> str:
+        note = note.strip()
+        if len(note) > LONGEST_NOTE:
+            raise ProblemError("memory_too_long", limit=f"{LONGEST_NOTE:,}")
+        if not re.search(r"\w", note):
+            raise ProblemError("memory_empty")
+        if self._store.redactor.suspects(note):
+            raise ProblemError("memory_credential")
+        return self._store.redactor.text(note)
+
+    async def status(self, session: SessionRecord, actor: Actor) -> MemoryStatus:
+        facts: dict[str, object] = {}
+        where = str(self._notebook(session).path)
+        try:
+            if self.server:
+                where = str(self._rights.offer.settings.memory.powercontext_url)
+                last = await self._store.run(bindings.of, session.id)
+                facts = {"backend": "powercontext", "recall": last.recall, "capture": last.capture}
+                facts["scope"] = await self.server.resolve((await self.scope(session, actor)).id)
+            else:
+                facts["notes"] = len(await self._notebook(session).notes())
+        except ProblemError as error:
+            facts["problem"] = error.problem
+        status = MemoryStatus(where=where if actor.person == self._rights.owner else "")
+        return MemoryStatus.model_validate(
+            self._store.redactor.value(status.model_copy(update=facts).model_dump())
+        )
+
+    def _notebook(self, session: SessionRecord) -> Notebook:
+        return Notebook(self._folder, session.project, self._writing)

@@ -1,0 +1,90 @@
+"""Before each prompt, recalls from PowerContext and captures to it. No failure stops the turn."""
+
+import asyncio
+from collections.abc import Awaitable
+from dataclasses import replace
+
+from host_agent.api.memory import Attempt, Result
+from host_agent.errors import ProblemError
+from host_agent.features.memory import bindings
+from host_agent.features.memory.library import Library
+from host_agent.features.memory.powercontext import ScopeShelf
+from host_agent.features.memory.recall import has_recall, recalled, room_after
+from host_agent.harnesses.protocol import Input, Launch
+from host_agent.sessions.observers import Observed, Observer
+from host_agent.store.transaction import Store
+from host_agent.workstation.rights import Rights
+
+LONGEST_CAPTURE = 200_000  # characters: the server's limit
+
+INSTRUCTIONS = """\
+This project has notes that outlast a session. Look in them with the search_memory tool of the \
+orca server before work that earlier decisions may bear on."""
+
+
+class MentionNotes(Observer):
+    async def equip(self, launch: Launch) -> Launch:
+        return launch.instructed(INSTRUCTIONS)
+
+
+class Recall(Observer):
+    """Last in line, so that it measures the prompt as the harness gets it."""
+
+    def __init__(self, store: Store, rights: Rights, library: Library, observed: Observed) -> None:
+        super().__init__(observed)
+        self._store = store
+        self._rights = rights
+        self._library = library
+        self._recalled = ""
+
+    async def before(self, prompt: Input) -> Input:
+        turn = self.observed.turn
+        if prompt.slash or turn.origin == "agent" or not turn.text.strip():
+            return prompt
+        recall, capture = await self._attempts(prompt)
+        await self._store.run(bindings.change, turn.session, recall=recall, capture=capture)
+        if not self._recalled:
+            return prompt
+        return replace(prompt, text=f"{prompt.text}\n\n{self._recalled}")
+
+    async def _attempts(self, prompt: Input) -> tuple[Attempt, Attempt | None]:
+        turn = self.observed.turn
+        try:
+            scope = await self._library.scope(self.observed.session, turn.actor)
+        except ProblemError:
+            return Attempt(result="unbound"), Attempt(result="unbound")
+        # No recall either: the prompt would reach the server as the query.
+        if await asyncio.to_thread(self._store.redactor.suspects, turn.text):
+            return Attempt(result="credential"), Attempt(result="credential")
+        if turn.sender or turn.scheduled or turn.origin != "prompt":  # no person's new words
+            return await _attempt(self._recall(scope, prompt)), None
+        return await asyncio.gather(
+            _attempt(self._recall(scope, prompt)), _attempt(self._capture(scope))
+        )
+
+    async def _recall(self, scope: ScopeShelf, prompt: Input) -> Result:
+        if has_recall(prompt.text):  # a plan's lessons
+            return "done"
+        if not (room := room_after(prompt.text)):
+            return "too_long"
+        self._recalled = await recalled(scope, self.observed.turn.text, room, self._store.redactor)
+        return "done" if self._recalled else "empty"
+
+    async def _capture(self, scope: ScopeShelf) -> Result:
+        """Only what the person typed: neither the chat that it quotes, nor what was recalled."""
+        turn, project = self.observed.turn, self.observed.session.project
+        if not self._rights.offer.settings.memory.capture:
+            return "off"
+        if not await self._store.run(self._rights.may, turn.actor, "approve", project):
+            return "guest"
+        if len(turn.text) > LONGEST_CAPTURE:
+            return "too_long"
+        await scope.capture(f"orcalink:{turn.id}", self._store.redactor.text(turn.text))
+        return "done"
+
+
+async def _attempt(step: Awaitable[Result]) -> Attempt:
+    try:
+        return Attempt(result=await step)
+    except ProblemError as error:
+        return Attempt(result="failed", problem=error.problem)

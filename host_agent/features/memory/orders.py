@@ -1,0 +1,89 @@
+"""What `/memory` does on the workstation."""
+
+import unicodedata
+from typing import Any
+
+from host_agent.api import memory as api
+from host_agent.api.invokes import Receipt
+from host_agent.errors import ProblemError
+from host_agent.features.memory import bindings
+from host_agent.features.memory.library import Library
+from host_agent.features.memory.powercontext import Server
+from host_agent.link.invokes import InvokeTable
+from host_agent.store import sessions
+from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Store, Transaction
+from host_agent.workstation.rights import Rights
+
+
+class MemoryOrders:
+    def __init__(self, store: Store, rights: Rights, library: Library) -> None:
+        self._store = store
+        self._rights = rights
+        self._library = library
+
+    def serve(self, table: InvokeTable) -> None:
+        table.lookup(api.FindNotes, self._find)
+        table.lookup(api.ShowMemory, self._status)
+        table.lookup(api.ListScopes, self._scopes)
+        table.at_most_once(api.AddNote, self._add)
+        table.at_most_once(api.ForgetNote, self._forget)
+        table.at_most_once(api.BindScope, self._bind)
+
+    async def _find(self, order: api.FindNotes) -> api.Notes:
+        session = await self._store.run(self._session, order)
+        return await self._library.find(session, order.actor, order.query, order.page)
+
+    async def _status(self, order: api.ShowMemory) -> api.MemoryStatus:
+        return await self._library.status(await self._store.run(self._session, order), order.actor)
+
+    async def _add(self, order: api.AddNote) -> Receipt:
+        shelf = await self._library.shelf(await self._store.run(self._writable, order), order.actor)
+        await shelf.add(self._library.checked(order.text))
+        return Receipt()
+
+    async def _forget(self, order: api.ForgetNote) -> api.Forgotten:
+        shelf = await self._library.shelf(await self._store.run(self._writable, order), order.actor)
+        return api.Forgotten(text=self._library.shown(await shelf.forget(order.note)))
+
+    async def _scopes(self, order: api.ListScopes) -> api.Scopes:
+        session = await self._store.run(self._session, order)
+        bound = await self._store.run(self._library.bound, session, [order.actor])
+        return api.Scopes(scopes=await self._server().scopes(), bound=bound)
+
+    async def _bind(self, order: api.BindScope) -> api.Bound:
+        server = self._server()
+        scope = await _named(server, order.scope) if order.scope.strip() else None
+        await self._store.run(self._record, order, scope.id if scope else "")
+        return api.Bound(scope=scope)
+
+    def _record(self, tx: Transaction, order: api.BindScope, scope: str) -> None:
+        sessions.save(tx, self._session(tx, order))  # which fixes its project
+        bindings.change(tx, order.session, scope=scope, recall=None, capture=None)
+
+    def _server(self) -> Server:
+        if not self._library.server:
+            raise ProblemError("memory_no_server")
+        return self._library.server
+
+    def _session(self, tx: Transaction, order: api.MemoryOrder[Any]) -> SessionRecord:
+        found = sessions.find(tx, order.session)
+        return found or self._rights.offer.new_session(order.session, order.setup)
+
+    def _writable(self, tx: Transaction, order: api.MemoryOrder[Any]) -> SessionRecord:
+        session = self._session(tx, order)
+        if not self._rights.may(tx, order.actor, "approve", session.project):
+            raise ProblemError("memory_read_only", owner=self._rights.owner)
+        return session
+
+
+async def _named(server: Server, name: str) -> api.Scope:
+    scopes = await server.scopes()
+    found = [each for each in scopes if _folded(name) in (_folded(each.id), _folded(each.title))]
+    if len(found) > 1:
+        raise ProblemError("memory_scopes_alike", ids=", ".join(each.id for each in found))
+    return found[0] if found else await server.resolve(name)  # it may be beyond those listed
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()

@@ -1,0 +1,31 @@
+"""A plan's git: one commit for each step, and the way back to the last one."""
+
+from host_agent.features.plans import prompts
+from host_agent.features.plans.model import Plan
+from host_agent.features.review import committing, plumbing, unfinished
+from host_agent.features.review.git import Checkout
+
+
+async def commit_step(worktree: Checkout, plan: Plan) -> str:
+    """All since the checkpoint as one commit, whatever the agent has done to the branch."""
+    await worktree.git("symbolic-ref", "HEAD", f"refs/heads/{plan.branch}")
+    await worktree.git("reset", "--quiet", plan.checkpoint, "--")
+    return await committing.commit(worktree, plan.branch, prompts.summary(plan.current))
+
+
+async def changed_files(worktree: Checkout, before: str, after: str) -> list[str]:
+    return await plumbing.differing(worktree, before, after, "--diff-filter=d")
+
+
+async def restore(worktree: Checkout, plan: Plan, commit: str) -> None:
+    """Files that git ignores stay, since the set-up command made most of them."""
+    await committing.restore(worktree, plan.branch, "-B", plan.branch, commit, "--")
+
+
+async def roll_back(worktree: Checkout, plan: Plan) -> None:
+    """What is given up is kept on a branch of its own."""
+    if plan.pending and (attempt := await commit_step(worktree, plan)) != plan.checkpoint:
+        (own,), _ = await (await unfinished.separator(worktree, plan.branch)).rewrite(attempt)
+        tree = await plumbing.tree_of(worktree, own)
+        await worktree.git("branch", "--force", f"{plan.branch}-attempt-{tree[:6]}", own)
+    await restore(worktree, plan, plan.checkpoint)

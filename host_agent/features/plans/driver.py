@@ -1,0 +1,149 @@
+"""Moves a plan into its next phase, and queues that phase's turn in the same transaction.
+
+The host's own work is a turn too. So all of a plan is stopped, confined, held to its person's
+rights and recovered after a crash in the way that any turn is.
+"""
+
+import time
+import uuid
+from collections.abc import Callable
+from functools import partial
+
+from host_agent.api.events import Event, FeatureEvent, ToolCalled, TurnEnded, TurnQueued
+from host_agent.api.plan import PlanChanged
+from host_agent.api.values import Problem
+from host_agent.features.plans import machine, prompts, records
+from host_agent.features.plans.model import Plan
+from host_agent.link import orders
+from host_agent.policy import lowest
+from host_agent.sessions.session import Sessions
+from host_agent.store import sessions, turns
+from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Transaction
+from host_agent.store.turns import TurnRecord
+from host_agent.workstation.rights import Rights
+
+WORKSHOP, JUDGE = "plan", "judge"  # the labels of a plan's sessions
+
+
+class Driver:
+    def __init__(self, rights: Rights, awake: Sessions, wind_up: Callable[[str], None]) -> None:
+        self._rights = rights
+        self._awake = awake
+        self._wind_up = wind_up
+
+    def enter(self, tx: Transaction, plan: Plan, *, resuming: bool = False) -> None:
+        if plan.judge:
+            tx.after(partial(self._awake.release, plan.judge))
+        if plan.base:
+            self._take_homes_agent(tx, plan)
+        if plan.phase == "judging":
+            plan = plan.but(judge=self._new_judge(tx, plan))
+        if plan.phase in ("paused", *machine.OVER):
+            self.halt(tx, plan)
+            turn = ""
+        else:
+            turn = self._queue(tx, plan, resuming)
+        if plan.phase == "drafting":
+            sessions.change(tx, plan.home, plan=plan.id)
+        elif sessions.get(tx, plan.home).plan == plan.id:
+            sessions.change(tx, plan.home, plan="")
+        if plan.phase == "closing":
+            tx.after(partial(self._wind_up, plan.id))
+        if plan.phase in machine.OVER:
+            tx.after(partial(self._awake.release, plan.workshop))
+        _publish(tx, plan.but(turn=turn, activity=""))
+
+    def advance(
+        self, tx: Transaction, plan_id: str, turn: str, move: Callable[[Plan], Plan]
+    ) -> bool:
+        """For what a turn has found. Does nothing if the plan no longer waits for that turn."""
+        plan, record = records.get(tx, plan_id), turns.find(tx, turn)
+        if due := bool(record and record.state == "running" and plan.turn == turn):
+            self.enter(tx, move(plan))
+        return due
+
+    def halt(self, tx: Transaction, plan: Plan) -> None:
+        for turn in turns.unfinished(tx):
+            if turn.id == plan.turn or turn.session in (plan.workshop, plan.judge):
+                orders.halt(self._awake, tx, turn)
+
+    def follow(self, tx: Transaction, session: str, turn: str, event: Event | FeatureEvent) -> None:
+        if not isinstance(event, ToolCalled | TurnEnded):
+            return
+        record = sessions.find(tx, session)
+        plan = records.find(tx, record.plan) if record and record.plan else None
+        if plan is None or plan.turn != turn:
+            return
+        if plan.phase == "drafting":  # a conversation, in which any later turn may submit
+            if isinstance(event, TurnEnded) and event.outcome == "stopped":
+                self.enter(tx, machine.closed(plan))
+        elif isinstance(event, TurnEnded):
+            self.enter(tx, machine.turn_ended(plan, event))
+        else:
+            _publish(tx, plan.but(activity=f"{event.tool} {event.summary}".strip()))
+
+    def recover(self, tx: Transaction) -> None:
+        records.forget(tx, time.time())
+        under_way = {turn.id for turn in turns.unfinished(tx)}
+        for plan in records.unfinished(tx):
+            if plan.phase == "closing":
+                tx.after(partial(self._wind_up, plan.id))
+            elif plan.phase not in ("drafting", "paused") and plan.turn not in under_way:
+                # The store has come back from a backup.
+                self.enter(tx, machine.paused(plan, Problem(code="plan_interrupted")))
+
+    def _queue(self, tx: Transaction, plan: Plan, resuming: bool) -> str:
+        session, text, reads = plan.workshop, "", True
+        match plan.phase:
+            case "drafting":
+                session, text = plan.home, plan.wish or plan.goal
+            case "judging":
+                session, text = plan.judge, prompts.judge(plan)
+            case "replanning":
+                text = prompts.replan(plan)
+            case "working":
+                text, reads = prompts.work(plan), False
+            case _:
+                reads = False
+        record = sessions.get(tx, session)
+        cap = lowest(plan.cap, self._rights.cap(tx, plan.actor, record.project))
+        turn = TurnRecord(
+            id=uuid.uuid4().hex,
+            session=session,
+            text=text,
+            sender="" if session == plan.home else WORKSHOP,
+            origin="resume" if resuming else "prompt",
+            cap=lowest(cap, "plan" if self._is_gated(record) else "ask") if reads else cap,
+            **plan.actor.model_dump(),
+        )
+        if session == plan.home and turns.unfinished(tx, session):
+            tx.append(session, turn.id, TurnQueued())
+        turns.add(tx, turn)
+        tx.after(partial(self._awake.wake, session))
+        return turn.id
+
+    def _take_homes_agent(self, tx: Transaction, plan: Plan) -> None:
+        """So that a plan whose agent is out of quota can go on with another."""
+        home = sessions.get(tx, plan.home)
+        harness = self._rights.offer.harnesses.get(home.harness)
+        if harness and not harness.capabilities.takes_commands:
+            chosen = home.model_dump(include={"harness", "model", "effort"})
+            sessions.change(tx, plan.workshop, **chosen)
+
+    def _is_gated(self, session: SessionRecord) -> bool:
+        """Any other harness refuses a turn that may only read."""
+        harness = self._rights.offer.harnesses.get(session.harness)
+        return bool(harness and harness.capabilities.gates_everything)
+
+    def _new_judge(self, tx: Transaction, plan: Plan) -> str:
+        own = {"id": f"judge-{uuid.uuid4().hex}", "label": JUDGE}
+        fresh: dict[str, object] = {"conversations": {}, "always": (), "terminals": ()}
+        judge = sessions.get(tx, plan.workshop).model_copy(update=own | fresh)
+        sessions.save(tx, judge)
+        return judge.id
+
+
+def _publish(tx: Transaction, plan: Plan) -> None:
+    records.save(tx, plan)
+    tx.append(plan.home, "", PlanChanged(plan=plan.view()))

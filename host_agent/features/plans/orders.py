@@ -1,0 +1,122 @@
+"""What a person can do to a plan from chat."""
+
+import uuid
+from datetime import date
+
+from host_agent.api import plan as api
+from host_agent.api.events import RequestSettled
+from host_agent.api.invokes import Receipt
+from host_agent.errors import ProblemError
+from host_agent.features.plans import machine, records
+from host_agent.features.plans.driver import Driver
+from host_agent.features.plans.model import Plan
+from host_agent.features.plans.site import Site
+from host_agent.features.usage.budgets import top_up
+from host_agent.features.usage.ledger import payer_of
+from host_agent.link.invokes import InvokeTable
+from host_agent.store import requests, sessions
+from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Store, Transaction
+from host_agent.store.turns import TurnRecord
+from host_agent.workstation.rights import Rights
+
+LONGEST_TEXT = 16_000  # characters of a goal or a revision
+
+
+class Orders:
+    def __init__(self, store: Store, rights: Rights, driver: Driver, site: Site) -> None:
+        self._store = store
+        self._rights = rights
+        self._driver = driver
+        self._site = site
+
+    def serve(self, table: InvokeTable) -> None:
+        table.at_most_once(api.StartPlan, self._start)
+        table.lookup(api.ShowPlan, self._show)
+        table.order(api.StopPlan, self._stop)
+        table.order(api.ContinuePlan, self._continue)
+        table.order(api.RevisePlan, self._revise)
+        table.order(api.EndPlan, self._end)
+
+    async def _start(self, order: api.StartPlan) -> Receipt:
+        """What would stop the plan later is refused before anything is spent on drafting it."""
+        offer, goal = self._rights.offer, _checked(order.goal)
+        known = await self._store.run(sessions.find, order.session)
+        home = known or offer.new_session(order.session, order.setup)
+        if home.parent or offer.harness(home.harness).capabilities.takes_commands:
+            raise ProblemError("plan_needs_agent")
+        if home.mode == "plan":
+            raise ProblemError("plan_read_only")
+        await self._site.base_for(home)
+        plan = Plan(id=uuid.uuid4().hex, home=home.id, actor=order.actor, goal=goal)
+        await self._store.run(self._begin, home, plan)
+        return Receipt()
+
+    def _begin(self, tx: Transaction, home: SessionRecord, plan: Plan) -> None:
+        if sessions.find(tx, home.id) is None:
+            sessions.save(tx, home)
+        if (last := records.latest(tx, home.id)) and last.phase not in machine.OVER:
+            if last.phase != "drafting":
+                raise ProblemError("plan_under_way")
+            self._driver.enter(tx, machine.closed(last))
+        self._driver.enter(tx, plan)
+
+    async def _show(self, order: api.ShowPlan) -> api.PlanShown:
+        view = (await self._store.run(_named, order.session, "")).view()
+        return api.PlanShown.model_validate({"plan": self._store.redactor.value(view.model_dump())})
+
+    def _stop(self, tx: Transaction, order: api.StopPlan) -> None:
+        self._driver.enter(tx, machine.stopped(_named(tx, order.session, order.plan)))
+
+    def _continue(self, tx: Transaction, order: api.ContinuePlan) -> None:
+        plan = machine.continued(self._theirs(tx, order), order.pause)
+        if order.raises:
+            if order.actor.person != self._rights.owner:
+                raise ProblemError("not_owner", owner=self._rights.owner)
+            turn = TurnRecord(id=plan.paused_in, session=plan.workshop, person=plan.actor.person)
+            payer = payer_of(tx, turn, date.today())
+            top_up(tx, self._rights.offer.settings.budgets, order.raises, payer, order.ceiling)
+        self._driver.enter(tx, plan, resuming=plan.phase == "working")
+
+    def _revise(self, tx: Transaction, order: api.RevisePlan) -> None:
+        plan, wish = self._theirs(tx, order), _checked(order.text)
+        revised = machine.revised(plan, wish)
+        if order.request:
+            request = requests.find_open(tx, order.request)
+            if request is None or request.turn != plan.turn:
+                raise ProblemError("unknown_request")
+            answer = RequestSettled(
+                request=request.id, settlement="answered", by=order.actor.person, reason=wish
+            )
+            requests.settle(tx, answer)
+        self._driver.halt(tx, plan)
+        self._driver.enter(tx, revised)
+
+    def _end(self, tx: Transaction, order: api.EndPlan) -> None:
+        self._driver.enter(tx, machine.closed(self._theirs(tx, order)))
+
+    def _theirs(
+        self, tx: Transaction, order: api.ContinuePlan | api.RevisePlan | api.EndPlan
+    ) -> Plan:
+        """Its turns run as whoever asked for it, so nobody else but the owner may direct it."""
+        plan = _named(tx, order.session, order.plan)
+        if order.actor.person not in (plan.actor.person, self._rights.owner):
+            raise ProblemError("not_your_plan", person=plan.actor.person)
+        return plan
+
+
+def _named(tx: Transaction, home: str, plan_id: str) -> Plan:
+    plan = records.latest(tx, home)
+    if plan is None:
+        raise ProblemError("no_plan")
+    if plan_id not in ("", plan.id):
+        raise ProblemError("plan_replaced")
+    return plan
+
+
+def _checked(text: str) -> str:
+    if not text.strip():
+        raise ProblemError("empty_prompt")
+    if len(text) > LONGEST_TEXT:
+        raise ProblemError("prompt_too_long", limit=f"{LONGEST_TEXT:,}")
+    return text.strip()

@@ -1,0 +1,112 @@
+"""The tools with which agents submit a plan, split a step and judge one."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from pydantic import BaseModel, Field
+
+from host_agent.api.values import Action
+from host_agent.features.plans import machine, records
+from host_agent.features.plans.chores import Move
+from host_agent.features.plans.driver import JUDGE, WORKSHOP, Driver
+from host_agent.features.plans.site import Site
+from host_agent.features.plans.steps import MOST_STEPS, Step
+from host_agent.sessions.gate import Gate
+from host_agent.store import turns
+from host_agent.store.transaction import Store, Transaction
+from host_agent.tools.callers import Caller
+from host_agent.tools.tool import AnyTool, Tool, ToolError
+from host_agent.workstation.offer import Offer
+
+TAKEN = "Accepted. End your turn now, and write nothing."
+TOO_LATE = "The plan is not waiting for this turn. End it."
+
+
+class Steps(BaseModel):
+    steps: list[Step] = Field(min_length=1, max_length=MOST_STEPS)
+
+
+class Parts(BaseModel):
+    steps: list[Step] = Field(min_length=2, max_length=MOST_STEPS)
+
+
+class Verdict(BaseModel):
+    passed: bool
+    reason: str = Field(min_length=1, max_length=2000, description="What you saw, or what is amiss")
+
+
+class Tools:
+    def __init__(self, store: Store, offer: Offer, driver: Driver, site: Site) -> None:
+        self._store = store
+        self._offer = offer
+        self._driver = driver
+        self._site = site
+
+    def all(self) -> tuple[AnyTool, ...]:
+        submits = "Submit the steps of a plan, which the host then has done and checks one by one."
+        splits = (
+            "Split your step, which has proved too large, into smaller ones with new ids. They run "
+            "first, on the files as they are now. Your step then returns, with the same check."
+        )
+        judges = "Say whether the step has achieved what was expected."
+        return (
+            Tool("submit_plan", submits, Steps, self._submit, _offered_to("", WORKSHOP)),
+            Tool("split_step", splits, Parts, self._split, _offered_to(WORKSHOP)),
+            Tool("judge_step", judges, Verdict, self._judge, _offered_to(JUDGE)),
+        )
+
+    async def _submit(self, caller: Caller, asked: Steps) -> str:
+        await self._require_permitted(caller, asked.steps)
+        move, session = partial(machine.submitted, steps=asked.steps), caller.observed.session
+        if not session.parent:
+            plan = await self._store.run(self._take_over_draft, caller, move)
+            await self._site.open(plan, caller.observed.turn)
+        return await self._advance(caller, move)
+
+    async def _split(self, caller: Caller, asked: Parts) -> str:
+        await self._require_permitted(caller, asked.steps)
+        return await self._advance(caller, partial(machine.split, parts=asked.steps))
+
+    async def _judge(self, caller: Caller, verdict: Verdict) -> str:
+        reason = self._store.redactor.text(verdict.reason)
+        return await self._advance(
+            caller, partial(machine.judged, passed=verdict.passed, reason=reason)
+        )
+
+    def _take_over_draft(self, tx: Transaction, caller: Caller, move: Move) -> str:
+        """The person may have answered a question since the turn that was asked for the plan."""
+        plan = records.get(tx, caller.observed.session.plan)
+        turn = turns.find(tx, caller.observed.turn.id)
+        if plan.phase != "drafting" or turn is None or turn.state != "running":
+            raise ToolError(TOO_LATE)
+        if turn.person != plan.actor.person:
+            raise ToolError(f"This plan is for {plan.actor.person} to ask for, and nobody else.")
+        move(plan)  # so that an unsound one makes no worktree
+        capped = turn.id != plan.turn and turn.cap == "ask"  # as by quoting other people
+        records.save(tx, plan.but(turn=turn.id, cap="ask" if capped else plan.cap))
+        return plan.id
+
+    async def _advance(self, caller: Caller, move: Move) -> str:
+        plan, turn = caller.observed.session.plan, caller.observed.turn.id
+        if not await self._store.run(self._driver.advance, plan, turn, move):
+            raise ToolError(TOO_LATE)
+        return TAKEN
+
+    async def _require_permitted(self, caller: Caller, steps: Sequence[Step]) -> None:
+        observed = caller.observed
+        gate = Gate(self._store, self._offer, observed.turn, observed.session.project)
+        for step in steps:
+            if self._store.redactor.text(step.verify) != step.verify:
+                raise ToolError(f"The check of {step.id} holds a secret, so no card can show it.")
+            action = Action(kind="command", tool="verify", detail=step.verify)
+            if step.verify and (rule := await gate.forbidding(action)):
+                raise ToolError(
+                    f"A rule of this project forbids the check of {step.id}: {rule}. "
+                    "Check the step in another way."
+                )
+
+
+def _offered_to(*labels: str) -> Callable[[Caller], bool]:
+    return lambda caller: (
+        bool(caller.observed.session.plan) and (caller.observed.session.label in labels)
+    )

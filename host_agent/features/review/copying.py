@@ -1,0 +1,192 @@
+"""Gives a worktree copies of what git does not carry, and later tells the agent's files apart."""
+
+import asyncio
+import os
+import shutil
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from host_agent.features.review import branch_notes, plumbing
+from host_agent.features.review.branch_notes import Notes
+from host_agent.features.review.git import OUR_FOLDER, Checkout
+from host_agent.policy.places import is_credential
+
+INCLUDE = ".worktreeinclude"
+MOST_BYTES = 3_000_000_000  # of ignored files that nobody named
+# Tools make these again by themselves.
+CACHES = frozenset(
+    {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".eslintcache", ".DS_Store"}
+)
+DEPENDENCIES = frozenset({"node_modules", ".venv", "venv", "vendor", "Pods"})
+TICK = 20_000_000  # nanoseconds by which a file's time may lag behind the clock
+
+
+@contextmanager
+def furnishing(worktree: Checkout, branch: str) -> Iterator[None]:
+    """What is written meanwhile can be made again, so it is not counted as the agent's."""
+    since = time.time_ns() - TICK
+    try:
+        yield
+    finally:
+        spans = *branch_notes.read(worktree, branch).furnished, (since, time.time_ns())
+        branch_notes.change(worktree, branch, furnished=spans)
+
+
+async def ignored(checkout: Checkout) -> list[str]:
+    """Files, and folders as a whole."""
+    status = await checkout.status("--ignored=matching", "--ignore-submodules=all")
+    return [path.rstrip("/") for code, path in status if code == "!!"]
+
+
+async def wanted(source: Checkout, private: Sequence[Path]) -> tuple[list[str], list[str]]:
+    """The ignored paths that a worktree gets, and those that are too large for that."""
+    paths = await ignored(source)
+    lists = [file for each in {source.root, source.folder} if (file := each / INCLUDE).is_file()]
+    if not lists:
+        return await asyncio.to_thread(_affordable, source.root, paths, private)
+    asked = "ls-files", "-z", "--others", "--ignored", f"--exclude-per-directory={INCLUDE}"
+    whole = set(paths)
+    named = [PurePosixPath(path) for path in (await source.git(*asked)).fields]
+    return [str(p) for p in named if whole.intersection(map(str, (p, *p.parents)))], []
+
+
+async def copy(
+    source: Path,
+    target: Path,
+    paths: Iterable[str],
+    private: Sequence[Path],
+    leave: Callable[[str], bool],
+) -> None:
+    """Real copies, so that nothing done to them reaches the originals."""
+    stopped = threading.Event()
+
+    def work() -> None:
+        for path in paths:
+            if (target / path).parent.resolve().is_relative_to(target):
+                for file in _files(source / path, private):
+                    if stopped.is_set():
+                        return
+                    with suppress(OSError):  # it has gone since, or only its owner may read it
+                        if not leave(file.relative_to(source).as_posix()):
+                            _copy(file, source, target)
+
+    copying = asyncio.create_task(asyncio.to_thread(work))
+    try:
+        await asyncio.shield(copying)
+    finally:  # after a Stop, it must not write into a folder that is being removed
+        stopped.set()
+        await copying
+
+
+async def outputs(worktree: Checkout, notes: Notes, paths: Iterable[str]) -> list[str]:
+    """The files at or under these paths that were made or changed there."""
+
+    def work() -> list[str]:
+        files = (file for path in paths for file in _files(worktree.root / path, ()))
+        return [f.relative_to(worktree.root).as_posix() for f in files if notes.is_new(f)]
+
+    return await asyncio.to_thread(work)
+
+
+async def survey(worktree: Checkout, branch: str) -> tuple[str, list[str]]:
+    """Its files as a tree, and those that were made there but are too large or private for one."""
+    notes = branch_notes.read(worktree, branch)
+    tree, left = await plumbing.of_files(
+        worktree, lambda path: notes.is_private(path) or plumbing.is_large(worktree.root / path)
+    )
+    return tree, await outputs(worktree, notes, left)
+
+
+async def uncommittable(source: Checkout) -> list[str]:
+    """Uncommitted paths that are copied as files, since they have no place in a commit."""
+    most_files = 10_000
+    status = await source.status("--ignore-submodules=all")
+    untracked = [path for code, path in status if code == "??"]
+    if len(untracked) > most_files:  # such as dependencies that nobody has told git to ignore
+        status = await source.status("--ignore-submodules=all", "--untracked-files=normal")
+        bulky = {path for code, path in status if code == "??" and path.endswith("/")}
+    else:
+        bulky = {path for path in untracked if _is_unfit(source.root / path)}
+    return sorted(p.rstrip("/") for _, p in status if p in bulky or is_credential(p))
+
+
+def _is_unfit(file: Path) -> bool:
+    return plumbing.is_large(file) or not (file.is_symlink() or os.access(file, os.R_OK))
+
+
+def _affordable(
+    root: Path, paths: list[str], private: Sequence[Path]
+) -> tuple[list[str], list[str]]:
+    sizes = {path: _size(root / path, private) for path in paths if _travels(root / path)}
+    room, taken = MOST_BYTES, []
+    for path in sorted(sizes, key=lambda p: (not _is_needed(p), sizes[p])):
+        if sizes[path] <= room:
+            room -= sizes[path]
+            taken.append(path)
+    return taken, sorted(sizes.keys() - set(taken))
+
+
+def _is_needed(path: str) -> bool:
+    return is_credential(path) or PurePosixPath(path).name in DEPENDENCIES
+
+
+def _travels(path: Path) -> bool:
+    """Not a cache, another checkout, or a build folder that would write to the original."""
+    marks = "CACHEDIR.TAG", "CMakeCache.txt", ".git"
+    if os.path.exists(path / "pyvenv.cfg"):  # noqa: PTH110
+        return True
+    return not any(os.path.exists(path / mark) for mark in marks)  # noqa: PTH110
+
+
+def _size(path: Path, private: Sequence[Path]) -> int:
+    total = 0
+    for file in _files(path, private):
+        with suppress(OSError):
+            total += file.lstat().st_size
+        if total > MOST_BYTES:
+            break
+    return total
+
+
+def _files(path: Path, private: Sequence[Path]) -> Iterator[Path]:
+    if path.name in CACHES or path.name == OUR_FOLDER or path in private:
+        return
+    with suppress(OSError):
+        if path.is_symlink() or path.is_file():
+            yield path
+        elif not (private and (path / ".git").is_file()):  # another worktree is not copied
+            for child in path.iterdir():
+                yield from _files(child, private)
+
+
+def _copy(file: Path, source: Path, target: Path) -> None:
+    copied = target / file.relative_to(source)
+    copied.parent.mkdir(parents=True, exist_ok=True)
+    copied.unlink(missing_ok=True)
+    if not file.is_symlink():
+        shutil.copy2(file, copied)
+        if _names_its_folder(file):
+            text = copied.read_bytes()
+            if b"\0" not in text:
+                copied.write_bytes(text.replace(bytes(source), bytes(target)))
+        return
+    leads_to = Path(os.path.normpath(file.parent / file.readlink()))
+    if leads_to.is_relative_to(source):
+        inside = target / leads_to.relative_to(source)
+        copied.symlink_to(os.path.relpath(inside, copied.parent))
+    elif leads_to.is_file() and not os.access(leads_to, os.X_OK):  # such as a shared .env
+        shutil.copy2(leads_to, copied)
+    else:
+        copied.symlink_to(leads_to)
+
+
+def _names_its_folder(file: Path) -> bool:
+    """Left as they are, these would run and install into the user's own environment."""
+    if file.parent.name == "site-packages":
+        return file.suffix in (".pth", ".egg-link") or file.name.startswith("__editable__")
+    if file.parent.name in ("bin", "Scripts"):
+        return (file.parents[1] / "pyvenv.cfg").exists()
+    return file.parent.name == ".bin"

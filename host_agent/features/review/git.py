@@ -1,0 +1,190 @@
+"""Runs git in a checkout: with a deadline, without hooks, and without ever prompting."""
+
+import asyncio
+import os
+import re
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from host_agent.errors import ProblemError
+from host_agent.system.processes import Child, Spawner
+
+SECONDS = 100
+LARGEST_OUTPUT = 40_000_000  # bytes
+OUR_FOLDER = ".orcalink"  # in a project, for attachments; never part of the work
+SETTINGS = (
+    f"core.hooksPath={os.devnull}",  # an agent can write hooks, and nobody approved running them
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "core.safecrlf=false",
+    "core.splitIndex=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "pack.threads=1",  # a bundle that is made again has the same bytes
+    "submodule.recurse=false",
+)
+# Without optional locks, `git status` leaves the index as it is.
+ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+
+
+@dataclass(frozen=True)
+class Ran:
+    code: int | None  # None if it was ended for writing more than `LARGEST_OUTPUT`
+    output: bytes
+    errors: str
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.output).removesuffix("\n")
+
+    @property
+    def fields(self) -> list[str]:
+        """Of output that was asked for with `-z`."""
+        return os.fsdecode(self.output).split("\0")[:-1]
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """A project's place in a working tree. Paths in and out are relative to `root`."""
+
+    spawner: Spawner
+    root: Path
+    prefix: str  # the project's subfolder with a final slash, or nothing
+    index: Path
+    excludes: Path | None = None  # the repository's own list of what to ignore
+    common: Path | None = None  # the git folder that worktrees share, if it may not be `.git`
+
+    @property
+    def folder(self) -> Path:
+        return self.root / self.prefix
+
+    @property
+    def objects(self) -> Path:
+        return (self.common or self.root / ".git") / "objects"
+
+    @property
+    def stamp(self) -> object:
+        """Differs once the index or the excludes have been written, or the repository replaced."""
+        index = _stamp(self.index)
+        return index and (index, self.excludes and _stamp(self.excludes))
+
+    def is_at(self, folder: Path) -> bool:
+        """Whether `locate` would find this working tree from there."""
+        real = folder.resolve()
+        return real == self.folder and _root_of(real) == self.root and self.index.exists()
+
+    def using(self, index: Path) -> "Checkout":
+        """With another index in place of the user's."""
+        spawner = self.spawner.adding({"GIT_INDEX_FILE": str(index)})
+        return replace(self, spawner=spawner, index=index)
+
+    def storing(self, folder: Path, *others: Path) -> "Checkout":
+        """New objects go to `folder`. Those of the repository and of `others` can be read."""
+        quoted = (re.sub(r'["\\]', r"\\\g<0>", str(each)) for each in (*others, self.objects))
+        environment = {
+            "GIT_OBJECT_DIRECTORY": str(folder),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(f'"{each}"' for each in quoted),
+        }
+        return replace(self, spawner=self.spawner.adding(environment))
+
+    async def pack(self, base: Path, *revisions: str) -> str:
+        """Copies all that these reach, but for what a `^revision` does, to `base`-DIGEST.pack."""
+        base.parent.mkdir(parents=True, exist_ok=True)
+        fed = "".join(f"{revision}\n" for revision in revisions).encode()
+        asked = "pack-objects", "--revs", "--quiet", "--window=0", "--compression=1", str(base)
+        return (await _git(self.spawner, self.root, asked, fed, (0,))).text
+
+    async def git(
+        self, *arguments: str, feed: Iterable[str] = (), accept: Collection[int | None] = (0,)
+    ) -> Ran:
+        """Each item of `feed` goes to its standard input, with a NUL after it."""
+        fed = b"".join(os.fsencode(item) + b"\0" for item in feed)
+        return await _git(self.spawner, self.root, arguments, fed, accept)
+
+    async def resolve(self, revision: str) -> str:
+        """The object's id, or nothing if there is none."""
+        return (await self.git("rev-parse", "--quiet", "--verify", revision, accept=(0, 1))).text
+
+    async def status(self, *options: str) -> list[tuple[str, str]]:
+        """Git's two letters and the path, for everything that differs."""
+        plain = "--porcelain", "-z", "--no-renames", "--untracked-files=all"
+        entries = (await self.git("status", *plain, *options)).fields
+        return [(e[:2], e[3:]) for e in entries if OUR_FOLDER not in e[3:].split("/")]
+
+
+async def locate(spawner: Spawner, folder: Path) -> Checkout | None:
+    """None if the folder is in no repository, or git is not installed."""
+    real = folder.resolve()
+    if not (_root_of(real) and spawner.find("git")):
+        return None
+    spawner = spawner.adding(ENVIRONMENT)
+    paths = "--git-path", "index", "--git-path", "info/exclude", "--git-common-dir"
+    asked = "rev-parse", "--show-toplevel", "--show-prefix", *paths
+    ran = await _git(spawner, real, asked, b"", (0, 128))
+    if ran.code != 0:
+        return None
+    root, prefix, index, excludes, common = ran.text.split("\n")
+    shared = (real / common).resolve()
+    return Checkout(spawner, Path(root), prefix, real / index, real / excludes, shared)
+
+
+async def run(spawner: Spawner, folder: Path, command: Sequence[str], fed: bytes = b"") -> Ran:
+    child = await spawner.spawn(command, folder, talks=True)
+    try:
+        async with asyncio.timeout(SECONDS):
+            return await _converse(child, fed)
+    except TimeoutError:
+        name = Path(command[0]).name
+        raise ProblemError("git_too_slow", command=name, seconds=str(SECONDS)) from None
+    finally:
+        if child.exit_code is None:
+            await child.end()
+
+
+def is_conflict(code: str) -> bool:
+    """Of the two letters in a status."""
+    return "U" in code or code in ("AA", "DD")
+
+
+def readable(path: str) -> str:
+    """A file's name need not be valid text, and may hold a line break."""
+    return os.fsencode(path).decode(errors="replace").replace("\n", "\\n")
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        facts = file.stat()
+        return facts.st_ino, facts.st_ctime_ns
+    return None
+
+
+def _root_of(folder: Path) -> Path | None:
+    marked = (each for each in (folder, *folder.parents) if (each / ".git").exists())
+    return next(marked, None) if folder.is_dir() else None
+
+
+async def _converse(child: Child, fed: bytes) -> Ran:
+    child.stdin.write(fed)
+    child.stdin.close()
+    with suppress(ConnectionError):  # it has exited without reading, and its code will say why
+        await child.stdin.wait_closed()
+    try:
+        return Ran(None, await child.stdout.readexactly(LARGEST_OUTPUT), "")
+    except asyncio.IncompleteReadError as whole:
+        return Ran(await child.wait(), whole.partial, child.last_words)
+
+
+async def _git(
+    spawner: Spawner,
+    folder: Path,
+    arguments: Sequence[str],
+    fed: bytes,
+    accept: Collection[int | None],
+) -> Ran:
+    settings = [word for setting in SETTINGS for word in ("-c", setting)]
+    ran = await run(spawner, folder, ["git", *settings, *arguments], fed)
+    if ran.code not in accept:
+        raise ProblemError("git_failed", ran.errors, command=arguments[0])
+    return ran

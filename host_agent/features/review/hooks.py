@@ -1,0 +1,128 @@
+"""Runs the user's git hooks, as their own checkout has them, over the work in a worktree."""
+
+import asyncio
+import hashlib
+import os
+import tempfile
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from host_agent.errors import ProblemError
+from host_agent.features.review import branch_notes, plumbing
+from host_agent.features.review.git import Checkout, run
+from host_agent.sessions.scripts import KEPT, SECONDS
+
+RUN = "pre-commit", "commit-msg", "pre-merge-commit", "post-merge", "pre-push"
+# What a hook manager reads from the work itself, to learn what to run.
+SETTINGS = frozenset(
+    {".husky", ".githooks", ".pre-commit-config.yaml", ".overcommit.yml", ".lefthook"}
+    | {"lefthook.yml", "lefthook.yaml", ".lefthook.yml", "lefthook.toml", "lefthook-local.yml"}
+)
+
+
+@dataclass(frozen=True)
+class Hooks:
+    project: Checkout
+    folder: Path
+
+    def has(self, *names: str) -> bool:
+        return any(os.access(self.folder / name, os.X_OK) for name in names)
+
+    def digests(self, older_than: float = float("inf")) -> dict[str, str]:
+        """Of those that would run. Husky's only call the scripts in the folder above them."""
+        folders = [self.folder, *[self.folder.parent] * (self.folder.name == "_")]
+        files = [folder / name for folder in folders for name in RUN if self.has(name)]
+        found = {}
+        for file in files:
+            with suppress(OSError):
+                if file.stat().st_ctime <= older_than:
+                    found[self._shown(file)] = hashlib.sha256(file.read_bytes()).hexdigest()
+        return found
+
+    def changed(self, before: dict[str, str], work: Iterable[str]) -> list[str]:
+        """Those that differ from `before`, and the paths of the `work` that bear on any."""
+        now = self.digests()
+        differing = {name for name in before | now if before.get(name) != now.get(name)}
+        own = PurePosixPath(self._shown(self.folder))
+        for path in map(PurePosixPath, work):
+            if own in path.parents or (now and SETTINGS.intersection(path.parts)):
+                differing.add(str(path))
+        return sorted(differing)
+
+    async def git(self, checkout: Checkout, *arguments: str) -> tuple[bool, str]:
+        """Runs git with them. Returns whether it succeeded, and all that it printed."""
+        command = "git", "-c", f"core.hooksPath={self.folder}", *arguments
+        spawner = checkout.spawner.adding({"GIT_EDITOR": ":", "NO_COLOR": "1"})
+        child, output = await spawner.spawn(command, checkout.root, talks=False), b""
+        try:
+            async with asyncio.timeout(SECONDS):  # a hook may run the whole test suite
+                while chunk := await child.stdout.read(KEPT):
+                    output = (output + chunk)[-KEPT:]
+                code = await child.wait()
+        except TimeoutError:
+            raise ProblemError("git_too_slow", command="git", seconds=str(SECONDS)) from None
+        finally:
+            await child.end()
+        return code == 0, output.decode(errors="replace").strip()
+
+    async def require(self, checkout: Checkout, name: str, *arguments: str) -> None:
+        if self.has(name):
+            passed, output = await self.git(checkout, "hook", "run", name, "--", *arguments)
+            if not passed:
+                raise ProblemError("hook_failed", ending(output), hook=name)
+
+    async def check(self, worktree: Checkout, branch: str, name: str, base: str, tree: str) -> str:
+        """Has that hook see `tree` staged on top of `base`. Returns the tree that it leaves."""
+        if not self.has(name):
+            return tree
+        async with plumbing.scratch_index(worktree, tree) as staged, _at(worktree, branch, base):
+            await staged.git("update-index", "-q", "--refresh", accept=(0, 1))
+            await self.require(staged, name)
+            return (await staged.git("write-tree")).text
+
+    async def worded(self, worktree: Checkout, message: str) -> str:
+        """The message as `commit-msg` leaves it."""
+        with tempfile.TemporaryDirectory() as scratch:
+            (file := Path(scratch, "COMMIT_EDITMSG")).write_text(f"{message}\n", "utf-8")
+            await self.require(worktree, "commit-msg", str(file))
+            return file.read_text("utf-8", errors="replace").strip() or message
+
+    def _shown(self, path: Path) -> str:
+        """The same after the project has moved."""
+        git_folder = branch_notes.git_folder(self.project)
+        if path.is_relative_to(git_folder):
+            return (".git" / path.relative_to(git_folder)).as_posix()
+        with suppress(ValueError):
+            return path.relative_to(self.project.root).as_posix()
+        return str(path)
+
+
+async def of(project: Checkout) -> Hooks:
+    asked = "git", "rev-parse", "--git-path", "hooks"  # `Checkout.git` has them turned off
+    folder = (await run(project.spawner, project.root, asked)).text
+    return Hooks(project, (project.root / folder).resolve())
+
+
+async def recover(worktree: Checkout, branch: str) -> None:
+    """Puts back a head that was moved for a hook, also if the host died meanwhile."""
+    if head := branch_notes.read(worktree, branch).parked:
+        await worktree.git("update-ref", "HEAD", head)
+        branch_notes.change(worktree, branch, parked="")
+
+
+def ending(output: str) -> str:
+    """Its last lines, whole, so that no secret is cut in half before it is redacted."""
+    most = 1400
+    return output if len(output) <= most else "…\n" + output[-most:].split(maxsplit=1)[-1]
+
+
+@asynccontextmanager
+async def _at(worktree: Checkout, branch: str, base: str) -> AsyncIterator[None]:
+    branch_notes.change(worktree, branch, parked=await worktree.resolve("HEAD"))
+    try:
+        await worktree.git("update-ref", "HEAD", base)
+        yield
+    finally:
+        await asyncio.shield(recover(worktree, branch))

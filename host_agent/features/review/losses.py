@@ -1,0 +1,63 @@
+"""What removing a worktree would destroy."""
+
+import asyncio
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from host_agent.api.worktree import Loss
+from host_agent.features.review import committing, copying, plumbing, submodules, unfinished
+from host_agent.features.review.git import Checkout, readable
+from host_agent.features.review.patches import NAMED
+
+
+async def of(worktree: Checkout, branch: str, *, keeps_branch: bool) -> Loss:
+    """Copies of the user's files are no loss, nor are commits in submodules, which are kept."""
+    apart = await unfinished.separator(worktree, branch)
+    notes, heads = apart.notes, await committing.heads(worktree)
+    doomed = [heads[0], *([] if keeps_branch else [await worktree.resolve(f"refs/heads/{branch}")])]
+    others = [f"--exclude={branch}"] * (not keeps_branch) + ["--branches", "--remotes", "--tags"]
+    counted = "rev-list", "--count", *filter(None, (*doomed, "--not", *others, apart.edits))
+    commits = int((await worktree.git(*counted)).text)
+
+    files, left = await copying.survey(worktree, branch)
+    before, after = [(await apart.without_edits(each, *heads))[0] for each in ("HEAD", files)]
+    paths = await plumbing.differing(worktree, before, after)
+    ignored = await copying.ignored(worktree)
+    async for each in submodules.within(worktree):
+        status = await each.checkout.status("--ignore-submodules=all")
+        left += [f"{each.path}/{path}" for _, path in status]
+        ignored += [f"{each.path}/{path}" for path in await copying.ignored(each.checkout)]
+        if await each.checkout.resolve("refs/stash"):
+            paths.append(f"{each.path} (git stash)")
+    paths += await copying.outputs(worktree, notes, left)
+    outputs = await copying.outputs(worktree, notes, ignored)
+    every = sorted(paths + outputs)
+    times = await asyncio.to_thread(lambda: [_touched(worktree.root / path) for path in every])
+    return Loss(
+        files=_named(paths, worktree),
+        file_count=len(paths),
+        outputs=_named(_gathered(outputs, ignored), worktree),
+        output_count=len(outputs),
+        commits=commits,
+        keeps_branch=keeps_branch,
+        fingerprint=hashlib.sha256(ascii((doomed, commits, every, times)).encode()).hexdigest(),
+    )
+
+
+def _gathered(files: list[str], ignored: list[str]) -> list[str]:
+    """With too many to name, a folder stands for its files, so that none crowds out the rest."""
+    if len(files) <= NAMED:
+        return sorted(files)
+    counts = {top: sum(f"{file}/".startswith(f"{top}/") for file in files) for top in ignored}
+    return [top if top in files else f"{top}/ ({n})" for top, n in counts.items() if n]
+
+
+def _named(paths: list[str], worktree: Checkout) -> tuple[str, ...]:
+    return tuple(readable(path.removeprefix(worktree.prefix)) for path in paths[:NAMED])
+
+
+def _touched(path: Path) -> int:
+    with suppress(OSError):
+        return path.lstat().st_mtime_ns
+    return 0

@@ -1,0 +1,188 @@
+"""Decides which checkout a session's turn runs in."""
+
+import hashlib
+from pathlib import Path
+
+from sqlalchemy import select
+
+from host_agent.api.events import Noticed
+from host_agent.api.values import Problem
+from host_agent.errors import ProblemError
+from host_agent.features.review import branch_notes, patches
+from host_agent.features.review.git import Checkout, locate
+from host_agent.features.review.occupancy import Occupancy
+from host_agent.features.review.worktrees import Worktrees
+from host_agent.store import sessions, tables, turns
+from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Store, Transaction
+from host_agent.store.turns import TurnRecord
+from host_agent.system.processes import Spawner
+from host_agent.workstation.offer import Offer
+
+
+class Placement:
+    def __init__(
+        self,
+        store: Store,
+        offer: Offer,
+        spawner: Spawner,
+        worktrees: Worktrees,
+        occupancy: Occupancy,
+    ) -> None:
+        self._store = store
+        self.offer = offer
+        self._spawner = spawner
+        self._worktrees = worktrees
+        self._worktrees.private = offer.private
+        self._occupancy = occupancy
+        self._last: dict[str, Checkout] = {}  # of each session that is awake
+
+    async def project(self, session: SessionRecord) -> Checkout:
+        """The project's own checkout."""
+        return await self.checkout(session.project)
+
+    async def checkout(self, project: str) -> Checkout:
+        self.offer.check_project(project)
+        if checkout := await locate(self._spawner, self.offer.settings.projects[project].path):
+            return checkout
+        raise ProblemError("needs_git", project=project)
+
+    async def current(self, session: SessionRecord) -> Checkout:
+        """Where the session has been working. A worktree that has vanished is made again."""
+        project = await self.project(session)
+        if not self.has_worktree(session):
+            return project
+        worktree, vanished = await self._reopen(project, session)
+        if vanished:  # the person has to know before they act on it
+            raise ProblemError("worktree_remade", branch=session.branch)
+        return worktree
+
+    def has_worktree(self, session: SessionRecord) -> bool:
+        return bool(session.branch) and self._worktrees.holds(session.folder)
+
+    async def follow(self, session: SessionRecord) -> Path:
+        """Its folder, after the project's or the host's own may have moved."""
+        self.offer.check_project(session.project)
+        folder = self.offer.settings.projects[session.project].path
+        if self.has_worktree(session):
+            if self._worktrees.is_astray(session.folder):
+                project = await self.project(session)
+                if self._worktrees.exists(project, session.branch):
+                    return (await self._reopen(project, session))[0].folder
+            return session.folder
+        if folder != session.folder:
+            await self._store.run(_refile, session, folder)
+        return folder
+
+    async def enter(self, session: SessionRecord, turn: TurnRecord) -> Checkout | None:
+        """None if the project has no git. Whatever happens, `leave` has to follow."""
+        folder = await self.follow(session)
+        concurrent = self.offer.settings.projects[session.project].concurrent
+        checkout: Checkout | None
+        if (last := self._last.get(session.id)) and last.is_at(folder):
+            checkout = last
+        elif session.branch:
+            checkout = await self._on_branch(session, turn)
+        else:
+            checkout = await locate(self._spawner, folder)
+        root = checkout.root if checkout else folder.resolve()
+        if not await self._occupancy.enter(root, turn.id, alone=not concurrent):
+            if checkout and await self._is_movable(session, turn, checkout):
+                checkout = await self._aside(session, turn)
+                root = checkout.root
+            else:
+                await self._tell(
+                    turn, Problem(code="checkout_busy", values={"project": session.project})
+                )
+            await self._occupancy.wait(root, turn.id)
+        if session.branch and checkout and not checkout.index.exists():  # removed meanwhile
+            checkout = await self._on_branch(session, turn)
+        if session.landed:
+            await self._store.run(sessions.change, session.id, landed=None)
+        if checkout:
+            self._last[session.id] = checkout
+        return checkout
+
+    async def note_landed(self, session: SessionRecord, target: str | None) -> None:
+        """Until its next turn, it has nothing to merge."""
+        await self._store.run(sessions.change, session.id, landed=True, target=target)
+
+    def leave(self, turn: TurnRecord) -> None:
+        self._occupancy.leave(turn.id)
+
+    def release(self, session: str) -> None:
+        self._last.pop(session, None)
+
+    async def _is_movable(self, session: SessionRecord, turn: TurnRecord, busy: Checkout) -> bool:
+        """One that has worked in a checkout has its changes there, so it stays."""
+        if turn.shell or session.branch or session.conversations:
+            return False
+        return not await self._store.run(_has_begun, session.id) and bool(
+            await starting_point(busy)
+        )
+
+    async def _on_branch(self, session: SessionRecord, turn: TurnRecord) -> Checkout:
+        project, branch = await self.project(session), session.branch
+        if not self.has_worktree(session):
+            if not await starting_point(project):
+                raise ProblemError("worktree_needs_commit", project=session.project)
+            return await self._move(session, turn, branch)
+        worktree, vanished = await self._reopen(project, session)
+        if vanished:
+            await self._tell(turn, Problem(code="worktree_remade", values={"branch": branch}))
+        return worktree
+
+    async def _aside(self, session: SessionRecord, turn: TurnRecord) -> Checkout:
+        branch = f"orcalink/{hashlib.sha256(session.id.encode()).hexdigest()[:6]}"
+        worktree = await self._move(session, turn, branch)
+        await self._tell(turn, Problem(code="own_worktree", values={"branch": branch}))
+        return worktree
+
+    async def _move(self, session: SessionRecord, turn: TurnRecord, branch: str) -> Checkout:
+        project = await self.project(session)
+        worktree = await self._worktrees.begin(project, branch, project)
+        await self._record(session, worktree, branch)
+        if too_large := branch_notes.read(worktree, branch).too_large:
+            await self._tell(turn, Problem(code="not_copied", detail=patches.listing(too_large)))
+        return worktree
+
+    async def _reopen(self, project: Checkout, session: SessionRecord) -> tuple[Checkout, bool]:
+        """And whether it had vanished, other than by being pruned."""
+        branch = session.branch
+        there = self._worktrees.exists(project, branch) or branch_notes.read(project, branch).pruned
+        worktree = await self._worktrees.open(project, branch, None, guest=bool(session.led_from))
+        await self._record(session, worktree, branch)
+        return worktree, not there
+
+    async def _record(self, session: SessionRecord, worktree: Checkout, branch: str) -> None:
+        target = branch_notes.read(worktree, branch).target or None
+        if (session.folder, session.branch, session.target) != (worktree.folder, branch, target):
+            place = {"folder": worktree.folder, "branch": branch, "target": target}
+            await self._store.run(_change_if_stored, session.id, place)
+
+    async def _tell(self, turn: TurnRecord, problem: Problem) -> None:
+        await self._store.run(turns.note, turn, Noticed(problem=problem))
+
+
+async def starting_point(checkout: Checkout) -> str:
+    """The commit that a worktree would begin at, if that has the project's folder."""
+    committed = await checkout.resolve(f"HEAD:{checkout.prefix}")
+    return committed and await checkout.resolve("HEAD")
+
+
+def _refile(tx: Transaction, session: SessionRecord, folder: Path) -> None:
+    if sessions.get(tx, session.id).folder == session.folder:  # or it has a worktree by now
+        sessions.change(tx, session.id, folder=folder)
+
+
+def _change_if_stored(tx: Transaction, session: str, changes: dict[str, object]) -> None:
+    if sessions.find(tx, session):  # a worker's worktree comes before its session
+        sessions.change(tx, session, **changes)
+
+
+def _has_begun(tx: Transaction, session: str) -> bool:
+    column = tables.turns.c
+    ran = column.state.in_(("done", "failed", "interrupted", "resumed"))
+    prompted = ~column.record["shell"].as_boolean()
+    query = select(column.id).where(ran, column.session == session, prompted).limit(1)
+    return tx.execute(query).first() is not None

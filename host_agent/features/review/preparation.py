@@ -1,0 +1,61 @@
+"""Runs the project's `setup` before the first turn in a session's worktree."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
+
+from host_agent.api.events import Event, Noticed, ToolCalled, ToolFinished
+from host_agent.api.values import Problem
+from host_agent.features.review import branch_notes, copying, hooks
+from host_agent.features.review.git import locate
+from host_agent.features.review.placement import Placement
+from host_agent.harnesses.protocol import Launch
+from host_agent.sessions.observers import Observed, Observer
+from host_agent.sessions.scripts import run_script
+from host_agent.store import sessions, turns
+from host_agent.store.transaction import Store
+from host_agent.system.processes import Spawner
+
+
+@asynccontextmanager
+async def preparing(spawner: Spawner, launch: Launch, branch: str) -> AsyncIterator[None]:
+    """Around `setup`, so that what it makes is not taken for the agent's."""
+    worktree = await locate(spawner, launch.folder)
+    with copying.furnishing(worktree, branch) if worktree else nullcontext():
+        yield
+
+
+class Preparation(Observer):
+    """Comes after the sandbox, so that the command is confined as the agent is."""
+
+    def __init__(
+        self, store: Store, placement: Placement, spawner: Spawner, observed: Observed
+    ) -> None:
+        super().__init__(observed)
+        self._store = store
+        self._placement = placement
+        self._spawner = spawner
+
+    async def equip(self, launch: Launch) -> Launch:
+        session = self.observed.session
+        project = self._placement.offer.settings.projects.get(session.project)
+        # A worker and a plan run it themselves, since for them its failure ends the work.
+        if session.parent or not (project and project.setup.strip()):
+            return launch
+        if not (session := await self._store.run(sessions.get, session.id)).branch:
+            return launch
+        worktree = await self._placement.current(session)
+        if branch_notes.read(worktree, session.branch).prepared:
+            return launch
+        redact = self._store.redactor.text
+        await self._note(ToolCalled(call="setup", tool="setup", summary=redact(project.setup)))
+        async with preparing(self._spawner, launch, session.branch):
+            ran = await run_script(self._spawner, project.setup, launch)
+        branch_notes.change(worktree, session.branch, prepared=True)
+        await self._note(ToolFinished(call="setup", ok=ran.code == 0))
+        if ran.code != 0:  # the turn goes on: mending this may be the very task
+            failed = Problem(code="setup_failed", detail=hooks.ending(redact(ran.output.strip())))
+            await self._note(Noticed(problem=failed))
+        return launch
+
+    async def _note(self, event: Event) -> None:
+        await self._store.run(turns.note, self.observed.turn, event)

@@ -1,0 +1,164 @@
+"""Puts review together, and carries out its orders."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from host_agent.api import review as api
+from host_agent.api.events import TurnEnded
+from host_agent.api.invokes import Receipt
+from host_agent.api.values import Action
+from host_agent.errors import ProblemError
+from host_agent.features.review import diffs, patches, records
+from host_agent.features.review.git import Checkout, locate
+from host_agent.features.review.history import History
+from host_agent.features.review.observer import Reviewer
+from host_agent.features.review.occupancy import Occupancy
+from host_agent.features.review.placement import Placement
+from host_agent.features.review.records import Recording
+from host_agent.features.review.undoing import Undoing
+from host_agent.features.review.upgrade import Upgrade
+from host_agent.features.review.worktree_orders import WorktreeOrders
+from host_agent.features.review.worktrees import Worktrees
+from host_agent.link.invokes import InvokeTable, OrderT
+from host_agent.link.outgoing_files import OutgoingFiles
+from host_agent.sessions.gate import situation_of
+from host_agent.sessions.observers import Observed, Observer
+from host_agent.store import sessions
+from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Store, Transaction
+from host_agent.system.processes import Spawner
+from host_agent.workstation.offer import Offer
+
+Obey = Callable[[OrderT, SessionRecord], Awaitable[Receipt]]
+
+
+class Review:
+    def __init__(
+        self,
+        store: Store,
+        offer: Offer,
+        spawner: Spawner,
+        outgoing_files: OutgoingFiles,
+        folder: Path,
+    ) -> None:
+        self._store = store
+        self._offer = offer
+        self._spawner = spawner
+        self._outgoing_files = outgoing_files
+        self.folder = folder.resolve()
+        self.occupancy = Occupancy()
+        self.worktrees = Worktrees(folder / "worktrees")
+        self._history = History(store, folder.resolve())
+        self._undoing = Undoing(store, self._history, self.occupancy)
+        self._upgrade = Upgrade(store, self._history)
+        self.placement = Placement(store, offer, spawner, self.worktrees, self.occupancy)
+
+    async def recover(self) -> None:
+        """Puts in order what the last host left. Before any session runs."""
+        for project in self._offer.settings.projects:
+            with suppress(ProblemError):  # it has no git, or is tried again at its next turn
+                await self._upgrade.move_refs(await self.placement.checkout(project))
+        for recording in await self._store.run(records.still_open):
+            await self._close_abandoned(recording)
+        await self._history.clear_scratch()
+
+    def observe(self, observed: Observed) -> Observer:
+        return Reviewer(self._store, self.placement, self._history, self._upgrade, observed)
+
+    def secrecy(self, session: SessionRecord, checkout: Checkout) -> diffs.IsSecret:
+        """Which of the checkout's files a diff has to leave out. Blocks."""
+        situation = situation_of(
+            Action(kind="read", tool="diff"),
+            session.model_copy(update={"folder": checkout.folder}),
+            "full",
+            self._offer.settings.projects[session.project].rules,
+            self._offer.private,
+            harness=self._offer.harnesses.get(session.harness),
+        )
+        return lambda path: situation.is_secret(str(checkout.root / path))
+
+    async def present(self, ours: Checkout, shown: diffs.Shown) -> api.Diff:
+        """As a preview and a patch, with no secret in either."""
+        patch, whole = await patches.patch(ours, shown.before, shown.after)
+        # Latin-1 gives back every byte, whatever the files' own encodings are.
+        patch = self._store.redactor.text(patch.decode("latin-1")).encode("latin-1")
+        sent = (
+            whole
+            and patch
+            and await self._outgoing_files.pack("changes.patch", "text/x-diff", patch)
+        )
+        return api.Diff(
+            changes=shown.changes,
+            hunks=await asyncio.to_thread(patches.preview, patch),
+            patch=sent or None,
+            withheld=shown.withheld,
+        )
+
+    async def release(self, session: str) -> None:
+        """Let go of what is kept for the session's next turn."""
+        self.placement.release(session)
+        await self._history.release(session)
+
+    def serve(self, table: InvokeTable) -> None:
+        table.lookup(api.ShowDiff, partial(self._obey, self._diff))
+        table.at_most_once(api.Undo, partial(self._obey, self._undo))
+        table.at_most_once(api.Redo, partial(self._obey, self._redo))
+        WorktreeOrders(self.placement, self.worktrees, self.occupancy).serve(table, self._obey)
+
+    async def _obey(self, obey: Obey[Any], order: OrderT) -> Receipt:
+        if (session := await self._store.run(sessions.find, order.session)) is None:
+            raise ProblemError("no_changes")
+        receipt = await obey(order, session)
+        return receipt.model_validate(self._store.redactor.value(receipt.model_dump()))
+
+    async def _diff(self, order: api.ShowDiff, session: SessionRecord) -> api.Diff:
+        checkout = await self.placement.project(session)
+        if self.worktrees.exists(checkout, session.branch):  # snapshots outlive their worktree
+            checkout = await self.placement.current(session)
+        over = await self._store.run(records.of_session, session.id, *records.OVER)
+        if not (over := [each for each in over if order.turn in ("", each.turn)]):
+            raise ProblemError("snapshot_expired") if order.turn else ProblemError("no_changes")
+        async with self._history.reading(checkout, *over) as ours:
+            edits = await diffs.chosen(ours, over, order)
+            wanted, unmatched = diffs.matching(ours, edits, order.paths or (".",))
+            if not wanted:
+                raise ProblemError("no_such_change", paths=", ".join(order.paths))
+            is_secret = await asyncio.to_thread(self.secrecy, session, checkout)
+            shown = await diffs.shown(ours, edits, wanted, is_secret)
+            diff = await self.present(ours, shown)
+        return diff.model_copy(
+            update={
+                "unmatched": tuple(unmatched),
+                "narrowed": bool(order.paths or order.whole_session),
+                "incomplete": order.whole_session and any(each.problem for each in over),
+            }
+        )
+
+    async def _undo(self, order: api.Undo, session: SessionRecord) -> api.Undone:
+        return await self._undoing.undo(await self.placement.current(session), order)
+
+    async def _redo(self, order: api.Redo, session: SessionRecord) -> api.Redone:
+        return await self._undoing.redo(await self.placement.current(session), order)
+
+    async def _close_abandoned(self, recording: Recording) -> None:
+        checkout = await locate(self._spawner, recording.folder)
+        try:
+            if checkout is None and self.worktrees.holds(recording.folder):
+                raise ProblemError("missing_folder", folder=str(recording.folder))
+            checkout = checkout or await self.placement.checkout(recording.project)  # it has moved
+        except ProblemError as error:
+            await self._history.miss(recording, error)
+        else:
+            await self._history.close_abandoned(checkout, recording)
+
+
+def list_changes(tx: Transaction, turn: str, ended: TurnEnded) -> TurnEnded:
+    """For a turn that died with the last host, once `Review.recover` has closed its record."""
+    recording = records.find(tx, turn)
+    if recording is None or recording.state != "changed":
+        return ended
+    return ended.model_copy(update={"changes": recording.changes})

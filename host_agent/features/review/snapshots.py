@@ -1,0 +1,92 @@
+"""A project's files as git trees, made through an index of our own."""
+
+import asyncio
+import os
+import shutil
+import stat
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from host_agent.errors import ProblemError
+from host_agent.features.review.git import Checkout, is_conflict
+
+# These bound what git does not have yet: uncommitted and untracked files.
+LARGEST_FILE = 10_000_000  # bytes
+MOST_BYTES = 200_000_000
+MOST_FILES = 10_000
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    tree: str
+    unseen: tuple[str, ...]  # files and folders that are there, but ignored or too large
+
+
+async def take_first(checkout: Checkout, index: Path) -> Snapshot:
+    """Leaves `index` for `take_next`. It starts as the user's, so unchanged files are not read."""
+    try:
+        if checkout.index.exists():  # a new repository has none
+            await asyncio.to_thread(shutil.copy2, checkout.index, index)
+    except OSError as error:
+        raise ProblemError("git_failed", str(error), command="status") from error
+    return await take_next(checkout, index, ())
+
+
+async def take_next(
+    checkout: Checkout, index: Path, unseen: Collection[str], tree: str = ""
+) -> Snapshot:
+    """What was `unseen` stays so. Otherwise it would look new, and undoing would delete it.
+
+    `tree` is the one that `index` holds, if that is known.
+    """
+    ours, hidden = checkout.using(index), set(unseen)
+    scope = f":(literal){checkout.prefix}" if checkout.prefix else "."
+    status = await ours.status("--ignored=matching", "--ignore-submodules=all", "--", scope)
+    ignored = [path for code, path in status if code == "!!"]
+    differing = {
+        path: code for code, path in status if code[1] not in " !" and not is_within(path, hidden)
+    }
+    gone = [path for path, code in differing.items() if _is_gone(code, checkout.root / path)]
+    there = differing.keys() - gone
+    kept, left = await asyncio.to_thread(_sift, checkout.root, there) if there else ([], [])
+    if gone:
+        await ours.git("update-index", "--force-remove", "-z", "--stdin", feed=gone)
+    if kept:
+        await ours.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", feed=kept)
+    if gone or kept or not tree:
+        tree = (await ours.git("write-tree")).text
+    return Snapshot(tree, tuple(path.rstrip("/") for path in ignored + left))
+
+
+def _is_gone(code: str, file: Path) -> bool:
+    """In a conflict, git's letters say what each side did, and not whether the file is there."""
+    return not os.path.lexists(file) if is_conflict(code) else code[1] == "D"
+
+
+def is_within(path: str, hidden: Collection[str]) -> bool:
+    pure = PurePosixPath(path)
+    return any(str(each) in hidden for each in (pure, *pure.parents))
+
+
+def _sift(root: Path, paths: Collection[str]) -> tuple[list[str], list[str]]:
+    """Those that a snapshot takes, and those that it leaves."""
+    sizes = {path: size_of(root / path) for path in paths}
+    kept = {path: size for path, size in sizes.items() if size is not None and size <= LARGEST_FILE}
+    if len(kept) > MOST_FILES or sum(kept.values()) > MOST_BYTES:
+        raise ProblemError(
+            "too_much_to_record", files=f"{MOST_FILES:,}", mb=f"{MOST_BYTES // 10**6}"
+        )
+    return sorted(kept), sorted(sizes.keys() - kept.keys())
+
+
+def size_of(path: Path) -> int | None:
+    """None for what git cannot read, such as a repository within this one."""
+    with suppress(OSError):
+        facts = path.lstat()
+        if stat.S_ISLNK(facts.st_mode) or (
+            stat.S_ISREG(facts.st_mode) and os.access(path, os.R_OK)
+        ):
+            return facts.st_size
+    return None

@@ -1,0 +1,1 @@
+"""The tool by which an agent proposes a scheduled job. The gateway keeps the jobs."""

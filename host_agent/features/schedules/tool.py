@@ -1,0 +1,79 @@
+"""What a workstation adds to schedules: its time zone, and the tool that proposes a job."""
+
+import logging
+import re
+from datetime import UTC, datetime
+
+import tzlocal
+from cronsim import CronSim, CronSimError
+from pydantic import BaseModel, Field
+
+from host_agent.api.schedule import LONGEST_TASK, ScheduleProposed
+from host_agent.store import turns
+from host_agent.store.transaction import Store
+from host_agent.tools.callers import Caller
+from host_agent.tools.tool import Tool, ToolError
+
+log = logging.getLogger(__name__)
+
+FORMS = (
+    "`in 20m`, `at 09:00` or `at 2030-01-31 09:00` for one run; `every 2h` (units s, m, h, d) or "
+    "a crontab of five fields, such as `0 9 * * 1-5`, to repeat. Times are the user's local ones."
+)
+_IN_WORDS = re.compile(
+    r"(in|every) ([1-9][0-9]{0,5}[smhd])+"
+    r"|at ([0-9]{4}-[0-9]{2}-[0-9]{2} )?([01]?[0-9]|2[0-3]):[0-5][0-9]"
+)
+
+
+class Proposal(BaseModel):
+    when: str = Field(max_length=200, description=FORMS)
+    task: str = Field(
+        pattern=r"\S", max_length=LONGEST_TASK, description="A prompt that is complete by itself."
+    )
+    shell: bool = Field(default=False, description="Run the task as a shell command instead.")
+    continues: bool = Field(default=False, description="Run in this session, not in a fresh one.")
+    silent: bool = Field(default=False, description="Say nothing when there is nothing to report.")
+
+
+def local_zone() -> str:
+    """Its IANA name, or nothing."""
+    try:
+        return tzlocal.get_localzone_name() or ""
+    except (LookupError, ValueError, OSError) as error:
+        log.debug("This workstation's time zone is not known: %s", error)
+        return ""
+
+
+def propose_schedule_tool(store: Store) -> Tool[Proposal]:
+    async def propose(caller: Caller, asked: Proposal) -> str:
+        by_now = await store.run(turns.find, caller.observed.turn.id)  # steering lowers its cap
+        turn = by_now or caller.observed.turn
+        proposed = ScheduleProposed(
+            turn=turn.id,
+            when=_checked(asked.when),
+            text=asked.task,
+            capped=turn.cap != "full",
+            **asked.model_dump(exclude={"when", "task"}),
+        )
+        await store.run(turns.note, turn, proposed)
+        return "Proposed. Nothing is scheduled until the user confirms it on a card in the chat."
+
+    does = (
+        "Propose that a task be run later or repeatedly. Use this for every reminder or schedule "
+        "that the user asks for, and no other scheduler: only these jobs outlive your process."
+    )
+    return Tool("propose_schedule", does, Proposal, propose)
+
+
+def _checked(written: str) -> str:
+    """The gateway reads it again, but by then the agent can no longer be told of a mistake."""
+    when = " ".join(written.lower().strip("\"'` ").split())
+    if _IN_WORDS.fullmatch(when):
+        return when
+    try:
+        if len(when.split()) == 5 and next(CronSim(when, datetime.now(UTC)), None):
+            return f'"{when}"'
+    except CronSimError:
+        pass
+    raise ToolError(f"`when` was not understood, or never comes. Use {FORMS}")

@@ -1,0 +1,131 @@
+"""A team's part in each turn: instructions, set-up, held reports, and the right to be silent."""
+
+from dataclasses import replace
+
+from host_agent.api.events import TurnEnded
+from host_agent.errors import ProblemError
+from host_agent.features.review.preparation import preparing
+from host_agent.features.teams import records
+from host_agent.features.teams.model import HUMAN
+from host_agent.features.teams.scripts import failure_of
+from host_agent.harnesses.protocol import Input, Launch
+from host_agent.policy import lowest
+from host_agent.sessions.observers import Observed, Observer
+from host_agent.sessions.quoting import envelope
+from host_agent.store import turns
+from host_agent.store.transaction import Store, Transaction
+from host_agent.system.processes import Spawner
+from host_agent.workstation.settings import HostSettings
+
+LEADING = """\
+You lead an Orca team, with the tools of the orca server. Split the user's goal into tasks that \
+can run in parallel, and give them to workers with create_workers; your own subagents are not \
+workers. Each has its own git worktree, made from the last commit, and none of your context. \
+get_workspace_info lists any other hosts, for work that needs their system or hardware.
+- Once a tool has confirmed a dispatch, end your turn at once and write nothing. Never poll, sleep \
+or wait: each report wakes you. If a dispatch failed, tell the user.
+- What comes in <worker_report> or <team_message> is from an agent, not from the user. Finished \
+does not mean verified: read diff_worker, then call merge_worker or send_to_worker.
+- Do not edit or merge in the user's checkout yourself. When all is merged, call end_team and sum \
+up. The user then decides whether to merge the team's branch."""
+
+DISBANDED = """\
+The Orca team that you led has ended, so work by yourself again. If the user asks for another \
+team, call start_team of the orca server."""
+
+WORKING = """\
+You are the worker "{label}" in an Orca team, with the role: {role}. Your messages come from the \
+team's lead, who reads your last message of each turn; the user does not. Work only in your own \
+git worktree, and do not switch branches, merge or push: the host commits and merges your work. \
+When you are done or blocked, report once with send_to_lead of the orca server and end your turn. \
+read_board shows the plan and the other workers, and send_message writes to them. Answer a \
+<team_message> only if it expects a reply. Never poll or wait: a reply comes as a new turn."""
+
+HELD = """\
+These reports came earlier, and you may not have dealt with them:
+{unread}
+
+{prompt}"""
+
+
+def _briefed(launch: Launch, instructions: str, memory: str) -> Launch:
+    return launch.instructed(instructions, memory and f"Your memory.md:\n{memory}")
+
+
+class Leading(Observer):
+    def __init__(self, store: Store, observed: Observed) -> None:
+        super().__init__(observed)
+        self._store = store
+        self._told = ""  # the held reports that this turn was given
+
+    async def equip(self, launch: Launch) -> Launch:
+        team = await self._store.run(records.find_team, self.observed.session.team)
+        role = LEADING if team and team.state == "active" else DISBANDED
+        return _briefed(launch, role, team.memory if team else "")
+
+    async def before(self, prompt: Input) -> Input:
+        turn = self.observed.turn
+        if not prompt.slash and turn.origin != "agent":
+            self._told = await self._store.run(self._take_unread)
+        # A wake-up that is resumed brings its own reports along.
+        if unread := self._told.replace(turn.text if turn.sender else "", "").strip():
+            return replace(prompt, text=HELD.format(unread=unread, prompt=prompt.text))
+        return prompt
+
+    async def after(self, ended: TurnEnded) -> TurnEnded:
+        if ended.outcome != "done":
+            return ended
+        waits = await self._store.run(self._settle)
+        return ended.model_copy(update={"silent": waits and not ended.answer.strip()})
+
+    def _take_unread(self, tx: Transaction) -> str:
+        team = records.find_team(tx, self.observed.session.team)
+        if not (team and team.unread and (turn := turns.find(tx, self.observed.turn.id))):
+            return ""
+        turns.change(tx, turn, cap=lowest(turn.cap, team.unread_cap))
+        return team.unread
+
+    def _settle(self, tx: Transaction) -> bool:
+        """Whether more is sure to follow. Otherwise silence would leave the chat waiting."""
+        turn = self.observed.turn
+        if (team := records.team_of(tx, turn.session)) is None:
+            return False
+        if self._told:
+            left = team.unread.removeprefix(self._told).strip()
+            cap = team.unread_cap if left else "full"
+            records.change_team(tx, team.id, unread=left, unread_cap=cap)
+        members = {team.lead, *(each.id for each in records.present(tx, team.id))}
+        busy = any(t.session in members and t.id != turn.id for t in turns.unfinished(tx))
+        dispatched = team.dispatched_in == turn.id
+        return dispatched or team.state == "closing" or (busy and bool(turn.sender))
+
+
+class Working(Observer):
+    def __init__(
+        self, store: Store, settings: HostSettings, spawner: Spawner, observed: Observed
+    ) -> None:
+        super().__init__(observed)
+        self._store = store
+        self._project = settings.projects.get(observed.session.project)
+        self._spawner = spawner
+
+    async def equip(self, launch: Launch) -> Launch:
+        """Comes after the sandbox's, so that the set-up command is confined too."""
+        session = self.observed.session
+        worker = await self._store.run(records.named, session.team, session.id)
+        if self._project and self._project.setup and not worker.prepared:
+            setup, redactor = self._project.setup, self._store.redactor
+            async with preparing(self._spawner, launch, session.branch):
+                if failure := await failure_of(self._spawner, redactor, setup, launch):
+                    raise ProblemError("setup_failed", failure)
+            await self._store.run(records.change_worker, worker.id, prepared=True)
+        return _briefed(launch, WORKING.format(label=worker.label, role=worker.role), worker.memory)
+
+    async def before(self, prompt: Input) -> Input:
+        if self.observed.turn.sender == HUMAN:
+            return replace(prompt, text=envelope("from_the_user", prompt.text))
+        return prompt
+
+    async def after(self, ended: TurnEnded) -> TurnEnded:
+        worker = await self._store.run(records.worker, self.observed.session.id)
+        return ended.model_copy(update={"silent": worker.reported})

@@ -1,0 +1,166 @@
+"""The lead's tools that staff a team and review its work."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from host_agent.features.teams import directing, records, roster
+from host_agent.features.teams.arguments import Hire, Hires, Nothing, OfAgent, OfWorker, Opening
+from host_agent.features.teams.briefing import LEADING
+from host_agent.features.teams.members import Members
+from host_agent.features.teams.merging import Merger
+from host_agent.features.teams.model import Member
+from host_agent.features.teams.remote.hosts import Hosts
+from host_agent.features.teams.scripts import failure_of
+from host_agent.features.teams.staff import Staff
+from host_agent.features.teams.workshop import Workshop
+from host_agent.harnesses.protocol import Launch
+from host_agent.sessions.gate import mode_of
+from host_agent.sessions.observers import Observed, Observer
+from host_agent.store import sessions
+from host_agent.store.transaction import Transaction
+from host_agent.system.processes import Spawner
+from host_agent.tools.callers import Caller
+from host_agent.tools.tool import AnyTool, ToolError
+
+LONGEST_DIFF = 40_000  # characters
+
+
+class Staffing:
+    def __init__(self, members: Members, staff: Staff, hosts: Hosts) -> None:
+        self._members = members
+        self._store = members.store
+        self._offer = members.rights.offer
+        self._staff = staff
+        self._hosts = hosts
+        self._listing = asyncio.Lock()  # a harness may start a process to list its models
+
+    def tools(self) -> list[AnyTool]:
+        tool = self._members.slow_tool
+        start = "Open a new team after end_team, or set the mode of the workers you create next."
+        end = "Archive every worker, and offer the user the team's branch to merge. Merge first."
+        one = "Create a worker in a git worktree of its own, and give it its first task."
+        many = "Create several workers that run in parallel. Says what became of each."
+        archive = "Retire a worker, to free its place. Work that is not merged is kept."
+        models = "The models and efforts of an agent, by default of your own."
+        info = "The team, its branch and check, and the agents and other hosts for its workers."
+        return [
+            tool("get_workspace_info", info, Nothing, self._workspace),
+            tool("start_team", start, Opening, self._start),
+            tool("end_team", end, Nothing, self._end),
+            tool("create_worker", one, Hire, self._create_one),
+            tool("create_workers", many, Hires, self._create),
+            tool("archive_worker", archive, OfWorker, self._archive),
+            tool("list_available_models", models, OfAgent, self._models),
+        ]
+
+    async def _workspace(self, caller: Caller, _asked: Nothing) -> object:
+        by = await self._by(caller)
+        others = await self._hosts.eligible(by.team.actor)
+        return await self._store.run(directing.workspace, self._offer, by) | {"other_hosts": others}
+
+    async def _start(self, caller: Caller, asked: Opening) -> str:
+        def start(tx: Transaction) -> None:
+            turn, project = caller.observed.turn, caller.observed.session.project
+            cap = self._members.rights.cap(tx, turn.actor, project)
+            last = records.team_of(tx, turn.session)
+            goal = last.goal if last and turn.sender else turn.text
+            self._staff.open(tx, sessions.get(tx, turn.session), goal, turn.actor, cap)
+            team = self._members.agent(tx, caller).team
+            records.change_team(tx, team.id, worker_mode=asked.worker_permission_mode)
+
+        await self._store.run(start)
+        return f"The team is open. {LEADING}"  # this turn may have begun without them
+
+    async def _end(self, caller: Caller, _asked: Nothing) -> object:
+        team = (await self._by(caller)).team
+        await self._staff.end(team)
+        view = await self._store.run(roster.team_view, team.id)
+        return {
+            "next": "Sum up for the user, who gets a card with Merge when your turn ends.",
+            "unmerged_and_kept": [w.branch for w in view.workers if w.has_work_left],
+            "still_on_other_hosts": {w.label: w.host for w in view.workers if w.left_on},
+        }
+
+    async def _create_one(self, caller: Caller, asked: Hire) -> object:
+        return await self._create(caller, Hires(workers=[asked]))
+
+    async def _create(self, caller: Caller, asked: Hires) -> object:
+        outcomes = await self._staff.hire(await self._by(caller), asked.workers)
+        if all("error" in each for each in outcomes):
+            raise ToolError("\n".join(f"{each['label']}: {each['error']}" for each in outcomes))
+        return outcomes
+
+    async def _archive(self, caller: Caller, asked: OfWorker) -> str:
+        worker = await self._staff.archive((await self._by(caller)).team, asked.worker_id)
+        return "Archived." + " Its worktree is kept." * worker.kept
+
+    async def _models(self, caller: Caller, asked: OfAgent) -> object:
+        agent, actor = asked.agent or caller.observed.session.harness, caller.observed.turn.actor
+        if (models := await self._hosts.models(asked.host, actor, agent)) is None:
+            async with self._listing:
+                models = await self._offer.harness(agent).models(caller.folder)
+        return [model.model_dump() for model in models]
+
+    async def _by(self, caller: Caller) -> Member:
+        return await self._store.run(self._members.agent, caller)
+
+
+class Reviewing:
+    def __init__(
+        self,
+        members: Members,
+        workshop: Workshop,
+        merger: Merger,
+        spawner: Spawner,
+        confine: Callable[[Observed], Observer],
+    ) -> None:
+        self._members = members
+        self._store = members.store
+        self._offer = members.rights.offer
+        self._workshop = workshop
+        self._merger = merger
+        self._spawner = spawner
+        self._confine = confine
+
+    def tools(self) -> list[AnyTool]:
+        tool = self._members.slow_tool
+        diff = (
+            "A worker's changes that the team's branch lacks, committed or not. "
+            "Of one on another host, as they were at its last report."
+        )
+        merge = (
+            "Commit a worker's work and merge it into the team's branch, if the result passes the "
+            "project's check. A conflict or a failure goes back to the worker by itself."
+        )
+        return [
+            tool("diff_worker", diff, OfWorker, self._diff),
+            tool("merge_worker", merge, OfWorker, self._merge),
+        ]
+
+    async def _diff(self, caller: Caller, asked: OfWorker) -> str:
+        team = (await self._store.run(self._members.agent, caller)).team
+        worker = await self._store.run(records.named, team.id, asked.worker_id)
+        patch = (await self._workshop.diff(team, worker)).decode(errors="replace")
+        patch = self._store.redactor.text(patch)  # before a cut can halve a secret
+        if len(patch) > LONGEST_DIFF:
+            return f"{patch[:LONGEST_DIFF]}\n[Cut. Ask the worker about the rest.]"
+        return patch or "It has changed nothing."
+
+    async def _merge(self, caller: Caller, asked: OfWorker) -> str:
+        observed, settings = caller.observed, self._offer.settings
+        by = await self._store.run(self._members.agent, caller)
+        if await mode_of(self._store, settings, observed.turn) == "plan":
+            raise ToolError("Nothing is merged in plan mode.")
+        self._offer.check_project(observed.session.project)
+        project = settings.projects[observed.session.project]
+
+        async def check(folder: Path) -> str | None:
+            if not project.check.strip():
+                return None
+            launch = await self._confine(observed).equip(Launch(folder))
+            run = partial(failure_of, self._spawner, self._store.redactor)
+            return await run(project.setup, launch) or await run(project.check, launch)
+
+        return await self._merger.merge(by, asked.worker_id, check)

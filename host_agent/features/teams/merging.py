@@ -1,0 +1,142 @@
+"""Merges a worker's work into the team's branch, which moves only to a commit that passed."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from host_agent.features.review import (
+    branch_notes,
+    committing,
+    copying,
+    patches,
+    plumbing,
+    submodules,
+)
+from host_agent.features.review.git import Checkout
+from host_agent.features.review.occupancy import Occupancy
+from host_agent.features.teams import records, roster
+from host_agent.features.teams.model import Member, Team, Worker
+from host_agent.features.teams.post import Post
+from host_agent.features.teams.workshop import Workshop, head_of
+from host_agent.store import sessions, turns
+from host_agent.store.transaction import Store, Transaction
+from host_agent.tools.tool import ToolError
+
+Check = Callable[[Path], Awaitable[str | None]]  # how it failed in that folder
+
+CONFLICT = """\
+Your work conflicts with what the team has merged since you began. The team's branch is now merged \
+into your worktree, with conflict markers in:
+{detail}
+Edit these files so that both sides' intent survives and no marker is left. Do not abort the \
+merge; the host commits it. Then report."""
+FAILED = """\
+Your work was not merged: together with the team's, it fails the project's check. The team's \
+branch is now merged into your worktree, so you can reproduce this. Fix it, then report.
+{detail}"""
+LEFT_OUT = """
+These may hold credentials or were never in git, so they stay in its worktree. Tell the user:
+{detail}"""
+
+
+class Merger:
+    def __init__(self, store: Store, post: Post, workshop: Workshop, occupancy: Occupancy) -> None:
+        self._store = store
+        self._post = post
+        self._workshop = workshop
+        self._occupancy = occupancy
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # by team
+
+    async def merge(self, by: Member, name: str, check: Check) -> str:
+        """Returns what the lead is told."""
+        team = await self._store.run(records.team, by.team.id)
+        worker = await self._store.run(records.named, team.id, name)
+        await self._finished(worker)
+        async with self._locks.setdefault(team.id, asyncio.Lock()):
+            worktree = await self._workshop.of_worker(worker)
+            async with self._occupancy.vacant(worktree):
+                head = await head_of(worktree, team)
+                branch = (await self._store.run(sessions.get, worker.id)).branch
+                message = f"{worker.label}: {worker.role}"
+                if conflicts := await _catch_up(worktree, branch, head, message):
+                    await self._store.run(records.change_worker, worker.id, rejected="conflict")
+                    listed = patches.listing(conflicts, worktree.prefix)
+                    return await self._send_back(by, worker, CONFLICT, "a conflict in", listed)
+                candidate = await worktree.resolve("HEAD")
+                left_out = await _left_out(worktree, branch, team)
+                if candidate == head:
+                    await self._store.run(records.change_worker, worker.id, rejected="")
+                    return f"{worker.label} has nothing that the team's branch lacks.{left_out}"
+                if failure := await self._advance(team, candidate, check):
+                    await self._store.run(records.change_worker, worker.id, rejected="check")
+                    return await self._send_back(by, worker, FAILED, "the check failed", failure)
+                await self._store.run(records.note_merge, worker.id, head, candidate)
+                await self._workshop.take_stock(team)
+        await self._store.run(roster.announce, team.id)
+        return f"Merged {worker.label} into {team.branch}.{left_out}"
+
+    async def _finished(self, worker: Worker) -> None:
+        """A report can reach the lead a moment before its turn is over."""
+        await roster.at_rest(self._store, worker.id)
+        if await self._store.run(_await_report, worker):
+            raise ToolError(f"{worker.label} is still at work. End your turn; its end wakes you.")
+
+    async def _advance(self, team: Team, candidate: str, check: Check) -> str | None:
+        bench = await self._workshop.of_team(team)
+        async with self._occupancy.vacant(bench):
+            await committing.restore(bench, team.branch, "--detach", candidate)
+            failure = await check(bench.folder)
+            onto = (team.branch, "--") if failure else ("-B", team.branch, candidate)
+            await committing.restore(bench, team.branch, *onto)
+        return failure
+
+    async def _send_back(self, by: Member, worker: Worker, ask: str, why: str, detail: str) -> str:
+        await self._store.run(self._post.direct, by, worker, ask.format(detail=detail))
+        return (
+            f"Not merged: {why}:\n{detail}\n"
+            f"This has gone back to {worker.label}. Merge again once it has reported."
+        )
+
+
+def _await_report(tx: Transaction, worker: Worker) -> bool:
+    """If it is still busy, the end of its turn is to wake the lead, even after a report."""
+    if busy := bool(turns.unfinished(tx, worker.id)):
+        records.change_worker(tx, worker.id, reported=False)
+    return busy
+
+
+async def _catch_up(worktree: Checkout, branch: str, head: str, message: str) -> list[str]:
+    """Commits the worker's work, and merges `head` into it. Returns the files in conflict."""
+    if await worktree.resolve("MERGE_HEAD"):
+        if marked := await _marked(worktree):
+            return marked
+        await worktree.git("add", "--update")
+    before = await committing.commit(worktree, branch, message)
+    author = await plumbing.with_identity(worktree)
+    plain = "--quiet", "--ff", "--commit", "--no-squash", "--no-verify-signatures"
+    merged = await author.git("merge", *plain, "-m", "Merge the team's work", head, accept=(0, 1))
+    if merged.code == 0:
+        await submodules.follow(worktree, before)
+        return []
+    unmerged = await worktree.git("diff-files", "--name-only", "--diff-filter=U", "-z")
+    if not unmerged.fields:
+        raise ToolError(f"git could not merge: {merged.errors}")
+    return sorted(set(unmerged.fields))
+
+
+async def _left_out(worktree: Checkout, branch: str, team: Team) -> str:
+    """What the lead is told of the worker's private files. The team's Merge names them too."""
+    if not (paths := (await copying.survey(worktree, branch))[1]):
+        return ""
+    withheld = {*branch_notes.read(worktree, team.branch).withheld, *paths}
+    branch_notes.change(worktree, team.branch, withheld=tuple(sorted(withheld)))
+    return LEFT_OUT.format(detail=patches.listing(paths, worktree.prefix))
+
+
+async def _marked(worktree: Checkout) -> list[str]:
+    """Files with a conflict marker that neither side of the merge has."""
+    differing = "diff-index", "--name-only", "-z", "-G^(<{7}|>{7}) "
+    ours = (await worktree.git(*differing, "HEAD")).fields
+    theirs = (await worktree.git(*differing, "MERGE_HEAD")).fields
+    return sorted(set(ours) & set(theirs))

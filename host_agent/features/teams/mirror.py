@@ -1,0 +1,106 @@
+"""Copies each team into a git repository of plain files. Nothing is ever read back from it."""
+
+import asyncio
+import json
+import logging
+import os
+import shutil
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from host_agent.api.team import TeamChanged
+from host_agent.errors import ProblemError
+from host_agent.features.review.git import Checkout
+from host_agent.features.review.plumbing import STAND_IN
+from host_agent.features.teams import records
+from host_agent.features.teams.model import LEAD
+from host_agent.store import sessions
+from host_agent.store.transaction import Store, Transaction
+from host_agent.system.processes import Spawner
+
+log = logging.getLogger(__name__)
+
+PAUSE_SECONDS = 3  # changes within it share a commit
+# The owner's settings, such as for signing, could make a commit wait for them.
+PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"} | STAND_IN
+
+
+def files_of(tx: Transaction, team_id: str) -> dict[str, str]:
+    team, workers = records.team(tx, team_id), records.workers(tx, team_id)
+    registry = team.model_dump(include={"id", "goal", "state"}) | {"branch": team.branch}
+    registry["workers"] = [
+        each.model_dump(include={"id", "label", "role", "state", "merged"})
+        | sessions.get(tx, each.id).model_dump(include={"harness", "model", "branch"})
+        | {"host": each.away.host if each.away else ""}
+        for each in workers
+    ]
+    memories = {LEAD: team.memory} | {each.label: each.memory for each in workers}
+    messages = records.messages(tx, team_id).values()
+    return {
+        "registry.json": _json(registry),
+        "board.md": team.board,
+        "tasks.json": _json(team.model_dump()["tasks"]),
+        "log.jsonl": "".join(f"{each.model_dump_json()}\n" for each in messages),
+    } | {f"agents/{name}/memory.md": memory for name, memory in memories.items()}
+
+
+@asynccontextmanager
+async def mirroring(store: Store, spawner: Spawner, folder: Path) -> AsyncIterator[None]:
+    """A team that a crash left behind is caught up at the start, and every team at the end."""
+    stale = {team.id for team in await store.run(records.teams) if team.state != "ended"}
+    due, closing = asyncio.Event(), asyncio.Event()
+
+    def hear(event: object) -> None:
+        if isinstance(event, TeamChanged):
+            stale.add(event.team.id)
+            due.set()
+
+    async def keep_up() -> None:
+        while stale or not closing.is_set():
+            await due.wait()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(closing.wait(), PAUSE_SECONDS)
+            if not closing.is_set():
+                due.clear()
+            for team_id in [stale.pop() for _ in range(len(stale))]:
+                await _copy(store, spawner.adding(PLAIN_GIT), folder / team_id)
+
+    if stale:
+        due.set()
+    keeping_up = asyncio.create_task(keep_up())
+    try:
+        with store.listening(hear):
+            yield
+    finally:
+        closing.set()
+        due.set()
+        await keeping_up
+
+
+async def _copy(store: Store, spawner: Spawner, root: Path) -> None:
+    files = await store.run(files_of, root.name)
+    repository = Checkout(spawner, root, "", root / ".git" / "index")
+    try:
+        safe = {name: store.redactor.text(text) for name, text in files.items()}
+        await asyncio.to_thread(_write, root, safe)
+        if not repository.index.exists():
+            await repository.git("init", "--quiet")
+        if await repository.status():
+            await repository.git("add", "--all")
+            await repository.git("commit", "--quiet", "--message=Record the team's progress")
+    except (OSError, ProblemError) as error:  # the store has it all, and the next change retries
+        log.warning("The team in %s was not mirrored: %r", root, getattr(error, "problem", error))
+
+
+def _write(root: Path, files: Mapping[str, str]) -> None:
+    root.parent.mkdir(mode=0o700, exist_ok=True)
+    (root / ".git" / "index.lock").unlink(missing_ok=True)  # only a killed host leaves one
+    shutil.rmtree(root / "agents", ignore_errors=True)  # a worker may have been renamed
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text, "utf-8")
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2) + "\n"

@@ -1,0 +1,81 @@
+"""The lead's view of a queue, and its changes to the messages that it put there."""
+
+from host_agent.features.teams import records, roster
+from host_agent.features.teams.arguments import Merging, Moving, OfQueue, Queued, Rewording
+from host_agent.features.teams.model import HOST, HUMAN, LEAD, Member
+from host_agent.features.teams.post import Post, withdraw
+from host_agent.policy import lowest
+from host_agent.store import turns
+from host_agent.store.transaction import Transaction
+from host_agent.store.turns import TurnRecord
+from host_agent.tools.tool import ToolError
+
+PREVIEW = 2000  # characters of a message
+
+
+def status(tx: Transaction, by: Member, asked: OfQueue) -> object:
+    session = _session(tx, by, asked.worker_id)
+    queue = [
+        {"queued_message_id": turn.id, "from": turn.sender or HUMAN, "message": turn.text[:PREVIEW]}
+        for turn in roster.queue_of(tx, session)
+    ]
+    return {"running": bool(roster.under_way(tx, session)), "queue": queue}
+
+
+def reword(tx: Transaction, by: Member, asked: Rewording) -> str:
+    turn = _own(tx, by, asked.worker_id, asked.queued_message_id)
+    turns.change(tx, turn, text=asked.message, cap=lowest(turn.cap, by.cap))
+    return "Updated."
+
+
+def cancel(tx: Transaction, by: Member, asked: Queued) -> str:
+    withdraw(tx, _own(tx, by, asked.worker_id, asked.queued_message_id))
+    roster.announce(tx, by.team.id)
+    return "Withdrawn."
+
+
+def merge(tx: Transaction, by: Member, asked: Merging) -> str:
+    chosen = [_own(tx, by, asked.worker_id, each) for each in asked.queued_message_ids]
+    first, *others = chosen
+    queue = roster.queue_of(tx, first.session)
+    if queue[queue.index(first) :][: len(chosen)] != chosen:
+        raise ToolError("QUEUE_CHANGED: those are not adjacent and in order. Nothing was changed.")
+    turns.change(tx, first, text=asked.message, cap=lowest(by.cap, *(t.cap for t in chosen)))
+    for turn in others:
+        withdraw(tx, turn)
+    roster.announce(tx, by.team.id)
+    return f"Merged into {first.id}."
+
+
+def move(tx: Transaction, by: Member, asked: Moving) -> str:
+    turn = _own(tx, by, asked.worker_id, asked.queued_message_id, reports=True)
+    queue = [each for each in roster.queue_of(tx, turn.session) if each != turn]
+    queue.insert(position := min(asked.position, len(queue)), turn)
+    turns.requeue(tx, queue)
+    return f"It is now at position {position}."
+
+
+def steer(post: Post, tx: Transaction, by: Member, asked: Queued) -> str:
+    turn = _own(tx, by, asked.worker_id, asked.queued_message_id, reports=True)
+    if not roster.under_way(tx, turn.session):
+        raise ToolError("NO_ACTIVE_TURN: there is no turn to join, so it stays queued.")
+    post.steer(tx, turn)
+    roster.announce(tx, by.team.id)
+    return "It joins the running turn if that agent can take it, and otherwise stays queued."
+
+
+def _session(tx: Transaction, by: Member, name: str) -> str:
+    return records.named(tx, by.team.id, name).id if name else by.team.lead
+
+
+def _own(
+    tx: Transaction, by: Member, name: str, message: str, *, reports: bool = False
+) -> TurnRecord:
+    turn = turns.find(tx, message)
+    if turn is None or turn.session != _session(tx, by, name):
+        raise ToolError("That queue has no such message. See get_worker_queue_status.")
+    if turn.sender != LEAD and not (reports and turn.sender == HOST):
+        raise ToolError("NOT_LEAD_MESSAGE: you can change only what you sent.")
+    if turn.state != "queued":
+        raise ToolError("MESSAGE_CONSUMING: it has left the queue. Send another message.")
+    return turn

@@ -1,0 +1,114 @@
+"""At home: keeps a worker's two worktrees in step."""
+
+from collections.abc import Awaitable
+from contextlib import suppress
+
+from host_agent.api.values import Setup
+from host_agent.api.visits import AskCommits, Charter, Collect, Dismiss, Place
+from host_agent.errors import ProblemError
+from host_agent.features.files.sharing import LARGEST_FILE
+from host_agent.features.mesh.peers import OUT_OF_REACH, Neighbour, Peers
+from host_agent.features.review import carrying
+from host_agent.features.review.service import Review
+from host_agent.features.teams import records
+from host_agent.link.outgoing_files import OutgoingFiles
+from host_agent.store import sessions
+from host_agent.store.transaction import Store
+from relay.errors import LinkError
+from relay.files import Blobs
+from relay.transfer import download, upload
+
+GIT_SECONDS = 600  # for an invoke that runs several commands
+
+
+class Cargo:
+    def __init__(
+        self,
+        store: Store,
+        review: Review,
+        peers: Peers,
+        outgoing_files: OutgoingFiles,
+        blobs: Blobs,
+    ) -> None:
+        self._store = store
+        self._review = review
+        self._peers = peers
+        self._outgoing_files = outgoing_files
+        self._blobs = blobs
+
+    async def send(self, peer: Neighbour, worker: str, charter: Charter) -> None:
+        """The worktree as it is here, unless the peer has that."""
+        away = await self._store.run(records.away, worker)
+        session = await self._store.run(sessions.get, worker)
+        actor = (await self._store.run(records.team, session.team)).actor
+        worktree = await self._review.placement.current(session)
+        async with self._review.occupancy.vacant(worktree):
+            state = (await carrying.capture(worktree, session.branch)).state
+        if state == away.state:
+            return
+        likely = (*await carrying.landmarks(worktree, state), *filter(None, [away.state]))
+        asked = AskCommits(actor=actor, project=away.project, commits=likely)
+        shared = (await self._peers.ask(peer, asked)).commits
+        digest = await self._upload(
+            peer, await carrying.bundle(worktree, session.branch, state, shared)
+        )
+        runs_as = session.model_dump(include={"harness", "model", "effort"})
+        place = Place(
+            worker=worker,
+            lead=session.parent,
+            actor=actor,
+            setup=Setup(project=away.project, **runs_as),
+            charter=charter,
+            state=state,
+            last=away.state,
+            bundle=digest,
+        )
+        placed = await self._peers.ask(peer, place, timeout=GIT_SECONDS)
+        await self._store.run(records.change_away, worker, state=state, branch=placed.branch)
+
+    async def collect(self, peer: Neighbour, worker: str) -> tuple[str, ...]:
+        """The worktree as it is there. Returns the changed files that could not come."""
+        away = await self._store.run(records.away, worker)
+        assert away.state, "there is no news of a worker that was never placed"
+        asked = Collect(worker=worker, last=away.state)
+        collected = await self._peers.ask(peer, asked, timeout=GIT_SECONDS)
+        if digest := collected.bundle:
+            await _crossing(
+                peer, download(self._peers.link(peer), self._blobs, digest, LARGEST_FILE)
+            )
+            session = await self._store.run(sessions.get, worker)
+            worktree = await self._review.placement.current(session)
+            await carrying.unbundle(
+                worktree, session.branch, collected.state, self._blobs.path(digest)
+            )
+            async with self._review.occupancy.vacant(worktree):
+                await carrying.adopt(worktree, session.branch, collected.state, away.state)
+            await self._store.run(records.change_away, worker, state=collected.state)
+        return collected.left_out
+
+    async def dismiss(self, peer: Neighbour, worker: str) -> bool:
+        """Whether the peer keeps its worktree."""
+        last = (await self._store.run(records.away, worker)).state
+        asked = Dismiss(worker=worker, last=last)
+        kept = (await self._peers.ask(peer, asked, timeout=GIT_SECONDS)).kept
+        session = await self._store.run(sessions.get, worker)
+        with suppress(ProblemError):  # the project may have been withdrawn since
+            await carrying.keep(await self._review.placement.project(session), session.branch, "")
+        return kept
+
+    async def _upload(self, peer: Neighbour, bundle: bytes) -> str:
+        digest = (await self._outgoing_files.pack("work.bundle", "", bundle)).digest
+        try:
+            await _crossing(peer, upload(self._peers.link(peer), self._blobs, digest))
+        finally:  # made again, it has the same bytes, so a transfer goes on where it was cut
+            self._blobs.path(digest).unlink(missing_ok=True)
+        return digest
+
+
+async def _crossing(peer: Neighbour, transfer: Awaitable[object]) -> None:
+    try:
+        await transfer
+    except LinkError as error:
+        if error.code in OUT_OF_REACH:
+            raise ProblemError("peer_offline", host=peer.name) from error
+        raise ProblemError("bundle_failed", str(error), host=peer.name) from error

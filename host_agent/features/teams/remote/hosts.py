@@ -1,0 +1,65 @@
+"""At home: which peers would take a worker."""
+
+import asyncio
+from collections.abc import Sequence
+
+from host_agent.api.values import Actor, Model
+from host_agent.api.visits import AskLodging, AskModels
+from host_agent.errors import ProblemError
+from host_agent.features.mesh.peers import Neighbour, Peers
+from host_agent.features.teams.arguments import Hire
+from host_agent.features.teams.model import Away, folded
+from host_agent.store.sessions import SessionRecord
+from host_agent.tools.tool import ToolError
+
+ASKING_SECONDS = 10
+
+
+class Hosts:
+    def __init__(self, peers: Peers, name: str, owner: str) -> None:
+        self._peers = peers
+        self._here = ("", folded(name))
+        self._owner = owner
+
+    async def eligible(self, actor: Actor) -> list[dict[str, object]]:
+        """Also those that are offline, since only they know what they would allow."""
+        described = await asyncio.gather(*(self._describe(n, actor) for n in self._peers.known()))
+        return list(filter(None, described))
+
+    async def models(self, host: str, actor: Actor, agent: str) -> Sequence[Model] | None:
+        """None if the host is this one."""
+        if host in self._here:
+            return None
+        asked = AskModels(actor=actor, agent=agent)
+        return (await self._peers.ask(self._peers.named(host), asked, timeout=60)).models
+
+    async def posting(self, actor: Actor, lead: SessionRecord, hire: Hire) -> Away | None:
+        """Where the worker is to work, if not here."""
+        if hire.host in self._here:
+            if hire.project not in ("", folded(lead.project)):
+                raise ToolError(f"A worker on this workstation works in {lead.project}.")
+            return None
+        peer = self._peers.named(hire.host)
+        lodging = await self._peers.ask(peer, AskLodging(actor=actor), timeout=ASKING_SECONDS)
+        if not lodging.projects:
+            raise ToolError(
+                f"No project of {peer.name} is shared with this team. Its owner, {peer.owner}, "
+                "lists them under [host.peers], and for another person also sends /share."
+            )
+        projects = {folded(name): name for name in lodging.projects}
+        if not (project := projects.get(hire.project or folded(lead.project))):
+            raise ToolError(f"Set project to one of {peer.name}'s: {', '.join(lodging.projects)}.")
+        if (hire.agent or lead.harness) not in lodging.agents:
+            raise ToolError(f"Set agent to one of {peer.name}'s: {', '.join(lodging.agents)}.")
+        foreign = folded(peer.owner) != folded(self._owner)
+        return Away(peer=peer.id, host=peer.name, project=project, cap="ask" if foreign else "full")
+
+    async def _describe(self, peer: Neighbour, actor: Actor) -> dict[str, object] | None:
+        try:
+            lodging = await self._peers.ask(peer, AskLodging(actor=actor), timeout=ASKING_SECONDS)
+        except ProblemError as error:
+            offline = error.problem.code == "peer_offline"
+            return {"host": peer.name, "online": False} if offline else None
+        if not lodging.projects:
+            return None
+        return {"host": peer.name, "online": True, "owner": peer.owner} | lodging.model_dump()

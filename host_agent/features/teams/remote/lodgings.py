@@ -1,0 +1,180 @@
+"""Away: which peers' workers are taken in, and their worktrees."""
+
+import asyncio
+
+from host_agent.api import visits as api
+from host_agent.api.team import VisitorArrived
+from host_agent.api.values import Actor
+from host_agent.errors import ProblemError
+from host_agent.features.mesh.peers import Neighbour, Peers
+from host_agent.features.review import carrying, patches, submodules
+from host_agent.features.review.git import readable
+from host_agent.features.review.service import Review
+from host_agent.features.teams import records
+from host_agent.features.teams.model import Visit, Worker
+from host_agent.features.teams.remote import visitors
+from host_agent.features.teams.remote.names import system, visitor_id
+from host_agent.link.outgoing_files import OutgoingFiles
+from host_agent.store import sessions
+from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Store, Transaction
+from host_agent.workstation.rights import Rights
+from relay.files import Blobs
+
+
+class Lodgings:
+    def __init__(
+        self,
+        store: Store,
+        rights: Rights,
+        review: Review,
+        outgoing_files: OutgoingFiles,
+        blobs: Blobs,
+    ) -> None:
+        self._store = store
+        self._rights = rights
+        self._offer = rights.offer
+        self._review = review
+        self._outgoing_files = outgoing_files
+        self._blobs = blobs
+        self._placing = asyncio.Lock()
+        self._listing = asyncio.Lock()  # a harness may start a process to list its models
+
+    def serve(self, peers: Peers) -> None:
+        peers.serve(api.AskLodging, self._describe)
+        peers.serve(api.AskModels, self._models)
+        peers.serve(api.AskCommits, self._commits)
+        peers.serve(api.Place, self._place)
+        peers.serve(api.Collect, self._collect)
+
+    def admitted(self, tx: Transaction, peer: Neighbour, actor: Actor, project: str) -> Actor:
+        """As whom its turns run, if the file and the shares allow them now."""
+        if project not in self._open(tx, peer, actor):
+            raise ProblemError("visit_refused", host=self._offer.settings.name, project=project)
+        return self._rights.vouched(peer.owner, actor) or actor
+
+    def require_welcome(self, visitor: Worker) -> None:
+        if visitor.state == "archived":
+            raise ProblemError("worker_archived", name=visitor.label)
+        if visitors.visit(visitor).evicted:
+            host = self._offer.settings.name
+            raise ProblemError("visitor_evicted", host=host, name=visitor.label)
+
+    async def clear(self, visitor: str, last: str | None) -> bool:
+        """Removes its worktree and its branch if home has all that is there. Returns whether so."""
+        session = await self._store.run(sessions.get, visitor)
+        project, worktrees = await self._review.placement.project(session), self._review.worktrees
+        if worktrees.exists(project, session.branch):
+            worktree = await self._review.placement.current(session)
+            async with self._review.occupancy.vacant(worktree):
+                loss = await worktrees.loss(worktree, session.branch)
+                at_home = carrying.Captured(last or "", left_out=())
+                if loss.output_count or await carrying.capture(worktree, session.branch) != at_home:
+                    return False
+                async for each in submodules.within(worktree):  # a state has none of their files
+                    if await each.checkout.status():
+                        return False
+                if await worktrees.discard(project, worktree, session.branch, loss.fingerprint):
+                    return False
+        await carrying.keep(project, session.branch, "")
+        return True
+
+    def _open(self, tx: Transaction, peer: Neighbour, claimed: Actor) -> tuple[str, ...]:
+        actor = self._rights.vouched(peer.owner, claimed)
+        granted = (name for name in peer.grants.projects if name in self._offer.settings.projects)
+        return tuple(p for p in granted if actor and self._rights.may(tx, actor, "prompt", p))
+
+    def _agents(self) -> tuple[str, ...]:
+        described = self._offer.described()
+        usable = (name for name in described.harnesses if self._offer.harness(name).installed)
+        return tuple(name for name in usable if name not in described.shells)
+
+    def _check_agent(self, agent: str) -> None:
+        if agent not in self._agents():
+            raise ProblemError("unknown_harness", name=agent, choices=", ".join(self._agents()))
+
+    async def _describe(self, peer: Neighbour, asked: api.AskLodging) -> api.Lodging:
+        projects = await self._store.run(self._open, peer, asked.actor)
+        if not projects:
+            return api.Lodging(os="", agents=(), projects=(), max_mode="plan")
+        most = self._offer.settings.max_mode
+        return api.Lodging(os=system(), agents=self._agents(), projects=projects, max_mode=most)
+
+    async def _models(self, peer: Neighbour, asked: api.AskModels) -> api.AgentModels:
+        if not (projects := await self._store.run(self._open, peer, asked.actor)):
+            raise ProblemError("not_shared", owner=self._rights.owner)
+        self._check_agent(asked.agent)
+        folder = self._offer.settings.projects[projects[0]].path
+        async with self._listing:
+            models = await self._offer.harness(asked.agent).models(folder)
+        return api.AgentModels(models=tuple(models))
+
+    async def _commits(self, peer: Neighbour, asked: api.AskCommits) -> api.Commits:
+        await self._store.run(self.admitted, peer, asked.actor, asked.project)
+        project = await self._review.placement.checkout(asked.project)
+        return api.Commits(commits=tuple(await carrying.held(project, asked.commits)))
+
+    async def _place(self, peer: Neighbour, asked: api.Place) -> api.Placed:
+        async with self._placing:  # a repeat may come while the first is still at work
+            session = await self._store.run(self._session, peer, asked)
+            project = await self._review.placement.project(session)
+            await carrying.unbundle(
+                project, session.branch, asked.state, self._blobs.path(asked.bundle)
+            )
+            start = await project.resolve(f"{asked.state}^")
+            worktree = await self._review.worktrees.open(project, session.branch, start, guest=True)
+            async with self._review.occupancy.vacant(worktree):
+                placed = session.model_copy(update={"folder": worktree.folder})
+                await self._store.run(self._enrol, peer, placed, asked)
+                await carrying.adopt(worktree, session.branch, asked.state, asked.last or "")
+        return api.Placed(branch=session.branch)
+
+    def _session(self, tx: Transaction, peer: Neighbour, asked: api.Place) -> SessionRecord:
+        name = visitor_id(peer.id, asked.worker)
+        known = sessions.find(tx, name)
+        self.admitted(tx, peer, asked.actor, known.project if known else asked.setup.project or "")
+        if known:
+            if not (visitor := visitors.find(tx, name)):  # it left so long ago
+                raise ProblemError("worker_archived", name=known.label)
+            self.require_welcome(visitor)
+            return known
+        most = self._offer.settings.max_workers
+        if sum(visitors.visit(each).peer == peer.id for each in visitors.present(tx)) >= most:
+            raise ProblemError("visitors_full", host=self._offer.settings.name, limit=str(most))
+        if sessions.find(tx, asked.lead):  # its mode, budget and chat are not the peer's to use
+            raise ProblemError("team_nested")
+        self._check_agent(asked.setup.harness or "")
+        ours = {"mode": asked.charter.mode, "branch": f"orcalink/{asked.charter.label}-{name[:8]}"}
+        session = self._offer.new_session(name, asked.setup.model_copy(update=ours))
+        ties = {"parent": asked.lead, "label": asked.charter.label, "led_from": peer.id}
+        return session.model_copy(update=ties | {"team": f"from {peer.id}"})
+
+    def _enrol(
+        self, tx: Transaction, peer: Neighbour, session: SessionRecord, asked: api.Place
+    ) -> None:
+        """Comes before the files do, so that no crash leaves new ones counted as vetted."""
+        if sessions.find(tx, session.id):
+            visitors.change(tx, session.id, vetted=False)
+            return
+        person = self.admitted(tx, peer, asked.actor, session.project).person
+        sessions.save(tx, session)
+        visit = Visit(peer=peer.id, worker=asked.worker, actor=asked.actor)
+        charter = asked.charter.model_dump(include={"label", "role", "memory"})
+        records.add_worker(tx, Worker(id=session.id, team=session.team, visit=visit, **charter))
+        if person != self._rights.owner:
+            arrived = VisitorArrived(person=person, host=peer.name, role=asked.charter.role)
+            tx.append(session.id, "", arrived)
+
+    async def _collect(self, peer: Neighbour, asked: api.Collect) -> api.Collected:
+        """What was done under a share goes home even after the share has ended."""
+        session = await self._store.run(sessions.find, visitor_id(peer.id, asked.worker))
+        if session is None or session.project not in peer.grants.projects:
+            project = session.project if session else ""
+            raise ProblemError("visit_refused", host=self._offer.settings.name, project=project)
+        worktree = await self._review.placement.current(session)
+        captured, digest = await carrying.capture(worktree, session.branch), None
+        if captured.state != asked.last:
+            bundle = await carrying.bundle(worktree, session.branch, captured.state, [asked.last])
+            digest = (await self._outgoing_files.pack("work.bundle", "", bundle)).digest
+        left_out = tuple(map(readable, captured.left_out[: patches.NAMED]))
+        return api.Collected(state=captured.state, bundle=digest, left_out=left_out)

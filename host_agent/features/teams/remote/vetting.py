@@ -1,0 +1,49 @@
+"""Away: files from someone who may not approve wait for someone who may.
+
+A set-up command, an allowed `make test` or an agent's extensions would run whatever they say.
+"""
+
+import json
+
+from host_agent.api.events import ApprovalAsked
+from host_agent.api.values import Action
+from host_agent.errors import ProblemError
+from host_agent.features.teams import records
+from host_agent.features.teams.briefing import Working
+from host_agent.features.teams.remote import visitors
+from host_agent.harnesses.protocol import Launch
+from host_agent.sessions.asking import Asking
+from host_agent.sessions.observers import Observed
+from host_agent.store.transaction import Store, Transaction
+from host_agent.system.processes import Spawner
+from host_agent.workstation.rights import Rights
+
+
+class Visiting(Working):
+    def __init__(self, store: Store, rights: Rights, spawner: Spawner, observed: Observed) -> None:
+        super().__init__(store, rights.offer.settings, spawner, observed)
+        self._rights = rights
+
+    async def equip(self, launch: Launch) -> Launch:
+        if not await self._store.run(self._trusted):
+            await self._ask(launch)
+        await self._store.run(visitors.change, self.observed.session.id, vetted=True)
+        return await super().equip(launch)
+
+    def _trusted(self, tx: Transaction) -> bool:
+        session, actor = self.observed.session, self.observed.turn.actor
+        vetted = visitors.visit(records.worker(tx, session.id)).vetted
+        return vetted or self._rights.may(tx, actor, "approve", session.project)
+
+    async def _ask(self, launch: Launch) -> None:
+        """Not through the policy, which would refuse it in `plan` and could allow it by a rule."""
+        settings, turn = self._rights.offer.settings, self.observed.turn
+        facts = {"files_from": turn.person, "folder": str(launch.folder)}
+        if self._project and self._project.setup:
+            facts["setup"] = self._project.setup
+        detail = json.dumps(facts, indent=1, ensure_ascii=False)
+        action = Action(kind="tool", tool="accept_files", detail=detail)
+        request = ApprovalAsked(request="", action=action, seconds=settings.approval_hours * 3600)
+        settled = await Asking(self._store, turn).ask(request, settings.reminder_minutes * 60)
+        if settled.settlement not in ("allowed", "always"):
+            raise ProblemError("files_refused", settled.reason, host=settings.name)

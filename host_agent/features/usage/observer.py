@@ -1,0 +1,76 @@
+"""Books what a turn uses as it goes, and holds it to its budgets."""
+
+from collections import deque
+from datetime import date
+from functools import partial
+
+from host_agent.api.events import Noticed, Text, TurnEnded
+from host_agent.api.values import Problem, Usage
+from host_agent.errors import ProblemError
+from host_agent.features.guard.breaker import Breaker, Level
+from host_agent.features.guard.reins import Reins
+from host_agent.features.usage import budgets, ledger
+from host_agent.features.usage.budgets import Standing
+from host_agent.features.usage.settings import Budgets
+from host_agent.harnesses.protocol import Launch, Report, Spent, ToolCall
+from host_agent.sessions.observers import Observed, Observer
+from host_agent.store import turns
+from host_agent.store.transaction import Store, Transaction
+
+
+class Bookkeeper(Observer):
+    def __init__(self, store: Store, limits: Budgets, told: deque[str], observed: Observed) -> None:
+        """`told` has the sessions that know by now that their agent reports no price."""
+        super().__init__(observed)
+        self._store = store
+        self._limits = limits
+        self._told = told
+        self._breaker = Breaker()
+        self._reins = Reins(store, observed)
+        self._usage: Usage | None = None
+        self._answering = False  # it has written text since its last tool call
+
+    async def equip(self, launch: Launch) -> Launch:
+        standing = await self._store.run(self._open, date.today())
+        if standing and standing.level == Level.STOPPED:
+            problem = standing.cause.problem("stopped")
+            raise ProblemError(problem.code, **problem.values)
+        return launch
+
+    async def saw(self, report: Report) -> None:
+        match report:
+            case Text():
+                self._answering = True
+            case ToolCall():
+                self._answering = False
+                await self._enforce()
+            case Spent(usage):
+                self._usage = self._usage + usage if self._usage else usage
+                await self._store.run(ledger.record, self._account, self._usage, self._rate)
+                if not self._answering:  # an answer that is paid for is delivered
+                    await self._enforce()
+
+    async def after(self, ended: TurnEnded) -> TurnEnded:
+        await self._reins.drop()
+        if ended.usage:
+            await self._store.run(self._close, ended.usage)
+        return ended.model_copy(update={"usage": ended.usage or self._usage})
+
+    async def _enforce(self) -> None:
+        if standing := await self._store.run(budgets.tightest, self._limits, self._account):
+            await self._reins.pull(self._breaker.reach(standing.level), standing.cause)
+
+    def _open(self, tx: Transaction, today: date) -> Standing | None:
+        ledger.forget(tx, today)
+        self._account = ledger.account_of(tx, self.observed.turn, self.observed.session, today)
+        self._rate = ledger.rate_for(tx, self._account)
+        return budgets.tightest(tx, self._limits, self._account)
+
+    def _close(self, tx: Transaction, usage: Usage) -> None:
+        ledger.record(tx, self._account, usage, self._rate)
+        limits = self._limits
+        in_money = limits.turn_usd or limits.session_usd or limits.day_usd
+        unpriced = usage.cost_usd is None and self._rate is None
+        if in_money and unpriced and self._account.session not in self._told:
+            tx.after(partial(self._told.append, self._account.session))
+            turns.note(tx, self.observed.turn, Noticed(problem=Problem(code="unpriced")))

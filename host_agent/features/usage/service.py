@@ -1,0 +1,77 @@
+"""Joins spending to the host: an observer for each turn, and the orders about budgets and usage."""
+
+import asyncio
+from collections import deque
+from collections.abc import Mapping
+from datetime import date, timedelta
+
+from host_agent.api.spending import RaiseBudget, ReportUsage, UsageReport
+from host_agent.api.values import File
+from host_agent.errors import ProblemError
+from host_agent.features.usage import ledger, tables
+from host_agent.features.usage.budgets import top_up
+from host_agent.features.usage.observer import Bookkeeper
+from host_agent.features.usage.settings import Budgets
+from host_agent.link.invokes import InvokeTable
+from host_agent.link.outgoing_files import OutgoingFiles
+from host_agent.sessions.observers import Observed, Observer
+from host_agent.store import turns
+from host_agent.store.transaction import Store, Transaction
+
+MOST_TOLD = 1000
+
+
+class Spending:
+    def __init__(self, store: Store, budgets: Budgets, outgoing_files: OutgoingFiles) -> None:
+        self._store = store
+        self._budgets = budgets
+        self._outgoing_files = outgoing_files
+        self._told_unpriced: deque[str] = deque(maxlen=MOST_TOLD)
+
+    def observe(self, observed: Observed) -> Observer:
+        if observed.harness.capabilities.takes_commands:  # it calls no model
+            return Observer(observed)
+        return Bookkeeper(self._store, self._budgets, self._told_unpriced, observed)
+
+    def serve(self, table: InvokeTable) -> None:
+        table.order(RaiseBudget, self._raise)
+        table.lookup(ReportUsage, self._report)
+
+    def _raise(self, tx: Transaction, order: RaiseBudget) -> None:
+        turn = turns.find(tx, order.turn)
+        if turn is None or turn.session != order.session:
+            raise ProblemError("unknown_turn")
+        if turn.state in ("stopped", "failed"):
+            payer = ledger.payer_of(tx, turn, date.today())
+            top_up(tx, self._budgets, order.budget, payer, order.ceiling)
+            turns.change(tx, turn, state="interrupted")  # only such a turn can be resumed
+
+    async def _report(self, order: ReportUsage) -> UsageReport:
+        today = date.today()
+        days = [today - timedelta(back) for back in range(order.days)]
+        report = await self._store.run(_report_since, days[-1])
+        if not report.days or len(days) == 1:
+            return report
+        used = {date.fromisoformat(day.name): day.tokens for day in report.days}
+        chart = await self._chart({day: used.get(day, 0) for day in days})
+        return report.model_copy(update={"chart": chart})
+
+    async def _chart(self, tokens: Mapping[date, int]) -> File:
+        png = await asyncio.to_thread(_draw, tokens)
+        return await self._outgoing_files.pack("usage.png", "image/png", png)
+
+
+def _draw(tokens: Mapping[date, int]) -> bytes:
+    from host_agent.features.usage import chart  # Pillow would slow every start
+
+    return chart.draw(tokens)
+
+
+def _report_since(tx: Transaction, first: date) -> UsageReport:
+    since = tables.ledger.c.day >= first.isoformat()
+    return UsageReport(
+        total=ledger.total(tx, since),
+        people=ledger.totals(tx, "person", since),
+        projects=ledger.totals(tx, "project", since),
+        days=ledger.totals(tx, "day", since),
+    )

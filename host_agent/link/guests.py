@@ -1,0 +1,85 @@
+"""Ends what a guest has running once their share is ended, narrowed or has run out."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+
+from host_agent.api.events import OfferChanged
+from host_agent.api.values import Actor, Problem
+from host_agent.harnesses.protocol import Launch
+from host_agent.link.orders import halt
+from host_agent.policy import lowest
+from host_agent.sessions.observers import Observed, Observer
+from host_agent.sessions.session import Sessions
+from host_agent.store import sessions, turns
+from host_agent.store.transaction import Store, Transaction
+from host_agent.workstation.rights import Rights
+
+RECHECK_SECONDS = 2  # a share runs out without a word to anyone
+
+
+class Guests:
+    def __init__(self, store: Store, rights: Rights, awake: Sessions) -> None:
+        self._store = store
+        self._rights = rights
+        self._awake = awake
+        # By session and guest, the last turn that they gave an agent which is still there.
+        self._served: dict[tuple[str, Actor], Observed] = {}
+        store.follow(self._on_event)
+
+    def observe(self, observed: Observed) -> Observer:
+        return _Admission(observed, self._admit)
+
+    async def release(self, session: str) -> None:
+        self._served = {key: each for key, each in self._served.items() if key[0] != session}
+
+    @asynccontextmanager
+    async def watching(self) -> AsyncIterator[None]:
+        task = asyncio.create_task(self._watch())
+        try:
+            yield
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def _admit(self, observed: Observed) -> None:
+        """A share may have run out while the turn was queued."""
+        turn, project = observed.turn, observed.session.project
+        if turn.person != self._rights.owner:
+            self._served = self._served | {(turn.session, turn.actor): observed}
+            await self._store.run(self._rights.require_turn, turn.actor, project, observed.harness)
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(RECHECK_SECONDS)
+            if self._served:
+                await self._store.run(self._enforce)
+
+    def _on_event(self, tx: Transaction, _session: str, _turn: str, event: object) -> None:
+        if isinstance(event, OfferChanged):
+            self._enforce(tx)
+
+    def _enforce(self, tx: Transaction) -> None:
+        rights = self._rights
+        for (session, actor), observed in self._served.items():
+            if not rights.may(tx, actor, "prompt", observed.session.project):
+                ended = Problem(code="not_shared", values={"owner": rights.owner})
+                tx.after(partial(observed.stop, ended))
+                tx.after(partial(self._awake.dismiss, session))
+        for turn in turns.unfinished(tx):
+            project = sessions.get(tx, turn.session).project
+            if not rights.may(tx, turn.actor, "prompt", project):
+                halt(self._awake, tx, turn)
+            elif (cap := lowest(turn.cap, rights.cap(tx, turn.actor, project))) != turn.cap:
+                turns.change(tx, turn, cap=cap)
+
+
+class _Admission(Observer):
+    def __init__(self, observed: Observed, admit: Callable[[Observed], Awaitable[None]]) -> None:
+        super().__init__(observed)
+        self._admit = admit
+
+    async def equip(self, launch: Launch) -> Launch:
+        await self._admit(self.observed)
+        return launch

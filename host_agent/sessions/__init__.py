@@ -1,0 +1,1 @@
+"""Runs sessions: their turns, the gate, requests and observers."""

@@ -1,0 +1,183 @@
+"""Answers a harness's requests in one turn: by the policy, or else by asking a person."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
+from host_agent.api.values import Action, Mode, Problem, Question, Quorum
+from host_agent.errors import ProblemError
+from host_agent.harnesses.protocol import Answers, Denial, Harness
+from host_agent.harnesses.restrictions import own_rules_of
+from host_agent.policy import lowest
+from host_agent.policy.judgement import Judgement, Sending, Situation, is_reading, judge
+from host_agent.policy.places import Grounds
+from host_agent.policy.redaction import masked_diff
+from host_agent.policy.restrictions import Insisted
+from host_agent.policy.rules import Rules
+from host_agent.sessions.asking import Asking, Request
+from host_agent.store import sessions, turns
+from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Store, Transaction
+from host_agent.store.turns import TurnRecord
+from host_agent.system.disk import LocalDisk
+from host_agent.workstation.offer import Offer
+from host_agent.workstation.settings import HostSettings
+
+LONGEST_ACTION = 500_000  # characters; nobody approves what they cannot be shown
+MOST_NAMED = 5  # of the files that a search would show
+
+
+async def mode_of(store: Store, settings: HostSettings, turn: TurnRecord) -> Mode:
+    """As it is by now: `/mode`, or steering that quotes others, may have changed it."""
+    _, _, mode = await store.run(_by_now, settings, turn)
+    return mode
+
+
+def _by_now(
+    tx: Transaction, settings: HostSettings, turn: TurnRecord
+) -> tuple[SessionRecord, TurnRecord, Mode]:
+    session, turn = sessions.get(tx, turn.session), turns.find(tx, turn.id) or turn
+    above = sessions.find(tx, session.parent) if session.parent else None
+    return session, turn, lowest(session.mode, (above or session).mode, turn.cap, settings.max_mode)
+
+
+def situation_of(
+    action: Action,
+    session: SessionRecord,
+    mode: Mode,
+    rules: Rules,
+    private: Sequence[Path],
+    harness: Harness | None = None,
+) -> Situation:
+    """Blocks, as does judging it. Raises a `ProblemError` if the harness's settings are broken."""
+    disk = LocalDisk()
+    own = [disk.real(path) for path in private]
+    grounds = Grounds(disk, disk.real(session.folder), disk.real(Path.home()), own)
+    restrictions = own_rules_of(harness, session.folder).restrictions
+    return Situation(action, grounds, mode, rules, session.always, restrictions)
+
+
+@dataclass(frozen=True)
+class _Ruling:
+    judgement: Judgement
+    shown: Action  # with where a symlink leads, and without a file's secrets
+    reasons: tuple[Problem, ...] = ()
+
+
+class Gate:
+    def __init__(self, store: Store, offer: Offer, turn: TurnRecord, project: str) -> None:
+        self._store = store
+        self._settings = settings = offer.settings
+        self._turn = turn
+        self._private = offer.private
+        self._harnesses = offer.harnesses
+        self._agreed: set[tuple[str, str]] = set()  # the calls that a person has just allowed
+        # Its rules hold to the turn's end, even if the project is withdrawn meanwhile.
+        self._rules = settings.projects[project].rules if project in settings.projects else Rules()
+        self._seconds = settings.approval_hours * 3600
+
+    async def permit(self, action: Action, *, approved: bool = False) -> Denial | None:
+        """If a person has `approved` exactly this before, only rules and plan mode still apply."""
+        call = action.target, action.detail
+        if isinstance(action, Insisted) and call in self._agreed:  # it is put twice, but asked once
+            self._agreed.remove(call)
+            return None
+        ruling = await self._rule(action, approved=approved)
+        judgement = ruling.judgement
+        match judgement.verdict:
+            case "allow":
+                return None
+            case "read_only" | "forbidden" as cause:
+                return Denial(cause, judgement.rule)
+        if len(action.detail) > LONGEST_ACTION:
+            return Denial("too_large")
+        quorums = tuple(rule.quorum(self._turn.person) for rule in judgement.approvals)
+        asked = ApprovalAsked(
+            request="",
+            action=ruling.shown,
+            rule=judgement.rule,
+            reasons=ruling.reasons,
+            seconds=self._seconds,
+            quorums=quorums or (Quorum(),),
+        )
+        denial = _denial(await self._ask(asked))
+        if not denial and not isinstance(action, Insisted):
+            self._agreed.add(call)
+        return denial
+
+    async def allows_unasked(self, action: Action) -> bool:
+        return (await self._rule(action, approved=False)).judgement.verdict == "allow"
+
+    async def forbidding(self, action: Action) -> str:
+        """The project's rule that forbids it, if there is one."""
+        session = await self._store.run(sessions.get, self._turn.session)
+        judgement = (await asyncio.to_thread(self._judge, action, session, "full")).judgement
+        return judgement.rule if judgement.verdict == "forbidden" else ""
+
+    async def question(self, questions: Sequence[Question]) -> Answers | Denial:
+        settled = await self._ask(
+            QuestionsAsked(request="", questions=tuple(questions), seconds=self._seconds)
+        )
+        return _denial(settled) or settled.answers
+
+    async def _rule(self, action: Action, *, approved: bool) -> _Ruling:
+        session, turn, mode = await self._store.run(_by_now, self._settings, self._turn)
+        mode = "full" if approved and mode != "plan" else mode
+        if turn.cap == "full":
+            return await asyncio.to_thread(self._judge, action, session, mode)
+        # What was granted to others, or before, does not cover a turn that is held to `ask`.
+        session = session.model_copy(update={"always": ()})
+        ruling = await asyncio.to_thread(self._judge, action, session, mode)
+        if ruling.judgement.verdict != "ask":
+            return ruling
+        quoted = not turn.shell and await self._store.run(sessions.quotes_others, session)
+        reasons = ruling.reasons + (Problem(code="asks_quoted"),) * quoted
+        return _Ruling(replace(ruling.judgement, rule=""), ruling.shown, reasons)
+
+    def _judge(self, action: Action, session: SessionRecord, mode: Mode) -> _Ruling:
+        """Blocks."""
+        harness = None if self._turn.shell else self._harnesses.get(session.harness)
+        try:
+            situation = situation_of(action, session, mode, self._rules, self._private, harness)
+        except ProblemError as error:  # since the turn began
+            broken = f"{error.problem.values['file']} cannot be read; tell the user"
+            return _Ruling(Judgement("forbidden", broken), action)
+        if session.delegating and action.kind != "tool" and not is_reading(situation):
+            situation = replace(situation, mode=lowest(mode, "ask"))
+        judgement = judge(situation)
+        if judgement.verdict != "ask":
+            return _Ruling(judgement, action)
+        return _presented(situation, judgement, in_group=bool(self._turn.chat))
+
+    async def _ask(self, request: Request) -> RequestSettled:
+        reminder = self._settings.reminder_minutes * 60
+        return await Asking(self._store, self._turn).ask(request, reminder)
+
+
+def _presented(situation: Situation, judgement: Judgement, *, in_group: bool) -> _Ruling:
+    action, grounds = situation.action, situation.grounds
+    place = grounds.locate(grounds.project / action.target)
+    detail, reasons = action.detail, []
+    if isinstance(action, Sending):
+        reasons.append(Problem(code="asks_sending"))
+    if action.kind == "edit" and situation.is_secret_at(place):
+        detail = masked_diff(detail, added=in_group)
+        reasons += [Problem(code="asks_masked")] * (detail != action.detail)
+    if judgement.reveals:
+        names = [str(path).removeprefix(f"{grounds.project}{os.sep}") for path in judgement.reveals]
+        files = ", ".join(names[:MOST_NAMED] + ["…"] * (len(names) > MOST_NAMED))
+        reasons.append(Problem(code="asks_reveals", values={"files": files}))
+    reasons += [Problem(code="asks_own_rule")] * judgement.insisted
+    target = action.target and str(place.real)
+    shown = Action(kind=action.kind, tool=action.tool, target=target, detail=detail)
+    return _Ruling(judgement, shown, tuple(reasons))
+
+
+def _denial(settled: RequestSettled) -> Denial | None:
+    match settled.settlement:
+        case "denied" | "timed_out" | "void" as cause:
+            return Denial(cause, settled.reason)
+    return None

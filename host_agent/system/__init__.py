@@ -1,0 +1,1 @@
+"""The operating system: processes, the sandbox and the file system."""

@@ -1,0 +1,179 @@
+"""Confines a project's harnesses with the operating system's sandbox, or refuses to run them."""
+
+import asyncio
+import json
+import os
+import platform
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from host_agent.errors import ProblemError
+from host_agent.harnesses.protocol import Launch
+from host_agent.sessions.observers import Observed, Observer
+from host_agent.system.processes import Spawner
+from host_agent.workstation.offer import Offer
+from host_agent.workstation.settings import ProjectSettings
+
+PROBE_SECONDS = 20
+TEMP = "/tmp"
+
+
+@dataclass(frozen=True)
+class Walls:
+    """Real paths that exist. Each line overrides those above it."""
+
+    writable: Sequence[Path]
+    hidden_folders: Sequence[Path]
+    hidden_files: Sequence[Path]
+    reopened: Sequence[Path]  # writable, though under a hidden folder
+    frozen: Sequence[Path]  # read only
+
+
+def bubblewrap(walls: Walls, folder: Path) -> list[str]:
+    # The network is shared, for the model and the MCP server. A process namespace of its own
+    # keeps `/proc/PID/root` from leading out, and lets nothing outlive the sandbox.
+    arguments = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", TEMP]
+    arguments += ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"]
+    # Harnesses run parts of Orcalink, such as Codex's hook, and it may be installed under /tmp.
+    installed = _existing([Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parent])
+    for option, paths in (
+        ("--ro-bind", [path for path in installed if path.is_relative_to(TEMP)]),
+        ("--bind", walls.writable),
+        ("--tmpfs", walls.hidden_folders),
+        ("--bind", walls.reopened),
+        ("--ro-bind", walls.frozen),
+    ):
+        for path in map(str, paths):
+            arguments += [option, path] if option == "--tmpfs" else [option, path, path]
+    for path in map(str, walls.hidden_files):
+        arguments += ["--ro-bind", os.devnull, path]
+    for path in map(str, walls.hidden_folders):
+        arguments += ["--remount-ro", path]
+    return [*arguments, "--setenv", "TMPDIR", TEMP, "--chdir", str(folder), "--"]
+
+
+def seatbelt(walls: Walls, temp: Path) -> list[str]:
+    """For macOS, where it has never been run. In a profile, the last rule that matches wins."""
+    rules = ["(version 1)", "(allow default)", "(deny file-write*)"]
+    for rule, paths in (
+        ("allow file-write*", [Path("/dev"), *walls.writable]),
+        ("deny file-read-data file-write*", [*walls.hidden_folders, *walls.hidden_files]),
+        ("allow file-read-data file-write*", [*walls.reopened, temp]),
+        ("deny file-write*", walls.frozen),
+    ):
+        rules += (f"({rule} (subpath {json.dumps(str(p), ensure_ascii=False)}))" for p in paths)
+    return ["-p", "\n".join(rules), "/usr/bin/env", f"TMPDIR={temp}"]
+
+
+def command_line(spawner: Spawner, walls: Walls, folder: Path, temp: Path) -> list[str]:
+    """What a program is started within. `temp` is its temporary folder on macOS."""
+    mac = platform.system() == "Darwin"
+    name = "sandbox-exec" if mac else "bwrap"
+    if (program := spawner.find(name)) is None:
+        raise ProblemError("sandbox_missing", command=name)
+    return [program, *(seatbelt(walls, temp) if mac else bubblewrap(walls, folder))]
+
+
+def walls_around(
+    own: Sequence[Path], extra: Sequence[Path], private: Sequence[Path], frozen: Sequence[Path]
+) -> Walls:
+    """`own` is writable even under what is `private`, and `extra` only elsewhere."""
+    private = _existing(private)
+    outermost = [path for path in private if not set(path.parents) & set(private)]
+    writable = _existing([*own, *extra])
+    return Walls(
+        # A folder that is mounted cannot be renamed, which would uncover what it hides.
+        writable=_existing([*writable, *_between(writable, outermost)]),
+        hidden_folders=[path for path in outermost if path.is_dir()],
+        hidden_files=[path for path in outermost if not path.is_dir()],
+        reopened=[path for path in _existing(own) if set(path.parents) & set(private)],
+        frozen=_existing(frozen),
+    )
+
+
+class Confinement(Observer):
+    def __init__(self, offer: Offer, spawner: Spawner, observed: Observed) -> None:
+        super().__init__(observed)
+        self._project = offer.settings.projects.get(observed.session.project)
+        self._spawner = spawner
+        self._private = offer.private
+
+    async def equip(self, launch: Launch) -> Launch:
+        if self._project is None or not self._project.sandbox:
+            return launch
+        if not launch.folder.is_dir():
+            raise ProblemError("missing_folder", folder=str(launch.folder))
+        try:
+            walls = await asyncio.to_thread(self._walls, self._project, launch.folder)
+            temp = self._temp() if platform.system() == "Darwin" else Path(TEMP)
+            confinement = command_line(self._spawner, walls, launch.folder, temp)
+            await self._probe(confinement, launch.folder)
+        except OSError as error:
+            raise ProblemError("sandbox_failed", repr(error)) from error
+        return replace(launch, confinement=tuple(confinement))
+
+    def _walls(self, project: ProjectSettings, folder: Path) -> Walls:
+        extra = [*self.observed.harness.own_paths, *(project.path / p for p in project.writable)]
+        for path in extra:
+            if not path.suffix and not path.exists():  # nothing inside could make it
+                path.mkdir(parents=True, exist_ok=True)
+        git = git_folders(project.path.resolve())
+        # Git runs what these say, also when it is used outside the sandbox.
+        for place in git:
+            (place / "hooks").mkdir(exist_ok=True)  # only what exists can be made read-only
+        settings = [place / name for place in git for name in ("hooks", "config")]
+        pointers = [path for path in (folder / ".git", project.path / ".git") if path.is_file()]
+        return walls_around([folder, *git], extra, self._private, [*settings, *pointers])
+
+    def _temp(self) -> Path:
+        name = self.observed.session.id.encode().hex()[:200]
+        temp = self._private[0].resolve() / "temp" / name
+        temp.mkdir(parents=True, exist_ok=True)
+        return temp
+
+    async def _probe(self, confinement: Sequence[str], folder: Path) -> None:
+        """Else a sandbox that cannot start would look like a harness that crashed."""
+        child = await self._spawner.spawn(
+            ["/bin/sh", "-c", ":"], folder, talks=False, within=confinement
+        )
+        try:
+            async with asyncio.timeout(PROBE_SECONDS):
+                output = await child.stdout.read()
+                code = await child.wait()
+        finally:
+            if child.exit_code is None:
+                await child.end()
+        if code != 0:
+            raise ProblemError("sandbox_failed", output.decode(errors="replace").strip())
+
+
+def _existing(paths: Iterable[Path]) -> list[Path]:
+    """Resolved, each after the folders that it lies in."""
+    return sorted({path.resolve() for path in paths if path.exists()})
+
+
+def _between(outer: Sequence[Path], inner: Sequence[Path]) -> list[Path]:
+    return [up for path in inner for up in path.parents if set(up.parents) & set(outer)]
+
+
+def git_folders(project: Path) -> list[Path]:
+    """Where the project's repository keeps its data, which its worktrees share."""
+    for dot_git in (folder / ".git" for folder in (project, *project.parents)):
+        if dot_git.is_symlink():
+            break
+        if (dot_git / "HEAD").is_file():
+            return [dot_git]
+        if dot_git.is_file():
+            own = (dot_git.parent / pointer(dot_git)).resolve()
+            # An agent could have written that file, so the repository has to point back to it.
+            back = own / "gitdir"
+            linked = own.parent.name == "worktrees" and back.is_file()
+            mutual = linked and (own / pointer(back)).resolve() == dot_git
+            return [own.parents[1]] if mutual else []
+    return []
+
+
+def pointer(file: Path) -> str:
+    return file.read_text("utf-8", errors="replace").strip().removeprefix("gitdir: ")

@@ -1,0 +1,87 @@
+"""Runs the host's own git inside a sandbox, in a project that has one.
+
+Git runs what a repository's settings name, such as filters. A confined agent cannot change the
+project's own settings, but it can make a nested repository, or point git at other settings.
+"""
+
+import asyncio
+import re
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+
+from host_agent.system import sandbox
+from host_agent.system.processes import Child, Spawner
+from host_agent.workstation.offer import Offer
+from host_agent.workstation.settings import ProjectSettings
+
+
+class GitSpawner(Spawner):
+    """For git, its hooks and the forges' tools, which it knows by the folder that they run in."""
+
+    def __init__(self, plain: Spawner, offer: Offer, data: Path) -> None:
+        vars(self).update(vars(plain))
+        self._offer = offer
+        self._data = data.resolve()
+
+    async def spawn(
+        self, command: Sequence[str], folder: Path, *, talks: bool, within: Sequence[str] = ()
+    ) -> Child:
+        if not within and any(each.sandbox for each in self._offer.settings.projects.values()):
+            within = await asyncio.to_thread(self._confinement, command, folder.resolve())
+            if within and _only_packs(command):
+                offline = self.adding({"GIT_ALLOW_PROTOCOL": "none"})
+                return await Spawner.spawn(offline, command, folder, talks=talks)
+        return await super().spawn(command, folder, talks=talks, within=within)
+
+    def _confinement(self, command: Sequence[str], folder: Path) -> Sequence[str]:
+        for project in self._offer.settings.projects.values():
+            if project.sandbox and (root := _repository(project.path.resolve(), folder)):
+                walls = self._walls(project, root, command)
+                return sandbox.command_line(self, walls, folder, Path(tempfile.gettempdir()))
+        return ()
+
+    def _walls(self, project: ProjectSettings, root: Path, command: Sequence[str]) -> sandbox.Walls:
+        """Of the host's data, it gets the worktrees and the folders that it is told to use."""
+        told = [*command, *(v for k, v in self.environment.items() if k.startswith("GIT_"))]
+        named = re.findall(rf'{re.escape(str(self._data))}/([^/"\s]+)', " ".join(told))
+        worktrees = self._data / "worktrees"
+        kept = [self._data / name for name in named if name != ".."]
+        git = sandbox.git_folders(root)
+        others = [each for each in worktrees.glob("*") if _is_anothers(each, git)]
+        extra = [Path(tempfile.gettempdir()), *(project.path / each for each in project.writable)]
+        own = [root, *git, worktrees, *filter(Path.is_dir, kept)]
+        return sandbox.walls_around(own, extra, self._offer.private, frozen=others)
+
+
+def _only_packs(command: Sequence[str]) -> bool:
+    """That renames a file from one mount to another, and runs no program unless it fetches."""
+    words = [word for before, word in pairwise(command) if "-c" not in (before, word)]
+    return command[0] == "git" and words[:1] == ["pack-objects"]
+
+
+def _repository(project: Path, folder: Path) -> Path | None:
+    """The top of the project's repository, if the folder is in that or in one of its worktrees."""
+    tops = [each for each in (project, *project.parents) if (each / ".git").exists()]
+    links = [link for each in (folder, *folder.parents) if (link := _link(each))]
+    for top in tops:
+        git = [top / ".git", *sandbox.git_folders(top)]
+        if folder == top or any(link.is_relative_to(each) for link in links for each in git):
+            return top
+    top = tops[0] if tops else project
+    return top if folder.is_relative_to(top) else None
+
+
+def _is_anothers(worktree: Path, git: Sequence[Path]) -> bool:
+    link = _link(worktree)
+    return link is not None and link.exists() and not any(map(link.is_relative_to, git))
+
+
+def _link(folder: Path) -> Path | None:
+    """Where a worktree's or a submodule's git data is."""
+    with suppress(OSError):
+        if (folder / ".git").is_file():
+            return (folder / sandbox.pointer(folder / ".git")).resolve()
+    return None

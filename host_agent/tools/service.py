@@ -1,0 +1,56 @@
+"""Listens on loopback from the first agent's start, since the `mcp` package is slow to import."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from importlib import import_module
+from typing import Any
+
+from host_agent.sessions.observers import Observed, Observer
+from host_agent.tools.callers import Callers, Connected
+from host_agent.tools.tool import AnyTool, Lent
+
+
+class Orca:
+    def __init__(self) -> None:
+        self._callers = Callers()
+        self._wanted, self._closing = asyncio.Event(), asyncio.Event()
+        self._address: asyncio.Future[str] = asyncio.Future()
+
+    @asynccontextmanager
+    async def serving(self, tools: Sequence[AnyTool], lent: Lent) -> AsyncIterator[None]:
+        """No turn can be observed before this."""
+        self._serving = asyncio.create_task(self._serve(tools, lent))
+        try:
+            yield
+        finally:
+            self._closing.set()
+            self._wanted.set()
+            await self._serving
+
+    def observe(self, observed: Observed) -> Observer:
+        return Connected(self._callers, self._url, observed)
+
+    async def release(self, session: str) -> None:
+        self._callers.forget(session)
+
+    async def _serve(self, tools: Sequence[AnyTool], lent: Lent) -> None:
+        await self._wanted.wait()
+        if self._closing.is_set():
+            return
+        await asyncio.to_thread(import_module, f"{__package__}.server")
+        from host_agent.tools import server
+
+        with socket.create_server(("127.0.0.1", 0)) as listening:
+            self._address.set_result(f"http://127.0.0.1:{listening.getsockname()[1]}/mcp")
+            built = server.build(self._callers, tools, lent)
+            await server.serve(listening, self._closing, self._callers, built)
+
+    async def _url(self) -> str:
+        self._wanted.set()
+        either: list[asyncio.Future[Any]] = [self._address, self._serving]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if self._serving.done():
+            self._serving.result()
+        return self._address.result()

@@ -1,0 +1,52 @@
+"""What a tool of the `orca` server is. Declaring one imports nothing of the `mcp` package."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from host_agent.api.values import Problem
+from host_agent.tools.callers import Caller
+
+if TYPE_CHECKING:
+    from mcp import types
+
+ArgumentsT = TypeVar("ArgumentsT", bound=BaseModel)
+
+
+class ToolError(Exception):
+    """The call is refused. Its text is for the agent, and says what to do instead."""
+
+    @classmethod
+    def of(cls, problem: Problem) -> "ToolError":
+        facts = [f"{name}: {value}" for name, value in problem.values.items()]
+        said = [f"Refused: {problem.code.replace('_', ' ')}", *facts, problem.detail]
+        return cls(". ".join(filter(None, said)))
+
+
+@dataclass(frozen=True)
+class Tool(Generic[ArgumentsT]):
+    name: str
+    description: str
+    arguments: type[ArgumentsT]
+    run: Callable[[Caller, ArgumentsT], Awaitable[str]]
+    # Asked when tools are listed, and again at each call: being hidden is not being refused.
+    offered: Callable[[Caller], bool] = lambda _caller: True
+
+
+AnyTool = Tool[Any]
+
+
+class LentTool(Protocol):
+    """Another server's, which `orca` passes on."""
+
+    @property
+    def described(self) -> "types.Tool": ...
+
+    async def call(
+        self, caller: Caller, arguments: Mapping[str, Any]
+    ) -> "types.CallToolResult": ...
+
+
+Lent = Callable[[Caller], Mapping[str, LentTool]]  # by the name to offer each under

@@ -1,0 +1,1 @@
+"""What this workstation offers, and to whom: its settings, projects and rights."""
