@@ -1,5 +1,18 @@
 """The gateway as a whole: its parts, started together."""
 
+from importlib import import_module
+from pkgutil import iter_modules
+from gateway import commands
+from gateway.calls import Handlers, run_command
+from gateway.features import Runtime
+from gateway.upkeep import restore
+from gateway.features.desktop.feature import FEATURE as DESKTOP
+from gateway.features.memory.feature import FEATURE as MEMORY
+from gateway.features.plans.feature import FEATURE as PLANS
+from gateway.features.review.feature import FEATURE as REVIEW
+from gateway.features.schedules.feature import FEATURE as SCHEDULES
+from gateway.features.teams.feature import FEATURE as TEAMS
+from gateway.features.usage.feature import FEATURE as USAGE
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
@@ -11,11 +24,7 @@ from aiohttp import web
 
 from channels.protocol import Channel
 from gateway.calls import About, Command
-from gateway.calls.declarations import declared
-from gateway.features.desktop import viewings
-from gateway.features.desktop.api import ViewerApi
-from gateway.features.desktop.site import viewer_site
-from gateway.features.schedules.timekeeper import Timekeeper
+
 from gateway.intake.bot import Bot
 from gateway.intake.drafts import Drafts, Transcribe
 from gateway.keyed_tasks import KeyedTasks
@@ -32,6 +41,18 @@ from relay.files import Blobs
 from relay.identity import Identity
 from relay.invite import Invite
 from storage.database import Opener, open_database
+
+# They add to a result in this order.
+FEATURES = (
+    USAGE,
+    REVIEW,
+    SCHEDULES,
+    DESKTOP,
+    MEMORY,
+    PLANS,
+    TEAMS,
+)
+HOOKS = tuple(feature.hooks for feature in FEATURES)
 
 TICK_SECONDS = 5
 PRUNE_SECONDS = 3600
@@ -57,23 +78,20 @@ class Gateway:
     ) -> None:
         """`viewer_url` is where browsers reach it, if not at the relay's address."""
         identity = Identity.load_or_create(folder / copies.IDENTITY)
-        commands = {command.name: command for command in declared(Command)}
         viewer = viewer_url or relay.public_url
-        about = About(
-            commands, self.troubles, relay.public_url, identity.peer, viewer, tuple(channels)
+        about = About(all_handlers(), self.troubles, relay.public_url, identity.peer, viewer, tuple(channels)
         )
         self._store = store
         self._relay = relay
-        self._viewer_url = viewer
         self._peer = identity.peer
         self._blobs = blobs = Blobs(folder / "files")
         self._bots = {name: Bot(store, blobs, about, name, each) for name, each in channels.items()}
         self._drafts = Drafts(store, blobs, about, channels, transcribe)
         self._throttle = Throttle(store)
-        self._timekeeper = Timekeeper(store, about)
         self._fleet = Fleet(
             store, blobs, about, secrets, identity=identity, url=relay.url, token=relay.token
         )
+        self._runtime = Runtime(store, about, self._fleet.line_to)
 
     async def run(self, *, with_own_host: bool = False) -> None:
         """With a host in the same process, no message is taken before that host can serve it."""
@@ -81,19 +99,21 @@ class Gateway:
         periodic.wake(self._tick)
         periodic.wake(self._prune)
         async with asyncio.TaskGroup() as tasks:
-            for part in (self._fleet.run(), self._drafts.run(), periodic.run(), self._tend()):
+            for part in (self._fleet.run(), self._drafts.run(), periodic.run()):
                 tasks.create_task(part)
-            tasks.create_task(self._timekeeper.run())
+            for feature in FEATURES:
+                if feature.background:
+                    tasks.create_task(feature.background(self._runtime))
             if with_own_host:
                 await self._fleet.linked.wait()
             for bot in self._bots.values():
                 tasks.create_task(bot.run())
 
     def attach(self, app: web.Application, ice: IceSettings) -> None:
-        """Serve the desktop viewer."""
-        api = ViewerApi(self._store, self._fleet.line_to, ice)
-        app.add_subapp("/desktop", viewer_site(api.routes()))
-        app.on_shutdown.append(api.close)
+        """Add the features' routes to the listener."""
+        for feature in FEATURES:
+            if feature.routes:
+                feature.routes(self._runtime, app, ice)
 
     def troubles(self) -> dict[str, str]:
         """What is not working, by channel or "relay"."""
@@ -123,18 +143,25 @@ class Gateway:
             await self._store.run(turns.refresh, tables.turns.c.id == turn)
         return TICK_SECONDS
 
-    async def _tend(self) -> None:
-        """Looks after desktop viewings, for as long as there are any."""
-        await self._store.run(viewings.note_address, self._viewer_url)
-        keyed_tasks = KeyedTasks[viewings.LinkOffered](lambda _: self._store.run(viewings.tend))
-        with self._store.listening(viewings.LinkOffered, keyed_tasks.wake):
-            keyed_tasks.wake(viewings.LinkOffered())
-            await keyed_tasks.run()
-
     async def _prune(self) -> float:
         needed = await self._store.run(retention.prune)
         await asyncio.to_thread(self._blobs.prune, retention.FILE_SECONDS, needed)
         return PRUNE_SECONDS
+
+
+def all_handlers() -> Handlers:
+    """Those of every module in `gateway/commands/`, and of each feature."""
+    names = (f"{commands.__name__}.{each.name}" for each in iter_modules(commands.__path__))
+    of_features = (module for feature in FEATURES for module in feature.handlers)
+    return Handlers.of([run_command, *map(import_module, names), *of_features])
+
+
+async def make_restored_safe(
+    folder: Path, opener: Opener = open_database, since: restore.Revocations | None = None
+) -> str:
+    """`folder` holds the restored files, and is not in use yet. Returns the confirmation code."""
+    async with open_store(folder / "gateway.db", time.time, opener, HOOKS) as store:
+        return await store.run(restore.make_safe, since or restore.Revocations())
 
 
 @asynccontextmanager
@@ -144,7 +171,7 @@ async def open_gateway_store(
     clock: Callable[[], float] = time.time,
     opener: Opener = open_database,
 ) -> AsyncIterator[Store]:
-    async with open_store(folder / "gateway.db", clock, opener) as store:
+    async with open_store(folder / "gateway.db", clock, opener, HOOKS) as store:
         await store.run(_start, configured)
         yield store
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from gateway.calls import Command
-from gateway.calls.declarations import declared
+from gateway.service import all_handlers
 from gateway.settings import PersonSettings
 from host_agent.tools.tool import Tool
 from host_agent.workstation.settings import HostSettings
@@ -96,7 +96,7 @@ def test_a_channels_page_shows_each_of_its_keys(kind):
 
 
 def test_every_chat_command_is_listed_once():
-    typeable = {command.name for command in declared(Command) if command.area}
+    typeable = {command.name for command in all_handlers().commands.values() if command.area}
     assert named(rows("chat.md", "Commands"), r"`/(\w+)") == sorted(typeable)
 
 

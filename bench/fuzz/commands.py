@@ -1,5 +1,6 @@
 """What people type, through the gateway's real dispatch."""
 
+from gateway.features.schedules.tables import jobs as job_table
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from tempfile import TemporaryDirectory
 from bench.fuzz.desk import NOW, Desk
 from bench.fuzz.target import Target, swap_word, text_of
 from cards.text import card_text
-from gateway.calls.declarations import orders
+from gateway.sessions.outbox import order_types
 from gateway.features.schedules.runs import run_due
 from gateway.store import tables
 from relay.identity import Identity
@@ -34,7 +35,7 @@ SCHEDULED = (
 def commands() -> Target:
     """Every message gets a card or makes an order. No command fails, and each order can be read."""
     desk = new_desk()
-    return _target(desk, [*TYPED, *(f"/{name} " for name in desk.about.commands)])
+    return _target(desk, [*TYPED, *(f"/{name} " for name in desk.about.handlers.commands)])
 
 
 def cron() -> Target:
@@ -54,9 +55,9 @@ def _target(desk: Desk, seeds: Iterable[str]) -> Target:
                 before = tables.outbox.find(desk.tx)
                 cards = desk.say(text)
                 assert any(map(card_text, cards)) or tables.outbox.find(desk.tx) != before
-            if tables.jobs.count(desk.tx):
+            if job_table.count(desk.tx):
                 run_due(replace(desk.tx, now=NOW + 367 * 86400), desk.about)
             for outgoing in tables.outbox.find(desk.tx):
-                orders()[outgoing.name].model_validate_json(outgoing.body)
+                order_types()[outgoing.name].model_validate_json(outgoing.body)
 
     return Target(check, [seed.encode() for seed in seeds], mutate=swap_word)

@@ -10,7 +10,7 @@ from sqlalchemy import create_engine, event
 from cards.card import Card
 from channels.protocol import Address, Capabilities, Message, Sender
 from gateway.calls import About, Command
-from gateway.calls.declarations import declared
+from gateway.service import all_handlers
 from gateway.intake.inbox import Inbox
 from gateway.model import Host
 from gateway.people import people
@@ -51,8 +51,7 @@ class Desk:
                 peer.id, "laptop", "ada", peer.certificate, "", NOW, online=True, offer=OFFER
             )
             tables.hosts.save(tx, host)
-        commands = {each.name: each for each in declared(Command)}
-        self.about = About(commands, dict, URL, peer, URL, ("chat",))
+        self.about = About(all_handlers(), dict, URL, peer, URL, ("chat",))
         self._inbox = Inbox("chat", Capabilities(), self.about)
         self._numbers = count()
 

@@ -1,5 +1,9 @@
 """What a command is, and what it is handed when someone calls it."""
 
+from collections.abc import Iterable, Sequence
+from types import ModuleType
+from cards.wording import catalogue
+from gateway.views.actions import ButtonAction
 import inspect
 import logging
 from collections.abc import Callable, Mapping
@@ -28,7 +32,9 @@ from relay.identity import Peer
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 OrderT = TypeVar("OrderT", bound=Order[Any])
+ActionT = TypeVar("ActionT", bound=ButtonAction)
 EventT = TypeVar("EventT", bound=FeatureEvent)
 OFFLINE_NOTICE_AFTER = 3.0  # seconds; a host that is only reconnecting needs no remark
 CLOCK_SLACK = 1.5  # seconds: some platforms tell the time of a message in whole ones
@@ -38,7 +44,7 @@ CLOCK_SLACK = 1.5  # seconds: some platforms tell the time of a message in whole
 class About:
     """What commands may know of the running gateway."""
 
-    commands: Mapping[str, "Command"]
+    handlers: "Handlers"
     troubles: Callable[[], Mapping[str, str]]  # by channel, or "relay"
     relay_url: str
     peer: Peer
@@ -59,6 +65,7 @@ class Call:
     sent_at: float = 0
     skew: float = 0  # how far our clock is ahead of the platform's
     replied: ChatMessage | None = None
+    entered: str = ""  # in the dialog of a button that `asks`
 
     @property
     def words(self) -> Words:
@@ -223,6 +230,72 @@ class OnEvent:
 
     event: type[FeatureEvent]
     run: Callable[[Tx, Session, Any], None]
+
+
+@dataclass(frozen=True)
+class OnPress:
+    """What a button with this action does."""
+
+    action: type[ButtonAction]
+    run: Callable[[Call, Any], None]
+    role: Role
+
+
+@dataclass(frozen=True)
+class OnStop:
+    """Stops what a feature has running for a session, and says whether there was anything."""
+
+    run: Callable[[Call, Session], bool]
+
+
+@dataclass(frozen=True)
+class Handlers:
+    """All that the decorators below have declared in some modules."""
+
+    commands: Mapping[str, Command]
+    presses: Mapping[str, OnPress]  # by the action's kind
+    replies: Mapping[str, ReplyTo]  # by the order's name
+    events: Mapping[str, OnEvent]  # by the event's kind
+    stops: Sequence[OnStop]
+
+    @classmethod
+    def of(cls, modules: Iterable[ModuleType]) -> "Handlers":
+        members = [each for module in modules for each in vars(module).values()]
+
+        def found(kind: type[T]) -> list[T]:
+            return list(dict.fromkeys(each for each in members if isinstance(each, kind)))
+
+        return cls(
+            _by_name((each.name, each) for each in found(Command)),
+            _by_name((each.action.kind, each) for each in found(OnPress)),
+            _by_name((each.order.name, each) for each in found(ReplyTo)),
+            _by_name((each.event.model_fields["kind"].default, each) for each in found(OnEvent)),
+            found(OnStop),
+        )
+
+    @property
+    def listed(self) -> list[Command]:
+        """The commands that can be typed, in the order of their summaries in the wording."""
+        names = (key.removeprefix("help.") for key in catalogue() if key.startswith("help."))
+        return [each for name in names if (each := self.commands.get(name)) and each.area]
+
+
+def _by_name(named: Iterable[tuple[str, T]]) -> dict[str, T]:
+    found: dict[str, T] = {}
+    for name, handler in named:
+        if found.setdefault(name, handler) is not handler:
+            raise ValueError(f"Two handlers are declared for {name!r}")
+    return found
+
+
+def on_press(
+    action: type[ActionT], role: Role = "member"
+) -> Callable[[Callable[[Call, ActionT], None]], OnPress]:
+    return lambda run: OnPress(action, run, role)
+
+
+def on_stop(run: Callable[[Call, Session], bool]) -> OnStop:
+    return OnStop(run)
 
 
 def on_event(event: type[EventT]) -> Callable[[Callable[[Tx, Session, EventT], None]], OnEvent]:

@@ -150,7 +150,7 @@ def _has_later_plan(call: Call, turn_id: str) -> bool:
         [result_key(each) for each in turns.find(call.tx, *later)]
     )
     return bool(
-        stored_buttons.count(call.tx, cards, stored_buttons.c.command.startswith("go-ahead "))
+        stored_buttons.count(call.tx, cards, stored_buttons.c.kind == "go-ahead")
     )
 
 

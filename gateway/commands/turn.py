@@ -6,7 +6,6 @@ from cards.card import Button, Card
 from cards.tree import Items, plain
 from gateway import typed
 from gateway.calls import Call, command, prompts, reply_to
-from gateway.calls.stopping import stop_features
 from gateway.delivery import desired
 from gateway.model import UNFINISHED, RefusalError, Turn
 from gateway.people import access
@@ -42,7 +41,7 @@ def steer(call: Call, text: str) -> None:
 
 @command("stop", "session")
 def stop(call: Call, _argument: str) -> None:
-    had_work = stop_features(call)
+    had_work = _stop_features(call)
     if stopping := _unfinished(call):
         prompts.stop(call, stopping)
     elif (session := call.session_here()) and session.terminals:
@@ -112,6 +111,15 @@ def resume(call: Call, turn_id: str) -> None:
         raise RefusalError("turn.already_resumed")
     prompts.submit(replace(call, origin=origin), turn.text, resumes=turn.id, shell=turn.shell)
     desired.close(call.tx, turns.result_key(turn), call.words("turn.resumed", who=call.person.id))
+
+
+def _stop_features(call: Call) -> bool:
+    """Whether any of them had something running."""
+    session = call.session_here()
+    if not (session and access.may(call.tx, call.person, call.place, session, "prompt")):
+        return False
+    stopped = [hook.run(call, session) for hook in call.about.handlers.stops]
+    return any(stopped)
 
 
 def _unfinished(call: Call) -> list[Turn]:

@@ -1,5 +1,6 @@
 """The desired state of every card. Delivery makes the chats match it."""
 
+from gateway.views.actions import stored_form
 from dataclasses import dataclass, replace
 
 from cards.card import Button, Card
@@ -52,11 +53,11 @@ def post(
 ) -> None:
     """Show a card, or change the one that has this key.
 
-    Here each button's `id` is the command that it runs; the chat gets an opaque id instead.
+    Each button's action is stored, and the chat gets an opaque id for it.
     A reply to the card belongs to the session of its buttons, or else to the one it is `about`.
     """
     key = key or new_id()
-    card = _seal_buttons(tx, to, key, card)
+    card, new_buttons = _with_button_ids(tx, to, key, card)
     desired_card = desired_cards.get(tx, key)
     if desired_card and not (desired_card.retired and desired_card.state == "shown"):
         if desired_card.card != card or desired_card.retired:
@@ -65,6 +66,7 @@ def post(
                 replace(desired_card, card=card, retired=False),
                 wake=not waits(tx, desired_card),
             )
+        _store(tx, new_buttons)
         return
     desired_card = DesiredCard(
         key,
@@ -81,6 +83,7 @@ def post(
         session=to.session or about or "",
     )
     _revise(tx, desired_card)
+    _store(tx, new_buttons)
     if fetch_from:
         tx.wake(FileWanted(fetch_from))
 
@@ -113,10 +116,10 @@ def is_shown(tx: Tx, key: str) -> bool:
 
 def forget(tx: Tx, key: str) -> None:
     """Leave a card as it is shown, so that the next one with its key is a new message."""
+    stored_buttons.delete(tx, stored_buttons.c.desired_card == key)
     # Its row stays, under another name, so that the next one cannot get its position too:
     # delivery would take the two for one message.
     desired_cards.change(tx, desired_cards.c.id == key, id=new_id(), state="shown", retired=True)
-    stored_buttons.delete(tx, stored_buttons.c.desired_card == key)
 
 
 def release(tx: Tx, chat: Chat) -> None:
@@ -148,19 +151,22 @@ def _revise(tx: Tx, desired_card: DesiredCard, *, wake: bool = True) -> None:
         tx.wake(Chat(desired_card.channel, desired_card.chat))
 
 
-def _seal_buttons(tx: Tx, to: Audience, key: str, card: Card) -> Card:
+def _with_button_ids(tx: Tx, to: Audience, key: str, card: Card) -> tuple[Card, list[StoredButton]]:
+    """Also returns the buttons that are new. Old ones stay, so that a late press is answered."""
     if not card.buttons:
-        return card
-    # Meanings outlive their buttons, so that a late press is told what became of the card.
-    known = {
-        each.command: each.id
-        for each in stored_buttons.find(tx, stored_buttons.c.desired_card == key)
-    }
+        return card, []
+    stored = stored_buttons.find(tx, stored_buttons.c.desired_card == key)
+    known, new = {(each.kind, each.fields): each.id for each in stored}, []
 
-    def seal(button: Button) -> Button:
-        if button.id not in known:
-            stored_button = StoredButton(new_code(20), key, button.id, to.session, to.presser)
-            known[button.id] = stored_buttons.save(tx, stored_button).id
-        return replace(button, id=known[button.id])
+    def with_id(button: Button) -> Button:
+        if (action := stored_form(button)) not in known:
+            new.append(StoredButton(new_code(20), key, *action, to.session, to.presser))
+            known[action] = new[-1].id
+        return Button(button.label, known[action], button.style, button.asks, button.typed)
 
-    return replace(card, buttons=tuple(tuple(map(seal, row)) for row in card.buttons))
+    return replace(card, buttons=tuple(tuple(map(with_id, row)) for row in card.buttons)), new
+
+
+def _store(tx: Tx, buttons: list[StoredButton]) -> None:
+    for button in buttons:
+        stored_buttons.add(tx, button)

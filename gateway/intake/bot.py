@@ -8,7 +8,6 @@ from cards.card import Card
 from cards.wording import LANGUAGES, Words
 from channels.protocol import Channel, ChannelError, Inbound, MenuEntry, Message, Press
 from gateway.calls import About
-from gateway.calls.declarations import listed
 from gateway.delivery import moves
 from gateway.delivery.desired import Chat
 from gateway.delivery.loop import Delivery
@@ -45,7 +44,7 @@ class Bot:
         self._trouble: str | None = "connecting"
         self.menu: Sequence[MenuEntry] = [
             MenuEntry(each.name, {code: Words(code)(f"help.{each.name}") for code in LANGUAGES})
-            for each in listed(about.commands)
+            for each in about.handlers.listed
         ]
 
     @property

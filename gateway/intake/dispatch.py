@@ -1,5 +1,7 @@
 """Decides what a known person's text or press means, and calls it."""
 
+from gateway.calls.run_command import run_command
+from gateway.views.actions import RunCommand
 from dataclasses import replace
 from functools import partial
 
@@ -70,7 +72,7 @@ def means_stop(call: Call, sent: Message, text: str) -> bool:
 
 
 def stop(call: Call) -> None:
-    _run(call, call.about.commands["stop"], "")
+    _run(call, call.about.handlers.commands["stop"], "")
 
 
 def _message(call: Call, whole: Bundle, *, has_buttons: bool) -> None:
@@ -144,16 +146,16 @@ def press(call: Call, button: str, text: str = "") -> None:
         raise RefusalError("chat.stale_button")
     if stored_button.person not in (None, call.person.id):
         raise RefusalError("chat.not_your_button", owner=stored_button.person)
-    name, _, argument = stored_button.command.partition(" ")
-    command = call.about.commands[name]
-    access.require_role(call.person, command.role)
-    pressed = replace(
-        call,
-        bound=stored_button.session,
-        replied=None,
-        origin="" if text else f"button {stored_button.id}",
-    )
-    command.run(pressed, f"{argument} {typed.clean(text)}".strip())
+    origin, handlers = "" if text else f"button {stored_button.id}", call.about.handlers
+    entered = typed.clean(text)
+    call = replace(call, bound=stored_button.session, replied=None, origin=origin, entered=entered)
+    if handler := handlers.presses.get(stored_button.kind):
+        access.require_role(call.person, handler.role)
+        handler.run(call, handler.action.model_validate_json(stored_button.fields))
+    elif stored_button.kind in handlers.commands:  # TRANSITION: a button that has no action yet
+        run_command.run(call, RunCommand.model_validate_json(stored_button.fields))
+    else:
+        raise RefusalError("chat.stale_button")
 
 
 def _command(call: Call, name: str, argument: str, text: str) -> None:
@@ -183,7 +185,7 @@ def _command(call: Call, name: str, argument: str, text: str) -> None:
 
 
 def _typeable(call: Call) -> dict[str, Command]:
-    return {name: each for name, each in call.about.commands.items() if each.area}
+    return {name: each for name, each in call.about.handlers.commands.items() if each.area}
 
 
 def _run(call: Call, command: Command, argument: str) -> None:

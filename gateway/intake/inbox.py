@@ -112,7 +112,7 @@ class Inbox:
         known = desired_card and desired_card.channel == self.channel and desired_card.place
         place = known or self._place(tx, press.address, direct=False)
         if not (person := people.identify(tx, self.channel, press.sender.id)):
-            access_requests = stored_button and stored_button.command == JOIN
+            access_requests = stored_button and stored_button.kind == JOIN
             Stranger(tx, press.sender, place).asks(JOIN if access_requests else "")
         elif first_time(tx, _origin(place, f"press {press.id}")):
             call = Call(tx, self.about, person, place)

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Collection
 
 from gateway.calls import About, ReplyTo
-from gateway.calls.declarations import declared
+
 from gateway.keyed_tasks import KeyedTasks
 from gateway.links import sync
 from gateway.links.files import fetch_files
@@ -51,7 +51,6 @@ class Fleet:
         self._blobs = blobs
         self._about = about
         self._secrets = secrets
-        self._replies = {reply.order.name: reply for reply in declared(ReplyTo)}
         self._news: dict[str, News] = {}
         self._throttle = Throttle(store)
         self._lines: dict[str, Line] = {}
@@ -109,7 +108,7 @@ class Fleet:
             log.info("%s is online", greeting.workstation.name)
             self.linked.set()
             async with asyncio.TaskGroup() as tasks:
-                sender = OrderSender(store, line, self._blobs, self._about, self._replies)
+                sender = OrderSender(store, line, self._blobs, self._about)
                 tasks.create_task(sender.run())
                 tasks.create_task(fetch_files(store, line, self._blobs))
                 if greeting.workstation.peers:
@@ -134,6 +133,6 @@ class Fleet:
         while True:
             batch = await line.ask(ReadJournal(after=cursor))
             if batch.entries:
-                cursor = await self._store.run(project, line.host, batch.entries)
+                cursor = await self._store.run(project, self._about.handlers, line.host, batch.entries)
             if not batch.more:
                 return cursor

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from cards.card import Card
 from gateway.calls import About, Call, ReplyTo
-from gateway.calls.declarations import orders
+from gateway.sessions.outbox import order_types
 from gateway.keyed_tasks import KeyedTasks
 from gateway.links.line import Line
 from gateway.model import UNSENT
@@ -48,13 +48,12 @@ class OrderSender:
     """Lives as long as its link."""
 
     def __init__(
-        self, store: Store, line: Line, blobs: Blobs, about: About, replies: Mapping[str, ReplyTo]
+        self, store: Store, line: Line, blobs: Blobs, about: About
     ) -> None:
         self._store = store
         self._line = line
         self._blobs = blobs
         self._about = about
-        self._replies = replies
         self._tasks = KeyedTasks(self._send_next)
         self._failures: dict[str, int] = {}
 
@@ -112,13 +111,13 @@ class OrderSender:
             call = Call(tx, self._about, person, outgoing.place, order.session)
             if receipt.refusal:
                 _tell_refusal(call, receipt.refusal)
-            elif reply := self._replies.get(order.name):
+            elif reply := self._about.handlers.replies.get(order.name):
                 call.attempt(partial(reply.run, call, order, receipt))
 
 
 def _next(tx: Tx, queue: OrderQueue) -> QueuedOrder | None:
     while outgoing := outbox.head(tx, queue):
-        if orders()[outgoing.name].keeps or not _stale(tx, outgoing.created_at):
+        if order_types()[outgoing.name].keeps or not _stale(tx, outgoing.created_at):
             return outgoing
         if outgoing.name != Prompt.name:
             outbox.drop(tx, outgoing)
@@ -140,7 +139,7 @@ def _stale(tx: Tx, created_at: float) -> bool:
 
 
 def _order(outgoing: QueuedOrder) -> Order[Any]:
-    return orders()[outgoing.name].model_validate_json(outgoing.body)
+    return order_types()[outgoing.name].model_validate_json(outgoing.body)
 
 
 def _confirm_prompt(tx: Tx, prompt: Prompt, receipt: Receipt) -> None:

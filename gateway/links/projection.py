@@ -1,5 +1,6 @@
 """Turns a host's journal into cards. The cards and the cursor are committed together."""
 
+from gateway.calls import Handlers
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +11,6 @@ from sqlalchemy.exc import OperationalError
 
 from cards.card import Card
 from cards.tree import plain
-from gateway.calls.declarations import subscribers
 from gateway.delivery import desired
 from gateway.model import UNSENT, Host, Session, Turn
 from gateway.people import access, audit, roster
@@ -26,16 +26,16 @@ from host_agent.api.events import Entry
 log = logging.getLogger(__name__)
 
 
-def project(tx: Tx, host_id: str, entries: Sequence[Entry]) -> int:
+def project(tx: Tx, handlers: Handlers, host_id: str, entries: Sequence[Entry]) -> int:
     """Returns the new cursor."""
     host = tables.hosts.one(tx, host_id)
     for run in _runs(entry for entry in entries if entry.number > host.cursor):
         last, ended = run[-1], run[-1].event
-        if not _attempt(tx, host, *run) and isinstance(ended, events.TurnEnded):
+        if not _attempt(tx, handlers, host, *run) and isinstance(ended, events.TurnEnded):
             # Whatever else is wrong with its card, the turn must end and its answer arrive.
             said = ended.model_dump(include={"outcome", "answer", "narration", "cut"})
             bare = events.TurnEnded(**said, verbatim=True)
-            _attempt(tx, host, last.model_copy(update={"event": bare}))
+            _attempt(tx, handlers, host, last.model_copy(update={"event": bare}))
         host = replace(host, cursor=last.number)
     tables.hosts.amend(tx, host.id, cursor=host.cursor)
     return host.cursor
@@ -54,10 +54,10 @@ def _runs(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
     return (list(run) for _, run in groupby(entries, stretch))
 
 
-def _attempt(tx: Tx, host: Host, entry: Entry, *more: Entry) -> bool:
+def _attempt(tx: Tx, handlers: Handlers, host: Host, entry: Entry, *more: Entry) -> bool:
     try:
         with tx.db.begin_nested():
-            _apply(tx, host, entry, more)
+            _apply(tx, handlers, host, entry, more)
     except OperationalError:  # the store's trouble, not the entry's: it is read again
         raise
     except Exception:
@@ -66,7 +66,7 @@ def _attempt(tx: Tx, host: Host, entry: Entry, *more: Entry) -> bool:
     return True
 
 
-def _apply(tx: Tx, host: Host, entry: Entry, more: Sequence[Entry]) -> None:
+def _apply(tx: Tx, handlers: Handlers, host: Host, entry: Entry, more: Sequence[Entry]) -> None:
     event = entry.event
     if isinstance(event, events.OfferChanged):
         roster.update_offer(tx, host.id, event.workstation, entry.number)
@@ -82,7 +82,7 @@ def _apply(tx: Tx, host: Host, entry: Entry, more: Sequence[Entry]) -> None:
         tables.sessions.save(tx, replace(session, setup=event.setup, **changes))
     elif not isinstance(event, events.FeatureEvent):
         _apply_to_turn(tx, host, session, entry, more)
-    elif subscriber := subscribers().get(event.kind):
+    elif subscriber := handlers.events.get(event.kind):
         subscriber.run(tx, session, subscriber.event.model_validate(event.model_dump()))
 
 

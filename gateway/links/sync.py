@@ -1,5 +1,6 @@
 """Brings the gateway's records in step with a workstation that has just linked."""
 
+from typing import Any
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -55,10 +56,11 @@ def end_forgotten(tx: Tx, turn_ids: tuple[str, ...]) -> None:
         turns.end(tx, turn, TurnEnded(outcome="interrupted", problem=Problem(code="forgotten")))
 
 
-def mark(tx: Tx, /, host_id: str, **presence: object) -> None:
+def mark(tx: Tx, /, host_id: str, **presence: Any) -> None:
     """Record whether a workstation can be reached, and show it on its turns' cards."""
-    tables.hosts.amend(tx, host_id, **presence)
+    before = tables.hosts.one(tx, host_id)
+    after = tables.hosts.save(tx, replace(before, **presence))
     tx.wake(roster.PresenceChanged())
     turns.refresh(tx, tables.turns.c.host == host_id)
-    if presence.get("online"):
-        tx.wake(JobsChanged())  # some may have waited for it
+    for hooks in tx.hooks:
+        hooks.host_changed(tx, before, after)

@@ -82,9 +82,9 @@ def update_offer(tx: Tx, host_id: str, offer: Workstation, at: int) -> None:
     host = hosts.one(tx, host_id)
     if at < host.offer_at:
         return
-    hosts.save(tx, replace(host, offer=offer, offer_at=at))
-    if not host.offer or host.offer.timezone != offer.timezone:
-        reckon_anew(tx, jobs.c.host == host.id)
+    changed = hosts.save(tx, replace(host, offer=offer, offer_at=at))
+    for hooks in tx.hooks:
+        hooks.host_changed(tx, host, changed)
     owner = people.one(tx, host.owner)
     if host.offer and set(host.offer.projects) != set(offer.projects) and owner.home:
         to = Audience.of(owner, owner.home)

@@ -3,7 +3,8 @@
 The guest's copy says who was asked, and every copy then shows what came of it.
 """
 
-from collections.abc import Callable
+from gateway.views.actions import kind_of
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from pydantic import BaseModel
@@ -37,10 +38,10 @@ class Topic(BaseModel):
     guest: str = ""  # who asked, if it was not the owner
     outcome: Outcome | None = None
 
-    def concluded(self, card: Card, words: Words, command_of: Callable[[str], str] = str) -> Card:
+    def concluded(self, card: Card, words: Words, ids: Mapping[str, str] | None = None) -> Card:
         assert self.outcome
         spent = WITHDRAW, *(self.outcome.spent or self.commands)
-        card = views.keeping(card, lambda button: command_of(button.id).split()[0] not in spent)
+        card = views.keeping(card, lambda each: (ids[each.id] if ids else kind_of(each)) not in spent)
         return replace(card, status=words(self.outcome.said, **self.outcome.values))
 
 
@@ -100,8 +101,8 @@ def settle(tx: Tx, session: str, name: str, outcome: Outcome, *also: str) -> Non
         stored_buttons = tables.stored_buttons.find(
             tx, tables.stored_buttons.c.desired_card == desired_card.id
         )
-        commands = {each.id: each.command for each in stored_buttons}
-        card = topic.concluded(desired_card.card, desired_card.words, commands.__getitem__)
+        commands = {each.id: each.kind for each in stored_buttons}
+        card = topic.concluded(desired_card.card, desired_card.words, commands)
         desired.close(tx, desired_card.id, card.status)
         tables.desired_cards.amend(tx, desired_card.id, card=card)  # with the buttons that stay
     if topic.cards:

@@ -1,5 +1,9 @@
 """Orders wait here, in order, until their host has confirmed them."""
 
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+from host_agent import api
 from dataclasses import dataclass
 from typing import Any
 
@@ -112,3 +116,12 @@ def head(tx: Tx, queue: OrderQueue) -> QueuedOrder | None:
     """The order to send next, unless the lane is empty or waits for a draft."""
     first = outbox.first_of(tx, _HEAD, queue=queue.id)
     return first if first and first.state == "ready" else None
+
+
+@cache
+def order_types() -> dict[str, type[Order[Any]]]:
+    """Every order of the host's API, by name."""
+    modules = (import_module(f"{api.__name__}.{each.name}") for each in iter_modules(api.__path__))
+    members = (each for module in modules for each in vars(module).values())
+    classes = (each for each in members if isinstance(each, type) and issubclass(each, Order))
+    return {each.name: each for each in classes if hasattr(each, "name")}

@@ -69,7 +69,7 @@ def remind(tx: Tx, turn: Turn, reminded: RequestReminded) -> None:
                 where = turns.where(tx, turn, person, to.place)
                 card = reminder_card(to.words, request, reminded.seconds, where)
                 key = f"request:{request.id}:{new_id()}"
-                desired.post(tx, to, turns.labelled(to.words, turn, card), key=key)
+                desired.post(tx, to, turns.labelled(tx, to.words, turn, card), key=key)
 
 
 def count(tx: Tx, turn: Turn, approval: ApprovalGiven) -> None:
@@ -109,14 +109,14 @@ def show(tx: Tx, turn: Turn, request: Request) -> None:
             where = turns.where(tx, turn, person, to.place)
             outlook = Outlook(where, turn.person if number else "", label, decides, approvers)
             card, document = approval_card(to.words, request, asked, outlook)
-            card = turns.labelled(to.words, turn, speech.prefaced(card, asked.said))
+            card = turns.labelled(tx, to.words, turn, speech.prefaced(card, asked.said))
             desired.post(tx, to, card, key=card_key(request, number), document=document)
         return
     to = turns.audience(tx, turn)
     for index in range(min(len(request.answers) + 1, len(asked.questions))):
         card = question_card(to.words, request, asked, index, turns.where(tx, turn))
         card = card if index else speech.prefaced(card, asked.said)
-        desired.post(tx, to, turns.labelled(to.words, turn, card), key=card_key(request, index))
+        desired.post(tx, to, turns.labelled(tx, to.words, turn, card), key=card_key(request, index))
 
 
 def card_key(request: Request, number: int) -> str:

@@ -14,7 +14,7 @@ from gateway.sessions import handoff, outbox
 from gateway.sessions.fold import fold
 from gateway.sessions.sessions import is_open_to, task_of
 from gateway.store.facts import Ended
-from gateway.store.records import Condition
+from storage.records import Condition
 from gateway.store.tables import desired_cards, drafts, hosts, people, sessions, turns
 from gateway.store.tables import outbox as outgoing
 from gateway.store.transaction import Tx
@@ -55,10 +55,10 @@ def where(tx: Tx, turn: Turn, reader: Person | None = None, place: Place | None 
     return dotted(task_name(title), whereabouts(hosts.one(tx, turn.host), session))
 
 
-def labelled(words: Words, turn: Turn, card: Card) -> Card:
-    """Nobody has just asked for a job's run, so its cards name the job."""
-    job = words("cron.job", code=turn.job) if turn.job else ""
-    return replace(card, title=dotted(card.title, job))
+def labelled(tx: Tx, words: Words, turn: Turn, card: Card) -> Card:
+    """A turn that no person has just asked for says in its cards' titles what started it."""
+    labels = (hooks.label(words, turn) for hooks in tx.hooks)
+    return replace(card, title=dotted(card.title, *labels))
 
 
 def burst_of(tx: Tx, turn: Turn) -> str:
@@ -82,7 +82,7 @@ def show(tx: Tx, turn: Turn) -> None:
     in_the_way = turn.activity.asking and not desired.is_shown(tx, key)
     if _is_visible(turn, session, host) and not _waits(turn, host) and not in_the_way:
         card = progress_card(to.words, turn, host, where(tx, turn), tx.now)
-        desired.post(tx, to, labelled(to.words, turn, card), key=key, delay=PROGRESS_AFTER)
+        desired.post(tx, to, labelled(tx, to.words, turn, card), key=key, delay=PROGRESS_AFTER)
     else:
         desired.retire(tx, key, last_progress_card(to.words, turn))
 
@@ -114,13 +114,13 @@ def end(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
     """Close a turn with its result card."""
     session = sessions.one(tx, turn.session)
     reported_elsewhere = session.parent and turn.phase not in UNSENT
-    silent = ended.silent or (turn.silent and views.has_nothing_to_say(ended))
+    silent = ended.silent or any(hooks.hides_result(turn, ended) for hooks in tx.hooks)
     # A withdrawn turn's end was shown then.
     if not (silent or reported_elsewhere or turn.phase == "withdrawn"):
         bursts.free(tx, result_key(turn))  # it was withdrawn, and turned out to be running
         _post_result(tx, turn, ended, session)
-    if turn.job:
-        jobs.run_ended(tx, turn, ended)
+    for hooks in tx.hooks:
+        hooks.turn_ended(tx, turn, ended)
     leave_outbox(tx, turn)
     show(tx, fold(turn, ended, tx.now))
     if turn.phase != "withdrawn":
@@ -162,11 +162,11 @@ def leave_outbox(tx: Tx, turn: Turn) -> None:
 def _post_result(tx: Tx, turn: Turn, ended: TurnEnded, session: Session) -> None:
     to, host, key = audience(tx, turn), hosts.one(tx, turn.host), result_key(turn)
     here = where(tx, turn)
-    card, document = result_card(to.words, turn, ended, session, host, here)
+    card, document = result_card(tx.hooks, to.words, turn, ended, session, host, here)
     if turn.job:
-        card = views.as_run(to.words, card, turn, session)
+        card = labelled(tx, to.words, turn, card)
     elif _came_to_nothing(turn, ended) and not card.buttons:
-        card, _ = result_card(to.words, replace(turn, text=""), ended, session, host, here)
+        card, _ = result_card(tx.hooks, to.words, replace(turn, text=""), ended, session, host, here)
         # The news of the turn that is being stopped goes first.
         running = turns.count(tx, turns.c.session == turn.session, turns.c.phase == "running")
         theirs, delay = replace(to, presser=turn.person), bursts.PAUSE if running else 0
@@ -176,7 +176,7 @@ def _post_result(tx: Tx, turn: Turn, ended: TurnEnded, session: Session) -> None
     def for_owner(words: Words) -> Card:
         unsaid = ended.model_copy(update={"answer": "", "narration": ()})
         owner = people.one(tx, host.owner)
-        return result_card(words, turn, unsaid, session, host, where(tx, turn, owner, owner.home))[
+        return result_card(tx.hooks, words, turn, unsaid, session, host, where(tx, turn, owner, owner.home))[
             0
         ]
 
@@ -197,7 +197,7 @@ def _show_waiting(tx: Tx, to: Audience, turn: Turn, session: Session, host: Host
     waiting = [t for t in _with(tx, turn) if _waits(t, host) and _is_visible(t, session, host)]
     if waiting:
         card = waiting_card(to.words, waiting, host, where(tx, turn))
-        bursts.show(tx, to, labelled(to.words, turn, card), key, PROGRESS_AFTER)
+        bursts.show(tx, to, labelled(tx, to.words, turn, card), key, PROGRESS_AFTER)
     else:
         desired.retire(tx, key)
 
@@ -206,7 +206,7 @@ def _show_held(tx: Tx, turn: Turn, burst: list[Turn]) -> None:
     to, key = audience(tx, turn), f"held:{_burst(turn)}"
     if held := [each for each in burst if each.phase == "held"]:
         card = held_card(to.words, held, hosts.one(tx, turn.host), where(tx, turn))
-        desired.post(tx, to, labelled(to.words, turn, card), key=key)
+        desired.post(tx, to, labelled(tx, to.words, turn, card), key=key)
     else:
         desired.close(tx, key, to.words("turn.held_over"))
 

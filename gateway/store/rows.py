@@ -154,12 +154,13 @@ class DesiredCard:
 
 @dataclass(frozen=True)
 class StoredButton:
-    """What a button does: it runs a command, as whoever pressed it."""
+    """What a button does, under the opaque id that the chat has for it."""
 
     id: str
     desired_card: str
-    command: str
-    session: str | None  # that the command applies to
+    kind: str  # of its `ButtonAction`
+    fields: str  # of that, as JSON
+    session: str | None  # that the action applies to
     person: str | None  # who alone may press it
 
 

@@ -1,316 +1,85 @@
-"""Every table of the gateway. A change here needs a revision in `migrations/`."""
+"""The core's tables. A feature declares its own, on this `metadata`.
 
-from typing import Any
+A change to any of them needs a revision in `migrations/`.
+"""
 
-from sqlalchemy import Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import MetaData
 
-from cards.card import Card
-from channels.protocol import Message
-from gateway.features.desktop.viewing import Viewing
-from gateway.features.schedules.job import Job, Miss, Task
-from gateway.features.schedules.timing import Timing
 from gateway.model import (
     AccessRequest,
     Account,
-    Activity,
     AuditEntry,
     Conversation,
     Host,
     LinkCode,
     OpenInvite,
     Person,
-    Place,
     Request,
     Session,
     Turn,
 )
-from gateway.store.records import Json, Records
 from gateway.store.rows import (
     Bundle,
     ChatMessage,
     Copy,
     DesiredCard,
-    Document,
     Draft,
-    Form,
     Note,
     QueuedOrder,
     Seen,
-    Shown,
     StoredButton,
     Summary,
 )
-from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
-from host_agent.api.values import File, Setup, Workstation
+from storage.records import Records
 
 metadata = MetaData()
-PLACE = Json(Place)
 
+notes = Records(Note, metadata, "notes")
+inbox = Records(Seen, metadata, "inbox", "at")
+codes = Records(Seen, metadata, "codes")
+copies = Records(Copy, metadata, "copies")
 
-def _table(name: str, /, *indexes: str, **columns: Any) -> Table:
-    """Each index is the names of its columns, with spaces between."""
-    return Table(
-        name,
-        metadata,
-        Column("id", Text, primary_key=True),
-        *(Column(column, kind) for column, kind in columns.items()),
-        *(Index("_".join([name, "by", *index.split()]), *index.split()) for index in indexes),
-    )
+people = Records(Person, metadata, "people")
+accounts = Records(Account, metadata, "accounts", refers_to={"person": people})
+link_codes = Records(LinkCode, metadata, "link_codes", refers_to={"person": people})
+access_requests = Records(AccessRequest, metadata, "access_requests")
+audit = Records(AuditEntry, metadata, "audit", "position", "at")
 
+hosts = Records(Host, metadata, "hosts", refers_to={"owner": people})
+invites = Records(OpenInvite, metadata, "invites", refers_to={"owner": people})
+outbox = Records(
+    QueuedOrder, metadata, "outbox", "queue position", refers_to={"host": hosts, "person": people}
+)
 
-notes = Records(Note, _table("notes", value=Text))
-inbox = Records(Seen, _table("inbox", "at", at=Double))
-codes = Records(Seen, _table("codes", at=Double))
-people = Records(
-    Person,
-    _table(
-        "people",
-        role=Text,
-        language=Text,
-        home=PLACE,
-        configured=Text,
-        removed=Boolean,
-        timezone=Text,
-        unconfirmed=Boolean,
-    ),
-)
-accounts = Records(Account, _table("accounts", person=Text))
-link_codes = Records(LinkCode, _table("link_codes", person=Text, expires_at=Double))
-access_requests = Records(
-    AccessRequest,
-    _table("knocks", name=Text, place=PLACE, language=Text, at=Double, answered=Boolean),
-)
-audit = Records(
-    AuditEntry,
-    _table(
-        "audit",
-        "position",
-        "at",
-        position=Integer,
-        at=Double,
-        person=Text,
-        action=Text,
-        where=Text,
-        host=Text,
-        project=Text,
-        detail=Text,
-    ),
-)
-conversations = Records(Conversation, _table("conversations", "session", session=Text))
-invites = Records(
-    OpenInvite, _table("invites", ticket_hash=Text, owner=Text, expires_at=Double, place=PLACE)
-)
-hosts = Records(
-    Host,
-    _table(
-        "hosts",
-        name=Text,
-        owner=Text,
-        certificate=Text,
-        credential_hash=Text,
-        paired_at=Double,
-        local=Boolean,
-        revoked=Boolean,
-        online=Boolean,
-        offer=Json(Workstation),
-        offer_at=Integer,
-        outdated=Text,
-        epochs=Text,
-        cursor=Integer,
-        unconfirmed=Boolean,
-    ),
-)
 sessions = Records(
     Session,
-    _table(
-        "sessions",
-        "person used_at",
-        "chat_id used_at",
-        "parent",
-        "terminals",
-        "used_at",
-        host=Text,
-        person=Text,
-        place=PLACE,
-        used_at=Double,
-        chat_id=Text,
-        title=Text,
-        setup=Json(Setup),
-        chosen=Json(Setup),
-        folder=Text,
-        terminal_command=Text,
-        commands=Json(tuple[str, ...]),
-        terminals=Json(tuple[str, ...]),
-        quiet=Boolean,
-        parent=Text,
-        label=Text,
-    ),
+    metadata,
+    "sessions",
+    *("person used_at", "chat_id used_at", "parent", "terminals", "used_at"),
+    refers_to={"host": hosts, "person": people},
+)
+conversations = Records(
+    Conversation, metadata, "conversations", "session", part_of={"session": sessions}
 )
 turns = Records(
     Turn,
-    _table(
-        "turns",
-        "phase",
-        "origin",
-        "session phase",
-        "created_at",
-        session=Text,
-        host=Text,
-        person=Text,
-        place=PLACE,
-        created_at=Double,
-        text=Text,
-        origin=Text,
-        shell=Boolean,
-        phase=Text,
-        started_at=Double,
-        activity=Json(Activity),
-        job=Text,
-        silent=Boolean,
-        burst=Text,
-    ),
+    metadata,
+    "turns",
+    *("phase", "origin", "session phase", "created_at"),
+    refers_to={"session": sessions, "host": hosts, "person": people},
 )
-requests = Records(
-    Request,
-    _table(
-        "requests",
-        "turn",
-        turn=Text,
-        remote_id=Text,
-        asked=Json(ApprovalAsked | QuestionsAsked),
-        answers=Json(tuple[tuple[str, ...], ...]),
-        ticked=Json(tuple[int, ...]),
-        settled=Json(RequestSettled),
-        given=Json(tuple[tuple[str, ...], ...]),
-        decided_in=Json(tuple[tuple[str, Place], ...]),
-        copies=Json(tuple[tuple[str, Place], ...]),
-        in_doubt=Boolean,
-    ),
-)
-outbox = Records(
-    QueuedOrder,
-    _table(
-        "outbox",
-        "lane position",
-        position=Integer,
-        host=Text,
-        person=Text,
-        queue=Text,
-        name=Text,
-        body=Text,
-        place=PLACE,
-        state=Text,
-        created_at=Double,
-    ),
-)
-drafts = Records(
-    Draft,
-    _table(
-        "drafts",
-        messages=Json(tuple[Message, ...]),
-        wants_history=Boolean,
-        due_at=Double,
-    ),
-)
+requests = Records(Request, metadata, "requests", "turn", part_of={"turn": turns})
+drafts = Records(Draft, metadata, "drafts", part_of={"id": turns})
+bundles = Records(Bundle, metadata, "bundles", "due_at", refers_to={"person": people})
+
 desired_cards = Records(
     DesiredCard,
-    _table(
-        "postings",
-        "position",
-        "state channel chat",
-        "channel chat position",
-        "fetch_from",
-        "changed_at",
-        position=Integer,
-        channel=Text,
-        chat=Text,
-        place=PLACE,
-        language=Text,
-        card=Json(Card),
-        revision=Integer,
-        rank=Integer,
-        document=Json(Document),
-        file=Json(File),
-        fetch_from=Text,
-        state=Text,
-        retired=Boolean,
-        not_before=Double,
-        changed_at=Double,
-        forms=Json(tuple[Form, ...]),
-        shown=Json(tuple[Shown, ...]),
-        status_shown=Text,
-        session=Text,
-    ),
-)
-messages = Records(
-    ChatMessage,
-    _table(
-        "messages",
-        "position",
-        "at",
-        position=Integer,
-        at=Double,
-        session=Text,
-        desired_card=Text,
-        turn=Text,
-    ),
-)
-bundles = Records(
-    Bundle,
-    _table(
-        "bundles",
-        "due_at",
-        person=Text,
-        place=PLACE,
-        message=Json(Message),
-        pieces=Json(tuple[str, ...]),
-        arrived_at=Double,
-        due_at=Double,
-        turn=Text,
-    ),
-)
-summaries = Records(
-    Summary,
-    _table("summaries", desired_card=Text, prompts=Json(tuple[str, ...]), count=Integer, at=Double),
-)
-viewings = Records(
-    Viewing,
-    _table(
-        "viewings",
-        "pass_hash",
-        host=Text,
-        remote_id=Text,
-        person=Text,
-        place=PLACE,
-        seconds=Double,
-        expires_at=Double,
-        state=Text,
-        pass_hash=Text,
-        why=Text,
-    ),
-)
-jobs = Records(
-    Job,
-    _table(
-        "jobs",
-        "state due_at",
-        person=Text,
-        place=PLACE,
-        host=Text,
-        session=Text,
-        timing=Json(Timing),
-        task=Json(Task),
-        created_at=Double,
-        state=Text,
-        why=Text,
-        due_at=Double,
-        reckoned_at=Double,
-        missed=Json(Miss),
-        accounts=Json(tuple[str, ...]),
-    ),
+    metadata,
+    "desired_cards",
+    *("position", "state channel chat", "channel chat position", "fetch_from", "changed_at"),
 )
 stored_buttons = Records(
-    StoredButton,
-    _table("meanings", "posting", desired_card=Text, command=Text, session=Text, person=Text),
+    StoredButton, metadata, "buttons", "desired_card", part_of={"desired_card": desired_cards}
 )
-copies = Records(Copy, _table("copies", at=Double, data=LargeBinary))
+messages = Records(ChatMessage, metadata, "messages", "position", "at")
+summaries = Records(Summary, metadata, "summaries")

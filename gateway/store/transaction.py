@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 
+from gateway.store.hooks import Hooks
 from storage.database import Database, Opener, open_database
 
 P = ParamSpec("P")
@@ -25,10 +26,14 @@ class Tx:
     wake: Callable[[object], object]
     # What it did, in the terms of `gateway.facts`. Listeners hear these once it has committed.
     facts: list[object] = field(default_factory=list)
+    hooks: Sequence[Hooks] = ()
 
 
 class Store:
-    def __init__(self, database: Database, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, database: Database, clock: Callable[[], float], hooks: Sequence[Hooks]
+    ) -> None:
+        self._hooks = hooks
         self.clock = clock
         self.database = database
         self.followers: list[Callable[[Tx], None]] = []  # end each transaction that has facts
@@ -45,7 +50,7 @@ class Store:
             loop.call_soon_threadsafe(self.ring, signal)
 
         def transact(db: Connection) -> tuple[T, list[object]]:
-            tx = Tx(db, self.clock(), wake)
+            tx = Tx(db, self.clock(), wake, hooks=self._hooks)
             result = work(tx, *args, **kwargs)
             for follower in self.followers if tx.facts else ():
                 follower(tx)
@@ -71,7 +76,10 @@ class Store:
 
 @contextlib.asynccontextmanager
 async def open_store(
-    path: Path, clock: Callable[[], float], opener: Opener = open_database
+    path: Path,
+    clock: Callable[[], float],
+    opener: Opener = open_database,
+    hooks: Sequence[Hooks] = (),
 ) -> AsyncIterator[Store]:
     async with opener(path, MIGRATIONS) as database:
-        yield Store(database, clock)
+        yield Store(database, clock, hooks)

@@ -15,7 +15,6 @@ from host_agent.api.invokes import Decide, Stop
 from host_agent.api.sharing import SetShare
 from host_agent.api.values import Actor, Problem, Share
 
-_UNDOING = (Stop.name, StopViewing.name, SetShare.name)  # still sent for someone who is removed
 
 
 def remove_person(tx: Tx, person: Person) -> None:
@@ -37,7 +36,7 @@ def remove_person(tx: Tx, person: Person) -> None:
 
 def halt_work(tx: Tx, person: Person) -> None:
     """Nothing more is done in this person's name."""
-    jobs.end_forbidden(tx, tables.jobs.c.person == person.id)
+    _tell_features(tx, person)
     for turn in turns.unfinished(tx, tables.turns.c.person == person.id):
         _stop(tx, turn)
     for request in requests.waiting(tx, *turns.unfinished(tx)):
@@ -46,8 +45,9 @@ def halt_work(tx: Tx, person: Person) -> None:
             why = f"{person.id} had approved it, and no longer may. Ask again."
             denial = {"request": request.remote_id, "verdict": "deny", "reason": why}
             outbox.order_as_owner(tx, turn.host, Decide, turn.session, **denial)
+    still_sent = [SetShare.name, *(n for n, kind in outbox.order_types().items() if kind.only_ends)]
     tables.outbox.delete(
-        tx, tables.outbox.c.person == person.id, ~tables.outbox.c.name.in_(_UNDOING)
+        tx, tables.outbox.c.person == person.id, ~tables.outbox.c.name.in_(still_sent)
     )
 
 
@@ -66,7 +66,7 @@ def end_share(tx: Tx, host: Host, share: Share, reply_to: Place | None = None) -
         order = SetShare(key=new_id(), actor=Actor(person=host.owner), session="", share=ended)
         outbox.enqueue(tx, host.id, order, reply_to, in_line=True)
         _withdraw_unshared(tx, host)
-        jobs.end_forbidden(tx, tables.jobs.c.host == host.id)
+        _tell_features(tx, host)
     return found
 
 
@@ -109,10 +109,15 @@ def revoke_host(tx: Tx, host: Host) -> None:
         requests.void(tx, turn)
         turns.end(tx, turn, TurnEnded(outcome="stopped", problem=revoked))
     tables.outbox.delete(tx, tables.outbox.c.host == host.id)
-    jobs.end_forbidden(tx, tables.jobs.c.host == host.id)
+    _tell_features(tx, host)
 
 
 def _stop(tx: Tx, turn: Turn) -> None:
     if turn.phase in UNSENT:
         turns.withdraw(tx, turn)
     outbox.order_as_owner(tx, turn.host, Stop, turn.session, turns=(turn.id,))
+
+
+def _tell_features(tx: Tx, of: Person | Host) -> None:
+    for hooks in tx.hooks:
+        hooks.access_changed(tx, of)

@@ -31,30 +31,22 @@ class Revocations:
     hosts: Sequence[str] = ()
 
 
-async def make_safe(
-    folder: Path, opener: Opener = open_database, since: Revocations | None = None
-) -> str:
-    """`folder` holds the restored files, and is not in use yet. Returns the confirmation code."""
-    async with open_store(folder / "gateway.db", time.time, opener) as store:
-        await store.run(_make_safe)
-        await store.run(_revoke_again, since or Revocations())
-        return await store.run(confirmation.require)
-
-
 def predates(tx: Tx, sent_at: float) -> bool:
     """A platform may hand such a message over again, and the record of it may be lost."""
     restored = tables.notes.get(tx, "restored_at")
     return restored is not None and 0 < sent_at < float(restored.value)
 
 
-def _make_safe(tx: Tx) -> None:
+def make_safe(tx: Tx, since: Revocations) -> str:
+    """Returns the code by which an admin can confirm themselves."""
     tables.notes.save(tx, Note("restored_at", str(tx.now)))
     tables.notes.save(tx, Note("epoch", new_id()))
     # Also for a workstation that had never linked, whose first link would compare nothing.
     tables.hosts.change(tx, epochs="restored", online=False)
     tables.invites.delete(tx)
     tables.link_codes.delete(tx)
-    jobs.after_restore(tx)
+    for hooks in tx.hooks:
+        hooks.restored(tx)
     for turn in turns.unfinished(tx):
         requests.void(tx, turn)
     for desired_card in tables.desired_cards.find(tx, tables.desired_cards.c.state != "shown"):
@@ -63,6 +55,8 @@ def _make_safe(tx: Tx) -> None:
     for outgoing in tables.outbox.find(tx):
         if not _harmless(outgoing):  # its host forgets keys in time, and would obey it again
             outbox.drop(tx, outgoing)
+    _revoke_again(tx, since)
+    return confirmation.require(tx)
 
 
 def _revoke_again(tx: Tx, since: Revocations) -> None:
@@ -81,4 +75,4 @@ def _harmless(outgoing: QueuedOrder) -> bool:
     """A prompt is held for a tap when its workstation links. The others only take away."""
     if outgoing.name == SetShare.name:
         return not SetShare.model_validate_json(outgoing.body).share.rights
-    return outgoing.name in (Prompt.name, Stop.name, StopViewing.name)
+    return outgoing.name == Prompt.name or outbox.order_types()[outgoing.name].only_ends

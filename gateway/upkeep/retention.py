@@ -6,7 +6,7 @@ from sqlalchemy import exists, select
 
 from gateway.model import UNFINISHED
 from gateway.store import copies, tables
-from gateway.store.records import Condition, Records
+from storage.records import Condition, Records
 from gateway.store.transaction import Tx
 from host_agent.api.invokes import Prompt
 
@@ -31,21 +31,19 @@ def prune(tx: Tx) -> set[str]:
     bundles.delete(tx, bundles.c.due_at.is_(None), bundles.c.arrived_at < tx.now - DAY)
     tables.invites.delete(tx, tables.invites.c.expires_at < tx.now)
     tables.link_codes.delete(tx, tables.link_codes.c.expires_at < tx.now)
-    tables.viewings.delete(tx, tables.viewings.c.expires_at < tx.now - DAY)
     tables.access_requests.delete(tx, tables.access_requests.c.at < old)
     tables.audit.delete(tx, tables.audit.c.at < tx.now - AUDIT_SECONDS)
     over = turns.c.created_at < old, turns.c.phase.not_in(UNFINISHED)
-    _delete(tx, turns, over, tables.requests, "turn")
+    turns.delete(tx, *over)
     settled = desired_cards.c.changed_at < old, desired_cards.c.state != "due"
-    _delete(tx, desired_cards, settled, tables.stored_buttons, "posting")
-    jobs = tables.jobs
-    jobs.delete(tx, jobs.c.state == "proposed", jobs.c.created_at < old)
+    desired_cards.delete(tx, *settled)
+    kept = set[str]().union(*(hooks.prune(tx) for hooks in tx.hooks))
     unused = (
         sessions.c.used_at < tx.now - SESSION_SECONDS,
         ~exists().where(turns.c.session == sessions.c.id),
-        sessions.c.id.not_in(select(jobs.c.session)),
+        sessions.c.id.not_in(kept),
     )
-    _delete(tx, sessions, unused, tables.conversations, "session")
+    sessions.delete(tx, *unused)
     needed = needed_files(tx)
     copies.prune(tx, tx.now - FILE_SECONDS, needed)
     return needed
@@ -58,11 +56,3 @@ def needed_files(tx: Tx) -> set[str]:
     unshown = desired_cards.find(tx, desired_cards.c.state.in_(["due", "held"]))
     files += [each.file for each in unshown if each.file]
     return {file.digest for file in files}
-
-
-def _delete(
-    tx: Tx, records: Records[Any], where: tuple[Condition, ...], dependents: Records[Any], by: str
-) -> None:
-    """`by` is the column in which the dependents name their record."""
-    dependents.delete(tx, dependents.c[by].in_(select(records.c.id).where(*where)))
-    records.delete(tx, *where)

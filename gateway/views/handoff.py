@@ -1,5 +1,6 @@
 """A card with buttons for a workstation's owner, as the owner and as a guest see it. Pure."""
 
+from gateway.views.actions import ActionButton, kind_of
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -12,18 +13,16 @@ WITHDRAW = "withdraw"
 
 
 @dataclass(frozen=True)
-class OwnerButton(Button):
-    """One that only the owner of the session's workstation may press."""
-
-    topic: str = ""  # what it decides, as one name for all the session's cards about that
+class OwnerButton(Button):  # TRANSITION: `ButtonAction.button(..., owner_topic=...)` replaces it
+    owner_topic: str = ""
 
 
 def topic_of(card: Card) -> str:
-    return next((each.topic for each in _owner_buttons(card)), "")
+    return next((each.owner_topic for each in _owner_buttons(card)), "")
 
 
 def owner_commands(card: Card) -> list[str]:
-    return [each.id.split()[0] for each in _owner_buttons(card)]
+    return [kind_of(each) for each in _owner_buttons(card)]
 
 
 def keeping(card: Card, wanted: Callable[[Button], bool]) -> Card:
@@ -32,7 +31,7 @@ def keeping(card: Card, wanted: Callable[[Button], bool]) -> Card:
 
 
 def without_owner_buttons(card: Card) -> Card:
-    return keeping(card, lambda button: not isinstance(button, OwnerButton))
+    return keeping(card, lambda button: not getattr(button, "owner_topic", ""))
 
 
 def guest_card(words: Words, card: Card, owner: str, *, withdrawable: bool) -> Card:
@@ -54,10 +53,10 @@ def owner_card(words: Words, card: Card, guest: str, *, withdrawable: bool) -> C
 
 
 def undo_card(words: Words, task: str, command: str, topic: str, where: str) -> Card:
-    undo = OwnerButton(words("handoff.undo"), command, "danger", topic=topic)
+    undo = OwnerButton(words("handoff.undo"), command, "danger", owner_topic=topic)
     body = (Quote((plain(shorten(task, 200)),)),) if task else ()
     return Card(words("handoff.ask_undo"), body, footer=where, buttons=((undo,),), tone="attention")
 
 
-def _owner_buttons(card: Card) -> list[OwnerButton]:
-    return [each for row in card.buttons for each in row if isinstance(each, OwnerButton)]
+def _owner_buttons(card: Card) -> list[ActionButton | OwnerButton]:
+    return [each for row in card.buttons for each in row if isinstance(each, ActionButton | OwnerButton) and each.owner_topic]

@@ -110,3 +110,13 @@ def picker(
         for value, label in choices
     ]
     return Card(title, body, buttons=rows(buttons))
+
+
+def count(tokens: int) -> str:
+    if tokens < 1000:
+        return str(tokens)
+    return f"{tokens / 1000:.1f}k" if tokens < 1_000_000 else f"{tokens / 1_000_000:.2f}M"
+
+
+def price(words: Words, usd: float | None) -> str:
+    return words("turn.cost_unknown") if usd is None else f"${usd:.{2 if usd >= 0.1 else 4}f}"

@@ -1,10 +1,11 @@
 """The card that ends a turn."""
 
+from collections.abc import Sequence
+from gateway.store.hooks import Hooks
+from gateway.views.phrases import count, price
 from cards.card import Button, Card, Tone
 from cards.tree import plain
 from cards.wording import Words
-from gateway.features.review import views
-from gateway.features.usage import views
 from gateway.model import Host, Session, Turn
 from gateway.store.rows import Document
 from gateway.views import speech
@@ -22,7 +23,7 @@ TONES: dict[Outcome, Tone] = {
 
 
 def result_card(
-    words: Words, turn: Turn, ended: TurnEnded, session: Session, host: Host, where: str
+    features: Sequence[Hooks], words: Words, turn: Turn, ended: TurnEnded, session: Session, host: Host, where: str
 ) -> tuple[Card, Document | None]:
     if ended.outcome == "stopped" and turn.started_at is None and not ended.problem:
         return Card(words("turn.cancelled"), quoted(turn), footer=where, kind="result"), None
@@ -40,18 +41,18 @@ def result_card(
     buttons = (
         *(resume if ended.outcome == "interrupted" else ()),
         *_accepting(words, turn, ended, host),
-        *views.buttons(words, turn, ended),
-        *views.buttons(words, turn, ended, session),
     )
     took = duration(words, ended.seconds) if ended.seconds else ""
     card = Card(
         words(f"turn.{ended.outcome}"),
-        body + views.summary(words, ended),
+        body,
         footer=dotted(where, took, *_spend(words, ended.usage)),
         buttons=buttons,
         kind="result",
         tone=TONES[ended.outcome],
     )
+    for hooks in features:
+        card = hooks.add_to_result(words, card, turn, ended, session)
     return card, document
 
 
@@ -66,7 +67,7 @@ def _spend(words: Words, usage: Usage | None) -> tuple[str, ...]:
         return ()
     tokens = words(
         "turn.tokens",
-        read=views.count(usage.input_tokens),
-        wrote=views.count(usage.output_tokens),
+        read=count(usage.input_tokens),
+        wrote=count(usage.output_tokens),
     )
-    return tokens, views.price(words, usage.cost_usd)
+    return tokens, price(words, usage.cost_usd)

@@ -177,6 +177,7 @@ class StopViewing(Order[Stopped]):
     """The owner ends anyone's viewings, and another person their own."""
 
     name = "desktop.stop"
+    only_ends = True
     keeps = True
     guests = "checked"
     deed = "stopped"

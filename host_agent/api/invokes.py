@@ -80,6 +80,7 @@ class Order(Invoke[ReceiptT]):
     # as its own handler checks.
     guests: ClassVar[Guests] = "never"
     keeps: ClassVar[bool] = False  # it is still meant, however long it had to wait
+    only_ends: ClassVar[bool] = False  # it can start nothing, so it is safe to send at any time
     deed: ClassVar[str] = ""  # what the audit calls it, once it is confirmed
 
     key: str
@@ -124,6 +125,7 @@ class Stop(Order[Receipt]):
     """Ends these turns as stopped. One that has not arrived yet will never run."""
 
     name = "turn.stop"
+    only_ends = True
     keeps = True
     guests = "checked"
     deed = "stopped"

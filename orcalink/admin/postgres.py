@@ -1,5 +1,6 @@
 """Looks after a gateway's PostgreSQL database: the move to it, and its return from a dump."""
 
+from gateway.service import make_restored_safe
 import sqlite3
 import time
 from collections.abc import AsyncIterator
@@ -45,7 +46,7 @@ async def make_safe(plan: GatewayPlan, url: str) -> str:
     async with _alone(plan, url) as lock:
         for name in (name for name, each in plan.channels.items() if each.kind_name == "web"):
             await end_web_logins(plan.folder / "channels" / name / WEB_STORE, lock.open)
-        return await restore.make_safe(plan.folder, lock.open)
+        return await make_restored_safe(plan.folder, lock.open)
 
 
 @asynccontextmanager

@@ -1,5 +1,6 @@
 """Puts a backup in the place of what is under `data_dir`, and keeps what it replaces."""
 
+from gateway.service import make_restored_safe
 import asyncio
 import sqlite3
 from collections.abc import Sequence
@@ -11,7 +12,6 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from sqlalchemy.exc import SQLAlchemyError
 
-import gateway.upkeep.restore
 import host_agent.store.restore
 from orcalink.admin import layout, revocations
 from orcalink.admin.archive import Archive, open_archive
@@ -57,7 +57,7 @@ def _prepare(archive: Archive, folder: Path, scratch: Path) -> str | None:
             Identity.load_or_create(key)
         if part == "gateway":
             return asyncio.run(_make_gateway_safe(scratch, folder))
-        asyncio.run(host_agent.restore.make_safe(scratch))
+        asyncio.run(host_agent.store.restore.make_safe(scratch))
         return None
     except (sqlite3.Error, SQLAlchemyError, StoreError, LinkError) as error:
         why = str(error).replace(str(scratch), part).splitlines()[0]
@@ -68,7 +68,7 @@ async def _make_gateway_safe(restored: Path, replaced: Path) -> str:
     for store in restored.glob(f"channels/*/{revocations.WEB_STORE}"):
         await revocations.end_web_logins(store, open_database)
     since = revocations.known_to(replaced / layout.STORES["gateway"])
-    return await gateway.restore.make_safe(restored, since=since)
+    return await make_restored_safe(restored, since=since)
 
 
 def _swap(ready: dict[Path, Path]) -> list[Path]:

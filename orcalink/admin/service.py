@@ -10,7 +10,7 @@ from pathlib import Path
 
 from orcalink.admin import layout, systems
 from orcalink.admin.systems import Command, Service
-from orcalink.care.launch import Launch
+from orcalink.admin.launch import Launch
 from orcalink.errors import StartError
 from orcalink.monitoring.settings import MonitoringSettings
 from orcalink.settings import tables

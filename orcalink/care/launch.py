@@ -7,14 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from pydantic import BaseModel, Field
-
-
-class Launch(BaseModel):
-    arguments: list[str]
-    folder: Path
-    variables: dict[str, str] = Field(repr=False)
-    log: Path | None  # None where the system keeps the output
+from orcalink.admin.launch import Launch
 
 
 def main(file: Path) -> None:

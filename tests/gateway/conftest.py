@@ -3,6 +3,7 @@
 A few modules run on both databases. With ORCALINK_TEST_POSTGRES=1, all run on PostgreSQL.
 """
 
+from gateway.service import make_restored_safe
 import asyncio
 import contextlib
 import os
@@ -81,7 +82,7 @@ class Office:
     async def return_from_backup(self):
         await self.stop()
         async with self.opener() as opener:
-            await restore.make_safe(self.folder / self.machine, opener)
+            await make_restored_safe(self.folder / self.machine, opener)
         await self.start()
 
     async def online(self, count):

@@ -1,12 +1,15 @@
 """Features edit no list, so nothing else would notice two of them claiming one name."""
 
+from types import SimpleNamespace
+import pytest
+from gateway.calls import Handlers, command
 import re
 import tomllib
 from collections import Counter
 from importlib.resources import files
 
 from gateway.calls import Command, OnEvent, ReplyTo
-from gateway.calls.declarations import declared
+from gateway.service import all_handlers
 from gateway.commands.help import AREAS
 
 
@@ -14,10 +17,10 @@ def repeated(names):
     return [name for name, count in Counter(names).items() if count > 1]
 
 
-def test_no_declaration_hides_another():
-    assert repeated(each.name for each in set(declared(Command))) == []
-    assert repeated(each.order for each in set(declared(ReplyTo))) == []
-    assert repeated(each.event for each in set(declared(OnEvent))) == []
+def test_a_declaration_that_would_hide_another_is_refused():
+    twins = [SimpleNamespace(it=command("twin", "work")(lambda call, _: None)) for _ in range(2)]
+    with pytest.raises(ValueError, match="twin"):
+        Handlers.of(twins)
 
 
 def test_no_text_hides_another():
@@ -31,6 +34,6 @@ def test_no_text_hides_another():
 
 
 def test_a_command_that_can_be_typed_fits_the_help_and_a_platforms_menu():
-    for command in filter(lambda each: each.area, declared(Command)):
+    for command in filter(lambda each: each.area, all_handlers().commands.values()):
         assert command.area in AREAS, command.name
         assert re.fullmatch(r"[a-z0-9_]{1,32}", command.name)

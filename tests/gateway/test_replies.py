@@ -1,5 +1,6 @@
 """A reply belongs to the task of what it replies to, and every card names its task."""
 
+from gateway.features.schedules.tables import jobs as job_table
 import time
 
 import pytest
@@ -123,7 +124,7 @@ async def test_a_jobs_approval_names_the_job(office, chat, host, clock):
     action = Action(kind="command", tool="Bash", detail="make test")
     asked = events.ApprovalAsked(request="r", action=action, seconds=60)
     await host.write(await host.gets(Prompt), events.TurnStarted(), asked)
-    (job,) = await office.store.run(tables.jobs.find)
+    (job,) = await office.store.run(job_table.find)
     card = (await chat.button("Allow")).card
     assert job.id in card.title and "check the backups" in card.footer
 

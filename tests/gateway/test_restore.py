@@ -1,3 +1,4 @@
+from gateway.service import make_restored_safe
 import time
 
 import pytest
@@ -15,7 +16,7 @@ async def restored(office, since=None):
     await office.store.run(tables.hosts.change, local=False)
     await office.stop()
     async with office.opener() as opener:
-        code = await restore.make_safe(office.folder / office.machine, opener, since)
+        code = await make_restored_safe(office.folder / office.machine, opener, since)
     await office.start()
     return code
 

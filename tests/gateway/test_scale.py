@@ -1,5 +1,6 @@
 """What keeps a gateway quick when much is stored, and when many sessions stream."""
 
+from gateway.service import all_handlers
 import asyncio
 from dataclasses import replace
 
@@ -62,7 +63,7 @@ async def test_a_stretch_of_progress_is_drawn_once_and_audited_in_full(office, h
 
     def redraws(tx):
         before = tables.desired_cards.one(tx, f"progress:{prompt.key}").revision
-        project(tx, host.identity.peer.id, host.journal)
+        project(tx, all_handlers(), host.identity.peer.id, host.journal)
         return tables.desired_cards.one(tx, f"progress:{prompt.key}").revision - before
 
     assert await office.store.run(redraws) == 1

@@ -1,7 +1,6 @@
 """What must be the same on SQLite and on PostgreSQL."""
 
 import asyncio
-import shutil
 import threading
 import time
 from dataclasses import replace
@@ -10,12 +9,14 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from gateway.model import AccessRequest, Place
-from gateway.store import tables
-from gateway.store.rows import Note, QueuedOrder, StoredButton
-from gateway.store.tables import access_requests, metadata, notes, outbox, stored_buttons
-from gateway.store.transaction import MIGRATIONS, open_store
-from storage.database import open_database
+from cards.card import Card
+from cards.wording import Words
+from gateway.delivery import desired
+from gateway.delivery.desired import Audience
+from gateway.model import AccessRequest, AuditEntry, Place
+from gateway.store.rows import Note, StoredButton
+from gateway.store.tables import access_requests, audit, metadata, notes, stored_buttons
+from gateway.store.transaction import open_store
 from tests.support import postgres
 
 
@@ -73,17 +74,18 @@ async def test_half_a_surrogate_pair_is_mended_in_text_and_in_json(store):
 
 async def test_numbers_have_sixty_four_bits(store):
     now = 1_800_000_000.123456
-    big = QueuedOrder("o", 2**40, "h", "p", "l", "n", "{}", None, "ready", now)
-    await store.run(outbox.save, big)
-    assert await store.run(outbox.find, outbox.c.position > 2**39) == [big]
-    assert await store.run(outbox.next_position) == 2**40 + 1
+    big = AuditEntry("a", 2**40, now, "ada", "asked", "")
+    await store.run(audit.save, big)
+    assert await store.run(audit.find, audit.c.position > 2**39) == [big]
+    assert await store.run(audit.next_position) == 2**40 + 1
 
 
 async def test_none_sorts_lowest_and_a_change_keeps_a_rows_place(store):
+    await store.run(desired.post, Audience(Place("chat", "1"), Words()), Card(), key="card")
     for key, session in (("z", "s"), ("y", None), ("x", "s")):
-        await store.run(stored_buttons.save, StoredButton(key, "card", "stop", session, None))
+        await store.run(stored_buttons.save, StoredButton(key, "card", "stop", "{}", session, None))
     await store.run(
-        stored_buttons.save, replace(await store.run(stored_buttons.one, "z"), command="new")
+        stored_buttons.save, replace(await store.run(stored_buttons.one, "z"), kind="new")
     )
     assert await ids(store, stored_buttons) == ["z", "y", "x"]
     assert await ids(store, stored_buttons, by=(stored_buttons.c.session,)) == ["y", "z", "x"]
@@ -136,24 +138,3 @@ async def test_the_migrations_make_the_tables_that_the_code_declares(store):
         return compare_metadata(MigrationContext.configure(tx.db), metadata)
 
     assert await store.run(differences) == []
-
-
-async def test_a_released_store_opens_whole_and_its_cards_take_replies(tmp_path):
-    released = tmp_path / "released"
-    released.mkdir()
-    shutil.copy(MIGRATIONS / "0001_first.py", released)
-    rows = [
-        "turns (id, session) VALUES ('t', 's')",
-        "people (id, role) VALUES ('ada', 'admin')",
-        "drafts (id, album, messages, wants_history, due_at) VALUES ('t', 'x', '[]', 0, 5)",
-        "postings (id, channel, chat, position, changed_at, shown) VALUES "
-        """('result:t', 'feishu', 'c', 1, 2, '[{"message": "om_1 live", "digest": ""}]')""",
-    ]
-    async with open_database(tmp_path / "gateway.db", released) as database:
-        await database.run(lambda db: [db.exec_driver_sql(f"INSERT INTO {row}") for row in rows])
-
-    async with open_store(tmp_path / "gateway.db", time.time) as store:
-        assert (await store.run(tables.messages.one, "feishu c om_1")).session == "s"
-        assert (await store.run(tables.turns.one, "t")).burst == "t"
-        assert (await store.run(tables.people.one, "ada")).unconfirmed is False
-        assert (await store.run(tables.drafts.one, "t")).due_at == 5

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from functools import partial
 
-from gateway.calls.declarations import orders
+from gateway.sessions.outbox import order_types
 from host_agent.api import events, invokes
 from host_agent.api.values import Introduction, Workstation
 from relay.files import Blobs
@@ -41,7 +41,7 @@ class ScriptedHost:
         self.membership, _ = await pair(invite, self.identity, introduction)
 
     def connect(self):
-        handlers = {name: partial(self._obey, kind) for name, kind in orders().items()}
+        handlers = {name: partial(self._obey, kind) for name, kind in order_types().items()}
         handlers |= {invokes.Hello.name: self._greet, invokes.ReadJournal.name: self._read}
         handlers |= file_handlers(self.blobs, 10**8)
         spoke = Spoke(self.identity, self.membership, handlers=handlers, on_link=self._linked)

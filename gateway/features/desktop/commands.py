@@ -147,7 +147,7 @@ def _stop(call: Call, host: str, viewing: str = "") -> None:
 def _answer_latest(call: Call, verb: str) -> None:
     c, stored_buttons = tables.desired_cards.c, tables.stored_buttons
     asking = select(stored_buttons.c.desired_card).where(
-        stored_buttons.c.command.startswith("hands ")
+        stored_buttons.c.kind == "hands"
     )
     here = c.channel == call.place.channel, c.chat == call.place.chat, c.id.in_(asking)
     for desired_card in tables.desired_cards.find(call.tx, *here, by=(c.position.desc(),)):

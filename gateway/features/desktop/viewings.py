@@ -13,9 +13,13 @@ from gateway.features.desktop.viewing import Viewing, Why
 from gateway.model import Host, Person, Place
 from gateway.people import access, audit
 from gateway.sessions import outbox
-from gateway.store.records import Condition
+from storage.records import Condition
 from gateway.store.rows import Note
-from gateway.store.tables import desired_cards, hosts, notes, people, viewings
+from gateway.store.tables import desired_cards
+from gateway.store.tables import hosts
+from gateway.store.tables import notes
+from gateway.store.tables import people
+from gateway.features.desktop.tables import viewings
 from gateway.store.transaction import Tx
 from host_agent.api.desktop import UNUSED_SECONDS, Ending, Opened, StopViewing
 from relay.connection import is_loopback

@@ -6,7 +6,9 @@ from gateway.features.desktop import views
 from gateway.features.desktop.viewing import Why
 from gateway.model import Host
 from gateway.people import audit
-from gateway.store.tables import desired_cards, people, viewings
+from gateway.store.tables import desired_cards
+from gateway.store.tables import people
+from gateway.features.desktop.tables import viewings
 from gateway.store.transaction import Tx
 from host_agent.api.desktop import WatchingBegan
 

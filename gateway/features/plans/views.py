@@ -77,7 +77,7 @@ def _final_card(words: Words, plan: PlanView, where: str) -> Card:
         return Card(body=(_goal(plan), plain(words("plan.dropped"))), footer=where, kind="result")
     whole = _passed(plan) == len(plan.steps)
     body: list[Block] = [_goal(plan), *_checklist(words, plan)]
-    discard = OwnerButton(words("review.discard"), "discard", "danger", topic="worktree")
+    discard = OwnerButton(words("review.discard"), "discard", "danger", owner_topic="worktree")
     status = ""
     buttons: Rows = ((discard,),)
     if plan.changes.files:
@@ -85,7 +85,7 @@ def _final_card(words: Words, plan: PlanView, where: str) -> Card:
         status = words("review.waits_on", branch=plan.branch)
         diff = Button(words("review.diff"), f"diff_of {plan.id}")
         merge = merge_button(words, plan.target, "merge")
-        propose = OwnerButton(words("review.pull_request"), "pull_request", topic="worktree")
+        propose = OwnerButton(words("review.pull_request"), "pull_request", owner_topic="worktree")
         buttons = (diff, merge), (propose, discard)
     else:
         body.append(plain(words("plan.no_changes")))

@@ -61,7 +61,7 @@ def _settle(call: Call, said: str, *spent: str, **values: str) -> None:
     """On the latest cards that offer the first of the `spent` commands, take them all away."""
     session = call.session().id
     buttons = tables.stored_buttons.find(call.tx, tables.stored_buttons.c.session == session)
-    keys = {each.desired_card for each in buttons if each.command.split()[0] == spent[0]}
+    keys = {each.desired_card for each in buttons if each.kind == spent[0]}
     cards = tables.desired_cards.find(call.tx, tables.desired_cards.c.id.in_(keys))
     waiting = sorted((each for each in cards if each.card.buttons), key=lambda each: each.position)
     outcome = Outcome(said=said, values={"who": call.person.id, **values}, spent=spent)

@@ -15,9 +15,9 @@ TOPIC = "worktree"
 def merge_button(words: Words, into: str | None, command: str, topic: str = TOPIC) -> Button:
     """It goes into the branch that it names. A host that names none decides for itself."""
     if not into:
-        return OwnerButton(words("review.merge"), command, "primary", topic=topic)
+        return OwnerButton(words("review.merge"), command, "primary", owner_topic=topic)
     label = words("review.merge_into", into=into)
-    return OwnerButton(label, f"{command} {into}", "primary", topic=topic)
+    return OwnerButton(label, f"{command} {into}", "primary", owner_topic=topic)
 
 
 def merge_doubt_card(words: Words, doubt: Doubt, command: str) -> Card:
@@ -93,8 +93,8 @@ def buttons(words: Words, session: Session) -> Rows:
     if not session.setup.branch or session.setup.landed:
         return ()
     merge = merge_button(words, session.setup.target, "merge")
-    propose = OwnerButton(words("review.pull_request"), "pull_request", topic=TOPIC)
-    discard = OwnerButton(words("review.discard"), "discard", "danger", topic=TOPIC)
+    propose = OwnerButton(words("review.pull_request"), "pull_request", owner_topic=TOPIC)
+    discard = OwnerButton(words("review.discard"), "discard", "danger", owner_topic=TOPIC)
     return (merge,), (propose, discard)
 
 

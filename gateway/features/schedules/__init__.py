@@ -1,1 +1,1 @@
-"""Jobs that run by the clock."""
+"""Jobs that run by the clock: `/cron` and `/timezone`."""

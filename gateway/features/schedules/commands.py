@@ -1,5 +1,6 @@
 """`/cron`, the buttons on a job's cards, and an agent's proposals."""
 
+from gateway.features.schedules.tables import jobs as job_table
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -86,9 +87,9 @@ def _create(call: Call, argument: str) -> None:
 
 def _list(call: Call) -> None:
     """One's own jobs and those on one's workstations. A group hears only of what was set in it."""
-    c, hosts = tables.jobs.c, tables.hosts.c
+    c, hosts = job_table.c, tables.hosts.c
     owned = c.host.in_(select(hosts.id).where(hosts.owner == call.person.id))
-    found = tables.jobs.find(
+    found = job_table.find(
         call.tx,
         (c.person == call.person.id) | owned,
         c.state != "proposed",
@@ -103,7 +104,7 @@ def _shown_here(call: Call, job: Job) -> bool:
 
 
 def _job(call: Call, code: str) -> Job:
-    job = tables.jobs.get(call.tx, typed.word(code).upper())
+    job = job_table.get(call.tx, typed.word(code).upper())
     if not job or not _shown_here(call, job):
         raise RefusalError("cron.unknown")
     if call.person.id not in (job.person, tables.hosts.one(call.tx, job.host).owner):

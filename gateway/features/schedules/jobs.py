@@ -14,8 +14,8 @@ from gateway.model import Person, Place, RefusalError, Session, Turn, new_code, 
 from gateway.people import access, people
 from gateway.sessions import sessions
 from gateway.store import tables
-from gateway.store.records import Condition
-from gateway.store.tables import jobs
+from storage.records import Condition
+from gateway.features.schedules.tables import jobs
 from gateway.store.transaction import Tx
 from host_agent.api.events import TurnEnded
 from host_agent.api.schedule import LONGEST_TASK

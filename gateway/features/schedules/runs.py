@@ -1,5 +1,6 @@
 """Makes a turn of each occurrence that falls due, once, or else reports it as missed."""
 
+from gateway.features.schedules.tables import jobs as job_table
 from dataclasses import replace
 from functools import partial
 
@@ -27,18 +28,18 @@ This is a scheduled run. If you find nothing that the user needs to hear, answer
 
 def run_due(tx: Tx, about: About) -> float | None:
     """Returns the seconds until more is due: 0 if all that is left waits, None if nothing is."""
-    c = tables.jobs.c
+    c = job_table.c
     jobs.reckon_anew(tx, c.reckoned_at > tx.now)  # the clock was set back
     due = c.state == "active", c.due_at <= tx.now
     jobs.end_forbidden(tx, *due)
-    for job in tables.jobs.find(tx, *due, by=(c.due_at,)):
+    for job in job_table.find(tx, *due, by=(c.due_at,)):
         _deal_with(Call(tx, about, tables.people.one(tx, job.person), job.place), job)
         # Its card's next runs have moved on. A quicker job would use up the chat's edits.
-        if runs_a_minute(job.timing) <= 1 and (left := tables.jobs.get(tx, job.id)):
+        if runs_a_minute(job.timing) <= 1 and (left := job_table.get(tx, job.id)):
             jobs.change(tx, left)
-    if coming := tables.jobs.first(tx, c.state == "active", c.due_at > tx.now, by=(c.due_at,)):
+    if coming := job_table.first(tx, c.state == "active", c.due_at > tx.now, by=(c.due_at,)):
         return coming.due_at - tx.now
-    return 0 if tables.jobs.count(tx, *due) else None
+    return 0 if job_table.count(tx, *due) else None
 
 
 def run_now(call: Call, job: Job) -> None:
@@ -86,15 +87,15 @@ def _run(call: Call, job: Job, due_at: float) -> None:
 def _advance(tx: Tx, job: Job, after: float) -> Job:
     """With no occurrence left it is paused, so that Run now can make up for a miss."""
     if due_at := following(job.timing, jobs.zone_of(tx, job), after):
-        return tables.jobs.save(tx, replace(job, due_at=due_at, reckoned_at=tx.now))
-    return tables.jobs.save(tx, replace(job, state="paused"))
+        return job_table.save(tx, replace(job, due_at=due_at, reckoned_at=tx.now))
+    return job_table.save(tx, replace(job, state="paused"))
 
 
 def _miss(tx: Tx, job: Job, due_at: float, why: Cause) -> Job:
     before = job.missed
     if before and before.why == why and abs(tx.now - before.told_at) < RETELL_SECONDS:
-        return tables.jobs.save(tx, replace(job, missed=replace(before, due_at=due_at)))
-    job = tables.jobs.save(tx, replace(job, missed=Miss(due_at, why, tx.now)))
+        return job_table.save(tx, replace(job, missed=replace(before, due_at=due_at)))
+    job = job_table.save(tx, replace(job, missed=Miss(due_at, why, tx.now)))
     jobs.show(tx, job)
     return job
 

@@ -1,5 +1,6 @@
 """`/timezone`."""
 
+from gateway.features.schedules.tables import jobs as job_table
 from dataclasses import replace
 
 from cards.tree import plain
@@ -33,7 +34,7 @@ def timezone(call: Call, wanted: str) -> None:
         return
     name = "" if typed.word(wanted) in (AUTO, "自动") else zones.named(wanted)
     person = tables.people.save(call.tx, replace(call.person, timezone=name))
-    jobs.reckon_anew(call.tx, tables.jobs.c.person == person.id)
+    jobs.reckon_anew(call.tx, job_table.c.person == person.id)
     call.say("cron.zone_set", present=_present(replace(call, person=person)))
 
 

@@ -93,7 +93,6 @@ def as_run(words: Words, result: Card, turn: Turn, session: Session) -> Card:
     go_on = ((Button(words("cron.go_on"), "cron_continue"),),) if aside else ()
     return replace(
         result,
-        title=dotted(result.title, words("cron.job", code=turn.job)),
         body=asked + result.body,
         buttons=result.buttons + go_on,
     )

@@ -1,5 +1,6 @@
 """The usage report, and the button that raises a budget."""
 
+from gateway.views.phrases import count, price
 from collections.abc import Sequence
 
 from cards.card import Button, Card
@@ -28,7 +29,7 @@ def raising(words: Words, problem: Problem | None, command: str, about: str) -> 
     if not (problem and (budget := problem.values.get("budget"))):
         return ()
     command = f"{command} {budget} {problem.values.get('ceiling', '')}".strip()
-    return ((OwnerButton(words("usage.raise"), command, "primary", topic=about),),)
+    return ((OwnerButton(words("usage.raise"), command, "primary", owner_topic=about),),)
 
 
 def usage_card(words: Words, host: Host, days: int, report: UsageReport) -> Card:
@@ -47,16 +48,6 @@ def usage_card(words: Words, host: Host, days: int, report: UsageReport) -> Card
     unpriced = report.total.unpriced
     footer = dotted(host.name, words("usage.unpriced", n=unpriced) if unpriced else "")
     return Card(title, body, footer=footer, buttons=(others,))
-
-
-def count(tokens: int) -> str:
-    if tokens < 1000:
-        return str(tokens)
-    return f"{tokens / 1000:.1f}k" if tokens < 1_000_000 else f"{tokens / 1_000_000:.2f}M"
-
-
-def price(words: Words, usd: float | None) -> str:
-    return words("turn.cost_unknown") if usd is None else f"${usd:.{2 if usd >= 0.1 else 4}f}"
 
 
 def _period(words: Words, days: int) -> str:

@@ -1,5 +1,7 @@
 """Who gets a link, what it is good for, and when that ends."""
 
+from gateway.service import make_restored_safe
+from gateway.features.desktop.tables import viewings as viewing_table
 import asyncio
 import base64
 import hmac
@@ -14,7 +16,7 @@ from sqlalchemy import Text, type_coerce
 
 from cards.text import card_text
 from cards.wording import Words
-from gateway.calls.declarations import orders
+from gateway.sessions.outbox import order_types
 from gateway.features.desktop import views
 from gateway.features.desktop.api import MOST_CALLS
 from gateway.settings import IceSettings
@@ -75,7 +77,7 @@ async def answering(office, monkeypatch):
             await gate.wait()
         return reply
 
-    kinds = orders() | {kind.name: kind for kind in live}
+    kinds = order_types() | {kind.name: kind for kind in live}
     monkeypatch.setattr("tests.support.scripted_host.orders", lambda: kinds)
     monkeypatch.setattr(office.host, "_obey", held)
     await office.share()
@@ -114,7 +116,7 @@ async def test_a_link_goes_by_direct_message_and_only_its_hash_is_kept(office, c
     await office.stored(
         tables.desired_cards, 0, type_coerce(tables.desired_cards.c.card, Text).contains(secret)
     )
-    assert secret not in repr(await office.store.run(tables.viewings.find))
+    assert secret not in repr(await office.store.run(viewing_table.find))
     assert chat.showing(secret)
     assert await browser.open(secret) is None
 
@@ -160,7 +162,7 @@ async def test_a_refusal_or_an_absent_workstation_gives_no_link(office, chat, ho
     await office.host_leaves()
     await chat.say("/screenshot")
     await chat.sees("laptop is offline")
-    assert await office.store.run(tables.viewings.count) == 0
+    assert await office.store.run(viewing_table.count) == 0
 
 
 async def test_the_owner_sees_who_watches_and_ends_it(office, chat, host, browser):
@@ -217,7 +219,7 @@ async def test_a_groups_guest_watches_in_private_until_the_share_runs_out(
 async def test_a_link_from_before_a_restore_cannot_be_spent_again(office, chat, browser):
     await chat.say("/desktop")
     secret = await secret_in(chat)
-    await restore.make_safe(office.folder / "gateway")
+    await make_restored_safe(office.folder / "gateway")
     assert await browser.open(secret) == "unknown"
 
 

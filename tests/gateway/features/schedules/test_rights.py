@@ -1,5 +1,6 @@
 """Who may set, run and hear of a job, and how far its runs may go."""
 
+from gateway.features.schedules.tables import jobs as job_table
 import time
 
 import pytest
@@ -22,14 +23,14 @@ async def test_a_job_ends_with_its_creators_rights(office, chat, clock, ending):
     until_then = time.time() + HOUR / 2
     await office.share(Share(project="shop", person="bob", rights=("prompt",), until=until_then))
     await chat.say("/cron every 1h peek", BOB)
-    await office.stored(tables.jobs, 1)
+    await office.stored(job_table, 1)
     if ending == "expiry":
         assert await clock.passes(HOUR + 1) == 0
     else:
         await chat.say(ending)
     if "remove" in ending:
         await chat.press(await chat.button("Remove"), "Remove")
-    assert await office.store.run(tables.jobs.count) == 0
+    assert await office.store.run(job_table.count) == 0
     if "remove" not in ending:
         assert (await chat.sees("This job has ended")).to.chat == BOB.id
 
@@ -40,7 +41,7 @@ async def test_revoking_a_workstation_ends_its_jobs(office, chat):
     await chat.say("/host revoke laptop")
     await chat.press(await chat.button("Revoke"), "Revoke")
     await chat.sees("This job has ended")
-    assert await office.store.run(tables.jobs.count) == 0
+    assert await office.store.run(job_table.count) == 0
 
 
 async def test_an_owner_can_stop_a_guests_job_but_a_guest_not_the_owners(office, chat, host):
@@ -88,7 +89,7 @@ async def test_jobs_are_limited_in_size_rate_and_number(office, chat):
     for _ in range(19):
         await chat.say("/cron in 1h later")
     await chat.sees("already have 20 jobs")
-    assert await office.store.run(tables.jobs.count) == 20
+    assert await office.store.run(job_table.count) == 20
 
 
 async def test_a_proposal_runs_only_once_its_person_confirms_it(office, chat, host, clock):

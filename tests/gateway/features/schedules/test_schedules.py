@@ -1,5 +1,6 @@
 """Jobs in a real gateway, whose clock the tests move."""
 
+from gateway.features.schedules.tables import jobs as job_table
 import re
 import time
 from dataclasses import replace
@@ -121,7 +122,7 @@ async def test_a_job_keeps_its_setup_or_continues_its_session(office, chat, host
     assert runs["look"].setup == setup.model_copy(update={"branch": None})
     assert runs["look"].session != mine.session == runs["/compact"].session
     assert runs["/compact"].slash and runs["make"].shell
-    await office.stored(tables.jobs, 0)
+    await office.stored(job_table, 0)
 
 
 async def test_a_silent_job_speaks_only_when_it_has_something_to_say(office, chat, host, clock):

@@ -1,5 +1,6 @@
 """A plan outlives its host, and repeats nothing that may have had an effect."""
 
+from gateway.service import make_restored_safe
 import asyncio
 
 from host_agent.api import plan as api
@@ -81,6 +82,6 @@ async def test_a_plan_that_returns_from_a_backup_waits_for_a_person(resting):
     async with resting.rig.running():
         await resting.submit(await resting.draft(), step("a"))
         await resting.asked()
-    await restore.make_safe(resting.rig.data)
+    await make_restored_safe(resting.rig.data)
     async with resting.rig.running():
         assert await resting.pauses() == "plan_interrupted"

@@ -140,7 +140,7 @@ async def test_a_turn_can_be_undone_once_it_is_stopped(repo, host):
 @pytest.mark.slow
 async def test_a_turn_that_died_with_its_host_is_undone_after_a_warning(repo, rig):
     command = sys.executable, "-m", "tests.host_agent.review.test_turns", rig.root
-    process = await asyncio.create_subprocess_exec(*command, cwd=Path(__file__).parents[3])
+    process = await asyncio.create_subprocess_exec(*command, cwd=Path(__file__).parents[4])
     try:
         await until("the write", lambda: rig.read("half"), 60)
     finally:

@@ -270,7 +270,7 @@ async def test_a_terminal_from_before_the_sandbox_is_no_way_out_of_it(sandbox_ro
 async def test_terminals_are_reaped_when_the_host_is_killed(rig):
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "tests.host_agent.terminals.test_tools", rig.root),
-        cwd=Path(__file__).parents[3],
+        cwd=Path(__file__).parents[4],
         stdout=asyncio.subprocess.PIPE,
     )
     try:

@@ -1,0 +1,36 @@
+"""Features: one folder each, listed in `gateway/service.py`. The core imports none of them."""
+
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass, field
+from types import ModuleType
+
+from aiohttp import web
+
+from gateway.calls import About
+from gateway.links.line import Line
+from gateway.settings import IceSettings
+from gateway.store.hooks import Hooks
+from gateway.store.transaction import Store
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """What a feature's background work and routes are given."""
+
+    store: Store
+    about: About
+    link_to: Callable[[str], Line | None]  # a workstation that is online, for live traffic
+
+
+@dataclass(frozen=True)
+class Feature:
+    """The ways of joining in. Fill in those that you need.
+
+    A feature's tables are `Records` on the store's `metadata`, in its own `tables.py`.
+    """
+
+    # With its `@command`, `@on_press`, `@reply_to`, `@on_event` and `@on_stop` functions.
+    handlers: Sequence[ModuleType] = ()
+    hooks: Hooks = field(default_factory=Hooks)
+    background: Callable[[Runtime], Coroutine[None, None, None]] | None = None
+    routes: Callable[[Runtime, web.Application, IceSettings], None] | None = None

@@ -1,0 +1,1 @@
+"""Verified plans: `/plan`, and a plan's cards."""

@@ -1,0 +1,1 @@
+"""Reviewing work: `/diff`, `/undo`, and merging or discarding a worktree."""

@@ -1,0 +1,22 @@
+"""How review plugs into the gateway."""
+
+from dataclasses import replace
+from cards.card import Card
+from cards.wording import Words
+from gateway.features import Feature, Runtime
+from gateway.model import Host, Person, Session, Turn
+from gateway.store.hooks import Hooks
+from gateway.store.transaction import Tx
+from host_agent.api.events import TurnEnded
+from gateway.features.review import commands, views, worktree_commands
+
+
+class ReviewHooks(Hooks):
+    def add_to_result(
+        self, words: Words, card: Card, turn: Turn, ended: TurnEnded, session: Session
+    ) -> Card:
+        buttons = card.buttons + views.buttons(words, turn, ended, session)
+        return replace(card, body=card.body + views.summary(words, ended), buttons=buttons)
+
+
+FEATURE = Feature([commands, worktree_commands], ReviewHooks())

@@ -1,0 +1,1 @@
+"""Teams of agents: `/team`, and a team's cards."""

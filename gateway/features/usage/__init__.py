@@ -1,0 +1,1 @@
+"""What turns cost: `/usage`, and raising a budget."""

@@ -1,0 +1,21 @@
+"""How usage plugs into the gateway."""
+
+from dataclasses import replace
+from cards.card import Card
+from cards.wording import Words
+from gateway.features import Feature, Runtime
+from gateway.model import Host, Person, Session, Turn
+from gateway.store.hooks import Hooks
+from gateway.store.transaction import Tx
+from host_agent.api.events import TurnEnded
+from gateway.features.usage import commands, views
+
+
+class UsageHooks(Hooks):
+    def add_to_result(
+        self, words: Words, card: Card, turn: Turn, ended: TurnEnded, session: Session
+    ) -> Card:
+        return replace(card, buttons=card.buttons + views.buttons(words, turn, ended))
+
+
+FEATURE = Feature([commands], UsageHooks())

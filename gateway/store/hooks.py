@@ -1,0 +1,44 @@
+"""The points at which the core calls features, inside the transaction that it is in."""
+
+from typing import TYPE_CHECKING
+
+from cards.card import Card
+from cards.wording import Words
+from gateway.model import Host, Person, Session, Turn
+from host_agent.api.events import TurnEnded
+
+if TYPE_CHECKING:
+    from gateway.store.transaction import Tx
+
+
+class Hooks:
+    """A feature overrides those that it needs."""
+
+    def turn_ended(self, tx: "Tx", turn: Turn, ended: TurnEnded) -> None:
+        """Its result has been posted."""
+
+    def access_changed(self, tx: "Tx", of: Person | Host) -> None:
+        """This person has lost rights, or this workstation has lost a share or was revoked."""
+
+    def host_changed(self, tx: "Tx", before: Host, after: Host) -> None:
+        """What it offers has changed, or whether it can be reached."""
+
+    def restored(self, tx: "Tx") -> None:
+        """The store has come back from a backup."""
+
+    def prune(self, tx: "Tx") -> set[str]:
+        """Delete what has expired. Returns the sessions that have to stay, however old."""
+        return set()
+
+    def hides_result(self, turn: Turn, ended: TurnEnded) -> bool:
+        return False
+
+    def add_to_result(
+        self, words: Words, card: Card, turn: Turn, ended: TurnEnded, session: Session
+    ) -> Card:
+        """For a result that reports on work: not one that was cancelled, or joined another turn."""
+        return card
+
+    def label(self, words: Words, turn: Turn) -> str:
+        """For the titles of a turn's cards, if the feature started it and no person did."""
+        return ""

@@ -1,0 +1,214 @@
+"""Tables whose rows are frozen dataclasses or pydantic models. Every store is made of these."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from functools import cached_property
+from types import NoneType, UnionType
+from typing import (
+    Any,
+    Generic,
+    Literal,
+    Protocol,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+from pydantic import TypeAdapter
+from sqlalchemy import (
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Select,
+    Table,
+    Text,
+    TypeDecorator,
+    UnaryExpression,
+    bindparam,
+    func,
+    literal_column,
+    select,
+)
+from sqlalchemy.sql.operators import desc_op
+from sqlalchemy.types import TypeEngine
+
+T = TypeVar("T")
+Condition = ColumnElement[bool]
+Ordering = tuple[ColumnElement[Any], ...]
+
+_PLAIN: Mapping[object, TypeEngine[Any]] = {
+    str: Text(),
+    int: Integer(),
+    float: Double(),
+    bool: Boolean(),
+    bytes: LargeBinary(),
+}
+
+
+class InTransaction(Protocol):
+    @property
+    def db(self) -> Connection: ...
+
+
+class Json(TypeDecorator[Any]):
+    """A column that holds a typed value as JSON."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__()
+        self.shape = shape
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.shape)
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        if value is None:
+            return None
+        # Not `dump_json`, which refuses half a surrogate pair before the store can mend it.
+        plain = self._adapter.dump_python(value, mode="json")
+        return json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else self._adapter.validate_json(value)
+
+
+class Records(Generic[T]):
+    """A table with one column for each field of `shape`.
+
+    A column is NOT NULL unless its field may be None, and holds JSON unless the field is a string,
+    a number, a boolean or bytes. Each index is the names of its columns, with spaces between.
+    What a row `refers_to` cannot be deleted, and the row is deleted with what it is `part_of`.
+    Changing any of this needs a migration.
+    """
+
+    def __init__(
+        self,
+        shape: type[T],
+        metadata: MetaData,
+        name: str,
+        *indexes: str,
+        key: str = "id",
+        refers_to: Mapping[str, "Records[Any]"] | None = None,
+        part_of: Mapping[str, "Records[Any]"] | None = None,
+    ) -> None:
+        links = {each: ForeignKey(other.key) for each, other in (refers_to or {}).items()} | {
+            each: ForeignKey(other.key, ondelete="CASCADE")
+            for each, other in (part_of or {}).items()
+        }
+        columns = [
+            _column(each, hint, [links[each]] if each in links else [], is_key=each == key)
+            for each, hint in _fields(shape).items()
+        ]
+        named = (Index("_".join([name, "by", *each.split()]), *each.split()) for each in indexes)
+        self.table = table = Table(name, metadata, *columns, *named)
+        self.c = table.c
+        self.key: Column[Any] = table.c[key]
+        self.all = table.select()
+        self._shape = shape
+        self._select_one = self.all.where(self.key == bindparam("the_key"))
+        self._update_one = table.update().where(self.key == bindparam("the_key"))
+        self._insert = table.insert()
+
+    def get(self, tx: InTransaction, key: str) -> T | None:
+        return self.first_of(tx, self._select_one, the_key=key)
+
+    def one(self, tx: InTransaction, key: str) -> T:
+        """The record that another one refers to."""
+        return self._shape(**tx.db.execute(self._select_one, {"the_key": key}).mappings().one())
+
+    def find(
+        self, tx: InTransaction, *where: Condition, by: Ordering = (), limit: int | None = None
+    ) -> list[T]:
+        """Of those that `by` leaves tied, the oldest comes first."""
+        if tx.db.dialect.name != "sqlite":  # which breaks ties by age unasked
+            by = (*map(_none_lowest, by), literal_column("rowid"))
+        return self.all_of(tx, self.all.where(*where).order_by(*by).limit(limit))
+
+    def first(self, tx: InTransaction, *where: Condition, by: Ordering = ()) -> T | None:
+        return next(iter(self.find(tx, *where, by=by, limit=1)), None)
+
+    def all_of(self, tx: InTransaction, query: Select[Any], **values: object) -> list[T]:
+        """For a frequent query, built once from `all`: building costs more than running."""
+        return [self._shape(**row) for row in tx.db.execute(query, values).mappings()]
+
+    def first_of(self, tx: InTransaction, query: Select[Any], **values: object) -> T | None:
+        row = tx.db.execute(query, values).mappings().first()
+        return None if row is None else self._shape(**row)
+
+    def count(self, tx: InTransaction, *where: Condition) -> int:
+        return tx.db.scalar(select(func.count()).select_from(self.table).where(*where)) or 0
+
+    def save(self, tx: InTransaction, record: T) -> T:
+        values = vars(record)
+        if not tx.db.execute(
+            self._update_one, values | {"the_key": values[self.key.name]}
+        ).rowcount:
+            self.add(tx, record)
+        return record
+
+    def add(self, tx: InTransaction, record: T) -> None:
+        tx.db.execute(self._insert, vars(record))
+
+    def amend(self, tx: InTransaction, key: str, /, **values: object) -> None:
+        tx.db.execute(self._update_one, values | {"the_key": key})
+
+    def change(self, tx: InTransaction, *where: Condition, **values: object) -> int:
+        return tx.db.execute(self.table.update().where(*where).values(values)).rowcount
+
+    def delete(self, tx: InTransaction, *where: Condition) -> int:
+        return tx.db.execute(self.table.delete().where(*where)).rowcount
+
+    def keyed(self, prefix: str) -> Condition:
+        """Keys that start so. As a range, since LIKE would read the whole table."""
+        return self.key.between(prefix, prefix + chr(sys.maxunicode))
+
+    def next_position(self, tx: InTransaction) -> int:
+        """For tables that keep their order in a `position` column."""
+        return int(tx.db.scalar(self._last_position) or 0) + 1
+
+    @cached_property
+    def _last_position(self) -> Select[Any]:
+        return select(func.max(self.c.position))
+
+
+def _fields(shape: Any) -> dict[str, Any]:
+    if is_dataclass(shape):
+        hints = get_type_hints(shape)
+        return {each.name: hints[each.name] for each in fields(shape)}
+    return {name: each.annotation for name, each in shape.model_fields.items()}
+
+
+def _column(name: str, hint: Any, links: Sequence[ForeignKey], *, is_key: bool) -> Column[Any]:
+    options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    kinds = {
+        type(get_args(each)[0]) if get_origin(each) is Literal else each
+        for each in options
+        if each is not NoneType
+    }
+    kind = _PLAIN.get(kinds.pop()) if len(kinds) == 1 else None
+    nullable = NoneType in options
+    return Column(name, kind or Json(hint), *links, primary_key=is_key, nullable=nullable)
+
+
+def _none_lowest(term: ColumnElement[Any]) -> ColumnElement[Any]:
+    """As in SQLite. Saying so for every column would keep PostgreSQL from using its indexes."""
+    column = term.element if isinstance(term, UnaryExpression) else term
+    if not getattr(column, "nullable", False):
+        return term
+    descending = isinstance(term, UnaryExpression) and term.modifier is desc_op
+    return term.nulls_last() if descending else term.nulls_first()
