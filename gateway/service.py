@@ -1,11 +1,20 @@
 """The gateway as a whole: its parts, started together."""
 
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
+
+from aiohttp import web
+
+from channels.protocol import Channel
 from gateway import commands
-from gateway.calls import Handlers, run_command
+from gateway.calls import About, Handlers, run_command
 from gateway.features import Runtime
-from gateway.upkeep import restore
 from gateway.features.desktop.feature import FEATURE as DESKTOP
 from gateway.features.memory.feature import FEATURE as MEMORY
 from gateway.features.plans.feature import FEATURE as PLANS
@@ -13,18 +22,6 @@ from gateway.features.review.feature import FEATURE as REVIEW
 from gateway.features.schedules.feature import FEATURE as SCHEDULES
 from gateway.features.teams.feature import FEATURE as TEAMS
 from gateway.features.usage.feature import FEATURE as USAGE
-import asyncio
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
-from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
-
-from aiohttp import web
-
-from channels.protocol import Channel
-from gateway.calls import About, Command
-
 from gateway.intake.bot import Bot
 from gateway.intake.drafts import Drafts, Transcribe
 from gateway.keyed_tasks import KeyedTasks
@@ -36,7 +33,7 @@ from gateway.settings import IceSettings, PersonSettings
 from gateway.store import copies, tables
 from gateway.store.throttle import Throttle
 from gateway.store.transaction import Store, Tx, open_store
-from gateway.upkeep import confirmation, removal, retention
+from gateway.upkeep import confirmation, removal, restore, retention
 from relay.files import Blobs
 from relay.identity import Identity
 from relay.invite import Invite
@@ -79,7 +76,8 @@ class Gateway:
         """`viewer_url` is where browsers reach it, if not at the relay's address."""
         identity = Identity.load_or_create(folder / copies.IDENTITY)
         viewer = viewer_url or relay.public_url
-        about = About(all_handlers(), self.troubles, relay.public_url, identity.peer, viewer, tuple(channels)
+        about = About(
+            all_handlers(), self.troubles, relay.public_url, identity.peer, viewer, tuple(channels)
         )
         self._store = store
         self._relay = relay

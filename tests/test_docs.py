@@ -13,7 +13,6 @@ from markdown_it import MarkdownIt
 from pydantic import BaseModel
 from typer.main import get_command
 
-from gateway.calls import Command
 from gateway.service import all_handlers
 from gateway.settings import PersonSettings
 from host_agent.tools.tool import Tool

@@ -1,6 +1,5 @@
 """What people type, through the gateway's real dispatch."""
 
-from gateway.features.schedules.tables import jobs as job_table
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +8,9 @@ from tempfile import TemporaryDirectory
 from bench.fuzz.desk import NOW, Desk
 from bench.fuzz.target import Target, swap_word, text_of
 from cards.text import card_text
-from gateway.sessions.outbox import order_types
 from gateway.features.schedules.runs import run_due
+from gateway.features.schedules.tables import jobs as job_table
+from gateway.sessions.outbox import order_types
 from gateway.store import tables
 from relay.identity import Identity
 

@@ -9,11 +9,11 @@ from sqlalchemy import create_engine, event
 
 from cards.card import Card
 from channels.protocol import Address, Capabilities, Message, Sender
-from gateway.calls import About, Command
-from gateway.service import all_handlers
+from gateway.calls import About
 from gateway.intake.inbox import Inbox
 from gateway.model import Host
 from gateway.people import people
+from gateway.service import all_handlers
 from gateway.settings import PersonSettings
 from gateway.store import tables
 from gateway.store.transaction import MIGRATIONS, Tx

@@ -1,19 +1,16 @@
 """What a command is, and what it is handed when someone calls it."""
 
-from collections.abc import Iterable, Sequence
-from types import ModuleType
-from cards.wording import catalogue
-from gateway.views.actions import ButtonAction
 import inspect
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import ModuleType
 from typing import Any, TypeVar
 
 from sqlalchemy.exc import OperationalError
 
 from cards.card import Card
-from cards.wording import Words
+from cards.wording import Words, catalogue
 from channels.protocol import Message
 from gateway.delivery import bursts, desired, messages
 from gateway.delivery.desired import Audience
@@ -23,6 +20,7 @@ from gateway.sessions import outbox, sessions
 from gateway.store import tables
 from gateway.store.rows import ChatMessage, Document
 from gateway.store.transaction import Tx
+from gateway.views.actions import ButtonAction
 from gateway.views.phrases import notice, task_name, whereabouts
 from gateway.views.status import session_card
 from host_agent.api.events import FeatureEvent

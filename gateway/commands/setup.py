@@ -149,9 +149,7 @@ def _has_later_plan(call: Call, turn_id: str) -> bool:
     cards = stored_buttons.c.desired_card.in_(
         [result_key(each) for each in turns.find(call.tx, *later)]
     )
-    return bool(
-        stored_buttons.count(call.tx, cards, stored_buttons.c.kind == "go-ahead")
-    )
+    return bool(stored_buttons.count(call.tx, cards, stored_buttons.c.kind == "go-ahead"))
 
 
 def _situation(call: Call) -> tuple[Session, Workstation, Setup]:

@@ -1,6 +1,5 @@
 """The desired state of every card. Delivery makes the chats match it."""
 
-from gateway.views.actions import stored_form
 from dataclasses import dataclass, replace
 
 from cards.card import Button, Card
@@ -9,6 +8,7 @@ from gateway.model import Person, Place, new_code, new_id
 from gateway.store.rows import AWAITED, ORDINARY, SPARE, DesiredCard, Document, StoredButton
 from gateway.store.tables import desired_cards, stored_buttons
 from gateway.store.transaction import Tx
+from gateway.views.actions import stored_form
 from host_agent.api.values import File
 
 

@@ -1,7 +1,5 @@
 """Decides what a known person's text or press means, and calls it."""
 
-from gateway.calls.run_command import run_command
-from gateway.views.actions import RunCommand
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +8,7 @@ from cards.tree import plain
 from channels.protocol import Message
 from gateway import typed
 from gateway.calls import About, Call, Command, decisions, prompts
+from gateway.calls.run_command import run_command
 from gateway.delivery import bursts, messages
 from gateway.delivery.adapt import PICK, PICK_LENGTH, numbered
 from gateway.delivery.desired import Audience
@@ -20,6 +19,7 @@ from gateway.store import tables
 from gateway.store.rows import Bundle
 from gateway.store.transaction import Tx
 from gateway.upkeep import restore
+from gateway.views.actions import RunCommand
 from gateway.views.phrases import notice, shorten
 
 

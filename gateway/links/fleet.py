@@ -4,8 +4,7 @@ import asyncio
 import logging
 from collections.abc import Collection
 
-from gateway.calls import About, ReplyTo
-
+from gateway.calls import About
 from gateway.keyed_tasks import KeyedTasks
 from gateway.links import sync
 from gateway.links.files import fetch_files
@@ -133,6 +132,8 @@ class Fleet:
         while True:
             batch = await line.ask(ReadJournal(after=cursor))
             if batch.entries:
-                cursor = await self._store.run(project, self._about.handlers, line.host, batch.entries)
+                cursor = await self._store.run(
+                    project, self._about.handlers, line.host, batch.entries
+                )
             if not batch.more:
                 return cursor

@@ -1,7 +1,6 @@
 """Sends the outbox over a link, and acts on the replies."""
 
 import logging
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,14 +8,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from cards.card import Card
-from gateway.calls import About, Call, ReplyTo
-from gateway.sessions.outbox import order_types
+from gateway.calls import About, Call
 from gateway.keyed_tasks import KeyedTasks
 from gateway.links.line import Line
 from gateway.model import UNSENT
 from gateway.people import audit
 from gateway.sessions import outbox, turns
-from gateway.sessions.outbox import OrderQueue
+from gateway.sessions.outbox import OrderQueue, order_types
 from gateway.store import tables
 from gateway.store.rows import QueuedOrder
 from gateway.store.transaction import Store, Tx
@@ -47,9 +45,7 @@ MOST_FAILURES = 5  # of the host's own handler, before the person is told
 class OrderSender:
     """Lives as long as its link."""
 
-    def __init__(
-        self, store: Store, line: Line, blobs: Blobs, about: About
-    ) -> None:
+    def __init__(self, store: Store, line: Line, blobs: Blobs, about: About) -> None:
         self._store = store
         self._line = line
         self._blobs = blobs

@@ -1,6 +1,5 @@
 """Turns a host's journal into cards. The cards and the cursor are committed together."""
 
-from gateway.calls import Handlers
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -11,6 +10,7 @@ from sqlalchemy.exc import OperationalError
 
 from cards.card import Card
 from cards.tree import plain
+from gateway.calls import Handlers
 from gateway.delivery import desired
 from gateway.model import UNSENT, Host, Session, Turn
 from gateway.people import access, audit, roster

@@ -1,10 +1,8 @@
 """Brings the gateway's records in step with a workstation that has just linked."""
 
-from typing import Any
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
-from gateway.features.schedules.jobs import JobsChanged
 from gateway.model import ON_HOST, new_id
 from gateway.people import roster
 from gateway.sessions import requests, turns

@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
-from gateway.features.schedules.jobs import reckon_anew
 from gateway.model import Host, OpenInvite, Place
 from gateway.people import audit
-from gateway.store.tables import hosts, invites, jobs, people
+from gateway.store.tables import hosts, invites, people
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice, shorten
 from host_agent.api.values import Introduction, Welcome, Workstation

@@ -3,7 +3,6 @@
 The guest's copy says who was asked, and every copy then shows what came of it.
 """
 
-from gateway.views.actions import kind_of
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -18,6 +17,7 @@ from gateway.store import tables
 from gateway.store.rows import Document, Note
 from gateway.store.transaction import Tx
 from gateway.views import handoff as views
+from gateway.views.actions import kind_of
 from gateway.views.handoff import WITHDRAW
 
 FOLLOWED = 10  # the latest cards of one topic
@@ -41,7 +41,9 @@ class Topic(BaseModel):
     def concluded(self, card: Card, words: Words, ids: Mapping[str, str] | None = None) -> Card:
         assert self.outcome
         spent = WITHDRAW, *(self.outcome.spent or self.commands)
-        card = views.keeping(card, lambda each: (ids[each.id] if ids else kind_of(each)) not in spent)
+        card = views.keeping(
+            card, lambda each: (ids[each.id] if ids else kind_of(each)) not in spent
+        )
         return replace(card, status=words(self.outcome.said, **self.outcome.values))
 
 

@@ -1,10 +1,9 @@
 """Orders wait here, in order, until their host has confirmed them."""
 
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from host_agent import api
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import bindparam
@@ -16,6 +15,7 @@ from gateway.store.rows import QueuedOrder
 from gateway.store.tables import desired_cards, hosts, outbox, people
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice
+from host_agent import api
 from host_agent.api.invokes import Order, Prompt
 from host_agent.api.values import Actor
 

@@ -43,8 +43,11 @@ def switch(tx: Tx, person: Person, place: Place, session: Session) -> Session:
     if session.chat_id != place.chat_id and not (session.place.direct and place.direct):
         # Or the group would see what is said in it elsewhere.
         conversations.delete(tx, conversations.c.session == session.id)
+    session = sessions.save(
+        tx, replace(session, place=place, chat_id=place.chat_id, used_at=tx.now)
+    )
     conversations.save(tx, Conversation(_conversation(person, place), session.id))
-    return sessions.save(tx, replace(session, place=place, chat_id=place.chat_id, used_at=tx.now))
+    return session
 
 
 def recent(tx: Tx, person: Person) -> list[Session]:

@@ -8,13 +8,11 @@ from cards.card import Card
 from cards.wording import Words
 from gateway.delivery import bursts, desired
 from gateway.delivery.desired import Audience
-from gateway.features.schedules import jobs, views
 from gateway.model import UNFINISHED, UNSENT, Host, Person, Place, Session, Turn, new_id
 from gateway.sessions import handoff, outbox
 from gateway.sessions.fold import fold
 from gateway.sessions.sessions import is_open_to, task_of
 from gateway.store.facts import Ended
-from storage.records import Condition
 from gateway.store.tables import desired_cards, drafts, hosts, people, sessions, turns
 from gateway.store.tables import outbox as outgoing
 from gateway.store.transaction import Tx
@@ -28,6 +26,7 @@ from gateway.views.progress import (
 )
 from gateway.views.result import result_card
 from host_agent.api.events import TurnEnded
+from storage.records import Condition
 
 PROGRESS_AFTER = 1.0  # seconds; a quicker turn spends no send on progress
 BURST_GAP = 10.0  # seconds between two prompts whose wait is shown on one card
@@ -166,7 +165,9 @@ def _post_result(tx: Tx, turn: Turn, ended: TurnEnded, session: Session) -> None
     if turn.job:
         card = labelled(tx, to.words, turn, card)
     elif _came_to_nothing(turn, ended) and not card.buttons:
-        card, _ = result_card(tx.hooks, to.words, replace(turn, text=""), ended, session, host, here)
+        card, _ = result_card(
+            tx.hooks, to.words, replace(turn, text=""), ended, session, host, here
+        )
         # The news of the turn that is being stopped goes first.
         running = turns.count(tx, turns.c.session == turn.session, turns.c.phase == "running")
         theirs, delay = replace(to, presser=turn.person), bursts.PAUSE if running else 0
@@ -176,9 +177,9 @@ def _post_result(tx: Tx, turn: Turn, ended: TurnEnded, session: Session) -> None
     def for_owner(words: Words) -> Card:
         unsaid = ended.model_copy(update={"answer": "", "narration": ()})
         owner = people.one(tx, host.owner)
-        return result_card(tx.hooks, words, turn, unsaid, session, host, where(tx, turn, owner, owner.home))[
-            0
-        ]
+        return result_card(
+            tx.hooks, words, turn, unsaid, session, host, where(tx, turn, owner, owner.home)
+        )[0]
 
     asks = ended.changes or (ended.problem and "budget" in ended.problem.values)
     redraw = for_owner if asks else None

@@ -2,19 +2,16 @@
 
 from dataclasses import replace
 
-from gateway.features.schedules import jobs
 from gateway.model import UNSENT, Host, Person, Place, Turn, new_id
 from gateway.people import access
 from gateway.people.roster import RosterChanged
 from gateway.sessions import outbox, requests, turns
 from gateway.store import tables
 from gateway.store.transaction import Tx
-from host_agent.api.desktop import StopViewing
 from host_agent.api.events import TurnEnded
 from host_agent.api.invokes import Decide, Stop
 from host_agent.api.sharing import SetShare
 from host_agent.api.values import Actor, Problem, Share
-
 
 
 def remove_person(tx: Tx, person: Person) -> None:

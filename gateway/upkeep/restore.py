@@ -4,23 +4,18 @@ The world has gone on since then: what waited has probably been done, and what w
 spent. Results that were unsent stay, since showing one twice is better than losing it.
 """
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from gateway.delivery import desired
-from gateway.features.schedules import jobs
 from gateway.model import ROLES, Person, new_id
 from gateway.sessions import outbox, requests, turns
 from gateway.store import tables
 from gateway.store.rows import Note, QueuedOrder
-from gateway.store.transaction import Tx, open_store
+from gateway.store.transaction import Tx
 from gateway.upkeep import confirmation, removal
-from host_agent.api.desktop import StopViewing
-from host_agent.api.invokes import Prompt, Stop
+from host_agent.api.invokes import Prompt
 from host_agent.api.sharing import SetShare
-from storage.database import Opener, open_database
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,9 @@
 """What the gateway forgets, and when. Nothing that is still under way is ever forgotten."""
 
-from typing import Any
-
-from sqlalchemy import exists, select
+from sqlalchemy import exists
 
 from gateway.model import UNFINISHED
 from gateway.store import copies, tables
-from storage.records import Condition, Records
 from gateway.store.transaction import Tx
 from host_agent.api.invokes import Prompt
 

@@ -16,7 +16,13 @@ class ButtonAction(BaseModel, frozen=True):
     kind: ClassVar[str]
 
     def button(
-        self, label: str, style: Style = "plain", *, asks: str = "", typed: str = "", owner_topic: str = ""
+        self,
+        label: str,
+        style: Style = "plain",
+        *,
+        asks: str = "",
+        typed: str = "",
+        owner_topic: str = "",
     ) -> "ActionButton":
         return ActionButton(label, "", style, asks, typed, action=self, owner_topic=owner_topic)
 

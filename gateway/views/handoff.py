@@ -1,12 +1,12 @@
 """A card with buttons for a workstation's owner, as the owner and as a guest see it. Pure."""
 
-from gateway.views.actions import ActionButton, kind_of
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from cards.card import Button, Card
 from cards.tree import Quote, plain
 from cards.wording import Words
+from gateway.views.actions import ActionButton, kind_of
 from gateway.views.phrases import shorten
 
 WITHDRAW = "withdraw"
@@ -59,4 +59,9 @@ def undo_card(words: Words, task: str, command: str, topic: str, where: str) -> 
 
 
 def _owner_buttons(card: Card) -> list[ActionButton | OwnerButton]:
-    return [each for row in card.buttons for each in row if isinstance(each, ActionButton | OwnerButton) and each.owner_topic]
+    return [
+        each
+        for row in card.buttons
+        for each in row
+        if isinstance(each, ActionButton | OwnerButton) and each.owner_topic
+    ]

@@ -1,15 +1,15 @@
 """The card that ends a turn."""
 
 from collections.abc import Sequence
-from gateway.store.hooks import Hooks
-from gateway.views.phrases import count, price
+
 from cards.card import Button, Card, Tone
 from cards.tree import plain
 from cards.wording import Words
 from gateway.model import Host, Session, Turn
+from gateway.store.hooks import Hooks
 from gateway.store.rows import Document
 from gateway.views import speech
-from gateway.views.phrases import Rows, dotted, duration, explain
+from gateway.views.phrases import Rows, count, dotted, duration, explain, price
 from gateway.views.progress import quoted
 from host_agent.api.events import Outcome, TurnEnded
 from host_agent.api.values import Usage
@@ -23,7 +23,13 @@ TONES: dict[Outcome, Tone] = {
 
 
 def result_card(
-    features: Sequence[Hooks], words: Words, turn: Turn, ended: TurnEnded, session: Session, host: Host, where: str
+    features: Sequence[Hooks],
+    words: Words,
+    turn: Turn,
+    ended: TurnEnded,
+    session: Session,
+    host: Host,
+    where: str,
 ) -> tuple[Card, Document | None]:
     if ended.outcome == "stopped" and turn.started_at is None and not ended.problem:
         return Card(words("turn.cancelled"), quoted(turn), footer=where, kind="result"), None

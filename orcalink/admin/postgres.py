@@ -1,6 +1,5 @@
 """Looks after a gateway's PostgreSQL database: the move to it, and its return from a dump."""
 
-from gateway.service import make_restored_safe
 import sqlite3
 import time
 from collections.abc import AsyncIterator
@@ -8,9 +7,10 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from channels.web.tables import MIGRATIONS as WEB_MIGRATIONS
+from gateway.service import make_restored_safe
 from gateway.store import tables
 from gateway.store.transaction import MIGRATIONS, Tx, open_store
-from gateway.upkeep import failover, restore
+from gateway.upkeep import failover
 from orcalink.admin.databases import check
 from orcalink.admin.revocations import WEB_STORE, end_web_logins
 from orcalink.errors import StartError

@@ -1,6 +1,5 @@
 """Puts a backup in the place of what is under `data_dir`, and keeps what it replaces."""
 
-from gateway.service import make_restored_safe
 import asyncio
 import sqlite3
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 from sqlalchemy.exc import SQLAlchemyError
 
 import host_agent.store.restore
+from gateway.service import make_restored_safe
 from orcalink.admin import layout, revocations
 from orcalink.admin.archive import Archive, open_archive
 from orcalink.admin.databases import check

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from orcalink.admin import layout, systems
-from orcalink.admin.systems import Command, Service
 from orcalink.admin.launch import Launch
+from orcalink.admin.systems import Command, Service
 from orcalink.errors import StartError
 from orcalink.monitoring.settings import MonitoringSettings
 from orcalink.settings import tables

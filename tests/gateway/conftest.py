@@ -3,7 +3,6 @@
 A few modules run on both databases. With ORCALINK_TEST_POSTGRES=1, all run on PostgreSQL.
 """
 
-from gateway.service import make_restored_safe
 import asyncio
 import contextlib
 import os
@@ -13,10 +12,10 @@ import time
 import pytest
 from aiohttp import web
 
-from gateway.service import Gateway, RelayAccess, open_gateway_store
+from gateway.service import Gateway, RelayAccess, make_restored_safe, open_gateway_store
 from gateway.settings import PersonSettings
 from gateway.store import tables
-from gateway.upkeep import failover, restore
+from gateway.upkeep import failover
 from host_agent.api import events
 from host_agent.api.invokes import Prompt
 from host_agent.api.values import Action

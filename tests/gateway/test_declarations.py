@@ -1,16 +1,16 @@
 """Features edit no list, so nothing else would notice two of them claiming one name."""
 
-from types import SimpleNamespace
-import pytest
-from gateway.calls import Handlers, command
 import re
 import tomllib
 from collections import Counter
 from importlib.resources import files
+from types import SimpleNamespace
 
-from gateway.calls import Command, OnEvent, ReplyTo
-from gateway.service import all_handlers
+import pytest
+
+from gateway.calls import Handlers, command
 from gateway.commands.help import AREAS
+from gateway.service import all_handlers
 
 
 def repeated(names):
@@ -34,6 +34,6 @@ def test_no_text_hides_another():
 
 
 def test_a_command_that_can_be_typed_fits_the_help_and_a_platforms_menu():
-    for command in filter(lambda each: each.area, all_handlers().commands.values()):
-        assert command.area in AREAS, command.name
-        assert re.fullmatch(r"[a-z0-9_]{1,32}", command.name)
+    for listed in filter(lambda each: each.area, all_handlers().commands.values()):
+        assert listed.area in AREAS, listed.name
+        assert re.fullmatch(r"[a-z0-9_]{1,32}", listed.name)

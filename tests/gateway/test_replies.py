@@ -1,10 +1,10 @@
 """A reply belongs to the task of what it replies to, and every card names its task."""
 
-from gateway.features.schedules.tables import jobs as job_table
 import time
 
 import pytest
 
+from gateway.features.schedules.tables import jobs as job_table
 from gateway.store import tables
 from host_agent.api import events
 from host_agent.api.invokes import Decide, Prompt, Stop

@@ -1,9 +1,9 @@
-from gateway.service import make_restored_safe
 import time
 
 import pytest
 
 from gateway.model import Person
+from gateway.service import make_restored_safe
 from gateway.settings import PersonSettings
 from gateway.store import tables
 from gateway.upkeep import restore

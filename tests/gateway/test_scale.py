@@ -1,6 +1,5 @@
 """What keeps a gateway quick when much is stored, and when many sessions stream."""
 
-from gateway.service import all_handlers
 import asyncio
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import pytest
 from bench.crowd import past
 from gateway.links.news import News
 from gateway.links.projection import project
+from gateway.service import all_handlers
 from gateway.sessions import turns
 from gateway.store import tables
 from gateway.upkeep import retention

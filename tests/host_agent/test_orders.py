@@ -35,7 +35,9 @@ async def test_a_repeated_key_repeats_its_reply_across_a_restart(rig):
 
 
 # The others are checked by their own handlers, and tested with those.
-@pytest.mark.parametrize("kind", [each for each in order_types().values() if each.guests != "checked"])
+@pytest.mark.parametrize(
+    "kind", [each for each in order_types().values() if each.guests != "checked"]
+)
 async def test_only_the_owner_is_obeyed(host, kind):
     fields = {"text": "ls", "turn": "t", "setup": {}, "path": ".", "conversation": "c"}
     fields |= {"share": {"project": "shop"}, "budget": "day_usd", "days": 1}

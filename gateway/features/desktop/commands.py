@@ -1,5 +1,6 @@
 """`/desktop`, `/screenshot`, and an agent's request for a person's hands."""
 
+import json
 from functools import partial
 
 from sqlalchemy import select
@@ -146,13 +147,14 @@ def _stop(call: Call, host: str, viewing: str = "") -> None:
 
 def _answer_latest(call: Call, verb: str) -> None:
     c, stored_buttons = tables.desired_cards.c, tables.stored_buttons
-    asking = select(stored_buttons.c.desired_card).where(
-        stored_buttons.c.kind == "hands"
-    )
+    asking = select(stored_buttons.c.desired_card).where(stored_buttons.c.kind == "hands")
     here = c.channel == call.place.channel, c.chat == call.place.chat, c.id.in_(asking)
     for desired_card in tables.desired_cards.find(call.tx, *here, by=(c.position.desc(),)):
         if desired_card.card.buttons and desired_card.place.thread == call.place.thread:
             decline = stored_buttons.one(call.tx, desired_card.card.buttons[-1][-1].id)
-            hands.run(call.within(decline.session), f"{verb} {decline.command.split()[-1]}")
+            hands.run(
+                call.within(decline.session),
+                f"{verb} {json.loads(decline.fields)['argument'].split()[-1]}",
+            )
             return
     raise RefusalError("desktop.no_hands")

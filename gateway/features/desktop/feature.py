@@ -1,20 +1,16 @@
 """How desktop plugs into the gateway."""
 
-from dataclasses import replace
-from cards.card import Card
-from cards.wording import Words
-from gateway.features import Feature, Runtime
-from gateway.model import Host, Person, Session, Turn
-from gateway.store.hooks import Hooks
-from gateway.store.transaction import Tx
-from host_agent.api.events import TurnEnded
-from gateway.features.desktop import commands, viewings
 from aiohttp import web
+
+from gateway.features import Feature, Runtime
+from gateway.features.desktop import commands, viewings
 from gateway.features.desktop.api import ViewerApi
 from gateway.features.desktop.site import viewer_site
 from gateway.features.desktop.tables import viewings as viewing_table
 from gateway.keyed_tasks import KeyedTasks
 from gateway.settings import IceSettings
+from gateway.store.hooks import Hooks
+from gateway.store.transaction import Tx
 from gateway.upkeep.retention import DAY
 
 

@@ -9,20 +9,17 @@ from sqlalchemy import select
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.features.desktop import views, watchers
+from gateway.features.desktop.tables import viewings
 from gateway.features.desktop.viewing import Viewing, Why
 from gateway.model import Host, Person, Place
 from gateway.people import access, audit
 from gateway.sessions import outbox
-from storage.records import Condition
 from gateway.store.rows import Note
-from gateway.store.tables import desired_cards
-from gateway.store.tables import hosts
-from gateway.store.tables import notes
-from gateway.store.tables import people
-from gateway.features.desktop.tables import viewings
+from gateway.store.tables import desired_cards, hosts, notes, people
 from gateway.store.transaction import Tx
 from host_agent.api.desktop import UNUSED_SECONDS, Ending, Opened, StopViewing
 from relay.connection import is_loopback
+from storage.records import Condition
 
 LINK_SECONDS = 120
 TEND_SECONDS = 1

@@ -54,7 +54,7 @@ def hands(words: Words, where: str, asked: HandsAsked, *, only_local: bool) -> C
     typed = f"{words.prefix}desktop"
     acting: Callable[..., Button] = Button
     if asked.by_owner:
-        acting = partial(OwnerButton, topic=hands_topic(asked.request))
+        acting = partial(OwnerButton, owner_topic=hands_topic(asked.request))
     look = "plain" if only_local else "primary"
     show = acting(words("desktop.get_link"), "desktop", look, typed=typed)
     done, decline = (

@@ -3,12 +3,11 @@
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.features.desktop import views
+from gateway.features.desktop.tables import viewings
 from gateway.features.desktop.viewing import Why
 from gateway.model import Host
 from gateway.people import audit
-from gateway.store.tables import desired_cards
-from gateway.store.tables import people
-from gateway.features.desktop.tables import viewings
+from gateway.store.tables import desired_cards, people
 from gateway.store.transaction import Tx
 from host_agent.api.desktop import WatchingBegan
 

@@ -6,8 +6,7 @@ from typing import Any
 from cards.card import Button, Card
 from cards.wording import Words
 from gateway import typed
-from gateway.calls import Call, command, decisions, on_event, reply_to, verbs
-from gateway.calls import on_stop
+from gateway.calls import Call, command, decisions, on_event, on_stop, reply_to, verbs
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.features.plans import views

@@ -1,14 +1,14 @@
 """How review plugs into the gateway."""
 
 from dataclasses import replace
+
 from cards.card import Card
 from cards.wording import Words
-from gateway.features import Feature, Runtime
-from gateway.model import Host, Person, Session, Turn
-from gateway.store.hooks import Hooks
-from gateway.store.transaction import Tx
-from host_agent.api.events import TurnEnded
+from gateway.features import Feature
 from gateway.features.review import commands, views, worktree_commands
+from gateway.model import Session, Turn
+from gateway.store.hooks import Hooks
+from host_agent.api.events import TurnEnded
 
 
 class ReviewHooks(Hooks):

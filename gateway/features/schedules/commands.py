@@ -1,6 +1,5 @@
 """`/cron`, the buttons on a job's cards, and an agent's proposals."""
 
-from gateway.features.schedules.tables import jobs as job_table
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.features.schedules import jobs, reading, runs, zones
 from gateway.features.schedules.job import Job, Task
+from gateway.features.schedules.tables import jobs as job_table
 from gateway.features.schedules.timing import Every, Once
 from gateway.features.schedules.views import list_card
 from gateway.model import RefusalError, Session

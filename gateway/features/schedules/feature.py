@@ -1,18 +1,18 @@
 """How schedules plug into the gateway."""
 
-from dataclasses import replace
+from sqlalchemy import select
+
 from cards.card import Card
 from cards.wording import Words
 from gateway.features import Feature, Runtime
+from gateway.features.schedules import commands, jobs, timezone, views
+from gateway.features.schedules.tables import jobs as job_table
+from gateway.features.schedules.timekeeper import Timekeeper
 from gateway.model import Host, Person, Session, Turn
 from gateway.store.hooks import Hooks
 from gateway.store.transaction import Tx
-from host_agent.api.events import TurnEnded
-from gateway.features.schedules import commands, jobs, timezone, views
-from sqlalchemy import select
-from gateway.features.schedules.tables import jobs as job_table
-from gateway.features.schedules.timekeeper import Timekeeper
 from gateway.upkeep.retention import HISTORY_SECONDS
+from host_agent.api.events import TurnEnded
 
 
 class ScheduleHooks(Hooks):

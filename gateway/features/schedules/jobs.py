@@ -9,16 +9,16 @@ from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.features.schedules import views, zones
 from gateway.features.schedules.job import Job, Task
+from gateway.features.schedules.tables import jobs
 from gateway.features.schedules.timing import Timing, following, runs_a_minute
 from gateway.model import Person, Place, RefusalError, Session, Turn, new_code, new_id
 from gateway.people import access, people
 from gateway.sessions import sessions
 from gateway.store import tables
-from storage.records import Condition
-from gateway.features.schedules.tables import jobs
 from gateway.store.transaction import Tx
 from host_agent.api.events import TurnEnded
 from host_agent.api.schedule import LONGEST_TASK
+from storage.records import Condition
 
 # Of one person.
 MOST_JOBS = 20

@@ -1,6 +1,5 @@
 """Makes a turn of each occurrence that falls due, once, or else reports it as missed."""
 
-from gateway.features.schedules.tables import jobs as job_table
 from dataclasses import replace
 from functools import partial
 
@@ -8,6 +7,7 @@ from gateway.calls import About, Call, prompts
 from gateway.delivery.desired import Audience
 from gateway.features.schedules import jobs
 from gateway.features.schedules.job import NOTHING_TO_REPORT, Cause, Job, Miss, Why
+from gateway.features.schedules.tables import jobs as job_table
 from gateway.features.schedules.timing import Once, following, latest, runs_a_minute
 from gateway.intake import inbox
 from gateway.model import RefusalError, Session, Turn, new_id

@@ -1,12 +1,12 @@
 """`/timezone`."""
 
-from gateway.features.schedules.tables import jobs as job_table
 from dataclasses import replace
 
 from cards.tree import plain
 from gateway import typed
 from gateway.calls import Call, command
 from gateway.features.schedules import jobs, zones
+from gateway.features.schedules.tables import jobs as job_table
 from gateway.features.schedules.views import moment
 from gateway.people import access
 from gateway.store import tables

@@ -5,8 +5,7 @@ from dataclasses import replace
 from cards.card import Button, Card
 from cards.wording import Words
 from gateway import typed
-from gateway.calls import Call, command, on_event, prompts, reply_to, verbs
-from gateway.calls import on_stop
+from gateway.calls import Call, command, on_event, on_stop, prompts, reply_to, verbs
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.features.review.views import diff_card

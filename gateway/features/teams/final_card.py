@@ -40,7 +40,9 @@ def final_card(words: Words, team: TeamView, where: str) -> Card:
         status = words("review.waits_on", branch=team.branch)
         this, about = f"{team.id} {team.branch}", topic(team.id)
         merge = merge_button(words, team.target, f"team_merge {this}", about)
-        propose = OwnerButton(words("review.pull_request"), f"team_propose {this}", owner_topic=about)
+        propose = OwnerButton(
+            words("review.pull_request"), f"team_propose {this}", owner_topic=about
+        )
         buttons = (merge, propose), (Button(words("review.diff"), f"team_diff {team.id}"),)
     else:
         body.append(plain(words("team.nothing_merged")))

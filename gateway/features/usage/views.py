@@ -1,6 +1,5 @@
 """The usage report, and the button that raises a budget."""
 
-from gateway.views.phrases import count, price
 from collections.abc import Sequence
 
 from cards.card import Button, Card
@@ -8,7 +7,7 @@ from cards.tree import Blocks, Heading, Items, Paragraph, Span, plain
 from cards.wording import Words
 from gateway.model import Host, Turn
 from gateway.views.handoff import OwnerButton
-from gateway.views.phrases import Rows, dotted, shorten
+from gateway.views.phrases import Rows, count, dotted, price, shorten
 from host_agent.api.events import TurnEnded
 from host_agent.api.spending import Total, UsageReport
 from host_agent.api.values import Problem

@@ -1,7 +1,5 @@
 """Who gets a link, what it is good for, and when that ends."""
 
-from gateway.service import make_restored_safe
-from gateway.features.desktop.tables import viewings as viewing_table
 import asyncio
 import base64
 import hmac
@@ -16,12 +14,13 @@ from sqlalchemy import Text, type_coerce
 
 from cards.text import card_text
 from cards.wording import Words
-from gateway.sessions.outbox import order_types
 from gateway.features.desktop import views
 from gateway.features.desktop.api import MOST_CALLS
+from gateway.features.desktop.tables import viewings as viewing_table
+from gateway.service import make_restored_safe
+from gateway.sessions.outbox import order_types
 from gateway.settings import IceSettings
 from gateway.store import tables
-from gateway.upkeep import restore
 from host_agent.api import desktop as api
 from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Receipt

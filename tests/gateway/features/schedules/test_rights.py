@@ -1,10 +1,10 @@
 """Who may set, run and hear of a job, and how far its runs may go."""
 
-from gateway.features.schedules.tables import jobs as job_table
 import time
 
 import pytest
 
+from gateway.features.schedules.tables import jobs as job_table
 from gateway.settings import PersonSettings
 from gateway.store import tables
 from host_agent.api import events

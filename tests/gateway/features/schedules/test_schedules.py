@@ -1,6 +1,5 @@
 """Jobs in a real gateway, whose clock the tests move."""
 
-from gateway.features.schedules.tables import jobs as job_table
 import re
 import time
 from dataclasses import replace
@@ -10,6 +9,7 @@ import pytest
 from channels.protocol import HeldError
 from gateway.features.schedules import runs, timekeeper
 from gateway.features.schedules.job import NOTHING_TO_REPORT
+from gateway.features.schedules.tables import jobs as job_table
 from gateway.store import tables
 from gateway.upkeep import retention
 from host_agent.api import events

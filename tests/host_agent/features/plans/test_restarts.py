@@ -1,12 +1,11 @@
 """A plan outlives its host, and repeats nothing that may have had an effect."""
 
-from gateway.service import make_restored_safe
 import asyncio
 
+from gateway.service import make_restored_safe
 from host_agent.api import plan as api
 from host_agent.api.events import TurnEnded
 from host_agent.features.plans import checkpoints
-from host_agent.store import restore
 from tests.host_agent.features.plans.stage import step
 from tests.support.waiting import until
 
