@@ -21,7 +21,7 @@ from host_agent.api.values import Actor
 
 BURST = 10  # seconds
 
-_IN_LINE = outbox.c.queue == bindparam("lane"), outbox.c.state != "held"
+_IN_LINE = outbox.c.queue == bindparam("queue"), outbox.c.state != "held"
 _HEAD = outbox.all.where(*_IN_LINE).order_by(outbox.c.position).limit(1)
 
 
