@@ -1,4 +1,4 @@
-"""Puts the host agent together: its store, its sessions, and what `features.py` lists."""
+"""Puts the host agent together, and lists its features. Their settings are in `settings.py`."""
 
 import asyncio
 from collections.abc import (
@@ -19,20 +19,47 @@ from host_agent.api import invokes as api
 from host_agent.api.attach import Attach, ListPast
 from host_agent.api.sharing import SetShare
 from host_agent.errors import HostError
-from host_agent.features import Feature, open_features
-from host_agent.features.files.sharing import LARGEST_FILE
+from host_agent.features import Feature
+from host_agent.features.desktop.service import open_desktop
+from host_agent.features.files.service import files_feature
+from host_agent.features.guard.observer import Guard
+from host_agent.features.mcp_servers.service import Servers
+from host_agent.features.memory.service import open_memory
 from host_agent.features.mesh.peers import Peers
+from host_agent.features.mesh.service import open_mesh
+from host_agent.features.plans.service import Plans
+from host_agent.features.review.preparation import Preparation
+from host_agent.features.review.service import Review, list_changes
+from host_agent.features.review.upkeep import Upkeep
+from host_agent.features.schedules.tool import propose_schedule_tool
+from host_agent.features.teams.attributes import cap_on_changes, runs_on_a_peer
+from host_agent.features.teams.service import Teams
+from host_agent.features.terminals.service import Terminals
+from host_agent.features.terminals.tools import terminal_tools
+from host_agent.features.usage.ledger import with_usage
+from host_agent.features.usage.service import Spending
 from host_agent.link import attach, deciding, orders, queries
 from host_agent.link.announcing import Announcer
+from host_agent.link.guests import Guests
 from host_agent.link.invokes import InvokeTable
+from host_agent.link.outgoing_files import LARGEST_FILE, OutgoingFiles
 from host_agent.policy.redaction import Redactor, credentials_in
-from host_agent.sessions.observers import Observe
+from host_agent.sessions.briefing import Briefing
+from host_agent.sessions.confinement import Confinement
+from host_agent.sessions.keep_awake import KeepAwake
+from host_agent.sessions.observers import EmptyAnswer, Observe
+from host_agent.sessions.plan_mode import PlanMode
+from host_agent.sessions.restrictions import Restrictions
 from host_agent.sessions.session import Sessions
+from host_agent.settings import HostSettings
 from host_agent.store.transaction import Store, open_store
-from host_agent.system.processes import open_spawner
+from host_agent.system.processes import Spawner, open_spawner
+from host_agent.tools.callers import Caller
+from host_agent.tools.service import Orca
+from host_agent.tools.tool import LentTool
 from host_agent.workstation.offer import Offer, choose_default, load_harnesses
 from host_agent.workstation.rights import Rights
-from host_agent.workstation.settings import HostSettings
+from host_agent.workstation.sandboxed_git import GitSpawner
 from relay.files import Blobs
 from relay.link import Handler, OnLink
 from relay.mesh import Mesh
@@ -44,7 +71,7 @@ from storage.migrate import StoreError
 class Host:
     handlers: Mapping[str, Handler]
     on_link: OnLink
-    mesh: Mesh
+    mesh: Mesh | None
     banner: str
     # Takes over the projects of these settings. Running turns go on as they began.
     reload: Callable[[HostSettings], Awaitable[None]]
@@ -80,56 +107,125 @@ async def open_host(
         harnesses = await asyncio.to_thread(load_harnesses, settings, spawner)
         default, banner = await choose_default(settings, harnesses)
         offer = Offer(settings, harnesses, default, (folder, *private))
-        rights, awake = Rights(owner, offer), Sessions(store, offer)
-        peers, blobs = Peers(settings.peers, owner), Blobs(folder / "files")
-        features = await stack.enter_async_context(
-            open_features(store, rights, awake, spawner, peers, blobs, folder)
-        )
+        rights, active = Rights(owner, offer), Sessions(store, offer)
+        blobs = Blobs(folder / "files")
+        features = [
+            *map(Feature, onlookers),
+            *await _open_features(stack, settings, store, rights, active, spawner, blobs, folder),
+        ]
         table, announcer = InvokeTable(store, rights.authorise), Announcer(store)
         table.query(api.ReadJournal, announcer.read)
-        _serve_sessions(table, store, rights, awake, peers)
-        await stack.enter_async_context(_joined(features, onlookers, awake, table))
-        files = file_handlers(blobs, LARGEST_FILE)
-        peers.serve_files(files)
-        announce, reload = announcer.announce, partial(_reload, store, rights)
-        with store.patiently():  # neither a start nor a stop waits for the disk
-            yield Host(table.handlers | files, announce, peers.mesh, banner, reload, store.watch)
-
-
-@asynccontextmanager
-async def _joined(
-    features: Sequence[Feature], onlookers: Sequence[Observe], awake: Sessions, table: InvokeTable
-) -> AsyncIterator[None]:
-    """Runs the sessions, with each feature in its places."""
-
-    async def release(session: str) -> None:
-        for feature in reversed(features):
-            if feature.release:
-                await feature.release(session)
-
-    observers = [*onlookers, *(feature.observe for feature in features if feature.observe)]
-    recovered = [feature.recovered for feature in features if feature.recovered]
-    async with awake.running(observers, release, recovered), AsyncExitStack() as stack:
+        _serve_sessions(table, store, rights, active, features)
+        offer.describers = [each.describe for each in features if each.describe]
+        await stack.enter_async_context(active.running(features))
         for feature in features:
             if feature.serve:
                 feature.serve(table)
-            if feature.attend:
-                await stack.enter_async_context(feature.attend())
-        yield
+            if feature.background:
+                await stack.enter_async_context(feature.background())
+        handlers = table.handlers | file_handlers(blobs, LARGEST_FILE)
+        mesh = next((each.mesh for each in features if each.mesh), None)
+        reload = partial(_reload, store, rights)
+        with store.retrying():  # neither a start nor a stop waits for the disk
+            yield Host(handlers, announcer.announce, mesh, banner, reload, store.watch)
+
+
+async def _open_features(
+    stack: AsyncExitStack,
+    settings: HostSettings,
+    store: Store,
+    rights: Rights,
+    active: Sessions,
+    spawner: Spawner,
+    blobs: Blobs,
+    folder: Path,
+) -> Sequence[Feature]:
+    """What is opened here outlasts the sessions, and so sees their last turns end."""
+    offer, opened = rights.offer, stack.enter_async_context
+    outgoing = OutgoingFiles(store, blobs)
+    await outgoing.prune()
+    orca, guests = Orca(), Guests(store, rights, active)
+    confine = partial(Confinement, offer, spawner)
+
+    review = Review(store, offer, GitSpawner(spawner, offer, folder), outgoing, folder)
+    await review.recover()
+    upkeep = Upkeep(store, review.placement, review.worktrees, review.occupancy)
+    usage = Spending(store, settings.budgets, outgoing)
+    servers = Servers(offer, store, spawner, outgoing)
+    desktop = await opened(open_desktop(settings, rights.owner, store, outgoing, spawner))
+    peers = Peers(settings.peers, rights.owner)
+    peers.serve_files(file_handlers(blobs, LARGEST_FILE))
+    mesh = await opened(open_mesh(settings, peers))
+    memory = await opened(open_memory(store, rights, folder))
+    teams = Teams(store, rights, active, review, spawner, confine, peers, outgoing, blobs)
+    await opened(teams.running(folder))
+    plans = Plans(store, rights, active, review, spawner, memory)
+    terminals = await opened(Terminals(store, rights, spawner).running())
+
+    # A turn goes down this list as it starts, and back up it as it ends, as does a release.
+    features = (
+        # These may refuse the turn, so they come before anything is made for it.
+        Feature(guests.observe, release=guests.release, background=guests.watching),
+        mesh,
+        Feature(usage.observe, serve=usage.serve, recovered=with_usage),
+        # Chooses the folder that all below work in, and its snapshots enclose what they do.
+        Feature(review.observe, serve=review.serve, release=review.release, recovered=list_changes),
+        # These only watch, and could be anywhere.
+        Feature(partial(Guard, store)),
+        Feature(partial(KeepAwake, spawner)),
+        # These say what every agent is told and given. Those below add to that.
+        Feature(Briefing),
+        Feature(partial(Restrictions, store, offer)),
+        Feature(partial(PlanMode, store, offer)),
+        files_feature(store, rights, outgoing, blobs),
+        Feature(orca.observe, release=orca.release),
+        Feature(servers.observe, lends=servers.tools_of),
+        # Only what comes below this can start a program in the sandbox.
+        Feature(confine),
+        Feature(partial(Preparation, store, review.placement, spawner), background=upkeep.running),
+        Feature(
+            terminals.observe,
+            serve=terminals.serve,
+            tools=terminal_tools(terminals, store.redactor),
+            release=terminals.release,
+        ),
+        # Judges an ending once those below have said whether it may be silent.
+        Feature(EmptyAnswer),
+        Feature(
+            teams.observe,
+            serve=teams.serve,
+            tools=teams.tools,
+            background=teams.attending,
+            takes_over=runs_on_a_peer,
+            cap_on_changes=cap_on_changes,
+        ),
+        Feature(plans.observe, serve=plans.serve, tools=plans.tools, background=plans.running),
+        # The last to see the prompt, since it recalls as much as that leaves room for.
+        Feature(memory.observe, serve=memory.serve, tools=memory.tools),
+        # These have no part in a turn.
+        Feature(serve=desktop.serve, tools=desktop.tools),
+        Feature(tools=[propose_schedule_tool(store)]),
+    )
+
+    def lent(caller: Caller) -> dict[str, LentTool]:
+        return {k: v for each in features if each.lends for k, v in each.lends(caller).items()}
+
+    await opened(orca.serving([tool for each in features for tool in each.tools], lent))
+    return features
 
 
 def _serve_sessions(
-    table: InvokeTable, store: Store, rights: Rights, awake: Sessions, peers: Peers
+    table: InvokeTable, store: Store, rights: Rights, active: Sessions, features: Sequence[Feature]
 ) -> None:
-    offer = rights.offer
+    offer, models = rights.offer, [each.models for each in features if each.models]
     table.query(api.Hello, partial(queries.hello, rights))
-    table.order(api.Prompt, partial(orders.prompt, rights, awake))
+    table.order(api.Prompt, partial(orders.prompt, rights, active))
     table.order(api.Reword, orders.reword)
-    table.order(api.Stop, partial(orders.stop, rights, awake), urgent=True)
+    table.order(api.Stop, partial(orders.stop, rights, active), urgent=True)
     table.order(api.Configure, partial(orders.configure, rights))
     table.order(api.Decide, partial(deciding.decide, rights))
     table.order(SetShare, partial(orders.set_share, rights), urgent=True)
-    table.lookup(api.ListModels, partial(queries.list_models, store, offer, peers, asyncio.Lock()))
+    table.lookup(api.ListModels, partial(queries.list_models, store, offer, models, asyncio.Lock()))
     table.lookup(ListPast, partial(attach.list_past, store, offer))
     table.lookup(Attach, partial(attach.attach, store, offer))
 

@@ -12,7 +12,7 @@ from host_agent.api.values import Introduction, Welcome
 from host_agent.errors import HostError
 from host_agent.policy.redaction import maskable
 from host_agent.sessions.observers import Observe
-from host_agent.workstation.settings import HostSettings
+from host_agent.settings import HostSettings
 from orcalink.errors import StartError
 from orcalink.local_control import Errand, HostState, answer_errands
 from orcalink.monitoring.host import Onlooker

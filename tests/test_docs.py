@@ -15,8 +15,8 @@ from typer.main import get_command
 
 from gateway.service import all_handlers
 from gateway.settings import PersonSettings
+from host_agent.settings import HostSettings
 from host_agent.tools.tool import Tool
-from host_agent.workstation.settings import HostSettings
 from orcalink.cli import app
 from orcalink.monitoring.settings import MonitoringSettings
 from orcalink.settings.file import TOP_LEVEL

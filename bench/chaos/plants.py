@@ -15,7 +15,7 @@ from gateway.sessions import outbox
 from gateway.store import tables
 from host_agent.features.teams.post import Post
 from host_agent.link import orders
-from host_agent.sessions import gate
+from host_agent.sessions import gate, session
 from host_agent.store import receipts, turns
 
 
@@ -77,15 +77,15 @@ def host_forgets_keys() -> None:
 
 
 def host_replays_turns() -> None:
-    recover = turns.recover
+    recover = session.recover
 
-    def replay(tx, usage_of):
+    def replay(tx, hooks):
         for turn in turns.unfinished(tx):
             if turn.state == "running":
                 turns.add(tx, turn.model_copy(update={"id": uuid.uuid4().hex, "state": "queued"}))
-        return recover(tx, usage_of)
+        return recover(tx, hooks)
 
-    turns.recover = replay
+    session.recover = replay
 
 
 def gate_never_asks() -> None:

@@ -35,7 +35,7 @@ HOST = {
     "receipts": Kept("key", "created", journal.RETENTION_SECONDS),
     "sessions": Kept("id", "used", sessions.KEPT_SECONDS),
     "turns": Kept("id session", "changed", journal.RETENTION_SECONDS),
-    "requests": Kept("id turn", "changed", journal.RETENTION_SECONDS),
+    "requests": Kept("id turn"),
     "ledger": Kept("turn session"),
 }
 # The agents here report no usage. This books their turns as an agent without prices would.

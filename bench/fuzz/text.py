@@ -20,7 +20,7 @@ from host_agent.features.review.checks.grammars import fault_in
 from host_agent.features.review.checks.observation import observe, read_tests
 from host_agent.policy import shell as shell_syntax
 from host_agent.policy.judgement import Situation, judge
-from host_agent.policy.places import Grounds
+from host_agent.policy.places import Workspace
 from host_agent.workstation.settings import ProjectSettings
 
 RULES = ProjectSettings(path="/shop", deny=["$ rm *"]).rules
@@ -72,9 +72,9 @@ class EmptyDisk:
 
 
 def verdict(line: str, mode: str) -> str:
-    grounds = Grounds(EmptyDisk(), PurePath("/shop"), PurePath("/home/ada"), [])
+    workspace = Workspace(EmptyDisk(), PurePath("/shop"), PurePath("/home/ada"), [])
     action = Action(kind="command", tool="Bash", detail=line)
-    return judge(Situation(action, grounds, mode, RULES)).verdict
+    return judge(Situation(action, workspace, mode, RULES)).verdict
 
 
 def shell() -> Target:

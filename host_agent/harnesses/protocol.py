@@ -9,8 +9,8 @@ from typing import Literal, Protocol, runtime_checkable
 from host_agent.api.events import Noticed, Text
 from host_agent.api.mesh import Api
 from host_agent.api.values import Action, Model, Problem, Question, Usage, plus
+from host_agent.harnesses.settings import HarnessSettings
 from host_agent.system.processes import Spawner
-from host_agent.workstation.settings import HarnessSettings
 
 # For a harness's own limit on a hook or a tool call: longer than any approval may wait.
 PATIENCE_SECONDS = 8 * 24 * 3600

@@ -18,11 +18,11 @@ from host_agent.harnesses.protocol import (
     ToolResult,
     Turn,
 )
+from host_agent.harnesses.settings import HarnessSettings
 from host_agent.policy.keyboard import straighten
 from host_agent.system.clipping import Clipped
 from host_agent.system.processes import Child, Spawner
 from host_agent.system.reaper import shell_of
-from host_agent.workstation.settings import HarnessSettings
 
 KEPT = 100_000  # characters of the output's beginning, and again of its end
 

@@ -15,7 +15,7 @@ from host_agent.workstation.offer import Offer
 log = logging.getLogger(__name__)
 
 MOST_LISTED = 10
-PATIENCE = 60  # seconds for one harness, in all projects
+TIMEOUT = 60  # seconds for one harness, in all projects
 
 
 async def list_past(store: Store, offer: Offer, _order: ListPast) -> PastList:
@@ -23,7 +23,7 @@ async def list_past(store: Store, offer: Offer, _order: ListPast) -> PastList:
 
     async def look(harness: str) -> None:
         try:
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(TIMEOUT):
                 for project, settings in offer.settings.projects.items():
                     if settings.path.is_dir():
                         found.extend(
@@ -51,11 +51,17 @@ async def attach(store: Store, offer: Offer, order: Attach) -> Attached:
     if not (past := next((each for each in known if each.id == order.conversation), None)):
         raise ProblemError("unknown_conversation")
     fork = past.maybe_open or past.id in await store.run(sessions.conversation_ids)
-    conversations = {session.harness: Conversation(past.id, fork=fork)}
-    await store.run(_create, session.model_copy(update={"conversations": conversations}))
+    await store.run(_create, session, Conversation(past.id, fork=fork))
     return Attached(title=store.redactor.text(past.title)[:200], forked=fork)
 
 
-def _create(tx: Transaction, session: SessionRecord) -> None:
-    if not sessions.find(tx, session.id):  # or this is a repeat
-        sessions.save(tx, session)
+def _create(tx: Transaction, session: SessionRecord, conversation: Conversation) -> None:
+    if sessions.find(tx, session.id):  # this is a repeat
+        return
+    harness = session.harness
+    quoting = (
+        each.conversations.get(harness) for each in sessions.every(tx) if harness in each.quoted_to
+    )
+    sessions.save(tx, session.model_copy(update={"conversations": {harness: conversation}}))
+    if any(each and each.id == conversation.id for each in quoting):
+        sessions.note_quotation(tx, session.id)

@@ -51,7 +51,7 @@ def _count(
     given = tuple(
         (*names, person) if yes else names for names, yes in zip(before, counts, strict=True)
     )
-    requests.save(tx, request.model_copy(update={"given": given}))
+    requests.note_approvals(tx, request.id, given)
     return given
 
 

@@ -2,28 +2,28 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from host_agent.api.events import OfferChanged
 from host_agent.api.values import Actor, Problem
 from host_agent.harnesses.protocol import Launch
 from host_agent.link.orders import halt
-from host_agent.policy import lowest
 from host_agent.sessions.observers import Observed, Observer
 from host_agent.sessions.session import Sessions
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.workstation.rights import Rights
+from storage.migrate import StoreError
 
 RECHECK_SECONDS = 2  # a share runs out without a word to anyone
 
 
 class Guests:
-    def __init__(self, store: Store, rights: Rights, awake: Sessions) -> None:
+    def __init__(self, store: Store, rights: Rights, active: Sessions) -> None:
         self._store = store
         self._rights = rights
-        self._awake = awake
+        self._active = active
         # By session and guest, the last turn that they gave an agent which is still there.
         self._served: dict[tuple[str, Actor], Observed] = {}
         store.follow(self._on_event)
@@ -44,17 +44,25 @@ class Guests:
             await asyncio.wait([task])
 
     async def _admit(self, observed: Observed) -> None:
-        """A share may have run out while the turn was queued."""
-        turn, project = observed.turn, observed.session.project
+        """A share may have run out or been narrowed while the turn was queued."""
+        turn = observed.turn
         if turn.person != self._rights.owner:
             self._served = self._served | {(turn.session, turn.actor): observed}
-            await self._store.run(self._rights.require_turn, turn.actor, project, observed.harness)
+            await self._store.run(self._check, observed)
+
+    def _check(self, tx: Transaction, observed: Observed) -> None:
+        turn, project = observed.turn, observed.session.project
+        self._rights.require_turn(tx, turn.actor, project, observed.harness)
+        turns.lower_cap(tx, turn.id, self._rights.cap(tx, turn.actor, project))
 
     async def _watch(self) -> None:
         while True:
             await asyncio.sleep(RECHECK_SECONDS)
-            if self._served:
-                await self._store.run(self._enforce)
+            if self._served and self._store.stall:  # a full disk must not prolong a share
+                with suppress(StoreError):
+                    await self._store.dry_run(self._enforce)
+            elif self._served:
+                self._store.start(self._enforce)
 
     def _on_event(self, tx: Transaction, _session: str, _turn: str, event: object) -> None:
         if isinstance(event, OfferChanged):
@@ -66,13 +74,13 @@ class Guests:
             if not rights.may(tx, actor, "prompt", observed.session.project):
                 ended = Problem(code="not_shared", values={"owner": rights.owner})
                 tx.after(partial(observed.stop, ended))
-                tx.after(partial(self._awake.dismiss, session))
+                tx.after(partial(self._active.dismiss, session))
         for turn in turns.unfinished(tx):
             project = sessions.get(tx, turn.session).project
             if not rights.may(tx, turn.actor, "prompt", project):
-                halt(self._awake, tx, turn)
-            elif (cap := lowest(turn.cap, rights.cap(tx, turn.actor, project))) != turn.cap:
-                turns.change(tx, turn, cap=cap)
+                halt(self._active, tx, turn)
+            else:
+                turns.lower_cap(tx, turn.id, rights.cap(tx, turn.actor, project))
 
 
 class _Admission(Observer):

@@ -72,7 +72,7 @@ class InvokeTable:
                 refusal = self._refusal(error.problem)
             return await self._store.run(receipts.once, order.key, lambda _: refusal)
 
-        async def commit_or_rehearse(order: OrderT) -> bytes:
+        async def commit_urgently(order: OrderT) -> bytes:
             # It waits in the store's line once, so that what it cancels cannot start first.
             if not (waiting := self._urgent.get(order.key)):
                 waiting = self._urgent[order.key] = asyncio.create_task(commit(order))
@@ -82,10 +82,10 @@ class InvokeTable:
             if waiting.done():
                 return waiting.result()
             with suppress(ProblemError, StoreError):
-                await self._store.rehearse(partial(effect, order))
+                await self._store.dry_run(partial(effect, order))
             raise _busy(self._store.stall)
 
-        self._add(kind, commit_or_rehearse if urgent else commit, while_stalled=urgent)
+        self._add(kind, commit_urgently if urgent else commit, while_stalled=urgent)
 
     def lookup(self, kind: type[OrderT], answer: Callable[[OrderT], Awaitable[Receipt]]) -> None:
         """An order that changes nothing, so that a repeat is harmless."""

@@ -10,7 +10,7 @@ from host_agent.policy import lowest
 from host_agent.sessions import pieces
 from host_agent.sessions.pieces import LONGEST_PROMPT
 from host_agent.sessions.session import Sessions
-from host_agent.store import requests, sessions, shares, turns
+from host_agent.store import sessions, shares, turns
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.workstation.offer import SHELL
@@ -19,13 +19,15 @@ from host_agent.workstation.rights import Rights
 LONGEST_QUEUE = 100
 
 
-def prompt(rights: Rights, awake: Sessions, tx: Transaction, order: Prompt) -> None:
+def prompt(rights: Rights, active: Sessions, tx: Transaction, order: Prompt) -> None:
     offer = rights.offer
     if turns.find(tx, order.key):  # Stop overtook it
         return
     session = sessions.find(tx, order.session)
     if session is None:
         sessions.save(tx, session := offer.new_session(order.session, order.setup))
+        if order.capped and not order.shell:  # its conversation begins with other people's words
+            sessions.note_quotation(tx, session.id)
     turn = _resumption(tx, order, order.resumes) if order.resumes else _new_turn(order)
     harness = offer.harness(SHELL if turn.shell else session.harness)
     rights.require_turn(tx, order.actor, session.project, harness)
@@ -39,7 +41,7 @@ def prompt(rights: Rights, awake: Sessions, tx: Transaction, order: Prompt) -> N
         return
     if ahead:
         tx.append(session.id, turn.id, TurnQueued())
-    tx.after(partial(awake.wake, session.id))
+    tx.after(partial(active.wake, session.id))
 
 
 def reword(tx: Transaction, order: Reword) -> None:
@@ -49,10 +51,11 @@ def reword(tx: Transaction, order: Reword) -> None:
     if turn.text != order.text:
         if turn.state != "queued":
             raise ProblemError("already_started")
-        _check_text(turns.change(tx, turn, text=order.text))
+        turns.reword(tx, turn.id, order.text)
+        _check_text(turns.get(tx, turn.id))
 
 
-def stop(rights: Rights, awake: Sessions, tx: Transaction, order: Stop) -> None:
+def stop(rights: Rights, active: Sessions, tx: Transaction, order: Stop) -> None:
     for turn_id in order.turns:
         turn = turns.find(tx, turn_id)
         if turn is None:
@@ -63,7 +66,7 @@ def stop(rights: Rights, awake: Sessions, tx: Transaction, order: Stop) -> None:
             raise ProblemError("unknown_turn")
         if order.only_queued and turn.state not in ("queued", "stopped"):
             raise ProblemError("already_started")
-        halt(awake, tx, turn)
+        halt(active, tx, turn)
 
 
 def configure(rights: Rights, tx: Transaction, order: Configure) -> None:
@@ -81,19 +84,19 @@ def set_share(rights: Rights, tx: Transaction, order: SetShare) -> None:
     rights.announce(tx)
 
 
-def halt(awake: Sessions, tx: Transaction, turn: TurnRecord) -> None:
+def halt(active: Sessions, tx: Transaction, turn: TurnRecord) -> None:
     if turn.state == "queued":
         turns.end(tx, turn, TurnEnded(outcome="stopped"))
     elif turn.state == "running":
-        turns.change(tx, turn, state="stopping")
-        requests.void(tx, turn.id)
-    tx.after(partial(awake.stop, turn.session, turn.id))
+        turns.begin_stopping(tx, turn.id)
+    tx.after(partial(active.stop, turn.session, turn.id))
 
 
 def _new_turn(order: Prompt) -> TurnRecord:
     turn = TurnRecord(
         id=order.key,
         session=order.session,
+        origin="resume" if order.resumes else "prompt",
         text=order.text,
         shell=order.shell,
         excerpts=order.excerpts,
@@ -112,12 +115,10 @@ def _new_turn(order: Prompt) -> TurnRecord:
 def _resumption(tx: Transaction, order: Prompt, interrupted: str) -> TurnRecord:
     old = turns.find(tx, interrupted)
     if old is None:  # the store was replaced since, but the gateway still has the text
-        return _new_turn(order).model_copy(update={"origin": "resume"})
+        return _new_turn(order)
     if old.session != order.session or old.state != "interrupted":
         raise ProblemError("not_resumable")
-    turns.change(tx, old, state="resumed")
-    anew = {"id": order.key, "state": "queued", "origin": "resume"}
-    return old.model_copy(update=anew)
+    return turns.resume(tx, old, order.key)
 
 
 def _check_text(turn: TurnRecord) -> None:

@@ -9,6 +9,7 @@ from host_agent.store import turns
 from host_agent.store.transaction import Store
 from relay.files import Blobs
 
+LARGEST_FILE = 50_000_000  # bytes
 KEPT_SECONDS = 7 * 24 * 3600  # for a gateway that is away
 PRUNE_SECONDS = 3600
 

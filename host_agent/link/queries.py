@@ -1,21 +1,24 @@
 """The invokes that ask the host something."""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Sequence
 
 from host_agent.api.invokes import Entries, Greeting, Hello, ListModels, Models, ReadJournal
-from host_agent.features.mesh.borrowing import borrowable
-from host_agent.features.mesh.peers import Peers
-from host_agent.store import journal, requests, sessions, turns
+from host_agent.api.values import Model
+from host_agent.harnesses.protocol import Harness
+from host_agent.store import epochs, journal, requests, sessions, turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.workstation.offer import Offer
 from host_agent.workstation.rights import Rights
 
+ModelSource = Callable[[Harness], Awaitable[Sequence[Model]]]  # besides the harness's own
+
 
 def hello(rights: Rights, tx: Transaction, invoke: Hello) -> Greeting:
-    if journal.meet_gateway(tx, invoke.epoch):
+    if epochs.meet_gateway(tx, invoke.epoch):
         requests.void(tx)
     return Greeting(
-        epoch=journal.epoch(tx),
+        epoch=epochs.own(tx),
         workstation=rights.described(tx),
         unfinished=tuple(turn.id for turn in turns.unfinished(tx)),
         newest=journal.newest(tx),
@@ -28,13 +31,17 @@ def read_journal(tx: Transaction, invoke: ReadJournal) -> Entries:
 
 
 async def list_models(
-    store: Store, offer: Offer, peers: Peers, lock: asyncio.Lock, order: ListModels
+    store: Store,
+    offer: Offer,
+    sources: Sequence[ModelSource],
+    lock: asyncio.Lock,
+    order: ListModels,
 ) -> Models:
     """One at a time, since a harness may start a process to answer."""
     known = await store.run(sessions.find, order.session)
     session = known or offer.new_session(order.session, order.setup)
     offer.check_folder(session)
     harness = offer.harness(session.harness)
-    borrowed = await borrowable(peers, harness)
+    more = [model for source in sources for model in await source(harness)]
     async with lock:
-        return Models(models=(*borrowed, *await harness.models(session.folder)))
+        return Models(models=(*more, *await harness.models(session.folder)))

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import Literal
 
 from host_agent.api.values import Action
-from host_agent.policy.places import Grounds, Place
+from host_agent.policy.places import Place, Workspace
 from host_agent.policy.programs import Usage, Use, usage_of
 from host_agent.policy.searches import IGNORE_FILES, Reach, Search, Searching
 from host_agent.policy.shell import Simple, Word
@@ -57,32 +57,32 @@ class Effects:
         return [touch for step in self.steps for touch in step.touches]
 
 
-def effects_of(action: Action, grounds: Grounds) -> Effects:
-    target = grounds.project / action.target
+def effects_of(action: Action, workspace: Workspace) -> Effects:
+    target = workspace.project / action.target
     match action.kind:
         case "command" if action.tool.lower() in FOREIGN_SHELLS:
             return Effects(complete=False, plain=False)
         case "command" if action.tool == TYPED:
             # It may be Bash, but its language, its folder and the lines before it are unknown.
-            as_bash = _Tracer(grounds, target).trace(action.detail)
+            as_bash = _Tracer(workspace, target).trace(action.detail)
             return replace(as_bash, complete=False, plain=False)
         case "command":
-            return _Tracer(grounds, target).trace(action.detail)
+            return _Tracer(workspace, target).trace(action.detail)
         case "read":
-            place = grounds.locate(target)
+            place = workspace.locate(target)
             search = action.search if isinstance(action, Searching) else Search(ignored=True)
-            touch = Touch("search", place, Reach(search, place.real, grounds.disk))
+            touch = Touch("search", place, Reach(search, place.real, workspace.disk))
             return Effects((Step(touches=(touch,)),))
         case "edit":
-            return Effects((Step(touches=(Touch("edit", grounds.locate(target)),)),))
+            return Effects((Step(touches=(Touch("edit", workspace.locate(target)),)),))
     return Effects((Step(harmless=False),))
 
 
 class _Tracer:
     """Follows one script. A `cd` may fail or be skipped, so each folder so far stays possible."""
 
-    def __init__(self, grounds: Grounds, folder: PurePath) -> None:
-        self._grounds = grounds
+    def __init__(self, workspace: Workspace, folder: PurePath) -> None:
+        self._grounds = workspace
         self._folders = [folder]
         self._paths_left = MOST_PATHS
         self._steps: list[Step] = []

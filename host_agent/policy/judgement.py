@@ -8,7 +8,7 @@ from typing import Literal
 
 from host_agent.api.values import Action, Mode
 from host_agent.policy.effects import Effects, Step, Touch, effects_of
-from host_agent.policy.places import Grounds, Place
+from host_agent.policy.places import Place, Workspace
 from host_agent.policy.restrictions import Insisted, Restriction, restriction_on, strictest
 from host_agent.policy.rules import LONGEST_RULE, ApprovalRule, Match, Rule, Rules
 from host_agent.policy.searches import Searching
@@ -36,7 +36,7 @@ class Situation:
     """All that a decision rests on."""
 
     action: Action
-    grounds: Grounds
+    workspace: Workspace
     mode: Mode
     rules: Rules = field(default_factory=Rules)
     always: Collection[str] = ()  # the rules that were granted in this session
@@ -44,14 +44,14 @@ class Situation:
 
     def is_secret(self, path: str) -> bool:
         """Whether reading this real path is not an ordinary matter."""
-        return self.grounds.is_guarded(path) or self.is_restricted(path)
+        return self.workspace.is_guarded(path) or self.is_restricted(path)
 
     def is_secret_at(self, place: Place) -> bool:
         """By the name that was given, or by that of the file which it leads to."""
-        return self.grounds.is_delicate(place, edit=False) or self.is_restricted(str(place.real))
+        return self.workspace.is_delicate(place, edit=False) or self.is_restricted(str(place.real))
 
     def is_restricted(self, path: str) -> bool:
-        hidden = any(rule.hides(path, self.grounds) for rule in self.rules.restricting)
+        hidden = any(rule.hides(path, self.workspace) for rule in self.rules.restricting)
         return hidden or restriction_on(self.restrictions, "read", path) is not None
 
 
@@ -66,9 +66,9 @@ class Judgement:
 
 
 def judge(situation: Situation) -> Judgement:
-    action, grounds, mode = situation.action, situation.grounds, situation.mode
-    effects = effects_of(action, grounds)
-    denials = {rule: rule.catches(action, effects, grounds) for rule in situation.rules.deny}
+    action, workspace, mode = situation.action, situation.workspace, situation.mode
+    effects = effects_of(action, workspace)
+    denials = {rule: rule.catches(action, effects, workspace) for rule in situation.rules.deny}
     for rule, match in denials.items():
         if match is Match.YES:
             return Judgement("forbidden", str(rule))
@@ -77,7 +77,7 @@ def judge(situation: Situation) -> Judgement:
         return Judgement("forbidden", own.written)
     if mode == "plan" and action.kind != "plan" and not _only_reads(effects):
         return Judgement("read_only")
-    asks = (rule.catches(action, effects, grounds) for rule in situation.rules.ask)
+    asks = (rule.catches(action, effects, workspace) for rule in situation.rules.ask)
     insisted = bool(own) or isinstance(action, Insisted) or _shows_restricted(situation, effects)
     posts = isinstance(action, Sending) and any(
         situation.is_secret_at(touch.place) for touch in effects.touches
@@ -87,7 +87,7 @@ def judge(situation: Situation) -> Judgement:
     approvals = tuple(
         approval
         for approval in situation.rules.approvals
-        if any(rule.catches(action, effects, grounds) for rule in approval.rules)
+        if any(rule.catches(action, effects, workspace) for rule in approval.rules)
     )
     if approvals or usual.verdict == "ask":
         usual = replace(usual, reveals=_revealed(situation, effects))
@@ -101,7 +101,7 @@ def judge(situation: Situation) -> Judgement:
 
 def is_reading(situation: Situation) -> bool:
     """Whether the action certainly changes nothing."""
-    return _only_reads(effects_of(situation.action, situation.grounds))
+    return _only_reads(effects_of(situation.action, situation.workspace))
 
 
 def _by_mode(situation: Situation, effects: Effects) -> Judgement:
@@ -123,8 +123,10 @@ def _revealed(situation: Situation, effects: Effects) -> tuple[PurePath, ...]:
 
 def _is_ordinary(situation: Situation, touch: Touch) -> bool:
     """Whether the path that it names gives no hint of what it would show."""
-    grounds = situation.grounds
-    return grounds.is_inside(touch.place.real) and not grounds.is_delicate(touch.place, edit=False)
+    workspace = situation.workspace
+    return workspace.is_inside(touch.place.real) and not workspace.is_delicate(
+        touch.place, edit=False
+    )
 
 
 def _shows_restricted(situation: Situation, effects: Effects) -> bool:
@@ -146,7 +148,7 @@ def _is_all_named(situation: Situation, effects: Effects) -> bool:
     steps = (s for s in effects.actual if s.words or any(t.use != "list" for t in s.touches))
     parts = [Effects((step,)) for step in steps] if is_command else [effects]
     named = (
-        any(r.catches(action, part, situation.grounds) is Match.YES for r in rules)
+        any(r.catches(action, part, situation.workspace) is Match.YES for r in rules)
         for part in parts
     )
     return effects.complete and effects.plain and all(named)
@@ -186,22 +188,22 @@ def _may_run(situation: Situation, step: Step, rules: Sequence[Rule]) -> bool:
 
 
 def _may_touch(situation: Situation, touch: Touch, *, edits: bool) -> bool:
-    grounds, edit = situation.grounds, touch.use == "edit"
+    workspace, edit = situation.workspace, touch.use == "edit"
     if not _may_show(situation, touch, unknown=False):
         return False
-    delicate = touch.use != "list" and grounds.is_delicate(touch.place, edit=edit)
-    if grounds.is_inside(touch.place.real) and not delicate and (edits or not edit):
+    delicate = touch.use != "list" and workspace.is_delicate(touch.place, edit=edit)
+    if workspace.is_inside(touch.place.real) and not delicate and (edits or not edit):
         return True
-    return any(rule.covers_path(touch, grounds) for rule in situation.rules.allow)
+    return any(rule.covers_path(touch, workspace) for rule in situation.rules.allow)
 
 
 def _may_show(situation: Situation, touch: Touch, *, unknown: bool) -> bool:
     """Whether each file that a search would show could be read unasked."""
     if touch.reach is None:
         return True
-    grounds, top = situation.grounds, touch.place.real
+    workspace, top = situation.workspace, touch.place.real
     # Whoever lets it into a folder elsewhere knows that this is outside, but not what is in it.
-    within = grounds if grounds.is_inside(top) else replace(grounds, project=top)
+    within = workspace if workspace.is_inside(top) else replace(workspace, project=top)
     if (shown := touch.reach.shown(within.is_guarded)) is None:
         return unknown
     return all(_may_touch(situation, Touch("read", Place(p, p)), edits=False) for p in shown)
@@ -218,12 +220,14 @@ def _routine_rule(situation: Situation, effects: Effects) -> str:
 
 
 def _exact_rule(situation: Situation) -> str:
-    action, grounds = situation.action, situation.grounds
+    action, workspace = situation.action, situation.workspace
     match action.kind:
         case "command" if not action.detail.endswith("*"):  # or `rm *` would read as any `rm`
             return _legible(f"$ {action.detail}")
         case "edit" | "read":
-            return _legible(f"{action.kind} {grounds.disk.real(grounds.project / action.target)}")
+            return _legible(
+                f"{action.kind} {workspace.disk.real(workspace.project / action.target)}"
+            )
         case "tool":
             return _legible(f"tool {action.tool}")
     return ""

@@ -69,7 +69,7 @@ def is_credential(path: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Grounds:
+class Workspace:
     """A session's surroundings. The paths have their symlinks resolved."""
 
     disk: Disk

@@ -16,7 +16,7 @@ from pathspec import GitIgnoreSpec
 from host_agent.api.values import Action, Quorum
 from host_agent.policy.effects import Effects, Step, Touch
 from host_agent.policy.keyboard import straighten
-from host_agent.policy.places import Grounds
+from host_agent.policy.places import Workspace
 from host_agent.policy.programs import PROGRAMS, name_of
 
 LONGEST_RULE = 200  # a rule has to be read on a phone
@@ -41,7 +41,7 @@ class Rule:
     def words(self) -> list[str]:
         return shlex.split(self.pattern)
 
-    def catches(self, action: Action, effects: Effects, grounds: Grounds) -> Match:
+    def catches(self, action: Action, effects: Effects, workspace: Workspace) -> Match:
         """For rules that restrict, which match broadly: doubt counts against the action."""
         if self.kind == "tool":
             return Match.YES if self.names_tool(action.tool) else Match.NO
@@ -50,7 +50,7 @@ class Rule:
             pattern = list(dropwhile(re.compile(r"\w+=").match, self.words)) or self.words
             found += (_catches_words(pattern, step.words) for step in effects.steps)
         else:
-            found += (self._catches_path(touch, grounds) for touch in set(effects.touches))
+            found += (self._catches_path(touch, workspace) for touch in set(effects.touches))
             found += (Match.MAYBE for step in effects.steps if not step.definite)
         return max(found)
 
@@ -71,37 +71,39 @@ class Rule:
         spelled_out = any(word.startswith("-") for word in fixed)
         return known[: len(fixed)] == fixed and (spelled_out or not misused)
 
-    def covers_path(self, touch: Touch, grounds: Grounds) -> bool:
+    def covers_path(self, touch: Touch, workspace: Workspace) -> bool:
         edit, path = touch.use in ("edit", "name"), touch.place.real
-        if self.kind not in (("edit",) if edit else ("edit", "read")) or grounds.is_private(path):
+        if self.kind not in (("edit",) if edit else ("edit", "read")) or workspace.is_private(path):
             return False
         by_name = PurePosixPath(self.pattern).name == path.name
-        if grounds.is_delicate(touch.place, edit=edit) and not by_name:
+        if workspace.is_delicate(touch.place, edit=edit) and not by_name:
             return False
-        return self._matches([path], grounds, fold=False)
+        return self._matches([path], workspace, fold=False)
 
-    def _catches_path(self, touch: Touch, grounds: Grounds) -> Match:
+    def _catches_path(self, touch: Touch, workspace: Workspace) -> Match:
         if self.kind == "edit" and touch.use not in ("edit", "name"):
             return Match.NO
         named = [touch.place.written, touch.place.real]
-        if touch.use != "list" and self._matches(named, grounds, fold=True):
+        if touch.use != "list" and self._matches(named, workspace, fold=True):
             return Match.MAYBE if (self.kind, touch.use) == ("edit", "name") else Match.YES
         if touch.reach:
-            shown = touch.reach.shown(lambda path: self.hides(path, grounds))
+            shown = touch.reach.shown(lambda path: self.hides(path, workspace))
             return Match.NO if shown == [] else Match.MAYBE
         if touch.use in ("list", "read"):
             return Match.NO
-        beneath = grounds.disk.beneath(touch.place.real)
-        reaches = beneath is None or self._matches(beneath, grounds, fold=True)
+        beneath = workspace.disk.beneath(touch.place.real)
+        reaches = beneath is None or self._matches(beneath, workspace, fold=True)
         return Match.MAYBE if reaches else Match.NO
 
-    def hides(self, path: str, grounds: Grounds) -> bool:
+    def hides(self, path: str, workspace: Workspace) -> bool:
         """For rules that restrict: whether it is about reading that file."""
-        return self.kind == "read" and self._matches([path], grounds, fold=True)
+        return self.kind == "read" and self._matches([path], workspace, fold=True)
 
-    def _matches(self, paths: Iterable[PurePath | str], grounds: Grounds, *, fold: bool) -> bool:
+    def _matches(
+        self, paths: Iterable[PurePath | str], workspace: Workspace, *, fold: bool
+    ) -> bool:
         """`fold` ignores letter case, as the file systems of macOS and Windows do."""
-        base, spec = _compiled(self.pattern, grounds.project, grounds.home, fold)
+        base, spec = _compiled(self.pattern, workspace.project, workspace.home, fold)
         inside = (text for path in paths if (text := f"{path}{os.sep}").startswith(base))
         names = (text[len(base) : -1].replace(os.sep, "/") or "." for text in inside)
         folded = (name.lower() if fold else name for name in names)

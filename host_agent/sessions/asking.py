@@ -20,7 +20,7 @@ Request = ApprovalAsked | QuestionsAsked
 RECHECK_SECONDS = 5
 
 
-class Asking:
+class PendingRequest:
     """One request, from being opened to being settled."""
 
     def __init__(self, store: Store, turn: turns.TurnRecord) -> None:
@@ -69,7 +69,7 @@ class Asking:
         else:
             terms = {"questions": len(request.questions)}
         whose = {"id": self._id, "session": turn.session, "turn": turn.id}
-        requests.save(tx, RequestRecord.model_validate(whose | terms | {"expires_at": expires_at}))
+        requests.add(tx, RequestRecord.model_validate(whose | terms | {"expires_at": expires_at}))
         unshown = passages.take_unshown(tx, turn.id)
         said = leading_up(unshown, to_question=isinstance(request, QuestionsAsked))
         turns.note(tx, turn, request.model_copy(update={"request": self._id, "said": said}))

@@ -13,35 +13,40 @@ from host_agent.harnesses.protocol import Answers, Denial, Harness
 from host_agent.harnesses.restrictions import own_rules_of
 from host_agent.policy import lowest
 from host_agent.policy.judgement import Judgement, Sending, Situation, is_reading, judge
-from host_agent.policy.places import Grounds
+from host_agent.policy.places import Workspace
 from host_agent.policy.redaction import masked_diff
 from host_agent.policy.restrictions import Insisted
 from host_agent.policy.rules import Rules
-from host_agent.sessions.asking import Asking, Request
+from host_agent.sessions.asking import PendingRequest, Request
+from host_agent.sessions.hooks import CapOnChanges
 from host_agent.store import sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.system.disk import LocalDisk
 from host_agent.workstation.offer import Offer
-from host_agent.workstation.settings import HostSettings
+from host_agent.workstation.settings import WorkstationSettings
 
 LONGEST_ACTION = 500_000  # characters; nobody approves what they cannot be shown
 MOST_NAMED = 5  # of the files that a search would show
 
 
-async def mode_of(store: Store, settings: HostSettings, turn: TurnRecord) -> Mode:
+async def mode_of(store: Store, settings: WorkstationSettings, turn: TurnRecord) -> Mode:
     """As it is by now: `/mode`, or steering that quotes others, may have changed it."""
     _, _, mode = await store.run(_by_now, settings, turn)
     return mode
 
 
 def _by_now(
-    tx: Transaction, settings: HostSettings, turn: TurnRecord
+    tx: Transaction, settings: WorkstationSettings, turn: TurnRecord
 ) -> tuple[SessionRecord, TurnRecord, Mode]:
     session, turn = sessions.get(tx, turn.session), turns.find(tx, turn.id) or turn
-    above = sessions.find(tx, session.parent) if session.parent else None
-    return session, turn, lowest(session.mode, (above or session).mode, turn.cap, settings.max_mode)
+    parent = sessions.find(tx, session.parent) if session.parent else None
+    return (
+        session,
+        turn,
+        lowest(session.mode, (parent or session).mode, turn.cap, settings.max_mode),
+    )
 
 
 def situation_of(
@@ -55,9 +60,9 @@ def situation_of(
     """Blocks, as does judging it. Raises a `ProblemError` if the harness's settings are broken."""
     disk = LocalDisk()
     own = [disk.real(path) for path in private]
-    grounds = Grounds(disk, disk.real(session.folder), disk.real(Path.home()), own)
+    workspace = Workspace(disk, disk.real(session.folder), disk.real(Path.home()), own)
     restrictions = own_rules_of(harness, session.folder).restrictions
-    return Situation(action, grounds, mode, rules, session.always, restrictions)
+    return Situation(action, workspace, mode, rules, session.always, restrictions)
 
 
 @dataclass(frozen=True)
@@ -68,10 +73,18 @@ class _Ruling:
 
 
 class Gate:
-    def __init__(self, store: Store, offer: Offer, turn: TurnRecord, project: str) -> None:
+    def __init__(
+        self,
+        store: Store,
+        offer: Offer,
+        turn: TurnRecord,
+        project: str,
+        cap_on_changes: CapOnChanges = lambda _session: "full",
+    ) -> None:
         self._store = store
         self._settings = settings = offer.settings
         self._turn = turn
+        self._cap_on_changes = cap_on_changes
         self._private = offer.private
         self._harnesses = offer.harnesses
         self._agreed: set[tuple[str, str]] = set()  # the calls that a person has just allowed
@@ -145,8 +158,9 @@ class Gate:
         except ProblemError as error:  # since the turn began
             broken = f"{error.problem.values['file']} cannot be read; tell the user"
             return _Ruling(Judgement("forbidden", broken), action)
-        if session.delegating and action.kind != "tool" and not is_reading(situation):
-            situation = replace(situation, mode=lowest(mode, "ask"))
+        capped = lowest(mode, self._cap_on_changes(session))
+        if capped != mode and action.kind != "tool" and not is_reading(situation):
+            situation = replace(situation, mode=capped)
         judgement = judge(situation)
         if judgement.verdict != "ask":
             return _Ruling(judgement, action)
@@ -154,12 +168,12 @@ class Gate:
 
     async def _ask(self, request: Request) -> RequestSettled:
         reminder = self._settings.reminder_minutes * 60
-        return await Asking(self._store, self._turn).ask(request, reminder)
+        return await PendingRequest(self._store, self._turn).ask(request, reminder)
 
 
 def _presented(situation: Situation, judgement: Judgement, *, in_group: bool) -> _Ruling:
-    action, grounds = situation.action, situation.grounds
-    place = grounds.locate(grounds.project / action.target)
+    action, workspace = situation.action, situation.workspace
+    place = workspace.locate(workspace.project / action.target)
     detail, reasons = action.detail, []
     if isinstance(action, Sending):
         reasons.append(Problem(code="asks_sending"))
@@ -167,7 +181,9 @@ def _presented(situation: Situation, judgement: Judgement, *, in_group: bool) ->
         detail = masked_diff(detail, added=in_group)
         reasons += [Problem(code="asks_masked")] * (detail != action.detail)
     if judgement.reveals:
-        names = [str(path).removeprefix(f"{grounds.project}{os.sep}") for path in judgement.reveals]
+        names = [
+            str(path).removeprefix(f"{workspace.project}{os.sep}") for path in judgement.reveals
+        ]
         files = ", ".join(names[:MOST_NAMED] + ["…"] * (len(names) > MOST_NAMED))
         reasons.append(Problem(code="asks_reveals", values={"files": files}))
     reasons += [Problem(code="asks_own_rule")] * judgement.insisted

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 AFTER_SECONDS = 5.0  # a shorter turn starts no process
 
 
-class Awake(Observer):
+class KeepAwake(Observer):
     """The system stays up while an inhibitor runs, and that cannot outlive the host."""
 
     def __init__(

@@ -9,10 +9,8 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-from host_agent.api.events import TurnEnded
 from host_agent.harnesses.protocol import Input, Result
-from host_agent.policy import lowest
-from host_agent.store import sessions, turns
+from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
 
@@ -30,7 +28,7 @@ def join_queued(tx: Transaction, piece: TurnRecord) -> bool:
     turn = _continued_by(tx, piece)
     if turn is None or turn.state != "queued":
         return False
-    _join(tx, turn, piece)
+    turns.join(tx, turn, piece)
     return True
 
 
@@ -115,19 +113,4 @@ def _piece_of(tx: Transaction, turn_id: str) -> tuple[TurnRecord, TurnRecord] | 
 
 def _join_running(tx: Transaction, turn_id: str) -> TurnRecord | None:
     found = _piece_of(tx, turn_id)
-    return found and _join(tx, *found)
-
-
-def _join(tx: Transaction, turn: TurnRecord, piece: TurnRecord) -> TurnRecord:
-    turns.end(tx, piece, TurnEnded(outcome="done", steered=True, silent=True))
-    if turn.state == "running" and any(excerpt.foreign for excerpt in piece.excerpts):
-        sessions.note_quotation(tx, turn.session)
-    return turns.change(
-        tx,
-        turn,
-        text=piece.joint.join(filter(None, (turn.text, piece.text))),
-        files=turn.files + piece.files,
-        excerpts=turn.excerpts + piece.excerpts,
-        cap=lowest(turn.cap, piece.cap),
-        steers=turn.steers and not (piece.files or piece.excerpts),  # a steer is only text
-    )
+    return found and turns.join(tx, *found)

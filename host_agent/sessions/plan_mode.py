@@ -22,7 +22,7 @@ or in a file. A later message without this note is not in plan mode.
 </plan_mode>"""
 
 
-class Planning(Observer):
+class PlanMode(Observer):
     def __init__(self, store: Store, offer: Offer, observed: Observed) -> None:
         super().__init__(observed)
         self._store = store

@@ -4,35 +4,34 @@ import asyncio
 import math
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from host_agent.api.events import TurnEnded, TurnQueued
-from host_agent.api.values import Action, Problem
+from host_agent.api.values import Action, Mode, Problem
 from host_agent.errors import ProblemError
-from host_agent.features.usage.ledger import usage_of
 from host_agent.harnesses.protocol import Denial, Harness, Launch
-from host_agent.sessions import speech
+from host_agent.policy import lowest
+from host_agent.sessions import lifecycle
 from host_agent.sessions.capacity import Capacity
 from host_agent.sessions.gate import Gate
-from host_agent.sessions.observers import Observe, Observed
+from host_agent.sessions.hooks import SessionHooks
+from host_agent.sessions.observers import Observed
 from host_agent.sessions.pieces import Pieces
+from host_agent.sessions.recovery import recover
 from host_agent.sessions.steering import steering
 from host_agent.sessions.turn import RunningTurn
 from host_agent.sessions.warm_agent import WarmAgent
-from host_agent.store import journal, passages, sessions, turns
+from host_agent.store import journal, sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
-from host_agent.system.clipping import GAP
 from host_agent.workstation.offer import SHELL, Offer
-
-OnRelease = Callable[[str], Awaitable[None]]  # ends what a session keeps between turns
 
 
 class Session:
-    """Lives while it has turns to run or a warm agent."""
+    """Lives while it has turns to run or a warm agent. `lifecycle.py` has its states."""
 
     def __init__(
         self,
@@ -40,66 +39,54 @@ class Session:
         store: Store,
         offer: Offer,
         capacity: Capacity,
-        observers: Sequence[Observe],
-        on_release: OnRelease,
+        hooks: Sequence[SessionHooks],
     ) -> None:
-        self.bell = asyncio.Event()
         self._id = name
         self._store = store
         self._offer = offer
         self._capacity = capacity
-        self._observers = observers
-        self._on_release = on_release
-        self._warm = WarmAgent(self.bell.set)
-        self._halts: dict[str, asyncio.Future[TurnEnded]] = {}  # of the turn under way
-        self._steers = asyncio.Event()
-        self._pieces = asyncio.Event()
-        self._dismissed = False
-        self._told_to_wait = ""  # the last turn that was queued behind capacity
+        self._hooks = hooks
+        self._state: lifecycle.State = lifecycle.Expired()
+        self._wakeup = asyncio.Event()  # set whenever `serve` has something new to look at
+        self._agent = WarmAgent(self._wakeup.set)
+        self._halted: asyncio.Future[TurnEnded] = asyncio.Future()  # ends the running turn
+        self._steer_arrived = asyncio.Event()
+        self._piece_arrived = asyncio.Event()
         self._last = TurnRecord(id="", session=name, cap="ask")  # that the warm agent took
-        self._idle_since = time.monotonic()
 
     async def serve(self, closing: asyncio.Event) -> None:
         try:
             while not closing.is_set():
-                self.bell.clear()
-                if self._dismissed:
-                    self._dismissed = False
+                self._wakeup.clear()
+                if isinstance(self._state, lifecycle.Dismissed):
                     await self._release()
-                session, turn = await self._store.run(self._next, self._warm.state == "speaking")
+                session, turn = await self._store.run(self._next, self._agent.state == "speaking")
                 if turn:
                     await self._attempt(session, turn, closing)
-                elif not await self._linger() and not self.bell.is_set():
+                elif not await self._keep_warm() and not self._wakeup.is_set():
                     return
         finally:
             await self._release()
 
     def halt(self, ending: TurnEnded, turn: str | None = None) -> None:
-        """End this turn if it is under way, or whichever is."""
-        for running, halted in self._halts.items():
-            if turn in (None, running) and not halted.done():
-                halted.set_result(ending)
-        self.bell.set()
+        """End this turn if it is running, or whichever is."""
+        running = isinstance(self._state, lifecycle.Running) and turn in (None, self._state.turn)
+        if running and not self._halted.done():
+            self._halted.set_result(ending)
+        self._wakeup.set()
 
-    def nudge(self) -> None:
-        """A prompt has arrived."""
-        self._steers.set()
-        self._pieces.set()
-        self.bell.set()
+    def prompt_arrived(self) -> None:
+        self._steer_arrived.set()
+        self._piece_arrived.set()
+        self._wakeup.set()
 
-    def tire(self) -> None:
-        """As if it had been idle for long enough, now or once the turn under way is over."""
-        self._idle_since = -math.inf
-        self.bell.set()
-
-    def dismiss(self) -> None:
-        """End its agent whatever it is doing in the background, but not in a turn."""
-        self._dismissed = True
-        self.bell.set()
+    def apply(self, transition: Callable[[lifecycle.State], lifecycle.State]) -> None:
+        self._state = transition(self._state)
+        self._wakeup.set()
 
     def _next(self, tx: Transaction, speaking: bool) -> tuple[SessionRecord, TurnRecord | None]:
         session = sessions.get(tx, self._id)
-        if session.runs_on:
+        if any(each.takes_over(session) for each in self._hooks):
             return session, None
         if speaking:  # it carries on the last turn's work, so it may do no more than that could
             last = turns.find(tx, self._last.id) or self._last  # its cap may have been lowered
@@ -111,96 +98,97 @@ class Session:
         self, session: SessionRecord, turn: TurnRecord, closing: asyncio.Event
     ) -> None:
         """Run the turn, or fail it, or wait for something to change."""
-        self._capacity.rise(self.bell)
+        self._capacity.mark_busy(self._wakeup)
         name = SHELL if turn.shell else session.harness
         try:
             harness = self._offer.harness(name)
         except ProblemError as error:
             await self._store.run(_fail, turn, error.problem)
             return
-        if not harness.capabilities.resident and self._warm.state == "dead":
+        if not harness.capabilities.resident and self._agent.state == "dead":
             await self._release()
-        if harness.capabilities.resident and not self._capacity.take(self.bell):
+        if harness.capabilities.resident and not self._capacity.take(self._wakeup):
             await self._wait_for_room(turn)
             return
-        halted = self._halts[turn.id] = asyncio.get_running_loop().create_future()
-        self._idle_since = math.inf
-        self._pieces.clear()  # those so far have joined it in the queue
+        self._state, self._halted = lifecycle.start(self._state, turn.id), asyncio.Future()
+        self._piece_arrived.clear()  # those so far have joined it in the queue
         if not closing.is_set() and (started := await self._store.run(_start, turn)):
-            await self._play(session, started, name, harness, halted)
-        del self._halts[turn.id]
-        self._idle_since = min(self._idle_since, time.monotonic())
+            await self._run(session, started, name, harness)
+        self._state = lifecycle.finish(self._state, time.monotonic())
 
     async def _wait_for_room(self, turn: TurnRecord) -> None:
-        if self._told_to_wait != turn.id and self._capacity.must_wait(self.bell):
-            self._told_to_wait = turn.id
+        if self._state != lifecycle.Waiting(turn.id) and self._capacity.must_wait(self._wakeup):
+            self._state = lifecycle.wait(self._state, turn.id)
             await self._store.run(turns.note, turn, TurnQueued(behind="capacity"))
-        await self.bell.wait()
+        await self._wakeup.wait()
 
-    async def _play(
-        self,
-        session: SessionRecord,
-        turn: TurnRecord,
-        name: str,
-        harness: Harness,
-        halted: asyncio.Future[TurnEnded],
+    async def _run(
+        self, session: SessionRecord, turn: TurnRecord, name: str, harness: Harness
     ) -> None:
         def stop(problem: Problem) -> None:
             self.halt(TurnEnded(outcome="stopped", problem=problem), turn.id)
 
         async def prepare(launch: Launch) -> None:
-            self._offer.check_folder(session.model_copy(update={"folder": launch.folder}))
-            await warm.prepare(harness, launch, running)
+            self._offer.check_folder(session.at(launch.folder))
+            await agent.prepare(harness, launch, running)
 
         async def steer(text: str) -> bool:
             pieces.too_late = True  # starting over would lose it
-            return await warm.steer(text)
+            return await agent.steer(text)
 
         async def permit(action: Action) -> Denial | None:
             return await running.permit(action)
 
-        warm = WarmAgent(self.bell.set)
+        agent = WarmAgent(self._wakeup.set)
         if harness.capabilities.resident or turn.origin == "agent":
-            warm, self._last = self._warm, turn
-        gate = Gate(self._store, self._offer, turn, session.project)
-        observed = Observed(turn, session, harness, stop, warm.steer, permit)
-        pieces = Pieces(self._store, turn, self._pieces)
-        pieces.too_late = warm.state == "working"  # starting over would end its background tasks
+            agent, self._last = self._agent, turn
+        gate = Gate(self._store, self._offer, turn, session.project, self._cap_on_changes)
+        observed = Observed(turn, session, harness, stop, agent.steer, permit)
+        pieces = Pieces(self._store, turn, self._piece_arrived)
+        pieces.too_late = agent.state == "working"  # starting over would end its background tasks
         running = RunningTurn(
             self._store,
             turn,
             gate,
-            [observe(observed) for observe in self._observers],
+            [each.observe(observed) for each in self._hooks if each.observe],
             pieces,
             harness=name,
             verbatim=harness.capabilities.takes_commands,
         )
         conversation = session.conversations.get(name)
         launch = Launch(session.folder, session.model, session.effort, conversation=conversation)
-        async with steering(self._store, self._id, self._steers, steer):
-            ended = await running.play(launch, prepare, partial(warm.run, turn=running), halted)
+        run = partial(agent.run, turn=running)
+        async with steering(self._store, self._id, self._steer_arrived, steer):
+            ended = await running.run(launch, prepare, run, self._halted)
         if turn.origin == "agent" and ended.outcome != "done":
-            await self._warm.clear()  # or, if it never had the turn, it would ask for another
+            await self._agent.clear()  # or, if it never had the turn, it would ask for another
 
-    async def _linger(self) -> bool:
-        """Keep the agent warm until the bell rings. Returns whether there still is one."""
-        state = self._warm.state
-        left = self._idle_since + self._offer.settings.idle_minutes * 60 - time.monotonic()
-        if state == "speaking":
+    def _cap_on_changes(self, session: SessionRecord) -> Mode:
+        return lowest("full", *(each.cap_on_changes(session) for each in self._hooks))
+
+    async def _keep_warm(self) -> bool:
+        """Waits for a wake-up while the agent is worth keeping. Returns whether it was."""
+        if self._agent.state == "speaking":
             return True
-        if state != "dead" and (left > 0 or state == "working"):
-            self._capacity.rest(self.bell)
-            if not self._capacity.evicts(self.bell):
+        idle_seconds = self._offer.settings.idle_minutes * 60
+        if left := lifecycle.warm_for(
+            self._state, self._agent.state, time.monotonic(), idle_seconds
+        ):
+            self._capacity.mark_idle(self._wakeup)
+            if not self._capacity.evicts(self._wakeup):
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self.bell.wait(), None if state == "working" else left)
+                    await asyncio.wait_for(self._wakeup.wait(), None if math.isinf(left) else left)
                 return True
         await self._release()
         return False
 
     async def _release(self) -> None:
-        await self._warm.clear()
-        await self._on_release(self._id)
-        self._capacity.leave(self.bell)
+        self._state = lifecycle.Expired()
+        await self._agent.clear()
+        for each in reversed(self._hooks):
+            if each.release:
+                await each.release(self._id)
+        self._capacity.leave(self._wakeup)
 
 
 def _start(tx: Transaction, turn: TurnRecord) -> TurnRecord | None:
@@ -214,43 +202,25 @@ def _fail(tx: Transaction, turn: TurnRecord, problem: Problem) -> None:
         turns.end(tx, started, TurnEnded(outcome="failed", problem=problem))
 
 
-def _with_last_words(tx: Transaction, turn_id: str, ended: TurnEnded) -> TurnEnded:
-    """For a turn that died with its host."""
-    turn, said = turns.find(tx, turn_id), passages.of_turn(tx, turn_id)
-    assert turn, "only finished turns are forgotten"
-    if said and (turn.shell or sessions.get(tx, turn.session).harness == SHELL):
-        # Only its beginning was written down, and there is no telling how much followed.
-        ended, said = ended.model_copy(update={"verbatim": True, "cut": True}), [*said, GAP]
-    ended = speech.with_words(ended, said)
-    return speech.quietly_if_empty(ended) if turn.origin == "agent" else ended
-
-
 class Sessions:
-    """The sessions that are awake."""
+    """The sessions that are in memory, each with a task of its own."""
 
     def __init__(self, store: Store, offer: Offer) -> None:
         self._store = store
         self._offer = offer
         self._capacity = Capacity(offer.settings.max_processes)
-        self._awake: dict[str, Session] = {}
+        self._active: dict[str, Session] = {}
         self._closing = asyncio.Event()
 
     @asynccontextmanager
-    async def running(
-        self,
-        observers: Sequence[Observe],
-        on_release: OnRelease,
-        recovered: Sequence[turns.Recovered] = (),
-    ) -> AsyncIterator[None]:
+    async def running(self, hooks: Sequence[SessionHooks]) -> AsyncIterator[None]:
         """First ends the turns that died with the last host. Nothing can be woken before."""
-        self._observers = observers
-        self._on_release = on_release
+        self._hooks = hooks
         leaving: BaseException | None = None
         async with asyncio.TaskGroup() as self._tasks:
             try:
                 await self._store.run(journal.forget, time.time())
-                recovered = (*recovered, _with_last_words)
-                for session in await self._store.run(turns.recover, usage_of, recovered):
+                for session in await self._store.run(recover, hooks):
                     self.wake(session)
                 yield
             except BaseException as error:  # held back, or the group would cancel turns mid-ending
@@ -261,36 +231,36 @@ class Sessions:
 
     def wake(self, name: str) -> None:
         """Have the session look at its queue."""
-        if name in self._awake:
-            self._awake[name].nudge()
+        if name in self._active:
+            self._active[name].prompt_arrived()
         elif not self._closing.is_set():
-            self._awake[name] = Session(
-                name, self._store, self._offer, self._capacity, self._observers, self._on_release
+            self._active[name] = Session(
+                name, self._store, self._offer, self._capacity, self._hooks
             )
             self._tasks.create_task(self._serve(name))
 
     def stop(self, name: str, turn: str) -> None:
-        if session := self._awake.get(name):
+        if session := self._active.get(name):
             session.halt(TurnEnded(outcome="stopped"), turn)
 
     def release(self, name: str) -> None:
         """End its warm agent as soon as it has nothing to do."""
-        if session := self._awake.get(name):
-            session.tire()
+        if session := self._active.get(name):
+            session.apply(lifecycle.expire)
 
     def dismiss(self, name: str) -> None:
-        """End its agent with its background tasks, now or once the turn under way is over."""
-        if session := self._awake.get(name):
-            session.dismiss()
+        """End its agent with its background tasks, now or once the running turn is over."""
+        if session := self._active.get(name):
+            session.apply(lifecycle.dismiss)
 
     def _close(self) -> None:
         """Running turns end as interrupted, and queued ones wait for the next start."""
         self._closing.set()
-        for session in self._awake.values():
+        for session in self._active.values():
             session.halt(TurnEnded(outcome="interrupted"))
 
     async def _serve(self, name: str) -> None:
         try:
-            await self._awake[name].serve(self._closing)
+            await self._active[name].serve(self._closing)
         finally:
-            del self._awake[name]
+            del self._active[name]

@@ -45,18 +45,19 @@ def _claim(tx: Transaction, session: str) -> TurnRecord | None:
     """Marked as running first: after a crash it is reported as interrupted, and never replayed."""
     unfinished = turns.unfinished(tx, session)
     # Nobody steers another's turn, which may be allowed more than theirs.
-    running = {turn.person for turn in unfinished if turn.state == "running"}
+    running = {turn.person: turn.id for turn in unfinished if turn.state == "running"}
     waiting = (t for t in unfinished if t.steers and t.state == "queued" and t.person in running)
-    turn = next(waiting, None)
-    return turn and turns.change(tx, turn, state="running", steers=False)
+    if turn := next(waiting, None):
+        turns.dispatch(tx, turn)
+        turns.lower_cap(tx, running[turn.person], turn.cap)
+    return turn
 
 
 def _settle(tx: Transaction, turn_id: str, taken: bool) -> None:
-    turn = turns.find(tx, turn_id)
-    assert turn, "only finished turns are forgotten"
+    turn = turns.get(tx, turn_id)
     if taken:
         turns.end(tx, turn, TurnEnded(outcome="done", steered=True))
     elif turn.state == "stopping":
         turns.end(tx, turn, TurnEnded(outcome="stopped"))
     else:
-        turns.change(tx, turn, state="queued")
+        turns.put_back(tx, turn_id)

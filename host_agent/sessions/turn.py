@@ -65,7 +65,7 @@ class RunningTurn:
         self._marks_messages = False
         self._output = Output("", cut=False)
 
-    async def play(
+    async def run(
         self, launch: Launch, prepare: Prepare, run: Run, halted: asyncio.Future[TurnEnded]
     ) -> TurnEnded:
         """Run the turn to its end, or until `halted` says how it is to end instead."""
@@ -104,7 +104,7 @@ class RunningTurn:
                     sessions.remember, self._record.session, self._harness, report
                 )
             case Commands(names=names):
-                await self._store.run(sessions.change, self._record.session, commands=names)
+                await self._store.run(sessions.note_commands, self._record.session, names)
         for observer in self._observers:
             await observer.saw(report)
 

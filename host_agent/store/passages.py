@@ -1,37 +1,51 @@
 """What the agent has said in each running turn, so that a crash loses none of it."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import groupby
 
-from sqlalchemy import Row, bindparam, delete, insert, select, update
-
-from host_agent.store.tables import passages
+from host_agent.store import tables, turn_record
 from host_agent.store.transaction import Transaction
+from storage.records import Records
 
-_ADD = insert(passages)
-_OF_TURN = passages.c.turn == bindparam("of")
-_READ = select(passages.c.number, passages.c.text).where(_OF_TURN).order_by(passages.c.position)
-_FORGET = delete(passages).where(_OF_TURN)
+
+@dataclass(frozen=True)
+class _Part:
+    position: int
+    turn: str
+    number: int  # of the passage, which is written in several parts
+    text: str
+    shown: bool = False  # it has gone with a request
+
+
+_parts = Records(
+    _Part,
+    tables.metadata,
+    "passages",
+    "turn",
+    key="position",
+    part_of={"turn": turn_record.records},
+)
 
 
 def extend(tx: Transaction, turn: str, number: int, text: str) -> None:
-    tx.execute(_ADD, {"turn": turn, "number": number, "text": text, "shown": False})
+    _parts.add(tx, _Part(_parts.next_position(tx), turn, number, text))
 
 
 def of_turn(tx: Transaction, turn: str) -> list[str]:
-    return _joined(tx.execute(_READ, {"of": turn}).all())
+    return _joined(_parts.find(tx, _parts.c.turn == turn, by=(_parts.key,)))
 
 
 def take_unshown(tx: Transaction, turn: str) -> list[str]:
-    """Those that have not gone with a request yet."""
-    rows = tx.execute(_READ.where(~passages.c.shown), {"of": turn}).all()
-    tx.execute(update(passages).where(_OF_TURN).values(shown=True), {"of": turn})
-    return _joined(rows)
+    unshown = _parts.c.turn == turn, ~_parts.c.shown
+    parts = _parts.find(tx, *unshown, by=(_parts.key,))
+    _parts.change(tx, *unshown, shown=True)
+    return _joined(parts)
 
 
 def forget(tx: Transaction, turn: str) -> None:
-    tx.execute(_FORGET, {"of": turn})
+    _parts.delete(tx, _parts.c.turn == turn)
 
 
-def _joined(rows: Iterable[Row[int, str]]) -> list[str]:
-    return ["".join(text for _, text in run) for _, run in groupby(rows, lambda row: row[0])]
+def _joined(parts: Iterable[_Part]) -> list[str]:
+    return ["".join(each.text for each in run) for _, run in groupby(parts, lambda p: p.number)]

@@ -2,15 +2,22 @@
 
 import time
 from collections.abc import Callable
-
-from sqlalchemy import bindparam, insert, select, update
+from dataclasses import dataclass
 
 from host_agent.api.invokes import Receipt
-from host_agent.store.tables import receipts
+from host_agent.store import tables
 from host_agent.store.transaction import Transaction
+from storage.records import Records
 
-_REPLY = select(receipts.c.reply).where(receipts.c.key == bindparam("key"))
-_ADD = insert(receipts)
+
+@dataclass(frozen=True)
+class _Reply:
+    key: str
+    reply: str
+    created: float
+
+
+_replies = Records(_Reply, tables.metadata, "receipts", "created", key="key")
 
 
 def once(tx: Transaction, key: str, effect: Callable[[Transaction], Receipt]) -> bytes:
@@ -25,15 +32,19 @@ def claim(tx: Transaction, key: str, meanwhile: Receipt) -> bytes | None:
 
 
 def conclude(tx: Transaction, key: str, reply: str) -> None:
-    tx.execute(update(receipts).where(receipts.c.key == key), {"reply": reply})
+    _replies.amend(tx, key, reply=reply)
+
+
+def forget(tx: Transaction, before: float) -> None:
+    _replies.delete(tx, _replies.c.created < before)
 
 
 def _find(tx: Transaction, key: str) -> bytes | None:
-    reply: str | None = tx.execute(_REPLY, {"key": key}).scalar()
-    return None if reply is None else reply.encode()
+    found = _replies.get(tx, key)
+    return found.reply.encode() if found else None
 
 
 def _add(tx: Transaction, key: str, receipt: Receipt) -> bytes:
     reply = receipt.model_dump_json()
-    tx.execute(_ADD, {"key": key, "reply": reply, "created": time.time()})
+    _replies.add(tx, _Reply(key, reply, time.time()))
     return reply.encode()

@@ -1,17 +1,13 @@
 """Approvals and questions as they are stored: open, then settled exactly once."""
 
-import time
-
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import bindparam, select
 
 from host_agent.api.events import RequestSettled, Settlement
 from host_agent.api.values import Quorum
-from host_agent.store.tables import requests
+from host_agent.store import tables, turn_record
 from host_agent.store.transaction import Transaction
-
-_OPEN = select(requests.c.id).where(requests.c.settlement.is_(None))
-_OPEN_IN_TURN = _OPEN.where(requests.c.turn == bindparam("turn"))
+from storage.records import Records
 
 
 class RequestRecord(BaseModel):
@@ -29,9 +25,18 @@ class RequestRecord(BaseModel):
     settled_by: str = ""
 
 
-def find(tx: Transaction, request: str) -> RequestRecord | None:
-    record = tx.execute(select(requests.c.record).where(requests.c.id == request)).scalar()
-    return None if record is None else RequestRecord.model_validate(record)
+_requests = Records(
+    RequestRecord,
+    tables.metadata,
+    "requests",
+    "settlement",
+    "turn",
+    part_of={"turn": turn_record.records},
+)
+find, add = _requests.get, _requests.add
+
+_OPEN = select(_requests.c.id).where(_requests.c.settlement.is_(None))
+_OPEN_IN_TURN = _OPEN.where(_requests.c.turn == bindparam("turn"))
 
 
 def find_open(tx: Transaction, request: str) -> RequestRecord | None:
@@ -39,19 +44,14 @@ def find_open(tx: Transaction, request: str) -> RequestRecord | None:
     return found if found and found.settlement is None else None
 
 
-def save(tx: Transaction, request: RequestRecord) -> None:
-    row = request.model_dump(include={"id", "turn", "settlement"})
-    row |= {"record": request.model_dump(mode="json"), "changed": time.time()}
-    tx.execute(insert(requests).prefix_with("OR REPLACE"), row)
+def note_approvals(tx: Transaction, request: str, given: tuple[tuple[str, ...], ...]) -> None:
+    _requests.amend(tx, request, given=given)
 
 
 def settle(tx: Transaction, settled: RequestSettled) -> None:
     """Does nothing to a request that is settled already."""
     if request := find_open(tx, settled.request):
-        save(
-            tx,
-            request.model_copy(update={"settlement": settled.settlement, "settled_by": settled.by}),
-        )
+        _requests.amend(tx, request.id, settlement=settled.settlement, settled_by=settled.by)
         tx.append(request.session, request.turn, settled)
 
 

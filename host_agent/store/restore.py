@@ -6,13 +6,11 @@ been taken back.
 
 from pathlib import Path
 
-from sqlalchemy import delete, select
-
 from host_agent.api.events import TurnEnded
 from host_agent.api.values import Problem
 from host_agent.policy import lowest
 from host_agent.policy.redaction import Redactor
-from host_agent.store import sessions, tables, turns
+from host_agent.store import epochs, sessions, shares, turns
 from host_agent.store.transaction import Transaction, open_store
 
 
@@ -23,9 +21,10 @@ async def make_safe(folder: Path) -> None:
 
 
 def _make_safe(tx: Transaction) -> None:
-    tx.execute(delete(tables.facts).where(tables.facts.c.name == "epoch"))  # the next is new
+    epochs.renew(tx)
     for turn in turns.unfinished(tx):  # queued ones too, which an ordinary start would run
         turns.end(tx, turn, TurnEnded(outcome="interrupted", problem=Problem(code="forgotten")))
-    for session in tx.execute(select(tables.sessions.c.id)).scalars().all():
-        sessions.change(tx, session, always=(), mode=lowest(sessions.get(tx, session).mode, "ask"))
-    tx.execute(delete(tables.shares))
+    for session in sessions.every(tx):
+        sessions.revoke_grants(tx, session.id)
+        sessions.set_mode(tx, session.id, lowest(session.mode, "ask"))
+    shares.clear(tx)

@@ -2,17 +2,19 @@
 
 import time
 from pathlib import Path
+from typing import Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict
-from sqlalchemy import bindparam, delete, insert, select, update
+from pydantic import BaseModel, ConfigDict, JsonValue, TypeAdapter
+from sqlalchemy import func
 
 from host_agent.api.events import SessionChanged
-from host_agent.api.values import Mode, Setup
+from host_agent.api.values import Mode
 from host_agent.harnesses.protocol import Conversation
-from host_agent.store.tables import sessions
+from host_agent.store import tables
 from host_agent.store.transaction import Transaction
+from storage.records import Records
 
-_FIND = select(sessions.c.record).where(sessions.c.id == bindparam("session"))
+T = TypeVar("T")
 
 KEPT_SECONDS = 400 * 24 * 3600  # far longer than the gateway keeps one, and than a yearly job rests
 
@@ -27,104 +29,137 @@ class SessionRecord(BaseModel):
     mode: Mode
     model: str = ""
     effort: str = ""
-    branch: str = ""  # of its worktree; none in the project's own checkout
-    target: str | None = None  # the branch that Merge goes into
-    landed: bool | None = None  # the work in its worktree is merged or discarded
     commands: tuple[str, ...] = ()  # the harness's own
-    terminals: tuple[str, ...] = ()  # the names of those that are running
     conversations: dict[str, Conversation] = {}  # by harness
     quoted_to: tuple[str, ...] = ()  # the harnesses whose conversation quotes other people
-    always: tuple[str, ...] = ()
-    parent: str = ""  # the session that it works for, whose mode and budget bound it
+    always: tuple[str, ...] = ()  # the rules that Always has granted
+    parent: str = ""  # the session that it works for, perhaps on another workstation
     label: str = ""  # its name there
-    team: str = ""  # the latest that it leads or works in
-    runs_on: str = ""  # the peer that plays its turns, which are only queued here
-    led_from: str = ""  # the peer that has its parent
-    plan: str = ""  # that it is drafting, or was made for
-    delegating: bool = False  # others do its work, so any change of its own is asked about
+    attributes: dict[str, JsonValue] = {}  # the features' own: see `Attribute`
+    used: float = 0
 
     def described(self) -> SessionChanged:
         conversation = self.conversations.get(self.harness)
-        return SessionChanged(
-            setup=Setup.model_validate(self, from_attributes=True),
-            folder=str(self.folder),
-            commands=self.commands,
-            terminals=self.terminals,
-            parent=self.parent,
-            label=self.label,
-            terminal_command=conversation.terminal_command if conversation else "",
-        )
+        facts = self.attributes | vars(self)
+        command = conversation.terminal_command if conversation else ""
+        own = {"setup": facts, "folder": str(self.folder), "terminal_command": command}
+        return SessionChanged.model_validate(facts | own)
+
+    def under(self, parent: str, label: str) -> "SessionRecord":
+        return self.model_copy(update={"parent": parent, "label": label})
+
+    def at(self, folder: Path) -> "SessionRecord":
+        return self.model_copy(update={"folder": folder})
 
 
-def find(tx: Transaction, session: str) -> SessionRecord | None:
-    record = tx.execute(_FIND, {"session": session}).scalar()
-    return None if record is None else SessionRecord.model_validate(record)
+records = Records(SessionRecord, tables.metadata, "sessions", "used")
+find, get, every = records.get, records.one, records.find
 
 
-def get(tx: Transaction, session: str) -> SessionRecord:
-    record = find(tx, session)
-    assert record, "a session is stored before its first turn, and kept long after its last"
-    return record
+class Attribute(Generic[T]):
+    """A value that a feature keeps on sessions, such as `Attribute("branch", str, "")`.
+
+    The gateway is told of one that is named like a field of `Setup` or `SessionChanged`.
+    A session is not forgotten while it has one that differs from the default.
+    """
+
+    def __init__(self, name: str, shape: type[T], default: T) -> None:
+        self._name = name
+        self._default = default
+        self._adapter = TypeAdapter(shape)
+
+    def of(self, session: SessionRecord) -> T:
+        return self._adapter.validate_python(session.attributes.get(self._name, self._default))
+
+    def on(self, session: SessionRecord, value: T) -> SessionRecord:
+        """A copy that has the value, for a session that is still to be saved."""
+        attributes = {name: kept for name, kept in session.attributes.items() if name != self._name}
+        if value != self._default:
+            attributes[self._name] = self._adapter.dump_python(value, mode="json")
+        return session.model_copy(update={"attributes": attributes})
+
+    def set(self, tx: Transaction, session: str, value: T) -> None:
+        _change(tx, session, attributes=self.on(get(tx, session), value).attributes)
+
+    def holders(self, tx: Transaction) -> list[SessionRecord]:
+        """The sessions in which it differs from the default."""
+        return every(tx, func.json_type(records.c.attributes, f"$.{self._name}").is_not(None))
+
+
+# The programs that go on in it between turns, by name. Whoever starts one lists it here.
+BACKGROUND = Attribute("terminals", tuple[str, ...], ())
+
+
+def used_since(tx: Transaction, moment: float) -> list[SessionRecord]:
+    return every(tx, records.c.used > moment)
 
 
 def conversation_ids(tx: Transaction) -> set[str]:
     """Of the conversations that sessions write to."""
-    records = map(SessionRecord.model_validate, tx.execute(select(sessions.c.record)).scalars())
-    return {
-        each.id for record in records for each in record.conversations.values() if not each.fork
-    }
-
-
-def with_terminals(tx: Transaction) -> list[str]:
-    query = select(sessions.c.id).where(sessions.c.record["terminals"].as_string() != "[]")
-    return list(tx.execute(query).scalars())
-
-
-def save(tx: Transaction, record: SessionRecord) -> None:
-    _write(tx, record)
-    tx.append(record.id, "", record.described())
-
-
-def change(tx: Transaction, /, session: str, **changes: object) -> SessionRecord:
-    record = get(tx, session)
-    if (changed := record.model_copy(update=changes)) != record:
-        save(tx, changed)
-    return changed
-
-
-def remember(tx: Transaction, session: str, harness: str, conversation: Conversation) -> None:
-    change(tx, session, conversations=get(tx, session).conversations | {harness: conversation})
+    return {each.id for one in every(tx) for each in one.conversations.values() if not each.fork}
 
 
 def quotes_others(tx: Transaction, session: SessionRecord) -> bool:
     """Whether its conversation does, or that of a session which it takes its work from."""
-    above = find(tx, session.parent) if session.parent else None
-    return session.harness in session.quoted_to or bool(above and above.quoted_to)
+    parent = find(tx, session.parent) if session.parent else None
+    return session.harness in session.quoted_to or bool(parent and parent.quoted_to)
+
+
+def save(tx: Transaction, record: SessionRecord) -> None:
+    records.save(tx, record.model_copy(update={"used": time.time()}))
+    tx.append(record.id, "", record.described())
+
+
+def rename(tx: Transaction, session: str, label: str) -> None:
+    _change(tx, session, label=label)
+
+
+def move(tx: Transaction, session: str, folder: Path) -> None:
+    _change(tx, session, folder=folder)
+
+
+def set_mode(tx: Transaction, session: str, mode: Mode) -> None:
+    _change(tx, session, mode=mode)
+
+
+def use_agent_of(tx: Transaction, session: str, other: SessionRecord) -> None:
+    _change(tx, session, harness=other.harness, model=other.model, effort=other.effort)
+
+
+def note_commands(tx: Transaction, session: str, commands: tuple[str, ...]) -> None:
+    _change(tx, session, commands=commands)
+
+
+def remember(tx: Transaction, session: str, harness: str, conversation: Conversation) -> None:
+    _change(tx, session, conversations=get(tx, session).conversations | {harness: conversation})
 
 
 def note_quotation(tx: Transaction, session: str) -> None:
     record = get(tx, session)
     if record.harness not in record.quoted_to:
-        _write(tx, record.model_copy(update={"quoted_to": (*record.quoted_to, record.harness)}))
+        records.amend(tx, session, quoted_to=(*record.quoted_to, record.harness))
 
 
 def grant(tx: Transaction, session: str, rule: str) -> None:
-    record = get(tx, session)
-    _write(tx, record.model_copy(update={"always": (*record.always, rule)}))
+    records.amend(tx, session, always=(*get(tx, session).always, rule))
+
+
+def revoke_grants(tx: Transaction, session: str) -> None:
+    _change(tx, session, always=())
 
 
 def touch(tx: Transaction, session: str) -> None:
-    tx.execute(update(sessions).where(sessions.c.id == session), {"used": time.time()})
+    records.amend(tx, session, used=time.time())
 
 
 def forget(tx: Transaction, now: float, *, but: set[str]) -> None:
-    """Drop those that are long unused, unless a worktree, a team or a plan may need them."""
-    ties = ("branch", "parent", "team", "led_from", "plan")
-    untied = (sessions.c.record[tie].as_string() == "" for tie in ties)
-    unused = sessions.c.used < now - KEPT_SECONDS, sessions.c.id.not_in(but)
-    tx.execute(delete(sessions).where(*unused, *untied))
+    """Drop those that are long unused, unless a parent or a feature may need them."""
+    column = records.c
+    unused = column.used < now - KEPT_SECONDS, column.id.not_in(but)
+    records.delete(tx, *unused, column.parent == "", column.attributes == {})
 
 
-def _write(tx: Transaction, record: SessionRecord) -> None:
-    row = {"id": record.id, "record": record.model_dump(mode="json"), "used": time.time()}
-    tx.execute(insert(sessions).prefix_with("OR REPLACE"), row)
+def _change(tx: Transaction, session: str, **fields: object) -> None:
+    record = get(tx, session)
+    if (changed := record.model_copy(update=fields)) != record:
+        save(tx, changed)

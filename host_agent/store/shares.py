@@ -2,20 +2,28 @@
 
 import time
 
-from sqlalchemy import delete, insert, select
-
 from host_agent.api.values import Share
-from host_agent.store.tables import shares
+from host_agent.store import tables
 from host_agent.store.transaction import Transaction
+from storage.records import Records
+
+
+class _Stored(Share):
+    id: str  # from its `key`
+
+
+_shares = Records(_Stored, tables.metadata, "shares")
 
 
 def current(tx: Transaction) -> list[Share]:
-    stored = map(Share.model_validate, tx.execute(select(shares.c.record)).scalars())
-    return [share for share in stored if share.lasts(time.time())]
+    return [share for share in _shares.all_of(tx, _shares.all) if share.lasts(time.time())]
 
 
 def replace(tx: Transaction, share: Share) -> None:
-    key = repr(share.key)
-    tx.execute(delete(shares).where(shares.c.id == key))
+    _shares.delete(tx, _shares.key == repr(share.key))
     if share.rights:
-        tx.execute(insert(shares), {"id": key, "record": share.model_dump(mode="json")})
+        _shares.add(tx, _Stored(id=repr(share.key), **vars(share)))
+
+
+def clear(tx: Transaction) -> None:
+    _shares.delete(tx)

@@ -26,9 +26,10 @@ _APPEND = insert(tables.journal)
 
 class Transaction:
     def __init__(self, connection: Connection, redactor: Redactor) -> None:
+        self.db = connection
         self.execute = connection.execute
         self.events: list[tuple[str, str, Event | FeatureEvent]] = []  # with session and turn
-        self.sequels: list[Callable[[], None]] = []
+        self.callbacks: list[Callable[[], None]] = []
         self._redactor = redactor
 
     def append(self, session: str, turn: str, event: Event | FeatureEvent) -> None:
@@ -37,13 +38,13 @@ class Transaction:
         self.execute(_APPEND, {"session": session, "turn": turn, "event": written})
         self.events.append((session, turn, event))
 
-    def after(self, sequel: Callable[[], None]) -> None:
+    def after(self, callback: Callable[[], None]) -> None:
         """Call this on the event loop, if the transaction commits."""
-        self.sequels.append(sequel)
+        self.callbacks.append(callback)
 
-    def follow_up(self) -> None:
-        for sequel in self.sequels:
-            sequel()
+    def run_callbacks(self) -> None:
+        for callback in self.callbacks:
+            callback()
 
 
 Follower = Callable[[Transaction, str, str, Event | FeatureEvent], None]
@@ -56,7 +57,7 @@ class Store:
         self._listeners: list[Callable[[Event | FeatureEvent], None]] = []
         self._followers: list[Follower] = []
         self._in_order = asyncio.Lock()
-        self._patient = False
+        self._retries = False
         self._started: set[asyncio.Task[Any]] = set()
         self.stall: str | None = None  # why transactions are waiting
 
@@ -80,7 +81,7 @@ class Store:
             for _, _, event in tx.events:
                 for listener in self._listeners:
                     listener(event)
-            tx.follow_up()
+            tx.run_callbacks()
             return result
 
         self._started.add(task := asyncio.create_task(commit()))
@@ -94,10 +95,10 @@ class Store:
         if not self.stall:
             return await self.run(work, *args, **kwargs)
         tx, result = await self._database.run(partial(self._transact, work, args, kwargs))
-        tx.follow_up()
+        tx.run_callbacks()
         return result
 
-    async def rehearse(self, work: Callable[[Transaction], object]) -> None:
+    async def dry_run(self, work: Callable[[Transaction], object]) -> None:
         """Do only what follows the transaction, such as ending processes. It stores nothing."""
 
         def rolled_back(connection: Connection) -> Transaction:
@@ -105,16 +106,16 @@ class Store:
             connection.rollback()
             return tx
 
-        (await self._database.run(rolled_back)).follow_up()
+        (await self._database.run(rolled_back)).run_callbacks()
 
     @contextmanager
-    def patiently(self) -> Iterator[None]:
+    def retrying(self) -> Iterator[None]:
         """Within this, trouble that can pass, such as a full disk, holds transactions up."""
-        self._patient = True
+        self._retries = True
         try:
             yield
         finally:
-            self._patient = False
+            self._retries = False
 
     async def watch(self) -> NoReturn:
         """Raises once the store is found to be damaged."""
@@ -141,7 +142,7 @@ class Store:
                     try:
                         return await self._database.run(transact)
                     except StoreError as error:
-                        if isinstance(error, DamagedError) or not self._patient:
+                        if isinstance(error, DamagedError) or not self._retries:
                             raise
                         self.stall = str(error)
                     await asyncio.sleep(RETRY_SECONDS)

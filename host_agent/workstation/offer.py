@@ -2,34 +2,38 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from host_agent.api.values import MODES, PeerName, Setup, Workstation
+import tzlocal
+
+from host_agent.api.values import MODES, Setup, Workstation
 from host_agent.errors import HostError, ProblemError
-from host_agent.features.schedules.tool import local_zone
 from host_agent.harnesses.protocol import Harness, Kind
+from host_agent.harnesses.settings import HarnessSettings
 from host_agent.policy import lowest
 from host_agent.store.sessions import SessionRecord
 from host_agent.system.processes import Spawner
-from host_agent.workstation.settings import HarnessSettings, HostSettings
+from host_agent.workstation.settings import WorkstationSettings
 
 log = logging.getLogger(__name__)
 
 SHELL = "shell"  # the harness that serves `/sh`, and the default when no agent is ready
+_CORE_SETUP = {"project", "harness", "mode", "model", "effort"}  # the rest is for features
 
 
 @dataclass
 class Offer:
-    settings: HostSettings  # a reload replaces it, so read its projects from here each time
+    settings: WorkstationSettings  # a reload replaces it, so read its projects from here each time
     harnesses: Mapping[str, Harness]
     default: str
     private: Sequence[Path]  # Orcalink's own files, the host's folder first
+    describers: Sequence[Callable[[Workstation], Workstation]] = ()  # the features' additions
     reloaded: asyncio.Event = field(default_factory=asyncio.Event)
 
-    def take_projects(self, newer: HostSettings) -> None:
+    def take_projects(self, newer: WorkstationSettings) -> None:
         """All other settings hold until the next start."""
         self.settings = self.settings.model_copy(update={"projects": newer.projects})
         self.reloaded.set()
@@ -41,7 +45,7 @@ class Offer:
             for name, harness in self.harnesses.items()
             if self._permits(harness) and (harness.installed or name == self.default)
         ]
-        return Workstation(
+        described = Workstation(
             name=settings.name,
             projects=tuple(settings.projects),
             harnesses=tuple(sorted(usable, key=lambda name: name != self.default)),
@@ -50,8 +54,10 @@ class Offer:
             shells=tuple(n for n in usable if self.harnesses[n].capabilities.takes_commands),
             capacity=settings.max_processes,
             timezone=local_zone(),
-            peers=tuple(PeerName(name=n, owner=p.owner or "") for n, p in settings.peers.items()),
         )
+        for describe in self.describers:
+            described = describe(described)
+        return described
 
     def harness(self, name: str) -> Harness:
         if name not in self.harnesses:
@@ -89,29 +95,25 @@ class Offer:
             mode=lowest(setup.mode or self.settings.mode, self.settings.max_mode),
             model=setup.model or "",
             effort=setup.effort or "",
-            branch=setup.branch or "",
+            attributes={name: value for name, value in setup if value and name not in _CORE_SETUP},
         )
 
     def reconfigured(self, session: SessionRecord, setup: Setup) -> SessionRecord:
-        changes = setup.model_dump(exclude_none=True, exclude={"branch", "target", "landed"})
+        changes = setup.model_dump(exclude_none=True, include=_CORE_SETUP)
         if setup.project not in (None, session.project):
             raise ProblemError("project_fixed", project=session.project)
         if setup.mode and setup.mode not in self.described().modes:
             raise ProblemError("mode_too_high", mode=setup.mode, highest=self.settings.max_mode)
         if setup.harness is not None and setup.harness != session.harness:
             self.harness(setup.harness)
-            changes = {
-                "model": "",
-                "effort": "",
-                "commands": (),
-            } | changes  # those were the old harness's
+            changes = {"model": "", "effort": "", "commands": ()} | changes  # the old harness's
         return session.model_copy(update=changes)
 
     def _permits(self, harness: Harness) -> bool:
         return self.settings.sh != "nobody" or not harness.capabilities.takes_commands
 
 
-def load_harnesses(settings: HostSettings, spawner: Spawner) -> dict[str, Harness]:
+def load_harnesses(settings: WorkstationSettings, spawner: Spawner) -> dict[str, Harness]:
     """Those in the settings, then each installed kind under its own name."""
     kinds = entry_points(group="orcalink.harnesses")
     unlisted = {name: HarnessSettings() for name in sorted(kinds.names - set(settings.harnesses))}
@@ -136,7 +138,7 @@ def load_harnesses(settings: HostSettings, spawner: Spawner) -> dict[str, Harnes
 
 
 async def choose_default(
-    settings: HostSettings, harnesses: Mapping[str, Harness]
+    settings: WorkstationSettings, harnesses: Mapping[str, Harness]
 ) -> tuple[str, str]:
     """The harness of new sessions, and a few lines that tell the owner why."""
     if name := settings.harness:
@@ -162,3 +164,12 @@ async def choose_default(
         "No coding agent is ready, so each message runs as a shell command. Try `git status`.\n"
         f"{advice}\nThen start Orcalink again, and send /new."
     )
+
+
+def local_zone() -> str:
+    """Its IANA name, or nothing."""
+    try:
+        return tzlocal.get_localzone_name() or ""
+    except (LookupError, ValueError, OSError) as error:
+        log.debug("This workstation's time zone is not known: %s", error)
+        return ""

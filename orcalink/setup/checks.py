@@ -11,9 +11,9 @@ from filelock import FileLock, Timeout
 
 from channels.protocol import ChannelError, Finding, Surroundings
 from host_agent.harnesses.protocol import Harness
+from host_agent.settings import HostSettings
 from host_agent.system.processes import open_spawner
 from host_agent.workstation.offer import choose_default, load_harnesses
-from host_agent.workstation.settings import HostSettings
 from orcalink.errors import StartError
 from orcalink.process import announce
 from orcalink.settings.tables import ChannelChoice

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tomlkit import TOMLDocument
 
-from host_agent.workstation.settings import HostSettings
+from host_agent.settings import HostSettings
 from orcalink.process import announce, claim
 from orcalink.run_host import HostPlan, join
 from orcalink.settings.file import SettingsFile

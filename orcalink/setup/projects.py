@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tomlkit import TOMLDocument
 
-from host_agent.workstation.settings import PeerSettings
+from host_agent.features.mesh.settings import PeerSettings
 from orcalink.errors import StartError
 from orcalink.local_control import ask_host
 from orcalink.process import announce

@@ -14,7 +14,8 @@ from host_agent.errors import ProblemError
 from host_agent.features.mcp_servers.settings import ServerSettings
 from host_agent.features.memory.powercontext import open_server
 from host_agent.features.memory.settings import MemorySettings
-from host_agent.workstation.settings import HostSettings, ServiceSettings
+from host_agent.features.mesh.settings import ServiceSettings
+from host_agent.settings import HostSettings
 
 SECONDS = 10
 

@@ -2,7 +2,7 @@
 
 from host_agent.api.values import Action
 from host_agent.policy.judgement import Situation, judge
-from host_agent.policy.places import Grounds
+from host_agent.policy.places import Workspace
 from host_agent.system.disk import LocalDisk
 from host_agent.workstation.settings import ProjectSettings
 
@@ -44,9 +44,11 @@ class Shop:
             else:
                 action = Action(kind="command", tool="Bash", detail=action)
         private = [self.folder / "data"]
-        grounds = Grounds(LocalDisk(entries), folder or self.folder, self.root / "home", private)
+        workspace = Workspace(
+            LocalDisk(entries), folder or self.folder, self.root / "home", private
+        )
         project = ProjectSettings(path=self.folder, **rules)
-        return judge(Situation(action, grounds, mode, project.rules, always))
+        return judge(Situation(action, workspace, mode, project.rules, always))
 
     def verdict(self, action, mode, **more):
         return self.judge(action, mode, **more).verdict

@@ -11,7 +11,7 @@ from host_agent.agent import open_host
 from host_agent.api import invokes
 from host_agent.api.events import ApprovalAsked, TurnEnded
 from host_agent.api.values import Actor, File, Setup
-from host_agent.workstation.settings import HostSettings
+from host_agent.settings import HostSettings
 from relay.files import Blobs
 from tests.support.harnesses import bare_environment
 

@@ -7,7 +7,7 @@ import pytest
 
 from host_agent.api.events import TurnEnded
 from host_agent.harnesses.protocol import Input
-from host_agent.sessions.keep_awake import Awake
+from host_agent.sessions.keep_awake import KeepAwake
 from host_agent.system.processes import open_spawner
 from tests.support.deployment import Deployment
 from tests.support.harnesses import bare_environment
@@ -25,7 +25,7 @@ async def spawner(tmp_path):
 
 async def test_the_inhibitor_runs_for_as_long_as_the_turn(spawner, tmp_path):
     pid = tmp_path / "pid"
-    awake = Awake(spawner, None, ["sh", "-c", 'echo $$ > "$0"; exec cat', str(pid)], 0)
+    awake = KeepAwake(spawner, None, ["sh", "-c", 'echo $$ > "$0"; exec cat', str(pid)], 0)
     assert await awake.before(PROMPT) == PROMPT
     inhibitor = psutil.Process(int(await until("its id", lambda: pid.exists() and pid.read_text())))
     assert inhibitor.is_running()
@@ -35,7 +35,7 @@ async def test_the_inhibitor_runs_for_as_long_as_the_turn(spawner, tmp_path):
 
 async def test_a_short_turn_starts_no_process_and_leaves_no_task():
     tasks = asyncio.all_tasks()
-    awake = Awake(None, None, ["cat"], 3600)
+    awake = KeepAwake(None, None, ["cat"], 3600)
     await awake.before(PROMPT)
     await asyncio.sleep(0)
     assert await awake.after(DONE) == DONE
@@ -47,7 +47,7 @@ async def test_a_short_turn_starts_no_process_and_leaves_no_task():
     [(["sh", "-c", "echo Access denied >&2"], "Access denied"), (["absent"], "not on the PATH")],
 )
 async def test_a_refusal_is_logged_and_the_turn_goes_on(spawner, caplog, inhibitor, why):
-    awake = Awake(spawner, None, inhibitor, 0)
+    awake = KeepAwake(spawner, None, inhibitor, 0)
     await awake.before(PROMPT)
     await until("the warning", lambda: why in caplog.text)
     assert await awake.after(DONE) == DONE

@@ -7,7 +7,7 @@ import pytest
 from host_agent.api.sharing import SetShare
 from host_agent.api.values import Share
 from host_agent.link import guests
-from host_agent.workstation.settings import HostSettings
+from host_agent.settings import HostSettings
 from tests.support.agents.claude import table as claude
 from tests.support.model import Call, Say
 from tests.support.waiting import until

@@ -8,7 +8,9 @@ import pytest
 
 from host_agent.api import invokes
 from host_agent.api.events import RequestReminded, RequestSettled
-from host_agent.link import deciding
+from host_agent.api.sharing import SetShare
+from host_agent.api.values import RIGHTS, Share
+from host_agent.link import deciding, guests
 from host_agent.sessions import asking
 from host_agent.store import transaction
 from relay.errors import ErrorCode
@@ -120,3 +122,20 @@ async def test_a_host_stops_without_waiting_for_the_disk(rig, disk):
         async with rig.running():
             await fill_as_a_turn_ends(rig, disk)
     assert raised.group_contains(StoreError)
+
+
+async def test_a_share_runs_out_while_the_disk_is_full(rig, disk, monkeypatch):
+    monkeypatch.setattr(guests, "RECHECK_SECONDS", 0.05)
+    async with rig.running(
+        sh="guests", mode="full", projects={"shop": {"path": rig.project, "share": RIGHTS}}
+    ):
+        bob = Share(project="shop", person="bob", rights=RIGHTS, until=time.time() + 600)
+        await rig.order(SetShare, share=bob)
+        turn = await rig.prompt("while sleep 0.05; do echo filling; done & sleep 300", person="bob")
+        await until("the command", rig.sleepers)
+        disk.full = True
+        await until("the store to wait", lambda: disk.refused)
+        monkeypatch.setattr(Share, "lasts", lambda *_: False)
+        await until("the command to end", lambda: not rig.processes())
+        disk.full = False
+        assert (await rig.ended(turn)).problem.code == "not_shared"

@@ -14,10 +14,10 @@ from host_agent.api.values import Setup
 from host_agent.api.worktree import Merge
 from host_agent.errors import ProblemError
 from host_agent.harnesses.protocol import Launch
+from host_agent.settings import HostSettings
 from host_agent.system.processes import Spawner
 from host_agent.system.sandbox import Confinement, Walls, seatbelt
 from host_agent.workstation.offer import Offer
-from host_agent.workstation.settings import HostSettings
 from tests.host_agent.rig import SPRAWL, Rig
 from tests.support.harnesses import bare_environment
 from tests.support.waiting import until

@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from host_agent.policy.redaction import credentials_in
-from host_agent.workstation.settings import HostSettings
+from host_agent.settings import HostSettings
 
 
 def test_choices_tolerate_case_and_spaces():

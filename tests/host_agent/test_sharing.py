@@ -9,7 +9,7 @@ from host_agent.api.files import FetchPath
 from host_agent.api.sharing import SetShare
 from host_agent.api.values import Setup, Share
 from host_agent.api.worktree import OpenPullRequest
-from host_agent.workstation.settings import HostSettings
+from host_agent.settings import HostSettings
 from tests.support.waiting import until
 
 PUSH = {"match": "$ touch pushed", "people": ["Ada", "bob", "carol"], "count": 2}

@@ -4,7 +4,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-import host_agent.features  # noqa: F401 (which brings every feature's tables)
+import host_agent.agent  # noqa: F401 (which brings every feature's tables)
 from host_agent.api.events import Text, TurnEnded
 from host_agent.api.invokes import Receipt
 from host_agent.policy.redaction import Redactor
@@ -68,7 +68,8 @@ async def test_old_keys_and_finished_turns_are_forgotten_but_not_queued_ones(sto
         await store.run(journal.forget, time.time() + age)
         await store.run(receipts.once, "key", obey)
         assert len(obeyed) == times
-    assert [await store.run(turns.find, name) for name in ("over", "queued")] == [None, queued]
+    assert await store.run(turns.find, "over") is None
+    assert (await store.run(turns.find, "queued")).state == "queued"
 
 
 async def test_a_long_unused_session_is_forgotten_unless_something_needs_it(store, monkeypatch):
@@ -83,7 +84,7 @@ async def test_a_long_unused_session_is_forgotten_unless_something_needs_it(stor
         long_ago.setattr(time, "time", lambda: 0)
         for name, tie in ties.items():
             plain = {"project": "shop", "folder": "/shop", "harness": "shell", "mode": "ask"}
-            await store.run(sessions.save, sessions.SessionRecord(id=name, **plain, **tie))
+            await store.run(sessions.save, sessions.SessionRecord(id=name, **plain, attributes=tie))
         await store.run(turns.add, turns.TurnRecord(id="waits", session="queued"))
     await store.run(turns.add, turns.TurnRecord(id="over", session="used", state="done"))
     await store.run(journal.forget, time.time() + sessions.KEPT_SECONDS - 600)

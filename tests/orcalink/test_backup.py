@@ -20,7 +20,7 @@ from gateway.people import people as gateway_people
 from gateway.settings import PersonSettings
 from gateway.store.transaction import open_store as open_gateway_store
 from host_agent.policy.redaction import Redactor
-from host_agent.store import journal
+from host_agent.store import epochs
 from host_agent.store.transaction import open_store as open_host_store
 from orcalink.cli import app
 from orcalink.process import claim
@@ -58,7 +58,7 @@ class Installation:
             open_gateway_store(self.data / "gateway/gateway.db", time.time) as gateway,
             open_host_store(self.data / "host", Redactor(set())) as host,
         ):
-            return await gateway.run(sync.epoch), await host.run(journal.epoch)
+            return await gateway.run(sync.epoch), await host.run(epochs.own)
 
 
 @pytest.fixture

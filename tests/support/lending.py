@@ -12,8 +12,8 @@ from host_agent.api.mesh import Introduce
 from host_agent.features.mesh.endpoint import Endpoint, Loan
 from host_agent.features.mesh.lending import lending
 from host_agent.features.mesh.peers import Peers
+from host_agent.features.mesh.settings import PeerSettings, ServiceSettings
 from host_agent.link.invokes import InvokeTable
-from host_agent.workstation.settings import PeerSettings, ServiceSettings
 from tests.support.mesh import wires
 
 

@@ -1,10 +1,8 @@
 """Journals who watches, and keeps a note of it so that a crash cannot leave a viewing open."""
 
-from sqlalchemy import delete, insert, select
-
 from host_agent.api.desktop import Ending, WatchingBegan, WatchingEnded
 from host_agent.api.values import Wire
-from host_agent.store.tables import facts
+from host_agent.store.facts import Fact, facts
 from host_agent.store.transaction import Transaction
 
 PREFIX = "watching:"
@@ -20,13 +18,13 @@ class Leave(Wire):
 
 
 def began(tx: Transaction, leave: Leave, control: bool) -> None:
-    tx.execute(insert(facts), {"name": PREFIX + leave.viewing, "value": leave.model_dump_json()})
+    facts.add(tx, Fact(PREFIX + leave.viewing, leave.model_dump_json()))
     event = WatchingBegan(viewing=leave.viewing, person=leave.person, control=control)
     tx.append(leave.session, "", event)
 
 
 def ended(tx: Transaction, leave: Leave, why: Ending, by: str = "", seconds: float = 0) -> None:
-    tx.execute(delete(facts).where(facts.c.name == PREFIX + leave.viewing))
+    facts.delete(tx, facts.key == PREFIX + leave.viewing)
     event = WatchingEnded(
         viewing=leave.viewing, person=leave.person, why=why, by=by, seconds=seconds
     )
@@ -34,5 +32,5 @@ def ended(tx: Transaction, leave: Leave, why: Ending, by: str = "", seconds: flo
 
 
 def recover(tx: Transaction) -> None:
-    for note in tx.execute(select(facts.c.value).where(facts.c.name.startswith(PREFIX))).all():
+    for note in facts.find(tx, facts.keyed(PREFIX)):
         ended(tx, Leave.model_validate_json(note.value), "host_stopped")

@@ -12,19 +12,19 @@ from host_agent.features.desktop import records
 from host_agent.features.desktop.audience import Audience
 from host_agent.features.desktop.hands import Hands
 from host_agent.features.desktop.screen import open_screen
+from host_agent.features.desktop.settings import WithDesktop
 from host_agent.features.desktop.viewing import open_viewing
 from host_agent.link.invokes import InvokeTable
 from host_agent.link.outgoing_files import OutgoingFiles
 from host_agent.store.transaction import Store
 from host_agent.system.processes import Spawner
 from host_agent.tools.tool import AnyTool
-from host_agent.workstation.settings import HostSettings
 
 
 class Desktop:
     def __init__(
         self,
-        settings: HostSettings,
+        settings: WithDesktop,
         owner: str,
         store: Store,
         outgoing_files: OutgoingFiles,
@@ -114,7 +114,7 @@ class Desktop:
 
 @asynccontextmanager
 async def open_desktop(
-    settings: HostSettings,
+    settings: WithDesktop,
     owner: str,
     store: Store,
     outgoing_files: OutgoingFiles,

@@ -11,8 +11,8 @@ from host_agent.errors import ProblemError
 from host_agent.features.desktop.driver import Driver, Input, open_driver
 from host_agent.features.desktop.limits import Limits
 from host_agent.features.desktop.screen import Screen, open_screen
+from host_agent.features.desktop.settings import WithDesktop
 from host_agent.features.desktop.stills import Stills
-from host_agent.workstation.settings import HostSettings
 
 if TYPE_CHECKING:
     from host_agent.features.desktop.peer import Peer
@@ -169,7 +169,7 @@ class Viewing:
 
 @asynccontextmanager
 async def open_viewing(
-    settings: HostSettings, environment: Mapping[str, str]
+    settings: WithDesktop, environment: Mapping[str, str]
 ) -> AsyncIterator[Viewing]:
     async with AsyncExitStack() as stack:
         screen = await stack.enter_async_context(open_screen(environment))

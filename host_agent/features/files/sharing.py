@@ -11,7 +11,7 @@ from host_agent.api.files import Fetched, FetchPath
 from host_agent.api.values import File
 from host_agent.errors import ProblemError
 from host_agent.harnesses.actions import listing_action
-from host_agent.link.outgoing_files import OutgoingFiles
+from host_agent.link.outgoing_files import LARGEST_FILE, OutgoingFiles
 from host_agent.policy.judgement import judge
 from host_agent.sessions.gate import situation_of
 from host_agent.store import sessions
@@ -20,7 +20,6 @@ from host_agent.store.transaction import Store
 from host_agent.system.disk import LocalDisk
 from host_agent.workstation.rights import Rights
 
-LARGEST_FILE = 50_000_000  # bytes
 MOST_LISTED = 20
 
 

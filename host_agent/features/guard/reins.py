@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from host_agent.api.events import Noticed
 from host_agent.api.values import Problem
 from host_agent.features.guard.breaker import Level
-from host_agent.policy import lowest
 from host_agent.sessions.observers import Observed
 from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
@@ -63,5 +62,5 @@ class Reins:
 
     def _constrain(self, tx: Transaction, cause: Cause) -> None:
         if turn := turns.find(tx, self._observed.turn.id):
-            turns.change(tx, turn, cap=lowest(turn.cap, "ask"))
+            turns.lower_cap(tx, turn.id, "ask")
             turns.note(tx, turn, Noticed(problem=cause.problem("constrained")))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from host_agent.api.events import Noticed
 from host_agent.api.values import Problem
 from host_agent.features.mcp_servers.names import offered_name
-from host_agent.features.mcp_servers.settings import ServerSettings
+from host_agent.features.mcp_servers.settings import ServerSettings, WithServers
 from host_agent.harnesses.protocol import Launch, Turn
 from host_agent.link.outgoing_files import OutgoingFiles
 from host_agent.sessions.observers import Observed, Observer
@@ -38,9 +38,10 @@ class Servers:
 
     def observe(self, observed: Observed) -> Observer:
         project = self._offer.settings.projects.get(observed.session.project)
-        if not (project and project.mcp and observed.harness.capabilities.resident):
+        servers = WithServers.of(project).mcp if project else {}
+        if not (servers and observed.harness.capabilities.resident):
             return Observer(observed)
-        return _Attaching(observed, _Attachment(self, observed.session.id, project.mcp))
+        return _Attaching(observed, _Attachment(self, observed.session.id, servers))
 
     @asynccontextmanager
     async def attached(

@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 from pydantic import (
     AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
@@ -15,18 +14,11 @@ from pydantic import (
 )
 
 from host_agent.policy.redaction import credentials_in, maskable
+from host_agent.setting_types import Arguments
+from host_agent.workstation.settings import ProjectSettings
 
 LONGEST_NAME = 24  # with a tool's, it has to fit in what a model takes for a name
 Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
-
-
-def _is_a_list(value: object) -> object:
-    if isinstance(value, str):
-        raise ValueError('write a list with one item for each argument, such as ["-x", "1"]')
-    return value
-
-
-Arguments = Annotated[tuple[str, ...], BeforeValidator(_is_a_list)]
 
 
 class ServerSettings(BaseModel):
@@ -67,3 +59,11 @@ def _is_a_name(written: str) -> str:
 
 
 ServerName = Annotated[str, AfterValidator(_is_a_name)]
+
+
+class WithServers(ProjectSettings):
+    mcp: dict[ServerName, ServerSettings] = Field(default={})
+
+    @property
+    def secrets(self) -> set[str]:
+        return super().secrets.union(*(server.secrets for server in self.mcp.values()))

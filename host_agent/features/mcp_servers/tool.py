@@ -10,11 +10,10 @@ from mcp import types
 
 from host_agent.api.events import FileSent, Noticed
 from host_agent.api.values import Action, Problem
-from host_agent.features.files.sharing import LARGEST_FILE
 from host_agent.features.mcp_servers.connection import Connection, ServerError
 from host_agent.features.mcp_servers.names import ruled_name
 from host_agent.harnesses.actions import in_full
-from host_agent.link.outgoing_files import OutgoingFiles
+from host_agent.link.outgoing_files import LARGEST_FILE, OutgoingFiles
 from host_agent.store import turns
 from host_agent.store.transaction import Store
 from host_agent.tools.callers import Caller

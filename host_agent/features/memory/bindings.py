@@ -4,7 +4,8 @@ from pydantic import BaseModel
 from sqlalchemy import JSON, Column, Table, Text, delete, insert, select
 
 from host_agent.api.memory import Attempt
-from host_agent.store.tables import metadata, sessions
+from host_agent.store import sessions
+from host_agent.store.tables import metadata
 from host_agent.store.transaction import Transaction
 
 bindings = Table(
@@ -32,4 +33,4 @@ def change(tx: Transaction, /, session: str, **changes: object) -> None:
 
 
 def prune(tx: Transaction) -> None:
-    tx.execute(delete(bindings).where(bindings.c.session.not_in(select(sessions.c.id))))
+    tx.execute(delete(bindings).where(bindings.c.session.not_in(select(sessions.records.key))))

@@ -11,6 +11,7 @@ from host_agent.errors import ProblemError
 from host_agent.features.memory import bindings
 from host_agent.features.memory.notebook import Notebook
 from host_agent.features.memory.powercontext import ScopeShelf, Server
+from host_agent.features.memory.settings import WithMemory
 from host_agent.features.memory.shelf import Shelf
 from host_agent.store import sessions
 from host_agent.store.sessions import SessionRecord
@@ -44,7 +45,7 @@ class Library:
         # The settings' scope holds what every project has put there: one share must not open it.
         settings, may = self._rights.offer.settings, self._rights.may
         trusted = all(may(tx, a, "prompt", name) for a in actors for name in settings.projects)
-        return settings.memory.scope_id if trusted else ""
+        return WithMemory.of(settings).memory.scope_id if trusted else ""
 
     async def find(self, session: SessionRecord, actor: Actor, query: str, page: str = "") -> Notes:
         shelf, query = await self.shelf(session, actor), self._store.redactor.warily(query).strip()
@@ -70,7 +71,7 @@ class Library:
         where = str(self._notebook(session).path)
         try:
             if self.server:
-                where = str(self._rights.offer.settings.memory.powercontext_url)
+                where = str(WithMemory.of(self._rights.offer.settings).memory.powercontext_url)
                 last = await self._store.run(bindings.of, session.id)
                 facts = {"backend": "powercontext", "recall": last.recall, "capture": last.capture}
                 facts["scope"] = await self.server.resolve((await self.scope(session, actor)).id)

@@ -10,6 +10,7 @@ from host_agent.features.memory import bindings
 from host_agent.features.memory.library import Library
 from host_agent.features.memory.powercontext import ScopeShelf
 from host_agent.features.memory.recall import has_recall, recalled, room_after
+from host_agent.features.memory.settings import WithMemory
 from host_agent.harnesses.protocol import Input, Launch
 from host_agent.sessions.observers import Observed, Observer
 from host_agent.store.transaction import Store
@@ -73,7 +74,7 @@ class Recall(Observer):
     async def _capture(self, scope: ScopeShelf) -> Result:
         """Only what the person typed: neither the chat that it quotes, nor what was recalled."""
         turn, project = self.observed.turn, self.observed.session.project
-        if not self._rights.offer.settings.memory.capture:
+        if not WithMemory.of(self._rights.offer.settings).memory.capture:
             return "off"
         if not await self._store.run(self._rights.may, turn.actor, "approve", project):
             return "guest"

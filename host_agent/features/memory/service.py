@@ -13,6 +13,7 @@ from host_agent.features.memory.observer import MentionNotes, Recall
 from host_agent.features.memory.orders import MemoryOrders
 from host_agent.features.memory.powercontext import open_server
 from host_agent.features.memory.recall import recalled
+from host_agent.features.memory.settings import WithMemory
 from host_agent.features.memory.shelf import Shelf
 from host_agent.features.memory.tools import MemoryTools
 from host_agent.sessions.observers import Observed, Observer
@@ -65,7 +66,7 @@ class Memory:
 
 @asynccontextmanager
 async def open_memory(store: Store, rights: Rights, folder: Path) -> AsyncIterator[Memory]:
-    settings = rights.offer.settings.memory
+    settings = WithMemory.of(rights.offer.settings).memory
     await store.run(bindings.prune)
     async with open_server(settings) if settings.powercontext_url else nullcontext() as server:
         yield Memory(store, rights, Library(store, rights, folder / "memory", server))

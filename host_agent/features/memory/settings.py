@@ -5,6 +5,8 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, model_validator
 
+from host_agent.workstation.settings import WorkstationSettings
+
 LONGEST_SCOPE = 256
 
 
@@ -26,3 +28,12 @@ class MemorySettings(BaseModel):
         if self.token is not None and not re.fullmatch(r"[!-~]+", self.token.get_secret_value()):
             raise ValueError("token is empty, or has a space or an odd character: copy it again")
         return self
+
+
+class WithMemory(WorkstationSettings):
+    memory: MemorySettings = MemorySettings()
+
+    @property
+    def secrets(self) -> set[str]:
+        token = self.memory.token
+        return super().secrets | ({token.get_secret_value()} if token else set())

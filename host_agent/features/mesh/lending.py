@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from host_agent.api import mesh as api
 from host_agent.errors import ProblemError
 from host_agent.features.mesh.peers import Neighbour, Peers
-from host_agent.workstation.settings import ServiceSettings
+from host_agent.features.mesh.settings import ServiceSettings
 from relay.link import Link
 
 # Inference only: these servers also have routes that fetch, load and delete models.

@@ -12,8 +12,8 @@ from host_agent.api.invokes import Invoke
 from host_agent.api.mesh import Introduce, Nothing
 from host_agent.api.values import Problem, Wire
 from host_agent.errors import ProblemError
+from host_agent.features.mesh.settings import PeerSettings
 from host_agent.link.invokes import parse
-from host_agent.workstation.settings import PeerSettings
 from relay.errors import ErrorCode, LinkError
 from relay.identity import Peer
 from relay.link import Handler, Link

@@ -10,13 +10,14 @@ from host_agent.errors import ProblemError
 from host_agent.features.plans import checkpoints, machine, prompts
 from host_agent.features.plans.model import Plan
 from host_agent.features.review import patches
+from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.checks.observation import observe
 from host_agent.features.review.checks.syntax import check_syntax
 from host_agent.features.review.placement import Placement
 from host_agent.features.review.preparation import preparing
 from host_agent.harnesses.protocol import Launch
 from host_agent.sessions import scripts
-from host_agent.sessions.asking import Asking
+from host_agent.sessions.asking import PendingRequest
 from host_agent.sessions.gate import Gate
 from host_agent.sessions.observers import Observed
 from host_agent.store import turns
@@ -70,7 +71,7 @@ class Chores:
             plan=proposal,
             seconds=settings.approval_hours * 3600,
         )
-        asking = Asking(self._store, observed.turn)
+        asking = PendingRequest(self._store, observed.turn)
         settled = await asking.ask(asked, settings.reminder_minutes * 60)
         match settled.settlement:
             case "allowed":
@@ -82,7 +83,7 @@ class Chores:
     async def _prepare(self, observed: Observed, launch: Launch) -> Move:
         self._offer.check_project(observed.session.project)
         setup = self._offer.settings.projects[observed.session.project].setup
-        async with preparing(self._spawner, launch, observed.session.branch):
+        async with preparing(self._spawner, launch, BRANCH.of(observed.session)):
             if setup.strip() and (failure := await self._run("setup", setup, observed, launch)):
                 raise ProblemError("setup_failed", failure)
         return machine.prepared

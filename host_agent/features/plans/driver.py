@@ -13,6 +13,7 @@ from host_agent.api.events import Event, FeatureEvent, ToolCalled, TurnEnded, Tu
 from host_agent.api.plan import PlanChanged
 from host_agent.api.values import Problem
 from host_agent.features.plans import machine, prompts, records
+from host_agent.features.plans.attributes import PLAN
 from host_agent.features.plans.model import Plan
 from host_agent.link import orders
 from host_agent.policy import lowest
@@ -45,9 +46,9 @@ class Driver:
         else:
             turn = self._queue(tx, plan, resuming)
         if plan.phase == "drafting":
-            sessions.change(tx, plan.home, plan=plan.id)
-        elif sessions.get(tx, plan.home).plan == plan.id:
-            sessions.change(tx, plan.home, plan="")
+            PLAN.set(tx, plan.home, plan.id)
+        elif PLAN.of(sessions.get(tx, plan.home)) == plan.id:
+            PLAN.set(tx, plan.home, "")
         if plan.phase == "closing":
             tx.after(partial(self._wind_up, plan.id))
         if plan.phase in machine.OVER:
@@ -72,7 +73,7 @@ class Driver:
         if not isinstance(event, ToolCalled | TurnEnded):
             return
         record = sessions.find(tx, session)
-        plan = records.find(tx, record.plan) if record and record.plan else None
+        plan = records.find(tx, PLAN.of(record)) if record and PLAN.of(record) else None
         if plan is None or plan.turn != turn:
             return
         if plan.phase == "drafting":  # a conversation, in which any later turn may submit
@@ -128,8 +129,7 @@ class Driver:
         home = sessions.get(tx, plan.home)
         harness = self._rights.offer.harnesses.get(home.harness)
         if harness and not harness.capabilities.takes_commands:
-            chosen = home.model_dump(include={"harness", "model", "effort"})
-            sessions.change(tx, plan.workshop, **chosen)
+            sessions.use_agent_of(tx, plan.workshop, home)
 
     def _is_gated(self, session: SessionRecord) -> bool:
         """Any other harness refuses a turn that may only read."""
@@ -138,9 +138,9 @@ class Driver:
 
     def _new_judge(self, tx: Transaction, plan: Plan) -> str:
         own = {"id": f"judge-{uuid.uuid4().hex}", "label": JUDGE}
-        fresh: dict[str, object] = {"conversations": {}, "always": (), "terminals": ()}
+        fresh: dict[str, object] = {"conversations": {}, "always": ()}
         judge = sessions.get(tx, plan.workshop).model_copy(update=own | fresh)
-        sessions.save(tx, judge)
+        sessions.save(tx, sessions.BACKGROUND.on(judge, ()))
         return judge.id
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from host_agent.api.events import TurnEnded
 from host_agent.features.plans import prompts, records
+from host_agent.features.plans.attributes import PLAN
 from host_agent.features.plans.chores import Chores, Lessons
 from host_agent.features.plans.driver import JUDGE, Driver
 from host_agent.harnesses.protocol import Input, Launch, Result
@@ -28,14 +29,14 @@ class Drafting(Observer):
 
     async def before(self, prompt: Input) -> Input:
         session = self.observed.session
-        plan = await self._store.run(records.get, session.plan)
+        plan = await self._store.run(records.get, PLAN.of(session))
         if plan.turn != self.observed.turn.id:
             return prompt
         lessons = await self._memory.lessons(session, plan.goal)
         return _recalling(replace(prompt, text=prompts.draft(plan, prompt.text)), lessons)
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
-        plan = await self._store.run(records.get, self.observed.session.plan)
+        plan = await self._store.run(records.get, PLAN.of(self.observed.session))
         if plan.phase != "drafting" and ended.outcome == "done" and not ended.answer.strip():
             return ended.model_copy(update={"silent": True})  # the plan's own card says it all
         return ended
@@ -59,7 +60,7 @@ class Executing(Observer):
         turn = self.observed.turn
         if turn.origin == "agent":
             return None
-        plan = await self._store.run(records.get, self.observed.session.plan)
+        plan = await self._store.run(records.get, PLAN.of(self.observed.session))
         if plan.turn != turn.id:  # the plan has moved on while this turn was starting
             return Result()
         if (move := await self._chores.do(plan, self.observed, launch)) is None:
@@ -69,7 +70,7 @@ class Executing(Observer):
 
     async def before(self, prompt: Input) -> Input:
         session = self.observed.session
-        plan = await self._store.run(records.get, session.plan)
+        plan = await self._store.run(records.get, PLAN.of(session))
         if plan.phase != "replanning":
             return prompt
         return _recalling(prompt, await self._memory.lessons(session, plan.current.desc))

@@ -13,6 +13,7 @@ from host_agent.features.plans.model import Plan
 from host_agent.features.plans.site import Site
 from host_agent.features.usage.budgets import top_up
 from host_agent.features.usage.ledger import payer_of
+from host_agent.features.usage.settings import WithBudgets
 from host_agent.link.invokes import InvokeTable
 from host_agent.store import requests, sessions
 from host_agent.store.sessions import SessionRecord
@@ -75,7 +76,13 @@ class Orders:
                 raise ProblemError("not_owner", owner=self._rights.owner)
             turn = TurnRecord(id=plan.paused_in, session=plan.workshop, person=plan.actor.person)
             payer = payer_of(tx, turn, date.today())
-            top_up(tx, self._rights.offer.settings.budgets, order.raises, payer, order.ceiling)
+            top_up(
+                tx,
+                WithBudgets.of(self._rights.offer.settings).budgets,
+                order.raises,
+                payer,
+                order.ceiling,
+            )
         self._driver.enter(tx, plan, resuming=plan.phase == "working")
 
     def _revise(self, tx: Transaction, order: api.RevisePlan) -> None:

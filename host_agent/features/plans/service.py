@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from host_agent.api.values import Problem
 from host_agent.errors import ProblemError
 from host_agent.features.plans import records
+from host_agent.features.plans.attributes import PLAN
 from host_agent.features.plans.chores import Chores, Lessons
 from host_agent.features.plans.driver import Driver
 from host_agent.features.plans.observer import Drafting, Executing
@@ -56,7 +57,7 @@ class Plans:
             await asyncio.wait([winding_up])
 
     def observe(self, observed: Observed) -> Observer:
-        if not observed.session.plan or observed.harness.capabilities.takes_commands:
+        if not PLAN.of(observed.session) or observed.harness.capabilities.takes_commands:
             return Observer(observed)
         if observed.session.parent:
             return Executing(self._store, self._driver, self._chores, self._memory, observed)

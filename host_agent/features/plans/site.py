@@ -3,13 +3,15 @@
 from host_agent.api.values import Setup
 from host_agent.errors import ProblemError
 from host_agent.features.plans import checkpoints, records
+from host_agent.features.plans.attributes import PLAN
 from host_agent.features.plans.driver import WORKSHOP
 from host_agent.features.plans.model import Plan
 from host_agent.features.review import branch_notes, committing, unfinished
 from host_agent.features.review import records as recordings
+from host_agent.features.review.attributes import TARGET
 from host_agent.features.review.placement import starting_point
 from host_agent.features.review.service import Review
-from host_agent.sessions.idle import at_rest
+from host_agent.sessions.idle import until_idle
 from host_agent.store import sessions
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
@@ -41,20 +43,15 @@ class Site:
         # The highest mode, so that it is bounded by its home's alone, as that changes.
         changes = {"mode": offer.settings.max_mode, "branch": plan.branch}
         setup = Setup.model_validate(home.model_dump() | changes)
-        place: dict[str, object] = {
-            "folder": worktree.folder,
-            "parent": home.id,
-            "label": WORKSHOP,
-            "plan": plan.id,
-        }
-        place["target"] = branch_notes.read(project, plan.branch).target or None
-        session = offer.new_session(plan.workshop, setup).model_copy(update=place)
+        session = offer.new_session(plan.workshop, setup).at(worktree.folder)
+        session = PLAN.on(session.under(home.id, WORKSHOP), plan.id)
+        session = TARGET.on(session, branch_notes.read(project, plan.branch).target)
         await self._store.run(_settle, session, await worktree.resolve("HEAD"))
 
     async def clear(self, plan: Plan) -> None:
         """Leaves the worktree at the last checkpoint, or removes it if nothing was made in it."""
-        await at_rest(self._store, plan.judge)
-        await at_rest(self._store, plan.workshop)
+        await until_idle(self._store, plan.judge)
+        await until_idle(self._store, plan.workshop)
         session = await self._store.run(sessions.get, plan.workshop)
         project = await self._placement.project(session)
         worktree = await self._worktrees.open(project, plan.branch, None)
@@ -85,5 +82,7 @@ def _settle(tx: Transaction, session: SessionRecord, base: str) -> None:
     sessions.save(tx, session)
     records.save(
         tx,
-        records.get(tx, session.plan).but(base=base, checkpoint=base, target=session.target or ""),
+        records.get(tx, PLAN.of(session)).but(
+            base=base, checkpoint=base, target=TARGET.of(session)
+        ),
     )

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from host_agent.api.values import Action
 from host_agent.features.plans import machine, records
+from host_agent.features.plans.attributes import PLAN
 from host_agent.features.plans.chores import Move
 from host_agent.features.plans.driver import JUDGE, WORKSHOP, Driver
 from host_agent.features.plans.site import Site
@@ -75,7 +76,7 @@ class Tools:
 
     def _take_over_draft(self, tx: Transaction, caller: Caller, move: Move) -> str:
         """The person may have answered a question since the turn that was asked for the plan."""
-        plan = records.get(tx, caller.observed.session.plan)
+        plan = records.get(tx, PLAN.of(caller.observed.session))
         turn = turns.find(tx, caller.observed.turn.id)
         if plan.phase != "drafting" or turn is None or turn.state != "running":
             raise ToolError(TOO_LATE)
@@ -87,7 +88,7 @@ class Tools:
         return plan.id
 
     async def _advance(self, caller: Caller, move: Move) -> str:
-        plan, turn = caller.observed.session.plan, caller.observed.turn.id
+        plan, turn = PLAN.of(caller.observed.session), caller.observed.turn.id
         if not await self._store.run(self._driver.advance, plan, turn, move):
             raise ToolError(TOO_LATE)
         return TAKEN
@@ -108,5 +109,5 @@ class Tools:
 
 def _offered_to(*labels: str) -> Callable[[Caller], bool]:
     return lambda caller: (
-        bool(caller.observed.session.plan) and (caller.observed.session.label in labels)
+        bool(PLAN.of(caller.observed.session)) and (caller.observed.session.label in labels)
     )

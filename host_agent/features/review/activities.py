@@ -39,7 +39,7 @@ def activity_of(situation: Situation) -> Activity | None:
     action = situation.action
     if action.kind == "plan" or is_reading(situation):
         return None
-    effects = effects_of(action, situation.grounds)
+    effects = effects_of(action, situation.workspace)
     definite = effects.complete and all(map(_is_file_command, effects.actual))
     uses = ("edit", "name") if definite else ("edit",)
     places = [touch.place for touch in effects.touches if touch.use in uses]

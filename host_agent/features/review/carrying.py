@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from host_agent.errors import ProblemError
-from host_agent.features.files.sharing import LARGEST_FILE
 from host_agent.features.review import copying, pins, plumbing
 from host_agent.features.review.git import Checkout
+from host_agent.link.outgoing_files import LARGEST_FILE
 
 LARGEST_TREE = 4_000_000_000  # bytes; a small bundle can unpack to far more
 RECENT, STRIDE, MOST_LANDMARKS = 100, 50, 400

@@ -23,6 +23,7 @@ from host_agent.harnesses.protocol import Input, Launch, Report, ToolCall, ToolR
 from host_agent.policy.rules import Rules
 from host_agent.sessions.gate import situation_of
 from host_agent.sessions.observers import Observed, Observer
+from host_agent.store.sessions import BACKGROUND
 from host_agent.store.transaction import Store
 
 UNDONE = """\
@@ -66,14 +67,16 @@ class Reviewer(Observer):
         if (checkout := self._checkout) is None:
             return prompt
         turn, session = self.observed.turn, self.observed.session
-        self._session = session.model_copy(update={"folder": checkout.folder})
+        self._session = session.at(checkout.folder)
         with suppress(ProblemError):  # of a project that was not there when the host started
             await self._upgrade.move_refs(checkout)
         recording = Recording(
             turn=turn.id, session=session.id, project=session.project, folder=checkout.folder
         )
         # These may change files without a call: a harness's own command, a terminal, a team.
-        in_doubt = turn.slash or turn.origin == "agent" or bool(session.terminals or session.parent)
+        in_doubt = (
+            turn.slash or turn.origin == "agent" or bool(BACKGROUND.of(session) or session.parent)
+        )
         if not self._opened:  # or this is called again, as more of the prompt has arrived
             self._opened = True
             self._tracker = await self._history.open(checkout, recording, in_doubt=in_doubt)

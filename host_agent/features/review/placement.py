@@ -3,16 +3,15 @@
 import hashlib
 from pathlib import Path
 
-from sqlalchemy import select
-
 from host_agent.api.events import Noticed
 from host_agent.api.values import Problem
 from host_agent.errors import ProblemError
 from host_agent.features.review import branch_notes, patches
+from host_agent.features.review.attributes import BRANCH, GUEST, LANDED, TARGET
 from host_agent.features.review.git import Checkout, locate
 from host_agent.features.review.occupancy import Occupancy
 from host_agent.features.review.worktrees import Worktrees
-from host_agent.store import sessions, tables, turns
+from host_agent.store import sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
@@ -54,11 +53,11 @@ class Placement:
             return project
         worktree, vanished = await self._reopen(project, session)
         if vanished:  # the person has to know before they act on it
-            raise ProblemError("worktree_remade", branch=session.branch)
+            raise ProblemError("worktree_remade", branch=BRANCH.of(session))
         return worktree
 
     def has_worktree(self, session: SessionRecord) -> bool:
-        return bool(session.branch) and self._worktrees.holds(session.folder)
+        return bool(BRANCH.of(session)) and self._worktrees.holds(session.folder)
 
     async def follow(self, session: SessionRecord) -> Path:
         """Its folder, after the project's or the host's own may have moved."""
@@ -67,7 +66,7 @@ class Placement:
         if self.has_worktree(session):
             if self._worktrees.is_astray(session.folder):
                 project = await self.project(session)
-                if self._worktrees.exists(project, session.branch):
+                if self._worktrees.exists(project, BRANCH.of(session)):
                     return (await self._reopen(project, session))[0].folder
             return session.folder
         if folder != session.folder:
@@ -81,7 +80,7 @@ class Placement:
         checkout: Checkout | None
         if (last := self._last.get(session.id)) and last.is_at(folder):
             checkout = last
-        elif session.branch:
+        elif BRANCH.of(session):
             checkout = await self._on_branch(session, turn)
         else:
             checkout = await locate(self._spawner, folder)
@@ -95,17 +94,17 @@ class Placement:
                     turn, Problem(code="checkout_busy", values={"project": session.project})
                 )
             await self._occupancy.wait(root, turn.id)
-        if session.branch and checkout and not checkout.index.exists():  # removed meanwhile
+        if BRANCH.of(session) and checkout and not checkout.index.exists():  # removed meanwhile
             checkout = await self._on_branch(session, turn)
-        if session.landed:
-            await self._store.run(sessions.change, session.id, landed=None)
+        if LANDED.of(session):
+            await self._store.run(LANDED.set, session.id, False)
         if checkout:
             self._last[session.id] = checkout
         return checkout
 
     async def note_landed(self, session: SessionRecord, target: str | None) -> None:
         """Until its next turn, it has nothing to merge."""
-        await self._store.run(sessions.change, session.id, landed=True, target=target)
+        await self._store.run(_land, session.id, target or "")
 
     def leave(self, turn: TurnRecord) -> None:
         self._occupancy.leave(turn.id)
@@ -115,14 +114,14 @@ class Placement:
 
     async def _is_movable(self, session: SessionRecord, turn: TurnRecord, busy: Checkout) -> bool:
         """One that has worked in a checkout has its changes there, so it stays."""
-        if turn.shell or session.branch or session.conversations:
+        if turn.shell or BRANCH.of(session) or session.conversations:
             return False
-        return not await self._store.run(_has_begun, session.id) and bool(
+        return not await self._store.run(turns.any_prompt_has_run, session.id) and bool(
             await starting_point(busy)
         )
 
     async def _on_branch(self, session: SessionRecord, turn: TurnRecord) -> Checkout:
-        project, branch = await self.project(session), session.branch
+        project, branch = await self.project(session), BRANCH.of(session)
         if not self.has_worktree(session):
             if not await starting_point(project):
                 raise ProblemError("worktree_needs_commit", project=session.project)
@@ -148,17 +147,20 @@ class Placement:
 
     async def _reopen(self, project: Checkout, session: SessionRecord) -> tuple[Checkout, bool]:
         """And whether it had vanished, other than by being pruned."""
-        branch = session.branch
+        branch = BRANCH.of(session)
         there = self._worktrees.exists(project, branch) or branch_notes.read(project, branch).pruned
-        worktree = await self._worktrees.open(project, branch, None, guest=bool(session.led_from))
+        worktree = await self._worktrees.open(project, branch, None, guest=GUEST.of(session))
         await self._record(session, worktree, branch)
         return worktree, not there
 
     async def _record(self, session: SessionRecord, worktree: Checkout, branch: str) -> None:
-        target = branch_notes.read(worktree, branch).target or None
-        if (session.folder, session.branch, session.target) != (worktree.folder, branch, target):
-            place = {"folder": worktree.folder, "branch": branch, "target": target}
-            await self._store.run(_change_if_stored, session.id, place)
+        target = branch_notes.read(worktree, branch).target
+        if (session.folder, BRANCH.of(session), TARGET.of(session)) != (
+            worktree.folder,
+            branch,
+            target,
+        ):
+            await self._store.run(_place, session.id, worktree.folder, branch, target)
 
     async def _tell(self, turn: TurnRecord, problem: Problem) -> None:
         await self._store.run(turns.note, turn, Noticed(problem=problem))
@@ -172,17 +174,13 @@ async def starting_point(checkout: Checkout) -> str:
 
 def _refile(tx: Transaction, session: SessionRecord, folder: Path) -> None:
     if sessions.get(tx, session.id).folder == session.folder:  # or it has a worktree by now
-        sessions.change(tx, session.id, folder=folder)
+        sessions.move(tx, session.id, folder)
 
 
-def _change_if_stored(tx: Transaction, session: str, changes: dict[str, object]) -> None:
-    if sessions.find(tx, session):  # a worker's worktree comes before its session
-        sessions.change(tx, session, **changes)
+def _place(tx: Transaction, session: str, folder: Path, branch: str, target: str) -> None:
+    if stored := sessions.find(tx, session):  # a worker's worktree comes before its session
+        sessions.save(tx, TARGET.on(BRANCH.on(stored.at(folder), branch), target))
 
 
-def _has_begun(tx: Transaction, session: str) -> bool:
-    column = tables.turns.c
-    ran = column.state.in_(("done", "failed", "interrupted", "resumed"))
-    prompted = ~column.record["shell"].as_boolean()
-    query = select(column.id).where(ran, column.session == session, prompted).limit(1)
-    return tx.execute(query).first() is not None
+def _land(tx: Transaction, session: str, target: str) -> None:
+    sessions.save(tx, LANDED.on(TARGET.on(sessions.get(tx, session), target), True))

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, nullcontext
 from host_agent.api.events import Event, Noticed, ToolCalled, ToolFinished
 from host_agent.api.values import Problem
 from host_agent.features.review import branch_notes, copying, hooks
+from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.git import locate
 from host_agent.features.review.placement import Placement
 from host_agent.harnesses.protocol import Launch
@@ -41,16 +42,16 @@ class Preparation(Observer):
         # A worker and a plan run it themselves, since for them its failure ends the work.
         if session.parent or not (project and project.setup.strip()):
             return launch
-        if not (session := await self._store.run(sessions.get, session.id)).branch:
+        if not BRANCH.of(session := await self._store.run(sessions.get, session.id)):
             return launch
         worktree = await self._placement.current(session)
-        if branch_notes.read(worktree, session.branch).prepared:
+        if branch_notes.read(worktree, BRANCH.of(session)).prepared:
             return launch
         redact = self._store.redactor.text
         await self._note(ToolCalled(call="setup", tool="setup", summary=redact(project.setup)))
-        async with preparing(self._spawner, launch, session.branch):
+        async with preparing(self._spawner, launch, BRANCH.of(session)):
             ran = await run_script(self._spawner, project.setup, launch)
-        branch_notes.change(worktree, session.branch, prepared=True)
+        branch_notes.change(worktree, BRANCH.of(session), prepared=True)
         await self._note(ToolFinished(call="setup", ok=ran.code == 0))
         if ran.code != 0:  # the turn goes on: mending this may be the very task
             failed = Problem(code="setup_failed", detail=hooks.ending(redact(ran.output.strip())))

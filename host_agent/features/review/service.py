@@ -13,6 +13,7 @@ from host_agent.api.invokes import Receipt
 from host_agent.api.values import Action
 from host_agent.errors import ProblemError
 from host_agent.features.review import diffs, patches, records
+from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.git import Checkout, locate
 from host_agent.features.review.history import History
 from host_agent.features.review.observer import Reviewer
@@ -73,7 +74,7 @@ class Review:
         """Which of the checkout's files a diff has to leave out. Blocks."""
         situation = situation_of(
             Action(kind="read", tool="diff"),
-            session.model_copy(update={"folder": checkout.folder}),
+            session.at(checkout.folder),
             "full",
             self._offer.settings.projects[session.project].rules,
             self._offer.private,
@@ -117,7 +118,7 @@ class Review:
 
     async def _diff(self, order: api.ShowDiff, session: SessionRecord) -> api.Diff:
         checkout = await self.placement.project(session)
-        if self.worktrees.exists(checkout, session.branch):  # snapshots outlive their worktree
+        if self.worktrees.exists(checkout, BRANCH.of(session)):  # snapshots outlive their worktree
             checkout = await self.placement.current(session)
         over = await self._store.run(records.of_session, session.id, *records.OVER)
         if not (over := [each for each in over if order.turn in ("", each.turn)]):

@@ -7,13 +7,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
-from sqlalchemy import select
-
 from host_agent.errors import ProblemError
+from host_agent.features.review.attributes import BRANCH, LANDED
 from host_agent.features.review.occupancy import Occupancy
 from host_agent.features.review.placement import Placement
 from host_agent.features.review.worktrees import Worktrees
-from host_agent.store import sessions, tables, turns
+from host_agent.store import sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 
@@ -54,7 +53,7 @@ class Upkeep:
                 await asyncio.sleep(ROUND_SECONDS)
 
     async def _follow(self) -> None:
-        for session in await self.store.run(_sessions):
+        for session in await self.store.run(sessions.every):
             with suppress(ProblemError):  # its next turn says what is wrong
                 await self.placement.follow(session)
 
@@ -69,23 +68,16 @@ class Upkeep:
         worktree = await self.placement.current(session)
         async with self.occupancy.vacant(worktree):
             if session.id in {each.id for each in await self.store.run(_idle)}:
-                await asyncio.shield(self.worktrees.prune(project, worktree, session.branch))
-
-
-def _sessions(tx: Transaction) -> list[SessionRecord]:
-    return list(
-        map(SessionRecord.model_validate, tx.execute(select(tables.sessions.c.record)).scalars())
-    )
+                await asyncio.shield(self.worktrees.prune(project, worktree, BRANCH.of(session)))
 
 
 def _idle(tx: Transaction) -> list[SessionRecord]:
     """One for each branch that no session has a use for."""
-    column = tables.sessions.c
-    lately = select(column.id).where(column.used > time.time() - IDLE_SECONDS)
-    active = {*tx.execute(lately).scalars(), *(turn.session for turn in turns.unfinished(tx))}
-    active.update(sessions.with_terminals(tx))
-    placed = [each for each in _sessions(tx) if each.branch]
-    landed = {each.branch for each in placed if each.landed}
+    lately = sessions.used_since(tx, time.time() - IDLE_SECONDS)
+    active = {each.id for each in (*lately, *sessions.BACKGROUND.holders(tx))}
+    active.update(turn.session for turn in turns.unfinished(tx))
+    placed = [(BRANCH.of(each), each) for each in BRANCH.holders(tx)]
+    landed = {branch for branch, each in placed if LANDED.of(each)}
     # A team removes its workers' own, and a plan may only be paused.
-    busy = {e.branch for e in placed if e.id in active or (e.parent and e.branch not in landed)}
-    return list({(e.project, e.branch): e for e in placed if e.branch not in busy}.values())
+    busy = {b for b, each in placed if each.id in active or (each.parent and b not in landed)}
+    return list({(each.project, b): each for b, each in placed if b not in busy}.values())

@@ -7,6 +7,7 @@ from functools import partial
 from host_agent.api import worktree as api
 from host_agent.api.invokes import Receipt
 from host_agent.errors import ProblemError
+from host_agent.features.review.attributes import BRANCH, TARGET
 from host_agent.features.review.git import Checkout
 from host_agent.features.review.landing import Landing
 from host_agent.features.review.occupancy import Occupancy
@@ -34,25 +35,27 @@ class WorktreeOrders:
         return merged
 
     async def _pull_request(self, order: api.OpenPullRequest, session: SessionRecord) -> api.Pushed:
-        self.placement.offer.check_push(session.project, session.branch)
+        self.placement.offer.check_push(session.project, BRANCH.of(session))
         return await (await self._landing(order, session)).propose()
 
     async def _discard(self, order: api.Discard, session: SessionRecord) -> api.Discarded:
         project, worktree = await self._checkouts(session)
         async with self.occupancy.vacant(worktree):
-            loss = await self.worktrees.discard(project, worktree, session.branch, order.confirms)
+            loss = await self.worktrees.discard(
+                project, worktree, BRANCH.of(session), order.confirms
+            )
         if not loss:
-            await self.placement.note_landed(session, session.target)
+            await self.placement.note_landed(session, TARGET.of(session))
         return api.Discarded(unconfirmed=loss)
 
     async def _landing(
         self, order: api.Merge | api.OpenPullRequest, session: SessionRecord
     ) -> Landing:
         project, worktree = await self._checkouts(session)
-        message = order.message.strip() or session.branch
+        message = order.message.strip() or BRANCH.of(session)
         by_host = bool(session.parent)  # a plan's
         return Landing(
-            self.occupancy, project, worktree, session.branch, message, order.confirms, by_host
+            self.occupancy, project, worktree, BRANCH.of(session), message, order.confirms, by_host
         )
 
     async def _checkouts(self, session: SessionRecord) -> tuple[Checkout, Checkout]:

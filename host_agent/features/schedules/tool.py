@@ -1,10 +1,8 @@
-"""What a workstation adds to schedules: its time zone, and the tool that proposes a job."""
+"""The tool by which an agent proposes a job."""
 
-import logging
 import re
 from datetime import UTC, datetime
 
-import tzlocal
 from cronsim import CronSim, CronSimError
 from pydantic import BaseModel, Field
 
@@ -13,8 +11,6 @@ from host_agent.store import turns
 from host_agent.store.transaction import Store
 from host_agent.tools.callers import Caller
 from host_agent.tools.tool import Tool, ToolError
-
-log = logging.getLogger(__name__)
 
 FORMS = (
     "`in 20m`, `at 09:00` or `at 2030-01-31 09:00` for one run; `every 2h` (units s, m, h, d) or "
@@ -34,15 +30,6 @@ class Proposal(BaseModel):
     shell: bool = Field(default=False, description="Run the task as a shell command instead.")
     continues: bool = Field(default=False, description="Run in this session, not in a fresh one.")
     silent: bool = Field(default=False, description="Say nothing when there is nothing to report.")
-
-
-def local_zone() -> str:
-    """Its IANA name, or nothing."""
-    try:
-        return tzlocal.get_localzone_name() or ""
-    except (LookupError, ValueError, OSError) as error:
-        log.debug("This workstation's time zone is not known: %s", error)
-        return ""
 
 
 def propose_schedule_tool(store: Store) -> Tool[Proposal]:

@@ -4,18 +4,19 @@ from dataclasses import replace
 
 from host_agent.api.events import TurnEnded
 from host_agent.errors import ProblemError
+from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.preparation import preparing
 from host_agent.features.teams import records
+from host_agent.features.teams.attributes import TEAM
 from host_agent.features.teams.model import HUMAN
 from host_agent.features.teams.scripts import failure_of
 from host_agent.harnesses.protocol import Input, Launch
-from host_agent.policy import lowest
 from host_agent.sessions.observers import Observed, Observer
 from host_agent.sessions.quoting import envelope
 from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.processes import Spawner
-from host_agent.workstation.settings import HostSettings
+from host_agent.workstation.settings import WorkstationSettings
 
 LEADING = """\
 You lead an Orca team, with the tools of the orca server. Split the user's goal into tasks that \
@@ -59,7 +60,7 @@ class Leading(Observer):
         self._told = ""  # the held reports that this turn was given
 
     async def equip(self, launch: Launch) -> Launch:
-        team = await self._store.run(records.find_team, self.observed.session.team)
+        team = await self._store.run(records.find_team, TEAM.of(self.observed.session))
         role = LEADING if team and team.state == "active" else DISBANDED
         return _briefed(launch, role, team.memory if team else "")
 
@@ -79,10 +80,10 @@ class Leading(Observer):
         return ended.model_copy(update={"silent": waits and not ended.answer.strip()})
 
     def _take_unread(self, tx: Transaction) -> str:
-        team = records.find_team(tx, self.observed.session.team)
+        team = records.find_team(tx, TEAM.of(self.observed.session))
         if not (team and team.unread and (turn := turns.find(tx, self.observed.turn.id))):
             return ""
-        turns.change(tx, turn, cap=lowest(turn.cap, team.unread_cap))
+        turns.lower_cap(tx, turn.id, team.unread_cap)
         return team.unread
 
     def _settle(self, tx: Transaction) -> bool:
@@ -102,7 +103,7 @@ class Leading(Observer):
 
 class Working(Observer):
     def __init__(
-        self, store: Store, settings: HostSettings, spawner: Spawner, observed: Observed
+        self, store: Store, settings: WorkstationSettings, spawner: Spawner, observed: Observed
     ) -> None:
         super().__init__(observed)
         self._store = store
@@ -112,10 +113,10 @@ class Working(Observer):
     async def equip(self, launch: Launch) -> Launch:
         """Comes after the sandbox's, so that the set-up command is confined too."""
         session = self.observed.session
-        worker = await self._store.run(records.named, session.team, session.id)
+        worker = await self._store.run(records.named, TEAM.of(session), session.id)
         if self._project and self._project.setup and not worker.prepared:
             setup, redactor = self._project.setup, self._store.redactor
-            async with preparing(self._spawner, launch, session.branch):
+            async with preparing(self._spawner, launch, BRANCH.of(session)):
                 if failure := await failure_of(self._spawner, redactor, setup, launch):
                     raise ProblemError("setup_failed", failure)
             await self._store.run(records.change_worker, worker.id, prepared=True)

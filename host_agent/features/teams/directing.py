@@ -5,6 +5,7 @@ from host_agent.features.teams.arguments import Nothing, OfWorker, Page, Renamin
 from host_agent.features.teams.model import LEAD, Member
 from host_agent.features.teams.post import Post
 from host_agent.features.teams.remote.names import system
+from host_agent.features.teams.settings import WithTeams
 from host_agent.features.teams.staff import require_free
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Transaction
@@ -28,7 +29,7 @@ def workspace(tx: Transaction, offer: Offer, by: Member) -> dict[str, object]:
         "project": lead.project,
         "check": project.check if project else "",
         "agents": [name for name in agents if not offer.harness(name).capabilities.takes_commands],
-        "max_workers": offer.settings.max_workers,
+        "max_workers": WithTeams.of(offer.settings).max_workers,
     }
 
 
@@ -74,7 +75,7 @@ def rename(tx: Transaction, by: Member, asked: Renaming) -> str:
     if (label := asked.label or worker.label) != worker.label:
         require_free(tx, by.team.id, label)
     records.change_worker(tx, worker.id, label=label, role=asked.role or worker.role)
-    sessions.change(tx, worker.id, label=label)
+    sessions.rename(tx, worker.id, label)
     tasks = {
         name: task.model_copy(update={"assignee": label}) if task.assignee == worker.label else task
         for name, task in by.team.tasks.items()

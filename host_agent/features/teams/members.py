@@ -8,6 +8,7 @@ from typing import Any, Literal
 from host_agent.api.invokes import Order
 from host_agent.errors import ProblemError
 from host_agent.features.teams import records
+from host_agent.features.teams.attributes import LED_FROM, TEAM
 from host_agent.features.teams.model import HUMAN, LEAD, Member, Team
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Store, Transaction
@@ -21,7 +22,7 @@ Rank = Literal["lead", "worker"]
 
 def rank_of(caller: Caller) -> Rank | None:
     session = caller.observed.session
-    if not session.team or session.led_from:  # a visitor's team is on another workstation
+    if not TEAM.of(session) or LED_FROM.of(session):  # a visitor's team is on another workstation
         return None
     return "worker" if session.parent else "lead"
 

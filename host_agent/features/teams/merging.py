@@ -13,6 +13,7 @@ from host_agent.features.review import (
     plumbing,
     submodules,
 )
+from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.git import Checkout
 from host_agent.features.review.occupancy import Occupancy
 from host_agent.features.teams import records, roster
@@ -57,7 +58,7 @@ class Merger:
             worktree = await self._workshop.of_worker(worker)
             async with self._occupancy.vacant(worktree):
                 head = await head_of(worktree, team)
-                branch = (await self._store.run(sessions.get, worker.id)).branch
+                branch = BRANCH.of(await self._store.run(sessions.get, worker.id))
                 message = f"{worker.label}: {worker.role}"
                 if conflicts := await _catch_up(worktree, branch, head, message):
                     await self._store.run(records.change_worker, worker.id, rejected="conflict")
@@ -78,7 +79,7 @@ class Merger:
 
     async def _finished(self, worker: Worker) -> None:
         """A report can reach the lead a moment before its turn is over."""
-        await roster.at_rest(self._store, worker.id)
+        await roster.until_idle(self._store, worker.id)
         if await self._store.run(_await_report, worker):
             raise ToolError(f"{worker.label} is still at work. End your turn; its end wakes you.")
 

@@ -31,7 +31,9 @@ def files_of(tx: Transaction, team_id: str) -> dict[str, str]:
     registry = team.model_dump(include={"id", "goal", "state"}) | {"branch": team.branch}
     registry["workers"] = [
         each.model_dump(include={"id", "label", "role", "state", "merged"})
-        | sessions.get(tx, each.id).model_dump(include={"harness", "model", "branch"})
+        | sessions.get(tx, each.id)
+        .described()
+        .setup.model_dump(include={"harness", "model", "branch"})
         | {"host": each.away.host if each.away else ""}
         for each in workers
     ]

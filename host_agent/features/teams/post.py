@@ -72,8 +72,8 @@ class Post:
     def steer(self, tx: Transaction, turn: TurnRecord) -> None:
         """The turn that takes the message in may then do no more than the message could."""
         for running in roster.under_way(tx, turn.session):
-            turns.change(tx, running, cap=lowest(running.cap, turn.cap))
-        turns.change(tx, turn, steers=True)
+            turns.lower_cap(tx, running.id, turn.cap)
+        turns.steer(tx, turn.id)
         tx.after(partial(self._awake.wake, turn.session))
 
     def wake_lead(self, tx: Transaction, team_id: str, cap: Mode, text: str) -> None:
@@ -84,7 +84,8 @@ class Post:
         queue = roster.queue_of(tx, team.lead)
         last = next((turn for turn in reversed(queue) if turn.sender), None)
         if last and len(last.text) + len(text) <= LONGEST_BATCH:
-            turns.change(tx, last, text=f"{last.text}\n\n{text}", cap=lowest(last.cap, cap))
+            turns.reword(tx, last.id, f"{last.text}\n\n{text}")
+            turns.lower_cap(tx, last.id, cap)
             return
         records.change_team(tx, team.id, wakes=team.wakes + 1)
         if team.wakes < MOST_WAKES:

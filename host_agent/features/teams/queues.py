@@ -4,7 +4,6 @@ from host_agent.features.teams import records, roster
 from host_agent.features.teams.arguments import Merging, Moving, OfQueue, Queued, Rewording
 from host_agent.features.teams.model import HOST, HUMAN, LEAD, Member
 from host_agent.features.teams.post import Post, withdraw
-from host_agent.policy import lowest
 from host_agent.store import turns
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
@@ -24,7 +23,8 @@ def status(tx: Transaction, by: Member, asked: OfQueue) -> object:
 
 def reword(tx: Transaction, by: Member, asked: Rewording) -> str:
     turn = _own(tx, by, asked.worker_id, asked.queued_message_id)
-    turns.change(tx, turn, text=asked.message, cap=lowest(turn.cap, by.cap))
+    turns.reword(tx, turn.id, asked.message)
+    turns.lower_cap(tx, turn.id, by.cap)
     return "Updated."
 
 
@@ -40,7 +40,8 @@ def merge(tx: Transaction, by: Member, asked: Merging) -> str:
     queue = roster.queue_of(tx, first.session)
     if queue[queue.index(first) :][: len(chosen)] != chosen:
         raise ToolError("QUEUE_CHANGED: those are not adjacent and in order. Nothing was changed.")
-    turns.change(tx, first, text=asked.message, cap=lowest(by.cap, *(t.cap for t in chosen)))
+    turns.reword(tx, first.id, asked.message)
+    turns.lower_cap(tx, first.id, by.cap, *(each.cap for each in chosen))
     for turn in others:
         withdraw(tx, turn)
     roster.announce(tx, by.team.id)

@@ -6,6 +6,7 @@ from sqlalchemy import delete, insert, select, update
 
 from host_agent.errors import ProblemError
 from host_agent.features.teams import tables
+from host_agent.features.teams.attributes import DELEGATING, TEAM
 from host_agent.features.teams.model import Away, Message, Span, Team, Worker, folded
 from host_agent.store import sessions
 from host_agent.store.transaction import Transaction
@@ -28,7 +29,7 @@ def team(tx: Transaction, team_id: str) -> Team:
 def team_of(tx: Transaction, session: str) -> Team | None:
     """The latest that the session leads or works in."""
     found = sessions.find(tx, session)
-    return find_team(tx, found.team) if found and found.team else None
+    return find_team(tx, TEAM.of(found)) if found and TEAM.of(found) else None
 
 
 def teams(tx: Transaction) -> list[Team]:
@@ -36,8 +37,8 @@ def teams(tx: Transaction) -> list[Team]:
 
 
 def save_team(tx: Transaction, record: Team) -> Team:
-    if sessions.get(tx, record.lead).team == record.id:
-        sessions.change(tx, record.lead, delegating=record.state == "active")
+    if TEAM.of(sessions.get(tx, record.lead)) == record.id:
+        DELEGATING.set(tx, record.lead, record.state == "active")
     row = {"id": record.id, "record": record.model_dump(mode="json"), "changed": time.time()}
     tx.execute(insert(tables.teams).prefix_with("OR REPLACE"), row)
     return record

@@ -4,7 +4,9 @@ from typing import Any, Literal
 
 from host_agent.api.team import TeamChanged, TeamView, WorkerShown, WorkerState, WorkerView
 from host_agent.api.values import plus
+from host_agent.features.review.attributes import BRANCH
 from host_agent.features.teams import records
+from host_agent.features.teams.attributes import RUNS_ON
 from host_agent.features.teams.model import Worker
 from host_agent.features.usage.ledger import usage_of
 from host_agent.sessions import idle
@@ -39,7 +41,9 @@ def worker_view(tx: Transaction, worker: Worker) -> WorkerView:
     return WorkerView(
         **where,
         **worker.model_dump(include={"id", "label", "role", "added", "removed", "merged", "kept"}),
-        **session.model_dump(include={"harness", "model", "branch"}),
+        harness=session.harness,
+        model=session.model,
+        branch=BRANCH.of(session),
         **worker.model_dump(include={"task", "rejected", "failed", "changes"}),
         ever_merged=bool(worker.landed),
         unmerged=None if worker.changes is None else worker.left is not None,
@@ -102,11 +106,13 @@ def conclude(tx: Transaction, team_id: str) -> None:
     announce(tx, team_id)
 
 
-async def at_rest(store: Store, session: str) -> None:
-    await idle.at_rest(store, session, _may_end_soon)
+async def until_idle(store: Store, session: str) -> None:
+    await idle.until_idle(store, session, _may_end_soon)
 
 
 def _may_end_soon(tx: Transaction, session: str) -> bool:
     if not turns.unfinished(tx, session):
         return False
-    return not sessions.get(tx, session).runs_on or records.away(tx, session).presence == "online"
+    return (
+        not RUNS_ON.of(sessions.get(tx, session)) or records.away(tx, session).presence == "online"
+    )

@@ -12,6 +12,7 @@ from host_agent.api.team import EvictVisitor
 from host_agent.features.mesh.peers import Peers
 from host_agent.features.review.service import Review
 from host_agent.features.teams import alarms, catalogue, records, roster
+from host_agent.features.teams.attributes import LED_FROM, TEAM
 from host_agent.features.teams.briefing import Leading, Working
 from host_agent.features.teams.follower import follow
 from host_agent.features.teams.lead_tools import Reviewing, Staffing
@@ -97,9 +98,9 @@ class Teams:
             await asyncio.wait(tasks)
 
     def observe(self, observed: Observed) -> Observer:
-        if not observed.session.team or observed.harness.capabilities.takes_commands:
+        if not TEAM.of(observed.session) or observed.harness.capabilities.takes_commands:
             return Observer(observed)
-        if observed.session.led_from:
+        if LED_FROM.of(observed.session):
             return Visiting(self._store, self._rights, self._spawner, observed)
         if observed.session.parent:
             return Working(self._store, self._rights.offer.settings, self._spawner, observed)

@@ -8,9 +8,11 @@ from host_agent.api.values import Actor, Mode, Setup
 from host_agent.errors import ProblemError
 from host_agent.features.teams import records, roster
 from host_agent.features.teams.arguments import Hire
+from host_agent.features.teams.attributes import RUNS_ON, TEAM
 from host_agent.features.teams.model import Away, Member, Team, Worker, new_id
 from host_agent.features.teams.post import Post, require_at_work, withdraw
 from host_agent.features.teams.remote.hosts import Hosts
+from host_agent.features.teams.settings import WithTeams
 from host_agent.features.teams.work import Work
 from host_agent.features.teams.workshop import Workshop
 from host_agent.store import sessions, turns
@@ -48,7 +50,7 @@ class Staff:
             roster.announce(tx, last.id)
         memory = last.memory if last else ""
         team = Team(lead=lead.id, goal=goal, actor=by, cap=cap, memory=memory)
-        sessions.change(tx, lead.id, team=team.id)
+        TEAM.set(tx, lead.id, team.id)
         return records.save_team(tx, team)
 
     async def hire(self, by: Member, hires: Sequence[Hire]) -> list[dict[str, str]]:
@@ -99,7 +101,7 @@ class Staff:
         away = await self._hosts.posting(by.team.actor, lead, hire)
         session = await self._store.run(self._draft, by, hire, away)
         folder = await self._workshop.branch_off(by.team.id, session)
-        placed = session.model_copy(update={"folder": folder})
+        placed = session.at(folder)
         try:
             return await self._store.run(self._enrol, by, hire, placed, away)
         except (ProblemError, ToolError):  # the team was stopped while git was at work
@@ -108,7 +110,7 @@ class Staff:
 
     def _draft(self, tx: Transaction, by: Member, hire: Hire, away: Away | None) -> SessionRecord:
         require_at_work(tx, by)
-        team, most = records.team(tx, by.team.id), self._offer.settings.max_workers
+        team, most = records.team(tx, by.team.id), WithTeams.of(self._offer.settings).max_workers
         if len(records.present(tx, team.id)) >= most:
             raise ToolError(f"The team has its limit of {most} workers. Reuse or archive one.")
         if len(records.workers(tx, team.id)) >= MOST_EVER:
@@ -126,9 +128,9 @@ class Staff:
             effort=hire.effort,
             branch=f"{team.branch}-{hire.label}-{(worker_id := new_id())[:4]}",
         )
-        ties = {"parent": lead.id, "label": hire.label, "team": team.id}
-        runs = {"harness": agent, "runs_on": away.peer if away else ""}
-        return self._offer.new_session(worker_id, setup).model_copy(update=ties | runs)
+        session = self._offer.new_session(worker_id, setup).under(lead.id, hire.label)
+        session = session.model_copy(update={"harness": agent})  # which only a peer may have
+        return RUNS_ON.on(TEAM.on(session, team.id), away.peer if away else "")
 
     def _check_agent(self, agent: str) -> None:
         harness = self._offer.harness(agent)
@@ -169,7 +171,7 @@ class Staff:
         return leaving
 
     async def _tidy(self, team: Team, worker: Worker) -> None:
-        await roster.at_rest(self._store, worker.id)
+        await roster.until_idle(self._store, worker.id)
         with suppress(ProblemError):  # the final card then lists no files for it
             await self._work.note_worker(team, worker.id)
         if await self._store.run(turns.unfinished, worker.id):  # more work may yet arrive

@@ -11,6 +11,7 @@ from host_agent.api.review import Diff
 from host_agent.api.team import TeamDiff
 from host_agent.errors import ProblemError
 from host_agent.features.review import branch_notes, diffs, plumbing, trees
+from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.git import Checkout
 from host_agent.features.review.service import Review
 from host_agent.features.teams import records
@@ -87,14 +88,14 @@ class Work:
     async def _lacking(self, ours: Checkout, team: Team, worker: Worker) -> list[Span]:
         """What its worktree has that the team's branch lacks, committed or not."""
         session = await self._store.run(sessions.get, worker.id)
-        if not self._review.worktrees.exists(ours, session.branch):
+        if not self._review.worktrees.exists(ours, BRANCH.of(session)):
             return []
         scratch = ours.index.parent
         worktree = (await self._review.placement.current(session)).storing(scratch)
         # In the middle of a merge, what it is merging may or may not be the team's.
         sides = filter(None, ("HEAD", await worktree.resolve("MERGE_HEAD")))
         base = (await worktree.git("merge-base", await head_of(ours, team), *sides)).text
-        notes = branch_notes.read(worktree, session.branch)
+        notes = branch_notes.read(worktree, BRANCH.of(session))
 
         def is_no_work(path: str) -> bool:
             file = worktree.root / path

@@ -7,6 +7,7 @@ from pathlib import Path
 from host_agent.api.worktree import Merged, Pushed
 from host_agent.errors import ProblemError
 from host_agent.features.review import branch_notes, copying, patches, unfinished
+from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.git import Checkout
 from host_agent.features.review.landing import Landing
 from host_agent.features.review.occupancy import Occupancy
@@ -40,7 +41,7 @@ class Workshop:
             base, notes = await head_of(project, team), branch_notes.read(project, team.branch)
             await self._store.run(records.change_team, team.id, base=base, target=notes.target)
         head = await head_of(project, team)
-        return (await self._worktrees.open(project, session.branch, head)).folder
+        return (await self._worktrees.open(project, BRANCH.of(session), head)).folder
 
     async def of_worker(self, worker: Worker) -> Checkout:
         return await self._placement.current(await self._store.run(sessions.get, worker.id))
@@ -57,7 +58,7 @@ class Workshop:
         sides = filter(None, ("HEAD", await worktree.resolve("MERGE_HEAD")))
         base = (await worktree.git("merge-base", head, *sides)).text
         session = await self._store.run(sessions.get, worker.id)
-        now, _ = await copying.survey(worktree, session.branch)
+        now, _ = await copying.survey(worktree, BRANCH.of(session))
         return (await worktree.git(*patches.COMPARE, "--patch-with-stat", base, now)).output
 
     async def take_stock(self, team: Team) -> None:
@@ -72,11 +73,11 @@ class Workshop:
         project, worktree = await self._project(team), await self._placement.current(session)
         async with self._occupancy.vacant(worktree):
             ahead = await worktree.git("rev-list", "-1", "HEAD", f"^{await head_of(project, team)}")
-            loss = await self._worktrees.loss(worktree, session.branch)
+            loss = await self._worktrees.loss(worktree, BRANCH.of(session))
             if ahead.text or not loss.is_nothing:
                 return False
             await self._worktrees.remove(
-                project, worktree, session.branch, keep_branch=loss.keeps_branch
+                project, worktree, BRANCH.of(session), keep_branch=loss.keeps_branch
             )
         return True
 

@@ -36,8 +36,8 @@ class Terminals:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
-        of_the_last_host = await self._store.run(sessions.with_terminals)
-        await self._store.run(_list, dict.fromkeys(of_the_last_host, ()))
+        of_the_last_host = await self._store.run(sessions.BACKGROUND.holders)
+        await self._store.run(_list, {each.id: () for each in of_the_last_host})
         attending = asyncio.create_task(self._attend())
         try:
             yield self
@@ -141,7 +141,7 @@ class Terminals:
 
 def _list(tx: Transaction, by_session: Mapping[str, tuple[str, ...]]) -> None:
     for session, names in by_session.items():
-        sessions.change(tx, session, terminals=names)
+        sessions.BACKGROUND.set(tx, session, names)
 
 
 class _Keeper(Observer):

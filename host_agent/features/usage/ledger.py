@@ -6,6 +6,7 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select
 
+from host_agent.api.events import TurnEnded
 from host_agent.api.spending import Total
 from host_agent.api.values import Usage
 from host_agent.features.usage.tables import ledger, raises
@@ -71,6 +72,11 @@ def record(tx: Transaction, account: Account, usage: Usage, rate: float | None) 
 def usage_of(tx: Transaction, turn: str) -> Usage | None:
     row = tx.execute(select(ledger).where(ledger.c.turn == turn)).first()
     return None if row is None else Usage.model_validate(row, from_attributes=True)
+
+
+def with_usage(tx: Transaction, turn: str, ended: TurnEnded) -> TurnEnded:
+    """For a turn that died with its host."""
+    return ended.model_copy(update={"usage": usage_of(tx, turn)})
 
 
 def day_of(tx: Transaction, turn: str) -> date:

@@ -44,7 +44,7 @@ class Spending:
         if turn.state in ("stopped", "failed"):
             payer = ledger.payer_of(tx, turn, date.today())
             top_up(tx, self._budgets, order.budget, payer, order.ceiling)
-            turns.change(tx, turn, state="interrupted")  # only such a turn can be resumed
+            turns.make_resumable(tx, turn.id)
 
     async def _report(self, order: ReportUsage) -> UsageReport:
         today = date.today()

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from host_agent.workstation.settings import WorkstationSettings
+
 Tokens = Annotated[int, Field(gt=0)]
 Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -17,3 +19,7 @@ class Budgets(BaseModel):
     session_usd: Dollars | None = None
     day_tokens: Tokens | None = None  # for each person
     day_usd: Dollars | None = None
+
+
+class WithBudgets(WorkstationSettings):
+    budgets: Budgets = Budgets()

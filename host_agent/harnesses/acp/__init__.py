@@ -14,8 +14,8 @@ from host_agent.harnesses.acp import restrictions
 from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
 from host_agent.harnesses.restrictions import OwnRules
+from host_agent.harnesses.settings import HarnessSettings
 from host_agent.system.processes import Spawner
-from host_agent.workstation.settings import HarnessSettings
 
 if TYPE_CHECKING:
     from host_agent.harnesses.acp.agent import AcpAgent

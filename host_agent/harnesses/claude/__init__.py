@@ -25,8 +25,8 @@ from host_agent.harnesses.protocol import (
     ToolServer,
 )
 from host_agent.harnesses.restrictions import OwnRules
+from host_agent.harnesses.settings import HarnessSettings
 from host_agent.system.processes import Spawner
-from host_agent.workstation.settings import HarnessSettings
 
 if TYPE_CHECKING:
     from host_agent.harnesses.claude.agent import ClaudeAgent

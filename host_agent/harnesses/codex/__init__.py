@@ -15,8 +15,8 @@ from host_agent.harnesses.codex.server import AppServer
 from host_agent.harnesses.codex.threads import WEB_SEARCH
 from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
 from host_agent.harnesses.restrictions import OwnRules
+from host_agent.harnesses.settings import HarnessSettings
 from host_agent.system.processes import Spawner
-from host_agent.workstation.settings import HarnessSettings
 
 LATEST = {"limit": 20, "sortKey": "updated_at", "sourceKinds": ["cli", "exec", "vscode"]}
 

@@ -21,8 +21,8 @@ from host_agent.harnesses.protocol import (
 )
 from host_agent.harnesses.providers import NAME, overrides_for
 from host_agent.harnesses.restrictions import OwnRules
+from host_agent.harnesses.settings import HarnessSettings
 from host_agent.system.processes import Spawner
-from host_agent.workstation.settings import HarnessSettings
 
 FLAGS = (
     *("--mode", "rpc"),

@@ -15,8 +15,8 @@ from host_agent.harnesses.codex import KIND, hook, threads
 from host_agent.harnesses.codex.messages import Notification
 from host_agent.harnesses.codex.server import AppServer
 from host_agent.harnesses.protocol import Conversation, Launch
+from host_agent.harnesses.settings import HarnessSettings
 from host_agent.system.processes import open_spawner
-from host_agent.workstation.settings import HarnessSettings
 from tests.host_agent.rig import Rig
 from tests.support.agents import codex
 from tests.support.harnesses import bare_environment

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from host_agent.api.visits import Answer, Called, News
 from host_agent.features.mesh.peers import Peers
 from host_agent.features.teams import records
+from host_agent.features.teams.attributes import LED_FROM
 from host_agent.features.teams.catalogue import DOES, Row
 from host_agent.features.teams.remote import visitors
 from host_agent.features.teams.remote.names import ASKING, SPEAKING
@@ -49,7 +50,7 @@ class Calls:
 
     async def _call(self, tool: str, caller: Caller, asked: BaseModel) -> str:
         session, answer = caller.observed.session, None
-        linked = self._peers.is_linked(session.led_from)
+        linked = self._peers.is_linked(LED_FROM.of(session))
         if linked or tool not in ASKING:
             call = Called(tool=tool, arguments=asked.model_dump(mode="json"))
             number = await self._store.run(self._record, session.id, caller.observed.turn.id, call)
@@ -78,4 +79,4 @@ class Calls:
 
 
 def _is_visitor(caller: Caller) -> bool:
-    return bool(caller.observed.session.led_from)
+    return bool(LED_FROM.of(caller.observed.session))

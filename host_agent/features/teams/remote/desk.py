@@ -16,13 +16,14 @@ from host_agent.features.teams.model import HOST
 from host_agent.features.teams.post import Post
 from host_agent.features.teams.remote.names import our_turn
 from host_agent.features.usage import elsewhere
+from host_agent.features.usage.settings import WithBudgets
 from host_agent.policy import lowest
 from host_agent.sessions.quoting import envelope
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.tools.tool import ToolError
-from host_agent.workstation.settings import HostSettings
+from host_agent.workstation.settings import WorkstationSettings
 
 STRANDED = """\
 Not all of {label}'s work could be brought from {host}, so diff_worker and merge_worker lack some. \
@@ -33,7 +34,7 @@ UNDELIVERED = "{label} called {tool} while the workstations were apart, and it w
 
 @dataclass(frozen=True)
 class Desk:
-    settings: HostSettings
+    settings: WorkstationSettings
     members: Members
     post: Post
 
@@ -57,7 +58,7 @@ class Desk:
             if spent := self._budget(tx, turn, Level.STOPPED):
                 self._end(tx, turn, TurnEnded(outcome="failed", problem=spent))
             else:
-                turns.change(tx, turn, state="running")
+                turns.dispatch(tx, turn)
         facts = {"id", "text", "sender", "cap", "steers"}
         assignments = tuple(
             Assignment(**turn.model_dump(include=facts), stopping=turn.state == "stopping")
@@ -170,14 +171,15 @@ class Desk:
 
     def _rein(self, tx: Transaction, turn: TurnRecord) -> None:
         if self._budget(tx, turn, Level.STOPPED):
-            turns.change(tx, turn, state="stopping")
+            turns.begin_stopping(tx, turn.id)
         elif lowest(turn.cap, "ask") != turn.cap and (
             tight := self._budget(tx, turn, Level.CONSTRAINED)
         ):
-            turns.note(tx, turns.change(tx, turn, cap="ask"), Noticed(problem=tight))
+            turns.lower_cap(tx, turn.id, "ask")
+            turns.note(tx, turn, Noticed(problem=tight))
 
     def _budget(self, tx: Transaction, turn: TurnRecord, level: Level) -> Problem | None:
-        return elsewhere.reached(tx, self.settings.budgets, turn, level)
+        return elsewhere.reached(tx, WithBudgets.of(self.settings).budgets, turn, level)
 
     def _notify(self, tx: Transaction, worker_id: str, text: str, **facts: str) -> None:
         worker, away = records.worker(tx, worker_id), records.away(tx, worker_id)

@@ -8,12 +8,15 @@ from host_agent.api.values import Actor
 from host_agent.errors import ProblemError
 from host_agent.features.mesh.peers import Neighbour, Peers
 from host_agent.features.review import carrying, patches, submodules
+from host_agent.features.review.attributes import BRANCH, GUEST
 from host_agent.features.review.git import readable
 from host_agent.features.review.service import Review
 from host_agent.features.teams import records
+from host_agent.features.teams.attributes import LED_FROM, TEAM
 from host_agent.features.teams.model import Visit, Worker
 from host_agent.features.teams.remote import visitors
 from host_agent.features.teams.remote.names import system, visitor_id
+from host_agent.features.teams.settings import WithTeams
 from host_agent.link.outgoing_files import OutgoingFiles
 from host_agent.store import sessions
 from host_agent.store.sessions import SessionRecord
@@ -64,19 +67,22 @@ class Lodgings:
         """Removes its worktree and its branch if home has all that is there. Returns whether so."""
         session = await self._store.run(sessions.get, visitor)
         project, worktrees = await self._review.placement.project(session), self._review.worktrees
-        if worktrees.exists(project, session.branch):
+        if worktrees.exists(project, BRANCH.of(session)):
             worktree = await self._review.placement.current(session)
             async with self._review.occupancy.vacant(worktree):
-                loss = await worktrees.loss(worktree, session.branch)
+                loss = await worktrees.loss(worktree, BRANCH.of(session))
                 at_home = carrying.Captured(last or "", left_out=())
-                if loss.output_count or await carrying.capture(worktree, session.branch) != at_home:
+                if (
+                    loss.output_count
+                    or await carrying.capture(worktree, BRANCH.of(session)) != at_home
+                ):
                     return False
                 async for each in submodules.within(worktree):  # a state has none of their files
                     if await each.checkout.status():
                         return False
-                if await worktrees.discard(project, worktree, session.branch, loss.fingerprint):
+                if await worktrees.discard(project, worktree, BRANCH.of(session), loss.fingerprint):
                     return False
-        await carrying.keep(project, session.branch, "")
+        await carrying.keep(project, BRANCH.of(session), "")
         return True
 
     def _open(self, tx: Transaction, peer: Neighbour, claimed: Actor) -> tuple[str, ...]:
@@ -119,15 +125,17 @@ class Lodgings:
             session = await self._store.run(self._session, peer, asked)
             project = await self._review.placement.project(session)
             await carrying.unbundle(
-                project, session.branch, asked.state, self._blobs.path(asked.bundle)
+                project, BRANCH.of(session), asked.state, self._blobs.path(asked.bundle)
             )
             start = await project.resolve(f"{asked.state}^")
-            worktree = await self._review.worktrees.open(project, session.branch, start, guest=True)
+            worktree = await self._review.worktrees.open(
+                project, BRANCH.of(session), start, guest=True
+            )
             async with self._review.occupancy.vacant(worktree):
-                placed = session.model_copy(update={"folder": worktree.folder})
+                placed = session.at(worktree.folder)
                 await self._store.run(self._enrol, peer, placed, asked)
-                await carrying.adopt(worktree, session.branch, asked.state, asked.last or "")
-        return api.Placed(branch=session.branch)
+                await carrying.adopt(worktree, BRANCH.of(session), asked.state, asked.last or "")
+        return api.Placed(branch=BRANCH.of(session))
 
     def _session(self, tx: Transaction, peer: Neighbour, asked: api.Place) -> SessionRecord:
         name = visitor_id(peer.id, asked.worker)
@@ -138,7 +146,7 @@ class Lodgings:
                 raise ProblemError("worker_archived", name=known.label)
             self.require_welcome(visitor)
             return known
-        most = self._offer.settings.max_workers
+        most = WithTeams.of(self._offer.settings).max_workers
         if sum(visitors.visit(each).peer == peer.id for each in visitors.present(tx)) >= most:
             raise ProblemError("visitors_full", host=self._offer.settings.name, limit=str(most))
         if sessions.find(tx, asked.lead):  # its mode, budget and chat are not the peer's to use
@@ -146,8 +154,8 @@ class Lodgings:
         self._check_agent(asked.setup.harness or "")
         ours = {"mode": asked.charter.mode, "branch": f"orcalink/{asked.charter.label}-{name[:8]}"}
         session = self._offer.new_session(name, asked.setup.model_copy(update=ours))
-        ties = {"parent": asked.lead, "label": asked.charter.label, "led_from": peer.id}
-        return session.model_copy(update=ties | {"team": f"from {peer.id}"})
+        session = GUEST.on(session.under(asked.lead, asked.charter.label), True)
+        return TEAM.on(LED_FROM.on(session, peer.id), f"from {peer.id}")
 
     def _enrol(
         self, tx: Transaction, peer: Neighbour, session: SessionRecord, asked: api.Place
@@ -160,7 +168,7 @@ class Lodgings:
         sessions.save(tx, session)
         visit = Visit(peer=peer.id, worker=asked.worker, actor=asked.actor)
         charter = asked.charter.model_dump(include={"label", "role", "memory"})
-        records.add_worker(tx, Worker(id=session.id, team=session.team, visit=visit, **charter))
+        records.add_worker(tx, Worker(id=session.id, team=TEAM.of(session), visit=visit, **charter))
         if person != self._rights.owner:
             arrived = VisitorArrived(person=person, host=peer.name, role=asked.charter.role)
             tx.append(session.id, "", arrived)
@@ -172,9 +180,11 @@ class Lodgings:
             project = session.project if session else ""
             raise ProblemError("visit_refused", host=self._offer.settings.name, project=project)
         worktree = await self._review.placement.current(session)
-        captured, digest = await carrying.capture(worktree, session.branch), None
+        captured, digest = await carrying.capture(worktree, BRANCH.of(session)), None
         if captured.state != asked.last:
-            bundle = await carrying.bundle(worktree, session.branch, captured.state, [asked.last])
+            bundle = await carrying.bundle(
+                worktree, BRANCH.of(session), captured.state, [asked.last]
+            )
             digest = (await self._outgoing_files.pack("work.bundle", "", bundle)).digest
         left_out = tuple(map(readable, captured.left_out[: patches.NAMED]))
         return api.Collected(state=captured.state, bundle=digest, left_out=left_out)

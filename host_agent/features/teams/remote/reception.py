@@ -10,6 +10,7 @@ from host_agent.api.team import EvictVisitor
 from host_agent.api.values import Problem
 from host_agent.errors import ProblemError
 from host_agent.features.mesh.peers import Neighbour, Peers
+from host_agent.features.review.attributes import BRANCH
 from host_agent.features.teams import records
 from host_agent.features.teams.model import Worker
 from host_agent.features.teams.remote import visitors
@@ -83,7 +84,7 @@ class Reception:
         for visitor in visitors.present(tx):
             if visitors.visit(visitor).peer in known:
                 continue
-            branch = sessions.get(tx, visitor.id).branch
+            branch = BRANCH.of(sessions.get(tx, visitor.id))
             why = Problem(code="lead_cut_off", values={"name": visitor.label, "branch": branch})
             for turn in turns.unfinished(tx, visitor.id):
                 if turn.state == "running":
@@ -118,7 +119,8 @@ class Reception:
         about = charter.model_dump(include={"label", "role", "memory"})
         records.change_worker(tx, name, **about)
         mode = lowest(charter.mode, self._rights.offer.settings.max_mode)
-        sessions.change(tx, name, label=charter.label, mode=mode)
+        sessions.rename(tx, name, charter.label)
+        sessions.set_mode(tx, name, mode)
         assigned = {our_turn(name, each.id): each for each in asked.assignments}
         for turn in turns.unfinished(tx, name):
             if turn.origin != "agent" and turn.id not in assigned:  # home has given it up
@@ -139,16 +141,15 @@ class Reception:
     ) -> None:
         project, given = sessions.get(tx, visitor.id).project, {"text", "sender", "steers"}
         turn = TurnRecord(id=turn_id, session=visitor.id, **asked.model_dump(include=given))
-        turns.add(tx, turn)
         try:
             self._lodgings.require_welcome(visitor)
             actor = self._lodgings.admitted(tx, peer, visitors.visit(visitor).actor, project)
         except ProblemError as error:
+            turns.add(tx, turn)
             turns.end(tx, turn, TurnEnded(outcome="failed", problem=error.problem))
             return
-        turn = turns.change(
-            tx, turn, cap=self._rights.cap(tx, actor, project), **actor.model_dump()
-        )
+        turns.add(tx, turn.model_copy(update=actor.model_dump()))
+        turns.lower_cap(tx, turn.id, self._rights.cap(tx, actor, project))
         self._update(tx, turn, asked, told=True)
         tx.after(partial(self._awake.wake, visitor.id))
 
@@ -156,7 +157,7 @@ class Reception:
         self, tx: Transaction, turn: TurnRecord, asked: api.Assignment, *, told: bool
     ) -> None:
         if turn.state in UNFINISHED:
-            turn = turns.change(tx, turn, cap=lowest(turn.cap, asked.cap))
+            turns.lower_cap(tx, turn.id, asked.cap)
             if asked.stopping:
                 orders.halt(self._awake, tx, turn)
         elif not told:  # one of the stores was restored, and the news of its end is gone

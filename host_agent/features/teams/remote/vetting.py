@@ -12,7 +12,7 @@ from host_agent.features.teams import records
 from host_agent.features.teams.briefing import Working
 from host_agent.features.teams.remote import visitors
 from host_agent.harnesses.protocol import Launch
-from host_agent.sessions.asking import Asking
+from host_agent.sessions.asking import PendingRequest
 from host_agent.sessions.observers import Observed
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.processes import Spawner
@@ -44,6 +44,8 @@ class Visiting(Working):
         detail = json.dumps(facts, indent=1, ensure_ascii=False)
         action = Action(kind="tool", tool="accept_files", detail=detail)
         request = ApprovalAsked(request="", action=action, seconds=settings.approval_hours * 3600)
-        settled = await Asking(self._store, turn).ask(request, settings.reminder_minutes * 60)
+        settled = await PendingRequest(self._store, turn).ask(
+            request, settings.reminder_minutes * 60
+        )
         if settled.settlement not in ("allowed", "always"):
             raise ProblemError("files_refused", settled.reason, host=settings.name)

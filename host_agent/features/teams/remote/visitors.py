@@ -13,7 +13,7 @@ from host_agent.features.teams.model import LONGEST_MESSAGE, Visit, Worker
 from host_agent.features.usage.ledger import usage_of
 from host_agent.policy.redaction import Redactor
 from host_agent.sessions.speech import in_full
-from host_agent.store.tables import sessions
+from host_agent.store import sessions
 from host_agent.store.transaction import Transaction
 
 BATCH = 50
@@ -48,7 +48,9 @@ def present(tx: Transaction) -> list[Worker]:
 
 def forget(tx: Transaction, now: float) -> None:
     """Those that have left. Their team is not here, so none goes with it."""
-    unused = select(sessions.c.id).where(sessions.c.used < now - records.KEPT_SECONDS)
+    unused = select(sessions.records.c.id).where(
+        sessions.records.c.used < now - records.KEPT_SECONDS
+    )
     tx.execute(delete(tables.workers).where(_VISITING, _ARCHIVED, tables.workers.c.id.in_(unused)))
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 
 from host_agent.agent import open_host
 from host_agent.api import desktop as api
-from host_agent.workstation.settings import HostSettings
+from host_agent.settings import HostSettings
 from tests.host_agent.rig import Rig
 from tests.support.harnesses import bare_environment
 from tests.support.screen import TARGET

@@ -8,8 +8,8 @@ from mcp import Client
 
 from host_agent.api import events
 from host_agent.features.mcp_servers import connection, transports
+from host_agent.settings import HostSettings
 from host_agent.tools import server as orca
-from host_agent.workstation.settings import HostSettings
 from tests.host_agent.features.teams.puppets import Refused
 from tests.support.shelf import command, served
 from tests.support.waiting import until

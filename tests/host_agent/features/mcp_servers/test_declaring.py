@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from host_agent.features.mcp_servers.names import offered_name
-from host_agent.workstation.settings import ProjectSettings
+from host_agent.settings import Project
 
 
 @pytest.mark.parametrize(
@@ -24,13 +24,13 @@ from host_agent.workstation.settings import ProjectSettings
 )
 def test_a_mistake_says_how_to_mend_it(name, table, advice):
     with pytest.raises(ValidationError, match=advice):
-        ProjectSettings(path="shop", mcp={name: table})
+        Project(path="shop", mcp={name: table})
 
 
 def test_a_name_is_folded_and_secrets_are_known_but_never_printed():
     remote = {"url": "https://ada:password-1@localhost/mcp", "token": " token-123\n"}
     local = {"command": "x", "env": {"API_KEY": "key-12345", "COLOUR": "turquoise"}}
-    project = ProjectSettings(path="shop", mcp={" Mail ": remote, "db": local})
+    project = Project(path="shop", mcp={" Mail ": remote, "db": local})
     assert project.mcp["mail"].secrets == {"password-1", "token-123"}
     assert project.mcp["db"].secrets == {"key-12345"}
     assert not re.search("password-1|token-123|key-12345", repr(project))

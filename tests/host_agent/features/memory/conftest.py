@@ -2,7 +2,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from host_agent import agent, features
+from host_agent import agent
 from host_agent.api import memory as api
 from host_agent.api.sharing import SetShare
 from host_agent.api.values import Share
@@ -46,14 +46,14 @@ class Desk(Crew):
 @pytest.fixture
 def desk(rig, monkeypatch):
     desk, load = Desk(rig, Puppets(), None), agent.load_harnesses
-    serve = features.open_memory
+    serve = agent.open_memory
 
     @asynccontextmanager
     async def open_memory(*given):
         async with serve(*given) as desk.memory:
             yield desk.memory
 
-    monkeypatch.setattr(features, "open_memory", open_memory)
+    monkeypatch.setattr(agent, "open_memory", open_memory)
     monkeypatch.setattr(agent, "load_harnesses", lambda *g: load(*g) | {"puppet": desk.puppets})
     shared = {"path": str(rig.project), "share": ["prompt", "approve"]}
     projects = {"shop": shared, "博客/v2": dict(shared)}

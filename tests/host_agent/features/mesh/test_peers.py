@@ -5,7 +5,8 @@ from pydantic import ValidationError
 
 from host_agent.api.mesh import Contact, Introduce
 from host_agent.features.mesh.peers import Peers
-from host_agent.workstation.settings import HostSettings, PeerSettings
+from host_agent.features.mesh.settings import PeerSettings
+from host_agent.settings import HostSettings
 from relay.errors import ErrorCode
 from relay.identity import Identity
 from relay.transfer import READ

@@ -9,7 +9,7 @@ import pytest
 from host_agent.api.events import Noticed, SessionChanged
 from host_agent.api.worktree import Discard, Merge, OpenPullRequest
 from host_agent.features.review import copying, upkeep
-from host_agent.workstation.settings import HostSettings
+from host_agent.settings import HostSettings
 from tests.host_agent.features.review.repository import Repository, counts
 from tests.support.waiting import until
 

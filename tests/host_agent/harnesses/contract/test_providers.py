@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 
 from host_agent.harnesses.protocol import Conversation, Input, Launch, Provider
+from host_agent.settings import HostSettings
 from host_agent.system.processes import open_spawner
 from host_agent.workstation.offer import load_harnesses
-from host_agent.workstation.settings import HostSettings
 from tests.support.completions import Completions
 from tests.support.harnesses import MODEL_KEY, agents, bare_environment
 from tests.support.model import Fail, Say, Shell, scripted_model

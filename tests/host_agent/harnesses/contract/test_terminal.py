@@ -78,7 +78,7 @@ async def test_a_conversation_goes_on_after_its_folder_is_renamed_or_says_not(ri
         await rig.turn("Remember the walrus. " + model.script(Say("Noted.")))
     rig.project = rig.project.rename(rig.root / "store")
     async with open_store(rig.data, Redactor(())) as store:
-        await store.run(sessions.change, "s", folder=rig.project)
+        await store.run(sessions.move, "s", rig.project)
     async with rig.running():
         assert (await rig.turn(model.script(Say("Yes.")))).answer == "Yes."
     kept = "moving" not in agents()[agent].LACKS
