@@ -27,9 +27,9 @@ GATEWAY = {
     "conversations": Kept("id session"),
     "turns": Kept("id session origin burst", "created_at", retention.HISTORY_SECONDS),
     "requests": Kept("id turn"),
-    "postings": Kept("id", "changed_at", retention.HISTORY_SECONDS),
-    "messages": Kept("id session posting", "at", retention.HISTORY_SECONDS),
-    "meanings": Kept("id posting session"),
+    "desired_cards": Kept("id", "changed_at", retention.HISTORY_SECONDS),
+    "messages": Kept("id session desired_card", "at", retention.HISTORY_SECONDS),
+    "buttons": Kept("id desired_card session"),
 }
 HOST = {
     "receipts": Kept("key", "created", journal.RETENTION_SECONDS),

@@ -77,7 +77,7 @@ async def answering(office, monkeypatch):
         return reply
 
     kinds = order_types() | {kind.name: kind for kind in live}
-    monkeypatch.setattr("tests.support.scripted_host.orders", lambda: kinds)
+    monkeypatch.setattr("tests.support.scripted_host.order_types", lambda: kinds)
     monkeypatch.setattr(office.host, "_obey", held)
     await office.share()
     gate.set()
