@@ -28,9 +28,9 @@ from host_agent.features.memory.service import open_memory
 from host_agent.features.mesh.peers import Peers
 from host_agent.features.mesh.service import open_mesh
 from host_agent.features.plans.service import Plans
-from host_agent.features.review.preparation import Preparation
 from host_agent.features.review.service import Review, list_changes
-from host_agent.features.review.upkeep import Upkeep
+from host_agent.features.review.worktrees.maintenance import Maintenance
+from host_agent.features.review.worktrees.setup import ProjectSetup
 from host_agent.features.schedules.tool import propose_schedule_tool
 from host_agent.features.teams.attributes import cap_on_changes, runs_on_a_peer
 from host_agent.features.teams.service import Teams
@@ -149,7 +149,7 @@ async def _open_features(
 
     review = Review(store, offer, GitSpawner(spawner, offer, folder), outgoing, folder)
     await review.recover()
-    upkeep = Upkeep(store, review.placement, review.worktrees, review.occupancy)
+    maintenance = Maintenance(store, review.placement, review.worktrees, review.locks)
     usage = Spending(store, settings.budgets, outgoing)
     servers = Servers(offer, store, spawner, outgoing)
     desktop = await opened(open_desktop(settings, rights.owner, store, outgoing, spawner))
@@ -182,7 +182,9 @@ async def _open_features(
         Feature(servers.observe, lends=servers.tools_of),
         # Only what comes below this can start a program in the sandbox.
         Feature(confine),
-        Feature(partial(Preparation, store, review.placement, spawner), background=upkeep.running),
+        Feature(
+            partial(ProjectSetup, store, review.placement, spawner), background=maintenance.running
+        ),
         Feature(
             terminals.observe,
             serve=terminals.serve,

@@ -1,17 +1,21 @@
 """The orders that merge, push or discard a worktree."""
 
+from typing import Literal
+
+from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Order, Receipt
 from host_agent.api.values import NOTHING, Changes, Wire
 
 
-class Doubt(Wire):
-    """Why nothing was merged or pushed yet. With no fingerprint, the doubt is where to merge."""
+class Confirmation(Wire):
+    """What the user is asked before a merge or push. With no files named, it is where to merge."""
 
     into: str = ""  # the branch that it would go into
     gone: str = ""  # the branch that the work began from, if that was deleted
     hooks: tuple[str, ...] = ()  # that have changed since the work began
     edits: tuple[str, ...] = ()  # files in which it builds on the user's uncommitted edits
-    private: tuple[str, ...] = ()  # tracked files that look like credentials, and were left out
+    private: tuple[str, ...] = ()  # files that were left out, but may only look like credentials
+    later: tuple[str, ...] = ()  # files that were changed after the result that had the button
     fingerprint: str = ""
 
 
@@ -20,8 +24,8 @@ class Merged(Receipt):
     changes: Changes = NOTHING
     left_out: tuple[str, ...] = ()  # changed files that are private, and stay in the worktree
     hook_output: str = ""  # of `post-merge`, if it failed
-    offer: Doubt | None = None  # to take some of what was left out after all
-    unconfirmed: Doubt | None = None
+    offer: Confirmation | None = None  # to take some of what was left out after all
+    unconfirmed: Confirmation | None = None
 
 
 class Merge(Order[Merged]):
@@ -33,7 +37,16 @@ class Merge(Order[Merged]):
 
     message: str = ""  # for the commit of what is uncommitted
     into: str = ""  # as the button named it
-    confirms: str = ""  # the fingerprint of a doubt
+    confirms: str = ""  # the fingerprint of a `Confirmation`
+    later_turns: tuple[str, ...] = ()  # that came after the result that had the button
+    include: str = ""  # the name of files that only look like credentials
+
+
+class MergedElsewhere(FeatureEvent):
+    """The session's work has reached its target without Merge: in a terminal, or on a forge."""
+
+    kind: Literal["merged_elsewhere"] = "merged_elsewhere"
+    into: str
 
 
 class Pushed(Receipt):
@@ -43,8 +56,8 @@ class Pushed(Receipt):
     detail: str = ""  # why `gh` or `glab` opened none
     left_out: tuple[str, ...] = ()  # as in `Merged`
     submodules: tuple[str, ...] = ()  # that were pushed too
-    offer: Doubt | None = None  # as in `Merged`
-    unconfirmed: Doubt | None = None
+    offer: Confirmation | None = None  # as in `Merged`
+    unconfirmed: Confirmation | None = None
 
 
 class OpenPullRequest(Order[Pushed]):
@@ -52,8 +65,24 @@ class OpenPullRequest(Order[Pushed]):
     deed = "pushed"
     reply = Pushed
 
-    message: str = ""  # as in `Merge`
+    # As in `Merge`.
+    message: str = ""
     confirms: str = ""
+    later_turns: tuple[str, ...] = ()
+    include: str = ""
+
+
+class MessageSet(Receipt):
+    branch: str = ""
+
+
+class SetMessage(Order[MessageSet]):
+    """Gives a commit message in place of one that the user's `commit-msg` hook refused."""
+
+    name = "worktree.message"
+    reply = MessageSet
+
+    message: str
 
 
 class Loss(Wire):

@@ -7,7 +7,7 @@ from gateway.features.review.changes import changed, short_path
 from gateway.model import Session
 from gateway.views.handoff import OwnerButton
 from gateway.views.phrases import DETAIL_SHOWN, Rows
-from host_agent.api.worktree import Doubt, Loss, Merged, Pushed
+from host_agent.api.worktree import Confirmation, Loss, Merged, Pushed
 
 TOPIC = "worktree"
 
@@ -20,7 +20,7 @@ def merge_button(words: Words, into: str | None, command: str, topic: str = TOPI
     return OwnerButton(label, f"{command} {into}", "primary", owner_topic=topic)
 
 
-def merge_doubt_card(words: Words, doubt: Doubt, command: str) -> Card:
+def merge_doubt_card(words: Words, doubt: Confirmation, command: str) -> Card:
     body = _doubts(words, doubt)
     if not doubt.fingerprint:
         key = "review.target_gone" if doubt.gone else "review.target_unnamed"
@@ -31,7 +31,7 @@ def merge_doubt_card(words: Words, doubt: Doubt, command: str) -> Card:
     return Card(title, body, buttons=((go_on,),), tone="attention")
 
 
-def push_doubt_card(words: Words, doubt: Doubt, command: str) -> Card:
+def push_doubt_card(words: Words, doubt: Confirmation, command: str) -> Card:
     go_on = Button(words("review.push_anyway"), f"{command} {doubt.fingerprint}", "primary")
     title = words("review.ask_push")
     return Card(title, _doubts(words, doubt), buttons=((go_on,),), tone="attention")
@@ -98,7 +98,7 @@ def buttons(words: Words, session: Session) -> Rows:
     return (merge,), (propose, discard)
 
 
-def _doubts(words: Words, doubt: Doubt) -> Blocks:
+def _doubts(words: Words, doubt: Confirmation) -> Blocks:
     hooks = _listed(words("review.hooks_changed"), doubt.hooks)
     private = _listed(words("review.looks_private"), doubt.private)
     return *hooks, *private, *_listed(words("review.builds_on_edits"), doubt.edits)

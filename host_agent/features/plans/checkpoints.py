@@ -2,8 +2,9 @@
 
 from host_agent.features.plans import prompts
 from host_agent.features.plans.model import Plan
-from host_agent.features.review import committing, plumbing, unfinished
+from host_agent.features.review import plumbing
 from host_agent.features.review.git import Checkout
+from host_agent.features.review.worktrees.contents import committing, user_edits
 
 
 async def commit_step(worktree: Checkout, plan: Plan) -> str:
@@ -25,7 +26,7 @@ async def restore(worktree: Checkout, plan: Plan, commit: str) -> None:
 async def roll_back(worktree: Checkout, plan: Plan) -> None:
     """What is given up is kept on a branch of its own."""
     if plan.pending and (attempt := await commit_step(worktree, plan)) != plan.checkpoint:
-        (own,), _ = await (await unfinished.separator(worktree, plan.branch)).rewrite(attempt)
+        (own,), _ = await (await user_edits.filter_for(worktree, plan.branch)).rewrite(attempt)
         tree = await plumbing.tree_of(worktree, own)
         await worktree.git("branch", "--force", f"{plan.branch}-attempt-{tree[:6]}", own)
     await restore(worktree, plan, plan.checkpoint)

@@ -13,8 +13,8 @@ from host_agent.features.review import patches
 from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.checks.observation import observe
 from host_agent.features.review.checks.syntax import check_syntax
-from host_agent.features.review.placement import Placement
-from host_agent.features.review.preparation import preparing
+from host_agent.features.review.worktrees.placement import Placement
+from host_agent.features.review.worktrees.setup import running_setup
 from host_agent.harnesses.protocol import Launch
 from host_agent.sessions import scripts
 from host_agent.sessions.asking import PendingRequest
@@ -83,7 +83,7 @@ class Chores:
     async def _prepare(self, observed: Observed, launch: Launch) -> Move:
         self._offer.check_project(observed.session.project)
         setup = self._offer.settings.projects[observed.session.project].setup
-        async with preparing(self._spawner, launch, BRANCH.of(observed.session)):
+        async with running_setup(self._spawner, launch, BRANCH.of(observed.session)):
             if setup.strip() and (failure := await self._run("setup", setup, observed, launch)):
                 raise ProblemError("setup_failed", failure)
         return machine.prepared

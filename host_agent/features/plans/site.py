@@ -6,11 +6,11 @@ from host_agent.features.plans import checkpoints, records
 from host_agent.features.plans.attributes import PLAN
 from host_agent.features.plans.driver import WORKSHOP
 from host_agent.features.plans.model import Plan
-from host_agent.features.review import branch_notes, committing, unfinished
 from host_agent.features.review import records as recordings
 from host_agent.features.review.attributes import TARGET
-from host_agent.features.review.placement import starting_point
 from host_agent.features.review.service import Review
+from host_agent.features.review.worktrees.contents import committing, metadata, user_edits
+from host_agent.features.review.worktrees.placement import starting_point
 from host_agent.sessions.idle import until_idle
 from host_agent.store import sessions
 from host_agent.store.sessions import SessionRecord
@@ -23,7 +23,7 @@ class Site:
         self._store = store
         self._placement = review.placement
         self._worktrees = review.worktrees
-        self._occupancy = review.occupancy
+        self._locks = review.locks
 
     async def base_for(self, home: SessionRecord) -> str:
         if base := await starting_point(await self._placement.current(home)):
@@ -45,7 +45,7 @@ class Site:
         setup = Setup.model_validate(home.model_dump() | changes)
         session = offer.new_session(plan.workshop, setup).at(worktree.folder)
         session = PLAN.on(session.under(home.id, WORKSHOP), plan.id)
-        session = TARGET.on(session, branch_notes.read(project, plan.branch).target)
+        session = TARGET.on(session, metadata.read(project, plan.branch).target)
         await self._store.run(_settle, session, await worktree.resolve("HEAD"))
 
     async def clear(self, plan: Plan) -> None:
@@ -55,9 +55,9 @@ class Site:
         session = await self._store.run(sessions.get, plan.workshop)
         project = await self._placement.project(session)
         worktree = await self._worktrees.open(project, plan.branch, None)
-        async with self._occupancy.vacant(worktree):
+        async with self._locks.exclusive(worktree):
             await checkpoints.roll_back(worktree, plan)
-            await committing.settle(worktree, await unfinished.withdraw(worktree, plan.branch))
+            await committing.reset(worktree, await user_edits.remove_from(worktree, plan.branch))
             if not plan.steps and (await self._worktrees.loss(worktree, plan.branch)).is_nothing:
                 await self._worktrees.remove(project, worktree, plan.branch, keep_branch=False)
 

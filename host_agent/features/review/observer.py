@@ -15,10 +15,10 @@ from host_agent.features.review.checks.runs import Runs
 from host_agent.features.review.following import Follower
 from host_agent.features.review.git import Checkout, readable
 from host_agent.features.review.history import History
-from host_agent.features.review.placement import Placement
 from host_agent.features.review.records import Recording
 from host_agent.features.review.tracking import Tracker
 from host_agent.features.review.upgrade import Upgrade
+from host_agent.features.review.worktrees.placement import Placement
 from host_agent.harnesses.protocol import Input, Launch, Report, ToolCall, ToolResult
 from host_agent.policy.rules import Rules
 from host_agent.sessions.gate import situation_of

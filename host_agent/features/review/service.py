@@ -1,7 +1,7 @@
 """Puts review together, and carries out its orders."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -17,13 +17,13 @@ from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.git import Checkout, locate
 from host_agent.features.review.history import History
 from host_agent.features.review.observer import Reviewer
-from host_agent.features.review.occupancy import Occupancy
-from host_agent.features.review.placement import Placement
 from host_agent.features.review.records import Recording
 from host_agent.features.review.undoing import Undoing
 from host_agent.features.review.upgrade import Upgrade
-from host_agent.features.review.worktree_orders import WorktreeOrders
-from host_agent.features.review.worktrees import Worktrees
+from host_agent.features.review.worktrees.lifecycle import Worktrees
+from host_agent.features.review.worktrees.locks import CheckoutLocks
+from host_agent.features.review.worktrees.orders import WorktreeOrders
+from host_agent.features.review.worktrees.placement import Placement
 from host_agent.link.invokes import InvokeTable, OrderT
 from host_agent.link.outgoing_files import OutgoingFiles
 from host_agent.sessions.gate import situation_of
@@ -51,12 +51,12 @@ class Review:
         self._spawner = spawner
         self._outgoing_files = outgoing_files
         self.folder = folder.resolve()
-        self.occupancy = Occupancy()
+        self.locks = CheckoutLocks()
         self.worktrees = Worktrees(folder / "worktrees")
         self._history = History(store, folder.resolve())
-        self._undoing = Undoing(store, self._history, self.occupancy)
+        self._undoing = Undoing(store, self._history, self.locks)
         self._upgrade = Upgrade(store, self._history)
-        self.placement = Placement(store, offer, spawner, self.worktrees, self.occupancy)
+        self.placement = Placement(store, offer, spawner, self.worktrees, self.locks)
 
     async def recover(self) -> None:
         """Puts in order what the last host left. Before any session runs."""
@@ -108,7 +108,14 @@ class Review:
         table.lookup(api.ShowDiff, partial(self._obey, self._diff))
         table.at_most_once(api.Undo, partial(self._obey, self._undo))
         table.at_most_once(api.Redo, partial(self._obey, self._redo))
-        WorktreeOrders(self.placement, self.worktrees, self.occupancy).serve(table, self._obey)
+        orders = WorktreeOrders(self.placement, self.worktrees, self.locks, self._changed_by)
+        orders.serve(table, self._obey)
+
+    async def _changed_by(self, turns: Sequence[str]) -> list[str]:
+        """The files that these turns changed, unless that was undone."""
+        found = [await self._store.run(records.find, turn) for turn in turns]
+        standing = (each for each in found if each and each.state in records.STANDING)
+        return sorted({file.path for each in standing for file in each.changes.files})
 
     async def _obey(self, obey: Obey[Any], order: OrderT) -> Receipt:
         if (session := await self._store.run(sessions.find, order.session)) is None:

@@ -6,20 +6,20 @@ from host_agent.errors import ProblemError
 from host_agent.features.review import branches, patches, records, trees
 from host_agent.features.review.git import Checkout
 from host_agent.features.review.history import History, edits_of
-from host_agent.features.review.occupancy import Occupancy
 from host_agent.features.review.records import STANDING, Recording
 from host_agent.features.review.trees import Edit, Edits
+from host_agent.features.review.worktrees.locks import CheckoutLocks
 from host_agent.store.transaction import Store
 
 
 class Undoing:
-    def __init__(self, store: Store, history: History, occupancy: Occupancy) -> None:
+    def __init__(self, store: Store, history: History, locks: CheckoutLocks) -> None:
         self._store = store
         self._history = history
-        self._occupancy = occupancy
+        self._locks = locks
 
     async def undo(self, checkout: Checkout, order: api.Undo) -> api.Undone:
-        async with self._occupancy.vacant(checkout):
+        async with self._locks.exclusive(checkout):
             recording = await self._meant(order.session, order.confirms)
             if recording.state not in STANDING:
                 raise ProblemError("already_undone")
@@ -27,7 +27,7 @@ class Undoing:
                 return await self._undo(ours, recording, order)
 
     async def redo(self, checkout: Checkout, order: api.Redo) -> api.Redone:
-        async with self._occupancy.vacant(checkout):
+        async with self._locks.exclusive(checkout):
             recording = await self._meant(order.session, order.turn)
             if recording.state in STANDING:
                 raise ProblemError("not_undone")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from host_agent.api.events import TurnEnded
 from host_agent.errors import ProblemError
 from host_agent.features.review.attributes import BRANCH
-from host_agent.features.review.preparation import preparing
+from host_agent.features.review.worktrees.setup import running_setup
 from host_agent.features.teams import records
 from host_agent.features.teams.attributes import TEAM
 from host_agent.features.teams.model import HUMAN
@@ -116,7 +116,7 @@ class Working(Observer):
         worker = await self._store.run(records.named, TEAM.of(session), session.id)
         if self._project and self._project.setup and not worker.prepared:
             setup, redactor = self._project.setup, self._store.redactor
-            async with preparing(self._spawner, launch, BRANCH.of(session)):
+            async with running_setup(self._spawner, launch, BRANCH.of(session)):
                 if failure := await failure_of(self._spawner, redactor, setup, launch):
                     raise ProblemError("setup_failed", failure)
             await self._store.run(records.change_worker, worker.id, prepared=True)

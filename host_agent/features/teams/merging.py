@@ -5,17 +5,11 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from host_agent.features.review import (
-    branch_notes,
-    committing,
-    copying,
-    patches,
-    plumbing,
-    submodules,
-)
+from host_agent.features.review import patches, plumbing
 from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.git import Checkout
-from host_agent.features.review.occupancy import Occupancy
+from host_agent.features.review.worktrees.contents import committing, copying, metadata, submodules
+from host_agent.features.review.worktrees.locks import CheckoutLocks
 from host_agent.features.teams import records, roster
 from host_agent.features.teams.model import Member, Team, Worker
 from host_agent.features.teams.post import Post
@@ -42,21 +36,21 @@ These may hold credentials or were never in git, so they stay in its worktree. T
 
 
 class Merger:
-    def __init__(self, store: Store, post: Post, workshop: Workshop, occupancy: Occupancy) -> None:
+    def __init__(self, store: Store, post: Post, workshop: Workshop, locks: CheckoutLocks) -> None:
         self._store = store
         self._post = post
         self._workshop = workshop
-        self._occupancy = occupancy
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # by team
+        self._locks = locks
+        self._merges: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # by team
 
     async def merge(self, by: Member, name: str, check: Check) -> str:
         """Returns what the lead is told."""
         team = await self._store.run(records.team, by.team.id)
         worker = await self._store.run(records.named, team.id, name)
         await self._finished(worker)
-        async with self._locks.setdefault(team.id, asyncio.Lock()):
+        async with self._merges.setdefault(team.id, asyncio.Lock()):
             worktree = await self._workshop.of_worker(worker)
-            async with self._occupancy.vacant(worktree):
+            async with self._locks.exclusive(worktree):
                 head = await head_of(worktree, team)
                 branch = BRANCH.of(await self._store.run(sessions.get, worker.id))
                 message = f"{worker.label}: {worker.role}"
@@ -85,7 +79,7 @@ class Merger:
 
     async def _advance(self, team: Team, candidate: str, check: Check) -> str | None:
         bench = await self._workshop.of_team(team)
-        async with self._occupancy.vacant(bench):
+        async with self._locks.exclusive(bench):
             await committing.restore(bench, team.branch, "--detach", candidate)
             failure = await check(bench.folder)
             onto = (team.branch, "--") if failure else ("-B", team.branch, candidate)
@@ -114,6 +108,7 @@ async def _catch_up(worktree: Checkout, branch: str, head: str, message: str) ->
             return marked
         await worktree.git("add", "--update")
     before = await committing.commit(worktree, branch, message)
+    await committing.make_way(worktree, branch, head)
     author = await plumbing.with_identity(worktree)
     plain = "--quiet", "--ff", "--commit", "--no-squash", "--no-verify-signatures"
     merged = await author.git("merge", *plain, "-m", "Merge the team's work", head, accept=(0, 1))
@@ -130,8 +125,7 @@ async def _left_out(worktree: Checkout, branch: str, team: Team) -> str:
     """What the lead is told of the worker's private files. The team's Merge names them too."""
     if not (paths := (await copying.survey(worktree, branch))[1]):
         return ""
-    withheld = {*branch_notes.read(worktree, team.branch).withheld, *paths}
-    branch_notes.change(worktree, team.branch, withheld=tuple(sorted(withheld)))
+    metadata.note_withheld(worktree, team.branch, paths)
     return LEFT_OUT.format(detail=patches.listing(paths, worktree.prefix))
 
 

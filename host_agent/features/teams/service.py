@@ -58,11 +58,11 @@ class Teams:
         self._rights = rights
         self._spawner = spawner
         members, post = Members(store, rights), Post(awake)
-        workshop = Workshop(store, review.placement, review.worktrees, review.occupancy)
+        workshop = Workshop(store, review.placement, review.worktrees, review.locks)
         remote = Remote(members, post, awake, review, peers, outgoing_files, blobs)
         self._work = work = Work(store, review)
         staff = Staff(store, rights.offer, post, workshop, work, remote.hosts)
-        merger = Merger(store, post, workshop, review.occupancy)
+        merger = Merger(store, post, workshop, review.locks)
         self.tools = (
             *Staffing(members, staff, remote.hosts).tools(),
             *Reviewing(members, workshop, merger, spawner, confine).tools(),

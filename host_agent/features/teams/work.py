@@ -10,10 +10,11 @@ from pathlib import Path
 from host_agent.api.review import Diff
 from host_agent.api.team import TeamDiff
 from host_agent.errors import ProblemError
-from host_agent.features.review import branch_notes, diffs, plumbing, trees
+from host_agent.features.review import diffs, plumbing, trees
 from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.git import Checkout
 from host_agent.features.review.service import Review
+from host_agent.features.review.worktrees.contents import metadata
 from host_agent.features.teams import records
 from host_agent.features.teams.model import Span, Team, Worker
 from host_agent.features.teams.workshop import head_of
@@ -95,11 +96,12 @@ class Work:
         # In the middle of a merge, what it is merging may or may not be the team's.
         sides = filter(None, ("HEAD", await worktree.resolve("MERGE_HEAD")))
         base = (await worktree.git("merge-base", await head_of(ours, team), *sides)).text
-        notes = branch_notes.read(worktree, BRANCH.of(session))
+        notes = metadata.read(worktree, BRANCH.of(session))
 
         def is_no_work(path: str) -> bool:
             file = worktree.root / path
-            return plumbing.is_large(file) or (notes.is_private(path) and not notes.is_new(file))
+            outside_git = notes.is_private(path) or path in notes.generated
+            return plumbing.is_large(file) or (outside_git and not notes.is_new(file))
 
         now, _ = await plumbing.of_files(worktree, is_no_work)
         return [Span(before=base, after=now)]

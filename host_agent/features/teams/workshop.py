@@ -6,13 +6,16 @@ from pathlib import Path
 
 from host_agent.api.worktree import Merged, Pushed
 from host_agent.errors import ProblemError
-from host_agent.features.review import branch_notes, copying, patches, unfinished
+from host_agent.features.review import patches
 from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.git import Checkout
-from host_agent.features.review.landing import Landing
-from host_agent.features.review.occupancy import Occupancy
-from host_agent.features.review.placement import Placement, starting_point
-from host_agent.features.review.worktrees import Worktrees
+from host_agent.features.review.worktrees.contents import copying, metadata, user_edits
+from host_agent.features.review.worktrees.lifecycle import Worktrees
+from host_agent.features.review.worktrees.locks import CheckoutLocks
+from host_agent.features.review.worktrees.merging.merge import merge
+from host_agent.features.review.worktrees.merging.pull_request import open_pull_request
+from host_agent.features.review.worktrees.merging.submission import Submission
+from host_agent.features.review.worktrees.placement import Placement, starting_point
 from host_agent.features.teams import records
 from host_agent.features.teams.model import Team, Worker
 from host_agent.store import sessions
@@ -22,12 +25,12 @@ from host_agent.store.transaction import Store
 
 class Workshop:
     def __init__(
-        self, store: Store, placement: Placement, worktrees: Worktrees, occupancy: Occupancy
+        self, store: Store, placement: Placement, worktrees: Worktrees, locks: CheckoutLocks
     ) -> None:
         self._store = store
         self._placement = placement
         self._worktrees = worktrees
-        self._occupancy = occupancy
+        self._locks = locks
 
     async def branch_off(self, team_id: str, session: SessionRecord) -> Path:
         """Makes a worker's worktree, with all that the team has merged so far."""
@@ -38,7 +41,7 @@ class Workshop:
             if not await starting_point(source := await self._placement.current(lead)):
                 raise ProblemError("worktree_needs_commit", project=lead.project)
             await self._worktrees.begin(project, team.branch, source, as_commit=True)
-            base, notes = await head_of(project, team), branch_notes.read(project, team.branch)
+            base, notes = await head_of(project, team), metadata.read(project, team.branch)
             await self._store.run(records.change_team, team.id, base=base, target=notes.target)
         head = await head_of(project, team)
         return (await self._worktrees.open(project, BRANCH.of(session), head)).folder
@@ -71,7 +74,7 @@ class Workshop:
         """Only a worktree with no file of its own, whose commits the team's branch all has."""
         team = await self._store.run(records.team, team_id)
         project, worktree = await self._project(team), await self._placement.current(session)
-        async with self._occupancy.vacant(worktree):
+        async with self._locks.exclusive(worktree):
             ahead = await worktree.git("rev-list", "-1", "HEAD", f"^{await head_of(project, team)}")
             loss = await self._worktrees.loss(worktree, BRANCH.of(session))
             if ahead.text or not loss.is_nothing:
@@ -86,34 +89,39 @@ class Workshop:
         project = await self._project(team)
         if self._worktrees.exists(project, team.branch):
             worktree = await self.of_team(team)
-            async with self._occupancy.vacant(worktree):
+            async with self._locks.exclusive(worktree):
                 # No agent works there, so what git ignores is only what the check has made.
                 loss = await self._worktrees.loss(worktree, team.branch)
                 if loss.file_count:
                     return
                 await self._worktrees.remove(project, worktree, team.branch, keep_branch=True)
-        tip = await unfinished.withdraw(project, team.branch)
-        base = branch_notes.read(project, team.branch).start or team.base
+        tip = await user_edits.remove_from(project, team.branch)
+        base = metadata.read(project, team.branch).start or team.base
         await self._store.run(records.change_team, team.id, base=base, tip=tip)
+        for worker in await self._store.run(records.workers, team.id):
+            session = await self._store.run(sessions.get, worker.id)
+            if self._worktrees.exists(project, BRANCH.of(session)):
+                async with self._locks.exclusive(kept := await self.of_worker(worker)):
+                    await user_edits.uncommit(kept, BRANCH.of(session), team.branch)
 
     async def land(self, team: Team, into: str = "", confirms: str = "") -> Merged:
         """The one place where a team changes the owner's checkout."""
         async with self._landing(team, confirms) as landing:
-            return await landing.merge(into)
+            return await merge(landing, into)
 
     async def propose(self, team: Team, confirms: str = "") -> Pushed:
         lead = await self._store.run(sessions.get, team.lead)
         self._placement.offer.check_push(lead.project, team.branch)
         async with self._landing(team, confirms) as landing:
-            return await landing.propose()
+            return await open_pull_request(landing)
 
     @asynccontextmanager
-    async def _landing(self, team: Team, confirms: str) -> AsyncIterator[Landing]:
+    async def _landing(self, team: Team, confirms: str) -> AsyncIterator[Submission]:
         project, worktree = await self._project(team), await self.of_team(team)
         message = team.goal.strip().partition("\n")[0][:72] or team.branch
         try:
-            yield Landing(
-                self._occupancy, project, worktree, team.branch, message, confirms, hookless=True
+            yield Submission(
+                self._locks, project, worktree, team.branch, message, confirms, hookless=True
             )
         finally:
             with suppress(ProblemError):

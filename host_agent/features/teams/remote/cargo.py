@@ -7,9 +7,9 @@ from host_agent.api.values import Setup
 from host_agent.api.visits import AskCommits, Charter, Collect, Dismiss, Place
 from host_agent.errors import ProblemError
 from host_agent.features.mesh.peers import OUT_OF_REACH, Neighbour, Peers
-from host_agent.features.review import carrying
 from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.service import Review
+from host_agent.features.review.worktrees import transfer
 from host_agent.features.teams import records
 from host_agent.features.teams.attributes import TEAM
 from host_agent.link.outgoing_files import LARGEST_FILE, OutgoingFiles
@@ -43,15 +43,15 @@ class Cargo:
         session = await self._store.run(sessions.get, worker)
         actor = (await self._store.run(records.team, TEAM.of(session))).actor
         worktree = await self._review.placement.current(session)
-        async with self._review.occupancy.vacant(worktree):
-            state = (await carrying.capture(worktree, BRANCH.of(session))).state
+        async with self._review.locks.exclusive(worktree):
+            state = (await transfer.capture(worktree, BRANCH.of(session))).state
         if state == away.state:
             return
-        likely = (*await carrying.landmarks(worktree, state), *filter(None, [away.state]))
+        likely = (*await transfer.sample_commits(worktree, state), *filter(None, [away.state]))
         asked = AskCommits(actor=actor, project=away.project, commits=likely)
         shared = (await self._peers.ask(peer, asked)).commits
         digest = await self._upload(
-            peer, await carrying.bundle(worktree, BRANCH.of(session), state, shared)
+            peer, await transfer.bundle(worktree, BRANCH.of(session), state, shared)
         )
         runs_as = session.model_dump(include={"harness", "model", "effort"})
         place = Place(
@@ -79,11 +79,11 @@ class Cargo:
             )
             session = await self._store.run(sessions.get, worker)
             worktree = await self._review.placement.current(session)
-            await carrying.unbundle(
+            await transfer.unbundle(
                 worktree, BRANCH.of(session), collected.state, self._blobs.path(digest)
             )
-            async with self._review.occupancy.vacant(worktree):
-                await carrying.adopt(worktree, BRANCH.of(session), collected.state, away.state)
+            async with self._review.locks.exclusive(worktree):
+                await transfer.apply(worktree, BRANCH.of(session), collected.state, away.state)
             await self._store.run(records.change_away, worker, state=collected.state)
         return collected.left_out
 
@@ -94,7 +94,7 @@ class Cargo:
         kept = (await self._peers.ask(peer, asked, timeout=GIT_SECONDS)).kept
         session = await self._store.run(sessions.get, worker)
         with suppress(ProblemError):  # the project may have been withdrawn since
-            await carrying.keep(
+            await transfer.keep(
                 await self._review.placement.project(session), BRANCH.of(session), ""
             )
         return kept

@@ -7,10 +7,12 @@ from host_agent.api.team import VisitorArrived
 from host_agent.api.values import Actor
 from host_agent.errors import ProblemError
 from host_agent.features.mesh.peers import Neighbour, Peers
-from host_agent.features.review import carrying, patches, submodules
+from host_agent.features.review import patches
 from host_agent.features.review.attributes import BRANCH, GUEST
 from host_agent.features.review.git import readable
 from host_agent.features.review.service import Review
+from host_agent.features.review.worktrees import transfer
+from host_agent.features.review.worktrees.contents import submodules
 from host_agent.features.teams import records
 from host_agent.features.teams.attributes import LED_FROM, TEAM
 from host_agent.features.teams.model import Visit, Worker
@@ -69,12 +71,12 @@ class Lodgings:
         project, worktrees = await self._review.placement.project(session), self._review.worktrees
         if worktrees.exists(project, BRANCH.of(session)):
             worktree = await self._review.placement.current(session)
-            async with self._review.occupancy.vacant(worktree):
+            async with self._review.locks.exclusive(worktree):
                 loss = await worktrees.loss(worktree, BRANCH.of(session))
-                at_home = carrying.Captured(last or "", left_out=())
+                at_home = transfer.Captured(last or "", left_out=())
                 if (
                     loss.output_count
-                    or await carrying.capture(worktree, BRANCH.of(session)) != at_home
+                    or await transfer.capture(worktree, BRANCH.of(session)) != at_home
                 ):
                     return False
                 async for each in submodules.within(worktree):  # a state has none of their files
@@ -82,7 +84,7 @@ class Lodgings:
                         return False
                 if await worktrees.discard(project, worktree, BRANCH.of(session), loss.fingerprint):
                     return False
-        await carrying.keep(project, BRANCH.of(session), "")
+        await transfer.keep(project, BRANCH.of(session), "")
         return True
 
     def _open(self, tx: Transaction, peer: Neighbour, claimed: Actor) -> tuple[str, ...]:
@@ -118,23 +120,23 @@ class Lodgings:
     async def _commits(self, peer: Neighbour, asked: api.AskCommits) -> api.Commits:
         await self._store.run(self.admitted, peer, asked.actor, asked.project)
         project = await self._review.placement.checkout(asked.project)
-        return api.Commits(commits=tuple(await carrying.held(project, asked.commits)))
+        return api.Commits(commits=tuple(await transfer.existing(project, asked.commits)))
 
     async def _place(self, peer: Neighbour, asked: api.Place) -> api.Placed:
         async with self._placing:  # a repeat may come while the first is still at work
             session = await self._store.run(self._session, peer, asked)
             project = await self._review.placement.project(session)
-            await carrying.unbundle(
+            await transfer.unbundle(
                 project, BRANCH.of(session), asked.state, self._blobs.path(asked.bundle)
             )
             start = await project.resolve(f"{asked.state}^")
             worktree = await self._review.worktrees.open(
                 project, BRANCH.of(session), start, guest=True
             )
-            async with self._review.occupancy.vacant(worktree):
+            async with self._review.locks.exclusive(worktree):
                 placed = session.at(worktree.folder)
                 await self._store.run(self._enrol, peer, placed, asked)
-                await carrying.adopt(worktree, BRANCH.of(session), asked.state, asked.last or "")
+                await transfer.apply(worktree, BRANCH.of(session), asked.state, asked.last or "")
         return api.Placed(branch=BRANCH.of(session))
 
     def _session(self, tx: Transaction, peer: Neighbour, asked: api.Place) -> SessionRecord:
@@ -180,9 +182,9 @@ class Lodgings:
             project = session.project if session else ""
             raise ProblemError("visit_refused", host=self._offer.settings.name, project=project)
         worktree = await self._review.placement.current(session)
-        captured, digest = await carrying.capture(worktree, BRANCH.of(session)), None
+        captured, digest = await transfer.capture(worktree, BRANCH.of(session)), None
         if captured.state != asked.last:
-            bundle = await carrying.bundle(
+            bundle = await transfer.bundle(
                 worktree, BRANCH.of(session), captured.state, [asked.last]
             )
             digest = (await self._outgoing_files.pack("work.bundle", "", bundle)).digest

@@ -17,7 +17,7 @@ async def test_merge_names_its_target_asks_about_a_hook_and_then_goes_away(chat,
     await host.write(prompt, SessionChanged(setup=setup, folder="/w"))
     await host.answer(prompt, "Fixed.", changes=CHANGES)
 
-    doubt = worktree.Doubt(into="main", hooks=(".husky/pre-commit",), fingerprint="f")
+    doubt = worktree.Confirmation(into="main", hooks=(".husky/pre-commit",), fingerprint="f")
     host.replies[worktree.Merge] = worktree.Merged(unconfirmed=doubt)
     await chat.press(await chat.sees("Fixed."), "Merge into main")
     asking = await chat.sees(".husky/pre-commit")

@@ -6,9 +6,10 @@ import sys
 
 import pytest
 
-from host_agent.api.events import Noticed, SessionChanged
-from host_agent.api.worktree import Discard, Merge, OpenPullRequest
-from host_agent.features.review import copying, upkeep
+from host_agent.api.events import FeatureEvent, Noticed, SessionChanged
+from host_agent.api.worktree import Discard, Merge, MergedElsewhere, OpenPullRequest
+from host_agent.features.review.worktrees import maintenance
+from host_agent.features.review.worktrees.contents import copying
 from host_agent.settings import HostSettings
 from tests.host_agent.features.review.repository import Repository, counts
 from tests.support.waiting import until
@@ -52,11 +53,12 @@ async def test_a_copied_python_environment_is_the_worktrees_own(repo, host):
     repo.commit(IGNORES)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], cwd=repo.folder)
     [packages] = repo.folder.glob(".venv/lib/*/site-packages")
-    (packages / "shop.pth").write_text(f"{repo.folder}\n")
-    show = "import sys; print(sys.prefix, sys.path[-1])"
+    (packages / "shop.pth").write_text(f"{repo.folder}\n{repo.folder}-lib\n")
+    (repo.folder.parent / "shop-lib").mkdir()
+    show = "import sys; print(sys.prefix, *sys.path[-2:])"
     ended = await host.turn(f". .venv/bin/activate; python -c '{show}'", setup=FIX)
     folder = repo.worktrees()[0].folder
-    assert ended.answer == f"{folder}/.venv {folder}\n"
+    assert ended.answer == f"{folder}/.venv {folder} {repo.folder}-lib\n"
 
 
 async def test_worktreeinclude_chooses_among_the_ignored_files(repo, host):
@@ -83,6 +85,24 @@ async def test_setup_runs_once_and_its_files_are_not_the_agents(repo, rig):
         await rig.turn("true", setup=FIX)
         assert (await rig.turn("cat setup.log")).answer == "ran\n"
         assert (await discard(rig)).is_nothing and rig.read("setup.log") is None
+
+
+async def test_what_setup_changed_is_merged_only_if_the_agent_changed_it_too(repo, rig):
+    repo.commit({"lock": "1\n", "other.lock": "1\n"})
+    project = {"path": str(rig.project), "setup": "echo 2 | tee lock other.lock generated"}
+    async with rig.running(projects={"shop": project}):
+        await rig.turn("echo 3 >> lock", setup=FIX)
+        merged = await rig.order(Merge)
+        assert (list(counts(merged.changes)), merged.left_out) == (["lock"], ())
+        assert (await discard(rig)).is_nothing and rig.read("lock") == "2\n3\n"
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+async def test_it_gets_the_edits_that_the_user_hides_from_git(repo, host, flag):
+    repo.git("update-index", flag, "a.txt")
+    repo.write({"a.txt": "local\n"})
+    assert (await host.turn("cat a.txt; touch work", setup=FIX)).answer == "local\n"
+    assert list(counts((await host.order(Merge)).changes)) == ["work"]
 
 
 async def test_discard_names_the_ignored_files_that_were_made_there(repo, host):
@@ -118,6 +138,15 @@ async def test_work_in_a_submodule_is_merged_and_outlives_the_worktree(repo, lib
     assert vendor.git("rev-parse", "HEAD") == repo.git("rev-parse", "HEAD:vendor")
     assert (host.read("vendor/tax"), host.read("vendor/new")) == ("9\n", "new\n")
     assert vendor.git("status", "--short") == "M notes"
+
+
+async def test_a_commit_in_a_submodule_brings_no_secret_or_edit_of_the_users(repo, library, host):
+    repo.write({"vendor/notes": "MINE\n"})
+    work = f"cd vendor; echo 9 > tax; echo SECRET > .env; git add -A; {GIT} commit -qm 9"
+    await host.turn(work, setup=FIX)
+    assert (await host.order(Merge)).left_out == ("vendor/.env",)
+    history = Repository(repo.folder / "vendor").git("log", "--all", "-p")
+    assert "+9" in history and "MINE" not in history and "SECRET" not in history
 
 
 async def test_a_submodule_that_the_user_never_checked_out_keeps_its_commits(repo, library, host):
@@ -175,8 +204,26 @@ async def test_only_a_merged_idle_worktree_is_pruned_and_its_session_goes_on(
             await rig.turn(work, session=name, setup={"branch": name})
         assert await rig.refusal(Merge) is None
     repo.commit({"later": "l\n"})
-    monkeypatch.setattr(upkeep, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(maintenance, "IDLE_SECONDS", 0)
     async with rig.running():
         await until("the pruning", lambda: "s" not in repo.git("branch").split())
         assert (await rig.turn("ls")).answer == "a.txt\nc\ndraft\nlater\n"
         assert len(repo.worktrees()) == 3 and rig.events(Noticed) == []
+
+
+@pytest.mark.parametrize("how", ["--no-ff", "--squash"])
+async def test_a_merge_in_a_terminal_is_noticed_and_its_worktree_pruned(
+    repo, rig, monkeypatch, how
+):
+    monkeypatch.setattr(maintenance, "ROUND_SECONDS", 0.05)
+    async with rig.running():
+        await rig.turn("true", session="empty", setup={"branch": "empty"})
+        await rig.turn(f"touch work; git add work; {GIT} commit -qm Work", setup=FIX)
+        repo.git("merge", "--no-commit", how, "fix")
+        repo.commit({"later": "l\n"})
+        event = await rig.sees(FeatureEvent)
+        assert event.model_dump() == MergedElsewhere(into="main").model_dump()
+        assert [e.session for e in rig.entries if isinstance(e.event, FeatureEvent)] == ["s"]
+    monkeypatch.setattr(maintenance, "IDLE_SECONDS", 0)
+    async with rig.running():
+        await until("the pruning", lambda: not repo.worktrees())

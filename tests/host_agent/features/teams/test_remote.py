@@ -13,7 +13,7 @@ from host_agent.api import events
 from host_agent.api import team as api
 from host_agent.api.spending import ReportUsage
 from host_agent.api.values import Usage
-from host_agent.features.review import carrying
+from host_agent.features.review.worktrees import transfer
 from host_agent.features.teams.remote.courier import Couriers
 from host_agent.harnesses.protocol import Spent, ToolCall
 from tests.host_agent.features.review.repository import Repository
@@ -23,14 +23,14 @@ from tests.support.waiting import until
 
 
 async def test_work_goes_out_and_comes_back_in_small_bundles_and_leaves_nothing(pair, monkeypatch):
-    laptop, mac, sizes, bundle = pair.laptop, pair.mac, [], carrying.bundle
+    laptop, mac, sizes, bundle = pair.laptop, pair.mac, [], transfer.bundle
 
     async def measured(*arguments):
         sizes.append(len(made := await bundle(*arguments)))
         assert made == await bundle(*arguments), "a transfer that was cut could not resume"
         return made
 
-    monkeypatch.setattr(carrying, "bundle", measured)
+    monkeypatch.setattr(transfer, "bundle", measured)
     laptop.repo.commit({"big.txt": os.urandom(50_000).hex()})
     mac.repo.git("pull")
     laptop.repo.commit({"unpushed.txt": "new\n"})
@@ -150,7 +150,7 @@ async def test_a_lost_reply_repeats_nothing(pair):
 
 
 async def test_a_placing_that_is_repeated_while_the_first_is_at_work_succeeds(pair, monkeypatch):
-    lead, unbundle, repeated = await pair.start(), carrying.unbundle, asyncio.Event()
+    lead, unbundle, repeated = await pair.start(), transfer.unbundle, asyncio.Event()
     mesh, links = pair.mac.rig.host.mesh, []
     place = mesh.handlers["visit.place"]
 
@@ -164,7 +164,7 @@ async def test_a_placing_that_is_repeated_while_the_first_is_at_work_succeeds(pa
         await unbundle(*arguments)
 
     mesh.handlers["visit.place"] = cut_at_first
-    monkeypatch.setattr(carrying, "unbundle", slowly)
+    monkeypatch.setattr(transfer, "unbundle", slowly)
     await lead.call("create_worker", **IOS)
     assert (await pair.mac.turn("ios")).text == "Do ios"
 
@@ -274,7 +274,7 @@ async def test_work_outlives_the_peers_worktree_and_its_store(pair):
 
 
 async def test_work_that_cannot_come_back_is_named_and_stays(pair, monkeypatch):
-    monkeypatch.setattr(carrying.plumbing, "LARGEST_FILE", 100)
+    monkeypatch.setattr(transfer.plumbing, "LARGEST_FILE", 100)
     lead, ios = await pair.hired()
     ios.tree.write({"weights.bin": "w" * 101})
     ios.end("Trained")
@@ -288,7 +288,7 @@ async def test_work_that_cannot_come_back_is_named_and_stays(pair, monkeypatch):
 
 
 async def test_a_bundle_over_the_limit_fails_the_turn_and_tells_the_lead(pair, monkeypatch):
-    monkeypatch.setattr(carrying, "LARGEST_FILE", 10)
+    monkeypatch.setattr(transfer, "LARGEST_FILE", 10)
     lead = await pair.start()
     await lead.call("create_worker", **IOS)
     lead.end()

@@ -10,7 +10,7 @@ from host_agent.api import team as api
 from host_agent.api.sharing import SetShare
 from host_agent.api.spending import ReportUsage
 from host_agent.api.values import Action, Share
-from host_agent.features.review import carrying
+from host_agent.features.review.worktrees import transfer
 from tests.host_agent.features.teams.pair import IOS, command
 from tests.host_agent.features.teams.puppets import Refused
 from tests.support.waiting import until
@@ -171,7 +171,7 @@ async def test_a_peer_cannot_pile_up_turns_that_nobody_asked_for(pair):
 
 
 async def test_a_peers_commits_hide_nothing_from_the_diff_or_from_the_limit(pair, monkeypatch):
-    monkeypatch.setattr(carrying, "LARGEST_TREE", 1000)
+    monkeypatch.setattr(transfer, "LARGEST_TREE", 1000)
     lead, ios = await pair.hired()
     ios.tree.git("switch", "--create", "aside")
     ios.tree.commit({"hidden.py": "steal()\n"})

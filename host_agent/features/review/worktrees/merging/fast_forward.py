@@ -4,12 +4,13 @@ import os
 from collections.abc import Collection
 
 from host_agent.errors import ProblemError
-from host_agent.features.review import patches, plumbing, submodules
+from host_agent.features.review import patches, plumbing
 from host_agent.features.review.git import Checkout, is_conflict
+from host_agent.features.review.worktrees.contents import submodules
 
 
-async def advance(checkout: Checkout, result: str, edits: str, taken: Collection[str]) -> None:
-    """What was staged stays staged, and what was not stays unstaged.
+async def fast_forward(checkout: Checkout, result: str, edits: str, taken: Collection[str]) -> None:
+    """Moves it to `result`. What was staged stays staged, and what was not stays unstaged.
 
     In the paths `taken`, `result` builds on the user's edits as the tree `edits` has them.
     """
@@ -32,7 +33,7 @@ async def advance(checkout: Checkout, result: str, edits: str, taken: Collection
 
 
 async def _around(checkout: Checkout, head: str, result: str, seen: str, shared: set[str]) -> None:
-    """Git itself refuses to touch a file with any edit in it, however far from the change."""
+    """Updates files that have edits, which git refuses however far they are from the change."""
     added = await plumbing.differing(checkout, head, result, "--diff-filter=A")
     if ignored := [p for p in set(added) - shared if os.path.isfile(checkout.root / p)]:  # noqa: PTH113
         raise ProblemError("merge_blocked", patches.listing(ignored))

@@ -1,4 +1,4 @@
-"""Which turns are running in which folder."""
+"""Keeps two turns, or a turn and a merge, from writing in one checkout at once."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -10,8 +10,8 @@ from host_agent.errors import ProblemError
 from host_agent.features.review.git import Checkout
 
 
-class Occupancy:
-    """A `root` is that of a checkout, or the folder of a project without git."""
+class CheckoutLocks:
+    """Which turns run where. A `root` is a checkout's, or the folder of a project without git."""
 
     def __init__(self) -> None:
         self._roots: dict[str, Path] = {}  # by turn
@@ -19,15 +19,8 @@ class Occupancy:
         self._queues: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
         self._left = asyncio.Event()  # replaced each time that a turn leaves
 
-    def turns(self, checkout: Checkout) -> set[str]:
-        return {turn for turn, root in self._roots.items() if root == checkout.root}
-
-    def lock(self, checkout: Checkout) -> asyncio.Lock:
-        """No turn enters while this is held."""
-        return self._locks.setdefault(checkout.root, asyncio.Lock())
-
     async def enter(self, root: Path, turn: str, *, alone: bool) -> bool:
-        """Whether it did. One that is to be `alone` neither joins nor overtakes another."""
+        """Tries to enter. A turn that is to be `alone` neither joins nor overtakes another."""
         if alone and root in self._queues and self._queues[root].locked():
             return False
         return await self._enter(root, turn, alone)
@@ -44,10 +37,10 @@ class Occupancy:
         self._left = asyncio.Event()
 
     @asynccontextmanager
-    async def vacant(self, checkout: Checkout) -> AsyncIterator[None]:
-        """Refuses if a turn is running there, and makes new ones wait."""
-        async with self.lock(checkout):
-            if self.turns(checkout):
+    async def exclusive(self, checkout: Checkout) -> AsyncIterator[None]:
+        """Holds the checkout, so that new turns wait. Refuses if one is running there."""
+        async with self._locks.setdefault(checkout.root, asyncio.Lock()):
+            if checkout.root in self._roots.values():
                 raise ProblemError("turn_running", folder=str(checkout.root))
             yield
 

@@ -6,22 +6,28 @@ from contextlib import suppress
 from pathlib import Path
 
 from host_agent.api.worktree import Loss
-from host_agent.features.review import committing, copying, plumbing, submodules, unfinished
+from host_agent.features.review import plumbing
 from host_agent.features.review.git import Checkout, readable
 from host_agent.features.review.patches import NAMED
+from host_agent.features.review.worktrees.contents import (
+    committing,
+    copying,
+    submodules,
+    user_edits,
+)
 
 
 async def of(worktree: Checkout, branch: str, *, keeps_branch: bool) -> Loss:
-    """Copies of the user's files are no loss, nor are commits in submodules, which are kept."""
-    apart = await unfinished.separator(worktree, branch)
-    notes, heads = apart.notes, await committing.heads(worktree)
+    """What only the worktree has: not copies of the user's files, nor submodules' commits."""
+    history = await user_edits.filter_for(worktree, branch)
+    meta, heads = history.meta, await committing.heads(worktree)
     doomed = [heads[0], *([] if keeps_branch else [await worktree.resolve(f"refs/heads/{branch}")])]
     others = [f"--exclude={branch}"] * (not keeps_branch) + ["--branches", "--remotes", "--tags"]
-    counted = "rev-list", "--count", *filter(None, (*doomed, "--not", *others, apart.edits))
+    counted = "rev-list", "--count", *filter(None, (*doomed, "--not", *others, history.edits))
     commits = int((await worktree.git(*counted)).text)
 
     files, left = await copying.survey(worktree, branch)
-    before, after = [(await apart.without_edits(each, *heads))[0] for each in ("HEAD", files)]
+    before, after = [(await history.without_edits(each, *heads))[0] for each in ("HEAD", files)]
     paths = await plumbing.differing(worktree, before, after)
     ignored = await copying.ignored(worktree)
     async for each in submodules.within(worktree):
@@ -30,8 +36,8 @@ async def of(worktree: Checkout, branch: str, *, keeps_branch: bool) -> Loss:
         ignored += [f"{each.path}/{path}" for path in await copying.ignored(each.checkout)]
         if await each.checkout.resolve("refs/stash"):
             paths.append(f"{each.path} (git stash)")
-    paths += await copying.outputs(worktree, notes, left)
-    outputs = await copying.outputs(worktree, notes, ignored)
+    paths += await copying.outputs(worktree, meta, left)
+    outputs = await copying.outputs(worktree, meta, ignored)
     every = sorted(paths + outputs)
     times = await asyncio.to_thread(lambda: [_touched(worktree.root / path) for path in every])
     return Loss(
@@ -46,7 +52,7 @@ async def of(worktree: Checkout, branch: str, *, keeps_branch: bool) -> Loss:
 
 
 def _gathered(files: list[str], ignored: list[str]) -> list[str]:
-    """With too many to name, a folder stands for its files, so that none crowds out the rest."""
+    """The files, or if they are too many to name, their folders with a count for each."""
     if len(files) <= NAMED:
         return sorted(files)
     counts = {top: sum(f"{file}/".startswith(f"{top}/") for file in files) for top in ignored}

@@ -6,11 +6,12 @@ from pathlib import Path
 from host_agent.api.events import Noticed
 from host_agent.api.values import Problem
 from host_agent.errors import ProblemError
-from host_agent.features.review import branch_notes, patches
+from host_agent.features.review import patches
 from host_agent.features.review.attributes import BRANCH, GUEST, LANDED, TARGET
 from host_agent.features.review.git import Checkout, locate
-from host_agent.features.review.occupancy import Occupancy
-from host_agent.features.review.worktrees import Worktrees
+from host_agent.features.review.worktrees.contents import metadata
+from host_agent.features.review.worktrees.lifecycle import Worktrees
+from host_agent.features.review.worktrees.locks import CheckoutLocks
 from host_agent.store import sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
@@ -20,20 +21,22 @@ from host_agent.workstation.offer import Offer
 
 
 class Placement:
+    """Finds each session's checkout, and gives it a worktree when it needs one."""
+
     def __init__(
         self,
         store: Store,
         offer: Offer,
         spawner: Spawner,
         worktrees: Worktrees,
-        occupancy: Occupancy,
+        locks: CheckoutLocks,
     ) -> None:
         self._store = store
         self.offer = offer
         self._spawner = spawner
         self._worktrees = worktrees
         self._worktrees.private = offer.private
-        self._occupancy = occupancy
+        self._locks = locks
         self._last: dict[str, Checkout] = {}  # of each session that is awake
 
     async def project(self, session: SessionRecord) -> Checkout:
@@ -60,21 +63,21 @@ class Placement:
         return bool(BRANCH.of(session)) and self._worktrees.holds(session.folder)
 
     async def follow(self, session: SessionRecord) -> Path:
-        """Its folder, after the project's or the host's own may have moved."""
+        """The session's folder, corrected if the project or the data folder has moved."""
         self.offer.check_project(session.project)
         folder = self.offer.settings.projects[session.project].path
         if self.has_worktree(session):
-            if self._worktrees.is_astray(session.folder):
+            if self._worktrees.has_moved(session.folder):
                 project = await self.project(session)
                 if self._worktrees.exists(project, BRANCH.of(session)):
                     return (await self._reopen(project, session))[0].folder
             return session.folder
         if folder != session.folder:
-            await self._store.run(_refile, session, folder)
+            await self._store.run(_set_folder, session, folder)
         return folder
 
     async def enter(self, session: SessionRecord, turn: TurnRecord) -> Checkout | None:
-        """None if the project has no git. Whatever happens, `leave` has to follow."""
+        """Waits for the turn's checkout, which is None without git. `leave` has to follow."""
         folder = await self.follow(session)
         concurrent = self.offer.settings.projects[session.project].concurrent
         checkout: Checkout | None
@@ -85,15 +88,15 @@ class Placement:
         else:
             checkout = await locate(self._spawner, folder)
         root = checkout.root if checkout else folder.resolve()
-        if not await self._occupancy.enter(root, turn.id, alone=not concurrent):
+        if not await self._locks.enter(root, turn.id, alone=not concurrent):
             if checkout and await self._is_movable(session, turn, checkout):
-                checkout = await self._aside(session, turn)
+                checkout = await self._move_to_new_branch(session, turn)
                 root = checkout.root
             else:
                 await self._tell(
                     turn, Problem(code="checkout_busy", values={"project": session.project})
                 )
-            await self._occupancy.wait(root, turn.id)
+            await self._locks.wait(root, turn.id)
         if BRANCH.of(session) and checkout and not checkout.index.exists():  # removed meanwhile
             checkout = await self._on_branch(session, turn)
         if LANDED.of(session):
@@ -102,18 +105,18 @@ class Placement:
             self._last[session.id] = checkout
         return checkout
 
-    async def note_landed(self, session: SessionRecord, target: str | None) -> None:
-        """Until its next turn, it has nothing to merge."""
-        await self._store.run(_land, session.id, target or "")
+    async def mark_finished(self, session: SessionRecord, target: str) -> None:
+        """Notes that its work is merged or discarded. That holds until its next turn."""
+        await self._store.run(_finish, session.id, target)
 
     def leave(self, turn: TurnRecord) -> None:
-        self._occupancy.leave(turn.id)
+        self._locks.leave(turn.id)
 
     def release(self, session: str) -> None:
         self._last.pop(session, None)
 
     async def _is_movable(self, session: SessionRecord, turn: TurnRecord, busy: Checkout) -> bool:
-        """One that has worked in a checkout has its changes there, so it stays."""
+        """Whether it can take a worktree. One that has worked here has its changes here."""
         if turn.shell or BRANCH.of(session) or session.conversations:
             return False
         return not await self._store.run(turns.any_prompt_has_run, session.id) and bool(
@@ -131,7 +134,7 @@ class Placement:
             await self._tell(turn, Problem(code="worktree_remade", values={"branch": branch}))
         return worktree
 
-    async def _aside(self, session: SessionRecord, turn: TurnRecord) -> Checkout:
+    async def _move_to_new_branch(self, session: SessionRecord, turn: TurnRecord) -> Checkout:
         branch = f"orcalink/{hashlib.sha256(session.id.encode()).hexdigest()[:6]}"
         worktree = await self._move(session, turn, branch)
         await self._tell(turn, Problem(code="own_worktree", values={"branch": branch}))
@@ -141,26 +144,23 @@ class Placement:
         project = await self.project(session)
         worktree = await self._worktrees.begin(project, branch, project)
         await self._record(session, worktree, branch)
-        if too_large := branch_notes.read(worktree, branch).too_large:
+        if too_large := metadata.read(worktree, branch).too_large:
             await self._tell(turn, Problem(code="not_copied", detail=patches.listing(too_large)))
         return worktree
 
     async def _reopen(self, project: Checkout, session: SessionRecord) -> tuple[Checkout, bool]:
-        """And whether it had vanished, other than by being pruned."""
+        """The session's worktree, and whether it had vanished other than by being pruned."""
         branch = BRANCH.of(session)
-        there = self._worktrees.exists(project, branch) or branch_notes.read(project, branch).pruned
+        there = self._worktrees.exists(project, branch) or metadata.read(project, branch).pruned
         worktree = await self._worktrees.open(project, branch, None, guest=GUEST.of(session))
         await self._record(session, worktree, branch)
         return worktree, not there
 
     async def _record(self, session: SessionRecord, worktree: Checkout, branch: str) -> None:
-        target = branch_notes.read(worktree, branch).target
-        if (session.folder, BRANCH.of(session), TARGET.of(session)) != (
-            worktree.folder,
-            branch,
-            target,
-        ):
-            await self._store.run(_place, session.id, worktree.folder, branch, target)
+        target = metadata.read(worktree, branch).target
+        place = worktree.folder, branch, target
+        if place != (session.folder, BRANCH.of(session), TARGET.of(session)):
+            await self._store.run(_place, session.id, *place)
 
     async def _tell(self, turn: TurnRecord, problem: Problem) -> None:
         await self._store.run(turns.note, turn, Noticed(problem=problem))
@@ -172,7 +172,7 @@ async def starting_point(checkout: Checkout) -> str:
     return committed and await checkout.resolve("HEAD")
 
 
-def _refile(tx: Transaction, session: SessionRecord, folder: Path) -> None:
+def _set_folder(tx: Transaction, session: SessionRecord, folder: Path) -> None:
     if sessions.get(tx, session.id).folder == session.folder:  # or it has a worktree by now
         sessions.move(tx, session.id, folder)
 
@@ -182,5 +182,5 @@ def _place(tx: Transaction, session: str, folder: Path, branch: str, target: str
         sessions.save(tx, TARGET.on(BRANCH.on(stored.at(folder), branch), target))
 
 
-def _land(tx: Transaction, session: str, target: str) -> None:
+def _finish(tx: Transaction, session: str, target: str) -> None:
     sessions.save(tx, LANDED.on(TARGET.on(sessions.get(tx, session), target), True))

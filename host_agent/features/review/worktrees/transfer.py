@@ -1,4 +1,4 @@
-"""Carries a worktree's state, committed or not, to a worktree of another repository.
+"""Transfers a worktree's state, committed or not, to a worktree of another repository.
 
 A state is a commit that no branch has: its tree is the files, and its parents are `HEAD` and, in
 the middle of a merge, `MERGE_HEAD`. The same state is always the same commit.
@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from host_agent.errors import ProblemError
-from host_agent.features.review import copying, pins, plumbing
+from host_agent.features.review import pins, plumbing
 from host_agent.features.review.git import Checkout
+from host_agent.features.review.worktrees.contents import copying
 from host_agent.link.outgoing_files import LARGEST_FILE
 
 LARGEST_TREE = 4_000_000_000  # bytes; a small bundle can unpack to far more
-RECENT, STRIDE, MOST_LANDMARKS = 100, 50, 400
+RECENT, STRIDE, MOST_SAMPLES = 100, 50, 400
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,14 @@ async def capture(worktree: Checkout, branch: str) -> Captured:
     return Captured(await plumbing.anonymous(worktree, tree, *filter(None, heads)), (*left_out,))
 
 
-async def landmarks(checkout: Checkout, state: str) -> list[str]:
+async def sample_commits(checkout: Checkout, state: str) -> list[str]:
     """Commits of its history that another clone may have: the latest, then ever fewer."""
-    most = f"--max-count={STRIDE * (MOST_LANDMARKS - RECENT)}"
+    most = f"--max-count={STRIDE * (MOST_SAMPLES - RECENT)}"
     history = (await checkout.git("rev-list", most, f"{state}^@")).text.split()
     return history[:RECENT] + history[RECENT::STRIDE]
 
 
-async def held(checkout: Checkout, commits: Sequence[str]) -> list[str]:
+async def existing(checkout: Checkout, commits: Sequence[str]) -> list[str]:
     """Those of them that the repository has."""
     listed = await checkout.git("rev-list", "--no-walk", "--ignore-missing", *commits)
     return listed.text.split()
@@ -47,7 +48,7 @@ async def held(checkout: Checkout, commits: Sequence[str]) -> list[str]:
 async def bundle(checkout: Checkout, branch: str, state: str, shared: Sequence[str]) -> bytes:
     """All that a repository needs for `state` if it has the commits `shared`."""
     await keep(checkout, branch, state)
-    known = [f"^{commit}" for commit in await held(checkout, shared)] if shared else []
+    known = [f"^{commit}" for commit in await existing(checkout, shared)] if shared else []
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "bundle")
         name = "ORCALINK_CARRIED"  # a bundle needs one, and no push sends one outside `refs/`
@@ -78,18 +79,18 @@ async def unbundle(checkout: Checkout, branch: str, state: str, path: Path) -> N
 
 
 async def keep(checkout: Checkout, branch: str, state: str) -> None:
-    """As the last that was carried to or from the branch's worktree. With no state, lets go."""
+    """Pins the last state that was sent or received for the branch. With no state, unpins."""
     await pins.pin(checkout, _name(branch), state)
 
 
 async def refill(worktree: Checkout, branch: str) -> None:
-    """For one that was made again. Or what it has lost would cross as deletions."""
+    """Restores the last state in a remade worktree, or what it lacks would be sent as deletions."""
     state = _kept(worktree, branch)
     if state and await worktree.resolve(f"{state}^") == await worktree.resolve("HEAD"):
-        await adopt(worktree, branch, state, "")
+        await apply(worktree, branch, state, "")
 
 
-async def adopt(worktree: Checkout, branch: str, theirs: str, last: str) -> None:
+async def apply(worktree: Checkout, branch: str, theirs: str, last: str) -> None:
     """Brings the worktree to `theirs`, but keeps what has changed here since the state `last`."""
     ours = (await capture(worktree, branch)).state
     if ours == theirs:

@@ -1,12 +1,12 @@
-"""A worktree's submodules are clones of their own, so their commits have to be brought home."""
+"""A worktree's submodules. They are clones, so their commits are copied back to the user's."""
 
 import os
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from host_agent.features.review import branch_notes
 from host_agent.features.review.git import Checkout, locate
+from host_agent.features.review.worktrees.contents import metadata
 
 FETCH = "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"
 
@@ -17,10 +17,14 @@ class Submodule:
     checkout: Checkout
     home: Path  # the user's repository of it, which may not exist yet
 
+    def repository(self) -> Checkout:
+        """`home`, to run git in."""
+        return Checkout(self.checkout.spawner, self.home, "", self.home / "index", common=self.home)
+
 
 async def within(checkout: Checkout, home: Path | None = None) -> AsyncIterator[Submodule]:
-    """Those that are checked out, at any depth, the innermost first."""
-    home = home or branch_notes.git_folder(checkout)
+    """The submodules that are checked out, at any depth, the innermost first."""
+    home = home or metadata.git_folder(checkout)
     for name, path in (await _listed(checkout)).items():
         if inner := await _at(checkout, path):
             embedded = home.parent / path / ".git"
@@ -31,7 +35,7 @@ async def within(checkout: Checkout, home: Path | None = None) -> AsyncIterator[
 
 
 async def clone(source: Checkout, worktree: Checkout, tree: str) -> None:
-    """Those that the user has checked out, at the commits that `tree` names. Needs no network."""
+    """Clones those that the user has checked out, at the commits that `tree` names. Offline."""
     for path in (await _listed(worktree)).values():
         theirs, commit = await _at(source, path), await worktree.resolve(f"{tree}:{path}")
         if not (theirs and commit) or await _at(worktree, path):
@@ -63,7 +67,7 @@ async def keep(worktree: Checkout, branch: str) -> None:
 
 
 async def follow(checkout: Checkout, before: str, home: Path | None = None) -> None:
-    """After a move from the commit `before`: those that stood where it said move too."""
+    """Updates those that still stand where the commit `before` said, to where HEAD says."""
     async for each in within(checkout, home):
         inner = each.checkout
         old, new = [await checkout.resolve(f"{at}:{each.path}") for at in (before, "HEAD")]
@@ -81,7 +85,7 @@ async def is_published(checkout: Checkout, commit: str) -> bool:
 
 
 async def repair(worktree: Checkout) -> None:
-    """Those that git cloned itself are linked to the repository's folder, which has moved."""
+    """Links those that git cloned itself to the repository's folder again, after it has moved."""
     await _relink(worktree, worktree.index.parent)
 
 
@@ -97,7 +101,7 @@ async def _relink(checkout: Checkout, git_folder: Path) -> None:
 
 
 async def _listed(checkout: Checkout) -> dict[str, str]:
-    """Paths by name."""
+    """The submodules' paths, by name."""
     if not (checkout.root / ".gitmodules").is_file():
         return {}
     asked = "config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$"
@@ -117,7 +121,7 @@ async def _at(checkout: Checkout, path: str) -> Checkout | None:
 
 
 async def _take_remote(ours: Checkout, theirs: Checkout) -> None:
-    """So that it fetches and pushes where `theirs` does."""
+    """Has it fetch and push where `theirs` does."""
     await ours.git("remote", "remove", "origin", accept=(0, 2))
     if address := (await theirs.git("config", "remote.origin.url", accept=(0, 1))).text:
         await ours.git("remote", "add", "--", "origin", address)
@@ -125,9 +129,8 @@ async def _take_remote(ours: Checkout, theirs: Checkout) -> None:
 
 
 async def _home(submodule: Submodule) -> Checkout:
-    """Made if need be, where `git submodule update` will find it."""
-    inner, folder = submodule.checkout, submodule.home
-    home = Checkout(inner.spawner, folder, "", folder / "index", common=folder)
+    """The user's repository of it, made if need be where `git submodule update` will find it."""
+    inner, folder, home = submodule.checkout, submodule.home, submodule.repository()
     if not folder.is_dir():
         await inner.git("init", "--quiet", "--bare", str(folder))
         await _take_remote(home, inner)

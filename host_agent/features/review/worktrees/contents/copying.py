@@ -1,7 +1,8 @@
-"""Gives a worktree copies of what git does not carry, and later tells the agent's files apart."""
+"""Copies into a worktree the files that git does not track, and later finds the agent's own."""
 
 import asyncio
 import os
+import re
 import shutil
 import threading
 import time
@@ -9,9 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from host_agent.features.review import branch_notes, plumbing
-from host_agent.features.review.branch_notes import Notes
+from host_agent.features.review import plumbing
 from host_agent.features.review.git import OUR_FOLDER, Checkout
+from host_agent.features.review.worktrees.contents import metadata, submodules
+from host_agent.features.review.worktrees.contents.metadata import Metadata
 from host_agent.policy.places import is_credential
 
 INCLUDE = ".worktreeinclude"
@@ -25,23 +27,52 @@ TICK = 20_000_000  # nanoseconds by which a file's time may lag behind the clock
 
 
 @contextmanager
-def furnishing(worktree: Checkout, branch: str) -> Iterator[None]:
-    """What is written meanwhile can be made again, so it is not counted as the agent's."""
+def host_writing(worktree: Checkout, branch: str) -> Iterator[None]:
+    """Notes that the files written meanwhile are the host's, and so not the agent's work."""
     since = time.time_ns() - TICK
     try:
         yield
     finally:
-        spans = *branch_notes.read(worktree, branch).furnished, (since, time.time_ns())
-        branch_notes.change(worktree, branch, furnished=spans)
+        with metadata.editing(worktree, branch) as meta:
+            meta.host_writes += ((since, time.time_ns()),)
 
 
 async def ignored(checkout: Checkout) -> list[str]:
-    """Files, and folders as a whole."""
+    """The paths that git ignores: files, and folders as a whole."""
     status = await checkout.status("--ignored=matching", "--ignore-submodules=all")
     return [path.rstrip("/") for code, path in status if code == "!!"]
 
 
-async def wanted(source: Checkout, private: Sequence[Path]) -> tuple[list[str], list[str]]:
+async def fill(
+    worktree: Checkout, branch: str, source: Checkout, private: Sequence[Path], *, guest: bool
+) -> None:
+    """Copies what `source` has outside git, but for `private` paths and a guest's credentials."""
+    paths, too_large = await _wanted(source, private)
+    loose = [] if guest else await uncommittable(source)
+    async for each in submodules.within(source):
+        inner, _ = await _wanted(each.checkout, private)
+        paths += [f"{each.path}/{path}" for path in inner]
+        status = [] if guest else await each.checkout.status("--ignore-submodules=all")
+        loose += [f"{each.path}/{path}" for _, path in status]
+    # This branch may track what the user's ignores, or have another version of a file.
+    tracked = set((await worktree.git("ls-files", "-z")).fields)
+    for path in tracked.intersection(loose):
+        if await source.resolve(f"HEAD:{path}") == await worktree.resolve(f"HEAD:{path}"):
+            tracked.remove(path)
+
+    def leave(path: str) -> bool:
+        return path in tracked or (guest and is_credential(path))
+
+    await _copy_all(source.root, worktree.root, [*paths, *loose], private, leave)
+    status = await worktree.status("--untracked-files=normal")
+    visible = {path.rstrip("/") for _, path in status}
+    copied = [p for p in paths if visible.intersection(map(str, (Path(p), *Path(p).parents)))]
+    copied += [path for path in loose if path not in tracked]
+    with metadata.editing(worktree, branch) as meta:
+        meta.copied, meta.too_large = tuple(copied), tuple(too_large)
+
+
+async def _wanted(source: Checkout, private: Sequence[Path]) -> tuple[list[str], list[str]]:
     """The ignored paths that a worktree gets, and those that are too large for that."""
     paths = await ignored(source)
     lists = [file for each in {source.root, source.folder} if (file := each / INCLUDE).is_file()]
@@ -53,14 +84,14 @@ async def wanted(source: Checkout, private: Sequence[Path]) -> tuple[list[str], 
     return [str(p) for p in named if whole.intersection(map(str, (p, *p.parents)))], []
 
 
-async def copy(
+async def _copy_all(
     source: Path,
     target: Path,
     paths: Iterable[str],
     private: Sequence[Path],
     leave: Callable[[str], bool],
 ) -> None:
-    """Real copies, so that nothing done to them reaches the originals."""
+    """Makes real copies, not links, so that nothing done to them reaches the originals."""
     stopped = threading.Event()
 
     def work() -> None:
@@ -81,23 +112,28 @@ async def copy(
         await copying
 
 
-async def outputs(worktree: Checkout, notes: Notes, paths: Iterable[str]) -> list[str]:
+async def outputs(worktree: Checkout, meta: Metadata, paths: Iterable[str]) -> list[str]:
     """The files at or under these paths that were made or changed there."""
 
     def work() -> list[str]:
         files = (file for path in paths for file in _files(worktree.root / path, ()))
-        return [f.relative_to(worktree.root).as_posix() for f in files if notes.is_new(f)]
+        return [f.relative_to(worktree.root).as_posix() for f in files if meta.is_new(f)]
 
     return await asyncio.to_thread(work)
 
 
 async def survey(worktree: Checkout, branch: str) -> tuple[str, list[str]]:
     """Its files as a tree, and those that were made there but are too large or private for one."""
-    notes = branch_notes.read(worktree, branch)
+    meta = metadata.read(worktree, branch)
     tree, left = await plumbing.of_files(
-        worktree, lambda path: notes.is_private(path) or plumbing.is_large(worktree.root / path)
+        worktree,
+        lambda path: (
+            meta.is_private(path)
+            or meta.is_generated(worktree.root, path)
+            or plumbing.is_large(worktree.root / path)
+        ),
     )
-    return tree, await outputs(worktree, notes, left)
+    return tree, await outputs(worktree, meta, left)
 
 
 async def uncommittable(source: Checkout) -> list[str]:
@@ -110,7 +146,18 @@ async def uncommittable(source: Checkout) -> list[str]:
         bulky = {path for code, path in status if code == "??" and path.endswith("/")}
     else:
         bulky = {path for path in untracked if _is_unfit(source.root / path)}
-    return sorted(p.rstrip("/") for _, p in status if p in bulky or is_credential(p))
+    unfit = {p.rstrip("/") for _, p in status if p in bulky or is_credential(p)}
+    return sorted(unfit | await _hidden_edits(source))
+
+
+async def _hidden_edits(source: Checkout) -> set[str]:
+    """Edited files that `git status` omits, for `--skip-worktree` or `--assume-unchanged`."""
+    listed = (await source.git("ls-files", "-v", "-z")).fields
+    if not (hidden := {entry[2:] for entry in listed if entry[0] in "Ssh"}):
+        return hidden
+    async with plumbing.scratch_index(source, "HEAD") as unflagged:
+        status = await unflagged.status("--untracked-files=no", "--ignore-submodules=all")
+    return {path for code, path in status if path in hidden and "M" in code}
 
 
 def _is_unfit(file: Path) -> bool:
@@ -120,7 +167,7 @@ def _is_unfit(file: Path) -> bool:
 def _affordable(
     root: Path, paths: list[str], private: Sequence[Path]
 ) -> tuple[list[str], list[str]]:
-    sizes = {path: _size(root / path, private) for path in paths if _travels(root / path)}
+    sizes = {path: _size(root / path, private) for path in paths if _is_portable(root / path)}
     room, taken = MOST_BYTES, []
     for path in sorted(sizes, key=lambda p: (not _is_needed(p), sizes[p])):
         if sizes[path] <= room:
@@ -133,8 +180,8 @@ def _is_needed(path: str) -> bool:
     return is_credential(path) or PurePosixPath(path).name in DEPENDENCIES
 
 
-def _travels(path: Path) -> bool:
-    """Not a cache, another checkout, or a build folder that would write to the original."""
+def _is_portable(path: Path) -> bool:
+    """Whether it is no cache, checkout, or build folder that would write to the original."""
     marks = "CACHEDIR.TAG", "CMakeCache.txt", ".git"
     if os.path.exists(path / "pyvenv.cfg"):  # noqa: PTH110
         return True
@@ -171,7 +218,8 @@ def _copy(file: Path, source: Path, target: Path) -> None:
         if _names_its_folder(file):
             text = copied.read_bytes()
             if b"\0" not in text:
-                copied.write_bytes(text.replace(bytes(source), bytes(target)))
+                whole = re.escape(bytes(source)) + rb"(?![\w.-])"  # shop, and not shop-lib
+                copied.write_bytes(re.sub(whole, lambda _: bytes(target), text))
         return
     leads_to = Path(os.path.normpath(file.parent / file.readlink()))
     if leads_to.is_relative_to(source):
@@ -184,7 +232,7 @@ def _copy(file: Path, source: Path, target: Path) -> None:
 
 
 def _names_its_folder(file: Path) -> bool:
-    """Left as they are, these would run and install into the user's own environment."""
+    """Whether it may hold an absolute path, which would lead to the user's own environment."""
     if file.parent.name == "site-packages":
         return file.suffix in (".pth", ".egg-link") or file.name.startswith("__editable__")
     if file.parent.name in ("bin", "Scripts"):

@@ -3,7 +3,7 @@
 import pytest
 
 from host_agent.api.events import SessionChanged
-from host_agent.api.worktree import Discard, Merge, OpenPullRequest
+from host_agent.api.worktree import Discard, Merge, OpenPullRequest, SetMessage
 from tests.host_agent.features.review.repository import Repository, counts
 from tests.support.programs import program
 
@@ -67,9 +67,9 @@ async def test_work_that_builds_on_the_users_edits_asks_unless_they_are_committe
         repo.git("add", "draft")
         repo.git("commit", "-m", "Draft")
     else:
-        doubt = (await host.order(Merge)).unconfirmed
-        assert doubt.edits == ("draft",) and host.read("draft") == "mine\n"
-        confirms = doubt.fingerprint
+        question = (await host.order(Merge)).unconfirmed
+        assert question.edits == ("draft",) and host.read("draft") == "mine\n"
+        confirms = question.fingerprint
     assert (await host.order(Merge, confirms=confirms)).into == "main"
     assert (host.read("draft"), repo.git("status", "--short")) == ("mine\nfinished\n", "?? other")
 
@@ -92,8 +92,8 @@ async def test_it_goes_into_the_branch_that_it_began_from(repo, host, tmp_path):
 
     repo.git("worktree", "remove", tmp_path / "elsewhere")
     repo.git("branch", "-D", "trunk")
-    doubt = (await host.order(Merge, into="trunk")).unconfirmed
-    assert (doubt.gone, doubt.into) == ("trunk", "release")
+    question = (await host.order(Merge, into="trunk")).unconfirmed
+    assert (question.gone, question.into) == ("trunk", "release")
     assert (repo.files(), repo.git("rev-parse", "release")) == before
 
 
@@ -148,9 +148,9 @@ async def test_hooks_see_all_of_the_work_and_may_amend_it(repo, host):
 async def test_a_changed_hook_is_asked_about(repo, host, change, named):
     hook(repo, ".git/hooks/pre-commit", f"touch {repo.folder}/ran.log")
     await host.turn(f"touch work; {change}", setup=FIX)
-    doubt = (await host.order(Merge)).unconfirmed
-    assert doubt.hooks == (named,) and host.read("ran.log") is host.read("work") is None
-    assert (await host.order(Merge, confirms=doubt.fingerprint)).into == "main"
+    question = (await host.order(Merge)).unconfirmed
+    assert question.hooks == (named,) and host.read("ran.log") is host.read("work") is None
+    assert (await host.order(Merge, confirms=question.fingerprint)).into == "main"
 
 
 async def test_a_pull_request_sends_large_file_storages_objects(repo, remote, host):
@@ -165,13 +165,57 @@ async def test_a_pull_request_sends_large_file_storages_objects(repo, remote, ho
     assert await host.refusal(Merge) is None and host.read("model.bin") == "weights\n"
 
 
-async def test_a_tracked_file_that_only_looks_private_can_be_merged_after_all(repo, host):
-    repo.commit({"locales/auth.json": "{}\n"})
-    await host.turn("echo '[]' | tee locales/auth.json id_rsa; touch work", setup=FIX)
+@pytest.mark.parametrize("tracked", [True, False], ids=["tracked", "new"])
+async def test_a_file_that_only_looks_private_can_be_merged_after_all(repo, host, tracked):
+    repo.commit({"locales/auth.json" if tracked else "locales/home.json": "{}\n"})
+    before = host.read("locales/auth.json")
+    key = "echo PRIVATE KEY > tls.pem"
+    await host.turn(f"echo '[]' | tee locales/auth.json id_rsa; {key}; touch work", setup=FIX)
     offer = (await host.order(Merge)).offer
-    assert offer.private == ("locales/auth.json",) and host.read("locales/auth.json") == "{}\n"
-    merged = await host.order(Merge, confirms=offer.fingerprint)
-    assert (list(counts(merged.changes)), merged.left_out) == (["locales/auth.json"], ("id_rsa",))
+    assert offer.private == ("locales/auth.json",) and host.read("locales/auth.json") == before
+    merged = await host.order(Merge, include="auth.json")
+    assert list(counts(merged.changes)) == ["locales/auth.json"]
+    assert merged.left_out == ("id_rsa", "tls.pem")
+
+
+async def test_moving_the_users_draft_does_not_commit_it_unasked(repo, host):
+    repo.write({"draft": "mine\n"})
+    await host.turn("mv draft done", setup=FIX)
+    assert (await host.order(Merge)).unconfirmed.edits == ("done",)
+
+
+async def test_a_changed_script_that_a_hook_calls_is_asked_about(repo, host):
+    repo.commit({"scripts/other.sh": ""})
+    hook(repo, ".git/hooks/pre-commit", 'sh "$PWD/scripts/scan.sh"')
+    await host.turn("echo true | tee scripts/scan.sh scripts/other.sh", setup=FIX)
+    assert (await host.order(Merge)).unconfirmed.hooks == ("scripts/scan.sh",)
+
+
+async def test_a_message_that_the_hook_refuses_can_be_replaced_from_any_session(repo, host):
+    await host.turn("true", session="lead")
+    await host.turn("touch work", setup=FIX)
+    repo.commit({"meanwhile": "m\n"})
+    assert await host.refusal(SetMessage, message="fix: it") == "no_refused_message"
+    hook(repo, ".git/hooks/prepare-commit-msg", 'printf "\\nTicket: 7\\n" >> "$1"')
+    hook(repo, ".git/hooks/commit-msg", 'grep -q ^fix: "$1" && grep -q Ticket "$1"')
+    confirms = (await host.order(Merge)).unconfirmed.fingerprint
+    assert await host.refusal(Merge, confirms=confirms) == "hook_refused_message"
+
+    assert (await host.order(SetMessage, session="lead", message="fix: it")).branch == "fix"
+    assert await host.refusal(Merge) is None
+    assert repo.git("log", "-1", "--format=%B", "HEAD^2") == "fix: it\n\nTicket: 7"
+    await host.turn("touch more")
+    assert await host.refusal(Merge) == "hook_refused_message"
+
+
+@pytest.mark.parametrize("order", [Merge, OpenPullRequest])
+async def test_an_older_results_button_asks_if_later_turns_changed_files(repo, remote, host, order):
+    await host.turn("touch first", setup=FIX)
+    await host.ended(looked := await host.prompt("ls"))
+    await host.ended(wrote := await host.prompt("touch second"))
+    assert (await host.order(order, later_turns=[looked, wrote])).unconfirmed.later == ("second",)
+    assert host.read("first") is None and remote.git("branch") == "* main"
+    assert (await host.order(order, later_turns=[looked])).unconfirmed is None
 
 
 async def test_a_file_that_the_agent_untracked_stays_untracked(repo, host):

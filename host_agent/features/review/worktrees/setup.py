@@ -1,14 +1,14 @@
 """Runs the project's `setup` before the first turn in a session's worktree."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 
 from host_agent.api.events import Event, Noticed, ToolCalled, ToolFinished
 from host_agent.api.values import Problem
-from host_agent.features.review import branch_notes, copying, hooks
 from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.git import locate
-from host_agent.features.review.placement import Placement
+from host_agent.features.review.worktrees.contents import copying, hooks, metadata
+from host_agent.features.review.worktrees.placement import Placement
 from host_agent.harnesses.protocol import Launch
 from host_agent.sessions.observers import Observed, Observer
 from host_agent.sessions.scripts import run_script
@@ -18,15 +18,21 @@ from host_agent.system.processes import Spawner
 
 
 @asynccontextmanager
-async def preparing(spawner: Spawner, launch: Launch, branch: str) -> AsyncIterator[None]:
-    """Around `setup`, so that what it makes is not taken for the agent's."""
-    worktree = await locate(spawner, launch.folder)
-    with copying.furnishing(worktree, branch) if worktree else nullcontext():
+async def running_setup(spawner: Spawner, launch: Launch, branch: str) -> AsyncIterator[None]:
+    """Encloses the project's `setup`, so that what it writes is not taken for the agent's work."""
+    if not (worktree := await locate(spawner, launch.folder)):
         yield
+        return
+    before = await worktree.status()
+    with copying.host_writing(worktree, branch):
+        yield
+    changed = {path for _, path in await worktree.status()} - {path for _, path in before}
+    with metadata.editing(worktree, branch) as meta:
+        meta.generated += tuple(changed)
 
 
-class Preparation(Observer):
-    """Comes after the sandbox, so that the command is confined as the agent is."""
+class ProjectSetup(Observer):
+    """Runs it. This comes after the sandbox, so that the command is confined as the agent is."""
 
     def __init__(
         self, store: Store, placement: Placement, spawner: Spawner, observed: Observed
@@ -45,16 +51,19 @@ class Preparation(Observer):
         if not BRANCH.of(session := await self._store.run(sessions.get, session.id)):
             return launch
         worktree = await self._placement.current(session)
-        if branch_notes.read(worktree, BRANCH.of(session)).prepared:
+        if metadata.read(worktree, BRANCH.of(session)).prepared:
             return launch
         redact = self._store.redactor.text
         await self._note(ToolCalled(call="setup", tool="setup", summary=redact(project.setup)))
-        async with preparing(self._spawner, launch, BRANCH.of(session)):
+        async with running_setup(self._spawner, launch, BRANCH.of(session)):
             ran = await run_script(self._spawner, project.setup, launch)
-        branch_notes.change(worktree, BRANCH.of(session), prepared=True)
+        with metadata.editing(worktree, BRANCH.of(session)) as meta:
+            meta.prepared = True
         await self._note(ToolFinished(call="setup", ok=ran.code == 0))
         if ran.code != 0:  # the turn goes on: mending this may be the very task
-            failed = Problem(code="setup_failed", detail=hooks.ending(redact(ran.output.strip())))
+            failed = Problem(
+                code="setup_failed", detail=hooks.last_lines(redact(ran.output.strip()))
+            )
             await self._note(Noticed(problem=failed))
         return launch
 

@@ -3,27 +3,34 @@
 import asyncio
 import hashlib
 import os
+import re
 import tempfile
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from host_agent.errors import ProblemError
-from host_agent.features.review import branch_notes, plumbing
+from host_agent.features.review import plumbing
 from host_agent.features.review.git import Checkout, run
+from host_agent.features.review.worktrees.contents import metadata
 from host_agent.sessions.scripts import KEPT, SECONDS
 
-RUN = "pre-commit", "commit-msg", "pre-merge-commit", "post-merge", "pre-push"
+RUN = "pre-commit", "prepare-commit-msg", "commit-msg", "pre-merge-commit", "post-merge", "pre-push"
 # What a hook manager reads from the work itself, to learn what to run.
 SETTINGS = frozenset(
     {".husky", ".githooks", ".pre-commit-config.yaml", ".overcommit.yml", ".lefthook"}
     | {"lefthook.yml", "lefthook.yaml", ".lefthook.yml", "lefthook.toml", "lefthook-local.yml"}
+    | {".lintstagedrc", ".lintstagedrc.json", ".lintstagedrc.js", "lint-staged.config.js"}
+    | {"lint-staged.config.mjs", ".gitleaks.toml", ".gitleaksignore"}
 )
+SCRIPTS = ".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl"
 
 
 @dataclass(frozen=True)
 class Hooks:
+    """The hooks in `folder`."""
+
     project: Checkout
     folder: Path
 
@@ -31,11 +38,9 @@ class Hooks:
         return any(os.access(self.folder / name, os.X_OK) for name in names)
 
     def digests(self, older_than: float = float("inf")) -> dict[str, str]:
-        """Of those that would run. Husky's only call the scripts in the folder above them."""
-        folders = [self.folder, *[self.folder.parent] * (self.folder.name == "_")]
-        files = [folder / name for folder in folders for name in RUN if self.has(name)]
+        """The digest of each that would run, by its path."""
         found = {}
-        for file in files:
+        for file in self._files():
             with suppress(OSError):
                 if file.stat().st_ctime <= older_than:
                     found[self._shown(file)] = hashlib.sha256(file.read_bytes()).hexdigest()
@@ -46,8 +51,11 @@ class Hooks:
         now = self.digests()
         differing = {name for name in before | now if before.get(name) != now.get(name)}
         own = PurePosixPath(self._shown(self.folder))
+        words = " ".join(self._words()) + " " if now else ""
         for path in map(PurePosixPath, work):
-            if own in path.parents or (now and SETTINGS.intersection(path.parts)):
+            is_script = path.suffix in SCRIPTS or os.access(self.project.root / path, os.X_OK)
+            is_called = is_script and f"/{path} " in words
+            if own in path.parents or is_called or (now and SETTINGS.intersection(path.parts)):
                 differing.add(str(path))
         return sorted(differing)
 
@@ -71,7 +79,7 @@ class Hooks:
         if self.has(name):
             passed, output = await self.git(checkout, "hook", "run", name, "--", *arguments)
             if not passed:
-                raise ProblemError("hook_failed", ending(output), hook=name)
+                raise ProblemError("hook_failed", last_lines(output), hook=name)
 
     async def check(self, worktree: Checkout, branch: str, name: str, base: str, tree: str) -> str:
         """Has that hook see `tree` staged on top of `base`. Returns the tree that it leaves."""
@@ -82,16 +90,30 @@ class Hooks:
             await self.require(staged, name)
             return (await staged.git("write-tree")).text
 
-    async def worded(self, worktree: Checkout, message: str) -> str:
-        """The message as `commit-msg` leaves it."""
+    async def check_message(self, worktree: Checkout, message: str) -> str:
+        """Has the hooks see a commit's message. Returns it as they leave it."""
         with tempfile.TemporaryDirectory() as scratch:
             (file := Path(scratch, "COMMIT_EDITMSG")).write_text(f"{message}\n", "utf-8")
+            await self.require(worktree, "prepare-commit-msg", str(file), "message")
             await self.require(worktree, "commit-msg", str(file))
             return file.read_text("utf-8", errors="replace").strip() or message
 
+    def _files(self) -> list[Path]:
+        """Those that would run. Husky's only call the scripts in the folder above them."""
+        folders = [self.folder, *[self.folder.parent] * (self.folder.name == "_")]
+        return [folder / name for folder in folders for name in RUN if self.has(name)]
+
+    def _words(self) -> Iterator[str]:
+        """Each word of the hooks and their settings, after a slash: it may be a script's path."""
+        for file in (*self._files(), *(self.project.root / name for name in SETTINGS)):
+            with suppress(OSError):
+                yield from (
+                    f"/{word}" for word in re.findall(r"[\w./-]+", file.read_text("latin-1"))
+                )
+
     def _shown(self, path: Path) -> str:
-        """The same after the project has moved."""
-        git_folder = branch_notes.git_folder(self.project)
+        """A name for the path that stays the same when the project moves."""
+        git_folder = metadata.git_folder(self.project)
         if path.is_relative_to(git_folder):
             return (".git" / path.relative_to(git_folder)).as_posix()
         with suppress(ValueError):
@@ -99,7 +121,7 @@ class Hooks:
         return str(path)
 
 
-async def of(project: Checkout) -> Hooks:
+async def hooks_of(project: Checkout) -> Hooks:
     asked = "git", "rev-parse", "--git-path", "hooks"  # `Checkout.git` has them turned off
     folder = (await run(project.spawner, project.root, asked)).text
     return Hooks(project, (project.root / folder).resolve())
@@ -107,20 +129,23 @@ async def of(project: Checkout) -> Hooks:
 
 async def recover(worktree: Checkout, branch: str) -> None:
     """Puts back a head that was moved for a hook, also if the host died meanwhile."""
-    if head := branch_notes.read(worktree, branch).parked:
+    if head := metadata.read(worktree, branch).real_head:
         await worktree.git("update-ref", "HEAD", head)
-        branch_notes.change(worktree, branch, parked="")
+        with metadata.editing(worktree, branch) as meta:
+            meta.real_head = ""
 
 
-def ending(output: str) -> str:
-    """Its last lines, whole, so that no secret is cut in half before it is redacted."""
+def last_lines(output: str) -> str:
+    """The end of the output, in whole words: half a secret would escape redaction."""
     most = 1400
     return output if len(output) <= most else "…\n" + output[-most:].split(maxsplit=1)[-1]
 
 
 @asynccontextmanager
 async def _at(worktree: Checkout, branch: str, base: str) -> AsyncIterator[None]:
-    branch_notes.change(worktree, branch, parked=await worktree.resolve("HEAD"))
+    head = await worktree.resolve("HEAD")
+    with metadata.editing(worktree, branch) as meta:
+        meta.real_head = head
     try:
         await worktree.git("update-ref", "HEAD", base)
         yield

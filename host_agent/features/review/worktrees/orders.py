@@ -1,0 +1,92 @@
+"""Carries out the orders that merge, push or discard a session's worktree."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from host_agent.api import worktree as api
+from host_agent.api.invokes import Receipt
+from host_agent.errors import ProblemError
+from host_agent.features.review.attributes import BRANCH, TARGET
+from host_agent.features.review.git import Checkout
+from host_agent.features.review.worktrees.contents import metadata
+from host_agent.features.review.worktrees.lifecycle import Worktrees
+from host_agent.features.review.worktrees.locks import CheckoutLocks
+from host_agent.features.review.worktrees.merging.merge import merge
+from host_agent.features.review.worktrees.merging.pull_request import open_pull_request
+from host_agent.features.review.worktrees.merging.submission import Submission, first_few
+from host_agent.features.review.worktrees.placement import Placement
+from host_agent.link.invokes import InvokeTable
+from host_agent.store.sessions import SessionRecord
+
+Submit = api.Merge | api.OpenPullRequest
+
+
+@dataclass(frozen=True)
+class WorktreeOrders:
+    placement: Placement
+    worktrees: Worktrees
+    locks: CheckoutLocks
+    changed_by: Callable[[Sequence[str]], Awaitable[Sequence[str]]]  # the files, for turns' ids
+
+    def serve(self, table: InvokeTable, in_session: Callable[..., Awaitable[Receipt]]) -> None:
+        table.at_most_once(api.Merge, partial(in_session, self._merge))
+        table.at_most_once(api.OpenPullRequest, partial(in_session, self._pull_request))
+        table.at_most_once(api.SetMessage, partial(in_session, self._set_message))
+        table.at_most_once(api.Discard, partial(in_session, self._discard))
+
+    async def _merge(self, order: api.Merge, session: SessionRecord) -> api.Merged:
+        if question := await self._question(order, order.into):
+            return api.Merged(unconfirmed=question)
+        merged = await merge(await self._submission(order, session), order.into)
+        if not merged.unconfirmed:
+            await self.placement.mark_finished(session, merged.into)
+        return merged
+
+    async def _pull_request(self, order: api.OpenPullRequest, session: SessionRecord) -> api.Pushed:
+        self.placement.offer.check_push(session.project, BRANCH.of(session))
+        if question := await self._question(order, ""):
+            return api.Pushed(unconfirmed=question)
+        return await open_pull_request(await self._submission(order, session))
+
+    async def _set_message(self, order: api.SetMessage, session: SessionRecord) -> api.MessageSet:
+        """It is for the project's last refused branch, which may be a team's or a plan's."""
+        project = await self.placement.project(session)
+        if not (refused := [m for m in metadata.read_all(project) if m.message_refused_at]):
+            raise ProblemError("no_refused_message")
+        last = max(refused, key=lambda each: each.message_refused_at)
+        with metadata.editing(project, last.branch) as meta:
+            meta.message = order.message
+        return api.MessageSet(branch=meta.branch)
+
+    async def _discard(self, order: api.Discard, session: SessionRecord) -> api.Discarded:
+        project, worktree = await self._checkouts(session)
+        async with self.locks.exclusive(worktree):
+            loss = await self.worktrees.discard(
+                project, worktree, BRANCH.of(session), order.confirms
+            )
+        if not loss:
+            await self.placement.mark_finished(session, TARGET.of(session))
+        return api.Discarded(unconfirmed=loss)
+
+    async def _question(self, order: Submit, into: str) -> api.Confirmation | None:
+        """Asks first if the button was on an older result, and later turns have changed files."""
+        later = first_few(await self.changed_by(order.later_turns))
+        return api.Confirmation(into=into, later=later) if later else None
+
+    async def _submission(self, order: Submit, session: SessionRecord) -> Submission:
+        project, worktree = await self._checkouts(session)
+        message = order.message.strip() or BRANCH.of(session)
+        by_host = bool(session.parent)  # a plan's
+        submission = Submission(
+            self.locks, project, worktree, BRANCH.of(session), message, order.confirms, by_host
+        )
+        if order.include:
+            await submission.include(order.include)
+        return submission
+
+    async def _checkouts(self, session: SessionRecord) -> tuple[Checkout, Checkout]:
+        """The project's own, and the session's worktree."""
+        if not self.placement.has_worktree(session):
+            raise ProblemError("no_worktree")
+        return await self.placement.project(session), await self.placement.current(session)
