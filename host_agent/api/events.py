@@ -34,7 +34,7 @@ class SessionChanged(Wire):
     """The session was created, or something about it changed."""
 
     kind: Literal["session_changed"] = "session_changed"
-    setup: Setup  # with no None in it
+    setup: Setup  # whole: a None in it is a field that is not set
     folder: str
     terminal_command: str = ""  # continues the session in a terminal
     commands: tuple[str, ...] = ()  # the harness's own, without the slash

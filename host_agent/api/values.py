@@ -82,7 +82,7 @@ class Setup(Wire):
     mode: Mode | None = None
     model: str | None = None  # "" is the harness's own default
     effort: str | None = None
-    branch: str | None = None  # work in a worktree; "" is the project's own checkout
+    branch: str | None = None  # work in a worktree; none or "" is the project's own checkout
     target: str | None = None  # reported by the host: the branch that Merge goes into
     landed: bool | None = None  # reported by the host: the work is merged or discarded
 

@@ -20,7 +20,7 @@ class Feature(SessionHooks):
     tools: Sequence[AnyTool] = ()  # for agents
     lends: Lent | None = None  # other MCP servers' tools, which `orca` passes on
     # Its own tasks, if they wake sessions: it starts after the sessions, and stops before them.
-    background: Callable[[], AbstractAsyncContextManager[None]] | None = None
+    background: Callable[[], AbstractAsyncContextManager[object]] | None = None
     describe: Callable[[Workstation], Workstation] | None = None  # adds to what the gateway is told
     models: ModelSource | None = None  # adds to a harness's own
     mesh: Mesh | None = None  # its links with other workstations

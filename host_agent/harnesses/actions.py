@@ -10,7 +10,7 @@ from host_agent.api.values import Action
 from host_agent.policy.searches import LISTING, Search, Searching
 
 LARGEST_DIFFED = 2**21  # bytes of the file as it is
-TELLING = (
+SUMMARY_KEYS = (
     "command",
     "file_path",
     "notebook_path",
@@ -23,7 +23,7 @@ TELLING = (
 
 
 def summary_of(arguments: Mapping[str, object]) -> str:
-    return next((str(arguments[key]) for key in TELLING if key in arguments), "")
+    return next((str(arguments[key]) for key in SUMMARY_KEYS if key in arguments), "")
 
 
 def in_full(arguments: object) -> str:

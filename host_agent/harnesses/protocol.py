@@ -13,7 +13,7 @@ from host_agent.harnesses.settings import HarnessSettings
 from host_agent.system.processes import Spawner
 
 # For a harness's own limit on a hook or a tool call: longer than any approval may wait.
-PATIENCE_SECONDS = 8 * 24 * 3600
+CALL_TIMEOUT_SECONDS = 8 * 24 * 3600
 YES, NO = "✓", "✗"  # as a question's choices, since the host does not know the reader's language
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from host_agent.api import invokes as api
 from host_agent.api.events import Progress, TurnStarted
-from host_agent.link import queries
+from host_agent.store import journal
 from host_agent.store.transaction import Store, Transaction
 from relay.errors import LinkError
 from relay.link import Link
@@ -23,7 +23,8 @@ class Announcer:
 
     def read(self, tx: Transaction, invoke: api.ReadJournal) -> api.Entries:
         tx.after(self._note_read)  # which keeps its place among the events
-        return queries.read_journal(tx, invoke)
+        journal.confirm(tx, invoke.after)
+        return journal.read(tx, invoke.after)
 
     async def announce(self, link: Link) -> None:
         grew, beyond_starts, pressing = asyncio.Event(), asyncio.Event(), False

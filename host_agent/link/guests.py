@@ -1,8 +1,8 @@
 """Ends what a guest has running once their share is ended, narrowed or has run out."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
 
 from host_agent.api.events import OfferChanged
@@ -13,6 +13,7 @@ from host_agent.sessions.observers import Observed, Observer
 from host_agent.sessions.session import Sessions
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Store, Transaction
+from host_agent.system.tasks import started
 from host_agent.workstation.rights import Rights
 from storage.migrate import StoreError
 
@@ -34,14 +35,8 @@ class Guests:
     async def release(self, session: str) -> None:
         self._served = {key: each for key, each in self._served.items() if key[0] != session}
 
-    @asynccontextmanager
-    async def watching(self) -> AsyncIterator[None]:
-        task = asyncio.create_task(self._watch())
-        try:
-            yield
-        finally:
-            task.cancel()
-            await asyncio.wait([task])
+    def watching(self) -> AbstractAsyncContextManager[object]:
+        return started(self._watch())
 
     async def _admit(self, observed: Observed) -> None:
         """A share may have run out or been narrowed while the turn was queued."""

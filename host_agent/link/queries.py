@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
-from host_agent.api.invokes import Entries, Greeting, Hello, ListModels, Models, ReadJournal
+from host_agent.api.invokes import Greeting, Hello, ListModels, Models
 from host_agent.api.values import Model
 from host_agent.harnesses.protocol import Harness
 from host_agent.store import epochs, journal, requests, sessions, turns
@@ -23,11 +23,6 @@ def hello(rights: Rights, tx: Transaction, invoke: Hello) -> Greeting:
         unfinished=tuple(turn.id for turn in turns.unfinished(tx)),
         newest=journal.newest(tx),
     )
-
-
-def read_journal(tx: Transaction, invoke: ReadJournal) -> Entries:
-    journal.confirm(tx, invoke.after)
-    return journal.read(tx, invoke.after)
 
 
 async def list_models(

@@ -9,7 +9,7 @@ from typing import Literal
 
 from host_agent.api.values import Action
 from host_agent.policy.places import Place, Workspace
-from host_agent.policy.programs import Usage, Use, usage_of
+from host_agent.policy.programs import Invocation, Use, usage_of
 from host_agent.policy.searches import IGNORE_FILES, Reach, Search, Searching
 from host_agent.policy.shell import Simple, Word
 from host_agent.policy.wrappers import SYSTEM_FOLDER, program_of, unwrap
@@ -121,7 +121,7 @@ class _Tracer:
         named = [path for word in known[1:] for path in _paths_in(word)]
         return Step(tuple(words), self._touch(use, named), harmless=False, definite=known == words)
 
-    def _used(self, usage: Usage) -> tuple[Touch, ...]:
+    def _used(self, usage: Invocation) -> tuple[Touch, ...]:
         touches, disk = self._touch(usage.use or "list", usage.paths), self._grounds.disk
         if (search := usage.search) is None:
             return touches

@@ -9,7 +9,7 @@ from typing import Literal
 from host_agent.api.values import Action, Mode
 from host_agent.policy.effects import Effects, Step, Touch, effects_of
 from host_agent.policy.places import Place, Workspace
-from host_agent.policy.restrictions import Insisted, Restriction, restriction_on, strictest
+from host_agent.policy.restrictions import MustAsk, Restriction, restriction_on, strictest
 from host_agent.policy.rules import LONGEST_RULE, ApprovalRule, Match, Rule, Rules
 from host_agent.policy.searches import Searching
 
@@ -48,7 +48,7 @@ class Situation:
 
     def is_secret_at(self, place: Place) -> bool:
         """By the name that was given, or by that of the file which it leads to."""
-        return self.workspace.is_delicate(place, edit=False) or self.is_restricted(str(place.real))
+        return self.workspace.is_sensitive(place, edit=False) or self.is_restricted(str(place.real))
 
     def is_restricted(self, path: str) -> bool:
         hidden = any(rule.hides(path, self.workspace) for rule in self.rules.restricting)
@@ -62,7 +62,7 @@ class Judgement:
     approvals: tuple[ApprovalRule, ...] = ()  # that have to be met
     # Why it asks, where that is not plain to see.
     reveals: tuple[PurePath, ...] = field(default=(), compare=False)  # a search would show these
-    insisted: bool = field(default=False, compare=False)  # the harness's own rules say so
+    by_own_rule: bool = field(default=False, compare=False)  # the harness's own rules say so
 
 
 def judge(situation: Situation) -> Judgement:
@@ -78,12 +78,12 @@ def judge(situation: Situation) -> Judgement:
     if mode == "plan" and action.kind != "plan" and not _only_reads(effects):
         return Judgement("read_only")
     asks = (rule.catches(action, effects, workspace) for rule in situation.rules.ask)
-    insisted = bool(own) or isinstance(action, Insisted) or _shows_restricted(situation, effects)
+    by_own_rule = bool(own) or isinstance(action, MustAsk) or _shows_restricted(situation, effects)
     posts = isinstance(action, Sending) and any(
         situation.is_secret_at(touch.place) for touch in effects.touches
     )
-    ruled = insisted or posts or any(denials.values()) or any(asks)
-    usual = Judgement("ask", insisted=insisted) if ruled else _by_mode(situation, effects)
+    ruled = by_own_rule or posts or any(denials.values()) or any(asks)
+    usual = Judgement("ask", by_own_rule=by_own_rule) if ruled else _by_mode(situation, effects)
     approvals = tuple(
         approval
         for approval in situation.rules.approvals
@@ -124,7 +124,7 @@ def _revealed(situation: Situation, effects: Effects) -> tuple[PurePath, ...]:
 def _is_ordinary(situation: Situation, touch: Touch) -> bool:
     """Whether the path that it names gives no hint of what it would show."""
     workspace = situation.workspace
-    return workspace.is_inside(touch.place.real) and not workspace.is_delicate(
+    return workspace.is_inside(touch.place.real) and not workspace.is_sensitive(
         touch.place, edit=False
     )
 
@@ -191,8 +191,8 @@ def _may_touch(situation: Situation, touch: Touch, *, edits: bool) -> bool:
     workspace, edit = situation.workspace, touch.use == "edit"
     if not _may_show(situation, touch, unknown=False):
         return False
-    delicate = touch.use != "list" and workspace.is_delicate(touch.place, edit=edit)
-    if workspace.is_inside(touch.place.real) and not delicate and (edits or not edit):
+    sensitive = touch.use != "list" and workspace.is_sensitive(touch.place, edit=edit)
+    if workspace.is_inside(touch.place.real) and not sensitive and (edits or not edit):
         return True
     return any(rule.covers_path(touch, workspace) for rule in situation.rules.allow)
 

@@ -101,7 +101,7 @@ class Workspace:
     def _private_inside(self) -> tuple[str, ...]:
         return tuple(str(own) for own in self.private if own.is_relative_to(self.project))
 
-    def is_delicate(self, place: Place, *, edit: bool) -> bool:
+    def is_sensitive(self, place: Place, *, edit: bool) -> bool:
         """Whether it holds a credential, or editing it is as good as running a command."""
         for path in {place.written, place.real}:
             own = path.relative_to(self.project) if path.is_relative_to(self.project) else path

@@ -24,7 +24,7 @@ class Program:
 
 
 @dataclass(frozen=True)
-class Usage:
+class Invocation:
     use: Use | None
     paths: tuple[str, ...] = ()
     search: Search | None = None
@@ -112,11 +112,11 @@ def name_of(words: Sequence[str]) -> str:
     return " ".join(words[:2]) if words[0] == "git" else words[0]
 
 
-def usage_of(words: Sequence[str]) -> Usage | None:
+def usage_of(words: Sequence[str]) -> Invocation | None:
     """What a harmless command touches. None if it is not one."""
     match words:
         case ["echo", *_] | ["command", "-v", _] | ["git", "stash", "list"]:
-            return Usage(None)
+            return Invocation(None)
         case ["find", *arguments]:
             return _find(arguments)
         case ["git", "--no-pager", subcommand, *arguments]:
@@ -127,15 +127,15 @@ def usage_of(words: Sequence[str]) -> Usage | None:
     return _usage(name, words[len(name.split()) :])
 
 
-def _find(arguments: Sequence[str]) -> Usage | None:
+def _find(arguments: Sequence[str]) -> Invocation | None:
     tests = (n for n, text in enumerate(arguments) if text.startswith(("-", "!", "(")))
     start = next(tests, len(arguments))
     if not FIND.fullmatch("".join(text + "\0" for text in arguments[start:])):
         return None
-    return Usage("list", tuple(arguments[:start]) or (".",))
+    return Invocation("list", tuple(arguments[:start]) or (".",))
 
 
-def _usage(name: str, arguments: Sequence[str]) -> Usage | None:
+def _usage(name: str, arguments: Sequence[str]) -> Invocation | None:
     program = PROGRAMS[name]
     parsed = list(_options(program, iter(arguments)))
     options = {option for option, _ in parsed if option}
@@ -159,7 +159,7 @@ def _usage(name: str, arguments: Sequence[str]) -> Usage | None:
     search = _search(name, parsed, patterns) if program.use == "search" else None
     if name in ("git diff", "git show", "git grep") or (name == "git log" and options & PATCHING):
         search = Search(git=(name.removeprefix("git "), *arguments))
-    return Usage(program.use, (tuple(operands) or here) if program.use else (), search)
+    return Invocation(program.use, (tuple(operands) or here) if program.use else (), search)
 
 
 def _search(name: str, parsed: Sequence[tuple[str, str]], patterns: Sequence[str]) -> Search:

@@ -22,7 +22,7 @@ class Restriction:
     left_out: bool = False  # the harness's own search tool skips these files
 
 
-class Insisted(Action):
+class MustAsk(Action):
     """The harness's own rules ask about this, so a person has to agree in every mode."""
 
 

@@ -76,7 +76,7 @@ class Rule:
         if self.kind not in (("edit",) if edit else ("edit", "read")) or workspace.is_private(path):
             return False
         by_name = PurePosixPath(self.pattern).name == path.name
-        if workspace.is_delicate(touch.place, edit=edit) and not by_name:
+        if workspace.is_sensitive(touch.place, edit=edit) and not by_name:
             return False
         return self._matches([path], workspace, fold=False)
 

@@ -10,7 +10,7 @@ from host_agent.errors import ProblemError
 from host_agent.harnesses.protocol import Launch
 from host_agent.sessions.observers import Observed, Observer
 from host_agent.system.processes import Spawner
-from host_agent.system.sandbox import TEMP, Walls, command_line, git_folders, walls_around
+from host_agent.system.sandbox import TEMP, SandboxPaths, command_line, git_folders, paths_for
 from host_agent.workstation.offer import Offer
 from host_agent.workstation.settings import ProjectSettings
 
@@ -30,15 +30,15 @@ class Confinement(Observer):
         if not launch.folder.is_dir():
             raise ProblemError("missing_folder", folder=str(launch.folder))
         try:
-            walls = await asyncio.to_thread(self._walls, self._project, launch.folder)
+            paths = await asyncio.to_thread(self._paths, self._project, launch.folder)
             temp = self._temp() if platform.system() == "Darwin" else Path(TEMP)
-            confinement = command_line(self._spawner, walls, launch.folder, temp)
+            confinement = command_line(self._spawner, paths, launch.folder, temp)
             await self._probe(confinement, launch.folder)
         except OSError as error:
             raise ProblemError("sandbox_failed", repr(error)) from error
         return replace(launch, confinement=tuple(confinement))
 
-    def _walls(self, project: ProjectSettings, folder: Path) -> Walls:
+    def _paths(self, project: ProjectSettings, folder: Path) -> SandboxPaths:
         extra = [*self.observed.harness.own_paths, *(project.path / p for p in project.writable)]
         for path in extra:
             if not path.suffix and not path.exists():  # nothing inside could make it
@@ -49,7 +49,7 @@ class Confinement(Observer):
             (place / "hooks").mkdir(exist_ok=True)  # only what exists can be made read-only
         settings = [place / name for place in git for name in ("hooks", "config")]
         pointers = [path for path in (folder / ".git", project.path / ".git") if path.is_file()]
-        return walls_around([folder, *git], extra, self._private, [*settings, *pointers])
+        return paths_for([folder, *git], extra, self._private, [*settings, *pointers])
 
     def _temp(self) -> Path:
         name = self.observed.session.id.encode().hex()[:200]

@@ -15,7 +15,7 @@ from host_agent.policy import lowest
 from host_agent.policy.judgement import Judgement, Sending, Situation, is_reading, judge
 from host_agent.policy.places import Workspace
 from host_agent.policy.redaction import masked_diff
-from host_agent.policy.restrictions import Insisted
+from host_agent.policy.restrictions import MustAsk
 from host_agent.policy.rules import Rules
 from host_agent.sessions.asking import PendingRequest, Request
 from host_agent.sessions.hooks import CapOnChanges
@@ -95,7 +95,7 @@ class Gate:
     async def permit(self, action: Action, *, approved: bool = False) -> Denial | None:
         """If a person has `approved` exactly this before, only rules and plan mode still apply."""
         call = action.target, action.detail
-        if isinstance(action, Insisted) and call in self._agreed:  # it is put twice, but asked once
+        if isinstance(action, MustAsk) and call in self._agreed:  # it is put twice, but asked once
             self._agreed.remove(call)
             return None
         ruling = await self._rule(action, approved=approved)
@@ -117,7 +117,7 @@ class Gate:
             quorums=quorums or (Quorum(),),
         )
         denial = _denial(await self._ask(asked))
-        if not denial and not isinstance(action, Insisted):
+        if not denial and not isinstance(action, MustAsk):
             self._agreed.add(call)
         return denial
 
@@ -186,7 +186,7 @@ def _presented(situation: Situation, judgement: Judgement, *, in_group: bool) ->
         ]
         files = ", ".join(names[:MOST_NAMED] + ["…"] * (len(names) > MOST_NAMED))
         reasons.append(Problem(code="asks_reveals", values={"files": files}))
-    reasons += [Problem(code="asks_own_rule")] * judgement.insisted
+    reasons += [Problem(code="asks_own_rule")] * judgement.by_own_rule
     target = action.target and str(place.real)
     shown = Action(kind=action.kind, tool=action.tool, target=target, detail=detail)
     return _Ruling(judgement, shown, tuple(reasons))

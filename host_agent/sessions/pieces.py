@@ -5,16 +5,14 @@ the host dies, it is either part of its turn or still to run.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 from host_agent.harnesses.protocol import Input, Result
 from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
-
-T = TypeVar("T")
+from host_agent.system.tasks import started
 
 LONGEST_PROMPT = 500_000  # characters, with what it quotes
 
@@ -49,12 +47,12 @@ class Pieces:
         """Only `run` is ever abandoned, so a harness that is starting starts once."""
         while True:
             prepared_for = self._turn
-            async with _started(prepare(prepared_for)) as preparing:
+            async with started(prepare(prepared_for)) as preparing:
                 while await self._piece_comes(preparing):
                     await self._take_in()
                 prompt = await preparing
             if self._turn is prepared_for:
-                async with _started(run(prompt)) as running:
+                async with started(run(prompt)) as running:
                     if not await self._piece_comes(running):
                         return await running
                 await self._take_in()
@@ -69,25 +67,13 @@ class Pieces:
             elif task.done():
                 break
             else:
-                async with _started(self._arrived.wait()) as arrival:
+                async with started(self._arrived.wait()) as arrival:
                     await asyncio.wait([task, arrival], return_when=asyncio.FIRST_COMPLETED)
         return False
 
     async def _take_in(self) -> None:
         whole = await self._store.run(_join_running, self._turn.id)
         self._turn = whole or self._turn
-
-
-@asynccontextmanager
-async def _started(work: Coroutine[Any, Any, T]) -> AsyncIterator[asyncio.Task[T]]:
-    """As a task group would, but without wrapping what the work raises."""
-    task = asyncio.create_task(work)
-    try:
-        yield task
-    finally:
-        if not task.cancelling():
-            task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
 
 
 def _continued_by(tx: Transaction, piece: TurnRecord) -> TurnRecord | None:

@@ -32,7 +32,7 @@ class Child(SubprocessStreamProtocol):
         self.exit_code: int | None = None
         self._reap = reap
         self._exited = asyncio.Event()
-        self._hushed = asyncio.Event()  # its error output has ended
+        self._stderr_closed = asyncio.Event()  # its error output has ended
         self._stderr = b""
 
     @property
@@ -42,7 +42,7 @@ class Child(SubprocessStreamProtocol):
     async def wait(self) -> int | None:
         """Until it has exited, and `last_words` is whole."""
         await self._exited.wait()
-        await self._hushed.wait()
+        await self._stderr_closed.wait()
         return self.exit_code
 
     async def end(self) -> None:
@@ -55,7 +55,7 @@ class Child(SubprocessStreamProtocol):
         assert isinstance(transport, asyncio.SubprocessTransport)
         self._pipes = transport
         if transport.get_pipe_transport(2) is None:
-            self._hushed.set()
+            self._stderr_closed.set()
         super().connection_made(transport)
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
@@ -66,7 +66,7 @@ class Child(SubprocessStreamProtocol):
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd == 2:
-            self._hushed.set()
+            self._stderr_closed.set()
         super().pipe_connection_lost(fd, exc)
 
     def process_exited(self) -> None:

@@ -15,7 +15,7 @@ TEMP = "/tmp"
 
 
 @dataclass(frozen=True)
-class Walls:
+class SandboxPaths:
     """Real paths that exist. Each line overrides those above it."""
 
     writable: Sequence[Path]
@@ -25,59 +25,59 @@ class Walls:
     frozen: Sequence[Path]  # read only
 
 
-def bubblewrap(walls: Walls, folder: Path) -> list[str]:
+def bubblewrap(paths: SandboxPaths, folder: Path) -> list[str]:
     # The network is shared, for the model and the MCP server. A process namespace of its own
     # keeps `/proc/PID/root` from leading out, and lets nothing outlive the sandbox.
     arguments = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", TEMP]
     arguments += ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"]
     # Harnesses run parts of Orcalink, such as Codex's hook, and it may be installed under /tmp.
     installed = _existing([Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[1]])
-    for option, paths in (
+    for option, listed in (
         ("--ro-bind", [path for path in installed if path.is_relative_to(TEMP)]),
-        ("--bind", walls.writable),
-        ("--tmpfs", walls.hidden_folders),
-        ("--bind", walls.reopened),
-        ("--ro-bind", walls.frozen),
+        ("--bind", paths.writable),
+        ("--tmpfs", paths.hidden_folders),
+        ("--bind", paths.reopened),
+        ("--ro-bind", paths.frozen),
     ):
-        for path in map(str, paths):
+        for path in map(str, listed):
             arguments += [option, path] if option == "--tmpfs" else [option, path, path]
-    for path in map(str, walls.hidden_files):
+    for path in map(str, paths.hidden_files):
         arguments += ["--ro-bind", os.devnull, path]
-    for path in map(str, walls.hidden_folders):
+    for path in map(str, paths.hidden_folders):
         arguments += ["--remount-ro", path]
     return [*arguments, "--setenv", "TMPDIR", TEMP, "--chdir", str(folder), "--"]
 
 
-def seatbelt(walls: Walls, temp: Path) -> list[str]:
+def seatbelt(paths: SandboxPaths, temp: Path) -> list[str]:
     """For macOS, where it has never been run. In a profile, the last rule that matches wins."""
     rules = ["(version 1)", "(allow default)", "(deny file-write*)"]
-    for rule, paths in (
-        ("allow file-write*", [Path("/dev"), *walls.writable]),
-        ("deny file-read-data file-write*", [*walls.hidden_folders, *walls.hidden_files]),
-        ("allow file-read-data file-write*", [*walls.reopened, temp]),
-        ("deny file-write*", walls.frozen),
+    for rule, listed in (
+        ("allow file-write*", [Path("/dev"), *paths.writable]),
+        ("deny file-read-data file-write*", [*paths.hidden_folders, *paths.hidden_files]),
+        ("allow file-read-data file-write*", [*paths.reopened, temp]),
+        ("deny file-write*", paths.frozen),
     ):
-        rules += (f"({rule} (subpath {json.dumps(str(p), ensure_ascii=False)}))" for p in paths)
+        rules += (f"({rule} (subpath {json.dumps(str(p), ensure_ascii=False)}))" for p in listed)
     return ["-p", "\n".join(rules), "/usr/bin/env", f"TMPDIR={temp}"]
 
 
-def command_line(spawner: Spawner, walls: Walls, folder: Path, temp: Path) -> list[str]:
+def command_line(spawner: Spawner, paths: SandboxPaths, folder: Path, temp: Path) -> list[str]:
     """What a program is started within. `temp` is its temporary folder on macOS."""
     mac = platform.system() == "Darwin"
     name = "sandbox-exec" if mac else "bwrap"
     if (program := spawner.find(name)) is None:
         raise ProblemError("sandbox_missing", command=name)
-    return [program, *(seatbelt(walls, temp) if mac else bubblewrap(walls, folder))]
+    return [program, *(seatbelt(paths, temp) if mac else bubblewrap(paths, folder))]
 
 
-def walls_around(
+def paths_for(
     own: Sequence[Path], extra: Sequence[Path], private: Sequence[Path], frozen: Sequence[Path]
-) -> Walls:
+) -> SandboxPaths:
     """`own` is writable even under what is `private`, and `extra` only elsewhere."""
     private = _existing(private)
     outermost = [path for path in private if not set(path.parents) & set(private)]
     writable = _existing([*own, *extra])
-    return Walls(
+    return SandboxPaths(
         # A folder that is mounted cannot be renamed, which would uncover what it hides.
         writable=_existing([*writable, *_between(writable, outermost)]),
         hidden_folders=[path for path in outermost if path.is_dir()],

@@ -21,7 +21,7 @@ from host_agent.tools.tool import AnyTool, Lent, ToolError
 
 Context = ServerRequestContext[Any, Any]
 
-PULSE_SECONDS = 15
+HEARTBEAT_SECONDS = 15
 
 
 def build(callers: Callers, tools: Sequence[AnyTool], lent: Lent) -> Server[Any]:
@@ -47,7 +47,7 @@ def build(callers: Callers, tools: Sequence[AnyTool], lent: Lent) -> Server[Any]
         context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         caller, theirs = offered(context)
-        pulse = asyncio.create_task(_pulse(context))
+        heartbeat = asyncio.create_task(_heartbeat(context))
         try:
             if not caller.in_a_turn:
                 raise ToolError("This session has no turn under way.")
@@ -57,16 +57,16 @@ def build(callers: Callers, tools: Sequence[AnyTool], lent: Lent) -> Server[Any]
         except ToolError as error:
             text, failed = str(error), True
         finally:
-            pulse.cancel()
+            heartbeat.cancel()
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     return Server(NAME, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
-async def _pulse(context: Context) -> None:
+async def _heartbeat(context: Context) -> None:
     """A call may wait hours for a person, and harnesses give up on one that is silent."""
     for beat in count(1):
-        await asyncio.sleep(PULSE_SECONDS)
+        await asyncio.sleep(HEARTBEAT_SECONDS)
         await context.session.report_progress(beat)
 
 

@@ -39,11 +39,13 @@ class GitSpawner(Spawner):
     def _confinement(self, command: Sequence[str], folder: Path) -> Sequence[str]:
         for project in self._offer.settings.projects.values():
             if project.sandbox and (root := _repository(project.path.resolve(), folder)):
-                walls = self._walls(project, root, command)
-                return sandbox.command_line(self, walls, folder, Path(tempfile.gettempdir()))
+                paths = self._paths(project, root, command)
+                return sandbox.command_line(self, paths, folder, Path(tempfile.gettempdir()))
         return ()
 
-    def _walls(self, project: ProjectSettings, root: Path, command: Sequence[str]) -> sandbox.Walls:
+    def _paths(
+        self, project: ProjectSettings, root: Path, command: Sequence[str]
+    ) -> sandbox.SandboxPaths:
         """Of the host's data, it gets the worktrees and the folders that it is told to use."""
         told = [*command, *(v for k, v in self.environment.items() if k.startswith("GIT_"))]
         named = re.findall(rf'{re.escape(str(self._data))}/([^/"\s]+)', " ".join(told))
@@ -53,7 +55,7 @@ class GitSpawner(Spawner):
         others = [each for each in worktrees.glob("*") if _is_anothers(each, git)]
         extra = [Path(tempfile.gettempdir()), *(project.path / each for each in project.writable)]
         own = [root, *git, worktrees, *filter(Path.is_dir, kept)]
-        return sandbox.walls_around(own, extra, self._offer.private, frozen=others)
+        return sandbox.paths_for(own, extra, self._offer.private, frozen=others)
 
 
 def _only_packs(command: Sequence[str]) -> bool:

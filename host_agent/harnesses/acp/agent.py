@@ -18,7 +18,7 @@ from host_agent.errors import ProblemError
 from host_agent.harnesses.acp.client import Client
 from host_agent.harnesses.acp.exchange import Exchange
 from host_agent.harnesses.acp.pipes import Pipes
-from host_agent.harnesses.acp.sessions import AUTH_REQUIRED, Sessions
+from host_agent.harnesses.acp.sessions import AUTH_REQUIRED, AcpSession
 from host_agent.harnesses.causes import cause_of
 from host_agent.harnesses.lenient import MOST
 from host_agent.harnesses.lifetime import DiedError, terminal_command
@@ -39,7 +39,7 @@ OPENCODE = "OpenCode"  # as it names itself; two things that ACP has no word for
 
 
 class AcpAgent:
-    _sessions: Sessions  # once greeted
+    _session: AcpSession  # once greeted
 
     def __init__(
         self, child: Child, program: str, launch: Launch, wake: Callable[[], None]
@@ -70,31 +70,31 @@ class AcpAgent:
         if hello.protocol_version != acp.PROTOCOL_VERSION:
             raise ProblemError("acp_version", version=str(hello.protocol_version))
         declared = hello.agent_capabilities or schema.AgentCapabilities()
-        self._sessions = Sessions(self._link, declared, self._launch)
+        self._session = AcpSession(self._link, declared, self._launch)
         self._name = hello.agent_info.name if hello.agent_info else ""
-        self._untold = "" if self._sessions.takes_instructions else self._launch.instructions
+        self._untold = "" if self._session.takes_instructions else self._launch.instructions
 
     async def open(self, model: str) -> str:
         async with self._starting():
-            await self._sessions.open(model)
+            await self._session.open(model)
             if self._name == OPENCODE and self._client.session_cost is None:
                 # It tells the cost so far only after a prompt, and an unknown command does nothing.
-                await self._link.prompt(self._sessions.id, [_text("/orcalink-cost")])
-        return self._sessions.id
+                await self._link.prompt(self._session.id, [_text("/orcalink-cost")])
+        return self._session.id
 
     async def models(self) -> Sequence[Model]:
         async with self._starting():
-            return await self._sessions.models()
+            return await self._session.models()
 
     async def past(self) -> Sequence[PastConversation]:
         async with self._starting():
-            return await self._sessions.past()
+            return await self._session.past()
 
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         assert prompt, "it never speaks unprompted"
         exchange = self._client.exchange = Exchange(turn, self._launch)
         resume, folder = self._terminal_command(), self._launch.folder
-        await turn.report(Conversation(self._sessions.id, resume, folder=folder))
+        await turn.report(Conversation(self._session.id, resume, folder=folder))
         await turn.report(self._client.commands)
         spent: list[Usage] = []
         try:
@@ -130,7 +130,7 @@ class AcpAgent:
     def _terminal_command(self) -> str:
         if self._name != OPENCODE:
             return ""
-        return terminal_command(self._launch.folder, self._program, "--session", self._sessions.id)
+        return terminal_command(self._launch.folder, self._program, "--session", self._session.id)
 
     async def _blocks(self, prompt: Input, turn: Turn) -> list[Any]:
         text = prompt.text
@@ -142,7 +142,7 @@ class AcpAgent:
                     f"<instructions>\n{self._untold}\n</instructions>\n\n{text}",
                     "",
                 )
-        if prompt.images and not self._sessions.takes_images:
+        if prompt.images and not self._session.takes_images:
             await turn.report(Noticed(problem=Problem(code="acp_no_images")))
             return [_text(text)]
         images = (
@@ -154,7 +154,7 @@ class AcpAgent:
     async def _prompt(self, blocks: list[Any], turn: Turn, spent: list[Usage]) -> Problem | None:
         before = self._client.session_cost
         try:
-            response = await self._link.prompt(self._sessions.id, blocks)
+            response = await self._link.prompt(self._session.id, blocks)
         except RequestError as error:
             complaint = _complaint(error)
             cause = "login_expired" if error.code == AUTH_REQUIRED else cause_of(complaint)

@@ -22,7 +22,7 @@ AUTH_REQUIRED = RequestError.auth_required().code
 EFFORTS_SECONDS = 10
 
 
-class Sessions:
+class AcpSession:
     def __init__(
         self, link: ClientSideConnection, declared: schema.AgentCapabilities, launch: Launch
     ) -> None:

@@ -13,11 +13,11 @@ from host_agent.api.values import Model
 from host_agent.errors import ProblemError
 from host_agent.harnesses.claude import history, restrictions
 from host_agent.harnesses.claude.routing import routed
-from host_agent.harnesses.claude.transcripts import ENTRYPOINT, Followed
+from host_agent.harnesses.claude.transcripts import ENTRYPOINT, TranscriptFile
 from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.lines import read_lines
 from host_agent.harnesses.protocol import (
-    PATIENCE_SECONDS,
+    CALL_TIMEOUT_SECONDS,
     Capabilities,
     Kind,
     Launch,
@@ -31,7 +31,7 @@ from host_agent.system.processes import Spawner
 if TYPE_CHECKING:
     from host_agent.harnesses.claude.agent import ClaudeAgent
 
-ERRAND_SECONDS = 30
+QUERY_SECONDS = 30
 TOKEN = "ORCA_MCP_TOKEN"
 FLAGS = (
     "--input-format=stream-json",
@@ -80,7 +80,7 @@ class Claude:
         except ProblemError:
             return f"Claude Code cannot be run as `{program}`: install it, or correct `command`."
         try:
-            code = await asyncio.wait_for(child.wait(), ERRAND_SECONDS)
+            code = await asyncio.wait_for(child.wait(), QUERY_SECONDS)
         except TimeoutError:
             return f"Claude Code does not answer: see what `{program} auth status` says."
         finally:
@@ -99,7 +99,7 @@ class Claude:
             [sys.executable, "-P", history.__file__], folder, talks=True
         )
         try:
-            async with asyncio.timeout(ERRAND_SECONDS):
+            async with asyncio.timeout(QUERY_SECONDS):
                 async for printed in read_lines(child):
                     return [PastConversation(**each) for each in printed["conversations"]]
         finally:
@@ -110,7 +110,7 @@ class Claude:
         await asyncio.to_thread(import_module, f"{__name__}.agent")  # the SDK takes a second
         from host_agent.harnesses.claude.agent import ClaudeAgent
 
-        followed = await asyncio.to_thread(Followed, self.own_paths[0], launch.conversation)
+        file = await asyncio.to_thread(TranscriptFile, self.own_paths[0], launch.conversation)
         program = self._program()
         values = {
             "add-dir": launch.folder,
@@ -129,7 +129,7 @@ class Claude:
         if launch.provider:
             spawner = spawner.adding(routed(spawner.environment, launch.provider, launch.model))
         child = await spawner.spawn(command, launch.folder, talks=True, within=launch.confinement)
-        agent = ClaudeAgent(child, program, launch, self._spawner.home, wake, followed)
+        agent = ClaudeAgent(child, program, launch, self._spawner.home, wake, file)
         async with on_failure(agent.close):
             await agent.connect()
         return agent
@@ -150,7 +150,9 @@ def _mcp_config(server: ToolServer) -> str:
     headers = {"Authorization": f"Bearer ${{{TOKEN}}}"}
     # Without `alwaysLoad`, its tools stay hidden until the model searches for them.
     table = {"type": "http", "url": server.url, "headers": headers, "alwaysLoad": True}
-    table["timeout"] = PATIENCE_SECONDS * 1000  # a tool may wait for a person, or for a long check
+    table["timeout"] = (
+        CALL_TIMEOUT_SECONDS * 1000
+    )  # a tool may wait for a person, or for a long check
     return json.dumps({"mcpServers": {server.name: table}})
 
 

@@ -13,11 +13,11 @@ from host_agent.api.events import Noticed
 from host_agent.api.values import Model, Problem
 from host_agent.errors import ProblemError
 from host_agent.harnesses.claude import frames
-from host_agent.harnesses.claude.commands import Menu
+from host_agent.harnesses.claude.commands import SlashCommands
 from host_agent.harnesses.claude.frames import Frame
 from host_agent.harnesses.claude.permissions import Permissions
 from host_agent.harnesses.claude.pipes import Pipes
-from host_agent.harnesses.claude.transcripts import Followed
+from host_agent.harnesses.claude.transcripts import TranscriptFile
 from host_agent.harnesses.lifetime import DiedError, terminal_command, while_alive
 from host_agent.harnesses.protocol import (
     AgentState,
@@ -30,6 +30,7 @@ from host_agent.harnesses.protocol import (
     Turn,
 )
 from host_agent.system.processes import Child
+from host_agent.system.tasks import started
 
 START_SECONDS = 55  # the SDK gives up, less clearly, at 60
 
@@ -50,17 +51,17 @@ class ClaudeAgent:
         launch: Launch,
         home: Path,
         wake: Callable[[], None],
-        followed: Followed,
+        file: TranscriptFile,
     ) -> None:
         self._child = child
         self._program = program
         self._folder = launch.folder
         self._priced = launch.provider is None  # it prices any model as one of its own
-        self._followed = followed
+        self._file = file
         self._conversation: Conversation | None = None  # as last reported
-        self._menu = Menu()  # as last reported
-        self._meter = frames.Meter()
-        self._voice = frames.Voice()
+        self._commands = SlashCommands()  # as last reported
+        self._usage = frames.UsageReader()
+        self._text = frames.TextReader()
         self._wake = wake
         self._exchange: _Exchange | None = None
         self._wanted: asyncio.Event | None = None  # while something waits for a turn to open
@@ -81,18 +82,17 @@ class ClaudeAgent:
         return "working" if self._background_tasks else "idle"
 
     async def connect(self) -> None:
-        connecting = asyncio.create_task(self._client.connect())
         try:
-            async with asyncio.timeout(START_SECONDS):
+            async with (
+                asyncio.timeout(START_SECONDS),
+                started(self._client.connect()) as connecting,
+            ):
                 await while_alive(connecting, self._reader, self._child)
         except (TimeoutError, DiedError) as error:
             said = self._child.last_words
             raise ProblemError("cannot_start", said, command=self._program) from error
         except CLIConnectionError as error:  # it would run a tool whose hook went unanswered
             raise ProblemError("harness_outdated", command=f"{self._program} update") from error
-        finally:
-            connecting.cancel()
-            await asyncio.wait([connecting])
 
     async def models(self) -> list[Model]:
         offered = (await self._client.get_server_info() or {}).get("models", ())
@@ -106,19 +106,19 @@ class ClaudeAgent:
         ]
 
     async def behind(self) -> bool:
-        return await asyncio.to_thread(self._followed.added_to)
+        return await asyncio.to_thread(self._file.added_to)
 
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         if prompt is not None:
-            await self._update_menu(turn)
-            terminals = await asyncio.to_thread(self._followed.terminals)
-            prompt = await self._followed.transcript.catch_up(prompt, turn, terminals)
+            await self._update_commands(turn)
+            terminals = await asyncio.to_thread(self._file.terminals)
+            prompt = await self._file.transcript.catch_up(prompt, turn, terminals)
         exchange = self._exchange = _Exchange(turn, set())
         if self._wanted:
             self._wanted.set()
             self._wanted = None
         if prompt is not None:
-            await self._send(self._menu.put(prompt), exchange)
+            await self._send(self._commands.put(prompt), exchange)
         return await while_alive(exchange.result, self._reader, self._child)
 
     async def steer(self, text: str) -> bool:
@@ -135,19 +135,19 @@ class ClaudeAgent:
         await asyncio.gather(self._reader, return_exceptions=True)
 
     async def _track_conversation(self, name: str, turn: Turn) -> None:
-        self._followed.named(name)
+        self._file.named(name)
         resume = terminal_command(self._folder, self._program, "--resume", name)
-        conversation = Conversation(name, resume, merged_to=self._followed.transcript.merged_to)
+        conversation = Conversation(name, resume, merged_to=self._file.transcript.merged_to)
         if conversation != self._conversation:
             self._conversation = conversation
             await turn.report(conversation)
 
-    async def _update_menu(self, turn: Turn) -> None:
+    async def _update_commands(self, turn: Turn) -> None:
         declared = (await self._client.get_server_info() or {}).get("commands", ())
-        menu = await asyncio.to_thread(Menu.of(declared).in_project, self._folder)
-        if menu != self._menu:
-            self._menu = menu
-            await turn.report(Commands(menu.names))
+        commands = await asyncio.to_thread(SlashCommands.of(declared).in_project, self._folder)
+        if commands != self._commands:
+            self._commands = commands
+            await turn.report(Commands(commands.names))
 
     async def _send(self, prompt: Input, exchange: _Exchange) -> None:
         exchange.prompt_ids.add(prompt_id := str(uuid.uuid4()))
@@ -187,7 +187,7 @@ class ClaudeAgent:
             self._hear_result(frame, exchange)
         elif frame.type == "assistant":
             self._last_error = frame.error
-        for read in (self._voice.read, frames.reports_in, self._meter.read):
+        for read in (self._text.read, frames.reports_in, self._usage.read):
             for report in read(frame):
                 await turn.report(report)
 

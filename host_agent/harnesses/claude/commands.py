@@ -21,7 +21,7 @@ Read {path} and follow its instructions. Paths in it start from its own folder. 
 
 
 @dataclass(frozen=True)
-class Menu:
+class SlashCommands:
     own: tuple[str, ...] = ()  # that Claude Code runs itself
     # A project's, with the file of each. Loading them would run their hooks, so they are only read.
     skills: tuple[tuple[str, Path], ...] = ()

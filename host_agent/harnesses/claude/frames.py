@@ -106,7 +106,7 @@ class Frame(Lenient):
         return set() if self.origin else set(prompt_ids)
 
 
-class Meter:
+class UsageReader:
     """Tells what each call to the model used. Claude Code prices only whole turns."""
 
     def __init__(self) -> None:
@@ -126,7 +126,7 @@ class Meter:
             yield Spent(Usage(input_tokens=read, output_tokens=tokens.output_tokens))
 
 
-class Voice:
+class TextReader:
     """Tells what the agent itself says: not a subagent, nor Claude Code in its name."""
 
     def __init__(self) -> None:

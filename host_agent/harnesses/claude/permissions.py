@@ -19,8 +19,8 @@ from claude_agent_sdk import (
 
 from host_agent.api.values import Action
 from host_agent.harnesses.claude import restrictions, tools
-from host_agent.harnesses.protocol import PATIENCE_SECONDS, Denial, Launch, Turn
-from host_agent.policy.restrictions import Insisted
+from host_agent.harnesses.protocol import CALL_TIMEOUT_SECONDS, Denial, Launch, Turn
+from host_agent.policy.restrictions import MustAsk
 
 
 class Permissions:
@@ -39,7 +39,9 @@ class Permissions:
         self._allowed: deque[tuple[str | None, tools.Arguments]] = deque(maxlen=32)
 
     def options(self) -> ClaudeAgentOptions:
-        hook = HookMatcher(hooks=[self._before_call], timeout=PATIENCE_SECONDS, on_failure="block")
+        hook = HookMatcher(
+            hooks=[self._before_call], timeout=CALL_TIMEOUT_SECONDS, on_failure="block"
+        )
         return ClaudeAgentOptions(
             hooks={"PreToolUse": [hook]},
             can_use_tool=self._when_asked,
@@ -73,7 +75,7 @@ class Permissions:
         denial = None
         if restrictions.asks_about(self._own_rules, tool):
             action = await self._action(tool, arguments, self._folder)
-            denial = await self._put(Insisted(**action.model_dump(exclude={"search"})))
+            denial = await self._put(MustAsk(**action.model_dump(exclude={"search"})))
         elif not decided:
             denial = await self._permit(tool, arguments, self._folder)
         return (

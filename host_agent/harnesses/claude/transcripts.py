@@ -25,7 +25,7 @@ class Line(Camel):
     message: Block = Block()
 
 
-class Followed:
+class TranscriptFile:
     """The file of one agent's conversation. All but `named` blocks."""
 
     def __init__(self, home: Path, resumed: Conversation | None) -> None:

@@ -10,7 +10,7 @@ from host_agent.api.values import Model
 from host_agent.errors import ProblemError
 from host_agent.harnesses.codex import restrictions
 from host_agent.harnesses.codex.agent import CodexAgent
-from host_agent.harnesses.codex.messages import Login, Offers, Threads
+from host_agent.harnesses.codex.messages import Login, ModelList, Threads
 from host_agent.harnesses.codex.server import AppServer
 from host_agent.harnesses.codex.threads import WEB_SEARCH
 from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
@@ -55,14 +55,14 @@ class Codex:
 
     async def models(self, folder: Path) -> Sequence[Model]:
         async with self._server(folder) as server:
-            offers = await server.call("model/list", Offers)
+            listed = await server.call("model/list", ModelList)
         return [
             Model(
-                id=offer.model,
-                label=offer.display_name,
-                efforts=tuple(each.reasoning_effort for each in offer.supported_reasoning_efforts),
+                id=model.model,
+                label=model.display_name,
+                efforts=tuple(each.reasoning_effort for each in model.supported_reasoning_efforts),
             )
-            for offer in offers.data
+            for model in listed.data
         ]
 
     async def past(self, folder: Path) -> Sequence[PastConversation]:

@@ -58,7 +58,7 @@ class CodexAgent:
         self._steering = asyncio.Lock()
         self._running: set[str] = set()  # turns and commands; a subagent's can outlast ours
         self._totals: dict[str, Tokens] = {}  # by thread
-        self._letting_go: asyncio.Task[None] | None = None
+        self._unloading: asyncio.Task[None] | None = None
         self._held = True
         self._unloaded = asyncio.Event()
         self._permissions = Permissions(lambda: self._exchange, launch.tools, home)
@@ -87,11 +87,11 @@ class CodexAgent:
 
     async def behind(self) -> bool:
         """Takes its thread back, with whatever a terminal has added. True if that fails."""
-        if letting_go := self._letting_go:
+        if unloading := self._unloading:
             if self._held:
-                letting_go.cancel()
-            await asyncio.wait([letting_go])
-            self._letting_go = None
+                unloading.cancel()
+            await asyncio.wait([unloading])
+            self._unloading = None
         if self._held:
             return False
         if not self._unloaded.is_set():
@@ -115,7 +115,7 @@ class CodexAgent:
             # Raised, since only a new process is sure to see a new login.
             login = f"{self._program} login"
             raise ProblemError("login_expired", result.problem.detail, command=login)
-        self._let_go_if_idle()
+        self._unload_if_idle()
         return result
 
     async def steer(self, text: str) -> bool:
@@ -133,9 +133,9 @@ class CodexAgent:
         return True
 
     async def close(self) -> None:
-        if self._letting_go:
-            self._letting_go.cancel()
-            await asyncio.wait([self._letting_go])
+        if self._unloading:
+            self._unloading.cancel()
+            await asyncio.wait([self._unloading])
         await self._server.close()
         await self._hook.close()
 
@@ -150,14 +150,14 @@ class CodexAgent:
         finally:
             self._exchange = None
 
-    def _let_go_if_idle(self) -> None:
-        if self._held and not (self._running or self._exchange or self._letting_go):
-            self._letting_go = asyncio.create_task(self._let_go())
+    def _unload_if_idle(self) -> None:
+        if self._held and not (self._running or self._exchange or self._unloading):
+            self._unloading = asyncio.create_task(self._unload())
 
-    async def _let_go(self) -> None:
+    async def _unload(self) -> None:
         await asyncio.sleep(HOLD_SECONDS)
         if self._exchange or self._running:
-            self._letting_go = None
+            self._unloading = None
             return
         self._held = False
         self._unloaded.clear()
@@ -202,27 +202,27 @@ class CodexAgent:
             parts.append({"type": "image", "url": f"data:{image.media_type};base64,{image.base64}"})
         await self._server.call("turn/start", Message, threadId=self._thread, input=parts)
 
-    async def _hear(self, method: str, news: Notification) -> None:
-        match method, news.item.type:
+    async def _hear(self, method: str, notification: Notification) -> None:
+        match method, notification.item.type:
             case ("turn/started", _) | ("item/started", "commandExecution"):
-                self._running.add(news.turn.id or news.item.id)
+                self._running.add(notification.turn.id or notification.item.id)
             case ("turn/completed", _) | ("item/completed", "commandExecution"):
-                self._running.discard(news.turn.id or news.item.id)
+                self._running.discard(notification.turn.id or notification.item.id)
                 if not self._exchange:
-                    self._let_go_if_idle()
+                    self._unload_if_idle()
                     self._wake()
-            case "thread/closed", _ if news.thread_id == self._thread:
+            case "thread/closed", _ if notification.thread_id == self._thread:
                 self._unloaded.set()
             case "thread/tokenUsage/updated", _:
-                await self._count(news)
+                await self._count(notification)
         if self._exchange:
-            await self._exchange.hear(method, news)
+            await self._exchange.hear(method, notification)
 
-    async def _count(self, news: Notification) -> None:
+    async def _count(self, notification: Notification) -> None:
         """Codex repeats its last figures on a resume, and when a call fails."""
-        usage, before = news.token_usage, self._totals.get(news.thread_id)
-        self._totals[news.thread_id] = usage.total
-        if self._exchange and news.turn_id in self._running and usage.total != before:
+        usage, before = notification.token_usage, self._totals.get(notification.thread_id)
+        self._totals[notification.thread_id] = usage.total
+        if self._exchange and notification.turn_id in self._running and usage.total != before:
             await self._exchange.spent(usage.last)
 
 

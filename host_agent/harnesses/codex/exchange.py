@@ -41,8 +41,8 @@ class Exchange:
         self._usage = plus(self._usage, usage)
         await self.turn.report(Spent(usage))
 
-    async def hear(self, method: str, news: Notification) -> None:
-        item = news.item
+    async def hear(self, method: str, notification: Notification) -> None:
+        item = notification.item
         if method == "item/started":
             self.steps[item.id] = item
         elif method == "item/completed":
@@ -50,42 +50,42 @@ class Exchange:
             if item.type == "webSearch":  # the provider runs it, so the hook never sees it
                 await self.called(ToolCall(item.id, "web_search", item.query, {"q": item.query}))
             await self.finished(tools.result_of(item))
-        if news.thread_id == self._thread:
-            await self._hear_own(method, news)
+        if notification.thread_id == self._thread:
+            await self._hear_own(method, notification)
 
-    async def _hear_own(self, method: str, news: Notification) -> None:
-        if method == "item/started" and news.item.type != "userMessage":
+    async def _hear_own(self, method: str, notification: Notification) -> None:
+        if method == "item/started" and notification.item.type != "userMessage":
             del self.steers[: self._inputs]
             self._inputs = 0
-        match method, news.item.type:
+        match method, notification.item.type:
             case "turn/started", _:
-                self.id = news.turn.id
+                self.id = notification.turn.id
             case "item/started", "userMessage":
                 self._inputs += self._prompted
                 self._prompted = True
             case (_, "agentMessage") | ("item/agentMessage/delta", _):
-                await self._hear_words(method, news)
+                await self._hear_words(method, notification)
             case "item/started", "commandExecution" | "fileChange" | "mcpToolCall" | "webSearch":
                 self._said.clear()
-            case "error", _ if news.will_retry:
+            case "error", _ if notification.will_retry:
                 self._retries += 1
                 if self._retries == RETRIES_IN_SILENCE + 1:
-                    problem = Problem(code="retrying", detail=news.error.detail)
+                    problem = Problem(code="retrying", detail=notification.error.detail)
                     await self.turn.report(Noticed(problem=problem))
-            case "turn/completed", _ if news.turn.id == self.id and not self.result.done():
-                self.result.set_result(self._result_of(news.turn))
+            case "turn/completed", _ if notification.turn.id == self.id and not self.result.done():
+                self.result.set_result(self._result_of(notification.turn))
 
-    async def _hear_words(self, method: str, news: Notification) -> None:
+    async def _hear_words(self, method: str, notification: Notification) -> None:
         if method == "item/started":
             self._streamed = False
             await self.turn.report(NewMessage())
         elif method == "item/completed":
-            self._said.append(news.item)
+            self._said.append(notification.item)
             if not self._streamed:  # a provider may send it whole
-                await self.turn.report(Text(text=news.item.text))
+                await self.turn.report(Text(text=notification.item.text))
         else:
             self._streamed = True
-            await self.turn.report(Text(text=news.delta))
+            await self.turn.report(Text(text=notification.delta))
 
     def _result_of(self, ended: TurnState) -> Result:
         if ended.status != "completed":

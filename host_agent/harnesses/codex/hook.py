@@ -15,7 +15,7 @@ from contextlib import closing, suppress
 
 from host_agent.harnesses.codex import relay
 from host_agent.harnesses.codex.messages import Call
-from host_agent.harnesses.protocol import PATIENCE_SECONDS, Denial
+from host_agent.harnesses.protocol import CALL_TIMEOUT_SECONDS, Denial
 from host_agent.system.processes import LONGEST_LINE
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ GREETING_SECONDS = 30
 COMMAND = f"{shlex.join([sys.executable, '-IS', relay.__file__])} || exit {relay.BLOCK}"
 SETTING = (
     'hooks.PreToolUse=[{hooks=[{type="command",'
-    f"command={json.dumps(COMMAND, ensure_ascii=False)},timeout={PATIENCE_SECONDS}"
+    f"command={json.dumps(COMMAND, ensure_ascii=False)},timeout={CALL_TIMEOUT_SECONDS}"
     "}]}]"
 )
 

@@ -165,15 +165,15 @@ class Effort(Message):
     reasoning_effort: str
 
 
-class Offer(Message):
+class ListedModel(Message):
     model: str
     display_name: str = ""
     is_default: bool = False
     supported_reasoning_efforts: list[Effort] = Field(default=[])
 
 
-class Offers(Message):
-    data: list[Offer]
+class ModelList(Message):
+    data: list[ListedModel]
 
 
 class Config(Message):

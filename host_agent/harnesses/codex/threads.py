@@ -8,13 +8,13 @@ from host_agent.harnesses.codex.messages import (
     Configured,
     ExtensionsByFolder,
     Message,
-    Offers,
+    ModelList,
     Opened,
 )
 from host_agent.harnesses.codex.routing import secret_for
 from host_agent.harnesses.codex.server import AppServer, RefusedError
 from host_agent.harnesses.protocol import (
-    PATIENCE_SECONDS,
+    CALL_TIMEOUT_SECONDS,
     ConversationLostError,
     Launch,
     ToolServer,
@@ -121,7 +121,7 @@ async def _trust_in_hook(server: AppServer, folder: Path) -> dict[str, object]:
 
 
 async def _default_model(server: AppServer) -> str | None:
-    offers = await server.call("model/list", Offers)
+    offers = await server.call("model/list", ModelList)
     return next((offer.model for offer in offers.data if offer.is_default), None)
 
 
@@ -132,5 +132,5 @@ def _mcp_server(tools: ToolServer) -> dict[str, object]:
         "required": True,  # or the first turn may start without it
         "omit_tools_from": ["deferred"],
         "default_tools_approval_mode": "approve",
-        "tool_timeout_sec": PATIENCE_SECONDS,  # a tool may wait for a person
+        "tool_timeout_sec": CALL_TIMEOUT_SECONDS,  # a tool may wait for a person
     }

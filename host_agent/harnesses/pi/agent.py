@@ -44,7 +44,7 @@ class PiAgent:
         self._dialogs = Dialogs(child, home, launch.tools)
         self._commands: tuple[str, ...] = ()
         self._conversation = Conversation("")  # as last reported
-        self._followed = Transcript(entry_in)
+        self._entries = Transcript(entry_in)
         self._prompts = 0  # that it has added to its file since that was last read
         self._exchange: Exchange | None = None
         self._watch: asyncio.Task[AgentState] | None = None
@@ -72,10 +72,10 @@ class PiAgent:
         self.transcript = state.session_file
         resumed = self._launch.conversation
         merged_to = resumed.merged_to if resumed and not resumed.fork else None
-        await asyncio.to_thread(self._followed.resume, self.transcript, merged_to)
+        await asyncio.to_thread(self._entries.resume, self.transcript, merged_to)
 
     async def behind(self) -> bool:
-        written = await asyncio.to_thread(self._followed.new_prompts, self.transcript)
+        written = await asyncio.to_thread(self._entries.new_prompts, self.transcript)
         own, self._prompts = self._prompts, 0
         return len(written) > own
 
@@ -87,7 +87,7 @@ class PiAgent:
             terminals = (
                 await asyncio.to_thread(terminals_in, self._launch.folder) if begun else set()
             )
-            prompt = await self._followed.catch_up(prompt, turn, terminals)
+            prompt = await self._entries.catch_up(prompt, turn, terminals)
         speaking = self.state == "speaking"
         await self._end_watch()
         exchange = self._exchange = Exchange(self._program, running=speaking)
@@ -182,10 +182,10 @@ class PiAgent:
             case Frame(data=state) if state.message_count:
                 if state.session_file != self.transcript:
                     self.transcript, self._prompts = state.session_file, 0
-                    await asyncio.to_thread(self._followed.resume, self.transcript, None)
+                    await asyncio.to_thread(self._entries.resume, self.transcript, None)
                 resume = self._program, "--session", state.session_id
                 command = terminal_command(self._launch.folder, *resume)
-                merged_to = self._followed.merged_to
+                merged_to = self._entries.merged_to
                 conversation = Conversation(state.session_id, command, merged_to=merged_to)
                 if conversation != self._conversation:
                     self._conversation = conversation

@@ -7,7 +7,7 @@ import pytest
 
 from host_agent.api import events
 from host_agent.api.values import Setup
-from tests.host_agent.test_secrets import OTHERS_WORDS, put, rig_for, sh
+from tests.host_agent.policy.test_secrets import OTHERS_WORDS, put, rig_for, sh
 from tests.support.harnesses import bare_environment
 from tests.support.model import Call, Say, Shell
 from tests.support.responses import Responses

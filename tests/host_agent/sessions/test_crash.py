@@ -34,8 +34,8 @@ async def doomed_host(root):
 @pytest.mark.parametrize("watchdog_dies_too", [False, True])
 async def test_nothing_is_orphaned_lost_or_repeated(rig, watchdog_dies_too):
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "tests.host_agent.test_crash", rig.root),
-        cwd=Path(__file__).parents[2],
+        *(sys.executable, "-m", "tests.host_agent.sessions.test_crash", rig.root),
+        cwd=Path(__file__).parents[3],
         stdout=asyncio.subprocess.PIPE,
     )
     try:

@@ -14,9 +14,10 @@ from host_agent.api.values import Setup
 from host_agent.api.worktree import Merge
 from host_agent.errors import ProblemError
 from host_agent.harnesses.protocol import Launch
+from host_agent.sessions.confinement import Confinement
 from host_agent.settings import HostSettings
 from host_agent.system.processes import Spawner
-from host_agent.system.sandbox import Confinement, Walls, seatbelt
+from host_agent.system.sandbox import SandboxPaths, seatbelt
 from host_agent.workstation.offer import Offer
 from tests.host_agent.rig import SPRAWL, Rig
 from tests.support.harnesses import bare_environment
@@ -184,7 +185,7 @@ async def test_it_refuses_to_start_rather_than_run_unconfined(root):
 
 def test_the_macos_profile_quotes_paths_and_reopens_after_it_hides():
     odd = Path('/data/a") (allow')
-    walls = Walls([odd], [Path("/data")], [], [odd], [])
-    profile = seatbelt(walls, Path("/data/temp"))[1]
+    paths = SandboxPaths([odd], [Path("/data")], [], [odd], [])
+    profile = seatbelt(paths, Path("/data/temp"))[1]
     reopened = f"(allow file-read-data file-write* (subpath {json.dumps(str(odd))}))"
     assert profile.index('(subpath "/data"))') < profile.index(reopened)

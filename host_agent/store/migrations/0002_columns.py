@@ -6,25 +6,16 @@ from alembic import op
 from sqlalchemy import Boolean, Column, Double, ForeignKey, Integer, Text
 from sqlalchemy.types import TypeEngine
 
-revision = "0003"
-down_revision = "0002"
+revision = "0002"
+down_revision = "0001"
 
 # The fields that features had in a session's record. Those that are set become its attributes.
-ATTRIBUTES = (
-    "branch",
-    "target",
-    "landed",
-    "terminals",
-    "team",
-    "runs_on",
-    "led_from",
-    "plan",
-    "delegating",
-)
+ATTRIBUTES = "branch target landed terminals team runs_on led_from plan delegating"
 COLLECTED = f"""(
     SELECT json_group_object(key, CASE type WHEN 'true' THEN json('true')
         WHEN 'array' THEN json(value) ELSE json_quote(value) END)
-    FROM json_each(record) WHERE key IN {ATTRIBUTES} AND value NOT IN ('', '[]', 0)
+    FROM json_each(record) WHERE key IN {tuple(ATTRIBUTES.split())}
+        AND value NOT IN ('', '[]', 0)
 )"""
 
 Filled = tuple[Column[Any], str]  # a new column, and the SQL that gives its value
@@ -54,21 +45,12 @@ def upgrade() -> None:
     _rebuild(
         "requests",
         (Column("id", Text, primary_key=True), "id"),
-        (_turn(), "turn"),
+        (Column("turn", Text, ForeignKey("turns.id", ondelete="CASCADE"), nullable=False), "turn"),
         *_fields(Text(), "session rule settled_by"),
         *_fields(Text(), "quorums given", "'[]'"),
         *_fields(Double(), "expires_at", "0"),
         *_fields(Integer(), "questions", "0"),
         (Column("settlement", Text), "settlement"),
-        where="turn IN (SELECT id FROM turns)",
-    )
-    _rebuild(
-        "passages",
-        (Column("position", Integer, primary_key=True), "position"),
-        (_turn(), "turn"),
-        (Column("number", Integer, nullable=False), "number"),
-        (Column("text", Text, nullable=False), "text"),
-        (Column("shown", Boolean, nullable=False), "shown"),
         where="turn IN (SELECT id FROM turns)",
     )
     _rebuild(
@@ -93,17 +75,12 @@ def upgrade() -> None:
     op.create_index("turns_by_changed", "turns", ["changed"])
     op.create_index("requests_by_settlement", "requests", ["settlement"])
     op.create_index("requests_by_turn", "requests", ["turn"])
-    op.create_index("passages_by_turn", "passages", ["turn"])
     op.create_index("receipts_by_created", "receipts", ["created"])
 
 
 def _fields(kind: TypeEngine[Any], names: str, default: str = "''") -> list[Filled]:
     value = "coalesce(json_extract(record, '$.{}'), {})"
     return [(Column(n, kind, nullable=False), value.format(n, default)) for n in names.split()]
-
-
-def _turn() -> Column[str]:
-    return Column("turn", Text, ForeignKey("turns.id", ondelete="CASCADE"), nullable=False)
 
 
 def _rebuild(table: str, *columns: Filled, where: str = "1") -> None:
