@@ -54,6 +54,7 @@ class _Part(_Sparse):
     file_key: str = ""
     file_name: str = ""
     is_folder: bool = False
+    style: Annotated[list[str], or_else(list)] = []
 
 
 _AnyPart = Annotated[_Part, or_else(_Part)]
@@ -106,7 +107,7 @@ def _post(message: str, body: dict[str, Any], names: Mapping[str, str]) -> Conte
     # It may be wrapped in a locale, such as `zh_cn`. Several locales say the same.
     locales = (each for each in body.values() if isinstance(each, dict) and "content" in each)
     post = _Post.model_validate(body if "content" in body else body | next(locales, {}))
-    lines = [joined((_part(message, part, names) for part in line), "") for line in post.content]
+    lines = [joined((_styled(message, part, names) for part in line), "") for line in post.content]
     whole = joined((*lines, *(_part(message, file, names) for file in post.files)))
     text = "\n".join((post.title, *(line.text for line in lines)))  # with its empty lines
     return replace(whole, text=text) if text.strip() or whole != Content() else UNKNOWN
@@ -118,6 +119,13 @@ def _named(text: str, names: Mapping[str, str]) -> str:
         return known and known + found[2]
 
     return PLACEHOLDER.sub(name, text)
+
+
+def _styled(message: str, part: _Part, names: Mapping[str, str]) -> Content:
+    """Only a strike changes the meaning of a text, so only that is spelled out."""
+    content = _part(message, part, names)
+    struck = content.text.strip() and "lineThrough" in part.style
+    return replace(content, text=f"~~{content.text}~~") if struck else content
 
 
 def _part(message: str, part: _Part, names: Mapping[str, str]) -> Content:

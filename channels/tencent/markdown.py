@@ -116,7 +116,7 @@ def _exact(span: Span) -> Iterator[Span]:
             yield Span(text, link=text)
             continue
         for token in TOKEN.split(text):
-            word = token.removesuffix(" ") if MARKUP.search(token) else ""
+            word = token.rstrip(" .,") if MARKUP.search(token) else ""
             yield from (Span(word, code=True), replace(span, text=token[len(word) :]))
 
 

@@ -24,20 +24,20 @@ export function guardTaps() {
     if (!event.detail || !touch) return; // a key presses what has the focus, wherever that is
     noteMoves();
     const button = event.target.closest(GUARDED);
-    if (button && (isFresh(button, touch) || isSecondTap(touch, lastTap))) {
-      event.preventDefault();
-      event.stopPropagation();
-      button.animate({ opacity: [0.4, 1] }, 300);
-    } else {
-      lastTap = touch;
-    }
+    const isRepeat = repeats(touch, lastTap);
+    const isRefused = button && (isRepeat || isFresh(button, touch));
+    if (isRepeat || !isRefused) lastTap = touch; // a run of taps is one tap, however long it lasts
+    if (!isRefused) return;
+    event.preventDefault();
+    event.stopPropagation();
+    button.animate({ opacity: [0.4, 1] }, 300);
   }
 }
 
 const isFresh = (button, touch) => touch.timeStamp - places.get(button).since < SETTLE_MS;
 
 // The first may have closed a dialog or the drawer, and so uncovered a button that never moved.
-const isSecondTap = (touch, first) =>
+const repeats = (touch, first) =>
   first &&
   touch.timeStamp - first.timeStamp < SETTLE_MS &&
   Math.hypot(touch.x - first.x, touch.y - first.y) < SAME_SPOT_PIXELS;

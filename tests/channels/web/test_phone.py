@@ -65,8 +65,8 @@ async def send(page, text):
     await button(page, "Send").tap()
 
 
-@pytest.mark.parametrize("pause", [0.3, 0.5])
-async def test_a_double_tap_does_not_answer_the_next_card(page, channel, inlet, pause):
+@pytest.mark.parametrize("repeats", [[0.3], [0.5], [0.5, 1, 1.5, 2]])
+async def test_a_repeated_tap_does_not_answer_the_next_card(page, channel, inlet, repeats):
     first = await channel.send(HOME, asking("first"), "first")
     await expect(button(page, "Allow")).to_be_enabled()
     spot, tap = await centre(button(page, "Allow")), await finger(page)
@@ -77,7 +77,8 @@ async def test_a_double_tap_does_not_answer_the_next_card(page, channel, inlet, 
     second = button(page.get_by_role("article", name="second"), "Allow")
     await expect(second).to_be_visible()
     assert await centre(second) == pytest.approx(spot, abs=5)
-    await tap(spot, after=pause)
+    for seconds in repeats:
+        await tap(spot, after=seconds)
 
     await send(page, "nothing came between")
     assert (await inlet.next()).text == "nothing came between"
