@@ -15,8 +15,8 @@ from relay.private import write_private
 
 log = logging.getLogger(__name__)
 
-Errand = Literal["look", "reload"]
-LOOK_SECONDS = 0.5
+Request = Literal["status", "reload"]
+POLL_SECONDS = 0.5
 ANSWER_SECONDS = 60  # a host that is starting first asks each harness for its login
 
 
@@ -27,8 +27,8 @@ class HostState(BaseModel):
     refusal: str = ""  # why the settings were not taken
 
 
-async def ask_host(folder: Path, errand: Errand) -> HostState:
-    asked = folder / "errands" / f"{secrets.token_hex(8)}.{errand}"
+async def ask_host(folder: Path, request: Request) -> HostState:
+    asked = folder / "control" / f"{secrets.token_hex(8)}.{request}"
     answer = asked.with_suffix(".answer")
     try:
         write_private(asked, b"")
@@ -36,7 +36,7 @@ async def ask_host(folder: Path, errand: Errand) -> HostState:
             while True:
                 with suppress(FileNotFoundError):
                     return HostState.model_validate_json(answer.read_bytes())
-                await asyncio.sleep(LOOK_SECONDS / 5)
+                await asyncio.sleep(POLL_SECONDS / 5)
     except TimeoutError:
         raise StartError(f"The Orcalink that uses {folder} does not answer. Restart it.") from None
     finally:
@@ -44,14 +44,14 @@ async def ask_host(folder: Path, errand: Errand) -> HostState:
         answer.unlink(missing_ok=True)
 
 
-async def answer_errands(folder: Path, run: Callable[[Errand], Awaitable[HostState]]) -> None:
+async def serve_requests(folder: Path, run: Callable[[Request], Awaitable[HostState]]) -> None:
     while True:
-        for errand in get_args(Errand):
-            for asked in list((folder / "errands").glob(f"*.{errand}")):
+        for request in get_args(Request):
+            for asked in list((folder / "control").glob(f"*.{request}")):
                 try:
                     asked.unlink()
-                    state = await run(errand)
+                    state = await run(request)
                     write_private(asked.with_suffix(".answer"), state.model_dump_json().encode())
                 except OSError as error:  # no reason to end running turns
                     log.warning("Cannot answer a local command: %s", error)
-        await asyncio.sleep(LOOK_SECONDS)
+        await asyncio.sleep(POLL_SECONDS)

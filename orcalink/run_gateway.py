@@ -23,13 +23,14 @@ from orcalink.monitoring.settings import MonitoringSettings
 from orcalink.process import allow_many_sockets, announce, claim, listening
 from orcalink.settings import tables
 from orcalink.settings.file import SettingsFile
-from orcalink.settings.tables import ChannelChoice, GatewaySettings, local_url, secrets_in
+from orcalink.settings.gateway import GatewaySettings
+from orcalink.settings.tables import ChannelChoice, local_url, secrets_in
 from relay.server import Relay
 from storage.database import Opener, open_database
 
 
 @dataclass(frozen=True)
-class GatewayPlan:
+class GatewayConfig:
     """All of the settings that a gateway needs, checked."""
 
     folder: Path
@@ -39,7 +40,7 @@ class GatewayPlan:
     monitoring: MonitoringSettings
 
     @classmethod
-    def read(cls, file: SettingsFile) -> "GatewayPlan":
+    def read(cls, file: SettingsFile) -> "GatewayConfig":
         settings, channels = file.load(GatewaySettings, "gateway"), tables.channels(file)
         people, monitoring = (
             tables.people(file, channels),
@@ -71,7 +72,7 @@ class GatewayPlan:
 
 @asynccontextmanager
 async def running_gateway(
-    plan: GatewayPlan, monitor: Monitor = UNMONITORED, *, with_own_host: bool = False
+    config: GatewayConfig, monitor: Monitor = UNMONITORED, *, with_own_host: bool = False
 ) -> AsyncIterator[Gateway]:
     """Waits until it is the active one. After losing its database, it goes on as a new one."""
     first: asyncio.Future[Gateway] = asyncio.get_running_loop().create_future()
@@ -79,7 +80,7 @@ async def running_gateway(
 
     async def serve(opener: Opener) -> None:
         nonlocal active
-        async with _serving(plan, opener, monitor) as gateway:
+        async with _serving(config, opener, monitor) as gateway:
             if not first.done():
                 first.set_result(gateway)
             active = True
@@ -89,36 +90,40 @@ async def running_gateway(
                 active = False
 
     with (
-        claim(plan.folder),
+        claim(config.folder),
         monitor.gauge("gateway_active", "0 on a standby.", lambda: active),
     ):
         async with asyncio.TaskGroup() as tasks:
-            running = tasks.create_task(_on_its_database(plan, serve))
+            running = tasks.create_task(_on_its_database(config, serve))
             yield await first
             running.cancel()
 
 
-async def _on_its_database(plan: GatewayPlan, serve: Callable[[Opener], Awaitable[None]]) -> None:
-    if url := plan.settings.database_url:
-        from orcalink.standby import take_turns  # and with it psycopg
+async def _on_its_database(
+    config: GatewayConfig, serve: Callable[[Opener], Awaitable[None]]
+) -> None:
+    if url := config.settings.database_url:
+        from orcalink.standby import run_when_leader  # and with it psycopg
 
-        plan.refuse_unmoved()
-        await take_turns(url.get_secret_value(), plan.folder, plan.settings.listen, serve)
+        config.refuse_unmoved()
+        await run_when_leader(url.get_secret_value(), config.folder, config.settings.listen, serve)
     else:
         await serve(open_database)
 
 
 @asynccontextmanager
-async def _serving(plan: GatewayPlan, opener: Opener, monitor: Monitor) -> AsyncIterator[Gateway]:
-    app, folder = web.Application(), plan.folder
-    relay = _relay(plan.settings, app)
-    async with open_gateway_store(folder, plan.people, opener=opener) as store:
+async def _serving(
+    config: GatewayConfig, opener: Opener, monitor: Monitor
+) -> AsyncIterator[Gateway]:
+    app, folder = web.Application(), config.folder
+    relay = _relay(config.settings, app)
+    async with open_gateway_store(folder, config.people, opener=opener) as store:
         if store.database.shared:
             await store.run(failover.take_over, folder)
-        channels = {name: _channel(plan, name, opener) for name in plan.channels}
-        transcribe, url = transcriber(plan.settings.voice), _public_url(plan.settings)
-        gateway = Gateway(store, folder, channels, relay, transcribe, plan.secrets, url)
-        gateway.attach(app, plan.settings)
+        channels = {name: _channel(config, name, opener) for name in config.channels}
+        transcribe, url = transcriber(config.settings.voice), _public_url(config.settings)
+        gateway = Gateway(store, folder, channels, relay, transcribe, config.secrets, url)
+        gateway.attach(app, config.settings)
 
         async def health(_request: web.Request) -> web.Response:
             """Public, so it names what is failing but not why."""
@@ -127,7 +132,7 @@ async def _serving(plan: GatewayPlan, opener: Opener, monitor: Monitor) -> Async
             return web.json_response(body, status=503 if failing else 200)
 
         app.router.add_get("/healthz", health)
-        listener = listening(app, plan.settings.listen, "gateway.listen")
+        listener = listening(app, config.settings.listen, "gateway.listen")
         async with listener, asyncio.TaskGroup() as tasks:
             tasks.create_task(store.database.watch())
             if store.database.shared:
@@ -136,17 +141,17 @@ async def _serving(plan: GatewayPlan, opener: Opener, monitor: Monitor) -> Async
                 yield gateway
 
 
-async def run_gateway(plan: GatewayPlan) -> None:
+async def run_gateway(config: GatewayConfig) -> None:
     allow_many_sockets()
-    announce_unused_channels(plan)
-    async with open_monitor(plan.monitoring) as monitor, running_gateway(plan, monitor):
+    announce_unused_channels(config)
+    async with open_monitor(config.monitoring) as monitor, running_gateway(config, monitor):
         announce("The gateway is running. To add a workstation, send /pair to the bot.")
         await asyncio.Event().wait()
 
 
-def announce_unused_channels(plan: GatewayPlan) -> None:
-    for name in plan.channels:
-        if not plan.users_of(name):
+def announce_unused_channels(config: GatewayConfig) -> None:
+    for name in config.channels:
+        if not config.users_of(name):
             fix = "Write to the bot, and add the id it gives to [people]."
             announce(f"Nobody can use {name} yet. {fix}")
 
@@ -164,9 +169,9 @@ def _public_url(settings: GatewaySettings) -> str:
     return settings.public_url or local_url(settings.listen)
 
 
-def _channel(plan: GatewayPlan, name: str, opener: Opener) -> Channel:
-    folder = plan.folder / "channels" / name
+def _channel(config: GatewayConfig, name: str, opener: Opener) -> Channel:
+    folder = config.folder / "channels" / name
     for each in (folder.parent, folder):
         each.mkdir(mode=0o700, exist_ok=True)
-    choice, users = plan.channels[name], plan.users_of(name)
+    choice, users = config.channels[name], config.users_of(name)
     return choice.kind.create(choice.settings, Surroundings(name, folder, users, announce, opener))

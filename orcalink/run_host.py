@@ -14,18 +14,18 @@ from host_agent.policy.redaction import maskable
 from host_agent.sessions.observers import Observe
 from host_agent.settings import HostSettings
 from orcalink.errors import StartError
-from orcalink.local_control import Errand, HostState, answer_errands
-from orcalink.monitoring.host import Onlooker
+from orcalink.local_control import HostState, Request, serve_requests
+from orcalink.monitoring.host import TurnLog
 from orcalink.monitoring.monitor import UNMONITORED, Monitor, open_monitor
 from orcalink.monitoring.settings import MonitoringSettings
 from orcalink.process import announce, claim
 from orcalink.settings import tables
 from orcalink.settings.file import SettingsFile
+from relay.host_client import HostClient
 from relay.identity import Identity
 from relay.invite import Invite
 from relay.link import Link
 from relay.pairing import Membership, pair
-from relay.spoke import Spoke
 
 
 class Pairing(Membership, frozen=True):
@@ -33,7 +33,7 @@ class Pairing(Membership, frozen=True):
 
 
 @dataclass(frozen=True)
-class HostPlan:
+class HostConfig:
     """All of the settings that a host needs, checked."""
 
     folder: Path
@@ -43,7 +43,7 @@ class HostPlan:
     monitoring: MonitoringSettings
 
     @classmethod
-    def read(cls, file: SettingsFile) -> "HostPlan":
+    def read(cls, file: SettingsFile) -> "HostConfig":
         settings = file.load(HostSettings, "host").anchored(file.path.parent, Path.cwd())
         ours = file.variables("gateway", "relay", "channels", "monitoring")
         hidden, monitoring = ours - {"HOME", "USER", "PATH"}, MonitoringSettings.read(file)
@@ -70,12 +70,12 @@ class HostPlan:
         }
 
 
-class Attendant:
+class HostControl:
     """Answers this machine's own commands about a running host."""
 
-    def __init__(self, plan: HostPlan, host: Host) -> None:
-        self._file = plan.settings_file
-        self._settings = plan.settings
+    def __init__(self, config: HostConfig, host: Host) -> None:
+        self._file = config.settings_file
+        self._settings = config.settings
         self._host = host
         self._link: Link | None = None
 
@@ -86,9 +86,9 @@ class Attendant:
         self._link = link
         await self._host.on_link(link)
 
-    async def run(self, errand: Errand) -> HostState:
+    async def run(self, request: Request) -> HostState:
         return HostState(
-            refusal=await self._reload() if errand == "reload" else "",
+            refusal=await self._reload() if request == "reload" else "",
             settings_file=self._file,
             projects={name: project.path for name, project in self._settings.projects.items()},
             linked=self.linked(),
@@ -96,7 +96,7 @@ class Attendant:
 
     async def _reload(self) -> str:
         try:
-            settings = HostPlan.read(SettingsFile.read(self._file, os.environ)).settings
+            settings = HostConfig.read(SettingsFile.read(self._file, os.environ)).settings
             await self._host.reload(settings)
         except (StartError, HostError) as error:
             return str(error)
@@ -104,14 +104,14 @@ class Attendant:
         return ""
 
 
-async def join(plan: HostPlan, invite: Invite) -> Pairing:
-    introduction = Introduction(name=plan.settings.name).model_dump_json().encode()
-    membership, welcome = await pair(invite, plan.identity, introduction)
+async def join(config: HostConfig, invite: Invite) -> Pairing:
+    introduction = Introduction(name=config.settings.name).model_dump_json().encode()
+    membership, welcome = await pair(invite, config.identity, introduction)
     return Pairing(owner=Welcome.model_validate_json(welcome).owner, **dict(membership))
 
 
 async def serve(
-    plan: HostPlan,
+    config: HostConfig,
     pairing: Pairing,
     secrets: Collection[str] = (),
     *,
@@ -120,41 +120,41 @@ async def serve(
     onlookers: Sequence[Observe] = (),
 ) -> None:
     async with open_host(
-        plan.settings,
+        config.settings,
         owner=pairing.owner,
-        folder=plan.folder,
-        environment=plan.environment(secrets),
-        private=[plan.folder.with_name("gateway"), plan.settings_file],
+        folder=config.folder,
+        environment=config.environment(secrets),
+        private=[config.folder.with_name("gateway"), config.settings_file],
         secrets=[*secrets, pairing.credential],
         onlookers=onlookers,
     ) as host:
         if not quiet:
-            for name, project in plan.settings.projects.items():
+            for name, project in config.settings.projects.items():
                 announce(f"Project {name}: {project.path}")
             announce(host.banner)
-        attendant = Attendant(plan, host)
-        spoke = Spoke(
-            plan.identity,
+        control = HostControl(config, host)
+        client = HostClient(
+            config.identity,
             pairing,
             handlers=host.handlers,
-            on_link=attendant.on_link,
+            on_link=control.on_link,
             mesh=host.mesh,
         )
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(answer_errands(plan.folder, attendant.run))
+            tasks.create_task(serve_requests(config.folder, control.run))
             tasks.create_task(host.watch())
-            with monitor.gauge("host_linked", "1 while linked to the gateway.", attendant.linked):
-                await spoke.run()
+            with monitor.gauge("host_linked", "1 while linked to the gateway.", control.linked):
+                await client.run()
 
 
-async def run_host(plan: HostPlan) -> None:
-    with claim(plan.folder):
-        if not plan.pairing_file.exists():
+async def run_host(config: HostConfig) -> None:
+    with claim(config.folder):
+        if not config.pairing_file.exists():
             why = (
                 "This workstation is not paired. Send /pair to the bot, and run the line it gives."
             )
             raise StartError(why)
-        pairing, running = Pairing.load(plan.pairing_file), set[str]()
-        async with open_monitor(plan.monitoring) as monitor:
+        pairing, running = Pairing.load(config.pairing_file), set[str]()
+        async with open_monitor(config.monitoring) as monitor:
             with monitor.gauge("host_turns_running", "Turns that run here.", lambda: len(running)):
-                await serve(plan, pairing, monitor=monitor, onlookers=[partial(Onlooker, running)])
+                await serve(config, pairing, monitor=monitor, onlookers=[partial(TurnLog, running)])

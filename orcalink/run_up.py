@@ -2,12 +2,12 @@
 
 from orcalink.monitoring.monitor import open_monitor
 from orcalink.process import claim
-from orcalink.run_gateway import GatewayPlan, announce_unused_channels, running_gateway
-from orcalink.run_host import HostPlan, join, serve
+from orcalink.run_gateway import GatewayConfig, announce_unused_channels, running_gateway
+from orcalink.run_host import HostConfig, join, serve
 from orcalink.settings.file import SettingsFile
 
 
-def owner_of(file: SettingsFile, gateway: GatewayPlan, host: HostPlan) -> str:
+def owner_of(file: SettingsFile, gateway: GatewayConfig, host: HostConfig) -> str:
     owner, names = host.settings.owner, list(gateway.people)
     if owner is None and len(names) == 1:
         return names[0]
@@ -16,7 +16,7 @@ def owner_of(file: SettingsFile, gateway: GatewayPlan, host: HostPlan) -> str:
     raise file.fault("host.owner", f"name whom this workstation serves: {' or '.join(names)}.")
 
 
-async def run_up(gateway: GatewayPlan, host: HostPlan, owner: str) -> None:
+async def run_up(gateway: GatewayConfig, host: HostConfig, owner: str) -> None:
     with claim(host.folder):
         announce_unused_channels(gateway)
         async with (

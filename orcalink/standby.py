@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 TRY_SECONDS = 0.5
 
 
-async def take_turns(
+async def run_when_leader(
     url: str, folder: Path, listen: str, serve: Callable[[Opener], Awaitable[None]]
 ) -> NoReturn:
     """Runs `serve` whenever this gateway holds the lock, and cancels it when that is in doubt."""

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, TypeAdapter
 
 from relay.envelope import Frame, parse
-from relay.news import News
+from relay.replication import Update
 from relay.scope import Scope
 
 log = logging.getLogger(__name__)
@@ -22,11 +22,11 @@ log = logging.getLogger(__name__)
 BEACONS = "orcalink.relay.beacon"
 STREAMS = "orcalink.relay.stream"  # then the receiver, the sender and the stream's name
 TICK_SECONDS = 1
-PATIENCE = 4  # ticks
+QUIET_TICKS = 4  # after which a replica counts as gone
 
 _HEAD = struct.Struct("!QBB")  # number, kind, length of the scope's name
-_TICK, _NEWS, _FRAME = range(3)
-_news: TypeAdapter[News] = TypeAdapter(News)
+_TICK, _UPDATE, _FRAME = range(3)
+_UPDATES: TypeAdapter[Update] = TypeAdapter(Update)
 
 
 class _Beacon(BaseModel):
@@ -55,23 +55,23 @@ class Cluster:
     def others(self) -> int:
         return sum(stream.count > 0 for stream in self._incoming.values())
 
-    def tell(self, scope: str, news: News) -> None:
+    def broadcast(self, scope: str, update: Update) -> None:
         for replica in self._outgoing:
-            self._send(replica, _NEWS, scope, news.model_dump_json().encode())
+            self._send(replica, _UPDATE, scope, update.model_dump_json().encode())
 
-    def carry(self, replica: str, scope: str, frame: Frame) -> bool:
+    def forward(self, replica: str, scope: str, frame: Frame) -> bool:
         return replica in self._outgoing and self._send(replica, _FRAME, scope, frame.encode())
 
     def tick(self) -> None:
         for replica, stream in list(self._incoming.items()):
             stream.silent += 1
-            if stream.silent > PATIENCE:
+            if stream.silent > QUIET_TICKS:
                 log.warning("Replica %s has gone quiet", replica)
                 self._forget(replica)
         for replica, stream in list(self._outgoing.items()):
             stream.silent += 1
             self._send(replica, _TICK)
-            if stream.silent > 2 * PATIENCE:
+            if stream.silent > 2 * QUIET_TICKS:
                 del self._outgoing[replica]
         self._beacon()
 
@@ -88,8 +88,8 @@ class Cluster:
         elif wanted:
             self._outgoing[replica] = _Stream(wanted)
             for name, scope in self.scopes.items():
-                for news in scope.so_far():
-                    self._send(replica, _NEWS, name, news.model_dump_json().encode())
+                for update in scope.snapshot():
+                    self._send(replica, _UPDATE, name, update.model_dump_json().encode())
                 scope.relink(replica)
 
     def on_stream(self, subject: str, data: bytes) -> None:
@@ -106,7 +106,9 @@ class Cluster:
         start = _HEAD.size + length
         if scope := self.scopes.get(data[_HEAD.size : start].decode()):
             body = data[start:]
-            scope.hear(replica, Frame.decode(body) if kind == _FRAME else _news.validate_json(body))
+            scope.apply(
+                replica, Frame.decode(body) if kind == _FRAME else _UPDATES.validate_json(body)
+            )
 
     def _forget(self, replica: str) -> None:
         del self._incoming[replica]
@@ -121,6 +123,6 @@ class Cluster:
         stream, name = self._outgoing[replica], scope.encode()
         data = _HEAD.pack(stream.count, kind, len(name)) + name + body
         sent = self.publish(f"{STREAMS}.{replica}.{self.id}.{stream.name}", data)
-        # The sender of a frame is told that it was refused. News that is lost has to leave a gap.
-        stream.count += sent or kind == _NEWS
+        # The sender of a frame is told that it was refused. A lost update has to leave a gap.
+        stream.count += sent or kind == _UPDATE
         return sent

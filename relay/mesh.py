@@ -19,36 +19,36 @@ PING_SECONDS, PING_TIMEOUT = 5, 15
 
 
 class Mesh:
-    """Give it to a `Spoke`. `changed` is called whenever one of `links` has come or gone."""
+    """A host's links to its peers. `changed` is called whenever one of them comes or goes."""
 
     def __init__(self, handlers: dict[str, Handler], changed: Callable[[], None]) -> None:
         self.links: dict[str, Link] = {}
         self.handlers = handlers
-        self.responder = Responder(ChainMap({PING: _pong}, handlers), self._attend)
+        self.responder = Responder(ChainMap({PING: _pong}, handlers), self._keep_alive)
         self._changed = changed
         self._online: Mapping[str, bool] = {}
-        self._switchboard: _Switchboard | None = None
+        self._circuits: _Circuits | None = None
 
     def introduce(self, online: Mapping[str, bool]) -> None:
         """Replace the ids that may link, each with whether the gateway sees it now."""
         self._online = online
-        if self._switchboard:
-            self._switchboard.allow(online)
+        if self._circuits:
+            self._circuits.allow(online)
 
     @contextmanager
     def connected(
         self, identity: Identity, send: Callable[[Frame], None]
     ) -> Iterator[Callable[[Frame], None]]:
         """For the life of a connection to the relay. Yields what takes other members' frames."""
-        self._switchboard = switchboard = _Switchboard(identity, send, self.responder)
-        switchboard.allow(self._online)
+        self._circuits = circuits = _Circuits(identity, send, self.responder)
+        circuits.allow(self._online)
         try:
-            yield switchboard.receive
+            yield circuits.receive
         finally:
-            self._switchboard = None
-            switchboard.allow({})
+            self._circuits = None
+            circuits.allow({})
 
-    async def _attend(self, link: Link) -> None:
+    async def _keep_alive(self, link: Link) -> None:
         self.links[link.peer.id] = link
         self._changed()
         try:
@@ -66,7 +66,7 @@ async def _pong(_link: Link, _body: bytes) -> bytes:
     return b""
 
 
-class _Switchboard:
+class _Circuits:
     """The circuits of one connection."""
 
     def __init__(

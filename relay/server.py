@@ -9,16 +9,16 @@ from contextlib import suppress
 from aiohttp import WSMsgType, web
 
 from relay.cluster import Cluster
+from relay.device import Limits, LocalDevice
 from relay.envelope import MAX_FRAME, PATH, Frame, Hello, Kind, parse
 from relay.errors import ErrorCode, LinkError
 from relay.scope import Scope
-from relay.seat import Limits, Seat
 
 __all__ = ["Limits", "Relay"]
 
 log = logging.getLogger(__name__)
 
-_FAREWELL_TIMEOUT = 2
+_CLOSE_TIMEOUT = 2
 
 
 class Relay:
@@ -28,22 +28,22 @@ class Relay:
         self.cluster = cluster = Cluster()
         for name, token in gateways.items():
             cluster.scopes[name] = Scope(name, token, self._limits, cluster)
-        self._visits: set[asyncio.Task[ErrorCode]] = set()
+        self._handlers: set[asyncio.Task[ErrorCode]] = set()
 
     @property
     def connections(self) -> int:
-        return len(self._visits)
+        return len(self._handlers)
 
     def attach(self, app: web.Application) -> None:
         app.router.add_get(PATH, self._serve)
         app.on_shutdown.append(self._shut_down)
 
     async def _shut_down(self, _: web.Application) -> None:
-        for visit in self._visits:
-            visit.cancel()
+        for handler in self._handlers:
+            handler.cancel()
 
     async def _serve(self, request: web.Request) -> web.StreamResponse:
-        if len(self._visits) >= self._limits.connections:
+        if len(self._handlers) >= self._limits.connections:
             raise web.HTTPServiceUnavailable(text="This relay is full.")
         # Ciphertext does not compress. Pings are answered by hand so that they count as traffic.
         socket = web.WebSocketResponse(
@@ -54,20 +54,20 @@ class Relay:
             await socket.prepare(request)
         except ConnectionError:  # it gave up waiting, as many may when all return at once
             return web.Response()
-        visit = asyncio.create_task(self._visit(socket))
-        self._visits.add(visit)
+        handler = asyncio.create_task(self._handle(socket))
+        self._handlers.add(handler)
         try:
-            await asyncio.wait([visit])
-            await _say_farewell(socket, ErrorCode.CLOSED if visit.cancelled() else visit.result())
+            await asyncio.wait([handler])
+            await _close(socket, ErrorCode.CLOSED if handler.cancelled() else handler.result())
         finally:
-            visit.cancel()
-            self._visits.discard(visit)
+            handler.cancel()
+            self._handlers.discard(handler)
             # A plain close would wait for a stalled reader to take what is buffered.
             if transport and transport.get_write_buffer_size():
                 transport.abort()
         return socket
 
-    async def _visit(self, socket: web.WebSocketResponse) -> ErrorCode:
+    async def _handle(self, socket: web.WebSocketResponse) -> ErrorCode:
         """Serve one connection, and return why it ended."""
         try:
             async with asyncio.timeout(self._limits.hello_seconds):
@@ -79,24 +79,26 @@ class Relay:
                 return ErrorCode.UNKNOWN_CREDENTIAL
             lifetime = self._limits.guest_seconds if hello.role == "guest" else None
             async with asyncio.timeout(lifetime):
-                return await self._seat(socket, scope, scope.join(hello))
+                return await self._exchange(socket, scope, scope.join(hello))
         except LinkError as error:
             return error.code
         except OSError:
             return ErrorCode.TIMEOUT
 
-    async def _seat(self, socket: web.WebSocketResponse, scope: Scope, seat: Seat) -> ErrorCode:
-        log.debug("%s %s joined %s", seat.hello.role, seat.address, scope.name)
+    async def _exchange(
+        self, socket: web.WebSocketResponse, scope: Scope, device: LocalDevice
+    ) -> ErrorCode:
+        log.debug("%s %s joined %s", device.hello.role, device.address, scope.name)
         try:
             async with asyncio.TaskGroup() as tasks:
-                reader = tasks.create_task(_read(socket, scope, seat))
-                writer = tasks.create_task(_write(socket, seat, self._limits.stall_seconds))
-                why = await seat.dismissal
+                reader = tasks.create_task(_read(socket, scope, device))
+                writer = tasks.create_task(_write(socket, device, self._limits.stall_seconds))
+                why = await device.disconnected
                 reader.cancel()
                 writer.cancel()
         finally:
-            scope.leave(seat)
-        log.debug("%s %s left %s (%s)", seat.hello.role, seat.address, scope.name, why)
+            scope.leave(device)
+        log.debug("%s %s left %s (%s)", device.hello.role, device.address, scope.name, why)
         return why
 
 
@@ -124,33 +126,33 @@ async def _read_hello(socket: web.WebSocketResponse) -> Hello:
     return parse(Hello, frame.payload)
 
 
-async def _read(socket: web.WebSocketResponse, scope: Scope, seat: Seat) -> None:
+async def _read(socket: web.WebSocketResponse, scope: Scope, device: LocalDevice) -> None:
     try:
         while True:
             frame = await _read_frame(socket)
             if frame:
-                scope.receive(seat, frame)
-            if pause := seat.charge(frame, time.monotonic()):
+                scope.receive(device, frame)
+            if pause := device.charge(frame, time.monotonic()):
                 await asyncio.sleep(pause)
     except LinkError as error:
-        seat.dismiss(error.code)
+        device.disconnect(error.code)
     except OSError:
-        seat.dismiss(ErrorCode.CLOSED)
+        device.disconnect(ErrorCode.CLOSED)
 
 
-async def _write(socket: web.WebSocketResponse, seat: Seat, stall_seconds: float) -> None:
+async def _write(socket: web.WebSocketResponse, device: LocalDevice, stall_seconds: float) -> None:
     with suppress(OSError):
         while True:
-            frames = await seat.next_frames()
+            frames = await device.next_frames()
             async with asyncio.timeout(stall_seconds):
                 for frame in frames:
                     await socket.send_bytes(frame.encode())
-    seat.dismiss(ErrorCode.CLOSED)
+    device.disconnect(ErrorCode.CLOSED)
 
 
-async def _say_farewell(socket: web.WebSocketResponse, why: ErrorCode) -> None:
+async def _close(socket: web.WebSocketResponse, why: ErrorCode) -> None:
     with suppress(OSError):
-        async with asyncio.timeout(_FAREWELL_TIMEOUT):
+        async with asyncio.timeout(_CLOSE_TIMEOUT):
             try:
                 await socket.send_bytes(Frame(Kind.ERROR, payload=why.encode()).encode())
             finally:

@@ -1,6 +1,6 @@
 """The workstation's screen: orders from a chat, a viewer's live traffic, and what is journalled.
 
-A *viewing* is one person's leave to watch. `OpenViewing` makes it, its first `Connect` or
+A *viewing* is one person's permission to watch. `OpenViewing` makes it, its first `Connect` or
 `NextFrame` begins it, and it ends once. It lives in the host's memory, so a restart ends it.
 The link, its secret and the TURN credentials are the gateway's: a viewing's id is all that the
 host asks of live traffic, so the gateway relays only for the browser that spent the link.
@@ -219,7 +219,7 @@ class Live(Wire):
 
 
 class RenewLease(Invoke[Live]):
-    """Video bypasses the gateway, which says by this that the viewer is still welcome."""
+    """Says that a viewing is still allowed, since its video bypasses the gateway."""
 
     name = "desktop.renew"
     reply = Live

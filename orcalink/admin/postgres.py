@@ -15,21 +15,21 @@ from orcalink.admin.databases import check
 from orcalink.admin.revocations import WEB_STORE, end_web_logins
 from orcalink.errors import StartError
 from orcalink.process import claim
-from orcalink.run_gateway import GatewayPlan
+from orcalink.run_gateway import GatewayConfig
 from storage.database import open_database
 from storage.postgres.copy import copy_rows
 from storage.postgres.leader_lock import LeaderLock
 
 
-async def move(plan: GatewayPlan, url: str) -> tuple[int, Path]:
+async def move(config: GatewayConfig, url: str) -> tuple[int, Path]:
     """Returns the number of rows, and what the SQLite store is now called.
 
     The gateway's own store goes last, in one transaction, so a move that fails can be repeated.
     """
-    if not (main := plan.sqlite).exists():
+    if not (main := config.sqlite).exists():
         raise StartError(f"There is no {main} to move. Check --config and data_dir.")
-    chats = sorted(plan.folder.glob(f"channels/*/{WEB_STORE}"))
-    async with _alone(plan, url) as lock, open_store(main, time.time, lock.open) as store:
+    chats = sorted(config.folder.glob(f"channels/*/{WEB_STORE}"))
+    async with _alone(config, url) as lock, open_store(main, time.time, lock.open) as store:
         await store.run(_refuse_if_used, main)
         for path, migrations in {main: MIGRATIONS, **dict.fromkeys(chats, WEB_MIGRATIONS)}.items():
             await _make_ready(path, migrations)
@@ -41,18 +41,18 @@ async def move(plan: GatewayPlan, url: str) -> tuple[int, Path]:
         return count, main.replace(main.with_name("gateway.moved.db"))
 
 
-async def make_safe(plan: GatewayPlan, url: str) -> str:
+async def make_safe(config: GatewayConfig, url: str) -> str:
     """Returns the code by which an admin confirms themselves."""
-    async with _alone(plan, url) as lock:
-        for name in (name for name, each in plan.channels.items() if each.kind_name == "web"):
-            await end_web_logins(plan.folder / "channels" / name / WEB_STORE, lock.open)
-        return await make_restored_safe(plan.folder, lock.open)
+    async with _alone(config, url) as lock:
+        for name in (name for name, each in config.channels.items() if each.kind_name == "web"):
+            await end_web_logins(config.folder / "channels" / name / WEB_STORE, lock.open)
+        return await make_restored_safe(config.folder, lock.open)
 
 
 @asynccontextmanager
-async def _alone(plan: GatewayPlan, url: str) -> AsyncIterator[LeaderLock]:
-    lock = LeaderLock(url, plan.folder)
-    with claim(plan.folder):
+async def _alone(config: GatewayConfig, url: str) -> AsyncIterator[LeaderLock]:
+    lock = LeaderLock(url, config.folder)
+    with claim(config.folder):
         async with lock.attempt() as taken:
             if not taken:
                 raise StartError("A gateway is using that database. Stop it, and any standby.")

@@ -96,19 +96,19 @@ def uninstall(file: SettingsFile, part: str) -> Iterator[str]:
 
 def _check_settings(file: SettingsFile, part: str) -> None:
     """A fault is told now, in the terminal, rather than in a log that nobody reads."""
-    from orcalink.run_gateway import GatewayPlan
-    from orcalink.run_host import HostPlan
+    from orcalink.run_gateway import GatewayConfig
+    from orcalink.run_host import HostConfig
     from orcalink.run_up import owner_of
 
     match part:
         case "up":
-            owner_of(file, GatewayPlan.read(file), HostPlan.read(file))
+            owner_of(file, GatewayConfig.read(file), HostConfig.read(file))
         case "gateway":
-            GatewayPlan.read(file)
+            GatewayConfig.read(file)
         case "relay":
             file.load(tables.RelaySettings, "relay")
             MonitoringSettings.read(file)
-        case "host" if not HostPlan.read(file).pairing_file.exists():
+        case "host" if not HostConfig.read(file).pairing_file.exists():
             raise StartError("This workstation is not paired. Send /pair to the bot first.")
 
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from orcalink.cli import admin, database, joining, parts
+from orcalink.cli import admin, database, parts, setup
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for group in (parts, joining, admin, database):
+for group in (parts, setup, admin, database):
     app.add_typer(group.app)
 
 

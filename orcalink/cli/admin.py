@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from orcalink.cli.common import CONFIRMING, Config, settings_at
+from orcalink.cli.common import CONFIRMING, ConfigFlag, settings_at
 from orcalink.errors import StartError
 from orcalink.settings.file import SettingsFile
 
@@ -36,7 +36,7 @@ PART = typer.Argument(case_sensitive=False, help="The command that the service r
 
 
 @service.command()
-def install(part: Annotated[Part, PART], config: Config = None) -> None:
+def install(part: Annotated[Part, PART], config: ConfigFlag = None) -> None:
     """Start a part now and at each login, with this terminal's PATH."""
     from orcalink.admin.service import install
 
@@ -46,7 +46,7 @@ def install(part: Annotated[Part, PART], config: Config = None) -> None:
 
 
 @service.command()
-def status(part: Annotated[Part | None, PART] = None, config: Config = None) -> None:
+def status(part: Annotated[Part | None, PART] = None, config: ConfigFlag = None) -> None:
     """Show whether the service runs, and where its log is."""
     from orcalink.admin.service import status
 
@@ -56,7 +56,7 @@ def status(part: Annotated[Part | None, PART] = None, config: Config = None) -> 
 
 
 @service.command()
-def uninstall(part: Annotated[Part, PART], config: Config = None) -> None:
+def uninstall(part: Annotated[Part, PART], config: ConfigFlag = None) -> None:
     """Stop the service and remove it. Settings and data stay."""
     from orcalink.admin.service import uninstall
 
@@ -67,7 +67,7 @@ def uninstall(part: Annotated[Part, PART], config: Config = None) -> None:
 
 @app.command()
 def backup(
-    file: Annotated[Path, typer.Argument(help="The zip file to write.")], config: Config = None
+    file: Annotated[Path, typer.Argument(help="The zip file to write.")], config: ConfigFlag = None
 ) -> None:
     """Copy the stores, keys and pending files. Orcalink may be running."""
     from orcalink.admin.backup import back_up
@@ -87,7 +87,7 @@ def backup(
 
 @app.command()
 def restore(
-    file: Annotated[Path, typer.Argument(help="From orcalink backup.")], config: Config = None
+    file: Annotated[Path, typer.Argument(help="From orcalink backup.")], config: ConfigFlag = None
 ) -> None:
     """Go back to a backup, repeating no work. Stop Orcalink first."""
     from orcalink.admin.archive import open_archive

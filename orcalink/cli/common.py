@@ -19,7 +19,7 @@ from orcalink.settings.file import SettingsFile, default_path
 from relay.errors import LinkError
 from storage.migrate import StoreError
 
-Config = Annotated[
+ConfigFlag = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="The settings.", show_default=str(default_path())),
 ]

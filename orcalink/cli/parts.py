@@ -2,20 +2,20 @@
 
 import typer
 
-from orcalink.cli.common import Config, run, settings_at
+from orcalink.cli.common import ConfigFlag, run, settings_at
 
 app = typer.Typer()
 
 
 @app.command()
-def up(config: Config = None) -> None:
+def up(config: ConfigFlag = None) -> None:
     """Run a gateway, a relay and a host in one process."""
-    from orcalink.run_gateway import GatewayPlan
-    from orcalink.run_host import HostPlan
+    from orcalink.run_gateway import GatewayConfig
+    from orcalink.run_host import HostConfig
     from orcalink.run_up import owner_of, run_up
 
     with settings_at(config) as file:
-        gateway, host = GatewayPlan.read(file), HostPlan.read(file)
+        gateway, host = GatewayConfig.read(file), HostConfig.read(file)
         secrets = {*gateway.secrets, *host.settings.secrets}
         run(
             run_up(gateway, host, owner_of(file, gateway, host)),
@@ -25,17 +25,17 @@ def up(config: Config = None) -> None:
 
 
 @app.command()
-def gateway(config: Config = None) -> None:
+def gateway(config: ConfigFlag = None) -> None:
     """Run the gateway, with a relay inside unless relay_url names another."""
-    from orcalink.run_gateway import GatewayPlan, run_gateway
+    from orcalink.run_gateway import GatewayConfig, run_gateway
 
     with settings_at(config) as file:
-        plan = GatewayPlan.read(file)
-        run(run_gateway(plan), plan.secrets, plan.monitoring.log_format)
+        loaded = GatewayConfig.read(file)
+        run(run_gateway(loaded), loaded.secrets, loaded.monitoring.log_format)
 
 
 @app.command()
-def relay(config: Config = None) -> None:
+def relay(config: ConfigFlag = None) -> None:
     """Run a separate relay."""
     from orcalink.monitoring.settings import MonitoringSettings
     from orcalink.run_relay import run_relay
@@ -47,10 +47,10 @@ def relay(config: Config = None) -> None:
 
 
 @app.command()
-def host(config: Config = None) -> None:
+def host(config: ConfigFlag = None) -> None:
     """Run agents on this workstation, for the gateway that it is paired with."""
-    from orcalink.run_host import HostPlan, run_host
+    from orcalink.run_host import HostConfig, run_host
 
     with settings_at(config) as file:
-        plan = HostPlan.read(file)
-        run(run_host(plan), plan.settings.secrets, plan.monitoring.log_format)
+        loaded = HostConfig.read(file)
+        run(run_host(loaded), loaded.settings.secrets, loaded.monitoring.log_format)

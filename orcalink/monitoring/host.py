@@ -9,7 +9,7 @@ from host_agent.sessions.observers import Observed, Observer
 log = logging.getLogger(__name__)
 
 
-class Onlooker(Observer):
+class TurnLog(Observer):
     def __init__(self, running: set[str], observed: Observed) -> None:
         super().__init__(observed)
         self._running = running

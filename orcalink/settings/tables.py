@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 from urllib.parse import unquote, urlsplit
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr
 
 from channels.protocol import AnyChannelKind
-from gateway.settings import HOW_TO_LEARN_AN_ID, IceSettings, PersonSettings, VoiceSettings
+from gateway.settings import HOW_TO_LEARN_AN_ID, PersonSettings
 from orcalink.settings.faults import unknown_key
 from orcalink.settings.file import SettingsFile
 
@@ -56,21 +56,6 @@ def _token(token: SecretStr) -> SecretStr:
     return token
 
 
-def _database_url(url: SecretStr) -> SecretStr:
-    """Also takes SQLAlchemy's way of writing one."""
-    scheme, _, rest = url.get_secret_value().partition("://")
-    if not rest or scheme.lower().partition("+")[0] not in ("postgres", "postgresql"):
-        raise ValueError('write it like "postgresql://USER:PASSWORD@HOST/DATABASE"')
-    # libpq would take a part of the password for the host or port, and quote it in its errors.
-    if "@" in rest.partition("?")[0] and not re.fullmatch(r"[^@/]*@[^@]*(\?.*)?", rest):
-        raise ValueError("in its password, write @ as %40 and / as %2F")
-    if "orcalink" in _passwords_in(url):  # it would be masked in every branch name and path
-        raise ValueError('give the database a random password: "orcalink" cannot be kept secret')
-    if not find_spec("psycopg"):
-        raise ValueError("needs the postgres extra. Install Orcalink again as '.[postgres]'")
-    return SecretStr(f"postgresql://{rest}")
-
-
 def _nats_url(url: SecretStr) -> SecretStr:
     """One server is enough: it names the rest of its cluster."""
     parts = urlsplit(url.get_secret_value())
@@ -81,7 +66,7 @@ def _nats_url(url: SecretStr) -> SecretStr:
     return url
 
 
-def _passwords_in(url: SecretStr) -> set[str]:
+def passwords_in(url: SecretStr) -> set[str]:
     """As written and as meant."""
     found = re.findall(r"://[^:@/]*:([^@/]+)@|[?&](?:ssl)?password=([^&]+)", url.get_secret_value())
     return {form for pair in found for each in pair if each for form in (each, unquote(each))}
@@ -90,21 +75,6 @@ def _passwords_in(url: SecretStr) -> set[str]:
 Listen = Annotated[str, AfterValidator(_listen)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
-
-
-class GatewaySettings(IceSettings):
-    listen: Listen = "127.0.0.1:8740"
-    public_url: WebAddress | None = None
-    relay_url: WebAddress | None = None
-    relay_token: Token | None = None
-    database_url: Annotated[SecretStr, AfterValidator(_database_url)] | None = None
-    voice: VoiceSettings = VoiceSettings()
-
-    @model_validator(mode="after")
-    def _relay_is_whole(self) -> Self:
-        if bool(self.relay_url) != bool(self.relay_token):
-            raise ValueError("a separate relay needs both relay_url and relay_token")
-        return self
 
 
 class RelaySettings(BaseModel):
@@ -176,7 +146,7 @@ def secrets_in(value: object) -> Iterator[str]:
     match value:
         case SecretStr():
             yield value.get_secret_value()
-            yield from _passwords_in(value)
+            yield from passwords_in(value)
         case BaseModel():
             yield from secrets_in(dict(value))
         case dict():

@@ -14,7 +14,7 @@ from orcalink.settings import tables
 from orcalink.settings.faults import unknown_key
 from orcalink.settings.file import SettingsFile
 from orcalink.setup import checks
-from orcalink.setup.asking import ask, choose, folded, until_right
+from orcalink.setup.questions import ask, choose, folded, until_right
 
 
 def choose_kind(flag: str) -> tuple[str, AnyChannelKind]:

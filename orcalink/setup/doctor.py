@@ -10,11 +10,11 @@ from orcalink.admin.layout import STORES
 from orcalink.errors import StartError
 from orcalink.monitoring.settings import MonitoringSettings
 from orcalink.process import announce
-from orcalink.run_gateway import GatewayPlan
-from orcalink.run_host import HostPlan
+from orcalink.run_gateway import GatewayConfig
+from orcalink.run_host import HostConfig
 from orcalink.settings.file import SettingsFile
 from orcalink.settings.tables import RelaySettings, data_dir
-from orcalink.setup import checks, reach, servers, stores
+from orcalink.setup import checks, connectivity, servers, stores
 from relay.errors import LinkError
 from storage.migrate import StoreError
 
@@ -53,12 +53,12 @@ async def run_doctor(file: SettingsFile) -> None:
     secrets = set[str]()
     if gateway:
         with report.trying("settings"):
-            plan = GatewayPlan.read(file)
-            secrets.update(plan.secrets)
-            await _check_gateway(report, plan)
+            config = GatewayConfig.read(file)
+            secrets.update(config.secrets)
+            await _check_gateway(report, config)
     if host or checks.in_use(folder):
         with report.trying("settings"):
-            await _check_host(report, HostPlan.read(file), secrets, own_gateway=gateway)
+            await _check_host(report, HostConfig.read(file), secrets, own_gateway=gateway)
     if report.failures:
         raise StartError(f"{report.failures} to mend. Then run this again.")
     announce("Nothing to mend.")
@@ -71,43 +71,43 @@ def _check_file(report: Report, file: SettingsFile) -> None:
         report.add("settings", Finding("ok", f"Read {file.path}"))
 
 
-async def _check_gateway(report: Report, plan: GatewayPlan) -> None:
+async def _check_gateway(report: Report, config: GatewayConfig) -> None:
     # One in a container or under another user has another folder, but the same address.
-    health = await reach.health_of(plan.settings)
-    running = health is not None or checks.in_use(plan.folder)
+    health = await connectivity.health_of(config.settings)
+    running = health is not None or checks.in_use(config.folder)
     if health:
         troubled = [f"{name} is failing. Its log has the cause." for name in health.failing]
         findings = [Finding("fail", f"It is running, but {each}") for each in troubled]
         well = "It is standing by." if health.standby else "It is running, and receiving."
         report.add("gateway", *findings or [Finding("ok", well)])
     elif running:
-        why = f"It is running, but silent at {plan.settings.listen}. Restart it."
+        why = f"It is running, but silent at {config.settings.listen}. Restart it."
         report.add("gateway", Finding("fail", why))
     else:
         report.add("gateway", Finding("note", "It is not running."))
-    running |= await _check_store(report, plan)
-    if plan.settings.relay_url:
-        report.add("relay", await reach.check_relay(plan.settings.relay_url))
-    for name, choice in plan.channels.items():
+    running |= await _check_store(report, config)
+    if config.settings.relay_url:
+        report.add("relay", await connectivity.check_relay(config.settings.relay_url))
+    for name, choice in config.channels.items():
         if running and choice.kind.setup.exclusive:
             report.add(name, Finding("note", "The running gateway holds it: see its line above."))
         else:
-            around = checks.surroundings(plan.folder, name)
+            around = checks.surroundings(config.folder, name)
             report.add(name, *await checks.check_channel(choice, around))
-    if not any(person.role == "admin" and person.accounts for person in plan.people.values()):
+    if not any(person.role == "admin" and person.accounts for person in config.people.values()):
         why = (
             "No admin has an account in the settings. Run `orcalink init`, or add one to [people]."
         )
         report.add("people", Finding("fail", why))
 
 
-async def _check_store(report: Report, plan: GatewayPlan) -> bool:
+async def _check_store(report: Report, config: GatewayConfig) -> bool:
     """Returns whether it shows a gateway to be active, perhaps on another machine."""
-    if not (url := plan.settings.database_url):
-        report.add("store", await asyncio.to_thread(stores.check_sqlite, plan.sqlite))
+    if not (url := config.settings.database_url):
+        report.add("store", await asyncio.to_thread(stores.check_sqlite, config.sqlite))
         return False
     with report.trying("store"):
-        held = await asyncio.to_thread(stores.postgres_is_held, plan, url.get_secret_value())
+        held = await asyncio.to_thread(stores.postgres_is_held, config, url.get_secret_value())
         who = "a gateway is active on it" if held else "no gateway is active on it"
         report.add("store", Finding("ok", f"PostgreSQL answers, and {who}."))
         return held
@@ -115,22 +115,22 @@ async def _check_store(report: Report, plan: GatewayPlan) -> bool:
 
 
 async def _check_host(
-    report: Report, plan: HostPlan, secrets: set[str], *, own_gateway: bool
+    report: Report, config: HostConfig, secrets: set[str], *, own_gateway: bool
 ) -> None:
-    if not own_gateway or plan.pairing_file.exists() or checks.in_use(plan.folder):
+    if not own_gateway or config.pairing_file.exists() or checks.in_use(config.folder):
         with report.trying("link"):
-            report.add("link", await reach.check_link(plan))
-    store = plan.folder / STORES["host"]
+            report.add("link", await connectivity.check_link(config))
+    store = config.folder / STORES["host"]
     report.add("host store", await asyncio.to_thread(stores.check_sqlite, store))
-    environment = plan.environment(secrets)
+    environment = config.environment(secrets)
     with report.trying("harnesses"):
-        found = await checks.check_harnesses(plan.settings, environment)
+        found = await checks.check_harnesses(config.settings, environment)
         for name, finding in found.items():
             report.add(name, finding)
-        if not plan.settings.harness and all(each.level == "note" for each in found.values()):
+        if not config.settings.harness and all(each.level == "note" for each in found.values()):
             report.add("harnesses", Finding("fail", NO_AGENT))
     report.add("git", await asyncio.to_thread(checks.check_git, environment))
-    for name, project in plan.settings.projects.items():
+    for name, project in config.settings.projects.items():
         report.add(f"project {name}", checks.check_project(project.path))
-    async for subject, finding in servers.check_servers(plan.settings, environment):
+    async for subject, finding in servers.check_servers(config.settings, environment):
         report.add(subject, finding)

@@ -15,9 +15,9 @@ from orcalink.process import announce
 from orcalink.settings import tables
 from orcalink.settings.file import SettingsFile
 from orcalink.setup import bot, checks, projects
-from orcalink.setup.asking import ask, confirm, folded, until_right
 from orcalink.setup.editing import save, table_in
 from orcalink.setup.pair import describe_workstation
+from orcalink.setup.questions import ask, confirm, folded, until_right
 
 
 @dataclass(frozen=True)

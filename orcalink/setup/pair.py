@@ -8,7 +8,7 @@ from tomlkit import TOMLDocument
 
 from host_agent.settings import HostSettings
 from orcalink.process import announce, claim
-from orcalink.run_host import HostPlan, join
+from orcalink.run_host import HostConfig, join
 from orcalink.settings.file import SettingsFile
 from orcalink.setup import checks, projects
 from orcalink.setup.editing import command_line, document_at, save, table_in
@@ -41,7 +41,7 @@ def settle(path: Path, name: str, folders: Sequence[str], environment: Mapping[s
         if not (name or folders):
             return
         file = SettingsFile.read(path, environment)
-        served = HostPlan.read(file).settings.projects
+        served = HostConfig.read(file).settings.projects
         document = document_at(path)
         if name:
             table_in(document, "host")["name"] = name.strip()
@@ -56,9 +56,9 @@ def settle(path: Path, name: str, folders: Sequence[str], environment: Mapping[s
     announce(f"Wrote {path}")
 
 
-async def run_pair(plan: HostPlan, invite: Invite) -> None:
-    with claim(plan.folder):
-        pairing = await join(plan, invite)
-        pairing.save(plan.pairing_file)
-    start = command_line("host", plan.settings_file)
-    announce(f"{plan.settings.name} now serves {pairing.owner}. Start it with: {start}")
+async def run_pair(config: HostConfig, invite: Invite) -> None:
+    with claim(config.folder):
+        pairing = await join(config, invite)
+        pairing.save(config.pairing_file)
+    start = command_line("host", config.settings_file)
+    announce(f"{config.settings.name} now serves {pairing.owner}. Start it with: {start}")

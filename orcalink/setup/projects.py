@@ -13,9 +13,9 @@ from orcalink.local_control import ask_host
 from orcalink.process import announce
 from orcalink.settings.file import SettingsFile
 from orcalink.settings.tables import data_dir
-from orcalink.setup.asking import ask, folded, until_right
 from orcalink.setup.checks import in_use
 from orcalink.setup.editing import document_at, save, table_in
+from orcalink.setup.questions import ask, folded, until_right
 
 NAME = re.compile(r"\w[\w.-]{0,63}")
 QUOTES = "\"'“”‘’"
@@ -58,7 +58,7 @@ async def add(file: SettingsFile, name: str, path: str) -> None:
     folder, document = _folder(path), document_at(file.path)
     listed, host = file.written("host", "projects"), data_dir(file) / "host"
     if not listed and in_use(host):  # it serves the folder that it started in, which has to stay
-        for kept, served in (await ask_host(host, "look")).projects.items():
+        for kept, served in (await ask_host(host, "status")).projects.items():
             table_in(document, "host", "projects")[kept] = _short(served)
     put(document, {name: folder})
     save(document, file.path)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from channels.protocol import Finding
 from orcalink.admin.databases import check
-from orcalink.run_gateway import GatewayPlan
+from orcalink.run_gateway import GatewayConfig
 from storage.faults import first_line
 
 
@@ -20,9 +20,9 @@ def check_sqlite(path: Path) -> Finding:
     return Finding("ok", f"{path} is sound.")
 
 
-def postgres_is_held(plan: GatewayPlan, url: str) -> bool:
+def postgres_is_held(config: GatewayConfig, url: str) -> bool:
     """Whether some gateway is active. Raises if this one could not be."""
     from storage.postgres.leader_lock import is_held
 
-    plan.refuse_unmoved()
+    config.refuse_unmoved()
     return is_held(url)

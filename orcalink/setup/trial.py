@@ -10,8 +10,8 @@ from pathlib import Path
 from gateway.service import Gateway
 from orcalink.errors import StartError
 from orcalink.process import announce, claim
-from orcalink.run_gateway import GatewayPlan, running_gateway
-from orcalink.run_host import HostPlan, join, serve
+from orcalink.run_gateway import GatewayConfig, running_gateway
+from orcalink.run_host import HostConfig, join, serve
 from orcalink.setup.editing import command_line, document_at, save, table_in
 
 LOOK_SECONDS = 0.2
@@ -20,7 +20,7 @@ STEP_SECONDS = 600  # as long as a code lasts
 RESULT_SECONDS = 4  # for the result's card. One that is later is sent at the next start
 
 
-async def run_trial(gateway: GatewayPlan, host: HostPlan, admin: str) -> None:
+async def run_trial(gateway: GatewayConfig, host: HostConfig, admin: str) -> None:
     logging.disable(logging.INFO)
     async with AsyncExitStack() as stack:
         stack.enter_context(claim(host.folder))
@@ -36,9 +36,9 @@ async def run_trial(gateway: GatewayPlan, host: HostPlan, admin: str) -> None:
 
 
 class Trial:
-    def __init__(self, gateway: Gateway, plan: GatewayPlan, admin: str, path: Path) -> None:
+    def __init__(self, gateway: Gateway, config: GatewayConfig, admin: str, path: Path) -> None:
         self._gateway = gateway
-        self._plan = plan
+        self._plan = config
         self._admin = admin
         self._path = path
         self._since = time.time()

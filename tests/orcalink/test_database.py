@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from orcalink.cli import app
 from orcalink.errors import StartError
-from orcalink.run_gateway import GatewayPlan
+from orcalink.run_gateway import GatewayConfig
 from orcalink.settings.file import SettingsFile
 from tests.support.deployment import Deployment
 from tests.support.platforms.web import Web
@@ -17,7 +17,7 @@ from tests.support.waiting import until
 
 
 def plan_with(tmp_path, url):
-    return GatewayPlan.read(
+    return GatewayConfig.read(
         SettingsFile(tmp_path / "o.toml", {"gateway": {"database_url": url}}, {})
     )
 

@@ -6,7 +6,7 @@ from aiohttp.test_utils import RawTestServer
 
 from host_agent.features.memory import powercontext
 from host_agent.settings import HostSettings
-from orcalink.setup.reach import check_relay
+from orcalink.setup.connectivity import check_relay
 from orcalink.setup.servers import check_servers
 from tests.support.waiting import free_port
 

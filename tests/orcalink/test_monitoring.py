@@ -11,8 +11,8 @@ import pytest
 from orcalink.errors import StartError
 from orcalink.monitoring.logs import JsonLines, TextLines
 from orcalink.monitoring.monitor import open_monitor
-from orcalink.run_gateway import GatewayPlan, running_gateway
-from orcalink.run_host import HostPlan
+from orcalink.run_gateway import GatewayConfig, running_gateway
+from orcalink.run_host import HostConfig
 from orcalink.settings.file import SettingsFile
 from tests.support import postgres
 from tests.support.collector import scrape, scraped
@@ -57,7 +57,7 @@ def test_a_json_line_is_one_line_whatever_it_says():
 @pytest.mark.parametrize("path", ["", "/", "/v1/traces", "/v1/traces/"])
 def test_settings_as_people_write_them_mean_the_same(tmp_path, path):
     table = f'log_format = " JSON"\notlp_endpoint = "http://otel:4318{path}"'
-    read = GatewayPlan.read(settings(tmp_path, table)).monitoring
+    read = GatewayConfig.read(settings(tmp_path, table)).monitoring
     assert (read.log_format, read.otlp_endpoint) == ("json", "http://otel:4318/v1/traces")
 
 
@@ -74,21 +74,22 @@ def test_settings_as_people_write_them_mean_the_same(tmp_path, path):
 )
 def test_a_wrong_setting_names_the_fix(tmp_path, table, said):
     with pytest.raises(StartError, match=said) as refusal:
-        GatewayPlan.read(settings(tmp_path, table))
+        GatewayConfig.read(settings(tmp_path, table))
     assert "hunter2" not in str(refusal.value)
 
 
 def test_spans_without_their_extra_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("orcalink.monitoring.settings.find_spec", lambda name: None)
     with pytest.raises(StartError, match="needs the otel extra"):
-        GatewayPlan.read(settings(tmp_path, 'otlp_endpoint = "http://otel:4318"'))
+        GatewayConfig.read(settings(tmp_path, 'otlp_endpoint = "http://otel:4318"'))
 
 
 def test_the_collectors_key_is_a_secret_that_a_host_neither_needs_nor_passes_on(tmp_path):
     assert (
-        "invented-key" in GatewayPlan.read(settings(tmp_path, HEADERS, KEY="invented-key")).secrets
+        "invented-key"
+        in GatewayConfig.read(settings(tmp_path, HEADERS, KEY="invented-key")).secrets
     )
-    assert "KEY" in HostPlan.read(settings(tmp_path, HEADERS)).hidden_variables
+    assert "KEY" in HostConfig.read(settings(tmp_path, HEADERS)).hidden_variables
 
 
 @pytest.mark.slow
@@ -102,7 +103,7 @@ async def test_a_standby_says_so_until_it_takes_over(tmp_path, caplog):
         "gateway": {"listen": public, "database_url": url},
         "channels": {"web": {"listen": web}},
     }
-    plan = GatewayPlan.read(SettingsFile(tmp_path / "orcalink.toml", tables, {}))
+    plan = GatewayConfig.read(SettingsFile(tmp_path / "orcalink.toml", tables, {}))
 
     async def run():
         async with running_gateway(plan, monitor):

@@ -1,8 +1,8 @@
 import pytest
 
 from orcalink.errors import StartError
-from orcalink.run_gateway import GatewayPlan
-from orcalink.run_host import HostPlan
+from orcalink.run_gateway import GatewayConfig
+from orcalink.run_host import HostConfig
 from orcalink.run_up import owner_of
 from orcalink.settings.file import SettingsFile
 
@@ -27,7 +27,7 @@ def read(tmp_path):
         path = tmp_path / "orcalink.toml"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         file = SettingsFile.read(path, {"BOT_TOKEN": TOKEN})
-        gateway, host = GatewayPlan.read(file), HostPlan.read(file)
+        gateway, host = GatewayConfig.read(file), HostConfig.read(file)
         return gateway, host, owner_of(file, gateway, host)
 
     return read
@@ -118,4 +118,4 @@ def test_with_no_settings_the_web_chat_serves_the_current_folder(read, tmp_path,
 
 def test_a_host_needs_none_of_the_gateways_variables(tmp_path):
     (path := tmp_path / "shared.toml").write_text(CLEAN)
-    assert HostPlan.read(SettingsFile.read(path, {})).settings.mode == "ask"
+    assert HostConfig.read(SettingsFile.read(path, {})).settings.mode == "ask"

@@ -9,12 +9,12 @@ from aiohttp import web
 
 from relay.envelope import PATH, Frame, Hello, Kind
 from relay.errors import ErrorCode, LinkError
-from relay.hub import Hub, Roster
+from relay.gateway_client import GatewayClient, Roster
+from relay.host_client import HostClient
 from relay.identity import Identity
 from relay.invite import Invite
 from relay.pairing import pair
 from relay.server import Relay
-from relay.spoke import Spoke
 from tests.support.waiting import free_port, until
 
 TOKENS = {"red": "red-token", "blue": "blue-token"}
@@ -62,7 +62,7 @@ class Gateway(Device):
     def __init__(self, identity, url, token, **options):
         super().__init__(identity)
         self.url, self.members, self.invites = url, {}, {}
-        self.hub = Hub(
+        self.client = GatewayClient(
             identity,
             url,
             token,
@@ -73,7 +73,7 @@ class Gateway(Device):
         )
 
     async def admit(self):
-        await self.hub.admit(Roster(tuple(self.members.values()), tuple(self.invites.values())))
+        await self.client.admit(Roster(tuple(self.members.values()), tuple(self.invites.values())))
 
     async def invite(self, url=None):
         invite = Invite.new(url or self.url, self.identity.peer)
@@ -159,8 +159,8 @@ class Rig(AsyncExitStack):
         if self.runner is None:
             await self.relay()
         gateway = Gateway(self.identity(scope), url or self.url, TOKENS[scope], **options)
-        gateway.task = self.spawn(gateway.hub.run())
-        await until("the gateway to connect", lambda: gateway.hub.trouble is None)
+        gateway.task = self.spawn(gateway.client.run())
+        await until("the gateway to connect", lambda: gateway.client.trouble is None)
         return gateway
 
     async def paired(self, gateway, name="host", url=None):
@@ -170,10 +170,10 @@ class Rig(AsyncExitStack):
         return host
 
     def start(self, host, **options):
-        spoke = Spoke(
+        client = HostClient(
             host.identity, host.membership, handlers=host.handlers, on_link=host.on_link, **options
         )
-        host.task = self.spawn(spoke.run())
+        host.task = self.spawn(client.run())
         return host
 
     async def host(self, gateway, name="host", url=None):

@@ -73,7 +73,7 @@ async def test_pairing_waits_for_a_gateway_that_is_still_starting(rig, gateway):
     tap = await rig.tap()
     pairing = rig.spawn(pair(await gateway.invite(tap.url), rig.identity("host"), b"", patience=30))
     await until("a first refusal", lambda: tap.received)
-    rig.spawn(gateway.hub.run())
+    rig.spawn(gateway.client.run())
     assert (await pairing)[1] == b"welcome "
 
 

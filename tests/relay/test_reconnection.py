@@ -19,11 +19,11 @@ def moved(host, url):
 async def test_links_return_after_the_relay_restarts(rig, gateway, host, caplog):
     caplog.set_level(logging.DEBUG)
     await rig.runner.cleanup()
-    await until("the cause", lambda: "Cannot reach the relay" in (gateway.hub.trouble or ""))
+    await until("the cause", lambda: "Cannot reach the relay" in (gateway.client.trouble or ""))
     await gateway.admit()
     await rig.relay()
     assert await (await gateway.link(host)).invoke("echo", b"back") == b"back"
-    assert gateway.hub.trouble is None
+    assert gateway.client.trouble is None
     assert "Linked to the gateway" in caplog.text
     assert host.membership.credential not in caplog.text
 
@@ -44,7 +44,7 @@ async def test_a_host_waits_for_a_relay_that_does_not_know_it_yet(rig, gateway, 
     await rig.relay()
     rig.start(host)
     await until("a refusal", lambda: "does not know this workstation" in caplog.text)
-    rig.spawn(gateway.hub.run())
+    rig.spawn(gateway.client.run())
     assert await (await host.link(gateway)).invoke("echo", b"in") == b"in"
 
 
@@ -97,9 +97,9 @@ async def test_a_version_mismatch_says_which_side_to_upgrade(rig, gateway, versi
 
 async def test_a_wrong_token_is_named(rig):
     await rig.relay()
-    hub = Gateway(rig.identity("red"), rig.url, TOKENS["red"] + "x").hub
-    rig.spawn(hub.run())
-    await until("the cause", lambda: "token" in hub.trouble)
+    client = Gateway(rig.identity("red"), rig.url, TOKENS["red"] + "x").client
+    rig.spawn(client.run())
+    await until("the cause", lambda: "token" in client.trouble)
 
 
 @pytest.fixture
@@ -119,11 +119,11 @@ async def test_an_https_relay_is_reached_through_the_proxy(rig, proxy):
 
     server = await rig.enter_async_context(await asyncio.start_server(refuse, "127.0.0.1", 0))
     proxy("HTTPS_PROXY", f"http://ada:hunter2@127.0.0.1:{server.sockets[0].getsockname()[1]}")
-    hub = Gateway(rig.identity("red"), "https://relay.invalid", TOKENS["red"]).hub
-    rig.spawn(hub.run())
-    await until("the cause", lambda: "403" in hub.trouble)
+    client = Gateway(rig.identity("red"), "https://relay.invalid", TOKENS["red"]).client
+    rig.spawn(client.run())
+    await until("the cause", lambda: "403" in client.trouble)
     assert asked[0].startswith(b"CONNECT relay.invalid:443 ")
-    assert "hunter2" not in hub.trouble
+    assert "hunter2" not in client.trouble
 
 
 async def test_an_http_relay_is_reached_through_the_proxy(rig, gateway, proxy):

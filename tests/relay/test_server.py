@@ -4,9 +4,9 @@ from contextlib import suppress
 import pytest
 from aiohttp import WSMsgType
 
+from relay.device import Limits, LocalDevice
 from relay.envelope import MAX_FRAME, OFFLINE, Frame, Hello, Kind
 from relay.errors import ErrorCode
-from relay.seat import Limits, Seat
 from tests.relay.rig import expect, hello
 
 
@@ -118,8 +118,8 @@ async def test_a_flood_does_not_stop_others(rig, gateway, host):
     ids=["pings", "frames", "bytes", "opens"],
 )
 async def test_a_sender_is_slowed_to_its_rate_after_a_second_of_burst(frame, count):
-    seat = Seat("ab" * 16, Hello(role="member", device="ab" * 16, credential=""), Limits())
-    pauses = [seat.charge(frame, now=100) for _ in range(3 * count)]
+    device = LocalDevice("ab" * 16, Hello(role="member", device="ab" * 16, credential=""), Limits())
+    pauses = [device.charge(frame, now=100) for _ in range(3 * count)]
     assert pauses[count - 2] == 0
     assert pauses[-1] == pytest.approx(2)
 

@@ -3,7 +3,7 @@
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from host_agent.api.mesh import Contact, Introduce
-from relay.spoke import Spoke
+from relay.host_client import HostClient
 from tests.relay.rig import Rig, stop
 from tests.support.agents import claude
 from tests.support.deployment import Deployment
@@ -20,7 +20,7 @@ class Wires:
 
     def __init__(self, rig, gateway):
         self._rig, self._gateway = rig, gateway
-        self._devices, self._owners, self._hosts, self._spokes = {}, {}, {}, {}
+        self._devices, self._owners, self._hosts, self._clients = {}, {}, {}, {}
 
     async def plug(self, name, host, owner="ada"):
         """Connect a running `Host`, or the one that follows it after a restart."""
@@ -28,16 +28,16 @@ class Wires:
         if name not in self._devices:
             self._devices[name] = await self._rig.paired(self._gateway, name)
         device = self._devices[name]
-        spoke = Spoke(
+        client = HostClient(
             device.identity, device.membership, handlers={}, on_link=device.on_link, mesh=host.mesh
         )
         self._hosts[name], self._owners[name] = host, owner
-        self._spokes[name] = self._rig.spawn(spoke.run())
+        self._clients[name] = self._rig.spawn(client.run())
         await self._introduce()
 
     async def unplug(self, name):
-        if spoke := self._spokes.pop(name, None):
-            await stop(spoke)
+        if client := self._clients.pop(name, None):
+            await stop(client)
             await self._introduce()
 
     async def revoke(self, name):
@@ -49,13 +49,13 @@ class Wires:
         await until("their link", lambda: all(far.id in host.mesh.links for host, far in ends))
 
     async def _introduce(self):
-        for name in self._spokes:
+        for name in self._clients:
             contacts = [
                 Contact(
                     name=other,
                     owner=owner,
                     certificate=self._devices[other].identity.peer.certificate,
-                    online=other in self._spokes,
+                    online=other in self._clients,
                 )
                 for other, owner in self._owners.items()
                 if other != name

@@ -1,4 +1,4 @@
-"""What the viewer calls. All but `open` need its pass, which is checked afresh every time."""
+"""The viewer's HTTP API. Each call but `open` needs its token, which is checked every time."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
@@ -10,18 +10,17 @@ from aiohttp.typedefs import Handler
 from pydantic import TypeAdapter, ValidationError
 
 from gateway.features.desktop import viewings
-from gateway.features.desktop.ice import ice_servers
+from gateway.features.desktop.ice import IceSettings, ice_servers
 from gateway.features.desktop.leases import Leases
 from gateway.features.desktop.viewing import Viewing
 from gateway.links.line import Line
-from gateway.settings import IceSettings
 from gateway.store.transaction import Store
 from host_agent.api.desktop import Connect, IceServer, Live, NextFrame, SendInput
 from host_agent.api.invokes import Invoke
 from host_agent.api.values import Wire
 from relay.errors import LinkError
 
-PATIENCE = 20  # seconds
+REPLY_SECONDS = 20
 MOST_CALLS = 8  # of one viewer at once; orders, such as the one to stop it, share the link
 _FIELDS = TypeAdapter(dict[str, Any])
 
@@ -94,9 +93,9 @@ class ViewerApi:
             raise web.HTTPServiceUnavailable(text="The workstation is offline.")
         self._leases.keep(viewing)
         with self._counting(viewing):
-            reply: Live = await line.ask(invoke, timeout=PATIENCE, bulk=bulk)
+            reply: Live = await line.ask(invoke, timeout=REPLY_SECONDS, bulk=bulk)
         if reply.ended:  # the journal is silent on a viewing that never began
-            await self._store.run(viewings.note_end, viewing.host, viewing.remote_id, reply.ended)
+            await self._store.run(viewings.record_end, viewing.host, viewing.remote_id, reply.ended)
         return reply
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""Tells a workstation, again and again, that a viewer is still welcome.
+"""Renews the lease of each viewing with its workstation, for as long as the viewing is allowed.
 
 Video and its input bypass the gateway. The workstation stops both when it is no longer told, so
 they cannot outlast an End, a removal or a revocation that a broken link keeps from it.
@@ -41,7 +41,7 @@ class Leases:
         while True:
             await asyncio.sleep(RENEW_SECONDS)
             with suppress(LinkError, StoreError):
-                if not await self._store.run(viewings.is_welcome, viewing.id):
+                if not await self._store.run(viewings.is_allowed, viewing.id):
                     return
                 if line := self._line_to(viewing.host):
                     renewal = RenewLease(viewing=viewing.remote_id)

@@ -1,4 +1,4 @@
-"""The gateway's record of one person's leave to watch a screen."""
+"""The gateway's record of one person's permission to watch a screen."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -21,5 +21,5 @@ class Viewing:
     seconds: float  # that the host lets it last
     expires_at: float
     state: Literal["offered", "spent", "ended"] = "offered"
-    pass_hash: str = ""  # of what the browser that spent the link holds in its place
+    pass_hash: str = ""  # of the token that the browser got for the link
     why: Why | None = None

@@ -22,13 +22,13 @@ from relay.connection import is_loopback
 from storage.records import Condition
 
 LINK_SECONDS = 120
-TEND_SECONDS = 1
+CHECK_SECONDS = 1
 _ADDRESS = "desktop address"
 
 
 @dataclass(frozen=True)
 class LinkOffered:
-    """The signal that there is a viewing to tend."""
+    """The signal that there is a viewing whose expiry has to be watched."""
 
 
 class NotAdmittedError(Exception):
@@ -64,74 +64,80 @@ def offer(tx: Tx, person: Person, place: Place, host: Host, opened: Opened, url:
 
 
 def spend(tx: Tx, secret: str) -> tuple[str, Host]:
-    """Exchange a link's secret for a pass."""
+    """Exchange a link's secret for a token."""
     if not (viewing := viewings.get(tx, _hash(secret))):
         raise NotAdmittedError("unknown")
     if viewing.pass_hash:
         raise NotAdmittedError("spent")
     _require_live(tx, viewing)
-    given, host = secrets.token_urlsafe(32), hosts.one(tx, viewing.host)
+    token, host = secrets.token_urlsafe(32), hosts.one(tx, viewing.host)
     expires_at = tx.now + UNUSED_SECONDS + viewing.seconds
     viewings.save(
-        tx, replace(viewing, state="spent", pass_hash=_hash(given), expires_at=expires_at)
+        tx, replace(viewing, state="spent", pass_hash=_hash(token), expires_at=expires_at)
     )
     _withdraw_link(tx, viewing, "spent")
     audit.record(tx, viewing.person, viewing.place, "opened", "desktop link", host)
-    return given, host
+    return token, host
 
 
-def admit(tx: Tx, given: str) -> Viewing:
-    """The viewing that this pass is good for, at this moment."""
-    if not (viewing := viewings.first(tx, viewings.c.pass_hash == _hash(given))):
+def admit(tx: Tx, token: str) -> Viewing:
+    """The viewing that this token is good for, at this moment."""
+    if not (viewing := viewings.first(tx, viewings.c.pass_hash == _hash(token))):
         raise NotAdmittedError("unknown")
     _require_live(tx, viewing)
     return viewing
 
 
-def is_welcome(tx: Tx, viewing: str) -> bool:
-    return any(not _lapse(tx, each) for each in live(tx, viewings.c.id == viewing))
+def is_allowed(tx: Tx, viewing: str) -> bool:
+    return any(not _why_over(tx, each) for each in live(tx, viewings.c.id == viewing))
 
 
 def live(tx: Tx, *where: Condition) -> list[Viewing]:
     return viewings.find(tx, viewings.c.state != "ended", *where)
 
 
-def theirs(tx: Tx, person: Person) -> list[Viewing]:
+def stoppable_by(tx: Tx, person: Person) -> list[Viewing]:
     """What someone may end: their own viewings, and anyone's of their workstations."""
     owned = select(hosts.c.id).where(hosts.c.owner == person.id)
     return live(tx, (viewings.c.person == person.id) | viewings.c.host.in_(owned))
 
 
 def end(tx: Tx, viewing: Viewing, why: Why) -> None:
-    """Nothing more is relayed. A picture that bypasses the gateway is the host's to stop."""
+    """Nothing more is relayed. A picture that bypasses the gateway ends with its lease."""
     viewings.save(tx, replace(viewing, state="ended", why=why))
     if viewing.state == "offered":
         _withdraw_link(tx, viewing, why)
 
 
-def note_end(tx: Tx, host: str, host_id: str, why: Ending) -> None:
+def show_stops(tx: Tx, host: Host, by: str = "") -> None:
+    """For a workstation that is offline, and so cannot confirm them. Their leases end them."""
+    for each in viewings.find(tx, viewings.c.host == host.id, viewings.c.why == "stopped"):
+        watchers.show_end(tx, host, each.remote_id, each.person, "stopped", by)
+
+
+def record_end(tx: Tx, host: str, remote_id: str, why: Ending) -> None:
     """The workstation says that it is over."""
-    for viewing in live(tx, viewings.c.host == host, viewings.c.remote_id == host_id):
+    for viewing in live(tx, viewings.c.host == host, viewings.c.remote_id == remote_id):
         end(tx, viewing, why)
 
 
-def tend(tx: Tx) -> float | None:
+def expire(tx: Tx) -> float | None:
     """Ends what has lapsed, and returns the seconds until that is next needed."""
     for viewing in (found := live(tx)):
-        if why := _lapse(tx, viewing):
+        if why := _why_over(tx, viewing):
             end(tx, viewing, why)
             _enforce(tx, viewing, why)
         elif viewing.state == "offered":
             _forget_secret(tx, viewing)
-    return TEND_SECONDS if found else None
+    return CHECK_SECONDS if found else None
 
 
-def _lapse(tx: Tx, viewing: Viewing) -> Why | None:
+def _why_over(tx: Tx, viewing: Viewing) -> Why | None:
     host, person = hosts.one(tx, viewing.host), people.one(tx, viewing.person)
     if host.revoked:
         return "revoked"
-    welcome = host.owner == person.id or access.projects(tx, person, viewing.place, host, "prompt")
-    if not (welcome and access.has_role(person, "member")):
+    allowed = host.owner == person.id or access.projects(tx, person, viewing.place, host, "prompt")
+    if not (allowed and access.has_role(person, "member")):
         return "barred"
     if tx.now >= viewing.expires_at:
         return "expired" if viewing.state == "offered" else "time_limit"
@@ -139,7 +145,7 @@ def _lapse(tx: Tx, viewing: Viewing) -> Why | None:
 
 
 def _require_live(tx: Tx, viewing: Viewing) -> None:
-    if why := viewing.why or _lapse(tx, viewing):
+    if why := viewing.why or _why_over(tx, viewing):
         raise NotAdmittedError(why)
 
 
@@ -148,20 +154,20 @@ def _enforce(tx: Tx, viewing: Viewing, why: Why) -> None:
     if why == "barred":
         outbox.order_as_owner(tx, host.id, StopViewing, viewing=viewing.remote_id)
     elif why == "revoked" and viewing.state == "spent":  # its journal will never be read again
-        watchers.left(tx, host, viewing.remote_id, viewing.person, why)
+        watchers.ended(tx, host, viewing.remote_id, viewing.person, why)
 
 
 def _forget_secret(tx: Tx, viewing: Viewing) -> None:
     """Once the chat has the link, the stored card loses it, without that counting as a change."""
-    desired_card = desired_cards.get(tx, _link_card(viewing))
-    if desired_card and desired_card.state == "shown" and desired_card.card.body:
-        desired_cards.save(tx, replace(desired_card, card=replace(desired_card.card, body=())))
+    shown = desired_cards.get(tx, _link_card(viewing))
+    if shown and shown.state == "shown" and shown.card.body:
+        desired_cards.save(tx, replace(shown, card=replace(shown.card, body=())))
 
 
 def _withdraw_link(tx: Tx, viewing: Viewing, why: str) -> None:
-    if not (desired_card := desired_cards.get(tx, _link_card(viewing))):
+    if not (shown := desired_cards.get(tx, _link_card(viewing))):
         return
-    to = Audience.of(people.one(tx, viewing.person), desired_card.place)
+    to = Audience.of(people.one(tx, viewing.person), shown.place)
     card = views.dead_link(to.words, hosts.one(tx, viewing.host).name, why)
     if why == "spent":  # the card of who is watching takes its place
         desired.retire(tx, _link_card(viewing), card)

@@ -1,13 +1,11 @@
 """The cards of the remote desktop."""
 
-from collections.abc import Callable
-from functools import partial
-
-from cards.card import Button, Card
+from cards.card import Card
 from cards.tree import Blocks, Paragraph, Quote, Span, plain
 from cards.wording import Words
+from gateway.features.desktop.actions import AnswerAssistance, EndViewing
 from gateway.model import Host
-from gateway.views.handoff import OwnerButton
+from gateway.views.actions import RunCommand
 from gateway.views.phrases import dotted, duration
 from host_agent.api.desktop import HandsAsked, WatchingBegan
 from relay.connection import is_loopback
@@ -34,7 +32,9 @@ def dead_link(words: Words, host: str, why: str) -> Card:
 def watching(words: Words, host: Host, event: WatchingBegan) -> Card:
     key = "desktop.controlling" if event.control else "desktop.watching"
     stop = f"{words.prefix}desktop stop"
-    end = Button(words("desktop.end"), f"unwatch {host.id} {event.viewing}", "danger", typed=stop)
+    end = EndViewing(host=host.id, viewing=event.viewing).button(
+        words("desktop.end"), "danger", typed=stop
+    )
     return Card(
         words(key, person=event.person, host=host.name), buttons=((end,),), tone="attention"
     )
@@ -46,20 +46,24 @@ def watched(words: Words, host: str, person: str, why: str, by: str, seconds: fl
     return Card(words("desktop.watched", person=person, host=host), status=dotted(ending, lasted))
 
 
-def hands_topic(request: str) -> str:
+def assistance_topic(request: str) -> str:
     return f"hands-{request}"
 
 
-def hands(words: Words, where: str, asked: HandsAsked, *, only_local: bool) -> Card:
+def assistance(words: Words, where: str, asked: HandsAsked, *, only_local: bool) -> Card:
     typed = f"{words.prefix}desktop"
-    acting: Callable[..., Button] = Button
-    if asked.by_owner:
-        acting = partial(OwnerButton, owner_topic=hands_topic(asked.request))
-    look = "plain" if only_local else "primary"
-    show = acting(words("desktop.get_link"), "desktop", look, typed=typed)
-    done, decline = (
-        kind(words(f"desktop.{verb}"), f"hands {verb} {asked.request}", typed=f"{typed} {verb}")
-        for kind, verb in ((acting, "done"), (Button, "decline"))
+    topic = assistance_topic(asked.request) if asked.by_owner else ""
+    show = RunCommand(name="desktop").button(
+        words("desktop.get_link"),
+        "plain" if only_local else "primary",
+        typed=typed,
+        owner_topic=topic,
+    )
+    done = AnswerAssistance(verb="done", request=asked.request).button(
+        words("desktop.done"), typed=f"{typed} done", owner_topic=topic
+    )
+    decline = AnswerAssistance(verb="decline", request=asked.request).button(
+        words("desktop.decline"), typed=f"{typed} decline"
     )
     body: Blocks = (Quote((plain(asked.task),)),)
     if only_local:

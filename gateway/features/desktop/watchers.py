@@ -12,7 +12,7 @@ from gateway.store.transaction import Tx
 from host_agent.api.desktop import WatchingBegan
 
 
-def came(tx: Tx, host: Host, event: WatchingBegan) -> None:
+def began(tx: Tx, host: Host, event: WatchingBegan) -> None:
     record = viewings.first(tx, viewings.c.host == host.id, viewings.c.remote_id == event.viewing)
     # The watcher gets the card too, but a host's word alone reaches nobody but its owner.
     places = {host.owner: people.one(tx, host.owner).home}
@@ -28,17 +28,22 @@ def came(tx: Tx, host: Host, event: WatchingBegan) -> None:
     audit.record(tx, event.person, record.place if record else None, "watched", detail, host)
 
 
-def left(
+def ended(
+    tx: Tx, host: Host, viewing: str, person: str, why: Why, by: str = "", seconds: float = 0
+) -> None:
+    show_end(tx, host, viewing, person, why, by, seconds)
+    detail = f"desktop, {why}" + (f" by {by}" if by else "")
+    audit.record(tx, person, None, "left", detail, host)
+
+
+def show_end(
     tx: Tx, host: Host, viewing: str, person: str, why: Why, by: str = "", seconds: float = 0
 ) -> None:
     for reader in {host.owner, person}:
-        if desired_card := desired_cards.get(tx, _card(host, viewing, reader)):
-            card = views.watched(desired_card.words, host.name, person, why, by, seconds)
-            desired.post(
-                tx, Audience(desired_card.place, desired_card.words), card, key=desired_card.id
-            )
-    detail = f"desktop, {why}" + (f" by {by}" if by else "")
-    audit.record(tx, person, None, "left", detail, host)
+        shown = desired_cards.get(tx, _card(host, viewing, reader))
+        if shown and (shown.card.buttons or seconds):  # still open, or now known to the second
+            card = views.watched(shown.words, host.name, person, why, by, seconds)
+            desired.post(tx, Audience(shown.place, shown.words), card, key=shown.id)
 
 
 def _card(host: Host, viewing: str, reader: str) -> str:

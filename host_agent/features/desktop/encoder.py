@@ -8,7 +8,7 @@ import numpy
 from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
-from host_agent.features.desktop.camera import Picture
+from host_agent.features.desktop.capture import Picture
 from host_agent.features.desktop.quality import Quality
 
 Codec = Literal["libx264", "libvpx"]

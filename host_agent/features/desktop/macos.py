@@ -59,7 +59,7 @@ def check_recording() -> None:
         raise ProblemError("desktop_needs_recording")
 
 
-class QuartzControls:
+class QuartzInput:
     def __init__(self) -> None:
         self._quartz = _quartz()
         if not self._quartz.AXIsProcessTrusted():

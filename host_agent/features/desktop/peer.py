@@ -29,7 +29,7 @@ from host_agent.features.desktop.track import ScreenTrack
 log = logging.getLogger(__name__)
 
 ANSWER_SECONDS = 15
-FAREWELL_SECONDS = 0.3  # for the last message to leave
+FLUSH_SECONDS = 0.3  # for the last message to leave
 CLOSE_SECONDS = 5
 REPORT_SECONDS = 1
 FEW_PACKETS = 30  # one lost out of a still screen's handful is not congestion
@@ -44,7 +44,7 @@ MESSAGES: TypeAdapter[FromViewer] = TypeAdapter(FromViewer)
 class Listener(Protocol):
     def status(self) -> Status: ...
 
-    def hear(self, message: FromViewer) -> ToViewer | None: ...
+    def receive(self, message: FromViewer) -> ToViewer | None: ...
 
     def release(self) -> None: ...
 
@@ -61,7 +61,7 @@ class Peer:
         self._connection.on("datachannel", self._adopt)
         self._video = self._connection.addTransceiver("video", "sendonly")
         self._channel: RTCDataChannel | None = None
-        self._told: Status | None = None
+        self._sent_status: Status | None = None
         self._ladder = Ladder(time.monotonic())
 
     async def answer(self, offer: str) -> str:
@@ -84,21 +84,21 @@ class Peer:
                 now, sent = time.monotonic(), stats[RTCOutboundRtpStreamStats]
                 loss = (report.packetsLost - lost) / max(sent.packetsSent - packets, FEW_PACKETS)
                 bitrate = 8 * (sent.bytesSent - octets) / (now - then)
-                self._ladder.hear(Report(loss, report.roundTripTime, bitrate), now)
+                self._ladder.adapt(Report(loss, report.roundTripTime, bitrate), now)
                 last_report, lost, then = report.timestamp, report.packetsLost, now
                 packets, octets = sent.packetsSent, sent.bytesSent
 
-    def tell_status(self) -> None:
-        """If it is news: monitors come, go and change size."""
-        if (status := self._listener.status()) != self._told and self._say(status):
-            self._told = status
+    def send_status(self) -> None:
+        """Sends the status if it has changed: monitors come, go and change size."""
+        if (status := self._listener.status()) != self._sent_status and self._send(status):
+            self._sent_status = status
 
-    async def close(self, last_word: ToViewer | None = None) -> None:
+    async def close(self, last_message: ToViewer | None = None) -> None:
         self._video.sender.replaceTrack(None)
         if self._channel:
             self._channel.remove_all_listeners()
-        if last_word and self._say(last_word):
-            await asyncio.sleep(FAREWELL_SECONDS)
+        if last_message and self._send(last_message):
+            await asyncio.sleep(FLUSH_SECONDS)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._connection.close(), CLOSE_SECONDS)
 
@@ -123,14 +123,14 @@ class Peer:
             self._channel = channel
             channel.on("message", self._receive)
             channel.on("close", self._listener.release)
-            self.tell_status()
+            self.send_status()
 
     def _receive(self, text: str | bytes) -> None:
         with suppress(ValidationError):
-            if reply := self._listener.hear(MESSAGES.validate_json(text)):
-                self._say(reply)
+            if reply := self._listener.receive(MESSAGES.validate_json(text)):
+                self._send(reply)
 
-    def _say(self, message: ToViewer) -> bool:
+    def _send(self, message: ToViewer) -> bool:
         channel = self._channel
         if not channel or channel.readyState != "open" or channel.bufferedAmount > MOST_UNSENT:
             return False

@@ -57,7 +57,7 @@ class Ladder:
     def quality(self) -> Quality:
         return LADDER[self._rung]
 
-    def hear(self, report: Report, now: float) -> None:
+    def adapt(self, report: Report, now: float) -> None:
         if self._queue_grows(report.round_trip) or report.loss > MOST_LOSS:
             self._calm_since = now
             if now - self._fell > SETTLING_SECONDS:

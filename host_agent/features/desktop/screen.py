@@ -6,49 +6,49 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from host_agent.features.desktop.controls import check_display
-from host_agent.features.desktop.lane import Lane
+from host_agent.features.desktop.display_thread import DisplayThread
+from host_agent.features.desktop.input_devices import check_display
 
 if TYPE_CHECKING:
-    from host_agent.features.desktop.camera import Area, Camera, Picture
+    from host_agent.features.desktop.capture import Area, Capture, Picture
 
 
 class Screen:
-    def __init__(self, lane: Lane, camera: "Camera", display: str | None) -> None:
-        self.lane = lane  # encoding shares it, so that no picture waits to be encoded
+    def __init__(self, thread: DisplayThread, capture: "Capture", display: str | None) -> None:
+        self.thread = thread  # encoding shares it, so that no picture waits to be encoded
         self.display = display
         self.monitor: int | None = 0  # None is all of them
-        self.stirred = asyncio.Event()  # set when the picture is likely to change
-        self._camera = camera
+        self.activity = asyncio.Event()  # set when the picture is likely to change
+        self._capture = capture
 
     @property
     def monitors(self) -> list["Area"]:
-        return self._camera.monitors
+        return self._capture.monitors
 
     @property
     def area(self) -> "Area":
-        return self._camera.area(self.monitor)
+        return self._capture.area(self.monitor)
 
     async def changed_from(self, last: "Picture | None") -> "Picture | None":
         def look() -> "Picture | None":
-            picture = self._camera.take(self.monitor)
+            picture = self._capture.take(self.monitor)
             return None if picture == last else picture
 
-        return await self.lane.run(look)
+        return await self.thread.run(look)
 
     async def png(self) -> bytes:
-        return await self.lane.run(lambda: self._camera.take(self.monitor).png())
+        return await self.thread.run(lambda: self._capture.take(self.monitor).png())
 
 
 @asynccontextmanager
 async def open_screen(environment: Mapping[str, str]) -> AsyncIterator[Screen]:
     display = await asyncio.to_thread(check_display, environment)
-    lane = Lane()
-    async with lane.holding(partial(_camera, display)) as camera:
-        yield Screen(lane, camera, display)
+    thread = DisplayThread()
+    async with thread.holding(partial(_capture, display)) as capture:
+        yield Screen(thread, capture, display)
 
 
-def _camera(display: str | None) -> "Camera":
-    from host_agent.features.desktop.camera import Camera
+def _capture(display: str | None) -> "Capture":
+    from host_agent.features.desktop.capture import Capture
 
-    return Camera(display)
+    return Capture(display)

@@ -8,12 +8,12 @@ from host_agent.api import desktop as api
 from host_agent.api.invokes import Receipt
 from host_agent.api.values import Actor
 from host_agent.errors import ProblemError
-from host_agent.features.desktop import records
-from host_agent.features.desktop.audience import Audience
-from host_agent.features.desktop.hands import Hands
+from host_agent.features.desktop import journal
+from host_agent.features.desktop.assistance import Assistance
 from host_agent.features.desktop.screen import open_screen
 from host_agent.features.desktop.settings import WithDesktop
 from host_agent.features.desktop.viewing import open_viewing
+from host_agent.features.desktop.viewings import Viewings
 from host_agent.link.invokes import InvokeTable
 from host_agent.link.outgoing_files import OutgoingFiles
 from host_agent.store.transaction import Store
@@ -34,9 +34,11 @@ class Desktop:
         self._owner = owner
         self._outgoing_files = outgoing_files
         self._environment = environment
-        self._audience = Audience(store, partial(open_viewing, settings, environment))
-        self._hands = Hands(store, self._audience.try_screen, self._may_use)
-        self.tools: Sequence[AnyTool] = [self._hands.tool] if settings.desktop == "control" else []
+        self._viewings = Viewings(store, partial(open_viewing, settings, environment))
+        self._assistance = Assistance(store, self._viewings.try_screen, self._may_use)
+        self.tools: Sequence[AnyTool] = (
+            [self._assistance.tool] if settings.desktop == "control" else []
+        )
 
     def serve(self, table: InvokeTable) -> None:
         table.at_most_once(api.OpenViewing, self._open)
@@ -49,8 +51,8 @@ class Desktop:
         table.live(api.SendInput, self._input)
 
     async def close(self) -> None:
-        await self._hands.close()
-        await self._audience.end(lambda _: True, "host_stopped")
+        await self._assistance.close()
+        await self._viewings.end(lambda _: True, "host_stopped")
 
     def _check(self, actor: Actor) -> None:
         if self._settings.desktop == "off":
@@ -64,7 +66,7 @@ class Desktop:
     async def _open(self, order: api.OpenViewing) -> api.Opened:
         self._check(order.actor)
         return api.Opened(
-            viewing=await self._audience.invite(
+            viewing=await self._viewings.grant(
                 order.actor.person, order.session, order.lease_seconds
             ),
             control=self._settings.desktop == "control",
@@ -75,15 +77,15 @@ class Desktop:
         self._check(order.actor)
         person = order.actor.person
 
-        def chosen(leave: records.Leave) -> bool:
-            return order.viewing in ("", leave.viewing) and person in (self._owner, leave.person)
+        def chosen(grant: journal.Grant) -> bool:
+            return order.viewing in ("", grant.viewing) and person in (self._owner, grant.person)
 
-        return api.Stopped(count=await self._audience.end(chosen, "stopped", person))
+        return api.Stopped(count=await self._viewings.end(chosen, "stopped", person))
 
     async def _done(self, order: api.SayDone) -> Receipt:
-        if order.done or not self._hands.asked_for(order.request, order.actor.person):
+        if order.done or not self._assistance.asked_for(order.request, order.actor.person):
             self._check(order.actor)  # a guest can always decline what their own agent asked
-        await self._hands.answer(order)
+        await self._assistance.answer(order)
         return Receipt()
 
     async def _screenshot(self, order: api.TakeScreenshot) -> api.Still:
@@ -96,19 +98,19 @@ class Desktop:
         return api.Still(file=await self._outgoing_files.pack("screen.png", "image/png", png))
 
     async def _renew(self, asked: api.RenewLease) -> api.Live:
-        found = await self._audience.admit(asked.viewing)
+        found = await self._viewings.admit(asked.viewing)
         return api.Live(ended=found if isinstance(found, str) else None)
 
     async def _connect(self, asked: api.Connect) -> api.Answer:
-        found = await self._audience.admit(asked.viewing)
+        found = await self._viewings.admit(asked.viewing)
         return api.Answer(ended=found) if isinstance(found, str) else await found.connect(asked)
 
     async def _frame(self, asked: api.NextFrame) -> api.Frame:
-        found = await self._audience.admit(asked.viewing)
+        found = await self._viewings.admit(asked.viewing)
         return api.Frame(ended=found) if isinstance(found, str) else await found.frame(asked)
 
     async def _input(self, asked: api.SendInput) -> api.Replies:
-        found = await self._audience.admit(asked.viewing)
+        found = await self._viewings.admit(asked.viewing)
         return api.Replies(ended=found) if isinstance(found, str) else found.input(asked)
 
 
@@ -120,7 +122,7 @@ async def open_desktop(
     outgoing_files: OutgoingFiles,
     spawner: Spawner,
 ) -> AsyncIterator[Desktop]:
-    await store.run(records.recover)
+    await store.run(journal.recover)
     desktop = Desktop(settings, owner, store, outgoing_files, spawner.environment)
     try:
         yield desktop

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from host_agent.features.desktop.screen import Screen
 
 if TYPE_CHECKING:
-    from host_agent.features.desktop.camera import Picture
+    from host_agent.features.desktop.capture import Picture
 
 WAIT_SECONDS = 1
 FPS = 10
@@ -31,7 +31,7 @@ class Stills:
             if picture := await self._screen.changed_from(shown):
                 self._picture, self._width = picture, width
                 number = self._number = self._number + 1
-                jpeg = await self._screen.lane.run(picture.jpeg, width)
+                jpeg = await self._screen.thread.run(picture.jpeg, width)
                 return number, base64.b64encode(jpeg).decode()
             if time.monotonic() > deadline:
                 return after, ""

@@ -9,7 +9,7 @@ from aiortc import MediaStreamTrack
 from aiortc.mediastreams import MediaStreamError
 
 from host_agent.errors import ProblemError
-from host_agent.features.desktop.camera import Picture
+from host_agent.features.desktop.capture import Picture
 from host_agent.features.desktop.encoder import Codec, Encoder, Packet
 from host_agent.features.desktop.quality import Ladder, Quality
 from host_agent.features.desktop.screen import Screen
@@ -44,7 +44,7 @@ class ScreenTrack(MediaStreamTrack):
         self._paid = 0.0  # when all that was sent is within the bitrate, which VP8 overshoots
         self._keyframe_wanted = False
         self._began = time.monotonic()
-        self._looked = self._stirred = self._changed = self._sent = self._keyed = 0.0
+        self._looked = self._active_at = self._changed = self._sent = self._keyed = 0.0
 
     def want_keyframe(self) -> None:
         self._keyframe_wanted = True
@@ -60,16 +60,16 @@ class ScreenTrack(MediaStreamTrack):
             raise MediaStreamError from error
 
     async def _pause(self) -> None:
-        if self._looked - self._stirred > LIVELY_SECONDS and self._sharp():
+        if self._looked - self._active_at > LIVELY_SECONDS and self._sharp():
             with suppress(TimeoutError):
                 async with asyncio.timeout(1 / RESTING_FPS):
-                    await self._screen.stirred.wait()
+                    await self._screen.activity.wait()
         due = max(self._looked + 1 / self._ladder.quality.fps, self._paid)
         await asyncio.sleep(due - time.monotonic())
         self._looked = max(due, time.monotonic() - 0.005)  # so that late wake-ups do not add up
-        if self._screen.stirred.is_set():
-            self._screen.stirred.clear()
-            self._stirred = self._looked
+        if self._screen.activity.is_set():
+            self._screen.activity.clear()
+            self._active_at = self._looked
 
     def _sharp(self) -> bool:
         since = self._looked - self._softened
@@ -80,11 +80,11 @@ class ScreenTrack(MediaStreamTrack):
         keyframe = self._keyframe_wanted and now - self._keyed > KEYFRAME_SECONDS
         if fresh := await self._screen.changed_from(self._picture):
             if now - self._changed < MOTION_SECONDS:
-                self._stirred = now
+                self._active_at = now
             self._picture, self._changed = fresh, now
         elif self._sharp() and not keyframe and now - self._sent < HEARTBEAT_SECONDS:
             return None
-        packet = await self._screen.lane.run(self._encode, now - self._began, keyframe)
+        packet = await self._screen.thread.run(self._encode, now - self._began, keyframe)
         if packet:
             self._sent, self._last_size = now, packet.size
             cost = 8 * packet.size / self._ladder.quality.bitrate

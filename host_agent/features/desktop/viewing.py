@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from host_agent.api import desktop as api
 from host_agent.errors import ProblemError
-from host_agent.features.desktop.driver import Driver, Input, open_driver
+from host_agent.features.desktop.input_queue import Input, InputQueue, open_input_queue
 from host_agent.features.desktop.limits import Limits
 from host_agent.features.desktop.screen import Screen, open_screen
 from host_agent.features.desktop.settings import WithDesktop
@@ -22,12 +22,12 @@ TICK_SECONDS = 0.25
 
 class Viewing:
     def __init__(
-        self, screen: Screen, driver: Driver | None, peer: type["Peer"], limits: Limits
+        self, screen: Screen, input_queue: InputQueue | None, peer: type["Peer"], limits: Limits
     ) -> None:
         self.ending: api.Ending | None = None
         self.ended_by = ""
         self._screen = screen
-        self._driver = driver  # a view-only viewing has no way to the keyboard at all
+        self._input_queue = input_queue  # a view-only viewing has no way to the keyboard at all
         self._new_peer = peer
         self._limits = limits
         self._stills = Stills(screen)
@@ -38,23 +38,23 @@ class Viewing:
         self._leaving = False
 
     async def run(self) -> api.Ending:
-        driving = asyncio.create_task(self._drive())
+        typing = asyncio.create_task(self._run_input())
         try:
             while not self.ending:
                 self._keep_limits(time.monotonic())
                 await self._keep_lease()
                 if self._peer:
-                    self._peer[0].tell_status()
+                    self._peer[0].send_status()
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._over.wait(), TICK_SECONDS)
             return self.ending
         finally:
-            driving.cancel()  # first, since hanging up can take seconds
+            typing.cancel()  # first, since closing the peer can take seconds
             try:
                 async with self._switching:
-                    await self._hang_up(api.Ended(why=self.ending or "host_stopped"))
+                    await self._close_peer(api.Ended(why=self.ending or "host_stopped"))
             finally:
-                await asyncio.wait([driving])
+                await asyncio.wait([typing])
 
     def end(self, why: api.Ending, by: str = "") -> None:
         if not self.ending:
@@ -68,15 +68,15 @@ class Viewing:
         self._limits.lease_seconds, self._limits.renewed = lease_seconds, time.monotonic()
 
     def release(self) -> None:
-        if self._driver:
-            self._driver.release()
+        if self._input_queue:
+            self._input_queue.release()
 
     def status(self) -> api.Status:
         monitors = [api.Monitor(width=m.width, height=m.height) for m in self._screen.monitors]
         chosen = min(self._screen.monitor or 0, len(monitors) - 1)
-        return api.Status(monitors=tuple(monitors), monitor=chosen, control=bool(self._driver))
+        return api.Status(monitors=tuple(monitors), monitor=chosen, control=bool(self._input_queue))
 
-    def hear(self, message: api.FromViewer) -> api.ToViewer | None:
+    def receive(self, message: api.FromViewer) -> api.ToViewer | None:
         if self.ending or self._leaving:
             return None
         self._limits.heard = time.monotonic()
@@ -101,7 +101,7 @@ class Viewing:
     async def connect(self, asked: api.Connect) -> api.Answer:
         self._limits.heard = time.monotonic()
         async with self._switching:
-            await self._hang_up()
+            await self._close_peer()
             if self.ending:
                 return api.Answer(ended=self.ending)
             peer = self._new_peer(self._screen, self, asked.ice_servers)
@@ -112,7 +112,7 @@ class Viewing:
     async def frame(self, asked: api.NextFrame) -> api.Frame:
         self._limits.heard = time.monotonic()
         async with self._switching:
-            await self._hang_up()
+            await self._close_peer()
         try:
             number, jpeg = await self._stills.next(asked.after, asked.width)
         except ProblemError:
@@ -122,21 +122,21 @@ class Viewing:
         return api.Frame(status=self.status(), number=number, jpeg=jpeg)
 
     def input(self, asked: api.SendInput) -> api.Replies:
-        replies = tuple(filter(None, map(self.hear, asked.messages)))
+        replies = tuple(filter(None, map(self.receive, asked.messages)))
         return api.Replies(ended=self.ending, messages=replies)
 
     def _carry_out(self, message: Input) -> api.Refused | None:
         if 0 < message.number <= self._last_input:
             return None
         self._last_input = max(self._last_input, message.number)
-        if not self._driver:
+        if not self._input_queue:
             return api.Refused(why="view_only", number=message.number)
-        if not self._driver.accept(message):
+        if not self._input_queue.accept(message):
             return api.Refused(why="busy", number=message.number)
         return None
 
     def _keep_limits(self, now: float) -> None:
-        if self._leaving and not (self._driver and self._driver.busy):
+        if self._leaving and not (self._input_queue and self._input_queue.busy):
             self.end("left")
         elif ending := self._limits.reached(now):
             self.end(ending)
@@ -146,25 +146,25 @@ class Viewing:
     async def _keep_lease(self) -> None:
         """The viewing itself goes on: its viewer can come back, but only through the gateway."""
         over = self._limits.lease_over(time.monotonic())
-        if self._driver:
-            self._driver.pause(over)
+        if self._input_queue:
+            self._input_queue.pause(over)
         if over and not self._switching.locked():
             async with self._switching:
-                await self._hang_up()
+                await self._close_peer()
 
-    async def _drive(self) -> None:
+    async def _run_input(self) -> None:
         try:
-            if self._driver:
-                await self._driver.run()
+            if self._input_queue:
+                await self._input_queue.run()
         except ProblemError:
             self.fail()
 
-    async def _hang_up(self, last_word: api.Ended | None = None) -> None:
+    async def _close_peer(self, last_message: api.Ended | None = None) -> None:
         if self._peer:
             (peer, adapting), self._peer = self._peer, None
             adapting.cancel()
             self.release()
-            await peer.close(last_word)
+            await peer.close(last_message)
 
 
 @asynccontextmanager
@@ -173,13 +173,15 @@ async def open_viewing(
 ) -> AsyncIterator[Viewing]:
     async with AsyncExitStack() as stack:
         screen = await stack.enter_async_context(open_screen(environment))
-        peer = await screen.lane.run(_import_peer)
-        driver = None
+        peer = await screen.thread.run(_import_peer)
+        input_queue = None
         if settings.desktop == "control":
-            driver = await stack.enter_async_context(open_driver(screen))
+            input_queue = await stack.enter_async_context(open_input_queue(screen))
         idle, total = settings.desktop_idle_minutes * 60, settings.desktop_total_minutes * 60
         now = time.monotonic()
-        yield Viewing(screen, driver, peer, Limits(idle, total, began=now, heard=now, used=now))
+        yield Viewing(
+            screen, input_queue, peer, Limits(idle, total, began=now, heard=now, used=now)
+        )
 
 
 def _import_peer() -> type["Peer"]:

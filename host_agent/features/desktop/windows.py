@@ -49,7 +49,7 @@ class Input(ctypes.Structure):
     _fields_ = (("kind", c_uint32), ("event", Either))
 
 
-class WindowsControls:
+class WindowsInput:
     """Capture has made the process aware of DPI by now, so both count in real pixels."""
 
     def __init__(self) -> None:

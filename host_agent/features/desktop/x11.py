@@ -34,7 +34,7 @@ def keysym(key: str) -> int:
     return ord(key) if ord(key) < 0x100 else UNICODE + ord(key)
 
 
-class X11Controls:
+class X11Input:
     """X can only press keys, so a character that the layout lacks is bound to a spare one."""
 
     def __init__(self, display: str | None) -> None:

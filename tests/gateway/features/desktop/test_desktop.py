@@ -16,10 +16,10 @@ from cards.text import card_text
 from cards.wording import Words
 from gateway.features.desktop import views
 from gateway.features.desktop.api import MOST_CALLS
+from gateway.features.desktop.ice import IceSettings
 from gateway.features.desktop.tables import viewings as viewing_table
 from gateway.service import make_restored_safe
 from gateway.sessions.outbox import order_types
-from gateway.settings import IceSettings
 from gateway.store import tables
 from host_agent.api import desktop as api
 from host_agent.api.events import FeatureEvent
@@ -388,3 +388,18 @@ async def test_an_agent_does_not_wait_for_an_owner_who_cannot_be_reached(office,
     await guest_asks_for_hands(office)
     answer = await host.gets(api.SayDone)
     assert (answer.done, answer.unreachable) == (False, True)
+
+
+async def test_end_shows_at_once_while_the_workstation_is_away(office, chat, browser):
+    await watch(office, browser)
+    await office.host_leaves()
+    await chat.press(await chat.sees("is controlling laptop"), "End")
+    assert not (await chat.sees("Ended by ada")).card.buttons
+
+
+async def test_an_end_that_the_link_cut_short_shows_when_that_is_noticed(office, chat, browser):
+    await watch(office, browser)
+    await chat.press(await chat.sees("is controlling laptop"), "End")
+    await office.host.gets(api.StopViewing)
+    await office.host_leaves()
+    assert not (await chat.sees("ada was on the desktop")).card.buttons

@@ -33,7 +33,7 @@ async def test_an_agent_waits_until_the_person_answers(desk, model):
 
 
 async def test_a_request_outlives_a_call_but_not_its_turn(desk, model, monkeypatch):
-    monkeypatch.setattr("host_agent.features.desktop.hands.CALL_SECONDS", 0)
+    monkeypatch.setattr("host_agent.features.desktop.assistance.CALL_SECONDS", 0)
     between = Hold()
     another = Call("ask_for_hands", {"task": "Close the dialog."})
     turn = await desk.prompt(model.script(ASK, ASK, between, WAIT, another, Say("Bye.")))
@@ -51,7 +51,7 @@ async def test_a_request_outlives_a_call_but_not_its_turn(desk, model, monkeypat
 
 
 async def test_a_request_that_nobody_answers_lapses(desk, model, monkeypatch):
-    monkeypatch.setattr("host_agent.features.desktop.hands.REQUEST_SECONDS", 0.1)
+    monkeypatch.setattr("host_agent.features.desktop.assistance.REQUEST_SECONDS", 0.1)
     await desk.turn(model.script(ASK, Say("Over to you.")))
     assert "Nobody answered" in model.heard("result")
     assert (await desk.ending(api.HandsSettled)).settlement == "timed_out"

@@ -88,3 +88,9 @@ async def test_input_that_is_sent_again_is_carried_out_once(desk, screen):
     await desk.send(viewing, a, b, c)
     await until("the last", lambda: screen.text.endswith("c"))
     assert screen.text == "abc"
+
+
+async def test_enter_after_a_refused_paste_does_not_run_half_a_line(desk):
+    half = api.Type(text="a" * 1500)
+    replies = await desk.send(await desk.open(), half, half, *press("Enter"))
+    assert replies.messages == (api.Refused(why="busy"),) * 3

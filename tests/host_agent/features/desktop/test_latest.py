@@ -8,8 +8,8 @@ import av
 import pytest
 from PIL import Image
 
-from host_agent.features.desktop.camera import Picture
-from host_agent.features.desktop.lane import Lane
+from host_agent.features.desktop.capture import Picture
+from host_agent.features.desktop.display_thread import DisplayThread
 from host_agent.features.desktop.quality import Ladder
 from host_agent.features.desktop.screen import Screen
 from host_agent.features.desktop.stills import Stills
@@ -20,7 +20,7 @@ from tests.support.waiting import until
 
 
 class Wall:
-    """A camera on one shade of grey."""
+    """Captures one shade of grey."""
 
     shade = 0
 
@@ -32,14 +32,14 @@ class Wall:
 
 
 async def test_what_a_slow_viewer_missed_is_never_sent():
-    lane, decoder = Lane(), av.CodecContext.create("h264", "r")
-    async with lane.holding(Wall) as wall:
-        screen = Screen(lane, wall, None)
+    thread, decoder = DisplayThread(), av.CodecContext.create("h264", "r")
+    async with thread.holding(Wall) as wall:
+        screen = Screen(thread, wall, None)
         stills, track = Stills(screen), ScreenTrack(screen, "libx264", Ladder(0), lambda: None)
         number = 0
         for missed, now in ((0, 40), (120, 200)):
             wall.shade = missed
-            screen.stirred.set()
+            screen.activity.set()
             await screen.png()  # time enough for anything that watches by itself to look
             wall.shade = now
             number, jpeg = await stills.next(number, 64)
@@ -50,7 +50,7 @@ async def test_what_a_slow_viewer_missed_is_never_sent():
 
 @pytest.mark.slow
 async def test_clicks_follow_a_monitor_that_changes_during_a_viewing(desk, screen, monkeypatch):
-    monkeypatch.setattr("host_agent.features.desktop.camera.SURVEY_SECONDS", 0.1)
+    monkeypatch.setattr("host_agent.features.desktop.capture.RELIST_SECONDS", 0.1)
     frame = await desk.frame(viewing := await desk.open())
     assert image_of(frame).size == (800, 600)
     command = program("xrandr", "x11-xserver-utils"), "--setmonitor", "a", "400/100x300/75+400+0"

@@ -6,7 +6,7 @@ def run(capacity, seconds, ladder=None, start=0, busy=1.0):
     ladder, ceilings = ladder or Ladder(start), []
     for now in range(start, start + seconds):
         sent = ladder.quality.bitrate * busy
-        ladder.hear(Report(max(0.02, 1 - capacity / sent), 0.08, sent), now)
+        ladder.adapt(Report(max(0.02, 1 - capacity / sent), 0.08, sent), now)
         ceilings.append(ladder.quality.bitrate)
     return ceilings
 
@@ -35,11 +35,11 @@ def test_a_shrunken_picture_gets_its_size_back():
 
 def test_a_queue_counts_as_congestion_only_while_it_grows():
     ladder = Ladder(0)
-    ladder.hear(Report(0, 0.3, 0), 0)
+    ladder.adapt(Report(0, 0.3, 0), 0)
     assert ladder.quality == LADDER[FIRST]
-    ladder.hear(Report(0, 0.9, 0), 1)
+    ladder.adapt(Report(0, 0.9, 0), 1)
     assert ladder.quality == LADDER[FIRST - 1]
-    ladder.hear(Report(0, 0.7, 0), 4)
+    ladder.adapt(Report(0, 0.7, 0), 4)
     assert ladder.quality == LADDER[FIRST]
 
 

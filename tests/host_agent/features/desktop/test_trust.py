@@ -12,7 +12,7 @@ from PIL import Image
 
 from host_agent.api import desktop as api
 from host_agent.errors import ProblemError
-from host_agent.features.desktop.lane import Lane
+from host_agent.features.desktop.display_thread import DisplayThread
 from host_agent.features.desktop.peer import HIDDEN
 from tests.host_agent.features.desktop.desk import Desk, Viewer, click, connected, press, target_is
 from tests.support.screen import RED
@@ -157,7 +157,7 @@ async def test_an_ended_viewing_leaves_no_task_or_thread(desk):
 
 async def test_nothing_is_asked_of_a_display_after_it_is_closed():
     """A capture would open it again."""
-    lane, closing, closed = Lane(), threading.Event(), threading.Event()
+    thread, closing, closed = DisplayThread(), threading.Event(), threading.Event()
 
     class Display:
         def close(self):
@@ -165,14 +165,14 @@ async def test_nothing_is_asked_of_a_display_after_it_is_closed():
             closed.wait(30)
 
     async def hold():
-        async with lane.holding(Display):
+        async with thread.holding(Display):
             pass
 
     holding = asyncio.create_task(hold())
     await until("the close", closing.is_set)
     asyncio.get_running_loop().call_soon(closed.set)
     with pytest.raises(ProblemError):
-        await lane.run(int)
+        await thread.run(int)
     await holding
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import mss
 from PIL import Image
 
-SURVEY_SECONDS = 3  # mss lists the monitors only once, and they come, go and change size
+RELIST_SECONDS = 3  # mss lists the monitors only once, and they come, go and change size
 JPEG_QUALITY = 70
 
 
@@ -45,7 +45,7 @@ class Picture:
         return Image.frombytes("RGB", (self.width, self.height), self.bgra, "raw", "BGRX")
 
 
-class Camera:
+class Capture:
     def __init__(self, display: str | None) -> None:
         self._display = display
         self._open()
@@ -56,7 +56,7 @@ class Camera:
         return self._whole if monitor is None else monitors[min(monitor, len(monitors) - 1)]
 
     def take(self, monitor: int | None) -> Picture:
-        if time.monotonic() - self._surveyed < SURVEY_SECONDS:
+        if time.monotonic() - self._listed_at < RELIST_SECONDS:
             try:
                 return self._grab(monitor)
             except mss.ScreenShotError:
@@ -70,7 +70,7 @@ class Camera:
 
     def _open(self) -> None:
         self._source = mss.MSS(display=self._display) if self._display else mss.MSS()
-        self._surveyed = time.monotonic()
+        self._listed_at = time.monotonic()
         self._whole, *each = (
             Area(found["left"], found["top"], found["width"], found["height"])
             for found in self._source.monitors

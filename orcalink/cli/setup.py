@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from orcalink.cli.common import Config, plain_errors, settings_at
+from orcalink.cli.common import ConfigFlag, plain_errors, settings_at
 from orcalink.monitoring.logs import start_logging
 
 app = typer.Typer()
@@ -40,11 +40,11 @@ def init(
     listen: Annotated[str, typer.Option(metavar="HOST:PORT", help="The gateway's address.")] = "",
     data_dir: Annotated[Path | None, typer.Option(metavar="PATH", help="Where data goes.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace existing settings.")] = False,
-    config: Config = None,
+    config: ConfigFlag = None,
 ) -> None:
     """Set up a bot, its admin and this workstation, and try them out."""
-    from orcalink.run_gateway import GatewayPlan
-    from orcalink.run_host import HostPlan
+    from orcalink.run_gateway import GatewayConfig
+    from orcalink.run_host import HostConfig
     from orcalink.setup.editing import located
     from orcalink.setup.init import Flags, prepare
     from orcalink.setup.trial import run_trial
@@ -53,7 +53,7 @@ def init(
     with plain_errors():
         admin = prepare(located(config), flags, os.environ)
     with settings_at(config) as file:
-        gateway, host = GatewayPlan.read(file), HostPlan.read(file)
+        gateway, host = GatewayConfig.read(file), HostConfig.read(file)
         start_logging({*gateway.secrets, *host.settings.secrets})
         asyncio.run(run_trial(gateway, host, admin))
 
@@ -65,10 +65,10 @@ def pair(
     ],
     folders: Folders = None,
     name: Name = "",
-    config: Config = None,
+    config: ConfigFlag = None,
 ) -> None:
     """Join this workstation to a gateway."""
-    from orcalink.run_host import HostPlan
+    from orcalink.run_host import HostConfig
     from orcalink.setup.editing import located
     from orcalink.setup.pair import run_pair, settle
     from relay.invite import Invite
@@ -77,11 +77,11 @@ def pair(
         invite = Invite.parse(" ".join(words))
         settle(located(config), name, folders or (), os.environ)
     with settings_at(config) as file:
-        asyncio.run(run_pair(HostPlan.read(file), invite))
+        asyncio.run(run_pair(HostConfig.read(file), invite))
 
 
 @project.command()
-def add(name: str, path: str, config: Config = None) -> None:
+def add(name: str, path: str, config: ConfigFlag = None) -> None:
     """Offer a folder to agents. A running host takes it at once."""
     from orcalink.setup import projects
 
@@ -90,7 +90,7 @@ def add(name: str, path: str, config: Config = None) -> None:
 
 
 @project.command()
-def remove(name: str, config: Config = None) -> None:
+def remove(name: str, config: ConfigFlag = None) -> None:
     """Withdraw a project. Turns that are running in it go on to their end."""
     from orcalink.setup import projects
 
@@ -99,7 +99,7 @@ def remove(name: str, config: Config = None) -> None:
 
 
 @app.command()
-def doctor(config: Config = None) -> None:
+def doctor(config: ConfigFlag = None) -> None:
     """Check the settings, channels, link, harnesses and git, and say how to mend each."""
     from orcalink.setup.doctor import run_doctor
 

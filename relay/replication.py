@@ -1,4 +1,4 @@
-"""What a replica of the relay tells the others about a scope, and their seats as it sees them."""
+"""The updates by which the relay's replicas share a scope's devices and roster."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Joined(BaseModel, frozen=True):
     kind: Literal["joined"] = "joined"
     address: DeviceId
     hello: Hello  # without its credential
-    since: float  # of two seats for one device, the later holds
+    since: float  # of a device's two connections, the later holds
 
 
 class Left(BaseModel, frozen=True):
@@ -28,28 +28,28 @@ class Admitted(BaseModel, frozen=True):
     since: float  # of two rosters, likewise
 
 
-News = Joined | Left | Admitted
+Update = Joined | Left | Admitted
 
 
 class Replicas(Protocol):
-    def tell(self, scope: str, news: News) -> None: ...
+    def broadcast(self, scope: str, update: Update) -> None: ...
 
-    def carry(self, replica: str, scope: str, frame: Frame) -> bool:
+    def forward(self, replica: str, scope: str, frame: Frame) -> bool:
         """False if there is no room for it."""
 
 
 @dataclass(frozen=True)
-class FarSeat:
+class RemoteDevice:
     """A device that is connected to another replica, which alone tells it of presence."""
 
     replica: str
     address: str
     hello: Hello
     since: float
-    carry: Callable[[Frame], bool]
+    forward: Callable[[Frame], bool]
 
-    def offer(self, frame: Frame) -> bool:
-        return frame.kind is Kind.PRESENCE or self.carry(frame)
+    def enqueue(self, frame: Frame) -> bool:
+        return frame.kind is Kind.PRESENCE or self.forward(frame)
 
-    def dismiss(self, why: ErrorCode) -> None:
+    def disconnect(self, why: ErrorCode) -> None:
         pass

@@ -1,4 +1,4 @@
-"""A thread of its own for one connection to the display, whose calls block."""
+"""A thread for one connection to the display, whose calls block."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -20,7 +20,7 @@ class Closing(Protocol):
 ClosingT = TypeVar("ClosingT", bound=Closing)
 
 
-class Lane:
+class DisplayThread:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "desktop")
 

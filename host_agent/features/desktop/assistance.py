@@ -1,4 +1,4 @@
-"""The tool by which an agent asks a person to do something on the screen."""
+"""`ask_for_hands`, the tool by which an agent asks a person to do something on the screen."""
 
 import asyncio
 import uuid
@@ -33,7 +33,7 @@ OUTCOMES = {
 }
 
 
-class AskForHands(BaseModel):
+class Arguments(BaseModel):
     task: str = Field(
         default="", max_length=1000, description="What to do, and where. Omit to go on waiting."
     )
@@ -47,8 +47,8 @@ class Request:
     outcome: asyncio.Future[str] = field(default_factory=asyncio.Future)
 
 
-class Hands:
-    """A turn has one request at a time. It outlives each call, and is kept until it is heard."""
+class Assistance:
+    """Agents' open requests, one to a turn. Each lasts until the agent has read its outcome."""
 
     def __init__(
         self,
@@ -56,12 +56,12 @@ class Hands:
         try_screen: Callable[[], Awaitable[None]],
         may_use: Callable[[str], bool],
     ) -> None:
-        self.tool = Tool("ask_for_hands", DOES, AskForHands, self._ask)
+        self.tool = Tool("ask_for_hands", DOES, Arguments, self._ask)
         self._store = store
         self._try_screen = try_screen
         self._may_use = may_use
         self._requests: dict[str, Request] = {}  # by turn
-        self._minders: set[asyncio.Task[None]] = set()
+        self._expiries: set[asyncio.Task[None]] = set()
 
     def asked_for(self, request: str, person: str) -> bool:
         asked = self._requests.values()
@@ -75,11 +75,11 @@ class Hands:
         raise ProblemError("desktop_not_waiting")
 
     async def close(self) -> None:
-        for minder in self._minders:
-            minder.cancel()
-        await asyncio.gather(*self._minders, return_exceptions=True)
+        for expiry in self._expiries:
+            expiry.cancel()
+        await asyncio.gather(*self._expiries, return_exceptions=True)
 
-    async def _ask(self, caller: Caller, asked: AskForHands) -> str:
+    async def _ask(self, caller: Caller, asked: Arguments) -> str:
         turn, task = caller.observed.turn, asked.task.strip()
         request = self._requests.get(turn.id)
         if task and (request is None or request.task != task):
@@ -100,9 +100,9 @@ class Hands:
             raise ToolError(f"Nobody can reach this screen ({cause}). {LEAVE_IT}") from error
         earlier = self._requests.get(turn.id)
         request = self._requests[turn.id] = Request(turn, task)
-        minder = asyncio.create_task(self._mind(request))
-        self._minders.add(minder)
-        minder.add_done_callback(self._minders.discard)
+        expiry = asyncio.create_task(self._expire(request))
+        self._expiries.add(expiry)
+        expiry.add_done_callback(self._expiries.discard)
         if earlier:
             await self._settle(earlier, "void")
         by_owner = not self._may_use(turn.person)
@@ -112,7 +112,7 @@ class Hands:
         await self._store.run(turns.note, turn, asked)
         return request
 
-    async def _mind(self, request: Request) -> None:
+    async def _expire(self, request: Request) -> None:
         try:
             try:
                 await asyncio.wait_for(self._turn_over(request.turn), REQUEST_SECONDS)

@@ -1,4 +1,4 @@
-"""What each platform's keyboard and pointer have to offer, and which platform this is."""
+"""The keyboard and pointer as each platform offers them, and the choice of platform."""
 
 import sys
 from collections.abc import Mapping
@@ -7,8 +7,8 @@ from typing import Protocol
 from host_agent.errors import ProblemError
 
 
-class Controls(Protocol):
-    """Every call blocks, and comes from one thread. Keys and buttons are named as on the wire."""
+class InputDevices(Protocol):
+    """A keyboard and a pointer. Every call blocks, and comes from one thread."""
 
     def move(self, x: int, y: int) -> None:
         """To a point of the whole desktop, in the units of the monitors' areas."""
@@ -42,15 +42,15 @@ def check_display(environment: Mapping[str, str]) -> str | None:
     return display
 
 
-def open_controls(display: str | None) -> Controls:
+def open_input_devices(display: str | None) -> InputDevices:
     if sys.platform == "darwin":
-        from host_agent.features.desktop.macos import QuartzControls
+        from host_agent.features.desktop.macos import QuartzInput
 
-        return QuartzControls()
+        return QuartzInput()
     if sys.platform == "win32":
-        from host_agent.features.desktop.windows import WindowsControls
+        from host_agent.features.desktop.windows import WindowsInput
 
-        return WindowsControls()
-    from host_agent.features.desktop.x11 import X11Controls
+        return WindowsInput()
+    from host_agent.features.desktop.x11 import X11Input
 
-    return X11Controls(display)
+    return X11Input(display)

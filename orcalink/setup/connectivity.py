@@ -10,8 +10,9 @@ from pydantic import BaseModel
 from channels.protocol import Finding
 from orcalink.local_control import ask_host
 from orcalink.process import claim
-from orcalink.run_host import HostPlan, Pairing
-from orcalink.settings.tables import GatewaySettings, local_url
+from orcalink.run_host import HostConfig, Pairing
+from orcalink.settings.gateway import GatewaySettings
+from orcalink.settings.tables import local_url
 from orcalink.setup.checks import in_use
 from relay.connection import connect, is_loopback
 from relay.envelope import ONLINE, Hello, Kind
@@ -38,18 +39,18 @@ async def health_of(settings: GatewaySettings) -> Health | None:
     return None
 
 
-async def check_link(plan: HostPlan) -> Finding:
+async def check_link(config: HostConfig) -> Finding:
     """The relay admits a device once, so a running host is asked instead."""
-    if in_use(plan.folder):
-        if (await ask_host(plan.folder, "look")).linked:
+    if in_use(config.folder):
+        if (await ask_host(config.folder, "status")).linked:
             return Finding("ok", "The host is running, and linked to its gateway.")
         fix = "Check that the gateway and its relay run. The host's log has the cause."
         return Finding("fail", f"The host is running, but has no link to its gateway. {fix}")
-    if not plan.pairing_file.exists():
+    if not config.pairing_file.exists():
         return Finding("note", UNPAIRED)
-    with claim(plan.folder):
-        pairing = Pairing.load(plan.pairing_file)
-        await _see_gateway(plan.identity.peer.id, pairing)
+    with claim(config.folder):
+        pairing = Pairing.load(config.pairing_file)
+        await _see_gateway(config.identity.peer.id, pairing)
     return Finding("ok", f"The gateway is at {pairing.url}, for when the host is started.")
 
 

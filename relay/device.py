@@ -1,4 +1,4 @@
-"""One device's place at the relay: the frames that wait for it, and how fast it may send."""
+"""A device that is connected to the relay: the frames queued for it, and its rate limits."""
 
 import asyncio
 from collections import deque
@@ -28,19 +28,21 @@ class Limits:
     opens_per_second: float = 10
 
 
-class Seat:
+class LocalDevice:
+    """A device that is connected to this replica."""
+
     def __init__(self, address: str, hello: Hello, limits: Limits, since: float = 0) -> None:
         self.address = address
         self.since = since
         self.hello = hello
-        self.dismissal: asyncio.Future[ErrorCode] = asyncio.get_running_loop().create_future()
+        self.disconnected: asyncio.Future[ErrorCode] = asyncio.get_running_loop().create_future()
         self._limits = limits
         self._outbox: deque[tuple[Frame, str, int]] = deque()  # each with its account and cost
         self._filled = asyncio.Event()
         self._buffered: dict[str, int] = {}
         self._paid_until = 0.0
 
-    def offer(self, frame: Frame) -> bool:
+    def enqueue(self, frame: Frame) -> bool:
         """Queue a frame, unless its source has filled its own share of the buffer."""
         # Errors share one account, or each made-up address would get a buffer of its own.
         account = "errors" if frame.kind is Kind.ERROR else frame.src
@@ -53,7 +55,7 @@ class Seat:
         return True
 
     async def next_frames(self) -> list[Frame]:
-        """Several if they are small, since a wake-up and a deadline cost more than a frame."""
+        """The next batch. Small frames go together, since a wake-up costs more than a frame."""
         while not self._outbox:
             self._filled.clear()
             await self._filled.wait()
@@ -79,6 +81,6 @@ class Seat:
         self._paid_until = max(self._paid_until, now - _BURST_SECONDS) + seconds
         return max(0, self._paid_until - now)
 
-    def dismiss(self, why: ErrorCode) -> None:
-        if not self.dismissal.done():
-            self.dismissal.set_result(why)
+    def disconnect(self, why: ErrorCode) -> None:
+        if not self.disconnected.done():
+            self.disconnected.set_result(why)
