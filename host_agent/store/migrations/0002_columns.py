@@ -1,91 +1,87 @@
-"""Gives sessions, turns, requests and shares a column for each field of their JSON records."""
+"""Gives sessions, turns, requests and shares a column for each field of their JSON records.
 
+The records are read in Python, since SQLite's JSON functions cut a text at its first NUL.
+"""
+
+import json
+from collections.abc import Iterable
 from typing import Any
 
 from alembic import op
-from sqlalchemy import Boolean, Column, Double, ForeignKey, Integer, Text
-from sqlalchemy.types import TypeEngine
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Integer, Text, text
 
 revision = "0002"
 down_revision = "0001"
 
+Row = dict[str, Any]
 # The fields that features had in a session's record. Those that are set become its attributes.
-ATTRIBUTES = "branch target landed terminals team runs_on led_from plan delegating"
-COLLECTED = f"""(
-    SELECT json_group_object(key, CASE type WHEN 'true' THEN json('true')
-        WHEN 'array' THEN json(value) ELSE json_quote(value) END)
-    FROM json_each(record) WHERE key IN {tuple(ATTRIBUTES.split())}
-        AND value NOT IN ('', '[]', 0)
-)"""
-
-Filled = tuple[Column[Any], str]  # a new column, and the SQL that gives its value
+ATTRIBUTES = "branch terminals team runs_on led_from plan delegating"
 
 
 def upgrade() -> None:
-    _rebuild(
+    _create(
         "sessions",
-        (Column("id", Text, primary_key=True), "id"),
-        *_fields(Text(), "project harness mode model effort label parent"),
-        *_fields(Text(), "commands quoted_to always", "'[]'"),
-        *_fields(Text(), "conversations", "'{}'"),
-        (Column("folder", Text, nullable=False), "json_quote(json_extract(record, '$.folder'))"),
-        (Column("attributes", Text, nullable=False), COLLECTED),
-        (Column("used", Double, nullable=False), "used"),
+        map(_session, _take("sessions")),
+        *_required(Text, "id project folder harness mode model effort parent label"),
+        *_required(Text, "commands conversations quoted_to always attributes"),
+        *_required(Double, "used"),
+        indexes=["used"],
     )
-    _rebuild(
+    turns = [{"continues": "", "joint": "\n"} | row for row in _take("turns")]
+    _create(
         "turns",
-        (Column("id", Text, primary_key=True), "id"),
-        (Column("position", Integer, nullable=False), "position"),
-        *_fields(Text(), "session state origin person chat sender text cap continues"),
-        *_fields(Text(), "joint", "char(10)"),
-        *_fields(Text(), "excerpts files", "'[]'"),
-        *_fields(Boolean(), "shell slash steers scheduled", "0"),
-        (Column("changed", Double, nullable=False), "changed"),
+        turns,
+        *_required(Text, "id session state origin person chat sender cap"),
+        *_required(Text, "text excerpts files continues joint"),
+        *_required(Boolean, "shell slash steers scheduled"),
+        *_required(Integer, "position"),
+        *_required(Double, "changed"),
+        indexes=["state session", "position", "changed"],
     )
-    _rebuild(
+    known = {turn["id"] for turn in turns}
+    _create(
         "requests",
-        (Column("id", Text, primary_key=True), "id"),
-        (Column("turn", Text, ForeignKey("turns.id", ondelete="CASCADE"), nullable=False), "turn"),
-        *_fields(Text(), "session rule settled_by"),
-        *_fields(Text(), "quorums given", "'[]'"),
-        *_fields(Double(), "expires_at", "0"),
-        *_fields(Integer(), "questions", "0"),
-        (Column("settlement", Text), "settlement"),
-        where="turn IN (SELECT id FROM turns)",
+        [row for row in _take("requests") if row["turn"] in known],
+        *_required(Text, "id session rule quorums given settled_by"),
+        *_required(Double, "expires_at"),
+        *_required(Integer, "questions"),
+        Column("turn", Text, ForeignKey("turns.id", ondelete="CASCADE"), nullable=False),
+        Column("settlement", Text),
+        indexes=["settlement", "turn"],
     )
-    _rebuild(
-        "shares",
-        (Column("id", Text, primary_key=True), "id"),
-        *_fields(Text(), "project person chat rights"),
-        (Column("until", Double), "json_extract(record, '$.until')"),
-    )
-    _rebuild(
-        "receipts",
-        (Column("key", Text, primary_key=True), "key"),
-        (Column("reply", Text, nullable=False), "reply"),
-        (Column("created", Double, nullable=False), "created"),
-    )
-    op.execute(
-        "UPDATE sessions SET attributes = json_set(attributes, '$.guest_worktree', json('true')) "
-        "WHERE json_type(attributes, '$.led_from') IS NOT NULL"
-    )
-    op.create_index("sessions_by_used", "sessions", ["used"])
-    op.create_index("turns_by_state_session", "turns", ["state", "session"])
-    op.create_index("turns_by_position", "turns", ["position"])
-    op.create_index("turns_by_changed", "turns", ["changed"])
-    op.create_index("requests_by_settlement", "requests", ["settlement"])
-    op.create_index("requests_by_turn", "requests", ["turn"])
-    op.create_index("receipts_by_created", "receipts", ["created"])
+    texts = _required(Text, "id project person chat rights")
+    _create("shares", _take("shares"), *texts, Column("until", Double))
+    columns = *_required(Text, "key reply"), *_required(Double, "created")
+    _create("receipts", _take("receipts"), *columns, indexes=["created"])
 
 
-def _fields(kind: TypeEngine[Any], names: str, default: str = "''") -> list[Filled]:
-    value = "coalesce(json_extract(record, '$.{}'), {})"
-    return [(Column(n, kind, nullable=False), value.format(n, default)) for n in names.split()]
+def _session(row: Row) -> Row:
+    row["guest_worktree"] = bool(row["led_from"])
+    attributes = {name: row[name] for name in [*ATTRIBUTES.split(), "guest_worktree"] if row[name]}
+    folder = json.dumps(row["folder"], ensure_ascii=False)
+    return row | {"folder": folder, "quoted_to": [], "attributes": attributes}
 
 
-def _rebuild(table: str, *columns: Filled, where: str = "1") -> None:
-    op.rename_table(table, "old")
-    op.create_table(table, *(column for column, _ in columns))
-    values = ", ".join(value for _, value in columns)
-    op.execute(f"INSERT INTO {table} SELECT {values} FROM old WHERE {where}")
-    op.drop_table("old")
+def _required(kind: Any, names: str) -> list[Column[Any]]:
+    return [Column(n, kind, nullable=False, primary_key=n in ("id", "key")) for n in names.split()]
+
+
+def _take(table: str) -> list[Row]:
+    """Drops the table. Returns its rows, each with the fields of its record."""
+    rows = op.get_bind().execute(text(f"SELECT * FROM {table} ORDER BY rowid")).mappings().all()
+    op.drop_table(table)
+    return [json.loads(row.get("record", "{}")) | dict(row) for row in rows]
+
+
+def _create(
+    name: str, rows: Iterable[Row], *columns: Column[Any], indexes: Iterable[str] = ()
+) -> None:
+    table = op.create_table(name, *columns)
+    op.bulk_insert(table, [{c.name: _stored(row[c.name]) for c in columns} for row in rows])
+    for index in indexes:
+        op.create_index("_".join([name, "by", *index.split()]), name, index.split())
+
+
+def _stored(value: object) -> object:
+    is_json = isinstance(value, list | dict)
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")) if is_json else value

@@ -68,3 +68,10 @@ async def test_the_host_goes_on_where_it_died(rig):
         for key, shares in (("share", (BOB,)), ("new", ())):  # the first key has been obeyed
             await rig.order(SetShare, key=key, share=ended)
             assert (await rig.invoke(invokes.Hello(epoch=""))).workstation.shares == shares
+
+
+async def test_a_waiting_prompt_keeps_what_follows_a_nul(rig):
+    with closing(sqlite3.connect(rig.data / "host.db")) as db, db:
+        db.execute(r"UPDATE turns SET record = replace(record, 'echo ', 'a\u0000b ')")
+    async with open_store(rig.data, Redactor(())) as store:
+        assert (await store.run(turns.unfinished))[-1].text.startswith("a\0b ")
