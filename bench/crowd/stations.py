@@ -13,12 +13,12 @@ from host_agent.api import events, invokes
 from host_agent.api.values import Introduction
 from host_agent.sessions.turn import TEXT_SECONDS
 from relay.errors import LinkError
-from relay.hub import Applicant, Member
+from relay.gateway_client import Applicant, Member
+from relay.host_client import HostClient
 from relay.identity import Identity, Peer
 from relay.link import Link
 from relay.pairing import Membership
 from relay.private import hash_secret
-from relay.spoke import Spoke
 from tests.support.scripted_host import OFFER
 
 WORDS = "The `retry` loop in **orders.py** swallows the timeout, so I will raise it instead. "
@@ -49,7 +49,9 @@ class Station:
             invokes.ReadJournal.name: self._read,
             invokes.Prompt.name: self._take,
         }
-        await Spoke(self._identity, self._membership, handlers=handlers, on_link=self._linked).run()
+        await HostClient(
+            self._identity, self._membership, handlers=handlers, on_link=self._linked
+        ).run()
 
     async def write(self, prompt: invokes.Prompt, *happenings: events.Event) -> None:
         for event in happenings:
