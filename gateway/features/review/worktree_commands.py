@@ -1,28 +1,39 @@
-"""The buttons that merge, push or discard a worktree."""
+"""What Merge, Pull request and Discard do, and `/message` for a commit that a hook refused."""
 
-from gateway.calls import Call, command, reply_to
+from gateway.calls import Call, command, on_event, on_press, reply_to
 from gateway.features.review import worktree_views as views
 from gateway.features.review.commands import order_in_line
+from gateway.features.review.worktree_views import DiscardWorktree, MergeWorktree, OpenPullRequest
+from gateway.model import RefusalError, Session
 from gateway.sessions import handoff
 from gateway.sessions.handoff import Outcome
 from gateway.store import tables
+from gateway.store.transaction import Tx
 from host_agent.api import worktree as api
 
-
-@command("merge", None)
-def merge(call: Call, argument: str) -> None:
-    into, confirms, *_ = *argument.split(), "", ""
-    order_in_line(call, api.Merge, message=call.session().title, into=into, confirms=confirms)
+EVERY_BUTTON = MergeWorktree.kind, OpenPullRequest.kind, DiscardWorktree.kind
 
 
-@command("pull_request", None)
-def pull_request(call: Call, fingerprint: str) -> None:
-    order_in_line(call, api.OpenPullRequest, message=call.session().title, confirms=fingerprint)
+@on_press(MergeWorktree)
+def merge(call: Call, action: MergeWorktree) -> None:
+    _submit(call, api.Merge, action)
 
 
-@command("discard", None)
-def discard(call: Call, fingerprint: str) -> None:
-    order_in_line(call, api.Discard, confirms=fingerprint)
+@on_press(OpenPullRequest)
+def pull_request(call: Call, action: OpenPullRequest) -> None:
+    _submit(call, api.OpenPullRequest, action)
+
+
+@on_press(DiscardWorktree)
+def discard(call: Call, action: DiscardWorktree) -> None:
+    order_in_line(call, api.Discard, confirms=action.confirms)
+
+
+@command("message", "work")
+def message(call: Call, text: str) -> None:
+    if not text:
+        raise RefusalError("review.message_usage")
+    order_in_line(call, api.SetMessage, message=text)
 
 
 @reply_to(api.Merge)
@@ -30,9 +41,10 @@ def merged(call: Call, _order: api.Merge, reply: api.Merged) -> None:
     session = call.session()
     if not reply.unconfirmed:
         call.reply(views.merged_card(call.words, reply, session), session)
-        _settle(call, "handoff.merged", "merge", "pull_request", "discard", into=reply.into)
-    if doubt := reply.unconfirmed or reply.offer:
-        call.reply(views.merge_doubt_card(call.words, doubt, "merge"), session)
+        _settle(call.tx, session, "handoff.merged", who=call.person.id, into=reply.into)
+    if asked := reply.unconfirmed or reply.offer:
+        again = MergeWorktree(turn=latest_turn(call.tx, session))
+        call.reply(views.merge_question(call.words, asked, again), session)
 
 
 @reply_to(api.OpenPullRequest)
@@ -41,29 +53,61 @@ def pushed(call: Call, _order: api.OpenPullRequest, reply: api.Pushed) -> None:
     if not reply.unconfirmed:
         call.reply(views.pushed_card(call.words, reply, session.setup.branch or ""))
         if reply.opened:
-            _settle(call, "handoff.pushed", "pull_request")
-    if doubt := reply.unconfirmed or reply.offer:
-        call.reply(views.push_doubt_card(call.words, doubt, "pull_request"), session)
+            _settle(call.tx, session, "handoff.pushed", (OpenPullRequest.kind,), who=call.person.id)
+    if asked := reply.unconfirmed or reply.offer:
+        again = OpenPullRequest(turn=latest_turn(call.tx, session))
+        call.reply(views.push_question(call.words, asked, again), session)
 
 
 @reply_to(api.Discard)
 def discarded(call: Call, _order: api.Discard, reply: api.Discarded) -> None:
     session = call.session()
-    branch = session.setup.branch or ""
-    if reply.unconfirmed:
-        call.reply(views.loss_card(call.words, reply.unconfirmed, branch), session)
+    if loss := reply.unconfirmed:
+        call.reply(views.loss_card(call.words, loss, session.setup.branch or ""), session)
     else:
         call.reply(views.discarded_card(call.words, session), session)
-        _settle(call, "handoff.discarded", "discard", "merge", "pull_request")
+        _settle(call.tx, session, "handoff.discarded", EVERY_BUTTON[::-1], who=call.person.id)
 
 
-def _settle(call: Call, said: str, *spent: str, **values: str) -> None:
-    """On the latest cards that offer the first of the `spent` commands, take them all away."""
-    session = call.session().id
-    buttons = tables.stored_buttons.find(call.tx, tables.stored_buttons.c.session == session)
+@reply_to(api.SetMessage)
+def message_set(call: Call, _order: api.SetMessage, reply: api.MessageSet) -> None:
+    call.say("review.message_set", branch=reply.branch)
+
+
+@on_event(api.MergedElsewhere)
+def merged_elsewhere(tx: Tx, session: Session, event: api.MergedElsewhere) -> None:
+    _settle(tx, session, "review.merged_elsewhere", EVERY_BUTTON[:2], into=event.into)
+
+
+def latest_turn(tx: Tx, session: Session) -> str:
+    """The id of the last turn that has started in the session, if any has."""
+    return "".join(_started_turns(tx, session)[-1:])
+
+
+def _started_turns(tx: Tx, session: Session) -> list[str]:
+    column = tables.turns.c
+    started = column.session == session.id, column.started_at.is_not(None)
+    return [turn.id for turn in tables.turns.find(tx, *started, by=(column.started_at,))]
+
+
+def _submit(
+    call: Call, kind: type[api.Merge | api.OpenPullRequest], action: MergeWorktree | OpenPullRequest
+) -> None:
+    session = call.session()
+    turns = _started_turns(call.tx, session)
+    later = turns[turns.index(action.turn) + 1 :] if action.turn in turns else []
+    fields = action.model_dump(exclude={"turn"})
+    order_in_line(call, kind, message=session.title, later_turns=later, **fields)
+
+
+def _settle(
+    tx: Tx, session: Session, said: str, spent: tuple[str, ...] = EVERY_BUTTON, **values: str
+) -> None:
+    """Takes the `spent` buttons off the latest cards that have the first of them, and says why."""
+    buttons = tables.stored_buttons.find(tx, tables.stored_buttons.c.session == session.id)
     keys = {each.desired_card for each in buttons if each.kind == spent[0]}
-    cards = tables.desired_cards.find(call.tx, tables.desired_cards.c.id.in_(keys))
+    cards = tables.desired_cards.find(tx, tables.desired_cards.c.id.in_(keys))
     waiting = sorted((each for each in cards if each.card.buttons), key=lambda each: each.position)
-    outcome = Outcome(said=said, values={"who": call.person.id, **values}, spent=spent)
     latest = [each.id for each in waiting[-handoff.FOLLOWED :]]
-    handoff.settle(call.tx, session, views.TOPIC, outcome, *latest)
+    outcome = Outcome(said=said, values=values, spent=spent)
+    handoff.settle(tx, session.id, views.TOPIC, outcome, *latest)

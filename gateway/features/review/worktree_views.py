@@ -1,40 +1,90 @@
-"""The cards that merge, push or discard a worktree."""
+"""The cards and buttons that merge, push or discard a worktree. Pure."""
+
+from dataclasses import replace
 
 from cards.card import Button, Card
 from cards.tree import Block, Blocks, Code, Paragraph, Span, plain
 from cards.wording import Words
 from gateway.features.review.changes import changed, short_path
 from gateway.model import Session
+from gateway.views.actions import ButtonAction, RunCommand
 from gateway.views.handoff import OwnerButton
 from gateway.views.phrases import DETAIL_SHOWN, Rows
 from host_agent.api.worktree import Confirmation, Loss, Merged, Pushed
 
 TOPIC = "worktree"
+MOST_NAMES = 4  # of files that each get a button to include them
 
 
-def merge_button(words: Words, into: str | None, command: str, topic: str = TOPIC) -> Button:
-    """It goes into the branch that it names. A host that names none decides for itself."""
-    if not into:
-        return OwnerButton(words("review.merge"), command, "primary", owner_topic=topic)
-    label = words("review.merge_into", into=into)
-    return OwnerButton(label, f"{command} {into}", "primary", owner_topic=topic)
+class _Submit(ButtonAction, frozen=True):
+    turn: str = ""  # the session's latest when the button was drawn
+    confirms: str = ""  # the fingerprint of a question
+    include: str = ""  # the name of files that only look like credentials
 
 
-def merge_doubt_card(words: Words, doubt: Confirmation, command: str) -> Card:
-    body = _doubts(words, doubt)
-    if not doubt.fingerprint:
-        key = "review.target_gone" if doubt.gone else "review.target_unnamed"
-        body = (plain(words(key, gone=doubt.gone, into=doubt.into)),)
-    label = words("review.merge_into", into=doubt.into)
-    go_on = Button(label, f"{command} {doubt.into} {doubt.fingerprint}".strip(), "primary")
-    title = words("review.ask_merge", into=doubt.into)
-    return Card(title, body, buttons=((go_on,),), tone="attention")
+class MergeWorktree(_Submit, frozen=True):
+    kind = "merge"
+
+    into: str = ""
 
 
-def push_doubt_card(words: Words, doubt: Confirmation, command: str) -> Card:
-    go_on = Button(words("review.push_anyway"), f"{command} {doubt.fingerprint}", "primary")
-    title = words("review.ask_push")
-    return Card(title, _doubts(words, doubt), buttons=((go_on,),), tone="attention")
+class OpenPullRequest(_Submit, frozen=True):
+    kind = "pull_request"
+
+
+class DiscardWorktree(ButtonAction, frozen=True):
+    kind = "discard"
+
+    confirms: str = ""  # the fingerprint of what would be lost
+
+
+def buttons(words: Words, session: Session, turn: str = "") -> Rows:
+    """Merge, Pull request and Discard, for a card that shows the work up to that turn."""
+    if not session.setup.branch or session.setup.landed:
+        return ()
+    merge = merge_button(words, session.setup.target, MergeWorktree(turn=turn))
+    propose = OpenPullRequest(turn=turn).button(words("review.pull_request"), owner_topic=TOPIC)
+    discard = DiscardWorktree().button(words("review.discard"), "danger", owner_topic=TOPIC)
+    return (merge,), (propose, discard)
+
+
+def merge_button(
+    words: Words, into: str | None, action: ButtonAction | str, topic: str = TOPIC
+) -> Button:
+    """Names the branch, and sets it as the action's `into`. An older host names none."""
+    label = words("review.merge_into", into=into) if into else words("review.merge")
+    if isinstance(action, str):  # TRANSITION
+        if action != "merge":
+            return OwnerButton(
+                label, f"{action} {into or ''}".strip(), "primary", owner_topic=topic
+            )
+        action = MergeWorktree()
+    return action.model_copy(update={"into": into or ""}).button(
+        label, "primary", owner_topic=topic
+    )
+
+
+def merge_question(words: Words, asked: Confirmation, action: ButtonAction) -> Card:
+    """Its button is `action`, with `into` and `confirms` filled in."""
+    action = action.model_copy(update={"into": asked.into})
+    label = words("review.merge_into", into=asked.into) if asked.into else words("review.merge")
+    title = words("review.ask_merge", into=asked.into) if asked.into else label
+    return _question(words, asked, title, label, action)
+
+
+def push_question(words: Words, asked: Confirmation, action: ButtonAction) -> Card:
+    """Its button is `action`, with `confirms` filled in."""
+    return _question(words, asked, words("review.ask_push"), words("review.push_anyway"), action)
+
+
+def merge_doubt_card(words: Words, asked: Confirmation, command: str) -> Card:  # TRANSITION
+    card, line = merge_question(words, asked, MergeWorktree()), f"{asked.into} {asked.fingerprint}"
+    return replace(card, buttons=((Button(card.buttons[0][0].label, f"{command} {line}"),),))
+
+
+def push_doubt_card(words: Words, asked: Confirmation, command: str) -> Card:  # TRANSITION
+    card, line = push_question(words, asked, OpenPullRequest()), f"{command} {asked.fingerprint}"
+    return replace(card, buttons=((Button(card.buttons[0][0].label, line),),))
 
 
 def merge_report(words: Words, merged: Merged) -> Blocks:
@@ -48,7 +98,7 @@ def merged_card(words: Words, merged: Merged, session: Session) -> Card:
     title = words("review.merged", branch=session.setup.branch or "", into=merged.into)
     stays = () if session.parent else (plain(words("review.worktree_stays")),)
     body = *merge_report(words, merged), *stays
-    remove = Button(words("review.remove_worktree"), "discard")
+    remove = DiscardWorktree().button(words("review.remove_worktree"))
     return Card(title, body, buttons=((remove,),), tone="success")
 
 
@@ -78,30 +128,37 @@ def loss_card(words: Words, loss: Loss, branch: str) -> Card:
         body.append(plain(words("review.loses_ignored")))
     body = body or [plain(words("review.loses_nothing"))]
     body.append(plain(words("review.keeps_branch" if loss.keeps_branch else "review.takes_branch")))
-    confirm = Button(words("review.discard_for_good"), f"discard {loss.fingerprint}", "danger")
+    confirm = DiscardWorktree(confirms=loss.fingerprint).button(
+        words("review.discard_for_good"), "danger"
+    )
     title = words("review.ask_discard", branch=branch)
     return Card(title, tuple(body), buttons=((confirm,),), tone="attention")
 
 
 def discarded_card(words: Words, session: Session) -> Card:
     title, project = words("review.discarded", branch=session.setup.branch), session.setup.project
-    back = Button(words("review.back", project=project), f"project {project}", "primary")
+    back = RunCommand(name="project", argument=project or "").button(
+        words("review.back", project=project), "primary"
+    )
     return Card(title, buttons=() if session.parent else ((back,),))
 
 
-def buttons(words: Words, session: Session) -> Rows:
-    if not session.setup.branch or session.setup.landed:
-        return ()
-    merge = merge_button(words, session.setup.target, "merge")
-    propose = OwnerButton(words("review.pull_request"), "pull_request", owner_topic=TOPIC)
-    discard = OwnerButton(words("review.discard"), "discard", "danger", owner_topic=TOPIC)
-    return (merge,), (propose, discard)
-
-
-def _doubts(words: Words, doubt: Confirmation) -> Blocks:
-    hooks = _listed(words("review.hooks_changed"), doubt.hooks)
-    private = _listed(words("review.looks_private"), doubt.private)
-    return *hooks, *private, *_listed(words("review.builds_on_edits"), doubt.edits)
+def _question(
+    words: Words, asked: Confirmation, title: str, label: str, action: ButtonAction
+) -> Card:
+    why = "review.target_gone" if asked.gone else "review.target_unnamed"
+    body = (
+        *_listed(words("review.changed_later"), asked.later),
+        *_listed(words("review.hooks_changed"), asked.hooks),
+        *_listed(words("review.looks_private"), asked.private),
+        *_listed(words("review.builds_on_edits"), asked.edits),
+    ) or (plain(words(why, gone=asked.gone, into=asked.into)),)
+    names = sorted({path.rpartition("/")[2] for path in asked.private} - {"…"})[:MOST_NAMES]
+    choices = [
+        action.model_copy(update={"include": name}).button(words("review.include", name=name))
+        for name in names
+    ] or [action.model_copy(update={"confirms": asked.fingerprint}).button(label, "primary")]
+    return Card(title, body, buttons=tuple((each,) for each in choices), tone="attention")
 
 
 def _listed(said: str, paths: tuple[str, ...]) -> Blocks:
