@@ -32,7 +32,7 @@ class Worktrees:
         self.private: Sequence[Path] = ()  # Orcalink's own files, which are never copied
 
     def holds(self, folder: Path) -> bool:
-        """Whether it is in one of them, also if the data folder has moved since."""
+        """Whether the folder is in one of them, also if the data folder has moved since."""
         return folder.is_relative_to(self._folder) or any(
             each.parent.name == self._folder.name and paths.NAME.fullmatch(each.name)
             for each in (folder, *folder.parents)
@@ -193,19 +193,16 @@ async def _ensure_branch(
     """Makes the branch if need be. Returns the user's edits that its worktree is to get."""
     meta, head = metadata.read(project, branch), await project.resolve(f"refs/heads/{branch}")
     target = await branches.checked_out(source) if source else meta.target
+    is_ours = await _is_ours(project, branch)
     if meta.pruned and not (source or start):  # it goes on from where its target is by now
         current = await branches.checked_out(project)
         target = await branches.current_name(project, target) or current
         start = await project.resolve(f"refs/heads/{target}" if target else "HEAD")
         source = project if target == current else None
-        if (
-            head
-            and await _is_ours(project, branch)
-            and await plumbing.contains(project, start, head)
-        ):
+        if head and is_ours and await plumbing.contains(project, start, head):
             await project.git("branch", "--delete", "--force", branch)
             head = ""
-    elif head and meta.folder and (not source or await _is_ours(project, branch)):
+    elif head and meta.folder and (is_ours or not source):
         history = await user_edits.filter_for(project, branch)
         return history.edits and await history.with_edits(head)
     edits = ""
@@ -223,7 +220,7 @@ async def _ensure_branch(
         await project.git("branch", branch, edits if edits and as_commit else start)
         await project.git("config", _mark(branch), "true")
         head = await project.resolve(start)
-    elif await _is_ours(project, branch):  # it has no metadata, but all that is on it is the work
+    elif is_ours:  # it has no metadata, but all that is on it is the work
         head = ""
     metadata.forget(project, branch)
     digests = (await hooks.hooks_of(project)).digests()
@@ -239,12 +236,8 @@ async def _add_metadata(project: Checkout, worktree: Checkout, branch: str) -> N
     digests = (await hooks.hooks_of(project)).digests(older_than=made)
     start = "" if await _is_ours(project, branch) else await worktree.resolve("HEAD")
     with metadata.editing(project, branch) as meta:
-        meta.folder, meta.start, meta.hooks, meta.prepared = (
-            worktree.root.name,
-            start,
-            digests,
-            True,
-        )
+        meta.folder, meta.start, meta.hooks = worktree.root.name, start, digests
+        meta.prepared = True
 
 
 async def _is_ours(checkout: Checkout, branch: str) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from host_agent.api.worktree import MergedElsewhere
 from host_agent.errors import ProblemError
-from host_agent.features.review.attributes import BRANCH, LANDED, TARGET
+from host_agent.features.review.attributes import BRANCH, FINISHED, TARGET
 from host_agent.features.review.worktrees.contents import branches, user_edits
 from host_agent.features.review.worktrees.lifecycle import Worktrees
 from host_agent.features.review.worktrees.locks import CheckoutLocks
@@ -109,7 +109,7 @@ class Maintenance:
 
 
 def _unmerged(tx: Transaction) -> list[SessionRecord]:
-    return [each for each in TARGET.holders(tx) if not LANDED.of(each)]
+    return [each for each in TARGET.holders(tx) if not FINISHED.of(each)]
 
 
 def _idle(tx: Transaction) -> list[SessionRecord]:
@@ -118,7 +118,7 @@ def _idle(tx: Transaction) -> list[SessionRecord]:
     active = {each.id for each in (*lately, *sessions.BACKGROUND.holders(tx))}
     active.update(turn.session for turn in turns.unfinished(tx))
     placed = [(BRANCH.of(each), each) for each in BRANCH.holders(tx)]
-    landed = {branch for branch, each in placed if LANDED.of(each)}
+    finished = {branch for branch, each in placed if FINISHED.of(each)}
     # A team removes its workers' own, and a plan may only be paused.
-    busy = {b for b, each in placed if each.id in active or (each.parent and b not in landed)}
+    busy = {b for b, each in placed if each.id in active or (each.parent and b not in finished)}
     return list({(each.project, b): each for b, each in placed if b not in busy}.values())

@@ -1,4 +1,4 @@
-"""Carries out the orders that merge, push or discard a session's worktree."""
+"""Serves the orders that merge, push or discard a session's worktree."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class WorktreeOrders:
         return await open_pull_request(await self._submission(order, session))
 
     async def _set_message(self, order: api.SetMessage, session: SessionRecord) -> api.MessageSet:
-        """It is for the project's last refused branch, which may be a team's or a plan's."""
+        """Sets it for the project's last refused branch, which may be a team's or a plan's."""
         project = await self.placement.project(session)
         if not (refused := [m for m in metadata.read_all(project) if m.message_refused_at]):
             raise ProblemError("no_refused_message")
@@ -60,11 +60,9 @@ class WorktreeOrders:
         return api.MessageSet(branch=meta.branch)
 
     async def _discard(self, order: api.Discard, session: SessionRecord) -> api.Discarded:
-        project, worktree = await self._checkouts(session)
+        project, worktree, branch = await self._locate(session)
         async with self.locks.exclusive(worktree):
-            loss = await self.worktrees.discard(
-                project, worktree, BRANCH.of(session), order.confirms
-            )
+            loss = await self.worktrees.discard(project, worktree, branch, order.confirms)
         if not loss:
             await self.placement.mark_finished(session, TARGET.of(session))
         return api.Discarded(unconfirmed=loss)
@@ -75,18 +73,19 @@ class WorktreeOrders:
         return api.Confirmation(into=into, later=later) if later else None
 
     async def _submission(self, order: Submit, session: SessionRecord) -> Submission:
-        project, worktree = await self._checkouts(session)
-        message = order.message.strip() or BRANCH.of(session)
+        project, worktree, branch = await self._locate(session)
+        message = order.message.strip() or branch
         by_host = bool(session.parent)  # a plan's
         submission = Submission(
-            self.locks, project, worktree, BRANCH.of(session), message, order.confirms, by_host
+            self.locks, project, worktree, branch, message, order.confirms, by_host
         )
         if order.include:
             await submission.include(order.include)
         return submission
 
-    async def _checkouts(self, session: SessionRecord) -> tuple[Checkout, Checkout]:
-        """The project's own, and the session's worktree."""
+    async def _locate(self, session: SessionRecord) -> tuple[Checkout, Checkout, str]:
+        """The project's own checkout, and the session's worktree and branch."""
         if not self.placement.has_worktree(session):
             raise ProblemError("no_worktree")
-        return await self.placement.project(session), await self.placement.current(session)
+        project = await self.placement.project(session)
+        return project, await self.placement.current(session), BRANCH.of(session)

@@ -7,7 +7,7 @@ from host_agent.api.events import Noticed
 from host_agent.api.values import Problem
 from host_agent.errors import ProblemError
 from host_agent.features.review import patches
-from host_agent.features.review.attributes import BRANCH, GUEST, LANDED, TARGET
+from host_agent.features.review.attributes import BRANCH, FINISHED, GUEST, TARGET
 from host_agent.features.review.git import Checkout, locate
 from host_agent.features.review.worktrees.contents import metadata
 from host_agent.features.review.worktrees.lifecycle import Worktrees
@@ -93,14 +93,12 @@ class Placement:
                 checkout = await self._move_to_new_branch(session, turn)
                 root = checkout.root
             else:
-                await self._tell(
-                    turn, Problem(code="checkout_busy", values={"project": session.project})
-                )
+                await self._tell(turn, "checkout_busy", project=session.project)
             await self._locks.wait(root, turn.id)
         if BRANCH.of(session) and checkout and not checkout.index.exists():  # removed meanwhile
             checkout = await self._on_branch(session, turn)
-        if LANDED.of(session):
-            await self._store.run(LANDED.set, session.id, False)
+        if FINISHED.of(session):
+            await self._store.run(FINISHED.set, session.id, False)
         if checkout:
             self._last[session.id] = checkout
         return checkout
@@ -119,9 +117,8 @@ class Placement:
         """Whether it can take a worktree. One that has worked here has its changes here."""
         if turn.shell or BRANCH.of(session) or session.conversations:
             return False
-        return not await self._store.run(turns.any_prompt_has_run, session.id) and bool(
-            await starting_point(busy)
-        )
+        has_begun = await self._store.run(turns.any_prompt_has_run, session.id)
+        return not has_begun and bool(await starting_point(busy))
 
     async def _on_branch(self, session: SessionRecord, turn: TurnRecord) -> Checkout:
         project, branch = await self.project(session), BRANCH.of(session)
@@ -131,13 +128,13 @@ class Placement:
             return await self._move(session, turn, branch)
         worktree, vanished = await self._reopen(project, session)
         if vanished:
-            await self._tell(turn, Problem(code="worktree_remade", values={"branch": branch}))
+            await self._tell(turn, "worktree_remade", branch=branch)
         return worktree
 
     async def _move_to_new_branch(self, session: SessionRecord, turn: TurnRecord) -> Checkout:
         branch = f"orcalink/{hashlib.sha256(session.id.encode()).hexdigest()[:6]}"
         worktree = await self._move(session, turn, branch)
-        await self._tell(turn, Problem(code="own_worktree", values={"branch": branch}))
+        await self._tell(turn, "own_worktree", branch=branch)
         return worktree
 
     async def _move(self, session: SessionRecord, turn: TurnRecord, branch: str) -> Checkout:
@@ -145,7 +142,7 @@ class Placement:
         worktree = await self._worktrees.begin(project, branch, project)
         await self._record(session, worktree, branch)
         if too_large := metadata.read(worktree, branch).too_large:
-            await self._tell(turn, Problem(code="not_copied", detail=patches.listing(too_large)))
+            await self._tell(turn, "not_copied", patches.listing(too_large))
         return worktree
 
     async def _reopen(self, project: Checkout, session: SessionRecord) -> tuple[Checkout, bool]:
@@ -162,7 +159,8 @@ class Placement:
         if place != (session.folder, BRANCH.of(session), TARGET.of(session)):
             await self._store.run(_place, session.id, *place)
 
-    async def _tell(self, turn: TurnRecord, problem: Problem) -> None:
+    async def _tell(self, turn: TurnRecord, code: str, detail: str = "", **values: str) -> None:
+        problem = Problem(code=code, detail=detail, values=values)
         await self._store.run(turns.note, turn, Noticed(problem=problem))
 
 
@@ -183,4 +181,4 @@ def _place(tx: Transaction, session: str, folder: Path, branch: str, target: str
 
 
 def _finish(tx: Transaction, session: str, target: str) -> None:
-    sessions.save(tx, LANDED.on(TARGET.on(sessions.get(tx, session), target), True))
+    sessions.save(tx, FINISHED.on(TARGET.on(sessions.get(tx, session), target), True))

@@ -23,12 +23,11 @@ async def running_setup(spawner: Spawner, launch: Launch, branch: str) -> AsyncI
     if not (worktree := await locate(spawner, launch.folder)):
         yield
         return
-    before = await worktree.status()
     with copying.host_writing(worktree, branch):
         yield
-    changed = {path for _, path in await worktree.status()} - {path for _, path in before}
+    changed = tuple(path for _, path in await worktree.status())
     with metadata.editing(worktree, branch) as meta:
-        meta.generated += tuple(changed)
+        meta.generated = changed
 
 
 class ProjectSetup(Observer):
@@ -48,23 +47,22 @@ class ProjectSetup(Observer):
         # A worker and a plan run it themselves, since for them its failure ends the work.
         if session.parent or not (project and project.setup.strip()):
             return launch
-        if not BRANCH.of(session := await self._store.run(sessions.get, session.id)):
+        session = await self._store.run(sessions.get, session.id)  # it may just have been moved
+        if not (branch := BRANCH.of(session)):
             return launch
         worktree = await self._placement.current(session)
-        if metadata.read(worktree, BRANCH.of(session)).prepared:
+        if metadata.read(worktree, branch).prepared:
             return launch
         redact = self._store.redactor.text
         await self._note(ToolCalled(call="setup", tool="setup", summary=redact(project.setup)))
-        async with running_setup(self._spawner, launch, BRANCH.of(session)):
+        async with running_setup(self._spawner, launch, branch):
             ran = await run_script(self._spawner, project.setup, launch)
-        with metadata.editing(worktree, BRANCH.of(session)) as meta:
+        with metadata.editing(worktree, branch) as meta:
             meta.prepared = True
         await self._note(ToolFinished(call="setup", ok=ran.code == 0))
         if ran.code != 0:  # the turn goes on: mending this may be the very task
-            failed = Problem(
-                code="setup_failed", detail=hooks.last_lines(redact(ran.output.strip()))
-            )
-            await self._note(Noticed(problem=failed))
+            detail = hooks.last_lines(redact(ran.output.strip()))
+            await self._note(Noticed(problem=Problem(code="setup_failed", detail=detail)))
         return launch
 
     async def _note(self, event: Event) -> None:

@@ -25,7 +25,7 @@ class Metadata(BaseModel):
 
     copied: tuple[str, ...] = ()  # from the user's checkout, outside git, though not ignored
     too_large: tuple[str, ...] = ()  # ignored paths that were not copied
-    generated: tuple[str, ...] = ()  # written by the project's `setup`, though not ignored
+    generated: tuple[str, ...] = ()  # uncommitted once the project's `setup` had run
     withheld: tuple[str, ...] = ()  # private files that stayed in its workers' worktrees
     included: tuple[str, ...] = ()  # files that only look private, as the user has said
     host_writes: tuple[tuple[int, int], ...] = ()  # from when until when, in nanoseconds

@@ -15,22 +15,24 @@ FETCH = "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-
 class Submodule:
     path: str  # from the outermost checkout
     checkout: Checkout
-    home: Path  # the user's repository of it, which may not exist yet
+    original: Path  # the user's repository of it, which may not exist yet
 
     def repository(self) -> Checkout:
-        """`home`, to run git in."""
-        return Checkout(self.checkout.spawner, self.home, "", self.home / "index", common=self.home)
+        """`original`, to run git in."""
+        folder = self.original
+        return Checkout(self.checkout.spawner, folder, "", folder / "index", common=folder)
 
 
-async def within(checkout: Checkout, home: Path | None = None) -> AsyncIterator[Submodule]:
+async def within(checkout: Checkout, original: Path | None = None) -> AsyncIterator[Submodule]:
     """The submodules that are checked out, at any depth, the innermost first."""
-    home = home or metadata.git_folder(checkout)
+    original = original or metadata.git_folder(checkout)
     for name, path in (await _listed(checkout)).items():
         if inner := await _at(checkout, path):
-            embedded = home.parent / path / ".git"
-            own = embedded if home.name == ".git" and embedded.is_dir() else home / "modules" / name
+            embedded = original.parent / path / ".git"
+            is_embedded = original.name == ".git" and embedded.is_dir()
+            own = embedded if is_embedded else original / "modules" / name
             async for each in within(inner, own):
-                yield Submodule(f"{path}/{each.path}", each.checkout, each.home)
+                yield Submodule(f"{path}/{each.path}", each.checkout, each.original)
             yield Submodule(path, inner, own)
 
 
@@ -57,26 +59,26 @@ async def keep(worktree: Checkout, branch: str) -> None:
         for tip in dict.fromkeys(tips.text.split()):
             if await is_published(each.checkout, tip):
                 continue
-            home = await _home(each)
+            original = await _ensure_original(each)
             holding = "for-each-ref", "--count=1", f"--contains={tip}"
-            if (await home.git(*holding, accept=(0, 129))).text:
+            if (await original.git(*holding, accept=(0, 129))).text:
                 continue
             fetch = *FETCH, str(each.checkout.root)
-            if (await home.git(*fetch, f"{tip}:{name}", accept=(0, 1, 128))).code:
-                await home.git(*fetch, f"{tip}:{name}-{tip[:8]}")  # the name holds other work
+            if (await original.git(*fetch, f"{tip}:{name}", accept=(0, 1, 128))).code:
+                await original.git(*fetch, f"{tip}:{name}-{tip[:8]}")  # the name holds other work
 
 
-async def follow(checkout: Checkout, before: str, home: Path | None = None) -> None:
+async def follow(checkout: Checkout, before: str, original: Path | None = None) -> None:
     """Updates those that still stand where the commit `before` said, to where HEAD says."""
-    async for each in within(checkout, home):
+    async for each in within(checkout, original):
         inner = each.checkout
         old, new = [await checkout.resolve(f"{at}:{each.path}") for at in (before, "HEAD")]
         if new and old != new and await inner.resolve("HEAD") == old:
             if not await inner.resolve(f"{new}^{{commit}}"):
-                await inner.git(*FETCH, str(each.home), new, accept=(0, 1, 128))
+                await inner.git(*FETCH, str(each.original), new, accept=(0, 1, 128))
             # Git refuses if an uncommitted edit is in the way, and `git status` then says so.
             await inner.git("checkout", "--quiet", "--detach", new, accept=(0, 1, 128))
-            await follow(inner, old, each.home)
+            await follow(inner, old, each.original)
 
 
 async def is_published(checkout: Checkout, commit: str) -> bool:
@@ -128,11 +130,11 @@ async def _take_remote(ours: Checkout, theirs: Checkout) -> None:
         await ours.git(*FETCH, str(theirs.root), "+refs/remotes/origin/*:refs/remotes/origin/*")
 
 
-async def _home(submodule: Submodule) -> Checkout:
+async def _ensure_original(submodule: Submodule) -> Checkout:
     """The user's repository of it, made if need be where `git submodule update` will find it."""
-    inner, folder, home = submodule.checkout, submodule.home, submodule.repository()
+    inner, folder, original = submodule.checkout, submodule.original, submodule.repository()
     if not folder.is_dir():
         await inner.git("init", "--quiet", "--bare", str(folder))
-        await _take_remote(home, inner)
-        await home.git("config", "core.bare", "false")
-    return home
+        await _take_remote(original, inner)
+        await original.git("config", "core.bare", "false")
+    return original

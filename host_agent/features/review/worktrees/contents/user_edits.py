@@ -148,9 +148,9 @@ async def uncommit(worktree: Checkout, branch: str, parent: str) -> None:
 async def clean_submodule(worktree: Checkout, meta: Metadata, submodule: Submodule) -> list[str]:
     """Takes private files, such as the user's edited ones, out of its new commits. Names them."""
     inner, prefix = submodule.checkout, f"{submodule.path}/"
-    home = submodule.home.is_dir() and await submodule.repository().resolve("HEAD")
+    theirs = submodule.original.is_dir() and await submodule.repository().resolve("HEAD")
     began = await worktree.resolve(f"{meta.start or 'HEAD'}:{submodule.path}")
-    history = WorkFilter(inner, meta.model_copy(update={"start": began}), home or began, prefix)
+    history = WorkFilter(inner, meta.model_copy(update={"start": began}), theirs or began, prefix)
     (clean,), left = await history.rewrite(head := await inner.resolve("HEAD"))
     if clean != head:
         await inner.git("reset", "--quiet", clean, "--")

@@ -52,9 +52,8 @@ async def _around(checkout: Checkout, head: str, result: str, seen: str, shared:
         if (tried := await files.git("read-tree", "--dry-run", *update, accept=(0, 128))).code:
             raise ProblemError("merge_blocked", tried.errors)
         restaged = await plumbing.differing(checkout, index, staged)
-        await plumbing.take(
-            checkout, staged, restaged
-        )  # first, since another git may hold its lock
+        # The index comes first, since another git may hold its lock.
+        await plumbing.take(checkout, staged, restaged)
         try:
             await files.git("read-tree", *update)
         except ProblemError:

@@ -53,9 +53,8 @@ async def _push_submodules(worktree: Checkout, work: Work, branch: str) -> list[
         head = await inner.resolve("HEAD")
         in_work = any(f"{each.path}/".startswith(f"{path}/") for path in changed)
         if in_work and not await submodules.is_published(inner, head):
-            await _push(
-                Hooks(inner, each.home / "hooks"), inner, await _remote(inner), head, branch
-            )
+            hooks = Hooks(inner, each.original / "hooks")
+            await _push(hooks, inner, await _remote(inner), head, branch)
             pushed.append(each.path)
     return pushed
 
