@@ -1,12 +1,12 @@
 """The gateway's vocabulary: people, workstations, sessions, turns and requests."""
 
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from cards.wording import Language, Words
 from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
-from host_agent.api.values import Actor, Setup, Workstation
+from host_agent.api.values import Actor, Question, Setup, Workstation
 
 Role = Literal["viewer", "member", "admin"]
 ROLES: tuple[Role, ...] = ("viewer", "member", "admin")  # each may do what those before it may
@@ -104,6 +104,9 @@ class AccessRequest:
     language: Language
     at: float
     answered: bool = False
+
+    def card_key(self, admin: str) -> str:
+        return f"knock:{self.id}:{self.at}:{admin}"
 
 
 @dataclass(frozen=True)
@@ -240,3 +243,17 @@ class Request:
     copies: tuple[tuple[str, Place], ...] = ()  # who else was sent its card, and where
     decided_in: tuple[tuple[str, Place], ...] = ()  # where each person pressed, for the audit
     in_doubt: bool = False  # it was voided here, though its host may have had a yes
+
+    @property
+    def open_question(self) -> Question | None:
+        questions = self.asked.questions if isinstance(self.asked, QuestionsAsked) else ()
+        return next(iter(questions[len(self.answers) :]), None)
+
+    def tick(self, choice: int) -> "Request":
+        return replace(self, ticked=tuple(sorted(set(self.ticked) ^ {choice})))
+
+    def answer(self, said: tuple[str, ...]) -> "Request":
+        return replace(self, answers=(*self.answers, said), ticked=())
+
+    def decided_by(self, person: str, place: Place) -> "Request":
+        return replace(self, decided_in=tuple((dict(self.decided_in) | {person: place}).items()))

@@ -21,7 +21,7 @@ from gateway.store import tables
 from gateway.store.rows import ChatMessage, Document
 from gateway.store.transaction import Tx
 from gateway.views.actions import ButtonAction
-from gateway.views.phrases import notice, task_name, whereabouts
+from gateway.views.phrases import dotted, notice, task_name, whereabouts
 from gateway.views.status import session_card
 from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Order
@@ -161,7 +161,10 @@ class Call:
         return tables.hosts.one(self.tx, session.host)
 
     def whereabouts(self, session: Session) -> str:
-        return whereabouts(self.host(session), session)
+        """A card's footer: the task, if the caller may know of it here, and where it runs."""
+        task = sessions.task_of(self.tx, session)
+        title = task.title if self._may_read(task) else ""
+        return dotted(task_name(title), whereabouts(self.host(session), session))
 
     def draft_order(self, kind: type[OrderT], session: str, **fields: Any) -> OrderT:
         return kind(key=new_id(), actor=self.person.actor(self.place), session=session, **fields)

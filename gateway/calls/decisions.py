@@ -1,8 +1,5 @@
 """How a person's decision or answer reaches the request that waits for it."""
 
-from dataclasses import replace
-from typing import Any
-
 from channels.protocol import Message
 from gateway import typed
 from gateway.calls import Call
@@ -10,7 +7,7 @@ from gateway.model import RefusalError, Request
 from gateway.sessions import requests, turns
 from gateway.store import tables
 from gateway.views.approval import fate
-from host_agent.api.events import ApprovalAsked, QuestionsAsked
+from host_agent.api.events import ApprovalAsked
 from host_agent.api.invokes import Decide
 from host_agent.api.values import Question
 
@@ -45,25 +42,20 @@ def replied_to(call: Call) -> Request | None:
     return tables.requests.get(call.tx, call.replied.request) if call.replied else None
 
 
-def decide(call: Call, request: Request, **fields: Any) -> None:
-    """`fields` are those of `Decide`."""
+def decide(call: Call, request: Request, verdict: str, reason: str = "") -> None:
+    """Send a decision to the workstation, which settles the request."""
     session = tables.sessions.one(call.tx, tables.turns.one(call.tx, request.turn).session)
-    places = dict(request.decided_in) | {call.person.id: call.place}
-    tables.requests.save(call.tx, replace(request, decided_in=tuple(places.items())))
-    call.order(Decide, session, request=request.remote_id, **fields)
-
-
-def open_question(request: Request) -> Question | None:
-    if isinstance(request.asked, QuestionsAsked):
-        return next(iter(request.asked.questions[len(request.answers) :]), None)
-    return None
+    tables.requests.save(call.tx, request.decided_by(call.person.id, call.place))
+    answers = request.answers if verdict == "answer" else ()
+    call.order(
+        Decide, session, request=request.remote_id, verdict=verdict, reason=reason, answers=answers
+    )
 
 
 def answer(call: Call, request: Request, *said: str) -> None:
     """Answer the open question. After the last one, the agent hears them all."""
-    request = update(call, replace(request, answers=(*request.answers, said), ticked=()))
-    if not open_question(request):
-        decide(call, request, verdict="answer", answers=request.answers)
+    if not (request := update(call, request.answer(said))).open_question:
+        decide(call, request, "answer")
 
 
 def update(call: Call, request: Request) -> Request:
@@ -77,7 +69,7 @@ def question_for(call: Call, written: Message) -> tuple[Request, Question] | Non
     for request in sorted(waiting_here(call), key=lambda each: each != replied):
         mine = tables.turns.one(call.tx, request.turn).person == call.person.id
         seen = call.had_seen(requests.card_key(request, len(request.answers)), written)
-        if (question := open_question(request)) and mine and seen:
+        if (question := request.open_question) and mine and seen:
             return request, question
     return None
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from channels.protocol import Message, Quoted
 from gateway.calls import Call
+from gateway.delivery import desired
 from gateway.model import UNFINISHED, UNSENT, RefusalError, Turn
 from gateway.people import access
 from gateway.sessions import outbox, turns
@@ -86,6 +87,22 @@ def excerpts(quoted: Sequence[Quoted], within: Message) -> tuple[Excerpt, ...]:
         for each in quoted
         if each.text.strip()
     )
+
+
+def resume(call: Call, turn_id: str) -> None:
+    """Pick up a turn that was interrupted or refused."""
+    turn, origin = turn_of_button(call, turn_id), f"resume {turn_id}"
+    if tables.turns.count(call.tx, tables.turns.c.origin == origin):
+        raise RefusalError("turn.already_resumed")
+    submit(replace(call, origin=origin), turn.text, resumes=turn.id, shell=turn.shell)
+    desired.close(call.tx, turns.result_key(turn), call.words("turn.resumed", who=call.person.id))
+
+
+def turn_of_button(call: Call, turn_id: str) -> Turn:
+    call.require_session("chat.stale_button")
+    if not (turn := tables.turns.get(call.tx, turn_id)):
+        raise RefusalError("chat.stale_button")
+    return turn
 
 
 def rewrite(call: Call, turn: Turn, text: str) -> None:

@@ -2,16 +2,24 @@
 
 from dataclasses import replace
 
-from cards.card import Button, Card
+from cards.card import Card
 from cards.tree import Items, Paragraph, Span, plain
-from gateway.calls import Call, command, reply_to
+from gateway.calls import Call, command, on_press, reply_to
 from gateway.model import RefusalError, new_id
 from gateway.sessions import sessions
 from gateway.store import tables
+from gateway.views.actions import ButtonAction
 from gateway.views.phrases import dotted, duration, rows, shorten
 from gateway.views.status import session_facts
 from host_agent.api.attach import Attach, Attached, ListPast, PastList
 from host_agent.api.values import Setup
+
+
+class ContinuePast(ButtonAction, frozen=True):
+    kind = "continue"
+    harness: str
+    project: str
+    conversation: str
 
 
 @command("attach", "session")
@@ -29,21 +37,20 @@ def offer(call: Call, _order: ListPast, past: PastList) -> None:
         age = words("session.ago", time=duration(words, max(60, minutes)))
         facts = Span(f"\n{dotted(each.harness, each.project, age)}")
         items.append((Paragraph((Span(shorten(each.title, 80), bold=True), facts)),))
-        label = shorten(f"{number}. {each.title}", 40)
-        buttons.append(Button(label, f"continue {each.harness}\n{each.project}\n{each.id}"))
+        action = ContinuePast(harness=each.harness, project=each.project, conversation=each.id)
+        buttons.append(action.button(shorten(f"{number}. {each.title}", 40)))
     card = Card(words("session.pick_past"), (Items(tuple(items), start=1),), buttons=rows(buttons))
     call.reply(card, call.session())
 
 
-@command("continue", None)
-def continue_past(call: Call, argument: str) -> None:
-    harness, project, conversation = argument.split("\n")
-    setup, host = Setup(project=project, harness=harness), call.session().host
+@on_press(ContinuePast)
+def continue_past(call: Call, action: ContinuePast) -> None:
+    setup, host = Setup(project=action.project, harness=action.harness), call.session().host
     session = sessions.blank(call.tx, new_id(), host, call.person, call.place)
     session = sessions.switch(
         call.tx, call.person, call.place, replace(session, setup=setup, chosen=setup)
     )
-    call.order(Attach, session, in_line=True, setup=setup, conversation=conversation)
+    call.order(Attach, session, in_line=True, setup=setup, conversation=action.conversation)
 
 
 @reply_to(Attach)

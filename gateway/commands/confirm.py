@@ -1,10 +1,9 @@
 """`/confirm`, and the buttons that keep or drop what a restore brought back."""
 
-from gateway.calls import Call, command
-from gateway.model import Host, Person, RefusalError
-from gateway.people.roster import RosterChanged
-from gateway.store import tables
+from gateway.calls import Call, command, on_press
+from gateway.model import RefusalError
 from gateway.upkeep import confirmation, removal
+from gateway.views.actions import ConfirmAccess
 
 
 @command("confirm", "people", role="admin")
@@ -15,53 +14,21 @@ def confirm(call: Call, code: str) -> None:
     confirmation.ask(call.tx, call.person, call.turn_private().place)
 
 
-@command("keep_person", None, role="admin")
-def keep_person(call: Call, name: str) -> None:
-    _keep(call, [_person(call, name)], [])
-
-
-@command("keep_host", None, role="admin")
-def keep_host(call: Call, host_id: str) -> None:
-    _keep(call, [], [_host(call, host_id)])
-
-
-@command("keep_all", None, role="admin")
-def keep_all(call: Call, _argument: str) -> None:
-    _keep(call, *confirmation.waiting(call.tx))
-
-
-@command("drop_person", None, role="admin")
-def drop_person(call: Call, name: str) -> None:
-    removal.remove_person(call.tx, _person(call, name))
-    call.record("removed", name)
-    confirmation.refresh(call.tx)
-
-
-@command("drop_host", None, role="admin")
-def drop_host(call: Call, host_id: str) -> None:
-    removal.revoke_host(call.tx, host := _host(call, host_id))
-    call.record("revoked", host.name, host)
-    confirmation.refresh(call.tx)
-
-
-def _keep(call: Call, people: list[Person], hosts: list[Host]) -> None:
+@on_press(ConfirmAccess, role="admin")
+def settle(call: Call, action: ConfirmAccess) -> None:
+    people, hosts = confirmation.waiting(call.tx)
+    people = [each for each in people if each.id in action.people]
+    hosts = [each for each in hosts if each.id in action.hosts]
+    if not people and not hosts:
+        raise RefusalError("restore.settled_already")
     for person in people:
-        tables.people.amend(call.tx, person.id, unconfirmed=False)
-        call.record("confirmed", f"{person.id} {person.role}")
+        if action.keep:
+            confirmation.keep_person(call.tx, person)
+            call.record("confirmed", f"{person.id} {person.role}")
+        else:
+            removal.remove_person(call.tx, person)
+            call.record("removed", person.id)
     for host in hosts:
-        tables.hosts.amend(call.tx, host.id, unconfirmed=False)
-        call.record("confirmed", host.name, host)
-    call.tx.wake(RosterChanged())
+        (confirmation.keep_host if action.keep else removal.revoke_host)(call.tx, host)
+        call.record("confirmed" if action.keep else "revoked", host.name, host)
     confirmation.refresh(call.tx)
-
-
-def _person(call: Call, name: str) -> Person:
-    if (person := tables.people.one(call.tx, name)) not in confirmation.waiting(call.tx)[0]:
-        raise RefusalError("restore.settled_already")
-    return person
-
-
-def _host(call: Call, host_id: str) -> Host:
-    if (host := tables.hosts.one(call.tx, host_id)) not in confirmation.waiting(call.tx)[1]:
-        raise RefusalError("restore.settled_already")
-    return host

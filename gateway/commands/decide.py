@@ -1,11 +1,10 @@
 """`/approve` and `/deny`, and the buttons on questions."""
 
-from dataclasses import replace
-
 from gateway import typed
-from gateway.calls import Call, command, decisions
+from gateway.calls import Call, command, decisions, on_press
 from gateway.model import RefusalError, Request
 from gateway.store import tables
+from gateway.views.actions import DecideRequest, PickChoice, QuestionAction, SendTicked, TypeAnswer
 from host_agent.api.events import ApprovalAsked
 from host_agent.api.values import Question
 
@@ -29,30 +28,36 @@ def deny(call: Call, argument: str) -> None:
     decisions.decide(call, request, verdict="deny", reason=why)
 
 
-@command("choose", None)
-def choose(call: Call, argument: str) -> None:
-    request, question, number = _question(call, argument)
+@on_press(DecideRequest)
+def decide(call: Call, action: DecideRequest) -> None:
+    request = decisions.find(call, action.request, to_deny=action.verdict == "deny")
+    decisions.decide(call, request, action.verdict, call.entered)
+
+
+@on_press(PickChoice)
+def pick(call: Call, action: PickChoice) -> None:
+    request, question = _question(call, action)
     if question.multiple:
-        ticked = tuple(sorted(set(request.ticked) ^ {int(number)}))
-        decisions.update(call, replace(request, ticked=ticked))
+        decisions.update(call, request.tick(action.choice))
     else:
-        decisions.answer(call, request, question.choices[int(number)].label)
+        decisions.answer(call, request, question.choices[action.choice].label)
 
 
-@command("submit", None)
-def submit(call: Call, argument: str) -> None:
-    request, question, _ = _question(call, argument)
+@on_press(SendTicked)
+def send_ticked(call: Call, action: SendTicked) -> None:
+    request, question = _question(call, action)
     if not request.ticked:
         raise RefusalError("request.empty_answer")
     decisions.answer(call, request, *(question.choices[n].label for n in request.ticked))
 
 
-@command("answer", None)
-def answer(call: Call, argument: str) -> None:
-    request, question, text = _question(call, argument)
-    if not text:
+@on_press(TypeAnswer)
+def type_answer(call: Call, action: TypeAnswer) -> None:
+    request, question = _question(call, action)
+    if not call.entered:
         raise RefusalError("request.empty_answer")
-    decisions.answer(call, request, *(question.choices[n].label for n in request.ticked), text)
+    ticked = (question.choices[n].label for n in request.ticked)
+    decisions.answer(call, request, *ticked, call.entered)
 
 
 def _named(call: Call, argument: str, name: str) -> tuple[Request, str]:
@@ -73,10 +78,8 @@ def _named(call: Call, argument: str, name: str) -> tuple[Request, str]:
     raise RefusalError("request.name_it", commands=lines)
 
 
-def _question(call: Call, argument: str) -> tuple[Request, Question, str]:
-    code, index, *rest = argument.split(" ", 2)
-    request = decisions.find(call, code)
-    question = decisions.open_question(request)
-    if not question or int(index) != len(request.answers):
+def _question(call: Call, action: QuestionAction) -> tuple[Request, Question]:
+    request = decisions.find(call, action.request)
+    if not request.open_question or action.question != len(request.answers):
         raise RefusalError("request.already_answered")
-    return request, question, "".join(rest)
+    return request, request.open_question

@@ -2,13 +2,28 @@
 
 from posixpath import dirname, join
 
-from cards.card import Button, Card
+from cards.card import Card
 from cards.tree import plain
-from gateway.calls import Call, command, reply_to
+from gateway.calls import Call, command, on_press, reply_to
+from gateway.views.actions import ButtonAction
 from gateway.views.phrases import rows, shorten
 from host_agent.api.files import Fetched, FetchPath
 
 QUOTES = "\"'`“”‘’「」"
+
+
+class Browse(ButtonAction, frozen=True):
+    kind = "browse"
+    path: str = ""
+    skip: int = 0  # names of a folder that earlier cards have listed
+
+
+class SendSecret(ButtonAction, frozen=True):
+    """Confirms that a file of credentials is wanted."""
+
+    kind = "send_secret"
+    path: str
+    privately: bool = False
 
 
 @command("file", "work")
@@ -16,20 +31,16 @@ def file(call: Call, path: str) -> None:
     _fetch(call, path.strip(QUOTES).replace("／", "/").replace("。", "."), 0)
 
 
-@command("browse", None)
-def browse(call: Call, argument: str) -> None:
-    skip, _, path = argument.partition(" ")
-    _fetch(call, path, int(skip))
+@on_press(Browse)
+def browse(call: Call, action: Browse) -> None:
+    _fetch(call, action.path, action.skip)
 
 
-@command("send_secret", None)
-def send_secret(call: Call, path: str) -> None:
-    _fetch(call, path, 0, confirmed=True)
-
-
-@command("send_secret_privately", None)
-def send_secret_privately(call: Call, path: str) -> None:
-    _fetch(call.within(call.session().id).turn_private(), path, 0, confirmed=True)
+@on_press(SendSecret)
+def send_secret(call: Call, action: SendSecret) -> None:
+    if action.privately:
+        call = call.within(call.session().id).turn_private()
+    _fetch(call, action.path, 0, confirmed=True)
 
 
 @reply_to(FetchPath)
@@ -39,7 +50,7 @@ def fetched(call: Call, order: FetchPath, found: Fetched) -> None:
         call.reply(_question(call, found.path), session)
         return
     if found.matches:
-        choices = [Button(shorten(path, 40), f"browse 0 {path}") for path in found.matches]
+        choices = [Browse(path=path).button(shorten(path, 40)) for path in found.matches]
         which = words("file.which", name=shorten(found.path))
         call.reply(Card(which, buttons=rows(choices)), session)
         return
@@ -47,13 +58,13 @@ def fetched(call: Call, order: FetchPath, found: Fetched) -> None:
         call.reply(Card(kind="result"), session, file=found.file)
         return
     buttons = [
-        Button(shorten(name, 40), f"browse 0 {join(found.path, name)}") for name in found.names
+        Browse(path=join(found.path, name)).button(shorten(name, 40)) for name in found.names
     ]
     if found.more:
-        following = f"browse {order.skip + len(found.names)} {found.path}"
-        buttons.append(Button(words("file.more", n=found.more), following))
+        following = Browse(path=found.path, skip=order.skip + len(found.names))
+        buttons.append(following.button(words("file.more", n=found.more)))
     if found.path != ".":
-        buttons.append(Button(words("file.up"), f"browse 0 {dirname(found.path)}"))
+        buttons.append(Browse(path=dirname(found.path)).button(words("file.up")))
     title = found.path if found.path != "." else session.setup_on(call.host(session)).project
     body = () if found.names else (plain(words("file.empty_folder")),)
     call.reply(Card(f"{shorten(title or '')}/", body, buttons=rows(buttons)), session)
@@ -61,11 +72,11 @@ def fetched(call: Call, order: FetchPath, found: Fetched) -> None:
 
 def _question(call: Call, path: str) -> Card:
     words, direct = call.words, call.place.direct
-    buttons = [Button(words("file.send"), f"send_secret {path}", "primary")]
+    buttons = [SendSecret(path=path).button(words("file.send"), "primary")]
     if not direct:
         buttons = [
-            Button(words("file.send_privately"), f"send_secret_privately {path}", "primary"),
-            Button(words("file.send_to_all"), f"send_secret {path}", "danger"),
+            SendSecret(path=path, privately=True).button(words("file.send_privately"), "primary"),
+            SendSecret(path=path).button(words("file.send_to_all"), "danger"),
         ]
     who = plain(words("file.secret_direct" if direct else "file.secret_group", name=path))
     title = words("file.secret", name=shorten(path))

@@ -2,28 +2,30 @@
 
 from cards.card import Card
 from cards.wording import Words
-from gateway.calls import Call, command
+from gateway.calls import Call, command, on_press
 from gateway.delivery.desired import Audience
 from gateway.model import RefusalError, Turn, new_id
 from gateway.sessions import handoff
 from gateway.sessions.handoff import Outcome
 from gateway.store import tables
-from gateway.views.handoff import WITHDRAW, undo_card
+from gateway.views.actions import Withdraw
+from gateway.views.handoff import undo_card
 from host_agent.api.review import Undo
 
 
-@command(WITHDRAW, None)
-def withdraw(call: Call, name: str) -> None:
+@on_press(Withdraw)
+def withdraw(call: Call, action: Withdraw) -> None:
     """It needs no right on the workstation, so it still works once a share has ended."""
     if not (session := call.session_here()):
         raise RefusalError("chat.stale_button")
-    topic, who = handoff.find(call.tx, session.id, name), call.person.id
+    topic, who = handoff.find(call.tx, session.id, action.topic), call.person.id
     if topic.outcome:
         raise RefusalError("handoff.settled")
     if who not in (topic.guest, call.host(session).owner):
         raise RefusalError("chat.not_your_button", owner=topic.guest)
     said = "handoff.withdrawn" if who == topic.guest else "handoff.declined"
-    handoff.settle(call.tx, session.id, name, Outcome(said=said, values={"who": who}, done=False))
+    outcome = Outcome(said=said, values={"who": who}, done=False)
+    handoff.settle(call.tx, session.id, action.topic, outcome)
 
 
 def ask_owner_to_undo(call: Call, turn_id: str = "") -> bool:

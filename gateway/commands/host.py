@@ -2,18 +2,29 @@
 
 from dataclasses import replace
 
-from cards.card import Button, Card
+from cards.card import Card
 from cards.tree import plain
 from gateway import typed
-from gateway.calls import Call, command
+from gateway.calls import Call, command, on_press
 from gateway.model import Host, RefusalError
 from gateway.people import access
 from gateway.sessions import overview, sessions
 from gateway.store import tables
 from gateway.upkeep import removal
+from gateway.views.actions import ButtonAction
 from gateway.views.phrases import picker, shorten
 
 LISTED = 20
+
+
+class UseHost(ButtonAction, frozen=True):
+    kind = "use-host"
+    host: str
+
+
+class RevokeHost(ButtonAction, frozen=True):
+    kind = "revoke"
+    host: str
 
 
 @command("host", "setup")
@@ -25,24 +36,32 @@ def host(call: Call, argument: str) -> None:
         _rename(call, _own(call, names[0]), shorten(typed.name(names[1]), 40))
     elif verb == "revoke" and rest:
         doomed, words = _revocable(call, rest), call.words
-        confirm = Button(words("host.revoke"), f"revoke {doomed.id}", "danger")
+        confirm = RevokeHost(host=doomed.id).button(words("host.revoke"), "danger")
         body = (plain(words("host.revoke_means", host=doomed.name)),)
         call.reply(Card(body=body, buttons=((confirm,),)))
     elif verb in ("rename", "revoke"):
         raise RefusalError("host.usage")
     else:
-        picked = _among(argument, access.usable(call.tx, call.person, call.place))
-        call.session_to_replace()
-        session = sessions.begin(call.tx, call.person, call.place, picked)
-        call.show_session("session.begun", session)
+        _use(call, argument)
 
 
-@command("revoke", None)
-def revoke(call: Call, host_id: str) -> None:
-    doomed = _revocable(call, host_id)
+@on_press(UseHost)
+def use(call: Call, action: UseHost) -> None:
+    _use(call, action.host)
+
+
+@on_press(RevokeHost)
+def revoke(call: Call, action: RevokeHost) -> None:
+    doomed = _revocable(call, action.host)
     removal.revoke_host(call.tx, doomed)
     call.record("revoked", doomed.name, doomed)
     call.say("host.revoked", host=doomed.name)
+
+
+def _use(call: Call, written: str) -> None:
+    picked = _among(written, access.usable(call.tx, call.person, call.place))
+    call.session_to_replace()
+    call.show_session("session.begun", sessions.begin(call.tx, call.person, call.place, picked))
 
 
 def _list(call: Call) -> None:
@@ -54,7 +73,8 @@ def _list(call: Call) -> None:
         plain(call.words("host.usage")),
     )
     choices = [(each.id, each.name) for each in usable[:LISTED]]
-    call.reply(picker("", "host", choices, session.host if session else None, body))
+    current = session.host if session else None
+    call.reply(picker("", lambda each: UseHost(host=each), choices, current, body))
 
 
 def _rename(call: Call, renamed: Host, name: str) -> None:

@@ -2,22 +2,39 @@
 
 from dataclasses import replace
 
-from cards.card import Button, Card
+from cards.card import Card
 from cards.tree import Code, Items, Paragraph, Span, plain
 from cards.wording import Words
 from gateway import typed
-from gateway.calls import Call, command
+from gateway.calls import Call, command, on_press
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
-from gateway.intake import strangers
 from gateway.model import ROLES, Person, RefusalError, Role
 from gateway.people import access, people
 from gateway.settings import account_from
 from gateway.store import tables
 from gateway.upkeep import removal
+from gateway.views.actions import AnswerAccessRequest, AskForAccess, ButtonAction
 from gateway.views.phrases import dotted, notice, picker
 
 LISTED = 20  # as buttons
+
+
+class ShowPerson(ButtonAction, frozen=True):
+    kind = "show-person"
+    person: str
+
+
+class SetRole(ButtonAction, frozen=True):
+    kind = "set-role"
+    person: str
+    role: Role
+
+
+class RemovePerson(ButtonAction, frozen=True):
+    kind = "dismiss"
+    person: str
+    ask_first: bool = False
 
 
 @command("people", "people", role="admin")
@@ -31,61 +48,59 @@ def manage(call: Call, argument: str) -> None:
         case "role", [name, role]:
             _set_role(call, people.named(call.tx, name), _role(role))
         case "remove", [name]:
-            person = people.named(call.tx, name)
-            confirm = Button(call.words("people.remove"), f"dismiss {person.id}", "danger")
-            body = (plain(call.words("people.remove_means", name=person.id)),)
-            call.reply(Card(body=body, buttons=((confirm,),)))
+            _ask_to_remove(call, people.named(call.tx, name))
         case _, []:
-            _show(call, people.named(call.tx, argument).id)
+            _show(call, people.named(call.tx, argument))
         case _:
             raise RefusalError("people.usage")
 
 
-def _show(call: Call, name: str) -> None:
-    person = people.named(call.tx, name)
-    body = (plain(", ".join(people.accounts_of(call.tx, person.id))),)
-    card = picker(person.id, f"people role {person.id}", [(r, r) for r in ROLES], person.role, body)
-    remove = Button(call.words("people.remove"), f"people remove {person.id}", "danger")
-    call.reply_privately(replace(card, buttons=(*card.buttons, (remove,))))
+@on_press(ShowPerson, role="admin")
+def show(call: Call, action: ShowPerson) -> None:
+    _show(call, people.named(call.tx, action.person))
 
 
-@command("dismiss", None, role="admin")
-def dismiss(call: Call, name: str) -> None:
-    person = people.named(call.tx, name)
+@on_press(SetRole, role="admin")
+def set_role(call: Call, action: SetRole) -> None:
+    _set_role(call, people.named(call.tx, action.person), action.role)
+
+
+@on_press(RemovePerson, role="admin")
+def remove(call: Call, action: RemovePerson) -> None:
+    person = people.named(call.tx, action.person)
+    if action.ask_first:
+        _ask_to_remove(call, person)
+        return
     _require_another_admin(call, person)
     removal.remove_person(call.tx, person)
     call.record("removed", person.id)
     call.say("people.removed", name=person.id)
 
 
-@command("admit", None, role="admin")
-def admit(call: Call, argument: str) -> None:
-    tx, (role, _, account) = call.tx, argument.partition(" ")
-    access_request = tables.access_requests.get(tx, account)
-    if not access_request or access_request.answered or tables.accounts.get(tx, account):
+@on_press(AnswerAccessRequest, role="admin")
+def admit(call: Call, action: AnswerAccessRequest) -> None:
+    tx, role, account = call.tx, action.role, action.account
+    asked = tables.access_requests.get(tx, account)
+    if not asked or asked.answered or tables.accounts.get(tx, account):
         raise RefusalError("people.answered_already")
-    tables.access_requests.save(tx, replace(access_request, answered=True))
+    tables.access_requests.save(tx, replace(asked, answered=True))
     name, verdict = "", "turned_away"
-    if role in ROLES:
-        name, verdict = people.unused_name(tx, access_request.name), "admitted"
-        person = Person(name, _role(role), access_request.language, access_request.place)
+    if role != "nobody":
+        name, verdict = people.unused_name(tx, asked.name), "admitted"
+        person = Person(name, role, asked.language, asked.place)
         people.add_account(tx, person, account)
     call.record(verdict, f"{account} {name} {role}" if name else account)
-    words = Words(access_request.language, access_request.place.prefix)
-    desired.post(
-        tx,
-        Audience(access_request.place, words),
-        notice(words(f"people.you_are_{verdict}", name=name)),
-    )
+    words = Words(asked.language, asked.place.prefix)
+    said = notice(words(f"people.you_are_{verdict}", name=name))
+    desired.post(tx, Audience(asked.place, words), said)
     for admin in people.everyone(tx):
-        said = admin.words(call.place)(
-            f"people.{verdict}", name=name, role=role, who=call.person.id
-        )
-        desired.close(tx, strangers.card_key(access_request, admin.id), said)
+        words = admin.words(call.place)
+        status = words(f"people.{verdict}", name=name, role=role, who=call.person.id)
+        desired.close(tx, asked.card_key(admin.id), status)
 
 
-@command(strangers.JOIN, None, role="viewer")
-def knock_again(_call: Call, _argument: str) -> None:
+@on_press(AskForAccess, role="viewer")
+def ask_again(_call: Call, _action: AskForAccess) -> None:
     raise RefusalError("people.in_already")
 
 
@@ -111,7 +126,25 @@ def _list(call: Call) -> None:
     ]
     body = Items(tuple((Paragraph(line),) for line in lines)), plain(call.words("people.usage"))
     choices = [(each.id, each.id) for each in everyone[:LISTED]]
-    call.reply_privately(picker(call.words("people.title"), "people", choices, None, body))
+    title = call.words("people.title")
+    call.reply_privately(picker(title, lambda name: ShowPerson(person=name), choices, None, body))
+
+
+def _show(call: Call, person: Person) -> None:
+    def choose(role: str) -> SetRole:
+        return SetRole(person=person.id, role=_role(role))
+
+    body = (plain(", ".join(people.accounts_of(call.tx, person.id))),)
+    card = picker(person.id, choose, [(role, role) for role in ROLES], person.role, body)
+    remove = RemovePerson(person=person.id, ask_first=True)
+    last = (remove.button(call.words("people.remove"), "danger"),)
+    call.reply_privately(replace(card, buttons=(*card.buttons, last)))
+
+
+def _ask_to_remove(call: Call, person: Person) -> None:
+    confirm = RemovePerson(person=person.id).button(call.words("people.remove"), "danger")
+    body = (plain(call.words("people.remove_means", name=person.id)),)
+    call.reply(Card(body=body, buttons=((confirm,),)))
 
 
 def _add(call: Call, name: str, written: str, role: Role) -> None:

@@ -3,13 +3,19 @@
 from dataclasses import replace
 
 from gateway import typed
-from gateway.calls import Call, command, prompts
+from gateway.calls import Call, command, on_press, prompts
 from gateway.model import RefusalError, Session
 from gateway.sessions import sessions, turns
 from gateway.store import tables
+from gateway.views.actions import ButtonAction
 from gateway.views.phrases import dotted, picker
 
 LISTED = 10
+
+
+class SwitchSession(ButtonAction, frozen=True):
+    kind = "switch-session"
+    session: str
 
 
 @command("new", "session")
@@ -24,7 +30,7 @@ def new(call: Call, text: str) -> None:
 
 @command("sessions", "session")
 def list_sessions(call: Call, wanted: str) -> None:
-    current = call.session_to_replace()
+    here = call.session_to_replace()
     # A group hears only of what was said in it.
     mine = [
         session
@@ -42,8 +48,13 @@ def list_sessions(call: Call, wanted: str) -> None:
         (each.id, "⏳ " * (each.id in busy) + dotted(_label(call, each), each.setup.project))
         for each in mine[:LISTED]
     ]
-    title = call.words("session.pick")
-    call.reply(picker(title, "sessions", choices, current.id if current else None))
+    title, current = call.words("session.pick"), here.id if here else None
+    call.reply(picker(title, lambda each: SwitchSession(session=each), choices, current))
+
+
+@on_press(SwitchSession)
+def switch(call: Call, action: SwitchSession) -> None:
+    list_sessions.run(call, action.session)
 
 
 @command("quiet", "session")

@@ -5,18 +5,28 @@ from dataclasses import replace
 
 from cards.tree import Items, Paragraph, Span
 from gateway import typed
-from gateway.calls import Call, command, prompts, reply_to
+from gateway.calls import Call, command, on_press, prompts, reply_to
 from gateway.model import RefusalError, Session
 from gateway.people import access
 from gateway.sessions import sessions
 from gateway.sessions.turns import result_key
 from gateway.store import tables
+from gateway.views.actions import ButtonAction, GoAhead
 from gateway.views.phrases import picker
 from host_agent.api.invokes import Configure, ListModels, Models, Receipt
 from host_agent.api.values import MODES, Setup, Workstation
 
 LISTED = 24
 DEFAULT = "default"
+
+
+class ChooseForAgent(ButtonAction, frozen=True):
+    """Picks from a list of one agent's models or efforts."""
+
+    kind = "agent_choice"
+    harness: str
+    choosing: str
+    value: str
 
 
 @command("project", "setup")
@@ -65,15 +75,14 @@ def mode(call: Call, wanted: str) -> None:
     call.reply(picker(words("setup.pick_mode"), "mode", choices, setup.mode, (body,)), session)
 
 
-@command("go-ahead", None)
-def accept_plan(call: Call, argument: str) -> None:
-    turn_id, new_mode = argument.split()
-    origin = f"go-ahead {turn_id}"
+@on_press(GoAhead)
+def go_ahead(call: Call, action: GoAhead) -> None:
+    origin = f"go-ahead {action.turn}"
     if tables.turns.count(call.tx, tables.turns.c.origin == origin):
         raise RefusalError("setup.plan_accepted_already")
-    if _has_later_plan(call, turn_id):  # the agent would carry out that one
+    if _has_later_plan(call, action.turn):  # the agent would carry out that one
         raise RefusalError("setup.plan_replaced")
-    _configure(call, call.session(), mode=new_mode)
+    _configure(call, call.session(), mode=action.mode)
     prompts.submit(replace(call, origin=origin), call.words("setup.carry_out_plan"))
 
 
@@ -87,13 +96,11 @@ def effort(call: Call, wanted: str) -> None:
     _choose(call, "effort", typed.word(wanted))
 
 
-@command("agent_choice", None)
-def agent_choice(call: Call, argument: str) -> None:
-    """From a list of one agent's models or efforts."""
-    choosing, harness, wanted = map(str.strip, argument.split("\n"))
-    if _situation(call)[2].harness != harness:
-        raise RefusalError("setup.other_agent", agent=harness, command=choosing)
-    _choose(call, choosing, wanted)
+@on_press(ChooseForAgent)
+def choose_for_agent(call: Call, action: ChooseForAgent) -> None:
+    if _situation(call)[2].harness != action.harness:
+        raise RefusalError("setup.other_agent", agent=action.harness, command=action.choosing)
+    _choose(call, action.choosing, action.value)
 
 
 @reply_to(ListModels)
@@ -111,8 +118,12 @@ def list_choices(call: Call, order: ListModels, offered: Models) -> None:
         return
     listed = [(DEFAULT, call.words("setup.default")), *choices.items()][:LISTED]
     current = getattr(session.setup, order.choosing) or DEFAULT
-    run = f"agent_choice {order.choosing}\n{session.setup_on(call.host(session)).harness}\n"
-    call.reply(picker(call.words(f"setup.pick_{order.choosing}"), run, listed, current), session)
+    harness = session.setup_on(call.host(session)).harness or ""
+
+    def choose(value: str) -> ChooseForAgent:
+        return ChooseForAgent(harness=harness, choosing=order.choosing, value=value)
+
+    call.reply(picker(call.words(f"setup.pick_{order.choosing}"), choose, listed, current), session)
 
 
 @reply_to(Configure)
@@ -142,14 +153,11 @@ def _choose(call: Call, choosing: str, wanted: str) -> None:
 
 
 def _has_later_plan(call: Call, turn_id: str) -> bool:
-    turns, stored_buttons = tables.turns, tables.stored_buttons
-    if not (shown := turns.get(call.tx, turn_id)):
-        raise RefusalError("chat.stale_button")
-    later = turns.c.session == shown.session, turns.c.created_at > shown.created_at
-    cards = stored_buttons.c.desired_card.in_(
-        [result_key(each) for each in turns.find(call.tx, *later)]
-    )
-    return bool(stored_buttons.count(call.tx, cards, stored_buttons.c.kind == "go-ahead"))
+    c, buttons = tables.turns.c, tables.stored_buttons
+    shown = prompts.turn_of_button(call, turn_id)
+    later = tables.turns.find(call.tx, c.session == shown.session, c.created_at > shown.created_at)
+    cards = buttons.c.desired_card.in_([result_key(each) for each in later])
+    return bool(buttons.count(call.tx, cards, buttons.c.kind == GoAhead.kind))
 
 
 def _situation(call: Call) -> tuple[Session, Workstation, Setup]:

@@ -4,17 +4,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from cards.card import Button, Card
+from cards.card import Card
 from cards.tree import Items, plain
 from cards.wording import Words
 from gateway import typed
-from gateway.calls import Call, command, reply_to
+from gateway.calls import Call, command, on_press, reply_to
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.model import Host, RefusalError
 from gateway.people import access, people
 from gateway.store import tables
 from gateway.upkeep import removal
+from gateway.views.actions import ButtonAction
 from gateway.views.phrases import dotted, duration, notice, rows
 from host_agent.api.invokes import Receipt
 from host_agent.api.sharing import SetShare
@@ -33,6 +34,12 @@ class Terms:
     rights: set[Right] = field(default_factory=set)
     seconds: float = 0
     off: bool = False
+
+
+class EndShare(ButtonAction, frozen=True):
+    kind = "unshare"
+    host: str
+    share: Share
 
 
 @command("share", "people")
@@ -88,10 +95,9 @@ def _widened(call: Call, present: Share, terms: Terms) -> Share:
     return present.model_copy(update={"rights": rights or ("prompt",), "until": until})
 
 
-@command("unshare", None)
-def unshare(call: Call, argument: str) -> None:
-    host_id, _, written = argument.partition(" ")
-    _end(call, tables.hosts.one(call.tx, host_id), Share.model_validate_json(written))
+@on_press(EndShare)
+def unshare(call: Call, action: EndShare) -> None:
+    _end(call, tables.hosts.one(call.tx, action.host), action.share)
 
 
 @reply_to(SetShare)
@@ -132,7 +138,7 @@ def _list(call: Call) -> None:
     ]
     lines = [(plain(dotted(host.name, _describe(call, words, each))),) for host, each in shares]
     buttons = [
-        Button(words("share.end_nth", n=n), f"unshare {host.id} {each.model_dump_json()}")
+        EndShare(host=host.id, share=each).button(words("share.end_nth", n=n))
         for n, (host, each) in enumerate(shares, 1)
     ]
     listed = Items(tuple(lines), start=1) if lines else plain(words("share.none"))

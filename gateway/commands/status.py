@@ -1,11 +1,12 @@
 """`/status`. It is answered from the gateway's own records, so it never waits for a workstation."""
 
-from cards.card import Button, Card
+from cards.card import Card
 from cards.tree import Blocks
 from gateway.calls import Call, command
 from gateway.sessions import overview
 from gateway.store import tables
 from gateway.views import status
+from gateway.views.actions import StopTurn
 from gateway.views.phrases import rows, shorten
 
 
@@ -23,7 +24,7 @@ def show_status(call: Call, _argument: str) -> None:
     body += status.troubles(words, _troubles(call))
     running = overview.running(tx, call.person) if call.place.direct else []
     stops = [
-        Button(f"{words('turn.stop')}: {shorten(turn.text, 24)}", f"halt {turn.id}", "danger")
+        StopTurn(turn=turn.id).button(f"{words('turn.stop')}: {shorten(turn.text, 24)}", "danger")
         for turn in running[: status.LISTED]
     ]
     call.reply(Card(words("status.title"), body, buttons=rows(stops)), session)

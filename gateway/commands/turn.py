@@ -1,16 +1,14 @@
 """`/sh`, `/steer`, `/stop` and `/queue`, and the buttons on a turn's cards."""
 
-from dataclasses import replace
-
-from cards.card import Button, Card
+from cards.card import Card
 from cards.tree import Items, plain
 from gateway import typed
-from gateway.calls import Call, command, prompts, reply_to
-from gateway.delivery import desired
+from gateway.calls import Call, command, on_press, prompts, reply_to
 from gateway.model import UNFINISHED, RefusalError, Turn
 from gateway.people import access
 from gateway.sessions import turns
 from gateway.store import tables
+from gateway.views.actions import CancelTurns, ResumeTurn, RunHeld, SendPrompt, StopTurn
 from gateway.views.phrases import rows, shorten
 from gateway.views.progress import cancel_all
 from host_agent.api.invokes import Receipt
@@ -26,10 +24,10 @@ def shell(call: Call, line: str) -> None:
     prompts.submit(call, line, shell=True)
 
 
-@command("prompt", None)
-def send_as_prompt(call: Call, text: str) -> None:
+@on_press(SendPrompt)
+def send_as_prompt(call: Call, action: SendPrompt) -> None:
     """Sends what looked like a command as it is. The agent may know it, or take it as text."""
-    prompts.submit(call, text, slash=text.startswith("/"))
+    prompts.submit(call, action.text, slash=action.text.startswith("/"))
 
 
 @command("steer", "session")
@@ -55,10 +53,10 @@ def terminals_stopped(call: Call, _order: StopTerminals, _receipt: Receipt) -> N
     call.say("turn.terminals_stopped")
 
 
-@command("halt", None)
-def halt(call: Call, turn_id: str) -> None:
+@on_press(StopTurn)
+def stop_turn(call: Call, action: StopTurn) -> None:
     """Stop on a running turn also cancels what is queued behind it, as `/stop` does."""
-    turn = tables.turns.get(call.tx, turn_id)
+    turn = tables.turns.get(call.tx, action.turn)
     if not turn or turn.phase not in UNFINISHED:
         raise RefusalError("turn.already_over")
     behind = _unfinished(call.within(turn.session)) if turn.phase == "running" else []
@@ -79,7 +77,7 @@ def queue(call: Call, argument: str) -> None:
     words, listed = call.words, waiting[:LISTED]
     body = Items(tuple((plain(shorten(turn.text, 120) or "…"),) for turn in listed), start=1)
     buttons = [
-        Button(words("turn.cancel_nth", n=n), f"halt {t.id}") for n, t in enumerate(listed, 1)
+        StopTurn(turn=t.id).button(words("turn.cancel_nth", n=n)) for n, t in enumerate(listed, 1)
     ]
     buttons.append(cancel_all(words, waiting))
     call.reply(
@@ -87,39 +85,29 @@ def queue(call: Call, argument: str) -> None:
     )
 
 
-@command("cancel-all", None)
-def cancel_listed(call: Call, turn_ids: str) -> None:
-    listed = [turn for turn in _unfinished(call) if turn.id in turn_ids.split()]
+@on_press(CancelTurns)
+def cancel_listed(call: Call, action: CancelTurns) -> None:
+    listed = [turn for turn in _unfinished(call) if turn.id in action.turns]
     if not (waiting := [turn for turn in listed if turn.phase != "running"]):
         raise RefusalError("turn.none_waits")
     prompts.stop(call, waiting, only_queued=True)
 
 
-@command("run", None)
-def run_held(call: Call, turn_ids: str) -> None:
-    listed = [_turn(call, turn_id) for turn_id in turn_ids.split()]
+@on_press(RunHeld)
+def run_held(call: Call, action: RunHeld) -> None:
+    listed = [prompts.turn_of_button(call, turn_id) for turn_id in action.turns]
     if not (held := [turn for turn in listed if turn.phase == "held"]):
         raise RefusalError("turn.not_held")
     for turn in held:
         turns.release(call.tx, turn)
 
 
-@command("resume", None)
-def resume(call: Call, turn_id: str) -> None:
-    turn, origin = _turn(call, turn_id), f"resume {turn_id}"
-    if tables.turns.count(call.tx, tables.turns.c.origin == origin):
-        raise RefusalError("turn.already_resumed")
-    prompts.submit(replace(call, origin=origin), turn.text, resumes=turn.id, shell=turn.shell)
-    desired.close(call.tx, turns.result_key(turn), call.words("turn.resumed", who=call.person.id))
+@on_press(ResumeTurn)
+def resume_turn(call: Call, action: ResumeTurn) -> None:
+    prompts.resume(call, action.turn)
 
 
-def _stop_features(call: Call) -> bool:
-    """Whether any of them had something running."""
-    session = call.session_here()
-    if not (session and access.may(call.tx, call.person, call.place, session, "prompt")):
-        return False
-    stopped = [hook.run(call, session) for hook in call.about.handlers.stops]
-    return any(stopped)
+resume = command("resume", None)(prompts.resume)  # TRANSITION: until usage calls prompts.resume
 
 
 def _unfinished(call: Call) -> list[Turn]:
@@ -134,8 +122,10 @@ def _unfinished(call: Call) -> list[Turn]:
     return every
 
 
-def _turn(call: Call, turn_id: str) -> Turn:
-    call.require_session("chat.stale_button")
-    if not (turn := tables.turns.get(call.tx, turn_id)):
-        raise RefusalError("chat.stale_button")
-    return turn
+def _stop_features(call: Call) -> bool:
+    """Whether any of them had something running."""
+    session = call.session_here()
+    if not (session and access.may(call.tx, call.person, call.place, session, "prompt")):
+        return False
+    stopped = [hook.run(call, session) for hook in call.about.handlers.stops]
+    return any(stopped)

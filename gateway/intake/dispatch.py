@@ -19,7 +19,7 @@ from gateway.store import tables
 from gateway.store.rows import Bundle
 from gateway.store.transaction import Tx
 from gateway.upkeep import restore
-from gateway.views.actions import RunCommand
+from gateway.views.actions import RunCommand, SendPrompt
 from gateway.views.phrases import notice, shorten
 
 
@@ -174,11 +174,11 @@ def _command(call: Call, name: str, argument: str, text: str) -> None:
         prompts.submit(call, f"/{own} {argument}".strip(), slash=True)
         return
     words = call.words
-    buttons = [Button(words("chat.send_as_prompt"), f"prompt {text}")]
+    buttons = [SendPrompt(text=text).button(words("chat.send_as_prompt"))]
     if meant := typed.nearest(name, typeable):
         said = words("chat.did_you_mean", name=name, meant=meant)
-        line = f"{meant} {argument}" if typeable[meant].takes_argument else meant
-        buttons.insert(0, Button(words.prefix + meant, line, "primary"))
+        run = RunCommand(name=meant, argument=argument if typeable[meant].takes_argument else "")
+        buttons.insert(0, run.button(words.prefix + meant, "primary"))
     else:
         said = words("chat.unknown_command", name=name)
     call.reply(Card(body=(plain(said),), buttons=(tuple(buttons),)), session)
@@ -198,8 +198,8 @@ def _run(call: Call, command: Command, argument: str) -> None:
     else:
         words, name = call.words, command.name
         buttons = (
-            Button(words.prefix + name, name, "primary"),
-            Button(words("chat.send_as_prompt"), f"prompt {name} {argument}"),
+            RunCommand(name=name).button(words.prefix + name, "primary"),
+            SendPrompt(text=f"{name} {argument}").button(words("chat.send_as_prompt")),
         )
         said = words("chat.takes_no_argument", name=name, words=shorten(argument))
         call.reply(Card(body=(plain(said),), buttons=(buttons,)), call.session_here())

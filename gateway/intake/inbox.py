@@ -18,6 +18,7 @@ from gateway.store import tables
 from gateway.store.facts import Received
 from gateway.store.rows import Bundle, Seen
 from gateway.store.transaction import Tx
+from gateway.views.actions import AskForAccess
 
 MOST_SKEW = 10  # seconds between a platform's clock and ours; a longer lag is a late delivery
 GONE = "none"  # in place of the turn of a late piece, if the earlier ones made none
@@ -112,8 +113,8 @@ class Inbox:
         known = desired_card and desired_card.channel == self.channel and desired_card.place
         place = known or self._place(tx, press.address, direct=False)
         if not (person := people.identify(tx, self.channel, press.sender.id)):
-            access_requests = stored_button and stored_button.kind == JOIN
-            Stranger(tx, press.sender, place).asks(JOIN if access_requests else "")
+            joins = stored_button and stored_button.kind == AskForAccess.kind
+            Stranger(tx, press.sender, place).asks(JOIN if joins else "")
         elif first_time(tx, _origin(place, f"press {press.id}")):
             call = Call(tx, self.about, person, place)
             desired.release(tx, Chat(call.place.channel, call.place.chat))

@@ -1,8 +1,8 @@
 """All that someone unknown can do: learn their id, ask for access, or join a person by a code."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from cards.card import Button, Card
+from cards.card import Card
 from cards.tree import Paragraph, Span, plain
 from cards.wording import Words, language_of
 from channels.protocol import Sender
@@ -11,17 +11,17 @@ from gateway.delivery.desired import Audience
 from gateway.model import AccessRequest, Person, Place
 from gateway.people import audit, people
 from gateway.sessions import sessions
-from gateway.store import tables
 from gateway.store.tables import access_requests, desired_cards
 from gateway.store.transaction import Tx
 from gateway.upkeep import confirmation
+from gateway.views.actions import AnswerAccessRequest, AskForAccess
 from gateway.views.phrases import Rows, notice, shorten
 
 PAUSE = 600  # seconds between two like replies to one stranger
 BACKLOG = 20  # replies to strangers that may wait to be sent
-KNOCK_SECONDS = 24 * 3600  # between two requests of one account
-MOST_KNOCKS = 20  # of all accounts, in that time
-JOIN = "join"
+ASKING_SECONDS = 24 * 3600  # between two requests of one account
+MOST_ASKING = 20  # of all accounts, in that time
+JOIN = "join"  # the command that asks for access
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,10 @@ class Stranger:
         elif command == "link" and argument:
             self._link(argument)
         elif command == JOIN and self.place.direct:
-            self._knock()
+            self._ask_for_access()
         else:
-            join = Button(self.words("people.ask_access"), JOIN, typed=self.words.prefix + JOIN)
+            label = self.words("people.ask_access")
+            join = AskForAccess().button(label, typed=self.words.prefix + JOIN)
             self._tell("chat.stranger", ((join,),) if self.place.direct else ())
 
     def _confirm(self, person: Person, code: str) -> None:
@@ -56,7 +57,7 @@ class Stranger:
             self._tell("restore.person_waits")
         elif confirmation.spend_code(tx, code):
             person = people.meet(tx, person, self.sender, self.place)
-            person = tables.people.save(tx, replace(person, unconfirmed=False))
+            person = confirmation.keep_person(tx, person)
             audit.record(tx, person.id, self.place, "confirmed", f"{person.id} {person.role}")
             if not confirmation.ask(tx, person, person.in_private(self.place)):
                 self._tell("restore.welcome_back")
@@ -80,27 +81,21 @@ class Stranger:
         if last := next((each for each in sessions.recent(tx, person) if each.title), None):
             sessions.switch(tx, person, self.place, last)
 
-    def _knock(self) -> None:
-        tx, recent = self.tx, access_requests.c.at > self.tx.now - KNOCK_SECONDS
+    def _ask_for_access(self) -> None:
+        tx, recent = self.tx, access_requests.c.at > self.tx.now - ASKING_SECONDS
         if access_requests.count(tx, recent, access_requests.c.id == self.account):
             self._tell("people.asked_already")
             return
-        if access_requests.count(tx, recent) >= MOST_KNOCKS:
+        if access_requests.count(tx, recent) >= MOST_ASKING:
             self._tell("people.too_many_asking")
             return
         name = shorten(self.sender.name, 40)
-        access_request = access_requests.save(
-            tx, AccessRequest(self.account, name, self.place, self.words.language, tx.now)
-        )
+        asked = AccessRequest(self.account, name, self.place, self.words.language, tx.now)
+        access_requests.save(tx, asked)
         for admin in people.everyone(tx):
             if admin.role == "admin" and admin.home:
                 to = Audience.of(admin, admin.home)
-                desired.post(
-                    tx,
-                    to,
-                    _knock_card(to.words, access_request),
-                    key=card_key(access_request, admin.id),
-                )
+                desired.post(tx, to, _request_card(to.words, asked), key=asked.card_key(admin.id))
         self._tell("people.asked")
 
     def _tell(self, key: str, buttons: Rows = ()) -> None:
@@ -111,16 +106,10 @@ class Stranger:
             desired.post(self.tx, Audience(self.place, self.words), card, key=once)
 
 
-def card_key(access_request: AccessRequest, admin: str) -> str:
-    return f"knock:{access_request.id}:{access_request.at}:{admin}"
-
-
-def _knock_card(words: Words, access_request: AccessRequest) -> Card:
-    who = Paragraph(
-        (Span(access_request.name, bold=True), Span(" "), Span(access_request.id, code=True))
-    )
+def _request_card(words: Words, asked: AccessRequest) -> Card:
+    who = Paragraph((Span(asked.name, bold=True), Span(" "), Span(asked.id, code=True)))
     buttons = [
-        Button(words(f"people.as_{role}"), f"admit {role} {access_request.id}")
+        AnswerAccessRequest(role=role, account=asked.id).button(words(f"people.as_{role}"))
         for role in ("member", "viewer", "nobody")
     ]
     body = (who, plain(words("people.anyone_can_claim")))

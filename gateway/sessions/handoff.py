@@ -17,8 +17,7 @@ from gateway.store import tables
 from gateway.store.rows import Document, Note
 from gateway.store.transaction import Tx
 from gateway.views import handoff as views
-from gateway.views.actions import kind_of
-from gateway.views.handoff import WITHDRAW
+from gateway.views.actions import Withdraw, kind_of
 
 FOLLOWED = 10  # the latest cards of one topic
 
@@ -40,7 +39,7 @@ class Topic(BaseModel):
 
     def concluded(self, card: Card, words: Words, ids: Mapping[str, str] | None = None) -> Card:
         assert self.outcome
-        spent = WITHDRAW, *(self.outcome.spent or self.commands)
+        spent = Withdraw.kind, *(self.outcome.spent or self.commands)
         card = views.keeping(
             card, lambda each: (ids[each.id] if ids else kind_of(each)) not in spent
         )

@@ -10,6 +10,7 @@ from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.model import Host, Person, Place, new_code
 from gateway.people import people
+from gateway.people.roster import RosterChanged
 from gateway.settings import PersonSettings
 from gateway.store import tables
 from gateway.store.rows import Note
@@ -43,7 +44,16 @@ def begin(tx: Tx, configured: Mapping[str, PersonSettings]) -> None:
     tables.people.change(tx, ~tables.people.c.removed, unconfirmed=True)
     admin = tables.people.one(tx, admins[0]) if len(admins) == 1 else None
     if admin and admin.role == "admin" and admin.home:
-        ask(tx, tables.people.save(tx, replace(admin, unconfirmed=False)), admin.home)
+        ask(tx, keep_person(tx, admin), admin.home)
+
+
+def keep_person(tx: Tx, person: Person) -> Person:
+    return tables.people.save(tx, replace(person, unconfirmed=False))
+
+
+def keep_host(tx: Tx, host: Host) -> None:
+    tables.hosts.save(tx, replace(host, unconfirmed=False))
+    tx.wake(RosterChanged())
 
 
 def spend_code(tx: Tx, written: str) -> bool:

@@ -1,4 +1,7 @@
-"""What a button does, as a typed value that holds the ids of what it acts on."""
+"""What a button does, as a typed value that holds the ids of what it acts on.
+
+Here are the actions on the core's shared cards. A command declares those of its own cards.
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -11,7 +14,7 @@ Style = Literal["plain", "primary", "danger"]
 
 
 class ButtonAction(BaseModel, frozen=True):
-    """It is stored for as long as its card is, so a change to one needs a migration."""
+    """What a press does. It is stored with its card, so a change to one needs a migration."""
 
     kind: ClassVar[str]
 
@@ -38,12 +41,96 @@ class ActionButton(Button):
 
 
 class RunCommand(ButtonAction, frozen=True):
-    """For a button that offers to do what someone could have typed."""
+    """Does what someone could have typed."""
 
     kind = "command"
-
     name: str
     argument: str = ""
+
+
+class SendPrompt(ButtonAction, frozen=True):
+    kind = "prompt"
+    text: str
+
+
+class StopTurn(ButtonAction, frozen=True):
+    kind = "halt"
+    turn: str
+
+
+class CancelTurns(ButtonAction, frozen=True):
+    """Cancels the prompts that its card lists, and none that came later."""
+
+    kind = "cancel-all"
+    turns: tuple[str, ...]
+
+
+class RunHeld(ButtonAction, frozen=True):
+    kind = "run"
+    turns: tuple[str, ...]
+
+
+class ResumeTurn(ButtonAction, frozen=True):
+    kind = "resume"
+    turn: str
+
+
+class GoAhead(ButtonAction, frozen=True):
+    """Has the agent carry out what it proposed in plan mode."""
+
+    kind = "go-ahead"
+    turn: str
+    mode: str
+
+
+class DecideRequest(ButtonAction, frozen=True):
+    kind = "decide"
+    request: str
+    verdict: Literal["allow", "always", "deny"]
+
+
+class QuestionAction(ButtonAction, frozen=True):
+    request: str
+    question: int
+
+
+class PickChoice(QuestionAction, frozen=True):
+    kind = "choose"
+    choice: int
+
+
+class SendTicked(QuestionAction, frozen=True):
+    kind = "submit"
+
+
+class TypeAnswer(QuestionAction, frozen=True):
+    kind = "answer"
+
+
+class Withdraw(ButtonAction, frozen=True):
+    """Takes back, or turns down, what a guest asked of a workstation's owner."""
+
+    kind = "withdraw"
+    topic: str
+
+
+class AskForAccess(ButtonAction, frozen=True):
+    kind = "join"
+
+
+class AnswerAccessRequest(ButtonAction, frozen=True):
+    kind = "admit"
+    role: Literal["member", "viewer", "nobody"]
+    account: str
+
+
+class ConfirmAccess(ButtonAction, frozen=True):
+    """Keeps, or drops, people and workstations that a restore brought back."""
+
+    kind = "confirm-access"
+    keep: bool
+    people: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
 
 
 def stored_form(button: Button) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from cards.wording import Words
 from gateway.features.plans.views import revising
 from gateway.model import Request
 from gateway.store.rows import Document
+from gateway.views.actions import DecideRequest
 from gateway.views.phrases import Rows, dotted, duration, explain, shorten, visible
 from host_agent.api.events import ApprovalAsked, RequestSettled, Settlement
 from host_agent.api.values import Action, PlannedStep, Proposal, Quorum
@@ -110,17 +111,20 @@ def _tally(words: Words, request: Request, asked: ApprovalAsked, approvers: Sequ
 
 
 def _buttons(words: Words, code: str, asked: ApprovalAsked) -> Rows:
-    allow, forever, deny = f"approve {code}", f"approve {code} always", f"deny {code}"
-    row = [
-        Button(words("request.allow"), allow, "primary", typed=words.prefix + allow),
-        Button(words("request.allow_always"), forever, typed=words.prefix + forever),
-        Button(words("request.deny"), deny, "danger", typed=words.prefix + deny),
+    allow = DecideRequest(request=code, verdict="allow")
+    always = DecideRequest(request=code, verdict="always")
+    deny = DecideRequest(request=code, verdict="deny")
+    approve = f"{words.prefix}approve {code}"
+    row: list[Button] = [
+        allow.button(words("request.allow"), "primary", typed=approve),
+        always.button(words("request.allow_always"), typed=f"{approve} always"),
+        deny.button(words("request.deny"), "danger", typed=f"{words.prefix}deny {code}"),
     ]
     if asked.plan:
         return ((row[0], revising(words, f"plan_revise_request {code}"), row[2]),)
     if not asked.rule:
         del row[1]
-    return tuple(row), (Button(words("request.deny_why"), deny, asks=words("request.why")),)
+    return tuple(row), (deny.button(words("request.deny_why"), asks=words("request.why")),)
 
 
 def _action(words: Words, action: Action) -> tuple[list[Block], Document | None]:

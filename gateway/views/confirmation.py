@@ -6,6 +6,7 @@ from cards.card import Button, Card
 from cards.tree import Items, plain
 from cards.wording import Words
 from gateway.model import Host, Person
+from gateway.views.actions import ConfirmAccess
 from gateway.views.phrases import dotted, shorten
 
 WITH_BUTTONS = 6  # the next ones get theirs as these are settled
@@ -22,16 +23,20 @@ def confirmation_card(
         return Card(title, status=words("restore.settled"), kind="request", tone="success")
     lines = [dotted(each.id, each.role, *accounts[each.id]) for each in people]
     lines += [words("restore.workstation", host=each.name, owner=each.owner) for each in hosts]
-    choices = [(each.id, "person", each.id, "restore.remove") for each in people]
-    choices += [(each.name, "host", each.id, "restore.revoke") for each in hosts]
-    rows: list[tuple[Button, ...]] = [
-        (
-            Button(words("restore.keep", name=shorten(name, 20)), f"keep_{kind} {key}"),
-            Button(words(drop, name=shorten(name, 20)), f"drop_{kind} {key}", "danger"),
-        )
-        for name, kind, key, drop in choices[:WITH_BUTTONS]
-    ]
-    if len(choices) > 1:
-        rows.append((Button(words("restore.keep_all", n=len(choices)), "keep_all"),))
+    rows = [_choice(words, each.id, "restore.remove", people=(each.id,)) for each in people]
+    rows += [_choice(words, each.name, "restore.revoke", hosts=(each.id,)) for each in hosts]
+    del rows[WITH_BUTTONS:]
+    if len(lines) > 1:
+        names, ids = tuple(each.id for each in people), tuple(each.id for each in hosts)
+        keep_all = ConfirmAccess(keep=True, people=names, hosts=ids)
+        rows.append((keep_all.button(words("restore.keep_all", n=len(lines))),))
     body = plain(words("restore.why")), Items(tuple((plain(line),) for line in lines))
     return Card(title, body, buttons=tuple(rows), kind="request", tone="attention")
+
+
+def _choice(words: Words, name: str, drop: str, **whose: tuple[str]) -> tuple[Button, ...]:
+    name = shorten(name, 20)
+    return (
+        ConfirmAccess(keep=True, **whose).button(words("restore.keep", name=name)),
+        ConfirmAccess(keep=False, **whose).button(words(drop, name=name), "danger"),
+    )

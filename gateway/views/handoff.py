@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 from cards.card import Button, Card
 from cards.tree import Quote, plain
 from cards.wording import Words
-from gateway.views.actions import ActionButton, kind_of
+from gateway.views.actions import ActionButton, Withdraw, kind_of
 from gateway.views.phrases import shorten
-
-WITHDRAW = "withdraw"
 
 
 @dataclass(frozen=True)
@@ -37,13 +35,13 @@ def without_owner_buttons(card: Card) -> Card:
 def guest_card(words: Words, card: Card, owner: str, *, withdrawable: bool) -> Card:
     what = " / ".join(each.label for each in _owner_buttons(card))
     status = words("handoff.asked", owner=owner, what=what)
-    withdraw = (Button(words("handoff.withdraw"), f"{WITHDRAW} {topic_of(card)}"),)
+    withdraw = (Withdraw(topic=topic_of(card)).button(words("handoff.withdraw")),)
     buttons = (*without_owner_buttons(card).buttons, *[withdraw] * withdrawable)
     return replace(card, status=status, buttons=buttons)
 
 
 def owner_card(words: Words, card: Card, guest: str, *, withdrawable: bool) -> Card:
-    decline = (Button(words("handoff.decline"), f"{WITHDRAW} {topic_of(card)}"),)
+    decline = (Withdraw(topic=topic_of(card)).button(words("handoff.decline")),)
     return replace(
         card,
         body=(plain(words("handoff.for_guest", guest=guest)), *card.body),

@@ -1,12 +1,13 @@
 """The small pieces that many cards share."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from cards.card import Button, Card, Tone
 from cards.tree import Blocks, Code, Details, Items, Line, Paragraph, Quote, Span, plain
 from cards.wording import Words, catalogue
 from gateway.model import Host, Session
+from gateway.views.actions import ButtonAction, RunCommand
 from host_agent.api.values import Problem
 
 DETAIL_SHOWN = 1500  # characters of a problem's underlying message
@@ -99,16 +100,19 @@ def rows(buttons: Sequence[Button]) -> Rows:
 
 def picker(
     title: str,
-    command: str,
+    choose: str | Callable[[str], ButtonAction],
     choices: Iterable[tuple[str, str]],
     current: str | None,
     body: Blocks = (),
 ) -> Card:
-    """Each choice is a command's argument and its label."""
-    buttons = [
-        Button(("✓ " if value == current else "") + shorten(label, 40), f"{command} {value}")
-        for value, label in choices
-    ]
+    """A card of choices, each a value and its label.
+
+    `choose` makes a value's action, or names the command that takes the value as its argument.
+    """
+    buttons = []
+    for value, label in choices:
+        action = choose(value) if callable(choose) else RunCommand(name=choose, argument=value)
+        buttons.append(action.button(("✓ " if value == current else "") + shorten(label, 40)))
     return Card(title, body, buttons=rows(buttons))
 
 

@@ -7,6 +7,7 @@ from cards.markdown import parse
 from cards.tree import Block, Details, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.model import Activity, Host, Tool, Turn
+from gateway.views.actions import CancelTurns, RunHeld, StopTurn
 from gateway.views.phrases import dotted, duration, naming, shorten
 
 MARKS = {None: "…", True: "✓", False: "✗"}
@@ -20,7 +21,7 @@ def progress_card(words: Words, turn: Turn, host: Host, where: str, now: float) 
         title = words("turn.out_of_touch", host=host.name)
     else:
         title = words("turn.needs_you" if turn.activity.asking else "turn.working")
-    stop = Button(words("turn.stop"), f"halt {turn.id}", "danger", typed=f"{words.prefix}stop")
+    stop = StopTurn(turn=turn.id).button(words("turn.stop"), "danger", typed=f"{words.prefix}stop")
     return Card(
         title,
         _activity(words, turn.activity),
@@ -52,9 +53,8 @@ def waiting_card(words: Words, waiting: Sequence[Turn], host: Host, where: str) 
 
 
 def held_card(words: Words, held: Sequence[Turn], host: Host, where: str) -> Card:
-    run = Button(
-        words("turn.run_all" if held[1:] else "turn.run_now"), f"run {_ids(held)}", "primary"
-    )
+    label = words("turn.run_all" if held[1:] else "turn.run_now")
+    run = RunHeld(turns=_ids(held)).button(label, "primary")
     why = plain(words("turn.held_why_several" if held[1:] else "turn.held_why", host=host.name))
     return Card(
         words("turn.held"),
@@ -67,8 +67,7 @@ def held_card(words: Words, held: Sequence[Turn], host: Host, where: str) -> Car
 
 
 def cancel_all(words: Words, waiting: Sequence[Turn]) -> Button:
-    """It cancels the prompts that its card lists, and none that come later."""
-    return Button(words("turn.cancel_all"), f"cancel-all {_ids(waiting)}", "danger")
+    return CancelTurns(turns=_ids(waiting)).button(words("turn.cancel_all"), "danger")
 
 
 def quoted(turn: Turn, most: int = 80) -> tuple[Block, ...]:
@@ -78,11 +77,11 @@ def quoted(turn: Turn, most: int = 80) -> tuple[Block, ...]:
 def _cancel(words: Words, waiting: Sequence[Turn]) -> Button:
     if waiting[1:]:
         return cancel_all(words, waiting)
-    return Button(words("turn.cancel"), f"halt {waiting[0].id}")
+    return StopTurn(turn=waiting[0].id).button(words("turn.cancel"))
 
 
-def _ids(turns: Sequence[Turn]) -> str:
-    return " ".join(turn.id for turn in turns)
+def _ids(turns: Sequence[Turn]) -> tuple[str, ...]:
+    return tuple(turn.id for turn in turns)
 
 
 def _activity(words: Words, activity: Activity) -> tuple[Block, ...]:

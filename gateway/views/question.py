@@ -1,9 +1,10 @@
 """The card of one of an agent's questions."""
 
-from cards.card import Button, Card
+from cards.card import Card
 from cards.tree import Block, Items, Paragraph, Span, plain
 from cards.wording import Words
 from gateway.model import Request
+from gateway.views.actions import PickChoice, SendTicked, TypeAnswer
 from gateway.views.approval import outcome
 from gateway.views.phrases import Rows, dotted, rows, shorten
 from host_agent.api.events import QuestionsAsked
@@ -42,16 +43,16 @@ def _choice(choice: Choice) -> Paragraph:
 
 
 def _buttons(words: Words, request: Request, index: int, question: Question) -> Rows:
-    this = f"{request.id} {index}"
     choices = [
-        Button(
+        PickChoice(request=request.id, question=index, choice=number).button(
             ("✓ " if number in request.ticked else "") + shorten(choice.label, 40),
-            f"choose {this} {number}",
             typed=str(number + 1),
         )
         for number, choice in enumerate(question.choices)
     ]
-    last = [Button(words("request.other"), f"answer {this}", asks=shorten(question.text, 100))]
+    other = TypeAnswer(request=request.id, question=index)
+    last = [other.button(words("request.other"), asks=shorten(question.text, 100))]
     if question.multiple:
-        last.append(Button(words("request.send"), f"submit {this}", "primary"))
+        send = SendTicked(request=request.id, question=index)
+        last.append(send.button(words("request.send"), "primary"))
     return (*rows(choices), tuple(last))

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from cards.card import Button, Card, Tone
+from cards.card import Card, Tone
 from cards.tree import plain
 from cards.wording import Words
 from gateway.model import Host, Session, Turn
 from gateway.store.hooks import Hooks
 from gateway.store.rows import Document
 from gateway.views import speech
+from gateway.views.actions import GoAhead, ResumeTurn
 from gateway.views.phrases import Rows, count, dotted, duration, explain, price
 from gateway.views.progress import quoted
 from host_agent.api.events import Outcome, TurnEnded
@@ -43,7 +44,7 @@ def result_card(
     if ended.outcome == "interrupted" or turn.started_at is None:
         body += quoted(turn, 300)
     again = words("turn.run_again" if turn.shell or session.is_shell_on(host) else "turn.resume")
-    resume = ((Button(again, f"resume {turn.id}", "primary"),),)
+    resume = ((ResumeTurn(turn=turn.id).button(again, "primary"),),)
     buttons = (
         *(resume if ended.outcome == "interrupted" else ()),
         *_accepting(words, turn, ended, host),
@@ -65,7 +66,9 @@ def result_card(
 def _accepting(words: Words, turn: Turn, ended: TurnEnded, host: Host) -> Rows:
     offered = host.offer.modes if ended.plan and host.offer else ()
     modes = [mode for mode in offered if mode in ("ask", "auto")]
-    return tuple((Button(words(f"setup.go_ahead_{m}"), f"go-ahead {turn.id} {m}"),) for m in modes)
+    return tuple(
+        (GoAhead(turn=turn.id, mode=m).button(words(f"setup.go_ahead_{m}")),) for m in modes
+    )
 
 
 def _spend(words: Words, usage: Usage | None) -> tuple[str, ...]:

@@ -3,14 +3,17 @@
 from cards.card import Button, Card
 from cards.tree import Quote, plain
 from cards.wording import Words
+from gateway.views.actions import ButtonAction
 from gateway.views.phrases import rows, shorten
 
 
-def doubt_card(words: Words, command: str, text: str, guess: Button | None) -> Card:
-    """Its last button runs `COMMAND_goal`."""
-    as_goal = Button(words(f"{command}.as_goal"), f"{command}_goal {text}")
+def doubt_card(
+    words: Words, command: str, text: str, guess: Button | None, as_goal: ButtonAction | None = None
+) -> Card:
+    label = words(f"{command}.as_goal")
+    start = as_goal.button(label) if as_goal else Button(label, f"{command}_goal {text}")
     return Card(
         body=(plain(words(f"{command}.unclear")), Quote((plain(shorten(text, 200)),))),
         footer=words(f"{command}.usage"),
-        buttons=rows([guess, as_goal] if guess else [as_goal]),
+        buttons=rows([guess, start] if guess else [start]),
     )
