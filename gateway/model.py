@@ -11,8 +11,9 @@ from host_agent.api.values import Actor, Question, Setup, Workstation
 Role = Literal["viewer", "member", "admin"]
 ROLES: tuple[Role, ...] = ("viewer", "member", "admin")  # each may do what those before it may
 
-# sending: not yet confirmed by the host. held: too old to run without a tap.
-# withdrawn: cancelled while sending, so the host may yet report that it ran.
+# A turn goes from `sending` through `accepted`, `queued` and `running` to `ended`, and may skip any
+# of the three. One that has been `sending` for too long is `held` until someone taps Run. One that
+# is cancelled while sending is `withdrawn`, since its workstation may yet report that it ran.
 Phase = Literal["sending", "held", "accepted", "queued", "running", "withdrawn", "ended"]
 UNSENT: tuple[Phase, ...] = ("sending", "held")
 ON_HOST: tuple[Phase, ...] = ("accepted", "queued", "running")
@@ -58,14 +59,31 @@ class Place:
 
 @dataclass(frozen=True)
 class Person:
+    """Someone whom the gateway knows, under one name on all their accounts."""
+
     id: str
     role: Role
     language: Language | None = None  # None until they first write
     home: Place | None = None  # their direct chat, on the channel that they used last
     configured: str = ""  # their entry in the settings, as it was last applied
-    removed: bool = False  # the record stays, so that nobody else inherits the name
     timezone: str = ""  # if they chose one
-    unconfirmed: bool = False  # their access came back with a restore, and waits for an admin
+    # unconfirmed: their access came back with a restore, and waits for an admin.
+    # removed: the record stays, so that nobody else inherits the name.
+    standing: Literal["active", "unconfirmed", "removed"] = "active"
+
+    @property
+    def removed(self) -> bool:
+        return self.standing == "removed"
+
+    @property
+    def unconfirmed(self) -> bool:  # TRANSITION
+        return self.standing == "unconfirmed"
+
+    def confirm(self) -> "Person":
+        return replace(self, standing="active")
+
+    def remove(self) -> "Person":
+        return replace(self, standing="removed", home=None)
 
     def actor(self, place: Place) -> Actor:
         return Actor(person=self.id, chat="" if place.direct else place.chat_id)
@@ -89,6 +107,8 @@ class Account:
 
 @dataclass(frozen=True)
 class LinkCode:
+    """A code that adds another account to a person."""
+
     id: str  # the hash of the code
     person: str
     expires_at: float
@@ -133,18 +153,30 @@ class Host:
     credential_hash: str
     paired_at: float
     local: bool = False  # it runs in the gateway's own process
-    revoked: bool = False
     online: bool = False
     offer: Workstation | None = None
     offer_at: int = 0  # the journal's last number when that was made
     outdated: Literal["", "host", "gateway"] = ""  # the side that is too old for the other
     epochs: str = ""  # of both stores, when `cursor` was counted
     cursor: int = 0  # the last journal entry that has become cards
-    unconfirmed: bool = False  # its access came back with a restore, and waits for an admin
+    # unconfirmed: its access came back with a restore, and waits for an admin.
+    standing: Literal["active", "unconfirmed", "revoked"] = "active"
+
+    @property
+    def revoked(self) -> bool:
+        return self.standing == "revoked"
+
+    def confirm(self) -> "Host":
+        return replace(self, standing="active")
+
+    def revoke(self) -> "Host":
+        return replace(self, standing="revoked", online=False)
 
 
 @dataclass(frozen=True)
 class OpenInvite:
+    """An invite to pair a workstation, until it is used or expires."""
+
     id: str  # the hash of its secret
     ticket_hash: str
     owner: str
@@ -154,6 +186,8 @@ class OpenInvite:
 
 @dataclass(frozen=True)
 class Session:
+    """A task: an agent's conversation in one project of one workstation."""
+
     id: str
     host: str
     person: str
@@ -211,6 +245,8 @@ class Activity:
 
 @dataclass(frozen=True)
 class Turn:
+    """A prompt, and the work that follows it."""
+
     id: str
     session: str
     host: str
@@ -223,9 +259,30 @@ class Turn:
     phase: Phase = "sending"
     started_at: float | None = None
     activity: Activity = Activity()
-    job: str = ""  # that it is a run of
+    job: str = ""  # the id of what started it, if no person did
     silent: bool = False  # no progress is shown, nor a result that has nothing to say
-    burst: str = ""  # the first of the turns that share a card while they wait
+    burst: str = ""  # names the turns that share a card, while they wait or once they are refused
+
+    def accept(self) -> "Turn":
+        return replace(self, phase="accepted")
+
+    def queue(self) -> "Turn":
+        return self if self.phase == "withdrawn" else replace(self, phase="queued")
+
+    def start(self, now: float) -> "Turn":
+        return replace(self, phase="running", started_at=now)
+
+    def hold(self) -> "Turn":
+        return replace(self, phase="held")
+
+    def release(self) -> "Turn":
+        return replace(self, phase="sending")
+
+    def withdraw(self) -> "Turn":
+        return replace(self, phase="withdrawn")
+
+    def end(self) -> "Turn":
+        return replace(self, phase="ended")
 
 
 @dataclass(frozen=True)
@@ -254,6 +311,9 @@ class Request:
 
     def answer(self, said: tuple[str, ...]) -> "Request":
         return replace(self, answers=(*self.answers, said), ticked=())
+
+    def settle(self, settled: RequestSettled) -> "Request":
+        return replace(self, settled=settled)
 
     def decided_by(self, person: str, place: Place) -> "Request":
         return replace(self, decided_in=tuple((dict(self.decided_in) | {person: place}).items()))

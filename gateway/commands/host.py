@@ -94,7 +94,7 @@ def _revocable(call: Call, written: str) -> Host:
     """An admin cannot use another's workstation, but can put it out of the gateway."""
     hosts = tables.hosts
     whose = () if call.person.role == "admin" else (hosts.c.owner == call.person.id,)
-    found = _among(written, hosts.find(call.tx, ~hosts.c.revoked, *whose))
+    found = _among(written, hosts.find(call.tx, tables.PAIRED, *whose))
     if found.local:
         raise RefusalError("host.is_local", host=found.name)
     return found

@@ -176,7 +176,7 @@ def _set_role(call: Call, person: Person, role: Role) -> None:
 
 
 def _require_another_admin(call: Call, leaving: Person) -> None:
-    if all(each.role != "admin" or each.id == leaving.id for each in people.everyone(call.tx)):
+    if all(each.id == leaving.id for each in people.admins(call.tx)):
         raise RefusalError("people.last_admin")
 
 

@@ -31,8 +31,8 @@ def show_status(call: Call, _argument: str) -> None:
 
 
 def _troubles(call: Call) -> dict[str, str]:
-    troubles, desired_cards = dict(call.about.troubles()), tables.desired_cards
-    stuck = desired_cards.c.state == "held", ~desired_cards.c.id.startswith("stranger:")
-    if held := desired_cards.count(call.tx, *stuck):
+    troubles, c = dict(call.about.troubles()), tables.desired_cards.c
+    stuck = c.state == "held", c.withheld_from == "", ~c.id.startswith("stranger:")
+    if held := tables.desired_cards.count(call.tx, *stuck):
         troubles[call.words("status.delivery")] = call.words("status.held", n=held)
     return troubles

@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 from cards.card import Button, Card
 from cards.wording import Words
 from gateway.model import Person, Place, new_code, new_id
-from gateway.store.rows import AWAITED, ORDINARY, SPARE, DesiredCard, Document, StoredButton
+from gateway.store.rows import (
+    AWAITED,
+    ORDINARY,
+    SPARE,
+    CardState,
+    DesiredCard,
+    Document,
+    StoredButton,
+)
 from gateway.store.tables import desired_cards, stored_buttons
 from gateway.store.transaction import Tx
 from gateway.views.actions import stored_form
@@ -32,11 +40,13 @@ class Audience:
     place: Place
     words: Words
     session: str | None = None
-    presser: str | None = None  # who alone may press; else each command decides for itself
+    presser: str | None = None  # who alone may press; else each action decides for itself
+    withheld_from: str = ""  # the person whose direct chat it is, until an admin confirms them
 
     @classmethod
     def of(cls, person: Person, place: Place, session: str | None = None) -> "Audience":
-        return cls(place, person.words(place), session)
+        waits = place.direct and person.standing == "unconfirmed"
+        return cls(place, person.words(place), session, withheld_from=person.id if waits else "")
 
 
 def post(
@@ -58,17 +68,13 @@ def post(
     """
     key = key or new_id()
     card, new_buttons = _with_button_ids(tx, to, key, card)
-    desired_card = desired_cards.get(tx, key)
-    if desired_card and not (desired_card.retired and desired_card.state == "shown"):
-        if desired_card.card != card or desired_card.retired:
-            _revise(
-                tx,
-                replace(desired_card, card=card, retired=False),
-                wake=not waits(tx, desired_card),
-            )
+    stored = desired_cards.get(tx, key)
+    if stored and not (stored.retired and stored.state == "shown"):
+        if stored.card != card or stored.retired:
+            _revise(tx, replace(stored, card=card, retired=False), wake=not waits(tx, stored))
         _store(tx, new_buttons)
         return
-    desired_card = DesiredCard(
+    stored = DesiredCard(
         key,
         desired_cards.next_position(tx),
         to.place.channel,
@@ -81,8 +87,9 @@ def post(
         fetch_from=fetch_from,
         not_before=tx.now + delay if delay else 0,
         session=to.session or about or "",
+        withheld_from=to.withheld_from,
     )
-    _revise(tx, desired_card)
+    _revise(tx, stored)
     _store(tx, new_buttons)
     if fetch_from:
         tx.wake(FileWanted(fetch_from))
@@ -90,28 +97,24 @@ def post(
 
 def close(tx: Tx, key: str, status: str) -> None:
     """Replace a card's buttons with a line on what became of it."""
-    if desired_card := desired_cards.get(tx, key):
-        _revise(
-            tx, replace(desired_card, card=replace(desired_card.card, status=status, buttons=()))
-        )
+    if stored := desired_cards.get(tx, key):
+        _revise(tx, replace(stored, card=replace(stored.card, status=status, buttons=())))
 
 
 def retire(tx: Tx, key: str, last: Card | None = None) -> None:
     """Take a card away. Where the platform cannot, it is left showing `last`."""
-    if (desired_card := desired_cards.get(tx, key)) and not desired_card.retired:
-        card = last or replace(desired_card.card, buttons=())
-        retired = replace(desired_card, card=card, retired=True, not_before=0)
-        if waits(tx, desired_card) and not desired_card.shown:  # so no send of it can be under way
-            over = replace(
-                retired, revision=desired_card.revision + 1, state="shown", changed_at=tx.now
-            )
+    if (stored := desired_cards.get(tx, key)) and not stored.retired:
+        card = last or replace(stored.card, buttons=())
+        retired = replace(stored, card=card, retired=True, not_before=0)
+        if waits(tx, stored) and not stored.shown:  # so no send of it can be under way
+            over = replace(retired, revision=stored.revision + 1, state="shown", changed_at=tx.now)
             desired_cards.save(tx, over)
         else:
             _revise(tx, retired)
 
 
 def is_shown(tx: Tx, key: str) -> bool:
-    return bool((desired_card := desired_cards.get(tx, key)) and desired_card.shown)
+    return bool((stored := desired_cards.get(tx, key)) and stored.shown)
 
 
 def forget(tx: Tx, key: str) -> None:
@@ -127,28 +130,36 @@ def release(tx: Tx, chat: Chat) -> None:
     c = desired_cards.c
     unsent = c.state.in_(["held", "due"]), c.channel == chat.channel, c.chat == chat.chat
     # A new revision, so that a send that is being refused at this moment is tried again too.
-    if desired_cards.change(tx, *unsent, state="due", revision=c.revision + 1):
+    if desired_cards.change(
+        tx, *unsent, c.withheld_from == "", state="due", revision=c.revision + 1
+    ):
         tx.wake(chat)
 
 
-def waits(tx: Tx, desired_card: DesiredCard) -> bool:
+def release_withheld(tx: Tx, person: str) -> None:
+    for stored in desired_cards.find(tx, desired_cards.c.withheld_from == person):
+        _revise(tx, replace(stored, withheld_from=""))
+
+
+def waits(tx: Tx, stored: DesiredCard) -> bool:
     """Whether delivery knows of it, and will come back when its time has come."""
-    return desired_card.state == "due" and desired_card.not_before > tx.now
+    return stored.state == "due" and stored.not_before > tx.now
 
 
-def _revise(tx: Tx, desired_card: DesiredCard, *, wake: bool = True) -> None:
-    if desired_card.card.kind == "progress" or desired_card.retired:
+def _revise(tx: Tx, stored: DesiredCard, *, wake: bool = True) -> None:
+    if stored.card.kind == "progress" or stored.retired:
         rank = SPARE
-    elif desired_card.card.kind in ("request", "result") and not desired_card.shown:
+    elif stored.card.kind in ("request", "result") and not stored.shown:
         rank = AWAITED
     else:
         rank = ORDINARY
+    state: CardState = "held" if stored.withheld_from else "due"
     revised = replace(
-        desired_card, revision=desired_card.revision + 1, rank=rank, state="due", changed_at=tx.now
+        stored, revision=stored.revision + 1, rank=rank, state=state, changed_at=tx.now
     )
     desired_cards.save(tx, revised)
     if wake:
-        tx.wake(Chat(desired_card.channel, desired_card.chat))
+        tx.wake(Chat(stored.channel, stored.chat))
 
 
 def _with_button_ids(tx: Tx, to: Audience, key: str, card: Card) -> tuple[Card, list[StoredButton]]:

@@ -92,8 +92,8 @@ class Stranger:
         name = shorten(self.sender.name, 40)
         asked = AccessRequest(self.account, name, self.place, self.words.language, tx.now)
         access_requests.save(tx, asked)
-        for admin in people.everyone(tx):
-            if admin.role == "admin" and admin.home:
+        for admin in people.admins(tx):
+            if admin.home:
                 to = Audience.of(admin, admin.home)
                 desired.post(tx, to, _request_card(to.words, asked), key=asked.card_key(admin.id))
         self._tell("people.asked")

@@ -124,7 +124,7 @@ class Fleet:
         """Its link stays open meanwhile: a workstation that is turned away has to pair again."""
         changed = asyncio.Event()
         with self._store.listening(RosterChanged, lambda _: changed.set()):
-            while (await self._store.run(hosts.one, host)).unconfirmed:
+            while (await self._store.run(hosts.one, host)).standing == "unconfirmed":
                 await changed.wait()
                 changed.clear()
 

@@ -36,8 +36,8 @@ def contacts(tx: Tx, host_id: str) -> tuple[Contact, ...]:
     theirs = hosts.c.owner.in_(
         [each for each in tx.db.scalars(select(people.c.id)) if each.lower() in names]
     )
-    admitted = ~hosts.c.revoked, ~hosts.c.unconfirmed
-    others = hosts.find(tx, theirs, hosts.c.id != host.id, *admitted, by=(hosts.c.paired_at,))
+    admitted = hosts.c.standing == "active"
+    others = hosts.find(tx, theirs, hosts.c.id != host.id, admitted, by=(hosts.c.paired_at,))
     # Of two that go by one name, the one paired later has replaced the other.
     named = {_name(other): other for other in others}
     return tuple(

@@ -1,7 +1,6 @@
 """Sends the outbox over a link, and acts on the replies."""
 
 import logging
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -146,7 +145,7 @@ def _confirm_prompt(tx: Tx, prompt: Prompt, receipt: Receipt) -> None:
         turns.end(tx, turn, TurnEnded(outcome="failed", problem=receipt.refusal))
     else:
         turns.leave_outbox(tx, turn)
-        accepted = replace(turn, phase="accepted")
+        accepted = turn.accept()
         if turn.phase == "sending":  # its card would read the same, so it is not drawn again
             tables.turns.save(tx, accepted)
         else:

@@ -6,7 +6,7 @@ from gateway import typed
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.model import Host
-from gateway.store.tables import desired_cards, hosts, people
+from gateway.store.tables import PAIRED, desired_cards, hosts, people
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice
 from host_agent.api.values import PeerName
@@ -20,7 +20,8 @@ def report_mistakes(tx: Tx, host_id: str) -> None:
         return
     to = Audience.of(owner, owner.home)
     everyone = {
-        each.lower() for each in tx.db.scalars(select(people.c.id).where(~people.c.removed))
+        each.lower()
+        for each in tx.db.scalars(select(people.c.id).where(people.c.standing != "removed"))
     }
     for peer in host.offer.peers:
         key, named = f"peer:{host.id}:{peer.name}:{peer.owner}", peer.owner or owner.id.lower()
@@ -46,7 +47,7 @@ def _owners_naming(tx: Tx, host: Host, name: str) -> set[str]:
     named = func.lower(type_coerce(hosts.c.offer, Text)).contains(name, autoescape=True)
     return {
         other.owner.lower()
-        for other in hosts.find(tx, ~hosts.c.revoked, hosts.c.id != host.id, named)
+        for other in hosts.find(tx, PAIRED, hosts.c.id != host.id, named)
         if other.offer and other.offer.name.strip().lower() == name
         for peer in other.offer.peers
         if PeerName(name=peer.name, owner=peer.owner or other.owner.lower()) == wanted

@@ -103,7 +103,7 @@ def _apply_to_turn(
         return
     if turn.phase in UNSENT:
         turns.leave_outbox(tx, turn)
-        turn = replace(turn, phase="accepted")
+        turn = turn.accept()
     happened = [each.event for each in (entry, *more)]
     if turn.id:  # a notice may be about the session as a whole
         turns.show(tx, reduce(partial(fold, now=tx.now), happened, turn))

@@ -84,8 +84,8 @@ def _stored(tx: Tx, channels: Collection[str]) -> list[Metric]:
     unfinished = select(turns.c.id).where(turns.c.phase.in_(UNFINISHED))
     waiting = requests.count(tx, requests.c.turn.in_(unfinished), requests.c.settled.is_(None))
     presence = {
-        "online": hosts.count(tx, ~hosts.c.revoked, hosts.c.online),
-        "offline": hosts.count(tx, ~hosts.c.revoked, ~hosts.c.online),
+        "online": hosts.count(tx, tables.PAIRED, hosts.c.online),
+        "offline": hosts.count(tx, tables.PAIRED, ~hosts.c.online),
     }
     return [
         _gauge("turns", "Unfinished turns.", "phase", phases),

@@ -3,14 +3,13 @@
 from sqlalchemy import Text, type_coerce
 
 from gateway.model import ROLES, Host, Person, Place, RefusalError, Role, Session
-from gateway.store.tables import hosts
+from gateway.store.tables import PAIRED, hosts
 from gateway.store.transaction import Tx
 from host_agent.api.values import Right
 
 
 def has_role(person: Person, least: Role) -> bool:
-    admitted = not (person.removed or person.unconfirmed)
-    return admitted and ROLES.index(person.role) >= ROLES.index(least)
+    return person.standing == "active" and ROLES.index(person.role) >= ROLES.index(least)
 
 
 def require_role(person: Person, least: Role) -> None:
@@ -47,7 +46,7 @@ def require_use(tx: Tx, person: Person, place: Place, session: Session) -> None:
 
 
 def owned(tx: Tx, person: Person) -> list[Host]:
-    return hosts.find(tx, hosts.c.owner == person.id, ~hosts.c.revoked, by=(hosts.c.name,))
+    return hosts.find(tx, hosts.c.owner == person.id, PAIRED, by=(hosts.c.name,))
 
 
 def usable(tx: Tx, person: Person, place: Place) -> list[Host]:
@@ -55,5 +54,5 @@ def usable(tx: Tx, person: Person, place: Place) -> list[Host]:
     likeliest = hosts.c.owner != person.id, hosts.c.online.desc(), hosts.c.paired_at.desc()
     # Only a few workstations are shared, and reading every offer would be slow in a large fleet.
     shared = type_coerce(hosts.c.offer, Text).contains('"shares":[{')
-    found = hosts.find(tx, ~hosts.c.revoked, (hosts.c.owner == person.id) | shared, by=likeliest)
+    found = hosts.find(tx, PAIRED, (hosts.c.owner == person.id) | shared, by=likeliest)
     return [h for h in found if h.owner == person.id or projects(tx, person, place, h, "prompt")]

@@ -31,7 +31,8 @@ def enrol(tx: Tx, configured: Mapping[str, PersonSettings]) -> list[Person]:
         if person.configured:
             dropped = json.loads(person.configured)["accounts"]
             accounts.delete(tx, accounts.c.person == name, accounts.c.id.in_(dropped))
-        person = replace(person, role=settings.role, configured=entry, removed=False, home=None)
+        person = person.confirm() if person.removed else person
+        person = replace(person, role=settings.role, configured=entry, home=None)
         people.save(tx, person)
         for account in dict.fromkeys([*settings.accounts, *accounts_of(tx, name)]):
             person = add_account(tx, person, account)
@@ -39,10 +40,11 @@ def enrol(tx: Tx, configured: Mapping[str, PersonSettings]) -> list[Person]:
 
 
 def add_account(tx: Tx, person: Person, account: str) -> Person:
-    accounts.save(tx, Account(account, person.id))
     channel, _, user = account.partition(":")
     # Until they write, how commands start there is not known, and this way works everywhere.
-    return people.save(tx, replace(person, home=person.home or Place(channel, user, prefix="!")))
+    met = people.save(tx, replace(person, home=person.home or Place(channel, user, prefix="!")))
+    accounts.save(tx, Account(account, person.id))
+    return met
 
 
 def accounts_of(tx: Tx, person: str) -> list[str]:
@@ -52,7 +54,7 @@ def accounts_of(tx: Tx, person: str) -> list[str]:
 def identify(tx: Tx, channel: str, user: str) -> Person | None:
     """Someone whom no admin has confirmed since a restore counts as a stranger."""
     person = holder(tx, channel, user)
-    return person if person and not person.unconfirmed else None
+    return person if person and person.standing != "unconfirmed" else None
 
 
 def holder(tx: Tx, channel: str, user: str) -> Person | None:
@@ -61,7 +63,12 @@ def holder(tx: Tx, channel: str, user: str) -> Person | None:
 
 
 def everyone(tx: Tx) -> list[Person]:
-    return people.find(tx, ~people.c.removed, by=(people.c.id,))
+    return people.find(tx, people.c.standing != "removed", by=(people.c.id,))
+
+
+def admins(tx: Tx) -> list[Person]:
+    """Those who can act as one now."""
+    return people.find(tx, people.c.role == "admin", people.c.standing == "active")
 
 
 def named(tx: Tx, written: str) -> Person:

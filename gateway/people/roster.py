@@ -6,7 +6,7 @@ from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.model import Host, OpenInvite, Place
 from gateway.people import audit
-from gateway.store.tables import hosts, invites, people
+from gateway.store.tables import PAIRED, hosts, invites, people
 from gateway.store.transaction import Tx
 from gateway.views.phrases import notice, shorten
 from host_agent.api.values import Introduction, Welcome, Workstation
@@ -31,8 +31,7 @@ class PresenceChanged:
 
 def current(tx: Tx) -> Roster:
     members = (
-        Member(Peer(host.certificate), host.credential_hash)
-        for host in hosts.find(tx, ~hosts.c.revoked)
+        Member(Peer(host.certificate), host.credential_hash) for host in hosts.find(tx, PAIRED)
     )
     open_invites = invites.find(tx, invites.c.expires_at > tx.now)
     return Roster(tuple(members), tuple(each.ticket_hash for each in open_invites))
@@ -62,8 +61,7 @@ def admit(tx: Tx, applicant: Applicant) -> Welcome:
         raise LinkError(ErrorCode.NOT_ALLOWED, why)
     invites.delete(tx, invites.c.id == spent.id)
     host = known or Host(peer.id, "", spent.owner, peer.certificate, credential, tx.now)
-    host = replace(host, owner=spent.owner, credential_hash=credential)
-    host = replace(host, revoked=False, unconfirmed=False)
+    host = replace(host.confirm(), owner=spent.owner, credential_hash=credential)
     # A name given in chat stays, unless the workstation now calls itself something else.
     if not (host.offer and host.offer.name == introduced):
         host = replace(host, name=_unused_name(tx, host, introduced))
@@ -92,7 +90,7 @@ def update_offer(tx: Tx, host_id: str, offer: Workstation, at: int) -> None:
 
 
 def _unused_name(tx: Tx, host: Host, wanted: str) -> str:
-    siblings = hosts.find(tx, hosts.c.owner == host.owner, hosts.c.id != host.id, ~hosts.c.revoked)
+    siblings = hosts.find(tx, hosts.c.owner == host.owner, hosts.c.id != host.id, PAIRED)
     taken = {each.name.casefold() for each in siblings}
     stem = shorten(wanted, 40).replace(" ", "-") or "workstation"
     names = (stem + (f"-{n}" if n > 1 else "") for n in range(1, len(taken) + 2))

@@ -11,12 +11,10 @@ TOOLS_KEPT = 6
 
 def fold(turn: Turn, event: object, now: float) -> Turn:
     match event:
-        case events.TurnQueued() if turn.phase != "withdrawn":
-            return replace(turn, phase="queued")
+        case events.TurnQueued():
+            return turn.queue()
         case events.TurnStarted():
-            return replace(turn, phase="running", started_at=now)
-        case events.TurnEnded():
-            return replace(turn, phase="ended")
+            return turn.start(now)
         case _:
             return replace(turn, activity=_activity(turn.activity, event))
 

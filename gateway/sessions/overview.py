@@ -40,7 +40,7 @@ def everything(tx: Tx, person: Person, place: Place) -> Blocks:
     blocks += workstations(tx, person, words, usable)
     if person.role == "admin":
         hosts = tables.hosts
-        others = hosts.find(tx, hosts.c.owner != person.id, ~hosts.c.revoked, by=(hosts.c.owner,))
+        others = hosts.find(tx, hosts.c.owner != person.id, tables.PAIRED, by=(hosts.c.owner,))
         blocks += status.fleet(words, others, _load(tx))
     return blocks
 

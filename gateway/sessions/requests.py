@@ -82,7 +82,7 @@ def settle(tx: Tx, turn: Turn, settled: RequestSettled) -> None:
     if (request := _known(tx, turn, settled.request)) and not request.settled:
         if action := AUDITED.get(settled.settlement):
             _record(tx, turn, request, action, set((settled.by or turn.person).split(", ")))
-        show(tx, turn, replace(request, settled=settled))
+        show(tx, turn, request.settle(settled))
 
 
 def void(tx: Tx, turn: Turn) -> None:

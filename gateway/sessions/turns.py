@@ -10,7 +10,6 @@ from gateway.delivery import bursts, desired
 from gateway.delivery.desired import Audience
 from gateway.model import UNFINISHED, UNSENT, Host, Person, Place, Session, Turn, new_id
 from gateway.sessions import handoff, outbox
-from gateway.sessions.fold import fold
 from gateway.sessions.sessions import is_open_to, task_of
 from gateway.store.facts import Ended
 from gateway.store.tables import desired_cards, drafts, hosts, people, sessions, turns
@@ -121,7 +120,7 @@ def end(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
     for hooks in tx.hooks:
         hooks.turn_ended(tx, turn, ended)
     leave_outbox(tx, turn)
-    show(tx, fold(turn, ended, tx.now))
+    show(tx, turn.end())
     if turn.phase != "withdrawn":
         tx.facts.append(Ended(turn, ended, tx.now))
 
@@ -129,13 +128,13 @@ def end(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
 def withdraw(tx: Tx, turn: Turn) -> None:
     """Cancel a prompt that its host has not confirmed."""
     end(tx, turn, TurnEnded(outcome="stopped"))
-    turns.amend(tx, turn.id, phase="withdrawn")
+    turns.save(tx, turn.withdraw())
 
 
 def hold(tx: Tx, turn: Turn) -> None:
     """Set a prompt aside until someone says that it is still wanted."""
     outbox.update(tx, replace(outgoing.one(tx, turn.id), state="held"))
-    show(tx, turn := replace(turn, phase="held"))
+    show(tx, turn := turn.hold())
     others = unfinished(tx, turns.c.session == turn.session, turns.c.phase == "held")
     cards = (desired_cards.get(tx, f"held:{_burst(each)}") for each in others if _alike(each, turn))
     just_now = [card.id for card in cards if card and card.changed_at == tx.now and not card.shown]
@@ -148,7 +147,7 @@ def release(tx: Tx, turn: Turn) -> None:
     held = replace(outgoing.one(tx, turn.id), created_at=tx.now)
     outbox.update(tx, replace(held, state="draft" if drafts.get(tx, turn.id) else "ready"))
     _leave_held_card(tx, turn)
-    show(tx, replace(turn, phase="sending"))
+    show(tx, turn.release())
 
 
 def leave_outbox(tx: Tx, turn: Turn) -> None:

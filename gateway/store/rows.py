@@ -115,6 +115,9 @@ class Shown:
 # How a page is sent. Each rejection by the platform moves it one form along.
 Form = Literal["rich", "plain", "file"]
 
+# due: the chat differs from the card. held: it cannot be sent until someone writes there again.
+CardState = Literal["due", "held", "shown"]
+
 # A card's rank: the lowest goes first.
 AWAITED = 0  # a request or a result that its chat has not seen
 ORDINARY = 1
@@ -137,8 +140,7 @@ class DesiredCard:
     document: Document | None = None  # sent before the card
     file: File | None = None  # likewise
     fetch_from: str | None = None  # the host that still has the file's bytes
-    # held: until someone writes in the chat again.
-    state: Literal["due", "held", "shown"] = "due"
+    state: CardState = "due"
     retired: bool = False  # removed if it is shown, and else never sent
     not_before: float = 0
     changed_at: float = 0
@@ -146,6 +148,7 @@ class DesiredCard:
     shown: tuple[Shown, ...] = ()
     status_shown: str = ""
     session: str = ""  # that a reply to it belongs to
+    withheld_from: str = ""  # the person who must be confirmed before it is sent
 
     @property
     def words(self) -> Words:

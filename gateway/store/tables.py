@@ -46,6 +46,7 @@ access_requests = Records(AccessRequest, metadata, "access_requests")
 audit = Records(AuditEntry, metadata, "audit", "position", "at")
 
 hosts = Records(Host, metadata, "hosts", refers_to={"owner": people})
+PAIRED = hosts.c.standing != "revoked"
 invites = Records(OpenInvite, metadata, "invites", refers_to={"owner": people})
 outbox = Records(
     QueuedOrder, metadata, "outbox", "queue position", refers_to={"host": hosts, "person": people}

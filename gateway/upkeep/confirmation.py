@@ -4,7 +4,6 @@ Any of them may have been removed since the backup, and the backup cannot know.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
@@ -25,8 +24,7 @@ _CARD = "confirmation:"
 
 def require(tx: Tx) -> str:
     """Returns the code by which an admin can confirm themselves."""
-    revocable = ~tables.hosts.c.revoked, ~tables.hosts.c.local
-    tables.hosts.change(tx, *revocable, unconfirmed=True)
+    tables.hosts.change(tx, tables.PAIRED, ~tables.hosts.c.local, standing="unconfirmed")
     tables.notes.save(tx, Note(_DUE, ""))
     code = new_code(CODE_LENGTH)
     tables.notes.save(tx, Note(_CODE, people.code_hash(code)))
@@ -41,18 +39,19 @@ def begin(tx: Tx, configured: Mapping[str, PersonSettings]) -> None:
     if not tables.notes.delete(tx, tables.notes.c.id == _DUE):
         return
     admins = [name for name, settings in configured.items() if settings.role == "admin"]
-    tables.people.change(tx, ~tables.people.c.removed, unconfirmed=True)
+    tables.people.change(tx, tables.people.c.standing == "active", standing="unconfirmed")
     admin = tables.people.one(tx, admins[0]) if len(admins) == 1 else None
     if admin and admin.role == "admin" and admin.home:
         ask(tx, keep_person(tx, admin), admin.home)
 
 
 def keep_person(tx: Tx, person: Person) -> Person:
-    return tables.people.save(tx, replace(person, unconfirmed=False))
+    desired.release_withheld(tx, person.id)
+    return tables.people.save(tx, person.confirm())
 
 
 def keep_host(tx: Tx, host: Host) -> None:
-    tables.hosts.save(tx, replace(host, unconfirmed=False))
+    tables.hosts.save(tx, host.confirm())
     tx.wake(RosterChanged())
 
 
@@ -63,10 +62,10 @@ def spend_code(tx: Tx, written: str) -> bool:
 
 def waiting(tx: Tx) -> tuple[list[Person], list[Host]]:
     hosts = tables.hosts
-    paired = hosts.c.unconfirmed, ~hosts.c.revoked
+    paired = hosts.c.standing == "unconfirmed"
     return (
-        [person for person in people.everyone(tx) if person.unconfirmed],
-        hosts.find(tx, *paired, by=(hosts.c.owner, hosts.c.name)),
+        [person for person in people.everyone(tx) if person.standing == "unconfirmed"],
+        hosts.find(tx, paired, by=(hosts.c.owner, hosts.c.name)),
     )
 
 

@@ -18,10 +18,10 @@ def remove_person(tx: Tx, person: Person) -> None:
     tables.accounts.delete(tx, tables.accounts.c.person == person.id)
     tables.link_codes.delete(tx, tables.link_codes.c.person == person.id)
     tables.invites.delete(tx, tables.invites.c.owner == person.id)
-    tables.people.save(tx, replace(person, removed=True, home=None))
+    tables.people.save(tx, person.remove())
     tx.wake(RosterChanged())
     halt_work(tx, person)
-    for host in tables.hosts.find(tx, ~tables.hosts.c.revoked):
+    for host in tables.hosts.find(tx, tables.PAIRED):
         if host.owner == person.id and not host.local:
             revoke_host(tx, host)
             continue
@@ -99,7 +99,7 @@ def _withdraw_unshared(tx: Tx, host: Host) -> None:
 
 def revoke_host(tx: Tx, host: Host) -> None:
     """Its link closes, and the host then ends whatever it was running."""
-    tables.hosts.save(tx, replace(host, revoked=True, online=False))
+    tables.hosts.save(tx, host.revoke())
     tx.wake(RosterChanged())
     revoked = Problem(code="host_revoked", values={"host": host.name})
     for turn in turns.unfinished(tx, tables.turns.c.host == host.id):

@@ -61,7 +61,7 @@ def _revoke_again(tx: Tx, since: Revocations) -> None:
             removal.remove_person(tx, replace(person, configured=later.configured))
         elif ROLES.index(later.role) < ROLES.index(person.role):
             tables.people.save(tx, replace(person, role=later.role))
-    revoked = tables.hosts.c.id.in_(since.hosts), ~tables.hosts.c.revoked
+    revoked = tables.hosts.c.id.in_(since.hosts), tables.PAIRED
     for host in tables.hosts.find(tx, *revoked):
         removal.revoke_host(tx, host)
 

@@ -46,7 +46,7 @@ def waiting_card(words: Words, waiting: Sequence[Turn], host: Host, where: str) 
     if host.online:
         title = words("turn.queue" if waiting[1:] else "turn.queued", n=len(waiting))
         return Card(title, named, footer=where, buttons=buttons)
-    reason = "restore.host_waits" if host.unconfirmed else "turn.waits"
+    reason = "restore.host_waits" if host.standing == "unconfirmed" else "turn.waits"
     why = words(f"chat.outdated_{host.outdated}" if host.outdated else reason, host=host.name)
     title = words("turn.offline", host=host.name)
     return Card(title, (plain(why), *named), footer=where, buttons=buttons, tone="attention")

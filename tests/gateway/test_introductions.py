@@ -45,7 +45,10 @@ async def test_each_must_name_the_other_and_its_owner(office):
 
 async def test_of_namesakes_the_last_paired_counts_unless_it_is_revoked(office):
     desk, back = machine("desk", "ada", ("gpu", "")), ("desk", "")
-    gpus = [machine("gpu", "ada", back, paired_at=at, revoked=at == 3) for at in (1, 2, 3)]
+    gpus = [
+        machine("gpu", "ada", back, paired_at=at, standing="revoked" if at == 3 else "active")
+        for at in (1, 2, 3)
+    ]
     assert await introduced(office, desk, *gpus) == {"ada-gpu-2"}
     assert await introduced(office, gpus[2]) == set()
 

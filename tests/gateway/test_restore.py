@@ -2,12 +2,14 @@ import time
 
 import pytest
 
+from channels.protocol import Sender
 from gateway.model import Person
 from gateway.service import make_restored_safe
 from gateway.settings import PersonSettings
 from gateway.store import tables
 from gateway.upkeep import restore
 from host_agent.api.invokes import Prompt
+from host_agent.api.values import Share
 from tests.support.memory_channel import BOB
 
 
@@ -53,7 +55,7 @@ async def test_people_can_do_nothing_until_they_are_kept(office, chat):
     await chat.press(card, "Keep bob", BOB)
     await office.stop()
     await office.start()
-    await office.stored(tables.people, 2, tables.people.c.unconfirmed)
+    await office.stored(tables.people, 2, tables.people.c.standing == "unconfirmed")
     await office.stored(tables.invites, 0)
 
     await chat.press(card, "Remove vic")
@@ -62,8 +64,8 @@ async def test_people_can_do_nothing_until_they_are_kept(office, chat):
     await chat.sees("Everyone is either kept or removed")
     await chat.say("/pair", BOB)
     await chat.sees("orcalink pair")
-    await office.stored(tables.hosts, 1, tables.hosts.c.revoked)
-    await office.stored(tables.people, 1, tables.people.c.removed)
+    await office.stored(tables.hosts, 1, tables.hosts.c.standing == "revoked")
+    await office.stored(tables.people, 1, tables.people.c.standing == "removed")
 
 
 async def test_of_several_admins_only_the_one_with_the_code_is_trusted(office, chat):
@@ -71,11 +73,11 @@ async def test_of_several_admins_only_the_one_with_the_code_is_trusted(office, c
     code = await restored(office)
     await chat.say("/confirm WRONG", BOB)
     await chat.sees("the restore printed")
-    await office.stored(tables.people, 3, tables.people.c.unconfirmed)
+    await office.stored(tables.people, 3, tables.people.c.standing == "unconfirmed")
     await chat.say(f"！Confirm {code.lower()}")
     assert (await chat.button("Keep bob")).to.chat == "1"
     await chat.say(f"/confirm {code}", BOB)
-    await office.stored(tables.people, 2, tables.people.c.unconfirmed)
+    await office.stored(tables.people, 2, tables.people.c.standing == "unconfirmed")
 
 
 @pytest.mark.parametrize("database", ["sqlite"])
@@ -83,9 +85,30 @@ async def test_what_the_replaced_store_had_revoked_is_not_even_offered(office, c
     [laptop] = await office.store.run(tables.hosts.find)
     bob = await office.store.run(tables.people.one, "bob")
     later = [
-        Person("vic", "viewer", configured=office.people["vic"].model_dump_json(), removed=True)
+        Person(
+            "vic", "viewer", configured=office.people["vic"].model_dump_json(), standing="removed"
+        )
     ]
     later.append(Person("bob", "viewer", configured=bob.configured))
     await restored(office, restore.Revocations(later, [laptop.id]))
     card = await chat.button("Keep bob")
     assert "bob · viewer" in card.text and list(card.buttons) == ["Keep bob", "Remove bob"]
+
+
+async def test_nothing_reaches_someone_before_they_are_kept(office, chat, host):
+    await office.share(Share(project="shop", person="bob", rights=("prompt",)))
+    prompt = await office.running(sender=BOB)
+    office.people["bob"] = PersonSettings(role="admin", accounts=["chat:2"])
+    await chat.say(f"/confirm {await restored(office)}")
+    await chat.press(await chat.button("Keep laptop"), "Keep laptop")
+    await office.online(1)
+    await host.answer(prompt, "For bob.")
+    await office.stored(tables.desired_cards, 1, tables.desired_cards.c.id.startswith("result:"))
+    await chat.say("/join", Sender("9", "Eve"))
+    await chat.say("/people role ada member")  # which would leave no admin who can act
+    await office.settled()
+    assert [each.to.chat for each in chat.showing("asks for access")] == ["1"]
+    assert not chat.showing("For bob.") and not chat.showing("is now member")
+
+    await chat.press(await chat.button("Keep bob"), "Keep bob")
+    assert (await chat.sees("For bob.")).to.chat == "2"

@@ -13,6 +13,7 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    case,
     column,
     inspect,
     literal,
@@ -35,7 +36,7 @@ TABLES: dict[str, dict[Any, str]] = {
     "copies": {Text: "id", Double: "at", LargeBinary: "data"},
     "desired_cards": {
         Text: "id channel chat place language card document? file? fetch_from? state forms "
-        "shown status_shown session",
+        "shown status_shown session withheld_from",
         Integer: "position revision rank",
         Boolean: "retired",
         Double: "not_before changed_at",
@@ -43,15 +44,15 @@ TABLES: dict[str, dict[Any, str]] = {
     "inbox": {Text: "id", Double: "at"},
     "messages": {Text: "id session desired_card turn", Integer: "position", Double: "at"},
     "notes": {Text: "id value"},
-    "people": {Text: "id role language? home? configured timezone", Boolean: "removed unconfirmed"},
+    "people": {Text: "id role language? home? configured timezone standing"},
     "summaries": {Text: "id desired_card prompts", Integer: "count", Double: "at"},
     "accounts": {Text: "id person"},
     "bundles": {Text: "id person place message pieces turn", Double: "arrived_at due_at?"},
     "buttons": {Text: "id desired_card kind fields session? person?"},
     "hosts": {
-        Text: "id name owner certificate credential_hash offer? outdated epochs",
+        Text: "id name owner certificate credential_hash offer? outdated epochs standing",
         Double: "paired_at",
-        Boolean: "local revoked online unconfirmed",
+        Boolean: "local online",
         Integer: "offer_at cursor",
     },
     "invites": {Text: "id ticket_hash owner place?", Double: "expires_at"},
@@ -127,13 +128,13 @@ INDEXES = {
 OLD_NAMES = {"access_requests": "knocks", "desired_cards": "postings", "buttons": "meanings"}
 # For the columns that an old table lacks.
 SOURCES: dict[str, dict[str, Any]] = {
-    "people": {"unconfirmed": literal(False)},
-    "hosts": {"unconfirmed": literal(False)},
+    "people": {"standing": case((column("removed", Boolean), "removed"), else_="active")},
+    "hosts": {"standing": case((column("revoked", Boolean), "revoked"), else_="active")},
     "outbox": {"queue": column("lane")},
     "turns": {"burst": column("id")},
     "requests": {"remote_id": column("host_id"), "in_doubt": literal(False)},
     "viewings": {"remote_id": column("host_id")},
-    "desired_cards": {"session": literal("")},
+    "desired_cards": {"session": literal(""), "withheld_from": literal("")},
     "buttons": {
         "desired_card": column("posting"),
         "kind": literal(""),
