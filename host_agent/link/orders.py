@@ -102,7 +102,7 @@ def _new_turn(order: Prompt) -> TurnRecord:
         excerpts=order.excerpts,
         files=order.files,
         slash=order.slash,
-        steers=order.steers,
+        steers=order.steers and not (order.files or order.excerpts),  # a steer is only text
         continues=order.continues or "",
         joint=order.joint,
         scheduled=order.scheduled,

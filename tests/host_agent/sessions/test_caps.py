@@ -63,6 +63,16 @@ async def test_a_cap_that_a_steer_lowered_holds_for_the_turns_background_work(cr
     assert await asks(crew.rig, await crew.turn("lead"))
 
 
+async def test_a_steer_that_quotes_runs_whole_as_a_turn_of_its_own(crew):
+    await crew.rig.prompt("Build it")
+    played = await crew.turn("lead")
+    await crew.rig.prompt("Mind this", steers=True, excerpts=QUOTED)
+    assert not await asks(crew.rig, played)
+    played.end("Built")
+    assert "Delete it all." in (await crew.turn("lead")).text
+    assert not played.agent.steered
+
+
 async def test_a_guests_background_work_is_held_at_once_to_a_narrowed_share(crew, monkeypatch):
     monkeypatch.setattr(guests, "RECHECK_SECONDS", 600)
     bob = {"project": "shop", "person": "bob"}
