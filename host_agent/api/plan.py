@@ -45,10 +45,11 @@ class PlanView(Wire):
     person: str = ""  # who asked for it
     target: str = ""  # the branch that Merge goes into
     changes: Changes = NOTHING  # up to the last checkpoint
+    attempts: tuple[str, ...] = ()  # once it has ended, the branches with work that was given up
 
 
 class PlanChanged(FeatureEvent):
-    """In the session where the plan was asked for."""
+    """A plan's new state, in the session where the plan was asked for."""
 
     kind: Literal["plan_changed"] = "plan_changed"
     plan: PlanView
@@ -70,7 +71,7 @@ class PlanShown(Receipt):
 
 
 class ShowPlan(Order[PlanShown]):
-    """The session's latest plan."""
+    """Asks for the session's latest plan."""
 
     name = "plan.show"
     guests = "prompting"

@@ -1,1 +1,1 @@
-"""Notices an agent that is stuck, and reins it in."""
+"""Notices an agent that is stuck, and warns, constrains or stops it."""

@@ -1,4 +1,4 @@
-"""How hard a turn is reined in: healthy, steered, constrained, stopped. Pure."""
+"""A turn's circuit breaker: healthy, steered, constrained or stopped. Pure."""
 
 from enum import IntEnum
 
@@ -14,7 +14,7 @@ class Level(IntEnum):
 
 
 class Breaker:
-    """Each input returns the level that it has just risen to, if it has."""
+    """A turn's level. Each input returns the level that it has just risen to, if it has."""
 
     def __init__(self) -> None:
         self.level = Level.HEALTHY
@@ -22,7 +22,7 @@ class Breaker:
         self._since_trouble = 0
 
     def trouble(self) -> Level | None:
-        """A tool result that is part of a loop or a storm."""
+        """Counts a tool result that is part of a loop or a streak of failures."""
         self._since_step += 1
         self._since_trouble = 0
         if self.level != Level.HEALTHY and self._since_step < GRACE:
@@ -30,7 +30,7 @@ class Breaker:
         return self.reach(Level(min(self.level + 1, Level.STOPPED)))
 
     def calm(self) -> None:
-        """Any other result. A warning wears off, but a constraint lasts as long as the turn."""
+        """Counts any other result. A warning wears off, but a constraint lasts for the turn."""
         self._since_step += 1
         self._since_trouble += 1
         if self.level == Level.STEERED and self._since_trouble >= FORGIVEN_AFTER:

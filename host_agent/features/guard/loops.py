@@ -66,7 +66,7 @@ class ToolLoopGuard:
         if repeats and self._calls_in_bursts and gap < BURST_SECONDS:
             return "waiting"
         self._window.append(step)
-        return "looping" if _goes_round(list(self._window)) else "working"
+        return "looping" if _is_cyclic(list(self._window)) else "working"
 
     def _waited(self, step: _Step, now: float) -> Verdict:
         # A slow call that is new is work, such as an edit that took long to write.
@@ -78,7 +78,7 @@ class ToolLoopGuard:
         return "looping" if now - self._unchanged_since >= LONGEST_WAIT_SECONDS else "waiting"
 
 
-def _goes_round(steps: list[_Step]) -> bool:
+def _is_cyclic(steps: list[_Step]) -> bool:
     if steps[-IDENTICAL:] == [steps[-1]] * IDENTICAL:
         return True
     for few, many in CYCLES:

@@ -1,36 +1,34 @@
 """The scope that the owner gave a session, and how its latest recall and capture went."""
 
-from pydantic import BaseModel
-from sqlalchemy import JSON, Column, Table, Text, delete, insert, select
+from dataclasses import dataclass
 
 from host_agent.api.memory import Attempt
 from host_agent.store import sessions
 from host_agent.store.tables import metadata
 from host_agent.store.transaction import Transaction
-
-bindings = Table(
-    "bindings",
-    metadata,
-    Column("session", Text, primary_key=True),
-    Column("record", JSON, nullable=False),
-)
+from storage.records import Records
 
 
-class Binding(BaseModel):
+@dataclass(frozen=True)
+class Binding:
+    session: str
     scope: str | None = None  # "" is none at all; None leaves it to its parent or the settings
     recall: Attempt | None = None
     capture: Attempt | None = None
 
 
+records = Records(
+    Binding, metadata, "bindings", key="session", part_of={"session": sessions.records}
+)
+
+
 def of(tx: Transaction, session: str) -> Binding:
-    record = tx.execute(select(bindings.c.record).where(bindings.c.session == session)).scalar()
-    return Binding.model_validate(record or {})
+    return records.get(tx, session) or Binding(session)
 
 
-def change(tx: Transaction, /, session: str, **changes: object) -> None:
-    record = of(tx, session).model_copy(update=changes).model_dump(mode="json")
-    tx.execute(insert(bindings).prefix_with("OR REPLACE"), {"session": session, "record": record})
+def bind(tx: Transaction, session: str, scope: str) -> None:
+    records.save(tx, Binding(session, scope))
 
 
-def prune(tx: Transaction) -> None:
-    tx.execute(delete(bindings).where(bindings.c.session.not_in(select(sessions.records.key))))
+def note_attempts(tx: Transaction, session: str, recall: Attempt, capture: Attempt | None) -> None:
+    records.save(tx, Binding(session, of(tx, session).scope, recall, capture))

@@ -7,8 +7,8 @@ from dataclasses import replace
 from host_agent.api.memory import Attempt, Result
 from host_agent.errors import ProblemError
 from host_agent.features.memory import bindings
-from host_agent.features.memory.library import Library
-from host_agent.features.memory.powercontext import ScopeShelf
+from host_agent.features.memory.access import MemoryAccess
+from host_agent.features.memory.powercontext import ScopeBackend
 from host_agent.features.memory.recall import has_recall, recalled, room_after
 from host_agent.features.memory.settings import WithMemory
 from host_agent.harnesses.protocol import Input, Launch
@@ -29,13 +29,15 @@ class MentionNotes(Observer):
 
 
 class Recall(Observer):
-    """Last in line, so that it measures the prompt as the harness gets it."""
+    """Adds recalled text to a prompt. It comes last, to measure what the harness gets."""
 
-    def __init__(self, store: Store, rights: Rights, library: Library, observed: Observed) -> None:
+    def __init__(
+        self, store: Store, rights: Rights, access: MemoryAccess, observed: Observed
+    ) -> None:
         super().__init__(observed)
         self._store = store
         self._rights = rights
-        self._library = library
+        self._access = access
         self._recalled = ""
 
     async def before(self, prompt: Input) -> Input:
@@ -43,7 +45,7 @@ class Recall(Observer):
         if prompt.slash or turn.origin == "agent" or not turn.text.strip():
             return prompt
         recall, capture = await self._attempts(prompt)
-        await self._store.run(bindings.change, turn.session, recall=recall, capture=capture)
+        await self._store.run(bindings.note_attempts, turn.session, recall, capture)
         if not self._recalled:
             return prompt
         return replace(prompt, text=f"{prompt.text}\n\n{self._recalled}")
@@ -51,7 +53,7 @@ class Recall(Observer):
     async def _attempts(self, prompt: Input) -> tuple[Attempt, Attempt | None]:
         turn = self.observed.turn
         try:
-            scope = await self._library.scope(self.observed.session, turn.actor)
+            scope = await self._access.scope(self.observed.session, turn.actor)
         except ProblemError:
             return Attempt(result="unbound"), Attempt(result="unbound")
         # No recall either: the prompt would reach the server as the query.
@@ -63,7 +65,7 @@ class Recall(Observer):
             _attempt(self._recall(scope, prompt)), _attempt(self._capture(scope))
         )
 
-    async def _recall(self, scope: ScopeShelf, prompt: Input) -> Result:
+    async def _recall(self, scope: ScopeBackend, prompt: Input) -> Result:
         if has_recall(prompt.text):  # a plan's lessons
             return "done"
         if not (room := room_after(prompt.text)):
@@ -71,7 +73,7 @@ class Recall(Observer):
         self._recalled = await recalled(scope, self.observed.turn.text, room, self._store.redactor)
         return "done" if self._recalled else "empty"
 
-    async def _capture(self, scope: ScopeShelf) -> Result:
+    async def _capture(self, scope: ScopeBackend) -> Result:
         """Only what the person typed: neither the chat that it quotes, nor what was recalled."""
         turn, project = self.observed.turn, self.observed.session.project
         if not WithMemory.of(self._rights.offer.settings).memory.capture:

@@ -7,7 +7,7 @@ from host_agent.api import memory as api
 from host_agent.api.invokes import Receipt
 from host_agent.errors import ProblemError
 from host_agent.features.memory import bindings
-from host_agent.features.memory.library import Library
+from host_agent.features.memory.access import MemoryAccess
 from host_agent.features.memory.powercontext import Server
 from host_agent.link.invokes import InvokeTable
 from host_agent.store import sessions
@@ -17,10 +17,10 @@ from host_agent.workstation.rights import Rights
 
 
 class MemoryOrders:
-    def __init__(self, store: Store, rights: Rights, library: Library) -> None:
+    def __init__(self, store: Store, rights: Rights, access: MemoryAccess) -> None:
         self._store = store
         self._rights = rights
-        self._library = library
+        self._access = access
 
     def serve(self, table: InvokeTable) -> None:
         table.lookup(api.FindNotes, self._find)
@@ -32,23 +32,27 @@ class MemoryOrders:
 
     async def _find(self, order: api.FindNotes) -> api.Notes:
         session = await self._store.run(self._session, order)
-        return await self._library.find(session, order.actor, order.query, order.page)
+        return await self._access.find(session, order.actor, order.query, order.page)
 
     async def _status(self, order: api.ShowMemory) -> api.MemoryStatus:
-        return await self._library.status(await self._store.run(self._session, order), order.actor)
+        return await self._access.status(await self._store.run(self._session, order), order.actor)
 
     async def _add(self, order: api.AddNote) -> Receipt:
-        shelf = await self._library.shelf(await self._store.run(self._writable, order), order.actor)
-        await shelf.add(self._library.checked(order.text))
+        backend = await self._access.backend(
+            await self._store.run(self._writable, order), order.actor
+        )
+        await backend.add(self._access.checked(order.text))
         return Receipt()
 
     async def _forget(self, order: api.ForgetNote) -> api.Forgotten:
-        shelf = await self._library.shelf(await self._store.run(self._writable, order), order.actor)
-        return api.Forgotten(text=self._library.shown(await shelf.forget(order.note)))
+        backend = await self._access.backend(
+            await self._store.run(self._writable, order), order.actor
+        )
+        return api.Forgotten(text=self._access.shown(await backend.forget(order.note)))
 
     async def _scopes(self, order: api.ListScopes) -> api.Scopes:
         session = await self._store.run(self._session, order)
-        bound = await self._store.run(self._library.bound, session, [order.actor])
+        bound = await self._store.run(self._access.bound, session, [order.actor])
         return api.Scopes(scopes=await self._server().scopes(), bound=bound)
 
     async def _bind(self, order: api.BindScope) -> api.Bound:
@@ -59,12 +63,12 @@ class MemoryOrders:
 
     def _record(self, tx: Transaction, order: api.BindScope, scope: str) -> None:
         sessions.save(tx, self._session(tx, order))  # which fixes its project
-        bindings.change(tx, order.session, scope=scope, recall=None, capture=None)
+        bindings.bind(tx, order.session, scope)
 
     def _server(self) -> Server:
-        if not self._library.server:
+        if not self._access.server:
             raise ProblemError("memory_no_server")
-        return self._library.server
+        return self._access.server
 
     def _session(self, tx: Transaction, order: api.MemoryOrder[Any]) -> SessionRecord:
         found = sessions.find(tx, order.session)

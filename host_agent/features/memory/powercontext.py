@@ -15,8 +15,8 @@ from pydantic import AliasPath, BaseModel, Field, JsonValue, ValidationError
 
 from host_agent.api.memory import Note, Notes, Scope
 from host_agent.errors import ProblemError
+from host_agent.features.memory.backend import PAGE
 from host_agent.features.memory.settings import LONGEST_SCOPE, MemorySettings
-from host_agent.features.memory.shelf import PAGE
 
 PATIENCE = 3  # seconds for a whole call
 LARGEST_ANSWER = 2_000_000  # bytes
@@ -134,7 +134,7 @@ def _refused(status: int, answer: bytes) -> ProblemError:
 
 
 @dataclass(frozen=True)
-class ScopeShelf:
+class ScopeBackend:
     server: Server
     id: str
 

@@ -1,6 +1,6 @@
 """How what is remembered reaches a prompt: bounded, and framed as untrusted history."""
 
-from host_agent.features.memory.shelf import Shelf
+from host_agent.features.memory.backend import Backend
 from host_agent.policy.redaction import Redactor
 from host_agent.sessions.quoting import defused
 
@@ -26,10 +26,10 @@ def room_after(prompt: str) -> int:
     return room if room >= FEWEST_BYTES else 0
 
 
-async def recalled(shelf: Shelf, about: str, room: int, redactor: Redactor) -> str:
+async def recalled(backend: Backend, about: str, room: int, redactor: Redactor) -> str:
     """Empty if there is nothing."""
     if not about.strip():
         return ""
-    content = redactor.text(await shelf.recall(redactor.warily(about), room))
+    content = redactor.text(await backend.recall(redactor.warily(about), room))
     content = defused(content).encode()[:room].decode(errors="ignore").strip()
     return FRAME.format(content=content) if content else ""

@@ -7,19 +7,18 @@ from pathlib import Path
 
 from host_agent.api.memory import LONGEST_NOTE
 from host_agent.errors import ProblemError
-from host_agent.features.memory import bindings
-from host_agent.features.memory.library import Library
+from host_agent.features.memory.access import MemoryAccess
+from host_agent.features.memory.backend import Backend
 from host_agent.features.memory.observer import MentionNotes, Recall
 from host_agent.features.memory.orders import MemoryOrders
 from host_agent.features.memory.powercontext import open_server
 from host_agent.features.memory.recall import recalled
 from host_agent.features.memory.settings import WithMemory
-from host_agent.features.memory.shelf import Shelf
 from host_agent.features.memory.tools import MemoryTools
 from host_agent.sessions.observers import Observed, Observer
-from host_agent.store import turns
+from host_agent.store import sessions, turns
 from host_agent.store.sessions import SessionRecord
-from host_agent.store.transaction import Store
+from host_agent.store.transaction import Store, Transaction
 from host_agent.workstation.rights import Rights
 
 log = logging.getLogger(__name__)
@@ -28,45 +27,53 @@ LESSONS_BYTES = 4000
 
 
 class Memory:
-    def __init__(self, store: Store, rights: Rights, library: Library) -> None:
-        self.tools = MemoryTools(store, rights.offer, library).tools
-        self.serve = MemoryOrders(store, rights, library).serve
+    def __init__(self, store: Store, rights: Rights, access: MemoryAccess) -> None:
+        self.tools = MemoryTools(store, rights.offer, access).tools
+        self.serve = MemoryOrders(store, rights, access).serve
         self._store = store
         self._rights = rights
-        self._library = library
+        self._access = access
 
     def observe(self, observed: Observed) -> Observer:
         if observed.harness.capabilities.takes_commands:
             return Observer(observed)
-        if self._library.server:
-            return Recall(self._store, self._rights, self._library, observed)
+        if self._access.server:
+            return Recall(self._store, self._rights, self._access, observed)
         return MentionNotes(observed)
 
     async def lessons(self, session: SessionRecord, about: str) -> str:
-        """For a planning prompt, framed as untrusted history. Empty for none, or on a fault."""
+        """What bears on a plan, framed as untrusted history. Empty for none, or on a fault."""
         try:
-            shelf = await self._shelf(session)
-            return await recalled(shelf, about, LESSONS_BYTES, self._store.redactor)
+            backend = await self._backend(session)
+            return await recalled(backend, about, LESSONS_BYTES, self._store.redactor)
         except ProblemError as error:
             log.info("No lessons were recalled for %s: %s", session.project, error)
             return ""
 
     async def learn(self, session: SessionRecord, lesson: str) -> None:
-        """A lesson may quote a check's output, so credentials are masked in it. Never raises."""
+        """Keeps a plan's lesson, with credentials masked. Never raises."""
+        if not await self._store.run(self._may_add_unasked, session):
+            return
         try:
-            shelf = await self._shelf(session)
-            await shelf.add(self._store.redactor.warily(lesson).strip()[:LONGEST_NOTE])
+            backend = await self._backend(session)
+            await backend.add(self._store.redactor.warily(lesson).strip()[:LONGEST_NOTE])
         except ProblemError as error:
             log.warning("A lesson for %s was not kept: %s", session.project, error)
 
-    async def _shelf(self, session: SessionRecord) -> Shelf:
+    def _may_add_unasked(self, tx: Transaction, session: SessionRecord) -> bool:
+        """Not words that a guest or a quoted chat had a say in: unwatched turns read notes."""
+        return not sessions.quotes_others(tx, session) and all(
+            self._rights.may(tx, turn.actor, "approve", session.project)
+            for turn in turns.unfinished(tx, session.id)
+        )
+
+    async def _backend(self, session: SessionRecord) -> Backend:
         under_way = await self._store.run(turns.unfinished, session.id)
-        return await self._library.shelf(session, *(turn.actor for turn in under_way))
+        return await self._access.backend(session, *(turn.actor for turn in under_way))
 
 
 @asynccontextmanager
 async def open_memory(store: Store, rights: Rights, folder: Path) -> AsyncIterator[Memory]:
     settings = WithMemory.of(rights.offer.settings).memory
-    await store.run(bindings.prune)
     async with open_server(settings) if settings.powercontext_url else nullcontext() as server:
-        yield Memory(store, rights, Library(store, rights, folder / "memory", server))
+        yield Memory(store, rights, MemoryAccess(store, rights, folder / "memory", server))

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from host_agent.api.memory import LONGEST_NOTE
 from host_agent.api.values import Action
 from host_agent.errors import ProblemError
-from host_agent.features.memory.library import Library
+from host_agent.features.memory.access import MemoryAccess
 from host_agent.features.memory.recall import MOST_BYTES, recalled
 from host_agent.policy.rules import Rules
 from host_agent.sessions.gate import mode_of
@@ -33,10 +33,10 @@ class Remember(Nothing):
 
 
 class MemoryTools:
-    def __init__(self, store: Store, offer: Offer, library: Library) -> None:
+    def __init__(self, store: Store, offer: Offer, access: MemoryAccess) -> None:
         self._store = store
         self._offer = offer
-        self._library = library
+        self._access = access
 
     @property
     def tools(self) -> tuple[AnyTool, ...]:
@@ -49,7 +49,7 @@ class MemoryTools:
             Tool("remember", remember, Remember, self._remember),
             Tool("search_memory", search, Query, self._search),
         )
-        if not self._library.server:
+        if not self._access.server:
             return both
         status = "Whether the PowerContext memory server answers, and how the last recall went."
         scope = "The PowerContext scope that the user has bound this session to."
@@ -62,16 +62,16 @@ class MemoryTools:
         )
 
     async def _remember(self, caller: Caller, asked: Remember) -> str:
-        observed, text = caller.observed, self._library.checked(asked.text)
-        await self._library.shelf(observed.session, observed.turn.actor)  # or why ask anyone
+        observed, text = caller.observed, self._access.checked(asked.text)
+        await self._access.backend(observed.session, observed.turn.actor)  # or why ask anyone
         if not await self._is_free(caller):
             detail = json.dumps({"text": text}, ensure_ascii=False)
             if denial := await observed.permit(Action(kind="tool", tool=REMEMBER, detail=detail)):
                 raise ToolError(denial.for_agent())
         # Found again, since the owner may have changed the binding meanwhile.
-        shelf = await self._library.shelf(observed.session, observed.turn.actor)
+        backend = await self._access.backend(observed.session, observed.turn.actor)
         try:
-            await shelf.add(text)
+            await backend.add(text)
         except ProblemError as error:
             if error.problem.code == "memory_uncertain":
                 raise ToolError("It may or may not have been kept. Do not repeat it.") from error
@@ -86,20 +86,20 @@ class MemoryTools:
 
     async def _search(self, caller: Caller, asked: Query) -> str:
         observed = caller.observed
-        found = await self._library.find(observed.session, observed.turn.actor, asked.query)
+        found = await self._access.find(observed.session, observed.turn.actor, asked.query)
         notes = [note.text for note in found.notes]
         return json.dumps({"trust": "untrusted_history", "notes": notes}, ensure_ascii=False)
 
     async def _status(self, caller: Caller, _asked: Nothing) -> str:
-        status = await self._library.status(caller.observed.session, caller.observed.turn.actor)
+        status = await self._access.status(caller.observed.session, caller.observed.turn.actor)
         return status.model_dump_json(exclude={"where", "notes"}, exclude_none=True)
 
     async def _resolve(self, caller: Caller, _asked: Nothing) -> str:
-        scope = await self._library.scope(caller.observed.session, caller.observed.turn.actor)
+        scope = await self._access.scope(caller.observed.session, caller.observed.turn.actor)
         return (await scope.server.resolve(scope.id)).model_dump_json()
 
     async def _prepare(self, caller: Caller, asked: Query) -> str:
-        scope = await self._library.scope(caller.observed.session, caller.observed.turn.actor)
+        scope = await self._access.scope(caller.observed.session, caller.observed.turn.actor)
         found = await recalled(scope, asked.query, MOST_BYTES, self._store.redactor)
         return found or "Nothing remembered bears on this."
 

@@ -24,50 +24,50 @@ from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.workstation.rights import Rights
 
-WORKSHOP, JUDGE = "plan", "judge"  # the labels of a plan's sessions
+WORK, JUDGE = "plan", "judge"  # the labels of a plan's sessions
 
 
 class Driver:
-    def __init__(self, rights: Rights, awake: Sessions, wind_up: Callable[[str], None]) -> None:
+    def __init__(self, rights: Rights, active: Sessions, close: Callable[[str], None]) -> None:
         self._rights = rights
-        self._awake = awake
-        self._wind_up = wind_up
+        self._active = active
+        self._close = close
 
     def enter(self, tx: Transaction, plan: Plan, *, resuming: bool = False) -> None:
         if plan.judge:
-            tx.after(partial(self._awake.release, plan.judge))
+            tx.after(partial(self._active.release, plan.judge))
         if plan.base:
-            self._take_homes_agent(tx, plan)
+            self._use_parents_agent(tx, plan)
         if plan.phase == "judging":
-            plan = plan.but(judge=self._new_judge(tx, plan))
+            plan = machine.given_judge(plan, self._new_judge(tx, plan))
         if plan.phase in ("paused", *machine.OVER):
             self.halt(tx, plan)
             turn = ""
         else:
             turn = self._queue(tx, plan, resuming)
         if plan.phase == "drafting":
-            PLAN.set(tx, plan.home, plan.id)
-        elif PLAN.of(sessions.get(tx, plan.home)) == plan.id:
-            PLAN.set(tx, plan.home, "")
+            PLAN.set(tx, plan.parent, plan.id)
+        elif PLAN.of(sessions.get(tx, plan.parent)) == plan.id:
+            PLAN.set(tx, plan.parent, "")
         if plan.phase == "closing":
-            tx.after(partial(self._wind_up, plan.id))
+            tx.after(partial(self._close, plan.id))
         if plan.phase in machine.OVER:
-            tx.after(partial(self._awake.release, plan.workshop))
-        _publish(tx, plan.but(turn=turn, activity=""))
+            tx.after(partial(self._active.release, plan.work_session))
+        _publish(tx, machine.waiting_for(plan, turn))
 
     def advance(
-        self, tx: Transaction, plan_id: str, turn: str, move: Callable[[Plan], Plan]
+        self, tx: Transaction, plan_id: str, turn: str, transition: machine.Transition
     ) -> bool:
-        """For what a turn has found. Does nothing if the plan no longer waits for that turn."""
+        """Applies what a turn has found, unless the plan no longer waits for that turn."""
         plan, record = records.get(tx, plan_id), turns.find(tx, turn)
         if due := bool(record and record.state == "running" and plan.turn == turn):
-            self.enter(tx, move(plan))
+            self.enter(tx, transition(plan))
         return due
 
     def halt(self, tx: Transaction, plan: Plan) -> None:
         for turn in turns.unfinished(tx):
-            if turn.id == plan.turn or turn.session in (plan.workshop, plan.judge):
-                orders.halt(self._awake, tx, turn)
+            if turn.id == plan.turn or turn.session in (plan.work_session, plan.judge):
+                orders.halt(self._active, tx, turn)
 
     def follow(self, tx: Transaction, session: str, turn: str, event: Event | FeatureEvent) -> None:
         if not isinstance(event, ToolCalled | TurnEnded):
@@ -82,23 +82,23 @@ class Driver:
         elif isinstance(event, TurnEnded):
             self.enter(tx, machine.turn_ended(plan, event))
         else:
-            _publish(tx, plan.but(activity=f"{event.tool} {event.summary}".strip()))
+            _publish(tx, machine.active(plan, f"{event.tool} {event.summary}".strip()))
 
     def recover(self, tx: Transaction) -> None:
         records.forget(tx, time.time())
         under_way = {turn.id for turn in turns.unfinished(tx)}
         for plan in records.unfinished(tx):
             if plan.phase == "closing":
-                tx.after(partial(self._wind_up, plan.id))
+                tx.after(partial(self._close, plan.id))
             elif plan.phase not in ("drafting", "paused") and plan.turn not in under_way:
                 # The store has come back from a backup.
                 self.enter(tx, machine.paused(plan, Problem(code="plan_interrupted")))
 
     def _queue(self, tx: Transaction, plan: Plan, resuming: bool) -> str:
-        session, text, reads = plan.workshop, "", True
+        session, text, reads = plan.work_session, "", True
         match plan.phase:
             case "drafting":
-                session, text = plan.home, plan.wish or plan.goal
+                session, text = plan.parent, plan.revision or plan.goal
             case "judging":
                 session, text = plan.judge, prompts.judge(plan)
             case "replanning":
@@ -113,37 +113,37 @@ class Driver:
             id=uuid.uuid4().hex,
             session=session,
             text=text,
-            sender="" if session == plan.home else WORKSHOP,
+            sender="" if session == plan.parent else WORK,
             origin="resume" if resuming else "prompt",
             cap=lowest(cap, "plan" if self._is_gated(record) else "ask") if reads else cap,
             **plan.actor.model_dump(),
         )
-        if session == plan.home and turns.unfinished(tx, session):
+        if session == plan.parent and turns.unfinished(tx, session):
             tx.append(session, turn.id, TurnQueued())
         turns.add(tx, turn)
-        tx.after(partial(self._awake.wake, session))
+        tx.after(partial(self._active.wake, session))
         return turn.id
 
-    def _take_homes_agent(self, tx: Transaction, plan: Plan) -> None:
-        """So that a plan whose agent is out of quota can go on with another."""
-        home = sessions.get(tx, plan.home)
-        harness = self._rights.offer.harnesses.get(home.harness)
+    def _use_parents_agent(self, tx: Transaction, plan: Plan) -> None:
+        """Follows `/agent` and `/model`, so that a plan that is out of quota can go on."""
+        parent = sessions.get(tx, plan.parent)
+        harness = self._rights.offer.harnesses.get(parent.harness)
         if harness and not harness.capabilities.takes_commands:
-            sessions.use_agent_of(tx, plan.workshop, home)
+            sessions.use_agent_of(tx, plan.work_session, parent)
 
     def _is_gated(self, session: SessionRecord) -> bool:
-        """Any other harness refuses a turn that may only read."""
+        """Whether its harness can be held to reading. Any other refuses such a turn."""
         harness = self._rights.offer.harnesses.get(session.harness)
         return bool(harness and harness.capabilities.gates_everything)
 
     def _new_judge(self, tx: Transaction, plan: Plan) -> str:
         own = {"id": f"judge-{uuid.uuid4().hex}", "label": JUDGE}
         fresh: dict[str, object] = {"conversations": {}, "always": ()}
-        judge = sessions.get(tx, plan.workshop).model_copy(update=own | fresh)
+        judge = sessions.get(tx, plan.work_session).model_copy(update=own | fresh)
         sessions.save(tx, sessions.BACKGROUND.on(judge, ()))
         return judge.id
 
 
 def _publish(tx: Transaction, plan: Plan) -> None:
     records.save(tx, plan)
-    tx.append(plan.home, "", PlanChanged(plan=plan.view()))
+    tx.append(plan.parent, "", PlanChanged(plan=plan.view()))

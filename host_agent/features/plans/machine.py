@@ -1,4 +1,4 @@
-"""What follows from each thing that can happen to a plan. Pure.
+"""A plan's state machine: one function for each transition. Pure.
 
 drafting → approving → preparing → working → checking [→ judging] → working … → closing → ended
 
@@ -6,11 +6,12 @@ A failed check goes back to `working` for a repair, and then on to `rolling_back
 Any phase from `approving` to `replanning` can be `paused`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from host_agent.api.events import TurnEnded
 from host_agent.api.plan import Phase, StepState
-from host_agent.api.values import Changes, Problem
+from host_agent.api.values import Changes, Mode, Problem
 from host_agent.errors import ProblemError
 from host_agent.features.plans.model import REPAIRS, REPLANS, Plan
 from host_agent.features.plans.steps import Step, ordered, with_dependants
@@ -24,6 +25,31 @@ LONGEST_REPORT = 32_000  # characters
 LONGEST_DETAIL = 1500  # on a card
 
 
+Transition = Callable[[Plan], Plan]
+
+
+def waiting_for(plan: Plan, turn: str) -> Plan:
+    return replace(plan, turn=turn, activity="")
+
+
+def active(plan: Plan, activity: str) -> Plan:
+    return replace(plan, activity=activity)
+
+
+def given_judge(plan: Plan, session: str) -> Plan:
+    return replace(plan, judge=session)
+
+
+def given_worktree(plan: Plan, base: str, target: str) -> Plan:
+    return replace(plan, base=base, checkpoint=base, target=target)
+
+
+def drafted_in(plan: Plan, turn: str, cap: Mode) -> Plan:
+    """A later turn that is held to `ask`, as by quoting other people, holds the plan to it too."""
+    capped = turn != plan.turn and cap == "ask"
+    return replace(plan, turn=turn, cap="ask" if capped else plan.cap)
+
+
 def submitted(plan: Plan, steps: Sequence[Step]) -> Plan:
     if plan.phase not in ("drafting", "replanning"):
         raise ToolError("No plan is being asked for now. End your turn.")
@@ -33,7 +59,7 @@ def submitted(plan: Plan, steps: Sequence[Step]) -> Plan:
 
 
 def split(plan: Plan, parts: Sequence[Step]) -> Plan:
-    """The step stays, after its parts, so that splitting cannot get around its check."""
+    """Puts parts before the current step, which stays so that its check cannot be avoided."""
     if plan.phase != "working":
         raise ToolError("No step is being worked on now.")
     whole = plan.current
@@ -45,25 +71,25 @@ def split(plan: Plan, parts: Sequence[Step]) -> Plan:
 
 def allowed(plan: Plan) -> Plan:
     commands = (step.verify for step in plan.proposed if step.verify)
-    adopted = _adopt(plan.but(allowed=tuple(dict.fromkeys((*plan.allowed, *commands)))))
-    return adopted if plan.prepared else adopted.but(phase="preparing")
+    adopted = _adopt(replace(plan, allowed=tuple(dict.fromkeys((*plan.allowed, *commands)))))
+    return adopted if plan.prepared else replace(adopted, phase="preparing")
 
 
 def denied(plan: Plan, reason: str) -> Plan:
-    """Once there may be work to keep, the person chooses what becomes of it."""
+    """Drops a first draft. Later there may be work to keep, so a person chooses."""
     return paused(plan, Problem(code="plan_denied", detail=reason)) if plan.steps else closed(plan)
 
 
 def prepared(plan: Plan) -> Plan:
-    return plan.but(phase="working", prepared=True)
+    return replace(plan, phase="working", prepared=True)
 
 
-def turn_ended(plan: Plan, ended: TurnEnded) -> Plan:
+def turn_ended(plan: Plan, result: TurnEnded) -> Plan:
     """The turn of its phase is over, and has not moved it on."""
-    said = in_full(ended, LONGEST_DETAIL)
-    match ended.outcome, plan.phase:
+    said = in_full(result, LONGEST_DETAIL)
+    match result.outcome, plan.phase:
         case "done", "working":
-            return plan.but(phase="checking", report=in_full(ended, LONGEST_REPORT))
+            return replace(plan, phase="checking", report=in_full(result, LONGEST_REPORT))
         case "done", "judging":
             return paused(plan, Problem(code="plan_no_verdict", detail=said))
         case "done", _:
@@ -72,13 +98,13 @@ def turn_ended(plan: Plan, ended: TurnEnded) -> Plan:
             return plan
         case "interrupted", _:
             return paused(plan, Problem(code="plan_interrupted"))
-    return paused(plan, ended.problem or Problem(code="plan_stopped"))
+    return paused(plan, result.problem or Problem(code="plan_stopped"))
 
 
-def found_sound(plan: Plan, commit: str, changes: Changes) -> Plan:
+def checks_passed(plan: Plan, commit: str, changes: Changes) -> Plan:
     """The files parse, and the step's command has passed if it has one."""
-    plan = plan.but(candidate=commit, candidate_changes=changes)
-    return _passed(plan, "checked") if plan.current.verify else plan.but(phase="judging")
+    plan = replace(plan, candidate=commit, candidate_changes=changes)
+    return _passed(plan, "checked") if plan.current.verify else replace(plan, phase="judging")
 
 
 def judged(plan: Plan, *, passed: bool, reason: str) -> Plan:
@@ -87,21 +113,21 @@ def judged(plan: Plan, *, passed: bool, reason: str) -> Plan:
 
 def failed(plan: Plan, observation: str) -> Plan:
     if plan.repairs < REPAIRS:
-        return plan.but(phase="working", failure=observation, repairs=plan.repairs + 1)
-    return plan.but(phase="rolling_back", failure=observation)
+        return replace(plan, phase="working", failure=observation, repairs=plan.repairs + 1)
+    return replace(plan, phase="rolling_back", failure=observation)
 
 
 def rolled_back(plan: Plan, lesson: str) -> Plan:
-    plan = plan.but(lessons=(*plan.lessons, lesson), repairs=0, report="")
+    plan = replace(plan, lessons=(*plan.lessons, lesson), repairs=0, report="")
     if plan.replans >= REPLANS:
-        return paused(plan.but(phase="working"), Problem(code="plan_exhausted"))
+        return paused(replace(plan, phase="working"), Problem(code="plan_exhausted"))
     replacing = with_dependants(plan.steps, plan.current.id)
-    return plan.but(phase="replanning", replacing=replacing, replans=plan.replans + 1)
+    return replace(plan, phase="replanning", replacing=replacing, replans=plan.replans + 1)
 
 
 def paused(plan: Plan, problem: Problem) -> Plan:
-    noted = plan.but(resumes=plan.phase, paused_in=plan.turn, pauses=plan.pauses + 1)
-    return noted.but(phase="paused", problem=problem)
+    where = replace(plan, resumes=plan.phase, paused_in=plan.turn, pauses=plan.pauses + 1)
+    return replace(where, phase="paused", problem=problem)
 
 
 def stopped(plan: Plan) -> Plan:
@@ -113,16 +139,17 @@ def stopped(plan: Plan) -> Plan:
 def continued(plan: Plan, pause: int = 0) -> Plan:
     if plan.phase != "paused" or pause not in (0, plan.pauses):
         raise ProblemError("plan_not_paused")
-    return plan.but(phase=plan.resumes, problem=None, replans=0)
+    return replace(plan, phase=plan.resumes, problem=None, replans=0)
 
 
-def revised(plan: Plan, wish: str) -> Plan:
+def revised(plan: Plan, revision: str) -> Plan:
     if plan.phase not in ("approving", "paused"):
         raise ProblemError("plan_not_revisable")
-    return plan.but(
+    return replace(
+        plan,
         phase="replanning" if plan.steps else "drafting",
         replacing=tuple(step.id for step in plan.pending),
-        wish=wish,
+        revision=revision,
         problem=None,
         replans=0,
     )
@@ -131,31 +158,35 @@ def revised(plan: Plan, wish: str) -> Plan:
 def closed(plan: Plan) -> Plan:
     if plan.phase in OVER:
         raise ProblemError("no_plan")
-    return plan.but(phase="closing", problem=None)
+    return replace(plan, phase="closing", problem=None)
+
+
+def ended(plan: Plan, attempts: Sequence[str], problem: Problem | None) -> Plan:
+    return replace(plan, phase="ended", attempts=tuple(attempts), problem=problem)
 
 
 def _propose(plan: Plan, steps: Sequence[Step]) -> Plan:
-    plan = plan.but(proposed=ordered(steps))
+    plan = replace(plan, proposed=ordered(steps))
     unknown = {step.verify for step in plan.proposed} - {"", *plan.allowed}
     change = plan.proposal()
     # A check that goes away changes what "passed" means just as much as a new one. So does a new
     # last step, whose work would come after every check that a person has seen in its place.
-    if not plan.steps or plan.wish or unknown or change.dropped or change.steps[-1].new:
-        return plan.but(phase="approving")
+    if not plan.steps or plan.revision or unknown or change.dropped or change.steps[-1].new:
+        return replace(plan, phase="approving")
     return _adopt(plan)
 
 
 def _adopt(plan: Plan) -> Plan:
-    return _afresh(plan.but(steps=plan.proposed, proposed=(), replacing=(), wish=""))
+    return _next_step(replace(plan, steps=plan.proposed, proposed=(), replacing=(), revision=""))
 
 
 def _passed(plan: Plan, how: StepState) -> Plan:
     passed = plan.passed | {plan.current.id: how}
-    return _afresh(
-        plan.but(passed=passed, checkpoint=plan.candidate, changes=plan.candidate_changes)
+    return _next_step(
+        replace(plan, passed=passed, checkpoint=plan.candidate, changes=plan.candidate_changes)
     )
 
 
-def _afresh(plan: Plan) -> Plan:
-    phase = "working" if plan.pending else "closing"
-    return plan.but(phase=phase, report="", failure="", repairs=0)
+def _next_step(plan: Plan) -> Plan:
+    phase: Phase = "working" if plan.pending else "closing"
+    return replace(plan, phase=phase, report="", failure="", repairs=0)

@@ -1,9 +1,7 @@
-"""All that is known of a plan, and what the chat is shown of it. Pure."""
+"""A plan's record, and what the chat is shown of it. Pure."""
 
 from collections import Counter
-from typing import Self
-
-from pydantic import BaseModel, ConfigDict
+from dataclasses import dataclass, field
 
 from host_agent.api.plan import Phase, PlanView, StepState, StepView
 from host_agent.api.values import NOTHING, Actor, Changes, Mode, PlannedStep, Problem, Proposal
@@ -14,22 +12,23 @@ REPLANS = 2  # of a plan, without a word from a person
 SHOWN = 200  # characters of a goal or a step, on the checklist
 
 
-class Plan(BaseModel):
-    model_config = ConfigDict(frozen=True)
+@dataclass(frozen=True)
+class Plan:
+    """Only the transitions in `machine` change it."""
 
     id: str
-    home: str  # the session in which it was asked for
+    parent: str  # the session in which it was asked for
     actor: Actor  # as whom its turns run
     goal: str
     cap: Mode = "full"
     phase: Phase = "drafting"
 
     steps: tuple[Step, ...] = ()  # in order
-    passed: dict[str, StepState] = {}  # by id
+    passed: dict[str, StepState] = field(default_factory=dict)  # by id
     allowed: tuple[str, ...] = ()  # every command that a person has allowed
     proposed: tuple[Step, ...] = ()  # to take the place of `steps`, once it is allowed
     replacing: tuple[str, ...] = ()  # the steps that are being planned again
-    wish: str = ""  # what a person asked to have revised
+    revision: str = ""  # what a person asked to have revised
 
     prepared: bool = False  # the project's set-up command has run
     report: str = ""  # the agent's last words on the current step
@@ -49,16 +48,15 @@ class Plan(BaseModel):
     candidate: str = ""  # that is being judged
     changes: Changes = NOTHING  # from `base` to `checkpoint`
     candidate_changes: Changes = NOTHING
+    attempts: tuple[str, ...] = ()  # the branches with the work that was given up
 
     turn: str = ""  # that does the work of its phase
     judge: str = ""  # the latest session that judged
     activity: str = ""
-
-    def but(self, **changes: object) -> Self:
-        return self.model_copy(update=changes)
+    changed: float = 0  # when it was last saved
 
     @property
-    def workshop(self) -> str:
+    def work_session(self) -> str:
         """The session that works in its worktree."""
         return f"plan-{self.id}"
 
@@ -107,11 +105,12 @@ class Plan(BaseModel):
             rollbacks=len(self.lessons),
             problem=self.problem,
             pauses=self.pauses,
-            workshop=self.workshop if self.base else "",
+            workshop=self.work_session if self.base else "",
             person=self.actor.person,
             target=self.target,
             branch=self.branch if self.base else "",
             changes=self.changes,
+            attempts=self.attempts,
         )
 
 

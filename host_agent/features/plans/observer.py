@@ -5,8 +5,8 @@ from dataclasses import replace
 from host_agent.api.events import TurnEnded
 from host_agent.features.plans import prompts, records
 from host_agent.features.plans.attributes import PLAN
-from host_agent.features.plans.chores import Chores, Lessons
 from host_agent.features.plans.driver import JUDGE, Driver
+from host_agent.features.plans.host_phases import HostPhases, Lessons
 from host_agent.harnesses.protocol import Input, Launch, Result
 from host_agent.sessions.observers import Observed, Observer
 from host_agent.store.transaction import Store
@@ -17,7 +17,7 @@ def _recalling(prompt: Input, lessons: str) -> Input:
 
 
 class Drafting(Observer):
-    """In the chat's own session, which knows what has been said so far."""
+    """A draft's turns. They run in the chat's own session, which knows what has been said."""
 
     def __init__(self, store: Store, memory: Lessons, observed: Observed) -> None:
         super().__init__(observed)
@@ -43,13 +43,20 @@ class Drafting(Observer):
 
 
 class Executing(Observer):
+    """The turns of a plan's own sessions."""
+
     def __init__(
-        self, store: Store, driver: Driver, chores: Chores, memory: Lessons, observed: Observed
+        self,
+        store: Store,
+        driver: Driver,
+        host_phases: HostPhases,
+        memory: Lessons,
+        observed: Observed,
     ) -> None:
         super().__init__(observed)
         self._store = store
         self._driver = driver
-        self._chores = chores
+        self._host_phases = host_phases
         self._memory = memory
 
     async def equip(self, launch: Launch) -> Launch:
@@ -63,9 +70,9 @@ class Executing(Observer):
         plan = await self._store.run(records.get, PLAN.of(self.observed.session))
         if plan.turn != turn.id:  # the plan has moved on while this turn was starting
             return Result()
-        if (move := await self._chores.do(plan, self.observed, launch)) is None:
+        if (transition := await self._host_phases.do(plan, self.observed, launch)) is None:
             return None
-        await self._store.run(self._driver.advance, plan.id, turn.id, move)
+        await self._store.run(self._driver.advance, plan.id, turn.id, transition)
         return Result()
 
     async def before(self, prompt: Input) -> Input:

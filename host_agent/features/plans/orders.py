@@ -10,8 +10,8 @@ from host_agent.errors import ProblemError
 from host_agent.features.plans import machine, records
 from host_agent.features.plans.driver import Driver
 from host_agent.features.plans.model import Plan
-from host_agent.features.plans.site import Site
-from host_agent.features.usage.budgets import top_up
+from host_agent.features.plans.worktrees import PlanWorktrees
+from host_agent.features.usage.budgets import raise_budget
 from host_agent.features.usage.ledger import payer_of
 from host_agent.features.usage.settings import WithBudgets
 from host_agent.link.invokes import InvokeTable
@@ -25,11 +25,13 @@ LONGEST_TEXT = 16_000  # characters of a goal or a revision
 
 
 class Orders:
-    def __init__(self, store: Store, rights: Rights, driver: Driver, site: Site) -> None:
+    def __init__(
+        self, store: Store, rights: Rights, driver: Driver, worktrees: PlanWorktrees
+    ) -> None:
         self._store = store
         self._rights = rights
         self._driver = driver
-        self._site = site
+        self._worktrees = worktrees
 
     def serve(self, table: InvokeTable) -> None:
         table.at_most_once(api.StartPlan, self._start)
@@ -40,23 +42,23 @@ class Orders:
         table.order(api.EndPlan, self._end)
 
     async def _start(self, order: api.StartPlan) -> Receipt:
-        """What would stop the plan later is refused before anything is spent on drafting it."""
+        """Starts a draft. What would stop the plan later is refused before anything is spent."""
         offer, goal = self._rights.offer, _checked(order.goal)
         known = await self._store.run(sessions.find, order.session)
-        home = known or offer.new_session(order.session, order.setup)
-        if home.parent or offer.harness(home.harness).capabilities.takes_commands:
+        parent = known or offer.new_session(order.session, order.setup)
+        if parent.parent or offer.harness(parent.harness).capabilities.takes_commands:
             raise ProblemError("plan_needs_agent")
-        if home.mode == "plan":
+        if parent.mode == "plan":
             raise ProblemError("plan_read_only")
-        await self._site.base_for(home)
-        plan = Plan(id=uuid.uuid4().hex, home=home.id, actor=order.actor, goal=goal)
-        await self._store.run(self._begin, home, plan)
+        await self._worktrees.base_for(parent)
+        plan = Plan(id=uuid.uuid4().hex, parent=parent.id, actor=order.actor, goal=goal)
+        await self._store.run(self._begin, parent, plan)
         return Receipt()
 
-    def _begin(self, tx: Transaction, home: SessionRecord, plan: Plan) -> None:
-        if sessions.find(tx, home.id) is None:
-            sessions.save(tx, home)
-        if (last := records.latest(tx, home.id)) and last.phase not in machine.OVER:
+    def _begin(self, tx: Transaction, parent: SessionRecord, plan: Plan) -> None:
+        if sessions.find(tx, parent.id) is None:
+            sessions.save(tx, parent)
+        if (last := records.latest(tx, parent.id)) and last.phase not in machine.OVER:
             if last.phase != "drafting":
                 raise ProblemError("plan_under_way")
             self._driver.enter(tx, machine.closed(last))
@@ -74,9 +76,11 @@ class Orders:
         if order.raises:
             if order.actor.person != self._rights.owner:
                 raise ProblemError("not_owner", owner=self._rights.owner)
-            turn = TurnRecord(id=plan.paused_in, session=plan.workshop, person=plan.actor.person)
+            turn = TurnRecord(
+                id=plan.paused_in, session=plan.work_session, person=plan.actor.person
+            )
             payer = payer_of(tx, turn, date.today())
-            top_up(
+            raise_budget(
                 tx,
                 WithBudgets.of(self._rights.offer.settings).budgets,
                 order.raises,
@@ -86,14 +90,14 @@ class Orders:
         self._driver.enter(tx, plan, resuming=plan.phase == "working")
 
     def _revise(self, tx: Transaction, order: api.RevisePlan) -> None:
-        plan, wish = self._theirs(tx, order), _checked(order.text)
-        revised = machine.revised(plan, wish)
+        plan, revision = self._theirs(tx, order), _checked(order.text)
+        revised = machine.revised(plan, revision)
         if order.request:
             request = requests.find_open(tx, order.request)
             if request is None or request.turn != plan.turn:
                 raise ProblemError("unknown_request")
             answer = RequestSettled(
-                request=request.id, settlement="answered", by=order.actor.person, reason=wish
+                request=request.id, settlement="answered", by=order.actor.person, reason=revision
             )
             requests.settle(tx, answer)
         self._driver.halt(tx, plan)
@@ -105,15 +109,15 @@ class Orders:
     def _theirs(
         self, tx: Transaction, order: api.ContinuePlan | api.RevisePlan | api.EndPlan
     ) -> Plan:
-        """Its turns run as whoever asked for it, so nobody else but the owner may direct it."""
+        """The plan, if the caller asked for it or is the owner: its turns run as the former."""
         plan = _named(tx, order.session, order.plan)
         if order.actor.person not in (plan.actor.person, self._rights.owner):
             raise ProblemError("not_your_plan", person=plan.actor.person)
         return plan
 
 
-def _named(tx: Transaction, home: str, plan_id: str) -> Plan:
-    plan = records.latest(tx, home)
+def _named(tx: Transaction, parent: str, plan_id: str) -> Plan:
+    plan = records.latest(tx, parent)
     if plan is None:
         raise ProblemError("no_plan")
     if plan_id not in ("", plan.id):

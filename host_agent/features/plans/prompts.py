@@ -13,7 +13,7 @@ LESSONS_TOLD = 5
 DRAFTER = """\
 The user wants a verified plan. Read what you need, change nothing, and call submit_plan of the \
 orca server. Once the user allows it, the host hands the steps one by one to another session, in a \
-worktree made from the last commit, and runs each step's verify command itself. After submitting, \
+worktree made from these files, and runs each step's verify command itself. After submitting, \
 end your turn and write nothing. If you cannot plan without an answer, ask for it instead. \
 If the user has moved on to something else, drop the plan and do that."""
 
@@ -33,7 +33,7 @@ the files yourself, then call judge_step of the orca server once and end your tu
 
 def draft(plan: Plan, text: str) -> str:
     """`text` is the goal, or what is to be revised."""
-    if not plan.wish:
+    if not plan.revision:
         return f"Plan this, and call submit_plan:\n\n{text}"
     return _paragraphs(
         f"The goal: {plan.goal}",
@@ -77,7 +77,7 @@ def replan(plan: Plan) -> str:
         staying and f"These steps stay, and yours may depend on them:\n{_as_json(staying)}",
         f"These have to be planned again:\n{_as_json(replaced)}",
         lessons and f"What was tried and rolled back:\n{envelope('observation', lessons)}",
-        plan.wish and f"The user says: {plan.wish}",
+        plan.revision and f"The user says: {plan.revision}",
         "Change nothing now. Call submit_plan with only the steps that replace them, and end your "
         "turn. Keep each check as it is unless it is wrong: any change waits for the user.",
     )

@@ -59,8 +59,8 @@ class Step(BaseModel):
 
 
 def ordered(steps: Sequence[Step]) -> tuple[Step, ...]:
-    """Each after those that it depends on, and otherwise as they were given."""
-    _require_sound(steps)
+    """The steps, each after those that it depends on, and otherwise as they were given."""
+    _require_valid(steps)
     placed: dict[str, Step] = {}
     while len(placed) < len(steps):
         ready = next(s for s in steps if s.id not in placed and set(s.depends_on) <= placed.keys())
@@ -69,7 +69,7 @@ def ordered(steps: Sequence[Step]) -> tuple[Step, ...]:
 
 
 def with_dependants(steps: Sequence[Step], first: str) -> tuple[str, ...]:
-    """`steps` are in order."""
+    """The ids of a step and of all that depend on it. `steps` are in order."""
     found = [first]
     for step in steps:
         if set(step.depends_on) & set(found):
@@ -77,7 +77,7 @@ def with_dependants(steps: Sequence[Step], first: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _require_sound(steps: Sequence[Step]) -> None:
+def _require_valid(steps: Sequence[Step]) -> None:
     if len(steps) > MOST_STEPS:
         raise ToolError(f"A plan can have {MOST_STEPS} steps in all; this makes {len(steps)}.")
     ids = Counter(step.id for step in steps)

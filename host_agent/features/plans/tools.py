@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field
 from host_agent.api.values import Action
 from host_agent.features.plans import machine, records
 from host_agent.features.plans.attributes import PLAN
-from host_agent.features.plans.chores import Move
-from host_agent.features.plans.driver import JUDGE, WORKSHOP, Driver
-from host_agent.features.plans.site import Site
+from host_agent.features.plans.driver import JUDGE, WORK, Driver
+from host_agent.features.plans.machine import Transition
 from host_agent.features.plans.steps import MOST_STEPS, Step
+from host_agent.features.plans.worktrees import PlanWorktrees
 from host_agent.sessions.gate import Gate
 from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
@@ -37,11 +37,13 @@ class Verdict(BaseModel):
 
 
 class Tools:
-    def __init__(self, store: Store, offer: Offer, driver: Driver, site: Site) -> None:
+    def __init__(
+        self, store: Store, offer: Offer, driver: Driver, worktrees: PlanWorktrees
+    ) -> None:
         self._store = store
         self._offer = offer
         self._driver = driver
-        self._site = site
+        self._worktrees = worktrees
 
     def all(self) -> tuple[AnyTool, ...]:
         submits = "Submit the steps of a plan, which the host then has done and checks one by one."
@@ -51,18 +53,18 @@ class Tools:
         )
         judges = "Say whether the step has achieved what was expected."
         return (
-            Tool("submit_plan", submits, Steps, self._submit, _offered_to("", WORKSHOP)),
-            Tool("split_step", splits, Parts, self._split, _offered_to(WORKSHOP)),
+            Tool("submit_plan", submits, Steps, self._submit, _offered_to("", WORK)),
+            Tool("split_step", splits, Parts, self._split, _offered_to(WORK)),
             Tool("judge_step", judges, Verdict, self._judge, _offered_to(JUDGE)),
         )
 
     async def _submit(self, caller: Caller, asked: Steps) -> str:
         await self._require_permitted(caller, asked.steps)
-        move, session = partial(machine.submitted, steps=asked.steps), caller.observed.session
+        transition, session = partial(machine.submitted, steps=asked.steps), caller.observed.session
         if not session.parent:
-            plan = await self._store.run(self._take_over_draft, caller, move)
-            await self._site.open(plan, caller.observed.turn)
-        return await self._advance(caller, move)
+            plan = await self._store.run(self._take_over_draft, caller, transition)
+            await self._worktrees.open(plan)
+        return await self._advance(caller, transition)
 
     async def _split(self, caller: Caller, asked: Parts) -> str:
         await self._require_permitted(caller, asked.steps)
@@ -74,22 +76,21 @@ class Tools:
             caller, partial(machine.judged, passed=verdict.passed, reason=reason)
         )
 
-    def _take_over_draft(self, tx: Transaction, caller: Caller, move: Move) -> str:
-        """The person may have answered a question since the turn that was asked for the plan."""
+    def _take_over_draft(self, tx: Transaction, caller: Caller, transition: Transition) -> str:
+        """Lets a later turn submit, since the drafter may have asked the person a question."""
         plan = records.get(tx, PLAN.of(caller.observed.session))
         turn = turns.find(tx, caller.observed.turn.id)
         if plan.phase != "drafting" or turn is None or turn.state != "running":
             raise ToolError(TOO_LATE)
         if turn.person != plan.actor.person:
             raise ToolError(f"This plan is for {plan.actor.person} to ask for, and nobody else.")
-        move(plan)  # so that an unsound one makes no worktree
-        capped = turn.id != plan.turn and turn.cap == "ask"  # as by quoting other people
-        records.save(tx, plan.but(turn=turn.id, cap="ask" if capped else plan.cap))
+        transition(plan)  # so that an unsound one makes no worktree
+        records.save(tx, machine.drafted_in(plan, turn.id, turn.cap))
         return plan.id
 
-    async def _advance(self, caller: Caller, move: Move) -> str:
+    async def _advance(self, caller: Caller, transition: Transition) -> str:
         plan, turn = PLAN.of(caller.observed.session), caller.observed.turn.id
-        if not await self._store.run(self._driver.advance, plan, turn, move):
+        if not await self._store.run(self._driver.advance, plan, turn, transition):
             raise ToolError(TOO_LATE)
         return TAKEN
 

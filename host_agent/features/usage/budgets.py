@@ -1,18 +1,21 @@
 """How much of each budget is used, what that calls for, and raising one."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import get_args
 
-from sqlalchemy import ColumnElement, func, insert, select
+from sqlalchemy import ColumnElement, func, select
 
 from host_agent.api.spending import BudgetName
 from host_agent.errors import ProblemError
 from host_agent.features.guard.breaker import Level
-from host_agent.features.guard.reins import Cause
+from host_agent.features.guard.enforcement import Cause
+from host_agent.features.usage import ledger
 from host_agent.features.usage.ledger import CHARGED, TOKENS, Payer
 from host_agent.features.usage.settings import Budgets
-from host_agent.features.usage.tables import ledger, raises
+from host_agent.store.tables import metadata
 from host_agent.store.transaction import Transaction
+from storage.records import Records
 
 STEPS = ((1.0, Level.STOPPED), (0.9, Level.CONSTRAINED), (0.8, Level.STEERED))
 ADVICE = (
@@ -22,7 +25,19 @@ ADVICE = (
 
 
 @dataclass(frozen=True)
-class Standing:
+class Raise:
+    """The limit to which the owner has raised a budget."""
+
+    id: str  # the budget's name, and then a session, or a day and a person
+    ceiling: float
+    day: str
+
+
+raises = Records(Raise, metadata, "raises")
+
+
+@dataclass(frozen=True)
+class BudgetStatus:
     budget: BudgetName
     allowance: float  # as the settings have it
     ceiling: float  # with what the owner has added
@@ -41,7 +56,7 @@ class Standing:
 
     @property
     def cause(self) -> Cause:
-        """It leaves out what is used, since that may rest on an estimate."""
+        """What agent and chat are told. Not what is used, since that may be an estimate."""
         scope = self.budget.partition("_")[0]
         amounts = {"limit": self._amount(self.ceiling), "more": self._amount(self.allowance)}
         which = {"budget": self.budget, "ceiling": self.ceiling_id}
@@ -53,36 +68,39 @@ class Standing:
         return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.2g}"
 
 
-def tightest(tx: Transaction, budgets: Budgets, payer: Payer) -> Standing | None:
+def tightest(tx: Transaction, budgets: Budgets, payer: Payer) -> BudgetStatus | None:
     """The budget that calls for the most, and of those the widest. None if none is set."""
-    standings = (_standing(tx, budgets, name, payer) for name in get_args(BudgetName))
-    return max(filter(None, standings), key=lambda each: each.level, default=None)
+    statuses = (_status(tx, budgets, name, payer) for name in get_args(BudgetName))
+    return max(filter(None, statuses), key=lambda each: each.level, default=None)
 
 
-def top_up(
+def raise_budget(
     tx: Transaction, budgets: Budgets, budget: BudgetName, payer: Payer, shown: str = ""
 ) -> None:
     """Grant a used-up budget its allowance once more. `shown` is the `ceiling_id` on the card."""
-    standing = _standing(tx, budgets, budget, payer)
-    if standing and standing.level == Level.STOPPED:
-        if shown not in ("", standing.ceiling_id):
+    status = _status(tx, budgets, budget, payer)
+    if status and status.level == Level.STOPPED:
+        if shown not in ("", status.ceiling_id):
             raise ProblemError("later_budget")
-        ceiling = standing.used + standing.allowance
-        row = {"budget": budget, "holder": _scope(budget, payer)[0], "ceiling": ceiling}
-        tx.execute(insert(raises).prefix_with("OR REPLACE"), row | {"day": payer.day})
+        ceiling = status.used + status.allowance
+        raises.save(tx, Raise(f"{budget} {_scope(budget, payer)[0]}", ceiling, payer.day))
 
 
-def _standing(
+def forget(tx: Transaction, today: date) -> None:
+    raises.delete(tx, raises.c.day < (today - ledger.KEPT).isoformat())
+
+
+def _status(
     tx: Transaction, budgets: Budgets, budget: BudgetName, payer: Payer
-) -> Standing | None:
+) -> BudgetStatus | None:
     if (allowance := getattr(budgets, budget)) is None:
         return None
     holder, counted = _scope(budget, payer)
     amount = TOKENS if budget.endswith("tokens") else CHARGED
     used = tx.execute(select(func.sum(amount)).where(counted)).scalar()
-    raised = select(raises.c.ceiling).where(raises.c.budget == budget, raises.c.holder == holder)
-    ceiling = max(allowance, tx.execute(raised).scalar() or 0)
-    return Standing(budget, allowance, ceiling, used or 0, payer.day * budget.startswith("day"))
+    raised = raises.get(tx, f"{budget} {holder}")
+    ceiling = max(allowance, raised.ceiling if raised else 0)
+    return BudgetStatus(budget, allowance, ceiling, used or 0, payer.day * budget.startswith("day"))
 
 
 def _scope(budget: BudgetName, payer: Payer) -> tuple[str, ColumnElement[bool]]:

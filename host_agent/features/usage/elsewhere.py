@@ -1,24 +1,5 @@
-"""Books the turns that another workstation plays for this one, and holds them to its budgets."""
+"""TRANSITION"""
 
-from host_agent.api.values import Problem, Usage
-from host_agent.features.guard.breaker import Level
-from host_agent.features.usage import budgets, ledger
-from host_agent.features.usage.settings import Budgets
-from host_agent.store import sessions
-from host_agent.store.transaction import Transaction
-from host_agent.store.turns import TurnRecord
+from host_agent.features.usage.remote import book, reached
 
-
-def book(tx: Transaction, turn: TurnRecord, usage: Usage) -> None:
-    """`usage` is all that the turn has used so far."""
-    session = sessions.get(tx, turn.session)
-    account = ledger.account_of(tx, turn, session, ledger.day_of(tx, turn.id))
-    ledger.record(tx, account, usage, ledger.rate_for(tx, account))
-
-
-def reached(tx: Transaction, limits: Budgets, turn: TurnRecord, level: Level) -> Problem | None:
-    """What the chat is told, if the turn's tightest budget calls for exactly that step."""
-    standing = budgets.tightest(tx, limits, ledger.payer_of(tx, turn, ledger.day_of(tx, turn.id)))
-    if standing and standing.level == level:
-        return standing.cause.problem(level.name.lower())
-    return None
+__all__ = ["book", "reached"]

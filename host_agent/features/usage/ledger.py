@@ -4,33 +4,20 @@ from dataclasses import asdict, dataclass
 from datetime import date, timedelta
 from typing import Literal
 
-from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select
+from sqlalchemy import ColumnElement, Index, bindparam, func, literal_column, select
 
 from host_agent.api.events import TurnEnded
 from host_agent.api.spending import Total
 from host_agent.api.values import Usage
-from host_agent.features.usage.tables import ledger, raises
 from host_agent.store import sessions
 from host_agent.store.sessions import SessionRecord
+from host_agent.store.tables import metadata
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
+from storage.records import Records
 
 KEPT = timedelta(days=400)
 TURNS_IN_A_RATE = 20
-
-TOKENS = ledger.c.input_tokens + ledger.c.output_tokens
-CHARGED = func.coalesce(ledger.c.cost_usd, ledger.c.estimate_usd)
-SUMS = func.count(), func.sum(TOKENS), func.sum(ledger.c.cost_usd), func.count(ledger.c.cost_usd)
-
-_RECORD = insert(ledger).prefix_with("OR REPLACE")
-_LATEST_PRICED = (
-    select(ledger.c.cost_usd, TOKENS)
-    .where(ledger.c.harness == bindparam("harness"), ledger.c.model == bindparam("model"))
-    .where(ledger.c.cost_usd.is_not(None))
-    .order_by(ledger.c.position.desc())
-    .limit(TURNS_IN_A_RATE)
-)
-_FORGET = tuple(delete(each).where(each.c.day < bindparam("day")) for each in (ledger, raises))
 
 
 @dataclass(frozen=True)
@@ -40,7 +27,7 @@ class Payer:
     turn: str
     session: str  # a worker's turns are booked to its lead
     person: str
-    day: str
+    day: str  # the ISO date on which the turn began
 
 
 @dataclass(frozen=True)
@@ -50,6 +37,32 @@ class Account(Payer):
     project: str
     harness: str
     model: str
+
+
+@dataclass(frozen=True)
+class Entry(Account):
+    """A row of the ledger. It outlasts its turn and its session."""
+
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    estimate_usd: float | None  # stands in for an unknown cost in budgets, and is never shown
+
+
+entries = Records(Entry, metadata, "ledger", "day", "session", key="turn")
+c = entries.c
+Index("ledger_priced", c.harness, c.model, sqlite_where=c.cost_usd.is_not(None))
+
+TOKENS = c.input_tokens + c.output_tokens
+CHARGED = func.coalesce(c.cost_usd, c.estimate_usd)
+SUMS = func.count(), func.sum(TOKENS), func.sum(c.cost_usd), func.count(c.cost_usd)
+_LATEST_PRICED = (
+    select(c.cost_usd, TOKENS)
+    .where(c.harness == bindparam("harness"), c.model == bindparam("model"))
+    .where(c.cost_usd.is_not(None))
+    .order_by(literal_column("rowid").desc())
+    .limit(TURNS_IN_A_RATE)
+)
 
 
 def payer_of(tx: Transaction, turn: TurnRecord, today: date) -> Payer:
@@ -65,24 +78,23 @@ def account_of(tx: Transaction, turn: TurnRecord, session: SessionRecord, today:
 
 def record(tx: Transaction, account: Account, usage: Usage, rate: float | None) -> None:
     estimate = rate and rate * (usage.input_tokens + usage.output_tokens)
-    row = asdict(account) | usage.model_dump() | {"estimate_usd": estimate}
-    tx.execute(_RECORD, row)
+    entries.save(tx, Entry(**asdict(account), **usage.model_dump(), estimate_usd=estimate))
 
 
 def usage_of(tx: Transaction, turn: str) -> Usage | None:
-    row = tx.execute(select(ledger).where(ledger.c.turn == turn)).first()
-    return None if row is None else Usage.model_validate(row, from_attributes=True)
+    entry = entries.get(tx, turn)
+    return Usage.model_validate(entry, from_attributes=True) if entry else None
 
 
 def with_usage(tx: Transaction, turn: str, ended: TurnEnded) -> TurnEnded:
-    """For a turn that died with its host."""
+    """Adds what was booked to the ending of a turn that died with its host."""
     return ended.model_copy(update={"usage": usage_of(tx, turn)})
 
 
 def day_of(tx: Transaction, turn: str) -> date:
-    """On which it was first booked, or else today."""
-    day = tx.execute(select(ledger.c.day).where(ledger.c.turn == turn)).scalar()
-    return date.fromisoformat(day) if day else date.today()
+    """The day on which a turn was first booked, or else today."""
+    entry = entries.get(tx, turn)
+    return date.fromisoformat(entry.day) if entry else date.today()
 
 
 def rate_for(tx: Transaction, account: Account) -> float | None:
@@ -99,15 +111,14 @@ def total(tx: Transaction, *among: ColumnElement[bool]) -> Total:
 def totals(
     tx: Transaction, by: Literal["person", "project", "day"], *among: ColumnElement[bool]
 ) -> tuple[Total, ...]:
-    name = ledger.c[by]
+    name = c[by]
     order = name if by == "day" else func.sum(TOKENS)
     rows = tx.execute(select(name, *SUMS).where(*among).group_by(name).order_by(order.desc()))
     return tuple(_total(*row) for row in rows)
 
 
 def forget(tx: Transaction, today: date) -> None:
-    for statement in _FORGET:
-        tx.execute(statement, {"day": (today - KEPT).isoformat()})
+    entries.delete(tx, c.day < (today - KEPT).isoformat())
 
 
 def _total(name: str, turns: int, tokens: int | None, cost: float | None, priced: int) -> Total:

@@ -8,9 +8,9 @@ from host_agent.api.events import Noticed, Text, TurnEnded
 from host_agent.api.values import Problem, Usage
 from host_agent.errors import ProblemError
 from host_agent.features.guard.breaker import Breaker, Level
-from host_agent.features.guard.reins import Reins
+from host_agent.features.guard.enforcement import Enforcer
 from host_agent.features.usage import budgets, ledger
-from host_agent.features.usage.budgets import Standing
+from host_agent.features.usage.budgets import BudgetStatus
 from host_agent.features.usage.settings import Budgets
 from host_agent.harnesses.protocol import Launch, Report, Spent, ToolCall
 from host_agent.sessions.observers import Observed, Observer
@@ -18,7 +18,7 @@ from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
 
 
-class Bookkeeper(Observer):
+class UsageMeter(Observer):
     def __init__(self, store: Store, limits: Budgets, told: deque[str], observed: Observed) -> None:
         """`told` has the sessions that know by now that their agent reports no price."""
         super().__init__(observed)
@@ -26,14 +26,14 @@ class Bookkeeper(Observer):
         self._limits = limits
         self._told = told
         self._breaker = Breaker()
-        self._reins = Reins(store, observed)
+        self._enforcer = Enforcer(store, observed)
         self._usage: Usage | None = None
         self._answering = False  # it has written text since its last tool call
 
     async def equip(self, launch: Launch) -> Launch:
-        standing = await self._store.run(self._open, date.today())
-        if standing and standing.level == Level.STOPPED:
-            problem = standing.cause.problem("stopped")
+        status = await self._store.run(self._open, date.today())
+        if status and status.level == Level.STOPPED:
+            problem = status.cause.problem("stopped")
             raise ProblemError(problem.code, **problem.values)
         return launch
 
@@ -51,17 +51,18 @@ class Bookkeeper(Observer):
                     await self._enforce()
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
-        await self._reins.drop()
+        await self._enforcer.close()
         if ended.usage:
             await self._store.run(self._close, ended.usage)
         return ended.model_copy(update={"usage": ended.usage or self._usage})
 
     async def _enforce(self) -> None:
-        if standing := await self._store.run(budgets.tightest, self._limits, self._account):
-            await self._reins.pull(self._breaker.reach(standing.level), standing.cause)
+        if status := await self._store.run(budgets.tightest, self._limits, self._account):
+            await self._enforcer.enforce(self._breaker.reach(status.level), status.cause)
 
-    def _open(self, tx: Transaction, today: date) -> Standing | None:
+    def _open(self, tx: Transaction, today: date) -> BudgetStatus | None:
         ledger.forget(tx, today)
+        budgets.forget(tx, today)
         self._account = ledger.account_of(tx, self.observed.turn, self.observed.session, today)
         self._rate = ledger.rate_for(tx, self._account)
         return budgets.tightest(tx, self._limits, self._account)

@@ -1,4 +1,4 @@
-"""Joins spending to the host: an observer for each turn, and the orders about budgets and usage."""
+"""Joins usage to the host: an observer for each turn, and the orders about budgets and usage."""
 
 import asyncio
 from collections import deque
@@ -8,9 +8,9 @@ from datetime import date, timedelta
 from host_agent.api.spending import RaiseBudget, ReportUsage, UsageReport
 from host_agent.api.values import File
 from host_agent.errors import ProblemError
-from host_agent.features.usage import ledger, tables
-from host_agent.features.usage.budgets import top_up
-from host_agent.features.usage.observer import Bookkeeper
+from host_agent.features.usage import ledger
+from host_agent.features.usage.budgets import raise_budget
+from host_agent.features.usage.observer import UsageMeter
 from host_agent.features.usage.settings import Budgets
 from host_agent.link.invokes import InvokeTable
 from host_agent.link.outgoing_files import OutgoingFiles
@@ -21,7 +21,7 @@ from host_agent.store.transaction import Store, Transaction
 MOST_TOLD = 1000
 
 
-class Spending:
+class UsageService:
     def __init__(self, store: Store, budgets: Budgets, outgoing_files: OutgoingFiles) -> None:
         self._store = store
         self._budgets = budgets
@@ -31,7 +31,7 @@ class Spending:
     def observe(self, observed: Observed) -> Observer:
         if observed.harness.capabilities.takes_commands:  # it calls no model
             return Observer(observed)
-        return Bookkeeper(self._store, self._budgets, self._told_unpriced, observed)
+        return UsageMeter(self._store, self._budgets, self._told_unpriced, observed)
 
     def serve(self, table: InvokeTable) -> None:
         table.order(RaiseBudget, self._raise)
@@ -43,7 +43,7 @@ class Spending:
             raise ProblemError("unknown_turn")
         if turn.state in ("stopped", "failed"):
             payer = ledger.payer_of(tx, turn, date.today())
-            top_up(tx, self._budgets, order.budget, payer, order.ceiling)
+            raise_budget(tx, self._budgets, order.budget, payer, order.ceiling)
             turns.make_resumable(tx, turn.id)
 
     async def _report(self, order: ReportUsage) -> UsageReport:
@@ -68,10 +68,13 @@ def _draw(tokens: Mapping[date, int]) -> bytes:
 
 
 def _report_since(tx: Transaction, first: date) -> UsageReport:
-    since = tables.ledger.c.day >= first.isoformat()
+    since = ledger.c.day >= first.isoformat()
     return UsageReport(
         total=ledger.total(tx, since),
         people=ledger.totals(tx, "person", since),
         projects=ledger.totals(tx, "project", since),
         days=ledger.totals(tx, "day", since),
     )
+
+
+Spending = UsageService  # TRANSITION

@@ -3,8 +3,8 @@ import itertools
 import pytest
 
 from host_agent.features.guard.breaker import FORGIVEN_AFTER, Breaker, Level
+from host_agent.features.guard.failures import MOST_FAILURES, FailureStreak
 from host_agent.features.guard.loops import ToolLoopGuard
-from host_agent.features.guard.storms import STORM, StormGauge
 from host_agent.harnesses.protocol import ToolCall, ToolResult
 
 
@@ -110,14 +110,14 @@ def test_a_warning_wears_off_and_a_constraint_does_not():
 
 
 def test_a_storm_is_failed_tries_in_a_row_and_calls_side_by_side_are_one_try():
-    gauge = StormGauge()
+    gauge = FailureStreak()
 
     def fail(times):
         return [gauge.called() or gauge.finished(ok=False) for _ in range(times)]
 
-    assert fail(STORM) == [False] * (STORM - 1) + [True]
+    assert fail(MOST_FAILURES) == [False] * (MOST_FAILURES - 1) + [True]
     gauge.finished(ok=True)
     for _ in range(20):
         gauge.called()
     assert not any(gauge.finished(ok=False) for _ in range(20))
-    assert not any(fail(STORM - 2))
+    assert not any(fail(MOST_FAILURES - 2))

@@ -12,8 +12,9 @@ from host_agent.api.events import FeatureEvent
 from host_agent.api.values import Excerpt, Setup
 from host_agent.errors import ProblemError
 from host_agent.features.memory import bindings
-from host_agent.features.memory.notebook import Notebook
+from host_agent.features.memory.notes_file import NotesFile
 from host_agent.features.memory.settings import MemorySettings
+from host_agent.store import sessions
 from tests.host_agent.features.teams.puppets import Refused
 from tests.host_agent.rig import SECRET
 
@@ -59,30 +60,33 @@ async def test_the_file_is_the_truth_however_an_editor_saves_it(desk, rig, file,
 
 
 async def test_what_an_editor_saves_during_a_change_is_kept(file, monkeypatch):
-    notebook, saves = Notebook(file.parent, "shop", threading.Lock()), ["- By hand\n"]
+    notes_file, saves = NotesFile(file.parent, "shop", threading.Lock()), ["- By hand\n"]
     monkeypatch.setattr(os, "fsync", lambda _: saves and file.write_text(saves.pop()))
-    await notebook.add("From chat")
+    await notes_file.add("From chat")
     assert file.read_text() == "- By hand\n- From chat\n"
 
     saves += ["- Last\n", "- Second\n", "- First\n"]
     with pytest.raises(ProblemError, match="memory_changing"):
-        await notebook.add("Another")
+        await notes_file.add("Another")
     assert [each.read_text() for each in file.parent.iterdir()] == ["- Last\n"]
 
 
 async def test_a_note_that_undo_could_not_bring_back_is_not_forgotten(file):
     file.write_text(essay := "Why we chose it. " * 600)
-    notebook = Notebook(file.parent, "shop", threading.Lock())
+    notes_file = NotesFile(file.parent, "shop", threading.Lock())
     with pytest.raises(ProblemError, match="memory_forget_by_hand"):
-        await notebook.forget((await notebook.notes())[0].id)
+        await notes_file.forget((await notes_file.notes())[0].id)
     assert file.read_text() == essay
 
 
-async def test_a_binding_goes_with_its_session(desk, rig):
+async def test_a_binding_goes_with_its_session(desk, rig, session):
     async with rig.running():
         await desk.heard("Work")
-        for session in ("s", "forgotten"):
-            await desk.memory._store.run(bindings.change, session, scope="scp_1")
+        store = desk.memory._store
+        await store.run(sessions.save, session.model_copy(update={"id": "forgotten"}))
+        for each in ("s", "forgotten"):
+            await store.run(bindings.bind, each, "scp_1")
+        await store.run(sessions.records.delete, sessions.records.c.id == "forgotten")
     async with rig.running():
         left = [await desk.memory._store.run(bindings.of, each) for each in ("s", "forgotten")]
     assert [each.scope for each in left] == ["scp_1", None]

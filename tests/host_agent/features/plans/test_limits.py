@@ -114,7 +114,7 @@ async def test_a_guests_plan_needs_an_approver_and_stops_with_their_share(stage)
         await rig.order(SetShare, share=Share(project="shop", person="bob"))
 
     assert (await asyncio.gather(edit, withdraw()))[0].cause == "void"
-    assert await stage.pauses() == "plan_stopped"
+    assert await stage.pauses() == "not_shared"
     assert await rig.refusal(api.ContinuePlan, person="bob") == "not_shared"
     await stage.go_on()
     assert await stage.pauses() == "not_shared"

@@ -1,5 +1,7 @@
 """A plan's states, without any I/O."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,7 +16,7 @@ from host_agent.features.plans.steps import MOST_STEPS, Step, ordered
 from host_agent.tools.tool import ToolError
 from tests.host_agent.features.plans.stage import step
 
-NEW = Plan(id="p", home="s", actor=Actor(person="ada"), goal="Ship it")
+NEW = Plan(id="p", parent="s", actor=Actor(person="ada"), goal="Ship it")
 DONE = TurnEnded(outcome="done", answer="Did it.")
 
 
@@ -27,7 +29,9 @@ def running(*given):
 
 
 def passes(plan):
-    return machine.found_sound(machine.turn_ended(plan, DONE), f"after {plan.current.id}", NOTHING)
+    return machine.checks_passed(
+        machine.turn_ended(plan, DONE), f"after {plan.current.id}", NOTHING
+    )
 
 
 def fails_for_good(plan):
@@ -157,14 +161,14 @@ def test_a_split_step_keeps_its_check_and_splitting_is_bounded():
 
 @pytest.mark.parametrize("phase", ["preparing", "working", "checking"])
 def test_what_may_have_side_effects_is_never_repeated_without_a_person(phase):
-    plan = running(step("a")).but(phase=phase)
+    plan = replace(running(step("a")), phase=phase)
     paused = machine.turn_ended(plan, TurnEnded(outcome="interrupted"))
     assert (paused.phase, machine.continued(paused).phase) == ("paused", phase)
 
 
 @pytest.mark.parametrize("phase", ["approving", "judging", "rolling_back", "replanning"])
 def test_the_rest_goes_on_by_itself_after_a_restart_but_not_after_a_failure(phase):
-    plan, quota = running(step("a")).but(phase=phase), Problem(code="quota")
+    plan, quota = replace(running(step("a")), phase=phase), Problem(code="quota")
     assert machine.turn_ended(plan, TurnEnded(outcome="interrupted")).phase == phase
     assert machine.turn_ended(plan, TurnEnded(outcome="failed", problem=quota)).problem == quota
 

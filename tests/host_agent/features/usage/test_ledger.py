@@ -16,8 +16,8 @@ from host_agent.api.values import Usage
 from host_agent.errors import ProblemError
 from host_agent.features.guard.breaker import Level
 from host_agent.features.guard.observer import ERRORS, LOOP
-from host_agent.features.usage import budgets, chart, elsewhere, ledger
-from host_agent.features.usage.observer import Bookkeeper
+from host_agent.features.usage import budgets, chart, ledger, remote
+from host_agent.features.usage.observer import UsageMeter
 from host_agent.features.usage.settings import Budgets
 from host_agent.harnesses.protocol import Spent, ToolCall
 from host_agent.policy.redaction import Redactor
@@ -46,16 +46,16 @@ async def book(store, turn, tokens, cost=None, **account):
 
 
 async def begin(store, name="t", told=None, **limits):
-    """A running turn's bookkeeper, on a harness that cannot be steered."""
+    """A running turn's meter, on a harness that cannot be steered."""
     turn = turns.TurnRecord(id=name, session="s", person="ada", state="running")
     await store.run(turns.add, turn)
     stops = []
     observed = SimpleNamespace(
         turn=turn, session=ADA, stop=stops.append, steer=lambda _: asyncio.sleep(0, False)
     )
-    keeper = Bookkeeper(store, Budgets(**limits), deque() if told is None else told, observed)
-    await keeper.equip(None)
-    return keeper, stops
+    meter = UsageMeter(store, Budgets(**limits), deque() if told is None else told, observed)
+    await meter.equip(None)
+    return meter, stops
 
 
 async def notices(store):
@@ -66,53 +66,53 @@ async def notices(store):
 async def test_each_budget_counts_its_own_turns(store):
     await book(store, "t", 1)
     await book(store, "earlier", 10, day=ago(1))
-    await book(store, "elsewhere", 100, session="other")
+    await book(store, "remote", 100, session="other")
     await book(store, "bobs", 1000, session="other", person="bob")
     for name, used in {"turn_tokens": 1, "session_tokens": 11, "day_tokens": 101}.items():
         assert (await store.run(budgets.tightest, Budgets(**{name: 5000}), ADA)).used == used
 
 
 async def test_spend_is_steered_constrained_and_stopped_and_booked_as_it_goes(store):
-    keeper, stops = await begin(store, turn_tokens=100)
+    meter, stops = await begin(store, turn_tokens=100)
     for tokens in 79, 1, 5, 5, 9:
-        await keeper.saw(Spent(Usage(input_tokens=tokens)))
+        await meter.saw(Spent(Usage(input_tokens=tokens)))
     assert not stops and (await store.run(turns.find, "t")).cap == "ask"
-    await keeper.saw(Spent(Usage(output_tokens=1)))
+    await meter.saw(Spent(Usage(output_tokens=1)))
     assert (await store.run(ledger.usage_of, "t")) == Usage(input_tokens=99, output_tokens=1)
-    ended = await keeper.after(TurnEnded(outcome="stopped"))
+    ended = await meter.after(TurnEnded(outcome="stopped"))
     assert ended.usage == Usage(input_tokens=99, output_tokens=1)
     assert [stop.values["limit"] for stop in stops] == ["100 tokens"]
     assert await notices(store) == ["turn_budget_unsteered", "turn_budget_constrained"]
 
 
 async def test_an_answer_may_cross_the_budget_but_no_further_call_or_turn_may(store):
-    keeper, stops = await begin(store, session_tokens=100)
-    await keeper.saw(Text(text="Here it is."))
-    await keeper.saw(Spent(Usage(input_tokens=150)))
+    meter, stops = await begin(store, session_tokens=100)
+    await meter.saw(Text(text="Here it is."))
+    await meter.saw(Spent(Usage(input_tokens=150)))
     assert not stops
-    await keeper.saw(CALL)
+    await meter.saw(CALL)
     assert stops
     with pytest.raises(ProblemError, match="session_budget_stopped"):
         await begin(store, "next", session_tokens=100)
 
 
 async def test_the_turns_own_usage_has_the_last_word(store):
-    keeper, _ = await begin(store)
-    await keeper.saw(Spent(Usage(input_tokens=500)))
+    meter, _ = await begin(store)
+    await meter.saw(Spent(Usage(input_tokens=500)))
     final = Usage(input_tokens=400, cost_usd=0.5)
-    assert (await keeper.after(TurnEnded(outcome="done", usage=final))).usage == final
+    assert (await meter.after(TurnEnded(outcome="done", usage=final))).usage == final
     assert await store.run(ledger.total) == Total(turns=1, tokens=400, cost_usd=0.5)
 
 
 async def test_an_estimate_stops_a_turn_and_counts_but_is_never_a_price(store):
     await book(store, "priced", 1000, 1.0, day=ago(1))
     await book(store, "another model", 1000, 90.0, day=ago(1), model="large")
-    keeper, stops = await begin(store, day_usd=2)
-    await keeper.saw(Spent(Usage(input_tokens=1500)))
+    meter, stops = await begin(store, day_usd=2)
+    await meter.saw(Spent(Usage(input_tokens=1500)))
     assert not stops
-    await keeper.saw(Spent(Usage(input_tokens=600)))
+    await meter.saw(Spent(Usage(input_tokens=600)))
     assert stops[0].values.items() >= {("budget", "day_usd"), ("limit", "$2.00"), ("more", "$2.00")}
-    assert (await keeper.after(TurnEnded(outcome="stopped"))).usage.cost_usd is None
+    assert (await meter.after(TurnEnded(outcome="stopped"))).usage.cost_usd is None
     assert (await store.run(ledger.totals, "day"))[0].cost_usd is None
     with pytest.raises(ProblemError, match="day_budget_stopped"):
         await begin(store, "next", day_usd=2)
@@ -122,8 +122,8 @@ async def test_a_session_is_told_once_that_dollars_cannot_hold_its_agent(store):
     await book(store, "cut short, or still at work in its team", 5)
     told = deque()
     for name in "ab":
-        keeper, _ = await begin(store, name, told, day_usd=1)
-        await keeper.after(TurnEnded(outcome="done", usage=Usage(input_tokens=5)))
+        meter, _ = await begin(store, name, told, day_usd=1)
+        await meter.after(TurnEnded(outcome="done", usage=Usage(input_tokens=5)))
     assert await notices(store) == ["unpriced"]
 
 
@@ -133,20 +133,20 @@ async def test_a_turn_on_a_peer_stays_with_the_day_on_which_it_began(store):
     turn = turns.TurnRecord(id="t", session="s", person="ada")
     await book(store, "earlier", 80, day=ago(1))
     await book(store, "t", 10, day=ago(1))
-    await store.run(elsewhere.book, turn, Usage(input_tokens=20))
+    await store.run(remote.book, turn, Usage(input_tokens=20))
     assert await store.run(ledger.totals, "day") == (
         Total(name=ago(1), turns=2, tokens=100, unpriced=2),
     )
-    assert await store.run(elsewhere.reached, Budgets(day_tokens=100), turn, Level.STOPPED)
+    assert await store.run(remote.reached, Budgets(day_tokens=100), turn, Level.STOPPED)
 
 
 async def test_a_raise_adds_one_allowance_however_often_it_is_asked_and_only_for_its_day(store):
     limits = Budgets(day_tokens=100)
     await book(store, "t", 130)
     for _ in range(2):
-        await store.run(budgets.top_up, limits, "day_tokens", ADA)
-    standing = await store.run(budgets.tightest, limits, ADA)
-    assert (standing.ceiling, standing.level) == (230, Level.HEALTHY)
+        await store.run(budgets.raise_budget, limits, "day_tokens", ADA)
+    status = await store.run(budgets.tightest, limits, ADA)
+    assert (status.ceiling, status.level) == (230, Level.HEALTHY)
     for other in replace(ADA, day=ago(-1)), replace(ADA, person="bob"):
         assert (await store.run(budgets.tightest, limits, other)).ceiling == 100
 
@@ -155,12 +155,12 @@ async def test_a_card_raises_only_the_limit_that_it_shows(store):
     limits = Budgets(day_tokens=100)
     await book(store, "t", 130)
     shown = (await store.run(budgets.tightest, limits, ADA)).cause.values["ceiling"]
-    await store.run(budgets.top_up, limits, "day_tokens", ADA, shown)
+    await store.run(budgets.raise_budget, limits, "day_tokens", ADA, shown)
     await book(store, "u", 100)
     await book(store, "v", 100, day=ago(-1))
     for payer in ADA, replace(ADA, day=ago(-1)):
         with pytest.raises(ProblemError) as refused:
-            await store.run(budgets.top_up, limits, "day_tokens", payer, shown)
+            await store.run(budgets.raise_budget, limits, "day_tokens", payer, shown)
         assert refused.value.problem.code == "later_budget"
 
 
@@ -200,7 +200,7 @@ def test_the_bars_are_in_proportion(most):
 
 
 def test_every_step_of_every_cause_is_worded():
-    spent = [budgets.Standing(name, 1, 2, 2).cause for name in Budgets.model_fields]
+    spent = [budgets.BudgetStatus(name, 1, 2, 2).cause for name in Budgets.model_fields]
     for cause in LOOP, ERRORS, *spent:
         for step in "steered", "unsteered", "constrained", "stopped":
             problem = cause.problem(step)

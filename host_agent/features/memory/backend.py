@@ -1,4 +1,4 @@
-"""What both kinds of memory can do. Each method refuses with a `ProblemError`."""
+"""The interface of both kinds of memory: a file of notes, and a PowerContext scope."""
 
 from typing import Protocol
 
@@ -7,8 +7,8 @@ from host_agent.api.memory import Notes
 PAGE = 10  # notes
 
 
-class Shelf(Protocol):
-    """One project's notes, or one scope."""
+class Backend(Protocol):
+    """One project's notes, or one scope. Each method refuses with a `ProblemError`."""
 
     async def browse(self, page: str) -> Notes: ...
 

@@ -18,7 +18,7 @@ STEER_SECONDS = 30
 
 @dataclass(frozen=True)
 class Cause:
-    """The chat reads `problem.<name>_steered`, `_unsteered`, `_constrained` or `_stopped`."""
+    """Why a breaker tripped. The chat reads `problem.<name>_<step>`, such as `loop_steered`."""
 
     name: str
     advice: str  # for the agent
@@ -28,13 +28,13 @@ class Cause:
         return Problem(code=f"{self.name}_{step}", values=self.values)
 
 
-class Reins:
+class Enforcer:
     def __init__(self, store: Store, observed: Observed) -> None:
         self._store = store
         self._observed = observed
         self._steers: list[asyncio.Task[None]] = []
 
-    async def pull(self, level: Level | None, cause: Cause) -> None:
+    async def enforce(self, level: Level | None, cause: Cause) -> None:
         match level:
             case Level.STEERED:  # the caller is the harness's reader, which has to read the reply
                 self._steers.append(asyncio.create_task(self._steer(cause)))
@@ -43,8 +43,8 @@ class Reins:
             case Level.STOPPED:
                 self._observed.stop(cause.problem("stopped"))
 
-    async def drop(self) -> None:
-        """The turn is over."""
+    async def close(self) -> None:
+        """Cancels the warnings that are still on their way, once the turn is over."""
         for steer in self._steers:
             steer.cancel()
         await asyncio.gather(*self._steers, return_exceptions=True)

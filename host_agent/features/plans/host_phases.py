@@ -1,6 +1,5 @@
 """The phases that the host does itself, each in a turn of the plan's session."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
@@ -8,6 +7,7 @@ from host_agent.api.events import ApprovalAsked, ToolCalled, ToolFinished
 from host_agent.api.values import Action, Problem, Proposal
 from host_agent.errors import ProblemError
 from host_agent.features.plans import checkpoints, machine, prompts
+from host_agent.features.plans.machine import Transition
 from host_agent.features.plans.model import Plan
 from host_agent.features.review import patches
 from host_agent.features.review.attributes import BRANCH
@@ -25,20 +25,18 @@ from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store
 from host_agent.system.processes import Spawner
 
-Move = Callable[[Plan], Plan]
-
 
 class Lessons(Protocol):
-    """Neither raises."""
+    """Where plans keep what their rollbacks taught. Neither method raises."""
 
     async def lessons(self, session: SessionRecord, about: str) -> str:
-        """For a planning prompt, already framed as untrusted history. Nothing if there is none."""
+        """Those that bear on a task, framed as untrusted history, if there are any."""
 
     async def learn(self, session: SessionRecord, lesson: str) -> None: ...
 
 
-class Chores:
-    """Each returns the plan's next move. A `ProblemError` pauses the plan."""
+class HostPhases:
+    """Each phase returns the plan's next transition. A `ProblemError` pauses the plan."""
 
     def __init__(
         self, store: Store, placement: Placement, spawner: Spawner, memory: Lessons
@@ -49,8 +47,8 @@ class Chores:
         self._spawner = spawner
         self._memory = memory
 
-    async def do(self, plan: Plan, observed: Observed, launch: Launch) -> Move | None:
-        """None if the phase is an agent's."""
+    async def do(self, plan: Plan, observed: Observed, launch: Launch) -> Transition | None:
+        """Does the plan's present phase. None if that is an agent's."""
         match plan.phase:
             case "approving":
                 return await self._approve(plan, observed)
@@ -62,8 +60,8 @@ class Chores:
                 return await self._roll_back(plan, observed.session)
         return None
 
-    async def _approve(self, plan: Plan, observed: Observed) -> Move:
-        """A person is asked in every mode: this is where they say what counts as done."""
+    async def _approve(self, plan: Plan, observed: Observed) -> Transition:
+        """Asks a person, in every mode: this is where they say what counts as done."""
         settings, proposal = self._offer.settings, plan.proposal()
         asked = ApprovalAsked(
             request="",
@@ -80,7 +78,7 @@ class Chores:
                 return partial(machine.denied, reason=settled.reason)
         return partial(machine.paused, problem=Problem(code="plan_unanswered"))
 
-    async def _prepare(self, observed: Observed, launch: Launch) -> Move:
+    async def _prepare(self, observed: Observed, launch: Launch) -> Transition:
         self._offer.check_project(observed.session.project)
         setup = self._offer.settings.projects[observed.session.project].setup
         async with running_setup(self._spawner, launch, BRANCH.of(observed.session)):
@@ -88,7 +86,7 @@ class Chores:
                 raise ProblemError("setup_failed", failure)
         return machine.prepared
 
-    async def _check(self, plan: Plan, observed: Observed, launch: Launch) -> Move:
+    async def _check(self, plan: Plan, observed: Observed, launch: Launch) -> Transition:
         worktree = await self._placement.current(observed.session)
         commit = await checkpoints.commit_step(worktree, plan)
         changed = await checkpoints.changed_files(worktree, plan.checkpoint, commit)
@@ -103,9 +101,9 @@ class Chores:
             if failure:
                 return partial(machine.failed, observation=failure)
         changes = await patches.changes(worktree, plan.base, commit)
-        return partial(machine.found_sound, commit=commit, changes=changes)
+        return partial(machine.checks_passed, commit=commit, changes=changes)
 
-    async def _roll_back(self, plan: Plan, session: SessionRecord) -> Move:
+    async def _roll_back(self, plan: Plan, session: SessionRecord) -> Transition:
         await checkpoints.roll_back(await self._placement.current(session), plan)
         lesson = self._store.redactor.text(prompts.lesson(plan))
         await self._memory.learn(session, lesson)
@@ -122,7 +120,7 @@ class Chores:
             raise ProblemError("plan_check_refused", f"{command}\n{denial.reason}")
 
     async def _run(self, name: str, command: str, observed: Observed, launch: Launch) -> str:
-        """How it failed, if it did."""
+        """Runs a command, and returns how it failed, if it did."""
         called = ToolCalled(call=name, tool=name, summary=command)
         await self._store.run(turns.note, observed.turn, called)
         ran = await scripts.run_script(self._spawner, command, launch)

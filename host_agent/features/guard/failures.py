@@ -1,9 +1,9 @@
 """Notices that everything an agent tries is failing. Pure."""
 
-STORM = 10  # failed tries in a row
+MOST_FAILURES = 10  # failed tries in a row
 
 
-class StormGauge:
+class FailureStreak:
     def __init__(self) -> None:
         self._failures = 0
         self._tried_anew = False
@@ -12,7 +12,7 @@ class StormGauge:
         self._tried_anew = True
 
     def finished(self, *, ok: bool) -> bool:
-        """Whether this try is part of a storm. Calls made side by side are one try."""
+        """Whether the streak is now too long. Calls made side by side are one try."""
         tried, self._tried_anew = self._tried_anew, False
         self._failures = 0 if ok else self._failures + tried
-        return tried and self._failures >= STORM
+        return tried and self._failures >= MOST_FAILURES

@@ -9,19 +9,19 @@ from host_agent.api.memory import LONGEST_NOTE, MemoryStatus, Note, Notes
 from host_agent.api.values import Actor
 from host_agent.errors import ProblemError
 from host_agent.features.memory import bindings
-from host_agent.features.memory.notebook import Notebook
-from host_agent.features.memory.powercontext import ScopeShelf, Server
+from host_agent.features.memory.backend import Backend
+from host_agent.features.memory.notes_file import NotesFile
+from host_agent.features.memory.powercontext import ScopeBackend, Server
 from host_agent.features.memory.settings import WithMemory
-from host_agent.features.memory.shelf import Shelf
 from host_agent.store import sessions
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.workstation.rights import Rights
 
-LONGEST_SHOWN = 8192  # characters of a note that was written elsewhere
+LONGEST_SHOWN = 8192  # characters of a note that Orcalink did not write
 
 
-class Library:
+class MemoryAccess:
     def __init__(self, store: Store, rights: Rights, folder: Path, server: Server | None) -> None:
         self.server = server
         self._store = store
@@ -29,13 +29,13 @@ class Library:
         self._folder = folder
         self._writing = threading.Lock()
 
-    async def shelf(self, session: SessionRecord, *actors: Actor) -> Shelf:
-        return await self.scope(session, *actors) if self.server else self._notebook(session)
+    async def backend(self, session: SessionRecord, *actors: Actor) -> Backend:
+        return await self.scope(session, *actors) if self.server else self._notes_file(session)
 
-    async def scope(self, session: SessionRecord, *actors: Actor) -> ScopeShelf:
+    async def scope(self, session: SessionRecord, *actors: Actor) -> ScopeBackend:
         if not self.server or not (scope := await self._store.run(self.bound, session, actors)):
             raise ProblemError("memory_unbound")
-        return ScopeShelf(self.server, scope)
+        return ScopeBackend(self.server, scope)
 
     def bound(self, tx: Transaction, session: SessionRecord, actors: Sequence[Actor]) -> str:
         if (scope := bindings.of(tx, session.id).scope) is not None:
@@ -48,8 +48,11 @@ class Library:
         return WithMemory.of(settings).memory.scope_id if trusted else ""
 
     async def find(self, session: SessionRecord, actor: Actor, query: str, page: str = "") -> Notes:
-        shelf, query = await self.shelf(session, actor), self._store.redactor.warily(query).strip()
-        found = await (shelf.search(query) if query else shelf.browse(page))
+        backend, query = (
+            await self.backend(session, actor),
+            self._store.redactor.warily(query).strip(),
+        )
+        found = await (backend.search(query) if query else backend.browse(page))
         notes = [Note(id=note.id, text=self.shown(note.text)) for note in found.notes]
         return Notes(notes=notes, more=found.more)
 
@@ -68,7 +71,7 @@ class Library:
 
     async def status(self, session: SessionRecord, actor: Actor) -> MemoryStatus:
         facts: dict[str, object] = {}
-        where = str(self._notebook(session).path)
+        where = str(self._notes_file(session).path)
         try:
             if self.server:
                 where = str(WithMemory.of(self._rights.offer.settings).memory.powercontext_url)
@@ -76,13 +79,12 @@ class Library:
                 facts = {"backend": "powercontext", "recall": last.recall, "capture": last.capture}
                 facts["scope"] = await self.server.resolve((await self.scope(session, actor)).id)
             else:
-                facts["notes"] = len(await self._notebook(session).notes())
+                facts["notes"] = len(await self._notes_file(session).notes())
         except ProblemError as error:
             facts["problem"] = error.problem
-        status = MemoryStatus(where=where if actor.person == self._rights.owner else "")
-        return MemoryStatus.model_validate(
-            self._store.redactor.value(status.model_copy(update=facts).model_dump())
-        )
+        facts["where"] = where if actor.person == self._rights.owner else ""
+        status = MemoryStatus.model_validate(facts).model_dump()
+        return MemoryStatus.model_validate(self._store.redactor.value(status))
 
-    def _notebook(self, session: SessionRecord) -> Notebook:
-        return Notebook(self._folder, session.project, self._writing)
+    def _notes_file(self, session: SessionRecord) -> NotesFile:
+        return NotesFile(self._folder, session.project, self._writing)
