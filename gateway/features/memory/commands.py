@@ -1,10 +1,11 @@
-"""`/memory`."""
+"""`/memory`, its buttons, and the cards that answer them."""
 
 from typing import Any
 
 from gateway import typed
-from gateway.calls import Call, command, reply_to
+from gateway.calls import Call, command, on_press, reply_to
 from gateway.features.memory import views
+from gateway.features.memory.actions import Forget, Restore, ShowPage
 from gateway.model import RefusalError
 from host_agent.api import memory as api
 from host_agent.api.invokes import Receipt
@@ -37,14 +38,19 @@ def memory(call: Call, argument: str) -> None:
             call.reply(views.unclear_card(call.words, argument), call.session())
 
 
-@command("memory_page", None)
-def memory_page(call: Call, page: str) -> None:
-    _order(call, api.FindNotes, page=page)
+@on_press(ShowPage)
+def show_page(call: Call, action: ShowPage) -> None:
+    _order(call, api.FindNotes, page=action.page)
 
 
-@command("memory_forget", None)
-def memory_forget(call: Call, note: str) -> None:
-    _order(call, api.ForgetNote, note=note)
+@on_press(Forget)
+def forget(call: Call, action: Forget) -> None:
+    _order(call, api.ForgetNote, note=action.note)
+
+
+@on_press(Restore)
+def restore(call: Call, action: Restore) -> None:
+    _add(call, action.text)
 
 
 @reply_to(api.FindNotes)

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
-from cards.card import Button, Card
+from cards.card import Card
 from cards.tree import Blocks, Items, Paragraph, Quote, Span, plain
 from cards.wording import Words
+from gateway.features.memory.actions import Forget, Restore, ShowPage
+from gateway.views.actions import RunCommand
 from gateway.views.phrases import dotted, explain, picker, rows, shorten
 from host_agent.api.memory import LONGEST_NOTE, MemoryStatus, Notes, Scopes
 
@@ -20,18 +22,18 @@ def notes_card(words: Words, where: str, query: str, found: Notes) -> Card:
         return Card(title, (plain(said),), footer=footer)
     items = tuple((plain(n.text if query else shorten(n.text, BROWSED)),) for n in found.notes)
     buttons = [
-        Button(words("memory.forget", n=number), f"memory_forget {note.id}")
+        Forget(note=note.id).button(words("memory.forget", n=number))
         for number, note in enumerate(found.notes, 1)
     ]
     if found.more:
-        buttons.append(Button(words("memory.more"), f"memory_page {found.more}"))
+        buttons.append(ShowPage(page=found.more).button(words("memory.more")))
     return Card(title, (Items(items, start=1),), footer=footer, buttons=rows(buttons))
 
 
 def unclear_card(words: Words, text: str) -> Card:
     buttons = [
-        Button(words("memory.add"), f"memory add {text}"),
-        Button(words("memory.search"), f"memory search {text}"),
+        RunCommand(name="memory", argument=f"{verb} {text}").button(words(f"memory.{verb}"))
+        for verb in ("add", "search")
     ]
     body = plain(words("memory.unknown")), Quote((plain(shorten(text, BROWSED)),))
     return Card(body=body, footer=words("memory.usage"), buttons=rows(buttons))
@@ -43,7 +45,7 @@ def added_card(words: Words, where: str, text: str) -> Card:
 
 
 def forgotten_card(words: Words, where: str, text: str) -> Card:
-    undo = [Button(words("memory.undo"), f"memory add {text}")] if len(text) <= LONGEST_NOTE else []
+    undo = [Restore(text=text).button(words("memory.undo"))] if len(text) <= LONGEST_NOTE else []
     return Card(words("memory.forgotten"), (plain(text),), footer=where, buttons=rows(undo))
 
 

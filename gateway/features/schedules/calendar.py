@@ -23,6 +23,8 @@ MONTH = (
     rf"|sept|{'|'.join(_YEAR)})"
 )
 DAYTIME = r"(?:morning|afternoon|evening|night)"
+# A time word that may as well describe the task, as in "Monday report" or "daily summary".
+ADJECTIVE = rf"(?:{WEEKDAY}|{DAYTIME}|(?:dai|night|hour|week|month)ly)"
 WORD_END = r'(?![0-9a-z/]|"[a-z]|[:.-][0-9a-z])'  # "tomorrow's" and "sun.py" are other words
 
 _ONE = rf"(?:{WEEKDAY}|weekday|workday|weekend)s?"
@@ -30,7 +32,7 @@ _RANGE = r" ?- ?| +(?:to|through) +"
 _DAYS = rf"{_ONE}(?:(?:{_RANGE}| ?[,/&] ?(?:and +)?| +(?:and|or) +){_ONE}{WORD_END})*"
 _NTH = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|\.)?"
 _IN_YEAR = r"(?:,? +(?P<year>2[0-9]{3}))?"
-_HALF = r" ?(?P<half>[ap])(?:m|\.m\.?)"  # dictation writes "p.m."
+_HALF = r" *(?P<half>[ap])(?:m|\.m\.?)"  # dictation writes "p.m."
 _HOUR = r"(?P<hour>[0-9]{1,2})(?: ?[:.] ?(?P<minute>[0-9]{2}))?"
 _IS_HOUR = r'(?=[0-9]+(?::[0-9]| ?[ap]\.?m\b| o"clock))'  # where no "at" says that it is one
 
@@ -70,7 +72,9 @@ def read(head: str, zone: tzinfo, now: float) -> tuple[Once | Crontab, int] | No
             key = "cron.zone_in_time" if kind == "zone" else "cron.more_time"
             raise RefusalError(key, words=parts[kind][0])
     if repeats:
-        return Crontab(f"{clock.minute} {clock.hour} * * {_weekdays(parts)}"), end
+        if (weekdays := _weekdays(parts)) != "*" and _in_the_small_hours(parts, clock):
+            raise RefusalError("cron.which_night")
+        return Crontab(f"{clock.minute} {clock.hour} * * {weekdays}"), end
     if "zone" in parts:
         zone = zones.from_name(zones.named(parts["zone"][0]))
     return _once(parts, clock, zone, now), end
@@ -78,23 +82,25 @@ def read(head: str, zone: tzinfo, now: float) -> tuple[Once | Crontab, int] | No
 
 def _parts(head: str) -> Iterator[tuple[str, re.Match[str]]]:
     """A comma after the time of day ends them, so that a task can begin with "Monday"."""
-    end, seen = 0, set[str]()
+    end, seen = 0, list[str]()
     while True:
         for kind, pattern in _PARTS:
             gap = (_GAP if "clock" in seen and kind != "except" else _LOOSE_GAP).match(head, end)
             match = pattern.match(head, gap.end() if gap else end)
-            if match and kind not in seen and not ("clock" in seen and _may_be_task(kind, match)):
+            if match and kind not in seen and not _may_be_task(kind, match[0], seen):
                 break
         else:
             return
-        seen.add(kind)
+        seen.append(kind)
         end = match.end()
         yield kind, match
 
 
-def _may_be_task(kind: str, match: re.Match[str]) -> bool:
-    """As in "at 9:00 Monday report" or "at 9:00 daily summary"."""
-    return kind in ("days", "weekday", "daytime") and " " not in match[0]
+def _may_be_task(kind: str, words: str, seen: list[str]) -> bool:
+    """As in "at 9:00 Monday report", but not "at 9:00 tomorrow morning"."""
+    if "clock" not in seen or (kind, seen[-1]) == ("daytime", "date"):
+        return False
+    return bool(re.fullmatch(ADJECTIVE, words))
 
 
 def _clock(parts: Parts) -> time:
@@ -138,13 +144,16 @@ def _listed(written: str) -> set[str]:
     return days or set(_WEEK)
 
 
+def _in_the_small_hours(parts: Parts, clock: time) -> bool:
+    """Those of "Friday night" are Saturday's to some, and Friday's to others."""
+    return clock.hour < 6 and any("night" in match[0] for match in parts.values())
+
+
 def _once(parts: Parts, clock: time, zone: tzinfo, now: float) -> Once:
     """By way of a crontab, so that a skipped or repeated hour means the same in both."""
     after, weekday = now, parts["weekday"]["name"][:3] if "weekday" in parts else "*"
-    written = [match[0] for match in parts.values()]
-    if clock.hour < 6 and any("night" in each for each in written):
-        # The small hours of "Friday night" are Saturday's to some, and Friday's to others.
-        if {"date", "weekday"} & parts.keys() and "tonight" not in written:
+    if _in_the_small_hours(parts, clock):
+        if "weekday" in parts or ("date" in parts and parts["date"][0] != "tonight"):
             raise RefusalError("cron.which_night")
     elif "date" in parts:
         day = _date(parts["date"].groupdict(), datetime.fromtimestamp(now, zone).date())

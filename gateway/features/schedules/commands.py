@@ -6,10 +6,11 @@ from dataclasses import replace
 from sqlalchemy import select
 
 from gateway import typed
-from gateway.calls import Call, command, on_event
+from gateway.calls import Call, command, on_event, on_press
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
-from gateway.features.schedules import jobs, reading, runs, zones
+from gateway.features.schedules import jobs, parsing, runs, zones
+from gateway.features.schedules.actions import ContinueRun, ManageJob
 from gateway.features.schedules.job import Job, Task
 from gateway.features.schedules.tables import jobs as job_table
 from gateway.features.schedules.timing import Every, Once
@@ -32,17 +33,21 @@ def cron(call: Call, argument: str) -> None:
         _list(call)
     elif first in ACTIONS:
         ACTIONS[first](call, job := _job(call, rest))
-        if first != "run" and not call.origin.startswith("button"):  # its card may be far up
+        if first not in ("run", "show"):  # its card may be far up
             call.say(f"cron.did_{first}", code=job.id)
     elif not rest and len(first) == jobs.CODE_LENGTH and first not in ("every", "daily"):
-        jobs.show(call.tx, _job(call, first), Audience(call.place, call.words))
+        _show(call, _job(call, first))
     else:
         _create(call, argument)
 
 
-@command("cron_continue", None)
-def go_on(call: Call, _argument: str) -> None:
-    """Makes the fresh session of a run the conversation's own."""
+@on_press(ManageJob)
+def manage(call: Call, action: ManageJob) -> None:
+    ACTIONS[action.verb](call, _job(call, action.job))
+
+
+@on_press(ContinueRun)
+def continue_run(call: Call, _action: ContinueRun) -> None:
     session = call.require_session("chat.stale_button")
     call.session_to_replace()
     session = sessions.switch(call.tx, call.person, call.place, session)
@@ -62,7 +67,7 @@ def proposed(tx: Tx, session: Session, event: ScheduleProposed) -> None:
     )
     try:
         zone = zones.of(person, tables.hosts.one(tx, source.host))
-        timing, _ = reading.timing_in(event.when, zone, tx.now)
+        timing, _ = parsing.timing_in(event.when, zone, tx.now)
         jobs.propose(tx, jobs.draft(tx, person, turn.place, source, timing, task))
     except RefusalError as refusal:
         to = Audience.of(person, turn.place)
@@ -73,8 +78,8 @@ def proposed(tx: Tx, session: Session, event: ScheduleProposed) -> None:
 def _create(call: Call, argument: str) -> None:
     session = call.session()
     zone = zones.of(call.person, call.host(session))
-    timing, rest = reading.timing_in(argument, zone, call.tx.now)
-    task = reading.task_in(rest)
+    timing, rest = parsing.timing_in(argument, zone, call.tx.now)
+    task = parsing.task_in(rest)
     if task.kind == "prompt" and (parsed := typed.command(task.text)):
         if not (own := typed.choose(parsed[0], session.commands)):
             raise RefusalError("cron.not_a_command", name=parsed[0])
@@ -124,6 +129,10 @@ def _require_state(job: Job, *states: str) -> None:
         raise RefusalError(f"cron.is_{job.state}", code=job.id)
 
 
+def _show(call: Call, job: Job) -> None:
+    jobs.show(call.tx, job, Audience(call.place, call.words))
+
+
 def _confirm(call: Call, job: Job) -> None:
     _require_creator(call, job)
     _require_state(job, "proposed")
@@ -145,7 +154,7 @@ def _pause(call: Call, job: Job) -> None:
 def _resume(call: Call, job: Job) -> None:
     _require_creator(call, job)
     _require_state(job, "paused")
-    runs.require_way(call, job)
+    runs.require_runnable(call, job)
     _record(call, jobs.activate(call.tx, job), "scheduled", job.task.text)
 
 
@@ -165,6 +174,7 @@ def _record(call: Call, job: Job, action: str, detail: str = "") -> None:
 
 
 ACTIONS: Mapping[str, Callable[[Call, Job], None]] = {
+    "show": _show,
     "confirm": _confirm,
     "pause": _pause,
     "resume": _resume,

@@ -6,8 +6,8 @@ from cards.card import Card
 from cards.wording import Words
 from gateway.features import Feature, Runtime
 from gateway.features.schedules import commands, jobs, timezone, views
+from gateway.features.schedules.scheduler import Scheduler
 from gateway.features.schedules.tables import jobs as job_table
-from gateway.features.schedules.timekeeper import Timekeeper
 from gateway.model import Host, Person, Session, Turn
 from gateway.store.hooks import Hooks
 from gateway.store.transaction import Tx
@@ -25,7 +25,7 @@ class ScheduleHooks(Hooks):
 
     def host_changed(self, tx: Tx, before: Host, after: Host) -> None:
         if after.offer and not (before.offer and before.offer.timezone == after.offer.timezone):
-            jobs.reckon_anew(tx, job_table.c.host == after.id)
+            jobs.reschedule(tx, job_table.c.host == after.id)
         if after.online and not before.online:
             tx.wake(jobs.JobsChanged())  # some may have waited for it
 
@@ -50,7 +50,7 @@ class ScheduleHooks(Hooks):
 
 
 async def _run_jobs(runtime: Runtime) -> None:
-    await Timekeeper(runtime.store, runtime.about).run()
+    await Scheduler(runtime.store, runtime.about).run()
 
 
 FEATURE = Feature([commands, timezone], ScheduleHooks(), _run_jobs)

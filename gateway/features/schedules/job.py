@@ -1,4 +1,4 @@
-"""What a job is."""
+"""A scheduled job: when it runs, what it does, and its state."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,8 +8,8 @@ from gateway.model import Place
 
 NOTHING_TO_REPORT = "NOTHING_TO_REPORT"  # the answer by which an agent stays silent
 
-Cause = Literal["away", "busy", "unsent"]  # of a miss
-Why = Literal["", "restored", "refused", "moved", "unheard"]
+MissReason = Literal["away", "busy", "unsent"]
+PauseReason = Literal["", "restored", "refused", "moved", "unheard"]
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,10 @@ class Task:
 
 @dataclass(frozen=True)
 class Miss:
+    """A run that was due and was not made."""
+
     due_at: float
-    why: Cause
+    why: MissReason
     told_at: float  # when the chat last heard of a miss
 
 
@@ -36,13 +38,13 @@ class Job:
     person: str
     place: Place
     host: str
-    session: str  # that it continues, or else its own, which fresh ones are copies of
+    session: str  # the one that it continues, or else the template for each run's own
     timing: Timing
     task: Task
     created_at: float
     state: Literal["proposed", "active", "paused"] = "proposed"
-    why: Why = ""  # it was paused, if nobody asked for that
+    why: PauseReason = ""  # empty if a person paused it
     due_at: float = 0  # while active, its first occurrence that has not been dealt with
     reckoned_at: float = 0  # when that was worked out
-    missed: Miss | None = None  # the last time that it did
+    missed: Miss | None = None  # the latest
     accounts: tuple[str, ...] = ()  # its creator's on that channel, when it was set

@@ -20,7 +20,7 @@ from host_agent.api.events import TurnEnded
 from host_agent.api.schedule import LONGEST_TASK
 from storage.records import Condition
 
-# Of one person.
+# Limits for each person.
 MOST_JOBS = 20
 MOST_PROPOSALS = 5
 MOST_RUNS_A_MINUTE = 120
@@ -40,7 +40,7 @@ def zone_of(tx: Tx, job: Job) -> tzinfo:
 def draft(
     tx: Tx, person: Person, place: Place, session: Session, timing: Timing, task: Task
 ) -> Job:
-    """Unless it continues `session`, the job keeps that one's setup as it is now."""
+    """A new, unsaved job. Unless it continues `session`, it copies that one's present setup."""
     if len(task.text) > LONGEST_TASK:
         raise RefusalError("chat.prompt_too_long", most=f"{LONGEST_TASK:,}")
     if not task.continues:
@@ -74,7 +74,7 @@ def require_room(tx: Tx, job: Job) -> None:
 
 
 def activate(tx: Tx, job: Job) -> Job:
-    """From now on: what fell due before is not made up for."""
+    """Starts or resumes a job. What fell due before now is not made up for."""
     require_room(tx, job)
     if not (due_at := following(job.timing, zone_of(tx, job), tx.now)):
         raise RefusalError("cron.time_passed")
@@ -83,8 +83,8 @@ def activate(tx: Tx, job: Job) -> Job:
     return change(tx, job)
 
 
-def reckon_anew(tx: Tx, *where: Condition) -> None:
-    """For when the clock or a time zone has changed. What is due already stays due."""
+def reschedule(tx: Tx, *where: Condition) -> None:
+    """Works out due times again after the clock or a zone has changed. What is due stays due."""
     for job in jobs.find(tx, jobs.c.state == "active", jobs.c.due_at > tx.now, *where):
         due_at = following(job.timing, zone_of(tx, job), tx.now) or job.due_at
         change(tx, replace(job, due_at=due_at, reckoned_at=tx.now))
@@ -100,7 +100,7 @@ def change(tx: Tx, job: Job) -> Job:
 
 
 def show(tx: Tx, job: Job, to: Audience | None = None) -> None:
-    """As a new message, by default to its creator. It takes over from the chat's last one."""
+    """Posts the job's card, by default to its creator, and closes the chat's earlier one."""
     to = to or _creator(tx, job)
     for key, earlier in _cards(tx, job):
         if earlier.place.chat_id == to.place.chat_id:
@@ -109,7 +109,7 @@ def show(tx: Tx, job: Job, to: Audience | None = None) -> None:
 
 
 def end(tx: Tx, job: Job, status: str = "") -> None:
-    """`status` is the key of the words that its cards are left with, unless a result says all."""
+    """Deletes a job. `status` is the key of the words that its cards are left with, if any."""
     jobs.delete(tx, jobs.c.id == job.id)
     for key, to in _cards(tx, job):
         desired.post(tx, to, views.ended_card(to.words, job, status), key=key)
@@ -136,14 +136,14 @@ def end_forbidden(tx: Tx, *where: Condition) -> None:
 
 
 def run_ended(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
-    """A workstation that refuses one run would refuse every one."""
+    """Pauses a job whose run was refused, since the workstation would refuse every one."""
     refused = ended.outcome == "failed" and turn.started_at is None
     if refused and (job := jobs.get(tx, turn.job)) and job.state == "active":
         show(tx, change(tx, replace(job, state="paused", why="refused")))
 
 
 def after_restore(tx: Tx) -> None:
-    """Since the backup, any job may have run, or been paused or deleted."""
+    """Pauses every job: since the backup, it may have run, or been paused or deleted."""
     for job in jobs.find(tx):
         if job.state == "proposed":
             end(tx, job, "cron.lapsed")
@@ -161,6 +161,6 @@ def _card(tx: Tx, words: Words, job: Job) -> Card:
 
 
 def _cards(tx: Tx, job: Job) -> list[tuple[str, Audience]]:
-    """Those that still have their buttons."""
+    """The job's cards that still have their buttons."""
     found = tables.desired_cards.find(tx, tables.desired_cards.keyed(f"job:{job.id}:"))
     return [(each.id, Audience(each.place, each.words)) for each in found if each.card.buttons]

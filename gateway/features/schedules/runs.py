@@ -6,7 +6,7 @@ from functools import partial
 from gateway.calls import About, Call, prompts
 from gateway.delivery.desired import Audience
 from gateway.features.schedules import jobs
-from gateway.features.schedules.job import NOTHING_TO_REPORT, Cause, Job, Miss, Why
+from gateway.features.schedules.job import NOTHING_TO_REPORT, Job, Miss, MissReason, PauseReason
 from gateway.features.schedules.tables import jobs as job_table
 from gateway.features.schedules.timing import Once, following, latest, runs_a_minute
 from gateway.intake import inbox
@@ -17,7 +17,7 @@ from gateway.store import tables
 from gateway.store.transaction import Tx
 
 GRACE_SECONDS = 3600  # for which a late run is still made
-RETELL_SECONDS = 12 * 3600  # before the chat hears of another miss with the same cause
+REPEAT_NOTICE_SECONDS = 12 * 3600  # before the chat hears of another miss with the same cause
 MOST_UNSENT = 10  # results of one job that its chat has not yet taken
 
 MAY_STAY_SILENT = f"""
@@ -27,13 +27,13 @@ This is a scheduled run. If you find nothing that the user needs to hear, answer
 
 
 def run_due(tx: Tx, about: About) -> float | None:
-    """Returns the seconds until more is due: 0 if all that is left waits, None if nothing is."""
+    """Runs due jobs. Returns the seconds to the next: 0 if all wait for hosts, None if none."""
     c = job_table.c
-    jobs.reckon_anew(tx, c.reckoned_at > tx.now)  # the clock was set back
+    jobs.reschedule(tx, c.reckoned_at > tx.now)  # the clock was set back
     due = c.state == "active", c.due_at <= tx.now
     jobs.end_forbidden(tx, *due)
     for job in job_table.find(tx, *due, by=(c.due_at,)):
-        _deal_with(Call(tx, about, tables.people.one(tx, job.person), job.place), job)
+        _handle(Call(tx, about, tables.people.one(tx, job.person), job.place), job)
         # Its card's next runs have moved on. A quicker job would use up the chat's edits.
         if runs_a_minute(job.timing) <= 1 and (left := job_table.get(tx, job.id)):
             jobs.change(tx, left)
@@ -43,18 +43,18 @@ def run_due(tx: Tx, about: About) -> float | None:
 
 
 def run_now(call: Call, job: Job) -> None:
-    require_way(call, job)
-    if _under_way(call.tx, job):
+    require_runnable(call, job)
+    if _is_running(call.tx, job):
         raise RefusalError("cron.still_running")
     _start(replace(call, place=job.place, origin=""), job, silent=False)
 
 
-def require_way(call: Call, job: Job) -> None:
+def require_runnable(call: Call, job: Job) -> None:
     if why := _obstacle(call, job):
         raise RefusalError(f"cron.paused_{why}")
 
 
-def _deal_with(call: Call, job: Job) -> None:
+def _handle(call: Call, job: Job) -> None:
     tx, zone, oldest = call.tx, jobs.zone_of(call.tx, job), call.tx.now - GRACE_SECONDS
     if not tables.hosts.one(tx, job.host).online:  # the job waits here, so that nothing piles up
         if job.due_at <= oldest:
@@ -76,7 +76,7 @@ def _run(call: Call, job: Job, due_at: float) -> None:
         place = call.person.home if why == "unheard" else None
         paused = jobs.change(tx, replace(job, state="paused", why=why))
         jobs.show(tx, paused, Audience.of(call.person, place or job.place))
-    elif _under_way(tx, job) or waiting >= prompts.MOST_WAITING:
+    elif _is_running(tx, job) or waiting >= prompts.MOST_WAITING:
         _miss(tx, job, due_at, "busy")
     elif _unsent(tx, job) >= MOST_UNSENT:
         _miss(tx, job, due_at, "unsent")
@@ -85,15 +85,15 @@ def _run(call: Call, job: Job, due_at: float) -> None:
 
 
 def _advance(tx: Tx, job: Job, after: float) -> Job:
-    """With no occurrence left it is paused, so that Run now can make up for a miss."""
+    """Moves a job to its next occurrence. With none left it is paused, and offers Run now."""
     if due_at := following(job.timing, jobs.zone_of(tx, job), after):
         return job_table.save(tx, replace(job, due_at=due_at, reckoned_at=tx.now))
     return job_table.save(tx, replace(job, state="paused"))
 
 
-def _miss(tx: Tx, job: Job, due_at: float, why: Cause) -> Job:
+def _miss(tx: Tx, job: Job, due_at: float, why: MissReason) -> Job:
     before = job.missed
-    if before and before.why == why and abs(tx.now - before.told_at) < RETELL_SECONDS:
+    if before and before.why == why and abs(tx.now - before.told_at) < REPEAT_NOTICE_SECONDS:
         return job_table.save(tx, replace(job, missed=replace(before, due_at=due_at)))
     job = job_table.save(tx, replace(job, missed=Miss(due_at, why, tx.now)))
     jobs.show(tx, job)
@@ -130,7 +130,7 @@ def _unfinished(tx: Tx, job: Job) -> list[Turn]:
     return turns.unfinished(tx, tables.turns.c.job == job.id)
 
 
-def _under_way(tx: Tx, job: Job) -> bool:
+def _is_running(tx: Tx, job: Job) -> bool:
     return any(turn.phase != "held" for turn in _unfinished(tx, job))
 
 
@@ -142,8 +142,8 @@ def _unsent(tx: Tx, job: Job) -> int:
     return tables.turns.count(tx, tables.turns.c.id.in_(ended), tables.turns.c.job == job.id)
 
 
-def _obstacle(call: Call, job: Job) -> Why:
-    """Results must reach the creator, and a group must not hear of what was said elsewhere."""
+def _obstacle(call: Call, job: Job) -> PauseReason:
+    """Why a job cannot run: its results would miss its creator, or reach the wrong chat."""
     still_theirs = set(job.accounts) <= set(people.accounts_of(call.tx, job.person))
     if job.place.channel not in call.about.channels or not still_theirs:
         return "unheard"

@@ -34,7 +34,7 @@ def timezone(call: Call, wanted: str) -> None:
         return
     name = "" if typed.word(wanted) in (AUTO, "自动") else zones.named(wanted)
     person = tables.people.save(call.tx, replace(call.person, timezone=name))
-    jobs.reckon_anew(call.tx, job_table.c.person == person.id)
+    jobs.reschedule(call.tx, job_table.c.person == person.id)
     call.say("cron.zone_set", present=_present(replace(call, person=person)))
 
 

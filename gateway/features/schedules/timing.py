@@ -19,7 +19,7 @@ class Once:
 
 @dataclass(frozen=True)
 class Every:
-    """Counted in elapsed time, so daylight saving does not stretch it."""
+    """An interval, counted in elapsed time so that daylight saving does not stretch it."""
 
     seconds: int
     since: int
@@ -36,7 +36,7 @@ Timing = Once | Every | Crontab
 
 
 def occurrences(timing: Timing, zone: tzinfo, after: float) -> Iterator[int]:
-    """Each is later than the one before it."""
+    """The moments at which it is due, in order."""
     match timing:
         case Once(at=at) if at > after:
             yield at
@@ -60,7 +60,7 @@ def latest(timing: Timing, zone: tzinfo, after: float, until: float) -> int | No
 
 
 def runs_a_minute(timing: Timing) -> float:
-    """At most."""
+    """The highest rate at which it can be due."""
     if isinstance(timing, Every):
         return 60 / timing.seconds
     return 1 if isinstance(timing, Crontab) else 0

@@ -8,9 +8,11 @@ from itertools import islice
 from cards.card import Button, Card, Kind
 from cards.tree import Block, Code, Items, Paragraph, Quote, Span, plain
 from cards.wording import Words
+from gateway.features.schedules.actions import ContinueRun, ManageJob, Verb
 from gateway.features.schedules.job import NOTHING_TO_REPORT, Job
 from gateway.features.schedules.timing import Every, Once, occurrences
 from gateway.model import Host, Session, Turn
+from gateway.views.actions import Style
 from gateway.views.phrases import Rows, dotted, duration, rows, shorten, visible, whereabouts
 from gateway.views.progress import quoted
 from host_agent.api.events import TurnEnded
@@ -75,7 +77,10 @@ def list_card(words: Words, listed: Sequence[tuple[Job, tzinfo]], reader: str, n
         whose = (job.person, str(zone)) if job.person != reader else ()
         facts = f"\n{shorten(job.task.text)}\n{dotted(when, *whose)}"
         lines.append(Paragraph((Span(_title(words, job), bold=True), Span(facts))))
-    buttons = [Button(dotted(j.id, shorten(j.task.text, 24)), f"cron {j.id}") for j, _ in listed]
+    buttons = [
+        ManageJob(job=job.id, verb="show").button(dotted(job.id, shorten(job.task.text, 24)))
+        for job, _ in listed
+    ]
     return Card(words("cron.title"), tuple(lines), buttons=rows(buttons))
 
 
@@ -87,14 +92,14 @@ def has_nothing_to_say(ended: TurnEnded) -> bool:
 
 
 def as_run(words: Words, result: Card, turn: Turn, session: Session) -> Card:
-    """Nobody has just asked for this result, so it says what it answers."""
+    """A run's result card. Nobody has just asked for it, so it says what it answers."""
     asked = quoted(turn) if turn.started_at else ()  # else it does so already
     aside = asked and not turn.shell and not session.used_at
-    go_on = ((Button(words("cron.go_on"), "cron_continue"),),) if aside else ()
+    continue_session = ((ContinueRun().button(words("cron.go_on")),),) if aside else ()
     return replace(
         result,
         body=asked + result.body,
-        buttons=result.buttons + go_on,
+        buttons=result.buttons + continue_session,
     )
 
 
@@ -125,21 +130,19 @@ def _title(words: Words, job: Job) -> str:
 
 
 def _task(job: Job) -> Block:
-    """In full, since confirming a proposal agrees to all of it."""
+    """The task in full, since confirming a proposal agrees to all of it."""
     task = job.task
     text = visible(task.text) if job.state == "proposed" or task.kind == "sh" else task.text
     return Code(text) if task.kind == "sh" else Quote((plain(text),))
 
 
 def _buttons(words: Words, job: Job, *, more_to_come: bool) -> Rows:
-    def button(label: str, action: str) -> Button:
-        command = f"cron {action} {job.id}"
-        return Button(words(label), command, typed=words.prefix + command)
+    def button(verb: Verb, style: Style = "plain", label: str = "") -> Button:
+        typed, action = f"{words.prefix}cron {verb} {job.id}", ManageJob(job=job.id, verb=verb)
+        return action.button(words(f"cron.{label or verb}"), style, typed=typed)
 
     if job.state == "proposed":
-        confirm = replace(button("cron.confirm", "confirm"), style="primary")
-        return ((confirm, button("cron.dismiss", "delete")),)
-    paused = job.state == "paused"
-    switch = button("cron.resume", "resume") if paused else button("cron.pause", "pause")
-    others = button("cron.run", "run"), replace(button("cron.delete", "delete"), style="danger")
+        return ((button("confirm", "primary"), button("delete", label="dismiss")),)
+    switch = button("resume" if job.state == "paused" else "pause")
+    others = button("run"), button("delete", "danger")
     return ((switch, *others) if more_to_come else others,)

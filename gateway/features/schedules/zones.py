@@ -16,12 +16,12 @@ LONGEST_ABBREVIATION = 4  # of which the one that is spelt most alike is no good
 
 
 def of(person: Person, host: Host | None) -> tzinfo:
-    """The one that they chose, or else the workstation's."""
+    """The zone that a person chose, or else the workstation's."""
     return from_name(person.timezone or (host.offer.timezone if host and host.offer else ""))
 
 
 def from_name(name: str) -> tzinfo:
-    """`name` is as it is stored."""
+    """The zone with this stored name, or else UTC."""
     try:
         return _offset(name) or ZoneInfo(name)
     except (KeyError, ValueError, OSError):  # the workstation names none that is known here
@@ -29,7 +29,7 @@ def from_name(name: str) -> tzinfo:
 
 
 def named(written: str) -> str:
-    """`Europe/Berlin`, `new york` or `UTC+8`, as it is stored."""
+    """The name to store for `Europe/Berlin`, `new york` or `UTC+8`."""
     if offset := _offset(written):
         return str(offset)
     wanted = re.sub(r" ?/ ?", "/", " ".join(typed.word(written).split())).replace(" ", "_")

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from channels.protocol import HeldError
-from gateway.features.schedules import runs, timekeeper
+from gateway.features.schedules import runs, scheduler
 from gateway.features.schedules.job import NOTHING_TO_REPORT
 from gateway.features.schedules.tables import jobs as job_table
 from gateway.store import tables
@@ -234,7 +234,7 @@ async def test_a_clock_that_jumps_neither_repeats_a_run_nor_strands_the_job(offi
 
 
 async def test_a_computer_that_slept_is_noticed_without_the_timer(office, chat, monkeypatch):
-    monkeypatch.setattr(timekeeper, "RECHECK_SECONDS", 0.05)
+    monkeypatch.setattr(scheduler, "RECHECK_SECONDS", 0.05)
     await chat.say("/cron in 5h wake up")
     await office.settled()
     office.ahead += 5 * HOUR + 60

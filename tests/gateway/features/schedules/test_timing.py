@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from cards.wording import Words
 from gateway.features.schedules import zones
 from gateway.features.schedules.job import Task
-from gateway.features.schedules.reading import task_in, timing_in
+from gateway.features.schedules.parsing import task_in, timing_in
 from gateway.features.schedules.timing import Crontab, Every, Once, occurrences
 from gateway.model import RefusalError
 
@@ -93,6 +93,9 @@ def test_a_crontab_means_what_it_does_to_cron(zone, line, after, expected):
         ("at 9:00 every day", Crontab("0 9 * * *")),
         ("at 9:00 on Sundays", Crontab("0 9 * * sun")),
         ("every day at 9:00", Crontab("0 9 * * *")),
+        ("in an hour", Once(NOW + 3600)),
+        ("in 20分钟后", Once(NOW + 1200)),
+        ("at 5:00 tomorrow afternoon", Once(at("2027-01-16 17:00+01"))),
         ("every day 9am", Crontab("0 9 * * *")),
         ("Every Weekday 9:05", Crontab("5 9 * * 1-5")),
         ("every wednesday at 5pm", Crontab("0 17 * * wed")),
@@ -115,11 +118,24 @@ def test_a_task_may_itself_begin_like_a_length_of_time():
     assert timing_in("at 9:00 tomorrow’s agenda", UTC, NOW)[1] == "tomorrow’s agenda"
     for task in ("cat the log", "for each test, say why", "in the shop, run make", "may I deploy?"):
         assert timing_in(f"at 9:00 {task}", UTC, NOW)[1] == task
+    for task in ("check time to first byte", "sh time make", "on 3 servers, run", "10 push-ups"):
+        assert timing_in(f"at 9:00 {task}", UTC, NOW)[1] == task
+    assert timing_in("at 9:00: tomorrow is the release", UTC, NOW)[1] == "tomorrow is the release"
 
 
+LEFT_OVER = [
+    *("at 9:00, tomorrow", "at 5:00, in the afternoon", "at 9:00, every day", "at 5:00 p m"),
+    *("at 9:00 tmrw", "at 9:00 tommorow", "at 9:00 Fri", "at 9:00 (monday)", "at 9:00 31st"),
+    *("at 9:00 two days from now", "at 9:00 this coming monday", "at 9:00 on business days"),
+    *("at 9:00 --silent tomorrow", "at 9:00 on monday, thursday", "at 9:00 on 5 may 27"),
+    *("every day at 9:00, 13:00", "every day at 9:00 (except sunday)", "every day at nine"),
+    *("every day at 9:00 apart from sunday", "every day at 9:00 mon-fri", "every second day"),
+    *("every hour at :30", "every 2h, starting at 9:00", "in 1 hour, 30 minutes", "in 1h 30"),
+    *("0 0 9 * * mon", "0 0 9 * * ?", '"0 9 * * *" except sunday', "every day at 9:00 除了周日"),
+]
 UNREAD_TIMES = ["next monday", "Monday", "on the 31st", "31/12", "in two days", "daily", "下午"]
 UNREAD_REPEATS = ["and 17:00", "until friday", "for 3 days", "except holidays", "on 1 may"]
-ZONES = ["EST", "cest", "(PT)", "Europe/Berlin", "New York time", "+08:00"]
+ZONES = ["EST", "cest", "(PT)", "Europe/Berlin", "New York time", "+08:00", "in Tokyo", "+8"]
 
 
 @pytest.mark.parametrize(
@@ -140,6 +156,8 @@ ZONES = ["EST", "cest", "(PT)", "Europe/Berlin", "New York time", "+08:00"]
         ("wrong_weekday", ["monday 22 january at 9:00 x"]),
         ("which_night", ["friday at midnight x", "tomorrow night at 2 x"]),
         ("more_time", ["every hour from 9 to 5 x", "in 1h and 30m x", "in 1小时半 x"]),
+        ("more_time", [f"{written} x" for written in LEFT_OVER]),
+        ("which_night", ["every friday at midnight x", "every monday night at 1 x"]),
         ("no_task", ["in 5m", "in 5m --silent", "in 5m sh"]),
         ("bad_option", ["in 5m --silnt x"]),
     ],

@@ -1,4 +1,4 @@
-"""Has APScheduler ring when the next job is due. What then runs is the store's to decide."""
+"""Wakes when the next job is due. APScheduler keeps the timer, and the store keeps the jobs."""
 
 import logging
 from datetime import UTC, datetime, timedelta
@@ -14,32 +14,32 @@ from gateway.store.transaction import Store
 RECHECK_SECONDS = 15
 
 
-class Timekeeper:
+class Scheduler:
     def __init__(self, store: Store, about: About) -> None:
         self._store = store
         self._about = about
-        self._tasks = KeyedTasks[JobsChanged](lambda _: self._look())
-        self._scheduler: Any = None  # until there is a job
+        self._tasks = KeyedTasks[JobsChanged](lambda _: self._run_due())
+        self._timer: Any = None  # until there is a job
 
     async def run(self) -> None:
         try:
             with self._store.listening(JobsChanged, self._tasks.wake):
-                await self._ring()
+                await self._wake()
                 await self._tasks.run()
         finally:
-            if self._scheduler:
-                self._scheduler.shutdown()
+            if self._timer:
+                self._timer.shutdown()
 
-    async def _ring(self) -> None:
+    async def _wake(self) -> None:
         self._tasks.wake(JobsChanged())
 
-    async def _look(self) -> float | None:
+    async def _run_due(self) -> float | None:
         if (seconds := await self._store.run(run_due, self._about)) is None:
             return None
         if seconds:
-            self._scheduler = self._scheduler or _started_scheduler()
-            self._scheduler.add_job(
-                self._ring,
+            self._timer = self._timer or _started_timer()
+            self._timer.add_job(
+                self._wake,
                 "date",
                 run_date=datetime.now(UTC) + timedelta(seconds=seconds),
                 id="next",
@@ -49,10 +49,10 @@ class Timekeeper:
         return RECHECK_SECONDS
 
 
-def _started_scheduler() -> Any:
+def _started_timer() -> Any:
     from apscheduler.schedulers.asyncio import AsyncIOScheduler  # type: ignore[import-untyped]
 
-    logging.getLogger("apscheduler").setLevel(logging.ERROR)  # or it logs each ring three times
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)  # or it logs each wake-up three times
     scheduler = AsyncIOScheduler(timezone=UTC)
     scheduler.start()
     return scheduler
