@@ -125,7 +125,7 @@ def permitted(tx: Tx, job: Job) -> bool:
 def end_forbidden(tx: Tx, *where: Condition) -> None:
     """End the jobs whose creators may no longer run them."""
     for job in jobs.find(tx, *where):
-        if permitted(tx, job) or tables.people.one(tx, job.person).unconfirmed:
+        if permitted(tx, job) or tables.people.one(tx, job.person).standing == "unconfirmed":
             continue
         end(tx, job, "cron.ended")
         if job.state != "proposed" and not tables.people.one(tx, job.person).removed:
