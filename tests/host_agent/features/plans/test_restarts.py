@@ -2,10 +2,10 @@
 
 import asyncio
 
-from gateway.service import make_restored_safe
 from host_agent.api import plan as api
 from host_agent.api.events import TurnEnded
 from host_agent.features.plans import checkpoints
+from host_agent.store.restore import make_safe
 from tests.host_agent.features.plans.stage import step
 from tests.support.waiting import until
 
@@ -81,6 +81,6 @@ async def test_a_plan_that_returns_from_a_backup_waits_for_a_person(resting):
     async with resting.rig.running():
         await resting.submit(await resting.draft(), step("a"))
         await resting.asked()
-    await make_restored_safe(resting.rig.data)
+    await make_safe(resting.rig.data)
     async with resting.rig.running():
         assert await resting.pauses() == "plan_interrupted"
