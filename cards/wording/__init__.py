@@ -39,3 +39,11 @@ class Words:
 
     def __call__(self, key: str, /, **values: object) -> str:
         return catalogue()[key][self.language].format_map(values | {"/": self.prefix})
+
+
+def page_wording(topic: str, asked: str) -> dict[str, object]:
+    """One topic's texts for a web page, in the language nearest to its browser's."""
+    language, prefix = language_of(asked), f"{topic}."
+    ours = (key for key in catalogue() if key.startswith(prefix))
+    words = {key.removeprefix(prefix): catalogue()[key][language] for key in ours}
+    return {"language": language, "words": words}

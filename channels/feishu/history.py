@@ -16,7 +16,7 @@ NEWEST = {"container_id_type": "thread", "sort_type": "ByCreateTimeDesc", "page_
 
 
 @dataclass(frozen=True)
-class Past:
+class Fetched:
     quoted: Quoted
     attachments: tuple[Attachment, ...] = ()
     unread: tuple[Unread, ...] = ()
@@ -57,7 +57,7 @@ class History:
         self._api = api
         self._app_id = app_id
 
-    async def message(self, message: str) -> list[Past]:
+    async def message(self, message: str) -> list[Fetched]:
         """That message, or those in it if it is a forwarded bundle."""
         return self._read(await self._fetch(message))
 
@@ -72,16 +72,16 @@ class History:
         before = takewhile(lambda item: item.message_id != message.id, in_order)
         # The message itself is not among them once 50 more have followed it.
         earlier = [item for item in before if item.create_time / 1000 <= message.sent_at]
-        return [past.quoted for past in self._read(earlier)]
+        return [each.quoted for each in self._read(earlier)]
 
     async def _fetch(self, message: str) -> list[_Item]:
         return (await self._api.get(_Page, f"im/v1/messages/{message}", IN_FULL)).items
 
-    def _read(self, items: list[_Item]) -> list[Past]:
-        pasts = (self._past(item) for item in items if not item.deleted)
-        return [past for past in pasts if past.quoted.text]
+    def _read(self, items: list[_Item]) -> list[Fetched]:
+        fetched = (self._past(item) for item in items if not item.deleted)
+        return [each for each in fetched if each.quoted.text]
 
-    def _past(self, item: _Item) -> Past:
+    def _past(self, item: _Item) -> Fetched:
         names = {mention.key: f"@{mention.name}" for mention in item.mentions or ()}
         content = read_content(item.message_id, item.msg_type, item.body.content, names)
         files, unread = content.attachments, content.unread
@@ -90,7 +90,7 @@ class History:
         text = " ".join([content.text, *marks]).strip()
         quoted = Quoted(author.sender_name or author.id, text, author.id, from_bot=mine)
         if mine:
-            return Past(quoted)
+            return Fetched(quoted)
         if files and item.upper_message_id:  # Feishu refuses to download from a bundle
-            return Past(quoted, (), distinct(unread + UNKNOWN.unread))
-        return Past(quoted, files, unread)
+            return Fetched(quoted, (), distinct(unread + UNKNOWN.unread))
+        return Fetched(quoted, files, unread)

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from channels.content import distinct
 from channels.feishu.events import Arrival, read_event
-from channels.feishu.history import History, Past
+from channels.feishu.history import Fetched, History
 from channels.protocol import ChannelError, Inbound, Inlet, Message, Press, Quoted
 
 log = logging.getLogger(__name__)
 
-UNREADABLE = Past(Quoted("", "[A quoted message that could not be read]"), unread=("other",))
+UNREADABLE = Fetched(Quoted("", "[A quoted message that could not be read]"), unread=("other",))
 
 
 class Intake:
@@ -47,27 +47,27 @@ class Intake:
             return arrival.event
         try:
             async with asyncio.timeout(self._lookup_seconds):
-                pasts = await self._history.message(arrival.quotes)
+                fetched = await self._history.message(arrival.quotes)
         except (ChannelError, TimeoutError) as failure:
             log.warning("Could not read a quoted message: %r", failure)
-            pasts = []
-        if not pasts and arrival.quotes == arrival.event.id:
+            fetched = []
+        if not fetched and arrival.quotes == arrival.event.id:
             return replace(arrival.event, unread=("forward",))
-        return _quoting(arrival.event, pasts or [UNREADABLE])
+        return _quoting(arrival.event, fetched or [UNREADABLE])
 
 
-def _quoting(message: Message, pasts: Sequence[Past]) -> Message:
+def _quoting(message: Message, fetched: Sequence[Fetched]) -> Message:
     """A file cannot carry a mention, so quoting it is how a group hands one to the bot."""
     files = [
         # Only the sender's own voice may become their prompt.
-        replace(file, voice=file.voice and past.quoted.author_id == message.sender.id)
-        for past in pasts
-        for file in past.attachments
+        replace(file, voice=file.voice and each.quoted.author_id == message.sender.id)
+        for each in fetched
+        for file in each.attachments
     ]
     return replace(
         message,
-        quoted=(*message.quoted, *(past.quoted for past in pasts)),
-        unread=distinct([*message.unread, *(kind for past in pasts for kind in past.unread)]),
+        quoted=(*message.quoted, *(each.quoted for each in fetched)),
+        unread=distinct([*message.unread, *(kind for each in fetched for kind in each.unread)]),
         attachments=(*message.attachments, *files),
-        addressed=message.addressed or bool(message.reply_to and pasts[0].quoted.from_bot),
+        addressed=message.addressed or bool(message.reply_to and fetched[0].quoted.from_bot),
     )

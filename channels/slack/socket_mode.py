@@ -27,7 +27,7 @@ BACKLOG = 500
 INTERACTIONS_AT_ONCE = 4
 DISABLED = "Socket Mode is off for this Slack app. Turn it on again on the app's Socket Mode page."
 
-Lane = asyncio.Queue[tuple[Socket, Envelope]]
+Envelopes = asyncio.Queue[tuple[Socket, Envelope]]
 Ending = asyncio.Future[ChannelError | None]  # None when Slack asks for a fresh connection
 
 
@@ -41,13 +41,13 @@ class SocketMode:
         self._report = report
         self._retries = Retries(timing.backoff)
         # Slack never repeats a tap or a command, so these do not wait behind messages.
-        self._events: Lane = asyncio.Queue(BACKLOG)
-        self._interactions: Lane = asyncio.Queue(BACKLOG)
+        self._events: Envelopes = asyncio.Queue(BACKLOG)
+        self._interactions: Envelopes = asyncio.Queue(BACKLOG)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            for lane in (self._events, *[self._interactions] * INTERACTIONS_AT_ONCE):
-                tasks.create_task(self._serve(lane))
+            for queue in (self._events, *[self._interactions] * INTERACTIONS_AT_ONCE):
+                tasks.create_task(self._serve(queue))
             while True:
                 ending: Ending = asyncio.Future()
                 tasks.create_task(self._connection(ending))
@@ -99,14 +99,14 @@ class SocketMode:
                 deadline.reschedule(asyncio.get_running_loop().time() + self._timing.call)
                 ending.set_result(None)
             case _ if envelope.envelope_id:
-                lane = self._events if envelope.type == "events_api" else self._interactions
+                queue = self._events if envelope.type == "events_api" else self._interactions
                 # Unacknowledged, it comes again or shows as failed.
                 with suppress(asyncio.QueueFull):
-                    lane.put_nowait((socket, envelope))
+                    queue.put_nowait((socket, envelope))
 
-    async def _serve(self, lane: Lane) -> None:
+    async def _serve(self, queue: Envelopes) -> None:
         while True:
-            socket, envelope = await lane.get()
+            socket, envelope = await queue.get()
             request = AsyncBoltRequest(mode="socket_mode", body=envelope.payload)
             response = await self._app.async_dispatch(request)
             if response.status == 200:

@@ -1,4 +1,4 @@
-"""The page's calls. A login is a bearer token: a cookie would reach every port of the host."""
+"""The page's HTTP API. A login is a bearer token: a cookie would reach every port of the host."""
 
 import asyncio
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from aiohttp import web
 from pydantic import Field, TypeAdapter, ValidationError
 
 from channels.web.files import Files
-from channels.web.guards import Turnstile
+from channels.web.guards import RateLimit
 from channels.web.history import History
 from channels.web.intake import Intake, RefusedError
 from channels.web.logins import Logins
@@ -21,13 +21,13 @@ _BODY_SECONDS = 600
 _ACT: TypeAdapter[Act] = TypeAdapter(Annotated[Act, Field(discriminator="act")])
 
 
-class Door:
+class LoginApi:
     """Signing in and out."""
 
     def __init__(self, logins: Logins, link: Callable[[str], str]) -> None:
         self._logins = logins
         self._link = link
-        self._turnstile = Turnstile(LOGINS_PER_MINUTE)
+        self._rate_limit = RateLimit(LOGINS_PER_MINUTE)
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -43,7 +43,7 @@ class Door:
         return user
 
     async def _sign_in(self, request: web.Request) -> web.Response:
-        self._turnstile.enter()
+        self._rate_limit.check()
         login = await _parsed(request, Login.model_validate_json)
         redeemed = await self._logins.redeem(login.secret)
         if redeemed is None:
@@ -60,11 +60,11 @@ class Door:
         return web.json_response({"link": self._link(secret)})
 
 
-class Chats:
+class ChatApi:
     """What a signed-in user does in their own chats."""
 
-    def __init__(self, door: Door, intake: Intake, history: History, files: Files) -> None:
-        self._door = door
+    def __init__(self, login_api: LoginApi, intake: Intake, history: History, files: Files) -> None:
+        self._login_api = login_api
         self._intake = intake
         self._history = history
         self._files = files
@@ -78,7 +78,7 @@ class Chats:
         ]
 
     async def _act(self, request: web.Request) -> web.Response:
-        user = await self._door.user(request)
+        user = await self._login_api.user(request)
         try:
             await self._intake.take(user, await _parsed(request, _ACT.validate_json))
         except RefusedError as error:
@@ -86,18 +86,18 @@ class Chats:
         return web.Response(status=204)
 
     async def _seen(self, request: web.Request) -> web.Response:
-        user = await self._door.user(request)
+        user = await self._login_api.user(request)
         for entry in (await _parsed(request, Seen.model_validate_json)).entries:
-            await self._history.change(user, entry, received=True)
+            await self._history.mark_received(user, entry)
         return web.Response(status=204)
 
     async def _upload(self, request: web.Request) -> web.Response:
-        user = await self._door.user(request)
+        user = await self._login_api.user(request)
         await self._files.put(user, request.match_info["id"], await _body(request, MAX_FILE_BYTES))
         return web.Response(status=204)
 
     async def _download(self, request: web.Request) -> web.Response:
-        data = await self._files.read(await self._door.user(request), request.match_info["id"])
+        data = await self._files.read(await self._login_api.user(request), request.match_info["id"])
         if data is None:
             raise web.HTTPNotFound(text="This file is no longer kept.")
         inert = {

@@ -26,7 +26,7 @@ from channels.protocol import (
     UnavailableError,
     Upload,
 )
-from channels.web.api import Chats, Door
+from channels.web.api import ChatApi, LoginApi
 from channels.web.feed import Feed
 from channels.web.files import Files
 from channels.web.guards import guard
@@ -81,15 +81,15 @@ class WebChannel:
                 case Amendment(message, None):  # the line that takes its place says it all
                     await history.remove(to.chat, message)
                     return entry.id
-                case Amendment(message, text):
-                    await history.change(to.chat, message, text=text, edited=True)
+                case Amendment(message, str(text)):
+                    await history.edit_text(to.chat, message, text)
             await history.add(to.chat, entry)
         return entry.id
 
     async def edit(self, to: Address, message: str, card: Card) -> None:
         card = self._storable(card)
         with self._store() as (history, _):
-            if not await history.change(to.chat, message, card=card):
+            if not await history.edit_card(to.chat, message, card):
                 raise GoneError("the message is no longer kept")
 
     async def delete(self, to: Address, message: str) -> None:
@@ -111,7 +111,7 @@ class WebChannel:
 
     async def acknowledge(self, to: Address, message: str) -> None:
         with self._store() as (history, _):
-            await history.change(to.chat, message, received=True)
+            await history.mark_received(to.chat, message)
 
     async def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         user, _, file = attachment.ref.rpartition("/")
@@ -129,10 +129,10 @@ class WebChannel:
     ) -> web.Application:
         app = web.Application()
         guard(app, self._settings.addresses)
-        door = Door(logins, self._settings.link)
-        chats = Chats(door, Intake(history, files, inlet), history, files)
+        login_api = LoginApi(logins, self._settings.link)
+        chats = ChatApi(login_api, Intake(history, files, inlet), history, files)
         feed = web.get("/api/feed", Feed(history, logins, inlet.menu).serve)
-        app.add_routes([*site_routes(), *door.routes(), *chats.routes(), feed])
+        app.add_routes([*site_routes(), *login_api.routes(), *chats.routes(), feed])
         return app
 
     async def _welcome(self, logins: Logins, inlet: Inlet) -> None:

@@ -2,9 +2,9 @@
 
 import time
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import func, select
 
-from channels.web.tables import RETENTION_SECONDS, files
+from channels.web.tables import RETENTION_SECONDS, StoredFile, Tx, files, transact
 from storage.database import Database
 
 QUOTA_BYTES = 1_000_000_000  # for each user; the oldest files make room
@@ -16,7 +16,7 @@ class Files:
 
     async def put(self, user: str, file: str, data: bytes) -> None:
         """Keep the file, unless its id is there already."""
-        await self._database.run(_put, user, file, data)
+        await transact(self._database, _put, user, file, data)
 
     async def read(self, user: str, file: str) -> bytes | None:
         query = select(files.c.data).filter_by(user=user, id=file)
@@ -29,14 +29,13 @@ class Files:
         return size
 
     async def prune(self, now: float) -> None:
-        statement = delete(files).where(files.c.at < now - RETENTION_SECONDS)
-        await self._database.run(lambda db: db.execute(statement))
+        await transact(self._database, files.delete, files.c.at < now - RETENTION_SECONDS)
 
 
-def _put(db: Connection, user: str, file: str, data: bytes) -> None:
-    if db.scalar(select(files.c.id).filter_by(user=user, id=file)) is None:
-        db.execute(insert(files).values(user=user, id=file, at=time.time(), data=data))
+def _put(tx: Tx, user: str, file: str, data: bytes) -> None:
+    if not files.count(tx, files.c.user == user, files.c.id == file):
+        files.add(tx, StoredFile(files.next_position(tx), user, file, time.time(), data))
     total = func.sum(func.length(files.c.data)).over(order_by=files.c.position.desc())
     totals = select(files.c.position, total.label("total")).where(files.c.user == user).subquery()
     surplus = select(totals.c.position).where(totals.c.total > QUOTA_BYTES)
-    db.execute(delete(files).where(files.c.position.in_(surplus)))
+    files.delete(tx, files.c.position.in_(surplus))

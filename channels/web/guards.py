@@ -46,13 +46,13 @@ def guard(app: web.Application, addresses: Sequence[URL]) -> None:
     app.on_response_prepare.append(confine)
 
 
-class Turnstile:
+class RateLimit:
     """Lets a number of requests through in any minute, whoever sends them."""
 
     def __init__(self, per_minute: int) -> None:
         self._passed: deque[float] = deque(maxlen=per_minute)
 
-    def enter(self) -> None:
+    def check(self) -> None:
         now = time.monotonic()
         if len(self._passed) == self._passed.maxlen and now - self._passed[0] < 60:
             raise web.HTTPTooManyRequests(

@@ -4,11 +4,13 @@ import asyncio
 import itertools
 import secrets
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Self
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import func, select
 
-from channels.web.tables import RETENTION_SECONDS, entries
+from cards.card import Card
+from channels.web.tables import RETENTION_SECONDS, StoredEntry, Tx, entries, transact
 from channels.web.wire import Changes, Entry
 from storage.database import Database
 
@@ -31,75 +33,69 @@ class History:
 
     async def add(self, user: str, entry: Entry) -> None:
         """Append the entry, unless its id is there already."""
-        row = {"user": user, "id": entry.id, "at": entry.at, "content": entry.model_dump_json()}
 
-        def append(db: Connection) -> bool:
-            if new := _find(db, user, entry.id) is None:
-                db.execute(insert(entries).values(**row, revision=next(self._revisions)))
+        def append(tx: Tx) -> bool:
+            if new := _find(tx, user, entry.id) is None:
+                position, revision = entries.next_position(tx), next(self._revisions)
+                entries.add(tx, StoredEntry(position, user, entry.id, revision, entry.at, entry))
             return new
 
         await self._write(append)
 
     async def find(self, user: str, entry: str) -> Entry | None:
-        return await self._database.run(_find, user, entry)
+        stored = await transact(self._database, _find, user, entry)
+        return stored.content if stored else None
 
-    async def change(self, user: str, entry: str, **fields: object) -> bool:
-        """Set fields of an entry. False if there is none, or it was removed."""
+    async def mark_received(self, user: str, entry: str) -> None:
+        await self._change(user, entry, lambda old: replace(old, received=True))
 
-        def replace(db: Connection) -> bool:
-            old = _find(db, user, entry)
-            if old is None or old.removed:
-                return False
-            db.execute(
-                update(entries)
-                .filter_by(user=user, id=entry)
-                .values(
-                    content=old.model_copy(update=fields).model_dump_json(),
-                    revision=next(self._revisions),
-                )
-            )
-            return True
+    async def edit_text(self, user: str, entry: str, text: str) -> None:
+        await self._change(user, entry, lambda old: replace(old, text=text, edited=True))
 
-        return await self._write(replace)
+    async def edit_card(self, user: str, entry: str, card: Card) -> bool:
+        """False if there is no such entry, or it was removed."""
+        return await self._change(user, entry, lambda old: replace(old, card=card))
 
-    async def remove(self, user: str, entry: str) -> bool:
-        """Its shell stays, to tell open pages and to stop a retry from bringing it back."""
-        return await self.change(user, entry, removed=True, text="", card=None, files=(), quote="")
+    async def remove(self, user: str, entry: str) -> None:
+        """Empties it. It stays, to tell open pages and to stop a retry from bringing it back."""
+        await self._change(user, entry, Entry.emptied)
 
     async def changes(self, user: str, after: int) -> Changes:
-        query = (
-            select(entries)
-            .where(entries.c.user == user, entries.c.revision > after)
-            .order_by(entries.c.revision)
-            .limit(_BATCH)
-        )
-        rows = await self._database.run(lambda db: db.execute(query).all())
+        c = entries.c
+        newer = c.user == user, c.revision > after
+        rows = await transact(self._database, entries.find, *newer, by=(c.revision,), limit=_BATCH)
         return Changes(
             epoch=self.epoch,
             cursor=rows[-1].revision if rows else after,
-            entries=[(row.position, Entry.model_validate_json(row.content)) for row in rows],
+            entries=[(row.position, row.content) for row in rows],
             more=len(rows) == _BATCH,
         )
 
     async def prune(self, now: float) -> None:
-        rank = func.row_number().over(
-            partition_by=entries.c.user, order_by=entries.c.position.desc()
-        )
-        ranked = select(entries.c.position, rank.label("rank")).subquery()
-        surplus = entries.c.position.in_(
-            select(ranked.c.position).where(ranked.c.rank > MAX_ENTRIES)
-        )
-        statement = delete(entries).where(surplus | (entries.c.at < now - RETENTION_SECONDS))
-        await self._database.run(lambda db: db.execute(statement))
+        c = entries.c
+        rank = func.row_number().over(partition_by=c.user, order_by=c.position.desc())
+        ranked = select(c.position, rank.label("rank")).subquery()
+        surplus = c.position.in_(select(ranked.c.position).where(ranked.c.rank > MAX_ENTRIES))
+        await transact(self._database, entries.delete, surplus | (c.at < now - RETENTION_SECONDS))
 
-    async def _write(self, work: Callable[[Connection], bool]) -> bool:
+    async def _change(self, user: str, entry: str, changed: Callable[[Entry], Entry]) -> bool:
+        def save(tx: Tx) -> bool:
+            old = _find(tx, user, entry)
+            if old is None or old.content.removed:
+                return False
+            revision = next(self._revisions)
+            entries.save(tx, replace(old, content=changed(old.content), revision=revision))
+            return True
+
+        return await self._write(save)
+
+    async def _write(self, work: Callable[[Tx], bool]) -> bool:
         try:
-            return await self._database.run(work)
+            return await transact(self._database, work)
         finally:  # a cancelled write may still commit
             happened, self.next_change = self.next_change, asyncio.Event()
             happened.set()
 
 
-def _find(db: Connection, user: str, entry: str) -> Entry | None:
-    content = db.scalar(select(entries.c.content).filter_by(user=user, id=entry))
-    return Entry.model_validate_json(content) if content else None
+def _find(tx: Tx, user: str, entry: str) -> StoredEntry | None:
+    return entries.first(tx, entries.c.user == user, entries.c.id == entry)

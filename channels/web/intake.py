@@ -17,7 +17,7 @@ from channels.protocol import (
 )
 from channels.web.files import Files
 from channels.web.history import History
-from channels.web.wire import Act, Click, Entry, File, Reword, Say, TakeBack
+from channels.web.wire import Act, Click, EditMessage, Entry, File, RecallMessage, Say
 
 _QUOTE_CHARACTERS = 200
 
@@ -46,10 +46,10 @@ class Intake:
             case Click():
                 return await self._click(sender, act)
             # These two change the history only once a card confirms them.
-            case Reword():
+            case EditMessage():
                 address = await self._address_of_own(sender.id, act.message)
                 return Edit(act.id, act.message, address, sender, act.text)
-            case TakeBack():
+            case RecallMessage():
                 return Recall(act.message, await self._address_of_own(sender.id, act.message))
 
     async def _click(self, sender: Sender, act: Click) -> Press:

@@ -4,14 +4,10 @@ import hashlib
 import time
 from collections.abc import Callable, Sequence
 from secrets import token_urlsafe
-from typing import Literal
 
-from sqlalchemy import Connection, delete, insert, select
-
-from channels.web.tables import secrets
+from channels.web.tables import Purpose, Secret, Tx, secrets, transact
 from storage.database import Database
 
-Purpose = Literal["link", "login"]
 LIFETIMES: dict[Purpose, int] = {"link": 3600, "login": 90 * 24 * 3600}
 
 
@@ -26,51 +22,45 @@ class Logins:
     async def invite(self, user: str) -> str:
         """A new link's secret. It voids that user's earlier link."""
 
-        def replace(db: Connection) -> str:
-            db.execute(delete(secrets).filter_by(user=user, purpose="link"))
-            return self._issue(db, "link", user)
+        def replace(tx: Tx) -> str:
+            secrets.delete(tx, secrets.c.user == user, secrets.c.purpose == "link")
+            return self._issue(tx, "link", user)
 
-        return await self._database.run(replace)
+        return await transact(self._database, replace)
 
     async def redeem(self, secret: str) -> tuple[str, str] | None:
         """Spend a link, for its user and a login token."""
 
-        def exchange(db: Connection) -> tuple[str, str] | None:
-            user = self._holder(db, "link", secret)
+        def exchange(tx: Tx) -> tuple[str, str] | None:
+            user = self._holder(tx, "link", secret)
             if user is None:
                 return None
-            _forget(db, secret)
-            return user, self._issue(db, "login", user)
+            _forget(tx, secret)
+            return user, self._issue(tx, "login", user)
 
-        return await self._database.run(exchange)
+        return await transact(self._database, exchange)
 
     async def user(self, token: str) -> str | None:
-        return await self._database.run(self._holder, "login", token)
+        return await transact(self._database, self._holder, "login", token)
 
     async def end(self, token: str) -> None:
-        await self._database.run(_forget, token)
+        await transact(self._database, _forget, token)
 
-    def _issue(self, db: Connection, purpose: Purpose, user: str) -> str:
+    def _issue(self, tx: Tx, purpose: Purpose, user: str) -> str:
         now, secret = self._clock(), token_urlsafe(32)
-        db.execute(delete(secrets).where(secrets.c.expires <= now))
-        db.execute(
-            insert(secrets).values(
-                hash=_hash(secret), purpose=purpose, user=user, expires=now + LIFETIMES[purpose]
-            )
-        )
+        secrets.delete(tx, secrets.c.expires <= now)
+        secrets.add(tx, Secret(_hash(secret), purpose, user, now + LIFETIMES[purpose]))
         return secret
 
-    def _holder(self, db: Connection, purpose: Purpose, secret: str) -> str | None:
-        user: str | None = db.scalar(
-            select(secrets.c.user)
-            .filter_by(hash=_hash(secret), purpose=purpose)
-            .where(secrets.c.expires > self._clock())
-        )
-        return user if user in self._users else None
+    def _holder(self, tx: Tx, purpose: Purpose, secret: str) -> str | None:
+        found = secrets.get(tx, _hash(secret))
+        if found and found.purpose == purpose and found.expires > self._clock():
+            return found.user if found.user in self._users else None
+        return None
 
 
-def _forget(db: Connection, secret: str) -> None:
-    db.execute(delete(secrets).filter_by(hash=_hash(secret)))
+def _forget(tx: Tx, secret: str) -> None:
+    secrets.delete(tx, secrets.key == _hash(secret))
 
 
 def _hash(secret: str) -> str:

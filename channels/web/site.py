@@ -4,7 +4,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from cards.wording import catalogue, language_of
+from cards.wording import page_wording
 from channels.web.wire import Limits
 
 # Stated here because the system's own table may be wrong, and browsers then refuse modules.
@@ -32,12 +32,5 @@ def _asset(route: str, path: Path) -> web.RouteDef:
 
 
 async def _setup(request: web.Request) -> web.Response:
-    language = language_of(request.query.get("language", ""))
-    words = {
-        key.removeprefix("web."): texts[language]
-        for key, texts in catalogue().items()
-        if key.startswith("web.")
-    }
-    return web.json_response(
-        {"language": language, "words": words, "limits": Limits().model_dump()}
-    )
+    wording = page_wording("web", request.query.get("language", ""))
+    return web.json_response(wording | {"limits": Limits().model_dump()})

@@ -1,5 +1,6 @@
 """What the page and its server say to each other, and the limits on it."""
 
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
@@ -27,7 +28,8 @@ class File(BaseModel):
     voice: bool = False
 
 
-class Entry(BaseModel):
+@dataclass(frozen=True)
+class Entry:
     """One item of a conversation: a person's message, or the bot's card or file."""
 
     id: str
@@ -41,6 +43,9 @@ class Entry(BaseModel):
     received: bool = False  # by the gateway; or, if from the bot, seen by the person
     edited: bool = False
     removed: bool = False
+
+    def emptied(self) -> "Entry":
+        return replace(self, removed=True, text="", card=None, files=(), quote="")
 
 
 class _Act(BaseModel):
@@ -57,13 +62,13 @@ class Say(_Act):
     files: Annotated[tuple[File, ...], Field(max_length=MAX_FILES)] = ()
 
 
-class Reword(_Act):
+class EditMessage(_Act):
     act: Literal["edit"]
     message: Id
     text: Text
 
 
-class TakeBack(_Act):
+class RecallMessage(_Act):
     act: Literal["recall"]
     message: Id
 
@@ -75,7 +80,7 @@ class Click(_Act):
     text: Text = ""
 
 
-Act = Say | Reword | TakeBack | Click
+Act = Say | EditMessage | RecallMessage | Click
 
 
 class Seen(BaseModel):

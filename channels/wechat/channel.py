@@ -22,7 +22,7 @@ from channels.wechat.login import Login
 from channels.wechat.media import download
 from channels.wechat.polling import Poller
 from channels.wechat.render import fits
-from channels.wechat.sending import Reach
+from channels.wechat.sending import Recipient
 from channels.wechat.settings import WeChatSettings
 
 
@@ -59,7 +59,7 @@ class WeChatChannel:
         return fits(card)
 
     async def send(self, to: Address, card: Card, key: str) -> str:
-        return await (await self._reach(to)).send(card, key)
+        return await (await self._recipient(to)).send(card, key)
 
     async def edit(self, to: Address, message: str, card: Card) -> None:
         raise RejectedError("WeChat cannot change a message.")
@@ -68,11 +68,11 @@ class WeChatChannel:
         raise RejectedError("WeChat cannot take a message back.")
 
     async def send_file(self, to: Address, upload: Upload, key: str) -> str:
-        return await (await self._reach(to)).send_file(self._cdn, upload, key)
+        return await (await self._recipient(to)).send_file(self._cdn, upload, key)
 
     async def acknowledge(self, to: Address, message: str) -> None:
         ticket = self._tickets.pop(to.chat, None)  # one that fails is not used again
-        self._tickets[to.chat] = await (await self._reach(to)).show_typing(ticket)
+        self._tickets[to.chat] = await (await self._recipient(to)).show_typing(ticket)
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         return download(self._cdn, attachment, self._timing.transfer)
@@ -80,7 +80,7 @@ class WeChatChannel:
     async def earlier(self, message: Message) -> Sequence[Quoted]:
         return ()  # there are no threads
 
-    async def _reach(self, to: Address) -> Reach:
+    async def _recipient(self, to: Address) -> Recipient:
         if not self._online:
             raise UnavailableError("WeChat is not logged in yet.")
-        return await Reach.of(*self._online, to.chat)
+        return await Recipient.of(*self._online, to.chat)

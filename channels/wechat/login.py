@@ -23,7 +23,7 @@ CODES = 3  # shown in one round
 SPENT = ("expired", "verify_code_blocked", "binded_redirect")
 
 
-class Kept(BaseModel):
+class SavedLogin(BaseModel):
     token: str
     base: str
     replaces: str  # the fingerprint of the settings' token: a new one there takes over again
@@ -38,7 +38,7 @@ class Login:
     def current(self) -> Api:
         """Its token is empty if there is no login yet."""
         with suppress(FileNotFoundError, ValueError):
-            kept = Kept.model_validate_json(self._file.read_bytes())
+            kept = SavedLogin.model_validate_json(self._file.read_bytes())
             if kept.replaces == self._configured.fingerprint:
                 return replace(self._configured, base=kept.base, token=kept.token)
         return self._configured
@@ -105,7 +105,7 @@ class Login:
 
     def _keep(self, status: QrStatus) -> None:
         base = status.baseurl or self._configured.base
-        kept = Kept(token=status.bot_token, base=base, replaces=self._configured.fingerprint)
+        kept = SavedLogin(token=status.bot_token, base=base, replaces=self._configured.fingerprint)
         draft = self._file.with_suffix(".new")
         draft.touch(0o600)
         draft.write_text(kept.model_dump_json(), "utf-8")

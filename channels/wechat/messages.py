@@ -17,7 +17,7 @@ UNKNOWN = "[an earlier message, whose text WeChat did not pass on]"
 
 
 @dataclass(frozen=True)
-class Said:
+class Quotable:
     """What a message held, kept because a quote may carry nothing but its id."""
 
     text: str
@@ -26,12 +26,12 @@ class Said:
     unread: tuple[Unread, ...] = ()
 
 
-SAID = TypeAdapter(Said)
+QUOTABLE = TypeAdapter(Quotable)
 
 
-def kept(message: str, said: Said) -> dict[str, str]:
+def kept(message: str, said: Quotable) -> dict[str, str]:
     short = replace(said, text=said.text[:LONGEST_KEPT])
-    return remember(message, SAID.dump_json(short).decode())
+    return remember(message, QUOTABLE.dump_json(short).decode())
 
 
 def read_message(incoming: Incoming) -> Message:
@@ -39,7 +39,7 @@ def read_message(incoming: Incoming) -> Message:
     user, items = incoming.from_user_id, incoming.item_list
     if not (name := incoming.message_id or next((i.msg_id for i in items if i.msg_id), "")):
         raise ValueError("no id")
-    said, quote = _said(items), _reference(incoming)
+    said, quote = _quotable(items), _reference(incoming)
     return Message(
         name,
         Address(user),
@@ -55,10 +55,10 @@ def read_message(incoming: Incoming) -> Message:
     )
 
 
-def with_quote(message: Message, incoming: Incoming, known: Said | None) -> Message:
+def with_quote(message: Message, incoming: Incoming, known: Quotable | None) -> Message:
     if not (quote := _reference(incoming)):
         return message
-    said = known or _said((quote.message_item,) if quote.message_item else ())
+    said = known or _quotable((quote.message_item,) if quote.message_item else ())
     files = tuple(each for each in said.attachments if not each.voice)
     told = " ".join(each.transcript or f"[{each.name}]" for each in said.attachments)
     text = said.text or told or printable(quote.title) or UNKNOWN
@@ -74,11 +74,11 @@ def _reference(incoming: Incoming) -> Reference | None:
     return next((item.ref_msg for item in incoming.item_list if item.ref_msg), None)
 
 
-def _said(items: tuple[Item, ...]) -> Said:
+def _quotable(items: tuple[Item, ...]) -> Quotable:
     text = "\n".join(item.text_item.text for item in items if item.text_item)
     files = tuple(filter(None, map(_attachment, items)))
     whole = (text or files) and all(item.text_item or _attachment(item) for item in items)
-    return Said(printable(text), files, unread=() if whole else ("other",))
+    return Quotable(printable(text), files, unread=() if whole else ("other",))
 
 
 def _attachment(item: Item) -> Attachment | None:

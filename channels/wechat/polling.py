@@ -9,7 +9,7 @@ from channels.protocol import ChannelError, HeldError, Inlet, Message, RejectedE
 from channels.tencent.recent import recall
 from channels.wechat.api import Api, StaleTokenError
 from channels.wechat.budget import Context, context_note
-from channels.wechat.messages import SAID, Said, kept, read_message, with_quote
+from channels.wechat.messages import QUOTABLE, Quotable, kept, read_message, with_quote
 from channels.wechat.wire import FROM_PERSON, Incoming, Reply, Updates
 
 log = logging.getLogger(__name__)
@@ -55,9 +55,9 @@ class Poller:
         self._inlet.report(None)
         self._wait = updates.longpolling_timeout_ms / 1000 or self._wait
         notes = {self._cursor_note: updates.get_updates_buf or cursor}
-        messages, batch = [], dict[str, Said]()
+        messages, batch = [], dict[str, Quotable]()
         for message, incoming in filter(None, map(_read, updates.msgs or ())):
-            said = batch[message.id] = Said(
+            said = batch[message.id] = Quotable(
                 message.text, message.attachments, unread=message.unread
             )
             notes |= kept(message.id, said)
@@ -70,9 +70,9 @@ class Poller:
         else:  # a server that does not wait must not be asked in a tight loop
             await asyncio.sleep(self._api.timing.backoff.first)
 
-    async def _recall(self, message: str) -> Said | None:
+    async def _recall(self, message: str) -> Quotable | None:
         stored = message and await recall(self._inlet, message)
-        return SAID.validate_json(stored) if stored else None
+        return QUOTABLE.validate_json(stored) if stored else None
 
 
 def _read(raw: object) -> tuple[Message, Incoming] | None:

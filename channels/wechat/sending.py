@@ -8,13 +8,13 @@ from channels.protocol import HeldError, Inlet, Upload
 from channels.wechat.api import Api
 from channels.wechat.budget import Budget, Context, Purpose, context_note
 from channels.wechat.media import upload_item
-from channels.wechat.messages import Said, kept
+from channels.wechat.messages import Quotable, kept
 from channels.wechat.render import render, write_again
 from channels.wechat.wire import FINISHED, FROM_BOT, TEXT_ITEM, Config, Reply, Sent
 
 
 @dataclass(frozen=True)
-class Reach:
+class Recipient:
     """One person, as reachable since their latest message."""
 
     api: Api
@@ -24,7 +24,7 @@ class Reach:
     budget: Budget
 
     @classmethod
-    async def of(cls, api: Api, inlet: Inlet, user: str) -> "Reach":
+    async def of(cls, api: Api, inlet: Inlet, user: str) -> "Recipient":
         if not (latest := await inlet.note(context_note(user))):
             raise HeldError("WeChat lets a bot write only to someone who has written to it.")
         context = Context.model_validate_json(latest)
@@ -74,7 +74,7 @@ class Reach:
         }
         name = (await self.api.post("sendmessage", {"msg": message}, Sent)).message_id or key
         budget = {_budget_note(self.user): self.budget.spend(telling=telling).model_dump_json()}
-        await self.inlet.accept(notes=budget | kept(name, Said(text, from_bot=True)))
+        await self.inlet.accept(notes=budget | kept(name, Quotable(text, from_bot=True)))
         return name
 
 

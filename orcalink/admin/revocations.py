@@ -31,4 +31,4 @@ def known_to(store: Path) -> Revocations:
 async def end_web_logins(store: Path, opener: Opener) -> None:
     """The gateway prints new links when it starts."""
     async with opener(store, web.MIGRATIONS) as database:
-        await database.run(lambda db: db.execute(web.secrets.delete()).rowcount)
+        await web.transact(database, web.secrets.delete)

@@ -1,15 +1,21 @@
-"""Looks at a channel, the harnesses and git, without disturbing whatever is running."""
+"""Checks a channel, the harnesses, git and the features, without disturbing what is running."""
 
 import shutil
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import iter_modules
 from tempfile import TemporaryDirectory
 
 import typer
 from filelock import FileLock, Timeout
 
+from cards.wording import Words
 from channels.protocol import ChannelError, Finding, Surroundings
+from host_agent import features
+from host_agent.errors import HostError, ProblemError
 from host_agent.harnesses.protocol import Harness
 from host_agent.settings import HostSettings
 from host_agent.system.processes import open_spawner
@@ -95,3 +101,22 @@ def check_project(folder: Path) -> Finding:
         fix = "Make it, correct [host.projects], or run `orcalink project remove`."
         return Finding("fail", f"{folder} is not a folder. {fix}")
     return Finding("ok", str(folder))
+
+
+async def check_features(
+    settings: HostSettings, environment: Mapping[str, str]
+) -> AsyncIterator[tuple[str, Finding]]:
+    """Runs the `checks` in each host feature's `doctor.py`, where it has one.
+
+    They yield a subject and an awaitable, which says what works or raises what to mend.
+    """
+    folders = iter_modules(features.__path__, f"{features.__name__}.")
+    for module in filter(find_spec, (f"{each.name}.doctor" for each in folders if each.ispkg)):
+        for subject, check in import_module(module).checks(settings, environment):
+            try:
+                yield subject, Finding("ok", await check)
+            except ProblemError as error:
+                said = Words()(f"problem.{error.problem.code}")
+                yield subject, Finding("fail", f"{said} {error.problem.detail}".strip())
+            except HostError as error:
+                yield subject, Finding("fail", str(error))

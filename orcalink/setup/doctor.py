@@ -14,7 +14,7 @@ from orcalink.run_gateway import GatewayConfig
 from orcalink.run_host import HostConfig
 from orcalink.settings.file import SettingsFile
 from orcalink.settings.tables import RelaySettings, data_dir
-from orcalink.setup import checks, connectivity, servers, stores
+from orcalink.setup import checks, connectivity, stores
 from relay.errors import LinkError
 from storage.migrate import StoreError
 
@@ -132,5 +132,5 @@ async def _check_host(
     report.add("git", await asyncio.to_thread(checks.check_git, environment))
     for name, project in config.settings.projects.items():
         report.add(f"project {name}", checks.check_project(project.path))
-    async for subject, finding in servers.check_servers(config.settings, environment):
+    async for subject, finding in checks.check_features(config.settings, environment):
         report.add(subject, finding)

@@ -4,10 +4,12 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Annotated
 
+from pydantic import BaseModel
 from tomlkit import TOMLDocument
 
-from host_agent.features.mesh.settings import PeerSettings
+from host_agent.setting_types import Listed
 from orcalink.errors import StartError
 from orcalink.local_control import ask_host
 from orcalink.process import announce
@@ -19,6 +21,12 @@ from orcalink.setup.questions import ask, folded, until_right
 
 NAME = re.compile(r"\w[\w.-]{0,63}")
 QUOTES = "\"'“”‘’"
+
+
+class _Grants(BaseModel):
+    """The one key of a `[host.peers.NAME]` table that names projects."""
+
+    projects: Annotated[tuple[str, ...], Listed] = ()
 
 
 def gather(flags: Sequence[str]) -> dict[str, Path]:
@@ -73,7 +81,7 @@ async def remove(file: SettingsFile, name: str) -> None:
         raise StartError(f"There is no project {name}. {file.path} has: {', '.join(listed) or '-'}")
     if len(listed) == 1:
         raise StartError(f"{found} is the only project. Add another first.")
-    for peer, grants in file.load(dict[str, PeerSettings], "host", "peers").items():
+    for peer, grants in file.load(dict[str, _Grants], "host", "peers").items():
         if found in grants.projects:  # the host would refuse to start
             raise file.fault(f"host.peers.{peer}.projects", f"names {found}. Take it out first.")
     del table_in(document, "host", "projects")[found]

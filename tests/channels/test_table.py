@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from host_agent.features.files.sharing import LARGEST_FILE
+from host_agent.link.outgoing_files import LARGEST_FILE
 from tests.support.platforms.base import platforms
 
 MANUAL = Path(__file__).parents[2] / "docs/channels/README.md"

@@ -6,8 +6,8 @@ from aiohttp.test_utils import RawTestServer
 
 from host_agent.features.memory import powercontext
 from host_agent.settings import HostSettings
+from orcalink.setup.checks import check_features
 from orcalink.setup.connectivity import check_relay
-from orcalink.setup.servers import check_servers
 from tests.support.waiting import free_port
 
 ANSWERS = {"/v1/scopes": {"items": []}, "/v1/models": {"data": []}}
@@ -31,7 +31,7 @@ async def url(monkeypatch):
 
 
 async def said(**table):
-    found = check_servers(HostSettings(**table), {"PATH": ""})
+    found = check_features(HostSettings(**table), {"PATH": ""})
     return {subject: f"{finding.level} {finding.text}" async for subject, finding in found}
 
 

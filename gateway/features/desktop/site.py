@@ -5,7 +5,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from cards.wording import catalogue, language_of
+from cards.wording import page_wording
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -46,7 +46,4 @@ async def _confine(_request: web.Request, response: web.StreamResponse) -> None:
 
 
 async def _words(request: web.Request) -> web.Response:
-    language = language_of(request.query.get("language", ""))
-    ours = (key for key in catalogue() if key.startswith("viewer."))
-    words = {key.partition(".")[2]: catalogue()[key][language] for key in ours}
-    return web.json_response({"language": language, "words": words})
+    return web.json_response(page_wording("viewer", request.query.get("language", "")))

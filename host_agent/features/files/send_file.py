@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from host_agent.api.events import FileSent
-from host_agent.features.files.sharing import Sharing
+from host_agent.features.files.project_files import ProjectFiles
 from host_agent.policy.judgement import Sending
 from host_agent.store import turns
 from host_agent.store.transaction import Store
@@ -18,15 +18,15 @@ class SendFile(BaseModel):
     caption: str = ""
 
 
-def send_file_tool(store: Store, sharing: Sharing) -> Tool[SendFile]:
+def send_file_tool(store: Store, files: ProjectFiles) -> Tool[SendFile]:
     async def send(caller: Caller, asked: SendFile) -> str:
-        found = sharing.locate(caller.folder, asked.path)
+        found = files.locate(caller.folder, asked.path)
         if found.is_dir():
             raise ToolError("That is a folder. Send one file, or an archive.")
         reading = Sending(kind="read", tool="send_file", target=str(caller.folder / asked.path))
         if denial := await caller.observed.permit(reading):
             raise ToolError(denial.for_agent())
-        file = await sharing.pack(sharing.locate(caller.folder, str(found)))
+        file = await files.pack(files.locate(caller.folder, str(found)))
         sent = FileSent(file=file, caption=asked.caption[:LONGEST_CAPTION])
         await store.run(turns.note, caller.observed.turn, sent)
         return f"Sent {file.name}."

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager, suppress
 from typing import Self
 
 from host_agent.api.events import TurnEnded
-from host_agent.api.invokes import Receipt
 from host_agent.api.terminal import StopTerminals
 from host_agent.features.terminals.terminal import Terminal
 from host_agent.harnesses.protocol import Launch
@@ -30,7 +29,8 @@ class Terminals:
         self._spawner = spawner
         self._launches: dict[str, Launch] = {}  # of each session's agent, while it has one
         self._open: dict[tuple[str, str], Terminal] = {}  # by session and name
-        self._starters: dict[Terminal, Observed] = {}  # the turn in which each was opened
+        self._opened_in: dict[Terminal, Observed] = {}  # the turn in which each was opened
+        self._ending: set[asyncio.Task[None]] = set()
         self._changing = asyncio.Lock()
         self._changed = asyncio.Event()
 
@@ -38,19 +38,19 @@ class Terminals:
     async def running(self) -> AsyncIterator[Self]:
         of_the_last_host = await self._store.run(sessions.BACKGROUND.holders)
         await self._store.run(_list, {each.id: () for each in of_the_last_host})
-        attending = asyncio.create_task(self._attend())
+        watching = asyncio.create_task(self._watch())
         try:
             yield self
         finally:
-            attending.cancel()
-            await asyncio.wait([attending])
+            watching.cancel()
+            await asyncio.wait([watching, *self._ending])
 
     def serve(self, table: InvokeTable) -> None:
-        table.at_most_once(StopTerminals, self._obey)
+        table.order(StopTerminals, self._obey, urgent=True)  # one of them may be filling the disk
 
     def observe(self, observed: Observed) -> Observer:
         """Comes after every observer that decides a launch's folder or sandbox."""
-        return _Keeper(self, observed)
+        return _Lifetime(self, observed)
 
     def find(self, session: str, name: str) -> Terminal:
         if terminal := self._open.get((session, name)):
@@ -79,12 +79,12 @@ class Terminals:
                 terminal = await Terminal.start(self._spawner, command, launch)
             except OSError as error:
                 raise ToolError(f"No terminal could be opened: {error}") from error
-            self._open[session, name], self._starters[terminal] = terminal, observed
+            self._open[session, name], self._opened_in[terminal] = terminal, observed
             self._changed.set()
             return terminal
 
     async def stop(self, *terminals: Terminal) -> None:
-        ending = [each.end() for each in terminals if self._starters.pop(each, None)]
+        ending = [each.end() for each in terminals if self._opened_in.pop(each, None)]
         self._open = {key: each for key, each in self._open.items() if each not in terminals}
         self._changed.set()
         await asyncio.shield(asyncio.gather(*ending))
@@ -103,14 +103,17 @@ class Terminals:
             self._launches.pop(session, None)
         await self._stop_all(session)
 
-    async def _obey(self, order: StopTerminals) -> Receipt:
-        await self._stop_all(order.session)
-        return Receipt()
+    def _obey(self, tx: Transaction, order: StopTerminals) -> None:
+        def begin() -> None:
+            self._ending.add(task := asyncio.create_task(self._stop_all(order.session)))
+            task.add_done_callback(self._ending.discard)
+
+        tx.after(begin)
 
     async def _stop_all(self, session: str) -> None:
         await self.stop(*(self._open[session, name] for name in self._names(session)))
 
-    async def _attend(self) -> None:
+    async def _watch(self) -> None:
         """Keeps each session's list true, and ends those of a guest who has lost their share."""
         listed: dict[str, tuple[str, ...]] = {}
         while True:
@@ -118,20 +121,22 @@ class Terminals:
                 async with asyncio.timeout(RECHECK_SECONDS if self._open else None):
                     await self._changed.wait()
             if self._open:
-                await self.stop(*await self._store.run(self._unentitled, dict(self._starters)))
+                await self.stop(*await self._store.read(self._unentitled, dict(self._opened_in)))
             self._changed.clear()
             running: dict[str, tuple[str, ...]] = {}
             for (session, name), terminal in self._open.items():
                 if terminal.running:
                     running[session] = (*running.get(session, ()), name)
             if running != listed:
-                await self._store.run(_list, dict.fromkeys(listed, ()) | running)
+                self._store.start(_list, dict.fromkeys(listed, ()) | running)
                 listed = running
 
-    def _unentitled(self, tx: Transaction, starters: Mapping[Terminal, Observed]) -> list[Terminal]:
+    def _unentitled(
+        self, tx: Transaction, opened_in: Mapping[Terminal, Observed]
+    ) -> list[Terminal]:
         return [
             terminal
-            for terminal, began in starters.items()
+            for terminal, began in opened_in.items()
             if not self._rights.may(tx, began.turn.actor, "prompt", began.session.project)
         ]
 
@@ -144,7 +149,7 @@ def _list(tx: Transaction, by_session: Mapping[str, tuple[str, ...]]) -> None:
         sessions.BACKGROUND.set(tx, session, names)
 
 
-class _Keeper(Observer):
+class _Lifetime(Observer):
     def __init__(self, terminals: Terminals, observed: Observed) -> None:
         super().__init__(observed)
         self._terminals = terminals

@@ -11,9 +11,11 @@ from host_agent.system import reaper
 from host_agent.system.processes import DRAIN_SECONDS, Child, Spawner
 
 QUIET_SECONDS = 0.5
-BREATH_SECONDS = 0.02  # between reads, so that a flood of output slows its program and not the host
+READ_PAUSE_SECONDS = (
+    0.02  # between reads, so that a flood of output slows its program and not the host
+)
 HANG_UP_SECONDS = 1
-GULP = 64_000  # bytes; a terminal hands over only a few thousand at a time
+READ_BYTES = 64_000  # bytes; a terminal hands over only a few thousand at a time
 # There is no screen to draw on, and nobody to turn a page.
 PLAIN = {"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat"}
 
@@ -25,7 +27,7 @@ class Terminal:
         self._child = child
         self._master = master
         self._untyped = b""
-        self._stirred = asyncio.Event()
+        self._activity = asyncio.Event()
         self._pumping = asyncio.create_task(self._pump())
         self._watching = asyncio.create_task(self._watch())
 
@@ -66,10 +68,10 @@ class Terminal:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while self.running and not (until and until in self.unread.text):
-                    self._stirred.clear()
-                    patience = None if until or not self.unread.text.strip() else QUIET_SECONDS
-                    async with asyncio.timeout(patience):
-                        await self._stirred.wait()
+                    self._activity.clear()
+                    quiet = None if until or not self.unread.text.strip() else QUIET_SECONDS
+                    async with asyncio.timeout(quiet):
+                        await self._activity.wait()
 
     async def end(self) -> None:
         # A server tidies up when it is told to end, but a shell heeds only a hang-up.
@@ -82,7 +84,7 @@ class Terminal:
         await asyncio.wait([self._pumping, self._watching])
         asyncio.get_running_loop().remove_writer(self._master)
         os.close(self._master)
-        self._stirred.set()
+        self._activity.set()
         await ending
 
     def _flush(self) -> None:
@@ -101,14 +103,14 @@ class Terminal:
     async def _pump(self) -> None:
         while data := await _read(self._master):
             self.unread.add(data)
-            self._stirred.set()
-            await asyncio.sleep(BREATH_SECONDS)
+            self._activity.set()
+            await asyncio.sleep(READ_PAUSE_SECONDS)
 
     async def _watch(self) -> None:
         await self._child.wait()
         # What it left in the background holds the terminal open, so the end may never come.
         await asyncio.wait([self._pumping], timeout=DRAIN_SECONDS)
-        self._stirred.set()
+        self._activity.set()
 
 
 async def _read(master: int) -> bytes:
@@ -122,7 +124,7 @@ async def _read(master: int) -> bytes:
         finally:
             loop.remove_reader(master)
         try:
-            while len(data) < GULP and (more := os.read(master, GULP)):
+            while len(data) < READ_BYTES and (more := os.read(master, READ_BYTES)):
                 data += more
         except BlockingIOError:
             continue

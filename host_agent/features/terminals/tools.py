@@ -62,7 +62,7 @@ class Send(Read):
     wait_seconds: Seconds = 10
 
 
-class _Console:
+class _Tools:
     def __init__(self, terminals: Terminals, redactor: Redactor) -> None:
         self._terminals = terminals
         self._redactor = redactor
@@ -140,7 +140,7 @@ def _check_listening(terminal: Terminal) -> None:
 def terminal_tools(terminals: Terminals, redactor: Redactor) -> tuple[AnyTool, ...]:
     if sys.platform == "win32":
         return ()
-    console = _Console(terminals, redactor)
+    tools = _Tools(terminals, redactor)
     return (
         Tool(
             "terminal_start",
@@ -148,15 +148,15 @@ def terminal_tools(terminals: Terminals, redactor: Redactor) -> tuple[AnyTool, .
             "and return its first output. Keep it in the foreground. Full-screen programs do not "
             "work. For a command that simply finishes, use your own shell tool.",
             Start,
-            console.start,
+            tools.start,
         ),
         Tool(
             TYPED,
             "Type `text` and Enter into a terminal, and return the new output. Each call may need "
             "the user's approval, so send several lines at once.",
             Send,
-            console.send,
+            tools.send,
         ),
-        Tool("terminal_read", "Wait for a terminal's new output.", Read, console.read),
-        Tool("terminal_stop", "End a terminal and all that it started.", Named, console.stop),
+        Tool("terminal_read", "Wait for a terminal's new output.", Read, tools.read),
+        Tool("terminal_stop", "End a terminal and all that it started.", Named, tools.stop),
     )

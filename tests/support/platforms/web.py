@@ -6,6 +6,7 @@ import uuid
 from contextlib import closing, suppress
 
 import aiohttp
+from pydantic import TypeAdapter
 
 from cards.text import card_text
 from channels.protocol import Address, Surroundings
@@ -13,6 +14,8 @@ from channels.web import KIND
 from channels.web.wire import Entry
 from tests.support.platforms.base import File, Platform, Said, Shown, features
 from tests.support.waiting import free_port
+
+ENTRY = TypeAdapter(Entry)
 
 
 class Web(Platform):
@@ -112,7 +115,7 @@ class Web(Platform):
                 "SELECT user, content, data FROM entries LEFT JOIN files USING (user, id)"
                 " ORDER BY entries.position"
             ).fetchall()
-        return [(user, Entry.model_validate_json(content), data) for user, content, data in rows]
+        return [(user, ENTRY.validate_json(content), data) for user, content, data in rows]
 
     def _shown(self):
         return [_seen(*row) for row in self._entries() if row[1].from_bot and not row[1].removed]

@@ -205,7 +205,8 @@ async def test_those_that_run_are_listed_until_they_are_stopped_or_the_host_is(r
         await lists(rig, "dev")
         await desk.finish()
         assert await rig.refusal(StopTerminals, person="bob") == "not_shared"
-        assert await rig.refusal(StopTerminals) is None and not rig.processes()
+        assert await rig.refusal(StopTerminals) is None
+        await until("their end", lambda: not rig.processes())
         await lists(rig)
         await desk.begin()
         await desk.call("start", command="sleep 300", wait_seconds=0)

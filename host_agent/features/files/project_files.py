@@ -23,7 +23,7 @@ from host_agent.workstation.rights import Rights
 MOST_LISTED = 20
 
 
-class Sharing:
+class ProjectFiles:
     def __init__(self, store: Store, rights: Rights, outgoing_files: OutgoingFiles) -> None:
         self._store = store
         self._owner, self._offer = rights.owner, rights.offer
