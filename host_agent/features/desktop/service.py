@@ -8,6 +8,7 @@ from host_agent.api import desktop as api
 from host_agent.api.invokes import Receipt
 from host_agent.api.values import Actor
 from host_agent.errors import ProblemError
+from host_agent.features import Feature
 from host_agent.features.desktop import journal
 from host_agent.features.desktop.assistance import Assistance
 from host_agent.features.desktop.screen import open_screen
@@ -121,10 +122,10 @@ async def open_desktop(
     store: Store,
     outgoing_files: OutgoingFiles,
     spawner: Spawner,
-) -> AsyncIterator[Desktop]:
+) -> AsyncIterator[Feature]:
     await store.run(journal.recover)
     desktop = Desktop(settings, owner, store, outgoing_files, spawner.environment)
     try:
-        yield desktop
+        yield Feature(serve=desktop.serve, tools=desktop.tools)
     finally:
         await desktop.close()

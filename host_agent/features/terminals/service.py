@@ -1,165 +1,22 @@
-"""Which session has which terminals, and when they end."""
+"""Joins terminals to the host."""
 
-import asyncio
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
-from typing import Self
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
-from host_agent.api.events import TurnEnded
-from host_agent.api.terminal import StopTerminals
-from host_agent.features.terminals.terminal import Terminal
-from host_agent.harnesses.protocol import Launch
-from host_agent.link.invokes import InvokeTable
-from host_agent.sessions.observers import Observed, Observer
-from host_agent.store import sessions
-from host_agent.store.transaction import Store, Transaction
+from host_agent.features import Feature
+from host_agent.features.terminals.terminals import Terminals
+from host_agent.features.terminals.tools import terminal_tools
+from host_agent.store.transaction import Store
 from host_agent.system.processes import Spawner
-from host_agent.tools.tool import ToolError
 from host_agent.workstation.rights import Rights
 
-MOST_IN_A_SESSION = 4
-MOST_ON_A_HOST = 16
-RECHECK_SECONDS = 2  # a program exits, and a share runs out, without a word to anyone
 
-
-class Terminals:
-    def __init__(self, store: Store, rights: Rights, spawner: Spawner) -> None:
-        self._store = store
-        self._rights = rights
-        self._spawner = spawner
-        self._launches: dict[str, Launch] = {}  # of each session's agent, while it has one
-        self._open: dict[tuple[str, str], Terminal] = {}  # by session and name
-        self._opened_in: dict[Terminal, Observed] = {}  # the turn in which each was opened
-        self._ending: set[asyncio.Task[None]] = set()
-        self._changing = asyncio.Lock()
-        self._changed = asyncio.Event()
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[Self]:
-        of_the_last_host = await self._store.run(sessions.BACKGROUND.holders)
-        await self._store.run(_list, {each.id: () for each in of_the_last_host})
-        watching = asyncio.create_task(self._watch())
-        try:
-            yield self
-        finally:
-            watching.cancel()
-            await asyncio.wait([watching, *self._ending])
-
-    def serve(self, table: InvokeTable) -> None:
-        table.order(StopTerminals, self._obey, urgent=True)  # one of them may be filling the disk
-
-    def observe(self, observed: Observed) -> Observer:
-        """Comes after every observer that decides a launch's folder or sandbox."""
-        return _Lifetime(self, observed)
-
-    def find(self, session: str, name: str) -> Terminal:
-        if terminal := self._open.get((session, name)):
-            return terminal
-        raise ToolError(
-            f'There is no terminal "{name}". Terminals end on Stop, and when the session goes '
-            f"idle. This session has: {', '.join(self._names(session)) or 'none'}."
+@asynccontextmanager
+async def open_terminals(store: Store, rights: Rights, spawner: Spawner) -> AsyncIterator[Feature]:
+    async with Terminals(store, rights, spawner).running() as terminals:
+        yield Feature(
+            observe=terminals.observe,
+            serve=terminals.serve,
+            tools=terminal_tools(terminals, store.redactor),
+            release=terminals.release,
         )
-
-    def check_room(self, session: str, name: str) -> None:
-        names = self._names(session)
-        if name in names:
-            raise ToolError(f'There already is a terminal "{name}". Stop it, or pick another name.')
-        if len(names) >= MOST_IN_A_SESSION:
-            raise ToolError(f"This session has no room for more. Stop one of: {', '.join(names)}.")
-        if len(self._open) >= MOST_ON_A_HOST:
-            raise ToolError("This workstation has no room for more terminals. Use a plain command.")
-
-    async def start(self, observed: Observed, name: str, command: str) -> Terminal:
-        session = observed.session.id
-        async with self._changing:
-            self.check_room(session, name)
-            if (launch := self._launches.get(session)) is None:
-                raise ToolError("This session has been stopped.")
-            try:
-                terminal = await Terminal.start(self._spawner, command, launch)
-            except OSError as error:
-                raise ToolError(f"No terminal could be opened: {error}") from error
-            self._open[session, name], self._opened_in[terminal] = terminal, observed
-            self._changed.set()
-            return terminal
-
-    async def stop(self, *terminals: Terminal) -> None:
-        ending = [each.end() for each in terminals if self._opened_in.pop(each, None)]
-        self._open = {key: each for key, each in self._open.items() if each not in terminals}
-        self._changed.set()
-        await asyncio.shield(asyncio.gather(*ending))
-
-    async def enter(self, session: str, launch: Launch) -> None:
-        """A terminal from another folder, or from outside this sandbox, would be a way out."""
-        last = self._launches.get(session, launch)
-        if (last.folder, last.confinement) != (launch.folder, launch.confinement):
-            await self.release(session)
-        self._launches[session] = launch
-
-    async def release(self, session: str) -> None:
-        if session not in self._launches:
-            return
-        async with self._changing:  # one may be starting
-            self._launches.pop(session, None)
-        await self._stop_all(session)
-
-    def _obey(self, tx: Transaction, order: StopTerminals) -> None:
-        def begin() -> None:
-            self._ending.add(task := asyncio.create_task(self._stop_all(order.session)))
-            task.add_done_callback(self._ending.discard)
-
-        tx.after(begin)
-
-    async def _stop_all(self, session: str) -> None:
-        await self.stop(*(self._open[session, name] for name in self._names(session)))
-
-    async def _watch(self) -> None:
-        """Keeps each session's list true, and ends those of a guest who has lost their share."""
-        listed: dict[str, tuple[str, ...]] = {}
-        while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(RECHECK_SECONDS if self._open else None):
-                    await self._changed.wait()
-            if self._open:
-                await self.stop(*await self._store.read(self._unentitled, dict(self._opened_in)))
-            self._changed.clear()
-            running: dict[str, tuple[str, ...]] = {}
-            for (session, name), terminal in self._open.items():
-                if terminal.running:
-                    running[session] = (*running.get(session, ()), name)
-            if running != listed:
-                self._store.start(_list, dict.fromkeys(listed, ()) | running)
-                listed = running
-
-    def _unentitled(
-        self, tx: Transaction, opened_in: Mapping[Terminal, Observed]
-    ) -> list[Terminal]:
-        return [
-            terminal
-            for terminal, began in opened_in.items()
-            if not self._rights.may(tx, began.turn.actor, "prompt", began.session.project)
-        ]
-
-    def _names(self, session: str) -> list[str]:
-        return [name for owner, name in self._open if owner == session]
-
-
-def _list(tx: Transaction, by_session: Mapping[str, tuple[str, ...]]) -> None:
-    for session, names in by_session.items():
-        sessions.BACKGROUND.set(tx, session, names)
-
-
-class _Lifetime(Observer):
-    def __init__(self, terminals: Terminals, observed: Observed) -> None:
-        super().__init__(observed)
-        self._terminals = terminals
-
-    async def equip(self, launch: Launch) -> Launch:
-        if launch.tools:
-            await self._terminals.enter(self.observed.session.id, launch)
-        return launch
-
-    async def after(self, ended: TurnEnded) -> TurnEnded:
-        if ended.outcome == "stopped" and not self.observed.turn.shell:
-            await self._terminals.release(self.observed.session.id)
-        return ended

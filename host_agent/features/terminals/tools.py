@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from host_agent.api.values import Action
-from host_agent.features.terminals.service import Terminals
 from host_agent.features.terminals.terminal import Terminal
+from host_agent.features.terminals.terminals import Terminals
 from host_agent.policy.effects import TYPED
 from host_agent.policy.redaction import Redactor
 from host_agent.tools.callers import Caller

@@ -5,7 +5,7 @@ import pytest
 from host_agent.api.sharing import SetShare
 from host_agent.api.terminal import StopTerminals
 from host_agent.api.values import Share
-from host_agent.features.terminals import service
+from host_agent.features.terminals import terminals
 from relay.errors import LinkError
 from tests.host_agent.features.terminals import test_tools
 from tests.host_agent.store import test_mishaps
@@ -36,7 +36,7 @@ async def test_a_stop_ends_the_terminals_of_a_running_turn(disk, desk):
 
 
 async def test_a_guests_terminal_ends_with_their_share(disk, desk, monkeypatch):
-    monkeypatch.setattr(service, "RECHECK_SECONDS", 0.05)
+    monkeypatch.setattr(terminals, "RECHECK_SECONDS", 0.05)
     await desk.finish()
     await desk.rig.order(SetShare, share=Share(project="shop", person="bob", rights=["prompt"]))
     await desk.begin(person="bob")

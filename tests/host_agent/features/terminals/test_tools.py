@@ -13,7 +13,7 @@ from host_agent.api.events import ApprovalAsked, SessionChanged
 from host_agent.api.sharing import SetShare
 from host_agent.api.terminal import StopTerminals
 from host_agent.api.values import Share
-from host_agent.features.terminals import service, terminal
+from host_agent.features.terminals import terminal, terminals
 from tests.host_agent.features.teams.puppets import Puppets, Refused
 from tests.host_agent.rig import SECRET, SPRAWL, Rig
 from tests.support.waiting import until
@@ -130,12 +130,13 @@ async def test_input_that_would_not_run_as_it_reads_is_refused(desk):
 
 
 async def test_terminals_are_capped_and_each_session_has_its_own(desk, monkeypatch):
-    monkeypatch.setattr(service, "MOST_ON_A_HOST", 5)
+    monkeypatch.setattr(terminals, "MOST_ON_A_HOST", 5)
     starts = (desk.call("start", name, command="cat", wait_seconds=0) for name in "abcde")
     refused = [
         r for r in await asyncio.gather(*starts, return_exceptions=True) if type(r) is not str
     ]
     assert len(refused) == 1 and "Stop one of" in str(refused[0])
+    await desk.finish()
     await desk.begin(session="other")
     for name in "ab":
         with pytest.raises(Refused, match="This session has: none"):
@@ -196,7 +197,7 @@ async def test_stop_ends_the_terminals_of_earlier_turns_too(desk):
 
 
 async def test_those_that_run_are_listed_until_they_are_stopped_or_the_host_is(rig, monkeypatch):
-    monkeypatch.setattr(service, "RECHECK_SECONDS", 0.05)
+    monkeypatch.setattr(terminals, "RECHECK_SECONDS", 0.05)
     async with open_desk(rig) as desk:
         await desk.call("start", "dev", command="sleep 300", wait_seconds=0)
         await desk.call("start", command="read line", wait_seconds=0)
@@ -211,7 +212,7 @@ async def test_those_that_run_are_listed_until_they_are_stopped_or_the_host_is(r
         await desk.begin()
         await desk.call("start", command="sleep 300", wait_seconds=0)
         await lists(rig, "t")
-        monkeypatch.setattr(service, "_list", lambda *_: None)  # as if it had crashed
+        monkeypatch.setattr(terminals, "_list", lambda *_: None)  # as if it had crashed
     monkeypatch.undo()
     async with rig.running():
         await lists(rig)
