@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from channels.web import tables as web
 from gateway.model import Person
@@ -20,12 +21,24 @@ def known_to(store: Path) -> Revocations:
         for file in store.parent.glob(f"{store.name}*"):  # with its write-ahead log
             shutil.copy(file, scratch)
         with closing(sqlite3.connect(Path(scratch, store.name))) as copy:
-            rows = copy.execute("SELECT id, role, configured, removed FROM people")
+            copy.row_factory = sqlite3.Row
+            people = [dict(row) for row in copy.execute("SELECT * FROM people")]
+            hosts = [dict(row) for row in copy.execute("SELECT * FROM hosts")]
             return Revocations(
-                [Person(row[0], row[1], configured=row[2], removed=bool(row[3])) for row in rows],
-                [host for (host,) in copy.execute("SELECT id FROM hosts WHERE revoked")],
+                [_person(row) for row in people],
+                [row["id"] for row in hosts if _stands(row, "revoked")],
             )
     return Revocations()
+
+
+def _person(row: dict[str, Any]) -> Person:
+    person = Person(row["id"], row["role"], configured=row["configured"])
+    return person.remove() if _stands(row, "removed") else person
+
+
+def _stands(row: dict[str, Any], standing: str) -> bool:
+    """A store that has not been upgraded has a flag of that name."""
+    return bool(row.get(standing)) or row.get("standing") == standing
 
 
 async def end_web_logins(store: Path, opener: Opener) -> None:

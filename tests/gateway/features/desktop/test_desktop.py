@@ -262,7 +262,7 @@ async def test_input_that_finishes_arriving_after_the_end_is_refused(
 
 async def test_a_revoked_workstation_is_cut_off(office, chat, browser):
     await watch(office, browser)
-    await office.store.run(tables.hosts.change, revoked=True)
+    await office.store.run(tables.hosts.change, standing="revoked")
     assert await browser.ended() == "revoked"
     await chat.sees("The workstation was revoked")
 
