@@ -37,7 +37,7 @@ from host_agent.features.teams.service import Teams
 from host_agent.features.terminals.service import Terminals
 from host_agent.features.terminals.tools import terminal_tools
 from host_agent.features.usage.ledger import with_usage
-from host_agent.features.usage.service import Spending
+from host_agent.features.usage.service import UsageService
 from host_agent.link import attach, deciding, orders, queries
 from host_agent.link.announcing import Announcer
 from host_agent.link.guests import Guests
@@ -150,7 +150,7 @@ async def _open_features(
     review = Review(store, offer, GitSpawner(spawner, offer, folder), outgoing, folder)
     await review.recover()
     maintenance = Maintenance(store, review.placement, review.worktrees, review.locks)
-    usage = Spending(store, settings.budgets, outgoing)
+    usage = UsageService(store, settings.budgets, outgoing)
     servers = Servers(offer, store, spawner, outgoing)
     desktop = await opened(open_desktop(settings, rights.owner, store, outgoing, spawner))
     peers = Peers(settings.peers, rights.owner)
