@@ -34,8 +34,7 @@ from host_agent.features.review.worktrees.setup import ProjectSetup
 from host_agent.features.schedules.tool import propose_schedule_tool
 from host_agent.features.teams.attributes import cap_on_changes, runs_on_a_peer
 from host_agent.features.teams.service import Teams
-from host_agent.features.terminals.service import Terminals
-from host_agent.features.terminals.tools import terminal_tools
+from host_agent.features.terminals.service import open_terminals
 from host_agent.features.usage.ledger import with_usage
 from host_agent.features.usage.service import UsageService
 from host_agent.link import attach, deciding, orders, queries
@@ -87,12 +86,12 @@ async def open_host(
     environment: Mapping[str, str],
     secrets: Collection[str],
     private: Sequence[Path] = (),
-    onlookers: Sequence[Observe] = (),
+    observers: Sequence[Observe] = (),
 ) -> AsyncIterator[Host]:
     """The caller holds the lock on `folder`. Harnesses get `environment`, and nothing of ours.
 
-    `private` names Orcalink's own files and folders besides `folder`. `onlookers` observe
-    each turn from outside the host's own observers.
+    `private` names Orcalink's own files and folders besides `folder`. `observers` see
+    each turn before the host's own do.
     """
     if not settings.projects:
         raise HostError('There is no project. Add one to [host.projects]: shop = "~/code/shop".')
@@ -110,7 +109,7 @@ async def open_host(
         rights, active = Rights(owner, offer), Sessions(store, offer)
         blobs = Blobs(folder / "files")
         features = [
-            *map(Feature, onlookers),
+            *map(Feature, observers),
             *await _open_features(stack, settings, store, rights, active, spawner, blobs, folder),
         ]
         table, announcer = InvokeTable(store, rights.authorise), Announcer(store)
@@ -160,7 +159,7 @@ async def _open_features(
     teams = Teams(store, rights, active, review, spawner, confine, peers, outgoing, blobs)
     await opened(teams.running(folder))
     plans = Plans(store, rights, active, review, spawner, memory)
-    terminals = await opened(Terminals(store, rights, spawner).running())
+    terminals = await opened(open_terminals(store, rights, spawner))
 
     # A turn goes down this list as it starts, and back up it as it ends, as does a release.
     features = (
@@ -185,12 +184,7 @@ async def _open_features(
         Feature(
             partial(ProjectSetup, store, review.placement, spawner), background=maintenance.running
         ),
-        Feature(
-            terminals.observe,
-            serve=terminals.serve,
-            tools=terminal_tools(terminals, store.redactor),
-            release=terminals.release,
-        ),
+        terminals,
         # Judges an ending once those below have said whether it may be silent.
         Feature(EmptyAnswer),
         Feature(
@@ -205,7 +199,7 @@ async def _open_features(
         # The last to see the prompt, since it recalls as much as that leaves room for.
         Feature(memory.observe, serve=memory.serve, tools=memory.tools),
         # These have no part in a turn.
-        Feature(serve=desktop.serve, tools=desktop.tools),
+        desktop,
         Feature(tools=[propose_schedule_tool(store)]),
     )
 
