@@ -47,6 +47,9 @@ class Observer:
     async def allowed(self, action: Action) -> None:
         """The action has been permitted, and is carried out only after this returns."""
 
+    def halting(self, ending: TurnEnded) -> None:
+        """The turn is being cut short. Unlike `after`, this does not wait for a full disk."""
+
     async def after(self, ended: TurnEnded) -> TurnEnded:
         """Returns the ending that is journalled. In reverse order, however the turn ended."""
         return ended

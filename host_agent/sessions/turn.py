@@ -72,7 +72,7 @@ class RunningTurn:
         began = time.monotonic()
         async with asyncio.TaskGroup() as tasks:
             work = tasks.create_task(self._work(launch, prepare, run))
-            halted.add_done_callback(lambda _: work.cancel())  # also while the store is stalled
+            halted.add_done_callback(lambda _: self._halt(work, halted.result()))
             while (await asyncio.wait([work], timeout=TEXT_SECONDS))[1]:
                 await self._write()
         cut_short = work.cancelled() or (halted.done() and work.result().outcome != "done")
@@ -80,6 +80,12 @@ class RunningTurn:
         ended = await self._conclude(ended.model_copy(update={"seconds": time.monotonic() - began}))
         await self._store.run(turns.end, self._record, ended)
         return ended
+
+    def _halt(self, work: asyncio.Task[TurnEnded], ending: TurnEnded) -> None:
+        """Happens at once, also while the store is stalled."""
+        if work.cancel():
+            for observer in self._observers:
+                observer.halting(ending)
 
     async def report(self, report: Report) -> None:
         match report:
