@@ -18,6 +18,10 @@ _WITHOUT_UNSEEN = str.maketrans("", "", _UNSEEN)
 _SPACES = " \t\r\n\u00a0\u2002\u2003\u2005\u2009\u202f\u3000"
 _URGING = "please|pls|now|it|that|this|just|请|快|先|立即|马上|吧|啊|一下"
 _STOPPING = "stop|halt|abort|cancel|停止|停下来|停下|停|暂停|中止|终止|取消"
+_VERDICTS = (
+    "y|yes|yep|yeah|ok|okay|sure|allow|approved?|goahead|do|n|no|nope|deny"
+    "|是|是的|好|好的|行|可以|同意|允许|不|不要|拒绝"
+)
 _AROUND = "\"'`“”‘’「」<>.,:;!?。、"
 _AFTER_WORD = r"[,，:：]+\s*|\s++(?:[，：]\s*|[,:]+(?:\s+|$))?"  # `add ::1` keeps its colons
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
@@ -57,15 +61,26 @@ def command(text: str, known: Collection[str] = ()) -> tuple[str, str] | None:
 
 def means_stop(text: str) -> bool:
     """Whether it says to stop, and no more than that."""
-    letters = "".join(filter(str.isalnum, word(text[:100])))
-    urged = f"(?:{_URGING})*(?:{_STOPPING})(?:{_STOPPING}|{_URGING})*"
-    return len(text) <= 40 and re.fullmatch(urged, letters) is not None
+    return _only(_STOPPING, text)
+
+
+def is_yes_or_no(text: str) -> bool:
+    return _only(_VERDICTS, text) or (text.startswith(("👍", "👎", "👌")) and says_nothing(text))
 
 
 def says_nothing(argument: str) -> bool:
     """Whether it is only punctuation or courtesy, as in `/stop now!`."""
-    letters = "".join(filter(str.isalnum, word(argument)))
-    return re.fullmatch(f"(?:{_URGING})*", letters) is not None
+    return re.fullmatch(f"(?:{_URGING})*", _letters(argument)) is not None
+
+
+def _only(words: str, text: str) -> bool:
+    """Whether it has one of these words, and nothing else but courtesy."""
+    pattern = f"(?:{_URGING})*(?:{words})(?:{words}|{_URGING})*"
+    return len(text) <= 40 and re.fullmatch(pattern, _letters(text)) is not None
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, word(text)))
 
 
 def name(text: str) -> str:

@@ -59,10 +59,11 @@ class Call:
     person: Person
     place: Place
     bound: str | None = None  # the session of the card that was pressed or replied to
-    origin: str = ""  # the message that was typed
+    origin: str = ""  # names the message or the button, which may make only one turn
     sent_at: float = 0
     skew: float = 0  # how far our clock is ahead of the platform's
     replied: ChatMessage | None = None
+    message: Message | None = None  # that holds the command, if it was typed
     entered: str = ""  # in the dialog of a button that `asks`
 
     @property

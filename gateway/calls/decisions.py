@@ -11,8 +11,6 @@ from host_agent.api.events import ApprovalAsked
 from host_agent.api.invokes import Decide
 from host_agent.api.values import Question
 
-VERDICTS = "y yes ok okay allow approve n no deny 是 好 好的 可以 同意 允许 不 不行 拒绝"
-
 
 def find(call: Call, code: str, *, to_deny: bool = False) -> Request:
     """The open request with this code, if the caller may decide it."""
@@ -94,13 +92,13 @@ def answer_in_words(call: Call, written: Message, text: str) -> bool:
 
 def refuse_bare_verdict(call: Call, text: str) -> None:
     """As a prompt, a "yes" would queue behind the very turn that waits for it."""
-    if typed.word(text) in VERDICTS.split():
+    if typed.is_yes_or_no(text):
         _point_to_card(waiting_here(call))
 
 
 def refuse_verdict_in_reply(call: Call, text: str) -> None:
     """Also for an approver, who may have no other business in that session."""
-    if typed.word(text) in VERDICTS.split() and (replied := replied_to(call)):
+    if typed.is_yes_or_no(text) and (replied := replied_to(call)):
         _point_to_card([replied])
 
 

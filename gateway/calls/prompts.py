@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TypedDict, Unpack
 
 from channels.protocol import Message, Quoted
+from gateway import typed
 from gateway.calls import Call
-from gateway.delivery import desired
+from gateway.delivery import bursts, desired
 from gateway.model import UNFINISHED, UNSENT, RefusalError, Turn
 from gateway.people import access
 from gateway.sessions import outbox, turns
@@ -22,6 +23,20 @@ LONGEST_EXCERPT = 4_000
 MOST_WAITING = 50  # turns of one person
 
 
+class Options(TypedDict, total=False):
+    """The fields of `Prompt` that a caller chooses."""
+
+    shell: bool
+    slash: bool
+    steers: bool
+    scheduled: bool
+    capped: bool
+    resumes: str
+    continues: str
+    joint: str
+    excerpts: tuple[Excerpt, ...]
+
+
 @contextmanager
 def refusals_name(text: str) -> Iterator[None]:
     """A refusal says which prompt did not run, and those of a burst come as one card."""
@@ -32,8 +47,8 @@ def refusals_name(text: str) -> Iterator[None]:
         raise
 
 
-def submit(call: Call, text: str, **fields: Any) -> Turn:
-    """`fields` are those of `Prompt`."""
+def submit(call: Call, text: str, **options: Unpack[Options]) -> Turn:
+    """Make a turn of a text, in the caller's session."""
     tx = call.tx
     with refusals_name(text):
         session = call.session()
@@ -43,7 +58,7 @@ def submit(call: Call, text: str, **fields: Any) -> Turn:
             raise RefusalError("chat.too_many_waiting", most=MOST_WAITING)
     if call.origin and tables.turns.count(tx, tables.turns.c.origin == call.origin):
         raise RefusalError("turn.sent_already")
-    prompt = call.draft_order(Prompt, session.id, text=text, setup=session.setup, **fields)
+    prompt = call.draft_order(Prompt, session.id, text=text, setup=session.setup, **options)
     outbox.enqueue(tx, session.host, prompt, call.place, in_line=True, at=call.sent_at)
     is_command = prompt.shell or prompt.slash or session.is_shell_on(call.host(session))
     title = session.title or ("" if is_command else shorten(text))
@@ -66,15 +81,24 @@ def submit(call: Call, text: str, **fields: Any) -> Turn:
     return turn
 
 
-def submit_message(call: Call, message: Message, text: str, **fields: Any) -> None:
-    """A message that still has files or history to fetch takes its place in line as a draft."""
-    tx = call.tx
-    turn = submit(call, text, excerpts=excerpts(message.quoted, message), **fields)
+def submit_message(call: Call, message: Message, text: str, **options: Unpack[Options]) -> None:
+    """The same, with what a message quotes and holds.
+
+    One that still has files or a thread's history to fetch takes its place in line as a draft.
+    """
+    tx, options["excerpts"] = call.tx, excerpts(message.quoted, message)
+    turn = submit(call, text, **options)
     is_first = tables.turns.count(tx, tables.turns.c.session == turn.session) == 1
-    joins_thread = bool(message.address.thread) and not message.direct and is_first
+    in_thread = bool(message.address.thread) and not message.direct
+    joins_thread = in_thread and is_first and not typed.command(typed.clean(message.text))
     if message.attachments or joins_thread:
         tables.outbox.change(tx, tables.outbox.c.id == turn.id, state="draft")
         tx.wake(tables.drafts.save(tx, Draft(turn.id, (message,), joins_thread, tx.now)))
+
+
+def has_enclosures(message: Message) -> bool:
+    """Whether it brings files, or quotes anyone but the bot."""
+    return bool(message.attachments) or any(not each.from_bot for each in message.quoted)
 
 
 def excerpts(quoted: Sequence[Quoted], within: Message) -> tuple[Excerpt, ...]:
@@ -90,11 +114,14 @@ def excerpts(quoted: Sequence[Quoted], within: Message) -> tuple[Excerpt, ...]:
 
 
 def resume(call: Call, turn_id: str) -> None:
-    """Pick up a turn that was interrupted or refused."""
-    turn, origin = turn_of_button(call, turn_id), f"resume {turn_id}"
-    if tables.turns.count(call.tx, tables.turns.c.origin == origin):
+    """Pick up a turn that was interrupted or refused, and any others that its card names."""
+    turn = turn_of_button(call, turn_id)
+    if tables.turns.count(call.tx, tables.turns.c.origin == f"resume {turn_id}"):
         raise RefusalError("turn.already_resumed")
-    submit(replace(call, origin=origin), turn.text, resumes=turn.id, shell=turn.shell)
+    for each in turns.sharing_result(call.tx, turn):
+        again = replace(call, origin=f"resume {each.id}")
+        submit(again, each.text, resumes=each.id, shell=each.shell)
+    bursts.close(call.tx, turns.result_key(turn))
     desired.close(call.tx, turns.result_key(turn), call.words("turn.resumed", who=call.person.id))
 
 

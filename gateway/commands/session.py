@@ -22,8 +22,11 @@ class SwitchSession(ButtonAction, frozen=True):
 def new(call: Call, text: str) -> None:
     call.session_to_replace()
     session = sessions.begin(call.tx, call.person, call.place)
-    if text:
-        prompts.submit(call.within(session.id), text)
+    call, message = call.within(session.id), call.message
+    if message and (message.attachments or (message.quoted and text)):
+        prompts.submit_message(call, message, text)
+    elif not typed.says_nothing(text):
+        prompts.submit(call, text)
     else:
         call.show_session("session.begun", session)
 

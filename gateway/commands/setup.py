@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cards.tree import Items, Paragraph, Span
 from gateway import typed
-from gateway.calls import Call, command, on_press, prompts, reply_to
+from gateway.calls import Call, command, on_press, prompts, reply_to, verbs
 from gateway.model import RefusalError, Session
 from gateway.people import access
 from gateway.sessions import sessions
@@ -142,6 +142,8 @@ def configured(call: Call, order: Configure, _receipt: Receipt) -> None:
 def _choose(call: Call, choosing: str, wanted: str) -> None:
     """A harness takes models that it does not list, but no other efforts: those are checked."""
     session = call.session()
+    if wanted.casefold() in f"{verbs.SHOW} {verbs.HELP}".split():
+        wanted = ""
     if wanted.casefold() == DEFAULT:
         _configure(call, session, **{choosing: ""})
     elif wanted and choosing == "model":

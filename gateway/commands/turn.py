@@ -34,7 +34,10 @@ def send_as_prompt(call: Call, action: SendPrompt) -> None:
 def steer(call: Call, text: str) -> None:
     if not text:
         raise RefusalError("turn.steer_usage")
-    prompts.submit(call, text, steers=True)
+    if call.message and prompts.has_enclosures(call.message):  # a running turn takes only text
+        prompts.submit_message(call, call.message, text)
+    else:
+        prompts.submit(call, text, steers=True)
 
 
 @command("stop", "session")

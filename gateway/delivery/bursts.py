@@ -20,31 +20,27 @@ PAUSE = 1.0  # for which a card waits for more
 def tell(
     tx: Tx, to: Audience, card: Card, prompt: str = "", *, key: str = "", delay: float = 0
 ) -> None:
-    """Post a card that names this prompt, or add the prompt to its like from a moment ago.
+    """Post a card that names this prompt, or add the prompt to its like from a moment ago."""
+    summary = add(tx, to, card, prompt, key)
+    card = replace(card, body=card.body + naming(to.words, summary.prompts, summary.count))
+    show(tx, to, card, summary.desired_card, delay if to.place.edits else PAUSE)
 
-    Each person's prompts are summed up apart, by the audience's `presser`.
-    """
+
+def add(tx: Tx, to: Audience, card: Card, prompt: str, key: str = "") -> Summary:
+    """Count a prompt among those that this card is about. People are told apart by `presser`."""
     same = repr((to.place.chat_id, to.place.thread, to.session, to.presser, card_text(card)))
     name = hashlib.sha256(same.encode(errors="replace")).hexdigest()
     summary = summaries.get(tx, name)
     if not (summary and 0 <= tx.now - summary.at < GAP and can_grow(tx, to, summary.desired_card)):
         summary = Summary(name, key or new_id(), (), 0, tx.now)
     prompts = (*summary.prompts, shorten(prompt, QUOTED))[:MOST_NAMED]
-    summary = replace(summary, prompts=prompts, count=summary.count + 1, at=tx.now)
-    summaries.save(tx, summary)
-    card = replace(card, body=card.body + naming(to.words, prompts, summary.count))
-    show(tx, to, card, summary.desired_card, delay if to.place.edits else PAUSE)
+    return summaries.save(tx, replace(summary, prompts=prompts, count=summary.count + 1, at=tx.now))
 
 
 def can_grow(tx: Tx, to: Audience, key: str) -> bool:
     """Whether a change to this card would still be seen."""
-    desired_card = desired_cards.get(tx, key)
-    return (
-        to.place.edits
-        or not desired_card
-        or desired_card.retired
-        or desired.waits(tx, desired_card)
-    )
+    stored = desired_cards.get(tx, key)
+    return to.place.edits or not stored or stored.retired or desired.waits(tx, stored)
 
 
 def show(tx: Tx, to: Audience, card: Card, key: str, delay: float) -> None:
@@ -57,16 +53,17 @@ def show(tx: Tx, to: Audience, card: Card, key: str, delay: float) -> None:
             desired_cards.amend(tx, key, not_before=tx.now + PAUSE)
 
 
+def close(tx: Tx, key: str) -> None:
+    """No further prompt is added to this card."""
+    summaries.delete(tx, summaries.c.desired_card == key)
+
+
 def free(tx: Tx, key: str) -> None:
-    """Like `board.forget`, but a card that also names other prompts is still sent."""
-    if not (desired_card := desired_cards.get(tx, key)):
+    """Like `desired.forget`, but a card that also names other prompts is still sent."""
+    if not (stored := desired_cards.get(tx, key)):
         return
     summary = summaries.first(tx, summaries.c.desired_card == key)
-    summaries.delete(tx, summaries.c.desired_card == key)
+    close(tx, key)
     desired.forget(tx, key)
-    if summary and summary.count > 1 and not desired_card.shown:
-        desired.post(
-            tx,
-            Audience(desired_card.place, desired_card.words, desired_card.session),
-            desired_card.card,
-        )
+    if summary and summary.count > 1 and not stored.shown:
+        desired.post(tx, Audience(stored.place, stored.words, stored.session), stored.card)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 import uuid
-from collections.abc import Collection
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import Any
@@ -24,7 +24,7 @@ from channels.protocol import (
     ThrottledError,
     Upload,
 )
-from gateway.delivery import messages, moves, quota, steps
+from gateway.delivery import messages, moves, steps
 from gateway.delivery.desired import Chat
 from gateway.delivery.pace import Pace, progress_rest
 from gateway.delivery.steps import Change, FollowUp, Remove, Send, Step
@@ -43,17 +43,20 @@ CARDS_REMEMBERED = 64
 AGES_REMEMBERED = 4096
 LONGEST_DELAY = 30  # seconds. No card is put off for longer, so the clock has been set back.
 
+OnQuota = Callable[[Tx, str], None]  # hears why the bot may send no more
+
 
 class Delivery:
+    """Brings the chats of one channel up to their desired cards."""
+
     def __init__(
-        self, store: Store, blobs: Blobs, name: str, channel: Channel, channels: Collection[str]
+        self, store: Store, blobs: Blobs, name: str, channel: Channel, on_quota: OnQuota
     ) -> None:
-        """`channels` names all of the gateway's."""
         self._store = store
         self._blobs = blobs
         self._name = name
         self._channel = channel
-        self._channels = channels
+        self._on_quota = on_quota
         self._pace = Pace(channel.capabilities)
         # A long card takes a while to cut up, and is planned again for each of its pages.
         self._paginate = lru_cache(CARDS_REMEMBERED)(partial(paginate, fits=channel.fits))
@@ -66,8 +69,8 @@ class Delivery:
     async def run(self) -> None:
         with self._store.listening(Chat, self._wake):
             due = desired_cards.c.state == "due", desired_cards.c.channel == self._name
-            for desired_card in await self._store.run(desired_cards.find, *due):
-                self._wake(Chat(desired_card.channel, desired_card.chat))
+            for desired in await self._store.run(desired_cards.find, *due):
+                self._wake(Chat(desired.channel, desired.chat))
             await self._tasks.run()
 
     def heard(self, tx: Tx, chat: Chat) -> None:
@@ -88,25 +91,23 @@ class Delivery:
             self._tasks.wake(chat)
 
     async def _advance(self, chat: Chat) -> float | None:
-        desired_card, chat_id = await self._store.run(_most_urgent, chat)
-        if not desired_card:
+        desired, chat_id = await self._store.run(_most_urgent, chat)
+        if not desired:
             return None
-        if 0 < (early := desired_card.not_before - self._store.clock()) <= LONGEST_DELAY:
+        if 0 < (early := desired.not_before - self._store.clock()) <= LONGEST_DELAY:
             return early
-        after = desired_card
-        if step := await self._plan(desired_card):
-            spare, direct = desired_card.rank == SPARE, desired_card.place.direct
+        after = desired
+        if step := await self._plan(desired):
+            spare, direct = desired.rank == SPARE, desired.place.direct
             if wait := self._pace.wait(chat.chat, time.monotonic(), direct=direct, spare=spare):
                 return wait
             self._pace.calling(chat.chat, time.monotonic())
-            after = await self._attempt(
-                desired_card, step, Address(chat_id, desired_card.place.thread)
-            )
-            if after is desired_card:
+            after = await self._attempt(desired, step, Address(chat_id, desired.place.thread))
+            if after is desired:
                 return 0
         if after.state == "due" and not (step and await self._plan(after)):
             after = replace(after, state="shown")
-        rest = self._rest(desired_card) if step and desired_card.card.kind == "progress" else 0
+        rest = self._rest(desired) if step and desired.card.kind == "progress" else 0
         while True:  # starting over would send it again, for as long as the disk is full
             try:
                 await self._store.run(_record, after, rest)
@@ -115,76 +116,74 @@ class Delivery:
             else:
                 return 0
 
-    def _rest(self, desired_card: DesiredCard) -> float:
-        since = max(self._first_shown(desired_card.position), self._heard.get(desired_card.chat, 0))
+    def _rest(self, desired: DesiredCard) -> float:
+        since = max(self._first_shown(desired.position), self._heard.get(desired.chat, 0))
         age = self._store.clock() - since
         return min(progress_rest(self._channel.capabilities, age), LONGEST_DELAY)
 
-    async def _plan(self, desired_card: DesiredCard) -> Step | None:
+    async def _plan(self, desired: DesiredCard) -> Step | None:
         can = self._channel.capabilities
-        return await asyncio.to_thread(steps.next_step, desired_card, can, self._paginate)
+        return await asyncio.to_thread(steps.next_step, desired, can, self._paginate)
 
-    async def _attempt(self, desired_card: DesiredCard, step: Step, to: Address) -> DesiredCard:
-        """Returns the posting itself if the same step must be tried again."""
+    async def _attempt(self, desired: DesiredCard, step: Step, to: Address) -> DesiredCard:
+        """Returns the same record if the same step must be tried again."""
         try:
-            message = await self._call(desired_card, step, to)
+            message = await self._call(desired, step, to)
         except StoreError:
             raise
         except HeldError:
-            return replace(desired_card, state="held")
+            return replace(desired, state="held")
         except (GoneError, RejectedError) as error:
             self._store.ring(CallFailed(self._name, "refused"))
-            log.warning("%s refused part of a %s: %s", self._name, desired_card.card.kind, error)
+            log.warning("%s refused part of a %s: %s", self._name, desired.card.kind, error)
             if isinstance(error, GoneError) and isinstance(step, Send) and to.thread:
-                return replace(desired_card, place=replace(desired_card.place, thread=""))
-            return steps.refused(desired_card, step)
+                return replace(desired, place=replace(desired.place, thread=""))
+            return steps.refused(desired, step)
         except ThrottledError as error:
-            await self._back_off(desired_card, error)
-            return desired_card
+            await self._back_off(desired, error)
+            return desired
         except ChannelError as error:
             self._store.ring(CallFailed(self._name, "unreachable"))
             log.warning("Cannot send through %s: %s", self._name, error)
             self.trouble = f"cannot send: {error}"
-            self._pace.failed(desired_card.chat, time.monotonic())
-            return desired_card
+            self._pace.failed(desired.chat, time.monotonic())
+            return desired
         except Exception:  # a fault with one card must not block the chat's others
             self._store.ring(CallFailed(self._name, "crashed"))
-            log.exception("%s failed on a %s", self._name, desired_card.card.kind)
-            return steps.refused(desired_card, step)
+            log.exception("%s failed on a %s", self._name, desired.card.kind)
+            return steps.refused(desired, step)
         self.trouble = None
-        self._pace.succeeded(desired_card.chat)
-        return steps.done(desired_card, step, message)
+        self._pace.succeeded(desired.chat)
+        return steps.done(desired, step, message)
 
-    async def _back_off(self, desired_card: DesiredCard, error: ThrottledError) -> None:
+    async def _back_off(self, desired: DesiredCard, error: ThrottledError) -> None:
         self._store.ring(CallFailed(self._name, "throttled"))
         if not isinstance(error, QuotaError):
-            self._pace.failed(desired_card.chat, time.monotonic(), error.seconds)
+            self._pace.failed(desired.chat, time.monotonic(), error.seconds)
             return
         log.warning("Cannot send through %s: %s", self._name, error)
         self.trouble = f"cannot send: {error}"
         self._pace.pause_all(time.monotonic() + error.seconds)
-        await self._store.run(quota.announce, self._name, str(error), self._channels)
+        await self._store.run(self._on_quota, str(error))
 
-    async def _call(self, desired_card: DesiredCard, step: Step, to: Address) -> str:
-        # This process may have been frozen since it read the posting, and another have sent it.
+    async def _call(self, desired: DesiredCard, step: Step, to: Address) -> str:
+        # This process may have been frozen since it read the card, and another have sent it.
         vouch = self._store.database.vouch
         vouch()
         match step:
             case Send(part):
-                key = _key(desired_card, len(desired_card.shown), desired_card.forms)
+                key = _key(desired, len(desired.shown), desired.forms)
                 if isinstance(part.content, Card):
                     return await self._channel.send(to, part.content, key)
                 upload = await self._upload(part.content)
                 vouch()
                 return await self._channel.send_file(to, upload, key)
             case FollowUp(card):
-                await self._channel.send(
-                    to, card, _key(desired_card, desired_card.changed_at, card.status)
-                )
+                await self._channel.send(to, card, _key(desired, desired.changed_at, card.status))
             case Change(index, _, card):
-                await self._channel.edit(to, desired_card.shown[index].message, card)
+                await self._channel.edit(to, desired.shown[index].message, card)
             case Remove():
-                await self._channel.delete(to, desired_card.shown[-1].message)
+                await self._channel.delete(to, desired.shown[-1].message)
         return ""
 
     async def _upload(self, file: Document | File) -> Upload:
@@ -194,17 +193,17 @@ class Delivery:
         return Upload(file.name, file.media_type, data)
 
 
-def _key(desired_card: DesiredCard, *which: object) -> str:
+def _key(desired: DesiredCard, *which: object) -> str:
     """The same for every try at one message, also across a restart."""
-    return uuid.uuid5(uuid.NAMESPACE_OID, repr((desired_card.id, desired_card.position, which))).hex
+    return uuid.uuid5(uuid.NAMESPACE_OID, repr((desired.id, desired.position, which))).hex
 
 
 def _most_urgent(tx: Tx, chat: Chat) -> tuple[DesiredCard | None, str]:
     asked = {"now": tx.now, "latest": tx.now + LONGEST_DELAY}
-    desired_card = desired_cards.first_of(
+    desired = desired_cards.first_of(
         tx, _by_urgency(), channel=chat.channel, chat=chat.chat, **asked
     )
-    return desired_card, moves.present_id(tx, chat)
+    return desired, moves.present_id(tx, chat)
 
 
 @cache

@@ -57,13 +57,13 @@ class Remove:
 Step = Send | Change | FollowUp | Remove
 
 
-def next_step(desired_card: DesiredCard, can: Capabilities, paginate: Paginate) -> Step | None:
-    card, shown = desired_card.card, desired_card.shown
-    if desired_card.retired and (can.deletes or not shown):
+def next_step(desired: DesiredCard, can: Capabilities, paginate: Paginate) -> Step | None:
+    card, shown = desired.card, desired.shown
+    if desired.retired and (can.deletes or not shown):
         return Remove() if shown else None
     if card.kind == "progress" and not can.edits:
-        return _next_of_stream(desired_card, can, paginate) if can.streams else None
-    parts = list(_parts(desired_card, can, paginate))
+        return _next_of_stream(desired, can, paginate) if can.streams else None
+    parts = list(_parts(desired, can, paginate))
     for index, (part, message) in enumerate(zip(parts, shown, strict=False)):
         if can.edits and isinstance(part.content, Card) and part.digest != message.digest:
             return Change(index, part, part.content)
@@ -71,22 +71,20 @@ def next_step(desired_card: DesiredCard, can: Capabilities, paginate: Paginate) 
         return Send(parts[len(shown)])
     if len(parts) < len(shown) and can.deletes:
         return Remove()
-    if card.status and card.status != desired_card.status_shown:
+    if card.status and card.status != desired.status_shown:
         follow_up = Card(card.title, status=card.status, footer=card.footer, tone=card.tone)
         return FollowUp(paginate(follow_up)[-1])
     return None
 
 
-def _next_of_stream(
-    desired_card: DesiredCard, can: Capabilities, paginate: Paginate
-) -> Step | None:
-    bare = replace(desired_card, card=replace(desired_card.card, buttons=()))
+def _next_of_stream(desired: DesiredCard, can: Capabilities, paginate: Paginate) -> Step | None:
+    bare = replace(desired, card=replace(desired.card, buttons=()))
     return next_step(bare, replace(can, edits=True), paginate)
 
 
-def done(desired_card: DesiredCard, step: Step, message: str = "") -> DesiredCard:
+def done(desired: DesiredCard, step: Step, message: str = "") -> DesiredCard:
     """`message` is the id of what a `Send` created."""
-    shown, status = list(desired_card.shown), desired_card.status_shown
+    shown, status = list(desired.shown), desired.status_shown
     match step:
         case Send(part):
             shown.append(Shown(message, part.digest))
@@ -95,42 +93,38 @@ def done(desired_card: DesiredCard, step: Step, message: str = "") -> DesiredCar
             shown[index] = Shown(shown[index].message, part.digest)
             status = card.status or status
         case FollowUp():
-            status = desired_card.card.status
+            status = desired.card.status
         case Remove():
             shown.pop()
-    return replace(desired_card, shown=tuple(shown), status_shown=status)
+    return replace(desired, shown=tuple(shown), status_shown=status)
 
 
-def refused(desired_card: DesiredCard, step: Step) -> DesiredCard:
+def refused(desired: DesiredCard, step: Step) -> DesiredCard:
     """The platform will not take this step, so find another way to say the same."""
     if isinstance(step, Change):  # its status is still unshown, and so comes as a follow-up
-        return replace(done(desired_card, step), status_shown=desired_card.status_shown)
+        return replace(done(desired, step), status_shown=desired.status_shown)
     if not isinstance(step, Send):
-        return done(desired_card, step)
-    if desired_card.card.kind == "progress":  # its next state may fare better
-        return replace(desired_card, state="shown")
+        return done(desired, step)
+    if desired.card.kind == "progress":  # its next state may fare better
+        return replace(desired, state="shown")
     page = step.part.page
-    forms: list[Form] = [*desired_card.forms]
+    forms: list[Form] = [*desired.forms]
     forms += ["rich"] * (page + 1 - len(forms))
     if forms[page] not in FALLBACK:
         # Most likely the bot is blocked. Start over when someone writes there.
-        return replace(
-            desired_card, state="held", forms=desired_card.forms if desired_card.shown else ()
-        )
+        return replace(desired, state="held", forms=desired.forms if desired.shown else ())
     forms[page] = FALLBACK[forms[page]]
-    return replace(desired_card, forms=tuple(forms))
+    return replace(desired, forms=tuple(forms))
 
 
-def _parts(desired_card: DesiredCard, can: Capabilities, paginate: Paginate) -> Iterator[Part]:
-    words = desired_card.words
-    card = adapt(desired_card.card, can, words)
-    pages: list[Card | Document | File] = [
-        f for f in (desired_card.file, desired_card.document) if f
-    ]
+def _parts(desired: DesiredCard, can: Capabilities, paginate: Paginate) -> Iterator[Part]:
+    words = desired.words
+    card = adapt(desired.card, can, words)
+    pages: list[Card | Document | File] = [f for f in (desired.file, desired.document) if f]
     if card.title or card.body or not pages:
         pages += paginate(card)
     for number, page in enumerate(pages):
-        form = desired_card.forms[number] if number < len(desired_card.forms) else "rich"
+        form = desired.forms[number] if number < len(desired.forms) else "rich"
         for content in _in_form(page, form, words, can, paginate):
             yield Part(number, content)
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from cards.card import Card
 from cards.wording import LANGUAGES, Words
@@ -11,10 +12,10 @@ from gateway.calls import About
 from gateway.delivery import moves
 from gateway.delivery.desired import Chat
 from gateway.delivery.loop import Delivery
-from gateway.delivery.working import keep_typing
+from gateway.delivery.typing_indicator import keep_typing
 from gateway.intake.inbox import Inbox
 from gateway.model import Place
-from gateway.people import people
+from gateway.people import people, quota_notice
 from gateway.sessions import overview
 from gateway.store.rows import Note
 from gateway.store.tables import notes
@@ -39,7 +40,8 @@ class Bot:
         self._name = name
         self._channel = channel
         self._inbox = Inbox(name, channel.capabilities, about)
-        self._delivery = Delivery(store, blobs, name, channel, about.channels)
+        on_quota = partial(quota_notice.announce, channel=name, channels=about.channels)
+        self._delivery = Delivery(store, blobs, name, channel, on_quota)
         self._receipts: asyncio.Queue[Message] = asyncio.Queue(MOST_RECEIPTS)
         self._trouble: str | None = "connecting"
         self.menu: Sequence[MenuEntry] = [

@@ -86,9 +86,8 @@ def _message(call: Call, whole: Bundle, *, has_buttons: bool) -> None:
     if sent.cut == "exactly":
         _lacks_its_end(call, sent, is_command=parsed is not None)
     if parsed:
-        if sent.attachments and not sent.quoted:
-            raise RefusalError("chat.command_with_files")
-        _command(call, *parsed, text)
+        _command(replace(call, message=sent), *parsed, text)
+        _account_for_enclosures(call, sent, *parsed)
         return
     forwards = bool(whole.pieces[1:] and sent.quoted and not sent.reply_to)
     only_words = bool(text) and not sent.attachments and not forwards
@@ -110,6 +109,18 @@ def _message(call: Call, whole: Bundle, *, has_buttons: bool) -> None:
             return
         decisions.refuse_bare_verdict(call, text)
     prompts.submit_message(call, sent, text)
+
+
+def _account_for_enclosures(call: Call, sent: Message, name: str, argument: str) -> None:
+    """Most commands take only text, and what came with it must not vanish in silence."""
+    turn = tables.turns.first(call.tx, tables.turns.c.origin == call.origin)
+    if not prompts.has_enclosures(sent) or (turn and name in ("new", "steer")):
+        return
+    if not sent.quoted:
+        raise RefusalError("chat.command_with_files")  # which undoes the command
+    command = call.about.handlers.commands.get(name)
+    if not command or (command.area == "more" and argument):  # these start work from their text
+        call.say("chat.quotation_left_out")
 
 
 def _lacks_its_end(call: Call, sent: Message, *, is_command: bool) -> None:
@@ -142,18 +153,18 @@ def _runs_as_command(call: Call, turn: Turn) -> bool:
 
 
 def press(call: Call, button: str, text: str = "") -> None:
-    if not (stored_button := tables.stored_buttons.get(call.tx, button)):
+    if not (stored := tables.stored_buttons.get(call.tx, button)):
         raise RefusalError("chat.stale_button")
-    if stored_button.person not in (None, call.person.id):
-        raise RefusalError("chat.not_your_button", owner=stored_button.person)
-    origin, handlers = "" if text else f"button {stored_button.id}", call.about.handlers
+    if stored.person not in (None, call.person.id):
+        raise RefusalError("chat.not_your_button", owner=stored.person)
+    origin, handlers = "" if text else f"button {stored.id}", call.about.handlers
     entered = typed.clean(text)
-    call = replace(call, bound=stored_button.session, replied=None, origin=origin, entered=entered)
-    if handler := handlers.presses.get(stored_button.kind):
+    call = replace(call, bound=stored.session, replied=None, origin=origin, entered=entered)
+    if handler := handlers.presses.get(stored.kind):
         access.require_role(call.person, handler.role)
-        handler.run(call, handler.action.model_validate_json(stored_button.fields))
-    elif stored_button.kind in handlers.commands:  # TRANSITION: a button that has no action yet
-        run_command.run(call, RunCommand.model_validate_json(stored_button.fields))
+        handler.run(call, handler.action.model_validate_json(stored.fields))
+    elif stored.kind in handlers.commands:  # TRANSITION: a button that has no action yet
+        run_command.run(call, RunCommand.model_validate_json(stored.fields))
     else:
         raise RefusalError("chat.stale_button")
 
@@ -206,27 +217,19 @@ def _run(call: Call, command: Command, argument: str) -> None:
 
 
 def _picked(call: Call, written: str) -> str:
-    stored_buttons, code = tables.stored_buttons, typed.word(written).upper()
-    if len(code) != PICK_LENGTH:
-        return ""
-    found = stored_buttons.find(call.tx, stored_buttons.keyed(code))
-    mine = [
-        m.id
-        for m in found
-        if tables.desired_cards.one(call.tx, m.desired_card).channel == call.place.channel
-    ]
+    buttons, cards, code = tables.stored_buttons, tables.desired_cards, typed.word(written).upper()
+    found = buttons.find(call.tx, buttons.keyed(code)) if len(code) == PICK_LENGTH else []
+    mine = [b.id for b in found if cards.one(call.tx, b.desired_card).channel == call.place.channel]
     return mine[0] if len(mine) == 1 else ""
 
 
 def _numbered_button(call: Call, sent: Message, text: str) -> Button | None:
     """A bare number picks from the chat's last card, or the one that it replies to."""
-    desired_cards = tables.desired_cards
-    here = desired_cards.c.channel == call.place.channel, desired_cards.c.chat == call.place.chat
-    last = desired_cards.first(
-        call.tx, *here, ~desired_cards.c.retired, by=(desired_cards.c.position.desc(),)
-    )
+    cards = tables.desired_cards
+    here = cards.c.channel == call.place.channel, cards.c.chat == call.place.chat
+    last = cards.first(call.tx, *here, ~cards.c.retired, by=(cards.c.position.desc(),))
     if call.replied:
-        last = desired_cards.get(call.tx, call.replied.desired_card)
+        last = cards.get(call.tx, call.replied.desired_card)
     buttons = numbered(last.card) if last and call.had_seen(last.id, sent) else []
     picked = typed.numbers(text, len(buttons))
     return buttons[picked[0]] if len(picked) == 1 else None

@@ -9,8 +9,8 @@ from gateway.keyed_tasks import KeyedTasks
 from gateway.links import sync
 from gateway.links.files import fetch_files
 from gateway.links.introductions import keep_introducing
+from gateway.links.journal_growth import News
 from gateway.links.line import Line
-from gateway.links.news import News
 from gateway.links.orders import OrderSender
 from gateway.links.projection import project
 from gateway.people import roster

@@ -12,10 +12,11 @@ from gateway.model import UNFINISHED, UNSENT, Host, Person, Place, Session, Turn
 from gateway.sessions import handoff, outbox
 from gateway.sessions.sessions import is_open_to, task_of
 from gateway.store.facts import Ended
+from gateway.store.rows import Document
 from gateway.store.tables import desired_cards, drafts, hosts, people, sessions, turns
-from gateway.store.tables import outbox as outgoing
+from gateway.store.tables import outbox as orders
 from gateway.store.transaction import Tx
-from gateway.views.phrases import dotted, task_name, whereabouts
+from gateway.views.phrases import dotted, naming, task_name, whereabouts
 from gateway.views.progress import (
     clock_reading,
     held_card,
@@ -108,19 +109,28 @@ def result_key(turn: Turn) -> str:
     return f"result:{turn.id}"
 
 
+def sharing_result(tx: Tx, turn: Turn) -> list[Turn]:
+    """This turn, and the later ones that came to nothing in the same way and are on its card."""
+    alike = turns.c.session == turn.session, turns.c.burst == result_key(turn)
+    return [turn, *turns.find(tx, *alike, by=_IN_ORDER)]
+
+
 def end(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
     """Close a turn with its result card."""
     session = sessions.one(tx, turn.session)
     reported_elsewhere = session.parent and turn.phase not in UNSENT
     silent = ended.silent or any(hooks.hides_result(turn, ended) for hooks in tx.hooks)
+    card_key = result_key(turn)
     # A withdrawn turn's end was shown then.
     if not (silent or reported_elsewhere or turn.phase == "withdrawn"):
-        bursts.free(tx, result_key(turn))  # it was withdrawn, and turned out to be running
-        _post_result(tx, turn, ended, session)
+        bursts.free(tx, card_key)  # it was withdrawn, and turned out to be running
+        card_key = _post_result(tx, turn, ended, session)
     for hooks in tx.hooks:
         hooks.turn_ended(tx, turn, ended)
     leave_outbox(tx, turn)
     show(tx, turn.end())
+    if card_key != result_key(turn):
+        turns.amend(tx, turn.id, burst=card_key)
     if turn.phase != "withdrawn":
         tx.facts.append(Ended(turn, ended, tx.now))
 
@@ -133,7 +143,7 @@ def withdraw(tx: Tx, turn: Turn) -> None:
 
 def hold(tx: Tx, turn: Turn) -> None:
     """Set a prompt aside until someone says that it is still wanted."""
-    outbox.update(tx, replace(outgoing.one(tx, turn.id), state="held"))
+    outbox.update(tx, replace(orders.one(tx, turn.id), state="held"))
     show(tx, turn := turn.hold())
     others = unfinished(tx, turns.c.session == turn.session, turns.c.phase == "held")
     cards = (desired_cards.get(tx, f"held:{_burst(each)}") for each in others if _alike(each, turn))
@@ -144,7 +154,7 @@ def hold(tx: Tx, turn: Turn) -> None:
 
 
 def release(tx: Tx, turn: Turn) -> None:
-    held = replace(outgoing.one(tx, turn.id), created_at=tx.now)
+    held = replace(orders.one(tx, turn.id), created_at=tx.now)
     outbox.update(tx, replace(held, state="draft" if drafts.get(tx, turn.id) else "ready"))
     _leave_held_card(tx, turn)
     show(tx, turn.release())
@@ -157,32 +167,36 @@ def leave_outbox(tx: Tx, turn: Turn) -> None:
         _leave_held_card(tx, turn)
 
 
-def _post_result(tx: Tx, turn: Turn, ended: TurnEnded, session: Session) -> None:
+def _post_result(tx: Tx, turn: Turn, ended: TurnEnded, session: Session) -> str:
+    """Returns the key of the card whose buttons apply to the turn."""
     to, host, key = audience(tx, turn), hosts.one(tx, turn.host), result_key(turn)
-    here = where(tx, turn)
-    card, document = result_card(tx.hooks, to.words, turn, ended, session, host, here)
-    if turn.job:
-        card = labelled(tx, to.words, turn, card)
-    elif _came_to_nothing(turn, ended) and not card.buttons:
-        card, _ = result_card(
-            tx.hooks, to.words, replace(turn, text=""), ended, session, host, here
-        )
-        # The news of the turn that is being stopped goes first.
-        running = turns.count(tx, turns.c.session == turn.session, turns.c.phase == "running")
-        theirs, delay = replace(to, presser=turn.person), bursts.PAUSE if running else 0
-        bursts.tell(tx, theirs, card, turn.text, key=key, delay=delay)
-        return
+    subject, summary = turn, None  # of the card
+
+    def draw(words: Words, ended: TurnEnded, footer: str) -> tuple[Card, Document | None]:
+        card, document = result_card(tx.hooks, words, subject, ended, session, host, footer)
+        named = naming(words, summary.prompts, summary.count) if summary else ()
+        return labelled(tx, words, turn, replace(card, body=card.body + named)), document
 
     def for_owner(words: Words) -> Card:
         unsaid = ended.model_copy(update={"answer": "", "narration": ()})
         owner = people.one(tx, host.owner)
-        return result_card(
-            tx.hooks, words, turn, unsaid, session, host, where(tx, turn, owner, owner.home)
-        )[0]
+        return draw(words, unsaid, where(tx, turn, owner, owner.home))[0]
 
-    asks = ended.changes or (ended.problem and "budget" in ended.problem.values)
-    redraw = for_owner if asks else None
+    if _came_to_nothing(turn, ended) and not turn.job:
+        subject, theirs = replace(turn, text=""), replace(to, presser=turn.person)
+        card, _ = draw(to.words, ended, where(tx, turn))
+        if not card.buttons:
+            # The news of the turn that is being stopped goes first.
+            busy = turns.count(tx, turns.c.session == turn.session, turns.c.phase == "running")
+            bursts.tell(tx, theirs, card, turn.text, key=key, delay=bursts.PAUSE if busy else 0)
+            return key
+        summary = bursts.add(tx, theirs, card, turn.text, key)
+        key = summary.desired_card
+        subject = replace(subject, id=key.removeprefix("result:"))
+    card, document = draw(to.words, ended, where(tx, turn))
+    redraw = for_owner if ended.changes or ended.problem else None
     handoff.post(tx, to, card, key=key, person=turn.person, redraw=redraw, document=document)
+    return key
 
 
 def _came_to_nothing(turn: Turn, ended: TurnEnded) -> bool:
@@ -228,7 +242,7 @@ def _waits(turn: Turn, host: Host) -> bool:
 
 
 def _is_live(tx: Tx, key: str) -> bool:
-    return bool((desired_card := desired_cards.get(tx, key)) and not desired_card.retired)
+    return bool((stored := desired_cards.get(tx, key)) and not stored.retired)
 
 
 def _burst(turn: Turn) -> str:

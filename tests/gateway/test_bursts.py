@@ -5,6 +5,7 @@ import pytest
 from gateway.store import tables
 from gateway.upkeep import removal
 from host_agent.api import events
+from host_agent.api.events import TurnEnded
 from host_agent.api.invokes import Prompt, Receipt, Stop
 from host_agent.api.values import Problem
 from tests.support.memory_channel import MemoryChannel
@@ -107,3 +108,21 @@ async def test_orders_for_an_offline_workstation_share_a_notice(office, chat):
     for mode in ("plan", "ask", "plan"):
         await chat.say(f"/mode {mode}")
     assert await office.store.run(tables.desired_cards.count) == 1
+
+
+async def test_prompts_that_a_budget_refused_share_one_card_and_all_go_on(office, chat, host):
+    values = {"budget": "day_usd", "ceiling": "5", "limit": "$5", "more": "$5"}
+    refusal = TurnEnded(
+        outcome="stopped", problem=Problem(code="day_budget_stopped", values=values)
+    )
+    refused = []
+    for text in ("one", "two", "three"):
+        await chat.say(text)
+        refused.append(await host.gets(Prompt))
+    for prompt in refused:
+        await host.write(prompt, refusal)
+    await office.stored(tables.turns, 3, tables.turns.c.phase == "ended")
+    await office.settled()
+    [card] = chat.showing("is used up")
+    await chat.press(card, "Raise and go on")
+    assert [(await host.gets(Prompt)).resumes for _ in refused] == [each.key for each in refused]

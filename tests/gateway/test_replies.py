@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from channels.protocol import Attachment, Quoted
 from gateway.features.schedules.tables import jobs as job_table
 from gateway.store import tables
 from host_agent.api import events
@@ -162,3 +163,24 @@ async def test_stop_answers_a_question_that_offers_it(office, chat, host):
     await ask(office, await office.running())
     await chat.say("Stop")
     assert (await host.gets(Decide)).answers == (("Stop",),)
+
+
+REPORT = {"quoted": (Quoted("Bob", "It crashes", "2"),), "attachments": (Attachment("f", "a.png"),)}
+
+
+@pytest.mark.parametrize("command", ["/new", "/steer"])
+async def test_a_command_that_is_a_prompt_brings_what_it_replies_to(chat, host, command):
+    chat.files["f"] = b"picture"
+    await chat.say(f"{command} fix this", reply_to="bobs", **REPORT)
+    prompt = await host.gets(Prompt)
+    assert (prompt.text, prompt.files[0].name, prompt.steers) == ("fix this", "a.png", False)
+    assert [(each.text, each.foreign) for each in prompt.excerpts] == [("It crashes", True)]
+
+
+async def test_a_command_that_takes_only_text_says_what_it_left_out(office, chat, host):
+    await chat.say("/fixit now", reply_to="bobs", **REPORT)
+    await chat.sees("not the message that you replied to")
+    await chat.say("/sh ls", attachments=REPORT["attachments"])
+    await chat.sees("A command takes no files")
+    await office.settled()
+    assert not host.orders

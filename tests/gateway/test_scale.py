@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bench.crowd import past
-from gateway.links.news import News
+from gateway.links.journal_growth import News
 from gateway.links.projection import project
 from gateway.service import all_handlers
 from gateway.sessions import turns

@@ -4,7 +4,7 @@ import pytest
 
 from gateway import typed
 from gateway.store import tables
-from host_agent.api.invokes import Prompt, Stop
+from host_agent.api.invokes import Configure, ListModels, Prompt, Stop
 
 
 @pytest.mark.parametrize(
@@ -75,3 +75,16 @@ async def test_words_that_a_command_would_pass_over_keep_it_from_running(office,
     await chat.press(card, "Send as a prompt")
     prompt = await host.gets(Prompt)
     assert (prompt.text, prompt.slash) == ("stop the dev server", False)
+
+
+@pytest.mark.parametrize("yes", ["Yes please", "sure, go ahead", "👍", "好的吧"])
+async def test_a_yes_does_not_queue_behind_the_approval_that_it_means(office, chat, yes):
+    await office.asking()
+    await chat.button("Allow")
+    await chat.say(yes)
+    await chat.sees("Nothing was decided")
+
+
+async def test_asking_about_the_model_does_not_set_one(chat, host):
+    await chat.say("/model List")
+    assert not (await host.gets(ListModels)).wanted and not host.got(Configure)

@@ -142,7 +142,46 @@ SOURCES: dict[str, dict[str, Any]] = {
     },
 }
 # A button held a command line. These took their words as these fields, the last one all the rest.
-ACTIONS: dict[str, str] = {}
+ACTIONS = {
+    "admit": "role account",
+    "answer": "request question",
+    "browse": "skip path",
+    "choose": "request question choice",
+    "continue": "harness project conversation",
+    "cron_continue": "",
+    "diff_of": "turn",
+    "discard": "confirms",
+    "dismiss": "person",
+    "go-ahead": "turn mode",
+    "halt": "turn",
+    "hands": "verb request",
+    "join": "",
+    "memory_forget": "note",
+    "memory_page": "page",
+    "merge": "",
+    "plan_continue": "plan pause budget",
+    "plan_end": "plan",
+    "plan_revise": "plan",
+    "plan_revise_request": "request",
+    "plan_stop": "plan",
+    "prompt": "text",
+    "pull_request": "",
+    "raise-budget": "turn budget",
+    "resume": "turn",
+    "revoke": "host",
+    "run": "turns",
+    "submit": "request question",
+    "team_archive": "worker",
+    "team_evict": "",
+    "team_merge": "team branch",
+    "team_propose": "team branch",
+    "team_stop": "worker",
+    "team_tell": "worker",
+    "team_view": "worker",
+    "undo_anyway": "turn",
+    "unshare": "host share",
+    "unwatch": "host viewing",
+}
 
 
 def upgrade() -> None:
@@ -207,8 +246,14 @@ def _action(line: str) -> tuple[str, dict[str, Any]]:
     name, _, argument = line.partition(" ")
     if name not in ACTIONS:
         return "command", {"name": name, "argument": argument}
-    fields = ACTIONS[name].split()
-    return name, dict(zip(fields, argument.split(" ", len(fields) - 1), strict=False))
+    names = ACTIONS[name].split()
+    words = argument.split("\n" if name == "continue" else " ", len(names) - 1)
+    fields: dict[str, Any] = dict(zip(names, words, strict=False))
+    if name == "run":
+        fields["turns"] = words
+    elif name == "unshare":
+        fields["share"] = json.loads(fields["share"])
+    return name, fields
 
 
 def _index_shown_cards(made: dict[str, Table]) -> None:

@@ -12,7 +12,7 @@ from gateway.views.phrases import notice
 DAY = 86400
 
 
-def announce(tx: Tx, channel: str, why: str, channels: Collection[str]) -> None:
+def announce(tx: Tx, why: str, channel: str, channels: Collection[str]) -> None:
     """To the admins and to that bot's users, at most once a day."""
     for person in people.everyone(tx):
         accounts = [account.partition(":")[::2] for account in people.accounts_of(tx, person.id)]
