@@ -77,6 +77,7 @@ TABLES: dict[str, dict[Any, str]] = {
         Text: "id person place host session timing task state why missed? accounts",
         Double: "created_at due_at reckoned_at",
     },
+    "team_leads": {Text: "id team", Boolean: "busy"},
     "turns": {
         Text: "id session host person place text origin phase activity job burst",
         Double: "created_at started_at?",
@@ -100,6 +101,7 @@ REFERENCES = {
     "viewings": {"host": "hosts", "person": "people"},
     "conversations": {"session": "sessions CASCADE"},
     "jobs": {"person": "people", "host": "hosts", "session": "sessions CASCADE"},
+    "team_leads": {"id": "sessions CASCADE"},
     "turns": {"session": "sessions", "host": "hosts", "person": "people"},
     "drafts": {"id": "turns CASCADE"},
     "requests": {"turn": "turns CASCADE"},
