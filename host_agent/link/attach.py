@@ -62,6 +62,7 @@ def _create(tx: Transaction, session: SessionRecord, conversation: Conversation)
     quoting = (
         each.conversations.get(harness) for each in sessions.every(tx) if harness in each.quoted_to
     )
-    sessions.save(tx, session.model_copy(update={"conversations": {harness: conversation}}))
+    sessions.save(tx, session)
+    sessions.remember(tx, session.id, harness, conversation)
     if any(each and each.id == conversation.id for each in quoting):
         sessions.note_quotation(tx, session.id)

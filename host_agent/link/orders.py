@@ -31,8 +31,7 @@ def prompt(rights: Rights, active: Sessions, tx: Transaction, order: Prompt) -> 
     turn = _resumption(tx, order, order.resumes) if order.resumes else _new_turn(order)
     harness = offer.harness(SHELL if turn.shell else session.harness)
     rights.require_turn(tx, order.actor, session.project, harness)
-    cap = lowest(turn.cap, rights.cap(tx, order.actor, session.project))
-    turn = turn.model_copy(update={"cap": cap, **order.actor.model_dump()})
+    turn = turn.by(order.actor, rights.cap(tx, order.actor, session.project))
     ahead = turns.unfinished(tx, session.id)
     if len(ahead) >= LONGEST_QUEUE:
         raise ProblemError("queue_full", limit=str(LONGEST_QUEUE))

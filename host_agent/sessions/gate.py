@@ -142,8 +142,7 @@ class Gate:
         if turn.cap == "full":
             return await asyncio.to_thread(self._judge, action, session, mode)
         # What was granted to others, or before, does not cover a turn that is held to `ask`.
-        session = session.model_copy(update={"always": ()})
-        ruling = await asyncio.to_thread(self._judge, action, session, mode)
+        ruling = await asyncio.to_thread(self._judge, action, session.without_grants(), mode)
         if ruling.judgement.verdict != "ask":
             return ruling
         quoted = not turn.shell and await self._store.run(sessions.quotes_others, session)

@@ -48,6 +48,9 @@ class SessionRecord(BaseModel):
     def under(self, parent: str, label: str) -> "SessionRecord":
         return self.model_copy(update={"parent": parent, "label": label})
 
+    def without_grants(self) -> "SessionRecord":
+        return self.model_copy(update={"always": ()})
+
     def at(self, folder: Path) -> "SessionRecord":
         return self.model_copy(update={"folder": folder})
 

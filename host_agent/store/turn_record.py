@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from host_agent.api.events import Outcome
 from host_agent.api.values import Actor, Excerpt, File, Mode
+from host_agent.policy import lowest
 from host_agent.store import tables
 from storage.records import Records
 
@@ -39,6 +40,10 @@ class TurnRecord(BaseModel):
     @property
     def actor(self) -> Actor:
         return Actor(person=self.person, chat=self.chat)
+
+    def by(self, actor: Actor, cap: Mode) -> "TurnRecord":
+        """As that person's turn, with no more than their cap."""
+        return self.model_copy(update={"cap": lowest(self.cap, cap), **actor.model_dump()})
 
     @property
     def quotes_others(self) -> bool:

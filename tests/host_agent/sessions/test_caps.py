@@ -7,8 +7,10 @@ import pytest
 from host_agent import agent
 from host_agent.api import events
 from host_agent.api import team as teams
+from host_agent.api.attach import Attach
 from host_agent.api.sharing import SetShare
-from host_agent.api.values import Action, Excerpt, Share
+from host_agent.api.values import Action, Excerpt, Setup, Share
+from host_agent.harnesses.protocol import Conversation, PastConversation
 from host_agent.link import guests
 from tests.host_agent.features.plans.stage import Cast, Stage, step
 from tests.host_agent.features.review.repository import Repository
@@ -112,3 +114,18 @@ async def test_so_are_the_steps_of_its_plan(rig, monkeypatch):
         (await stage.turn("plain")).end("Read")
         await stage.allowed(step("a"))
         assert await asks(rig, await stage.turn())
+
+
+async def test_a_copy_of_a_conversation_that_quotes_is_held_too(crew):
+    async def past(_folder):
+        return [PastConversation("c", "Read this", 0, maybe_open=False)]
+
+    crew.puppets.past = past
+    await crew.rig.prompt("Read this", excerpts=QUOTED)
+    played = await crew.turn("lead")
+    await played.turn.report(Conversation("c"))
+    played.end("Read")
+    setup = Setup(project="shop", harness="puppet")
+    assert (await crew.rig.order(Attach, session="copy", setup=setup, conversation="c")).forked
+    await crew.rig.prompt("Go on", session="copy")
+    assert await asks(crew.rig, await crew.turn("lead"))
