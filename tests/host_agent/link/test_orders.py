@@ -41,7 +41,7 @@ async def test_a_repeated_key_repeats_its_reply_across_a_restart(rig):
 async def test_only_the_owner_is_obeyed(host, kind):
     fields = {"text": "ls", "turn": "t", "setup": {}, "path": ".", "conversation": "c"}
     fields |= {"share": {"project": "shop"}, "budget": "day_usd", "days": 1}
-    fields |= {"goal": "Ship it", "note": "n", "scope": "s"}
+    fields |= {"goal": "Ship it", "note": "n", "scope": "s", "message": "m"}
     fields = {
         name: fields[name]
         for name, each in kind.model_fields.items()
