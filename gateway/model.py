@@ -19,6 +19,7 @@ UNSENT: tuple[Phase, ...] = ("sending", "held")
 ON_HOST: tuple[Phase, ...] = ("accepted", "queued", "running")
 UNFINISHED = UNSENT + ON_HOST
 
+Outdated = Literal["", "host", "gateway"]  # the side of a link that is too old for the other
 
 CODE_ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # codes are typed, so none look alike
 
@@ -156,7 +157,7 @@ class Host:
     online: bool = False
     offer: Workstation | None = None
     offer_at: int = 0  # the journal's last number when that was made
-    outdated: Literal["", "host", "gateway"] = ""  # the side that is too old for the other
+    outdated: Outdated = ""
     epochs: str = ""  # of both stores, when `cursor` was counted
     cursor: int = 0  # the last journal entry that has become cards
     # unconfirmed: its access came back with a restore, and waits for an admin.

@@ -22,7 +22,7 @@ from host_agent.api.values import File
 
 @dataclass(frozen=True)
 class Chat:
-    """Also the signal that a chat has cards to deliver."""
+    """One chat of one channel. As a signal, it says that it has cards to deliver."""
 
     channel: str
     chat: str
@@ -30,6 +30,8 @@ class Chat:
 
 @dataclass(frozen=True)
 class FileWanted:
+    """The signal that a card waits for a file from this workstation."""
+
     host: str
 
 

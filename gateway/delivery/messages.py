@@ -37,12 +37,12 @@ def find(tx: Tx, place: Place, within: Message, message: str) -> ChatMessage | N
 
 def first_of(tx: Tx, card: str) -> ChatMessage | None:
     """The first message that shows the card with this key."""
-    desired_card = desired_cards.get(tx, card)
-    if not (desired_card and desired_card.shown):
+    stored = desired_cards.get(tx, card)
+    if not (stored and stored.shown):
         return None
-    return messages.get(tx, _key_of(desired_card, desired_card.shown[0]))
+    return messages.get(tx, _key_of(stored, stored.shown[0]))
 
 
-def _key_of(desired_card: DesiredCard, shown: Shown) -> str:
+def _key_of(stored: DesiredCard, shown: Shown) -> str:
     """What follows a space in a message's id is the channel's own, and a reply lacks it."""
-    return key(desired_card.place, shown.message.partition(" ")[0])
+    return key(stored.place, shown.message.partition(" ")[0])

@@ -108,12 +108,12 @@ class Inbox:
 
     def _press(self, tx: Tx, press: Press) -> None:
         # A press says little of where it happened, but its card knows.
-        stored_button = tables.stored_buttons.get(tx, press.button)
-        desired_card = stored_button and tables.desired_cards.get(tx, stored_button.desired_card)
-        known = desired_card and desired_card.channel == self.channel and desired_card.place
+        button = tables.stored_buttons.get(tx, press.button)
+        stored = button and tables.desired_cards.get(tx, button.desired_card)
+        known = stored and stored.channel == self.channel and stored.place
         place = known or self._place(tx, press.address, direct=False)
         if not (person := people.identify(tx, self.channel, press.sender.id)):
-            joins = stored_button and stored_button.kind == AskForAccess.kind
+            joins = button and button.kind == AskForAccess.kind
             Stranger(tx, press.sender, place).asks(JOIN if joins else "")
         elif first_time(tx, _origin(place, f"press {press.id}")):
             call = Call(tx, self.about, person, place)

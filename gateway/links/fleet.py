@@ -9,7 +9,7 @@ from gateway.keyed_tasks import KeyedTasks
 from gateway.links import sync
 from gateway.links.files import fetch_files
 from gateway.links.introductions import keep_introducing
-from gateway.links.journal_growth import News
+from gateway.links.journal_growth import JournalGrowth
 from gateway.links.line import Line
 from gateway.links.orders import OrderSender
 from gateway.links.projection import project
@@ -50,7 +50,7 @@ class Fleet:
         self._blobs = blobs
         self._about = about
         self._secrets = secrets
-        self._news: dict[str, News] = {}
+        self._growth: dict[str, JournalGrowth] = {}
         self._throttle = Throttle(store)
         self._lines: dict[str, Line] = {}
         self.linked = asyncio.Event()  # once any workstation has been online
@@ -82,8 +82,8 @@ class Fleet:
         return welcome.model_dump_json().encode()
 
     async def _journal_grew(self, link: Link, body: bytes) -> bytes:
-        if news := self._news.get(link.peer.id):
-            news.hear(pressing=body != ONLY_PROGRESS)
+        if growth := self._growth.get(link.peer.id):
+            growth.hear(urgent=body != ONLY_PROGRESS)
         return b""
 
     async def _serve(self, link: Link) -> None:
@@ -92,10 +92,10 @@ class Fleet:
         reply = await line.ask_raw(Hello(epoch=await store.run(sync.epoch)))
         if side := sync.outdated(Versioned.model_validate_json(reply)):
             log.error("A workstation cannot be served until the %s is upgraded", side)
-            await store.run(sync.mark, line.host, outdated=side)
+            await store.run(sync.set_outdated, line.host, side)
             return
         greeting = Greeting.model_validate_json(reply)
-        news = self._news[line.host] = News(self._throttle)
+        growth = self._growth[line.host] = JournalGrowth(self._throttle)
         self._lines[line.host] = line
         try:
             # Nothing is sent before the journal has said what became of what was sent earlier.
@@ -103,7 +103,7 @@ class Fleet:
             cursor = await self._catch_up(line, resumed.cursor)
             if resumed.expected_to_end:
                 await store.run(sync.end_forgotten, resumed.expected_to_end)
-            await store.run(sync.mark, line.host, online=True)
+            await store.run(sync.set_online, line.host, online=True)
             log.info("%s is online", greeting.workstation.name)
             self.linked.set()
             async with asyncio.TaskGroup() as tasks:
@@ -113,18 +113,18 @@ class Fleet:
                 if greeting.workstation.peers:
                     tasks.create_task(keep_introducing(store, line))
                 while True:
-                    await news.wait()
+                    await growth.wait()
                     cursor = await self._catch_up(line, cursor)
         finally:
             log.info("%s is offline", greeting.workstation.name)
-            del self._news[line.host], self._lines[line.host]
-            await asyncio.shield(store.run(sync.mark, line.host, online=False))
+            del self._growth[line.host], self._lines[line.host]
+            await asyncio.shield(store.run(sync.set_online, line.host, online=False))
 
     async def _until_confirmed(self, host: str) -> None:
-        """Its link stays open meanwhile: a workstation that is turned away has to pair again."""
+        """Wait for an admin, after a restore. To turn the link away would make it pair again."""
         changed = asyncio.Event()
         with self._store.listening(RosterChanged, lambda _: changed.set()):
-            while (await self._store.run(hosts.one, host)).standing == "unconfirmed":
+            while (await self._store.run(hosts.one, host)).standing != "active":
                 await changed.wait()
                 changed.clear()
 

@@ -5,27 +5,27 @@ import asyncio
 from gateway.store.throttle import Throttle
 
 
-class News:
+class JournalGrowth:
     def __init__(self, throttle: Throttle) -> None:
         self._throttle = throttle
         self._grew, self._due = asyncio.Event(), asyncio.Event()
 
-    def hear(self, *, pressing: bool) -> None:
+    def hear(self, *, urgent: bool) -> None:
         self._grew.set()
-        if pressing:
+        if urgent:
             self._due.set()
 
     async def wait(self) -> None:
-        """For pressing news, or until mere progress has its turn."""
+        """Until the journal has something urgent, or the throttle lets mere progress through."""
         await self._grew.wait()
         if not self._due.is_set():
             async with asyncio.TaskGroup() as tasks:
-                in_line = tasks.create_task(self._stand_in_line())
+                throttled = tasks.create_task(self._wait_for_throttle())
                 await self._due.wait()
-                in_line.cancel()
+                throttled.cancel()
         self._grew.clear()
         self._due.clear()
 
-    async def _stand_in_line(self) -> None:
+    async def _wait_for_throttle(self) -> None:
         await self._throttle.wait()
         self._due.set()

@@ -42,7 +42,7 @@ MOST_FAILURES = 5  # of the host's own handler, before the person is told
 
 
 class OrderSender:
-    """Lives as long as its link."""
+    """Sends one workstation's orders, for as long as its link lasts."""
 
     def __init__(self, store: Store, line: Line, blobs: Blobs, about: About) -> None:
         self._store = store
@@ -85,7 +85,7 @@ class OrderSender:
             receipt = Receipt(refusal=Problem(code="host_outdated"))
         self._failures.pop(order.key, None)
         await self._store.run(self._confirm, order, receipt)
-        return None  # leaving the outbox wakes the lane
+        return None  # leaving the outbox wakes the queue
 
     def _verdict(self, order: Order[Any], error: LinkError) -> str | None:
         log.warning("%s was not confirmed: %s", order.name, error)

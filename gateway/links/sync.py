@@ -1,9 +1,8 @@
 """Brings the gateway's records in step with a workstation that has just linked."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
 
-from gateway.model import ON_HOST, new_id
+from gateway.model import ON_HOST, Host, Outdated, new_id
 from gateway.people import roster
 from gateway.sessions import requests, turns
 from gateway.store import tables
@@ -25,7 +24,7 @@ def epoch(tx: Tx) -> str:
     return (tables.notes.get(tx, "epoch") or tables.notes.save(tx, Note("epoch", new_id()))).value
 
 
-def outdated(theirs: Versioned) -> Literal["", "host", "gateway"]:
+def outdated(theirs: Versioned) -> Outdated:
     if theirs.version < OLDEST_VERSION:
         return "host"
     return "gateway" if theirs.oldest_version > VERSION else ""
@@ -54,11 +53,19 @@ def end_forgotten(tx: Tx, turn_ids: tuple[str, ...]) -> None:
         turns.end(tx, turn, TurnEnded(outcome="interrupted", problem=Problem(code="forgotten")))
 
 
-def mark(tx: Tx, /, host_id: str, **presence: Any) -> None:
+def set_online(tx: Tx, host_id: str, *, online: bool) -> None:
+    _change_presence(tx, replace(tables.hosts.one(tx, host_id), online=online))
+
+
+def set_outdated(tx: Tx, host_id: str, side: Outdated) -> None:
+    _change_presence(tx, replace(tables.hosts.one(tx, host_id), outdated=side))
+
+
+def _change_presence(tx: Tx, after: Host) -> None:
     """Record whether a workstation can be reached, and show it on its turns' cards."""
-    before = tables.hosts.one(tx, host_id)
-    after = tables.hosts.save(tx, replace(before, **presence))
+    before = tables.hosts.one(tx, after.id)
+    tables.hosts.save(tx, after)
     tx.wake(roster.PresenceChanged())
-    turns.refresh(tx, tables.turns.c.host == host_id)
+    turns.refresh(tx, tables.turns.c.host == after.id)
     for hooks in tx.hooks:
         hooks.host_changed(tx, before, after)

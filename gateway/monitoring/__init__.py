@@ -1,1 +1,1 @@
-"""Log lines, metrics and spans, made from `gateway.facts` and the store. None holds any content."""
+"""Log lines, metrics and spans, made from the store and its facts. None holds any content."""

@@ -31,13 +31,13 @@ def _ended(fact: Ended) -> None:
 
 
 def _advanced(fact: Advanced) -> None:
-    if (desired_card := fact.desired_card).state == "held":
+    if (stored := fact.desired_card).state == "held":
         fields = {
-            "channel": desired_card.channel,
-            "chat": desired_card.chat,
-            "card": desired_card.card.kind,
+            "channel": stored.channel,
+            "chat": stored.chat,
+            "card": stored.card.kind,
         }
-        if desired_card.id.startswith("result:"):
-            fields["turn"] = desired_card.id.removeprefix("result:")
+        if stored.id.startswith("result:"):
+            fields["turn"] = stored.id.removeprefix("result:")
         line = "A %(card)s card for %(channel)s is kept until someone writes in chat %(chat)s"
         log.warning(line, fields, extra={"fields": fields})

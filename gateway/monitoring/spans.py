@@ -73,14 +73,14 @@ def _spans(tx: Tx, fact: object) -> Iterator[Span]:
             for note in tables.notes.find(tx, tables.notes.keyed(_notes_of(fact.turn.id))):
                 yield _finish(tx, fact.turn.id, note, fact.at, "unfinished")
             yield _root(tx, fact)
-        case Advanced(desired_card) if desired_card.rank == AWAITED and desired_card.state != "due":
-            if turn_id := _turn_of(tx, desired_card):
+        case Advanced(stored) if stored.rank == AWAITED and stored.state != "due":
+            if turn_id := _turn_of(tx, stored):
                 part, name = (
-                    f"{desired_card.id} {desired_card.revision}",
-                    f"card {desired_card.card.kind}",
+                    f"{stored.id} {stored.revision}",
+                    f"card {stored.card.kind}",
                 )
-                begun = Begun(part=part, name=name, start=desired_card.changed_at)
-                yield Span(turn_id, begun, tx.now, desired_card.state)
+                begun = Begun(part=part, name=name, start=stored.changed_at)
+                yield Span(turn_id, begun, tx.now, stored.state)
 
 
 def _on_the_host(tx: Tx, turn: str, entry: Entry) -> Iterator[Span]:
@@ -133,8 +133,8 @@ def _harness(tx: Tx, turn: Turn) -> str:
     return "shell" if turn.shell else tables.sessions.one(tx, turn.session).setup.harness or ""
 
 
-def _turn_of(tx: Tx, desired_card: DesiredCard) -> str | None:
-    match desired_card.id.split(":", 1):
+def _turn_of(tx: Tx, stored: DesiredCard) -> str | None:
+    match stored.id.split(":", 1):
         case ["result", turn]:
             return turn
         case ["request", rest] if request := tables.requests.get(tx, rest.partition(":")[0]):

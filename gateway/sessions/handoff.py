@@ -23,9 +23,13 @@ FOLLOWED = 10  # the latest cards of one topic
 
 
 class Outcome(BaseModel, frozen=True):
+    """What came of a topic."""
+
     said: str  # a key of the wording
     values: dict[str, str] = {}
-    spent: tuple[str, ...] = ()  # the commands whose buttons go; by default all of the owner's
+    spent: tuple[
+        str, ...
+    ] = ()  # the kinds of action whose buttons go; by default all of the owner's
     done: bool = True  # false if it was only turned down
 
 
@@ -33,15 +37,15 @@ class Topic(BaseModel):
     """What is known of one decision in one session."""
 
     cards: list[str] = []  # the keys of those that wait for it
-    commands: list[str] = []  # of the owner's buttons
+    kinds: list[str] = []  # the kinds of action on the owner's buttons
     guest: str = ""  # who asked, if it was not the owner
     outcome: Outcome | None = None
 
-    def concluded(self, card: Card, words: Words, ids: Mapping[str, str] | None = None) -> Card:
+    def concluded(self, card: Card, words: Words, kinds: Mapping[str, str] | None = None) -> Card:
         assert self.outcome
-        spent = Withdraw.kind, *(self.outcome.spent or self.commands)
+        spent = Withdraw.kind, *(self.outcome.spent or self.kinds)
         card = views.keeping(
-            card, lambda each: (ids[each.id] if ids else kind_of(each)) not in spent
+            card, lambda each: (kinds[each.id] if kinds else kind_of(each)) not in spent
         )
         return replace(card, status=words(self.outcome.said, **self.outcome.values))
 
@@ -58,7 +62,7 @@ def post(
     withdrawable: bool = True,
     once: bool = False,
 ) -> None:
-    """Like `board.post`, for a card about `person`'s work in `to.session`.
+    """Like `desired.post`, for a card about `person`'s work in `to.session`.
 
     `redraw` makes the card in the owner's words; without it the owner is not asked. They have one
     open card for a topic, which later ones update. A card that has its own way to decline is not
@@ -68,12 +72,12 @@ def post(
         desired.post(tx, to, card, key=key, document=document)
         return
     session, owner = to.session, _owner(tx, to.session)
-    topic, commands = find(tx, session, name), views.owner_commands(card)
+    topic, kinds = find(tx, session, name), views.owner_kinds(card)
     if topic.outcome and (key in topic.cards or (once and topic.outcome.done)):
         card = topic.concluded(usable(tx, person, session, card), to.words)
     elif person == owner.id:
         if card.status:  # it says what it waits for
-            _follow(tx, session, name, Topic(cards=[key], commands=commands))
+            _follow(tx, session, name, Topic(cards=[key], kinds=kinds))
     elif redraw and owner.home:
         theirs, their_key = Audience.of(owner, owner.home, session), f"owner:{session}:{name}"
         if topic.outcome:
@@ -82,7 +86,7 @@ def post(
         copy = views.owner_card(theirs.words, copy, person, withdrawable=withdrawable)
         desired.post(tx, theirs, copy, key=their_key)
         card = views.guest_card(to.words, card, owner.id, withdrawable=withdrawable)
-        _follow(tx, session, name, Topic(cards=[key, their_key], commands=commands, guest=person))
+        _follow(tx, session, name, Topic(cards=[key, their_key], kinds=kinds, guest=person))
     else:
         card = views.without_owner_buttons(card)
     desired.post(tx, to, card, key=key, document=document)
@@ -96,16 +100,14 @@ def usable(tx: Tx, person: str, session: str, card: Card) -> Card:
 def settle(tx: Tx, session: str, name: str, outcome: Outcome, *also: str) -> None:
     """Show what came of this topic on every card that waits for it, and `also` on these."""
     topic = find(tx, session, name).model_copy(update={"outcome": outcome})
-    for desired_card in tables.desired_cards.find(
-        tx, tables.desired_cards.c.id.in_([*topic.cards, *also])
-    ):
-        stored_buttons = tables.stored_buttons.find(
-            tx, tables.stored_buttons.c.desired_card == desired_card.id
-        )
-        commands = {each.id: each.kind for each in stored_buttons}
-        card = topic.concluded(desired_card.card, desired_card.words, commands)
-        desired.close(tx, desired_card.id, card.status)
-        tables.desired_cards.amend(tx, desired_card.id, card=card)  # with the buttons that stay
+    cards, buttons = tables.desired_cards, tables.stored_buttons
+    for stored in cards.find(tx, cards.c.id.in_([*topic.cards, *also])):
+        kinds = {
+            each.id: each.kind for each in buttons.find(tx, buttons.c.desired_card == stored.id)
+        }
+        card = topic.concluded(stored.card, stored.words, kinds)
+        desired.close(tx, stored.id, card.status)
+        cards.amend(tx, stored.id, card=card)  # with the buttons that stay
     if topic.cards:
         _save(tx, session, name, topic)
 
@@ -118,9 +120,9 @@ def find(tx: Tx, session: str, name: str) -> Topic:
 def _follow(tx: Tx, session: str, name: str, new: Topic) -> None:
     if not (known := find(tx, session, name)).outcome:
         earlier = [key for key in known.cards if key not in new.cards]
-        commands = sorted({*known.commands, *new.commands})
+        kinds = sorted({*known.kinds, *new.kinds})
         cards = [*earlier, *new.cards][-FOLLOWED:]
-        new = Topic(cards=cards, commands=commands, guest=new.guest or known.guest)
+        new = Topic(cards=cards, kinds=kinds, guest=new.guest or known.guest)
     _save(tx, session, name, new)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from sqlalchemy import bindparam
 
@@ -17,7 +17,7 @@ from gateway.store.transaction import Tx
 from gateway.views.phrases import notice
 from host_agent import api
 from host_agent.api.invokes import Order, Prompt
-from host_agent.api.values import Actor
+from host_agent.api.values import Actor, Excerpt, File
 
 BURST = 10  # seconds
 
@@ -27,10 +27,16 @@ _HEAD = outbox.all.where(*_IN_LINE).order_by(outbox.c.position).limit(1)
 
 @dataclass(frozen=True)
 class OrderQueue:
-    """Also the signal that a lane has orders to send."""
+    """Orders that are sent one at a time. As a signal, it says that some are waiting."""
 
     host: str
     id: str
+
+
+class PromptChanges(TypedDict, total=False):
+    text: str
+    files: tuple[File, ...]
+    excerpts: tuple[Excerpt, ...]
 
 
 def enqueue(
@@ -105,7 +111,7 @@ def drop(tx: Tx, outgoing: QueuedOrder) -> None:
         bursts.tell(tx, to, notice(to.words("problem.order_expired"), "attention"))
 
 
-def amend_prompt(tx: Tx, turn: str, **changes: object) -> None:
+def amend_prompt(tx: Tx, turn: str, **changes: Unpack[PromptChanges]) -> None:
     """Change a prompt, if it is still here."""
     if outgoing := outbox.get(tx, turn):
         prompt = Prompt.model_validate_json(outgoing.body).model_copy(update=changes)
@@ -113,7 +119,7 @@ def amend_prompt(tx: Tx, turn: str, **changes: object) -> None:
 
 
 def head(tx: Tx, queue: OrderQueue) -> QueuedOrder | None:
-    """The order to send next, unless the lane is empty or waits for a draft."""
+    """The order to send next, unless the queue is empty or waits for a draft."""
     first = outbox.first_of(tx, _HEAD, queue=queue.id)
     return first if first and first.state == "ready" else None
 

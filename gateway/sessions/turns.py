@@ -196,6 +196,8 @@ def _post_result(tx: Tx, turn: Turn, ended: TurnEnded, session: Session) -> str:
     card, document = draw(to.words, ended, where(tx, turn))
     redraw = for_owner if ended.changes or ended.problem else None
     handoff.post(tx, to, card, key=key, person=turn.person, redraw=redraw, document=document)
+    if summary and not to.place.edits:  # where it can grow only until it is sent
+        desired_cards.amend(tx, key, not_before=tx.now + bursts.PAUSE)
     return key
 
 

@@ -34,11 +34,11 @@ class QueuedOrder:
     position: int
     host: str
     person: str
-    queue: str  # orders of one lane are sent one at a time
+    queue: str  # orders of one queue are sent one at a time
     name: str
     body: str
     place: Place | None  # where to reply, if anyone waits for that
-    # draft: waits for its attachments, and so does its lane. held: steps aside until a tap.
+    # draft: waits for its attachments, and so does its queue. held: steps aside until a tap.
     state: Literal["draft", "ready", "held"]
     created_at: float
 

@@ -20,11 +20,13 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 
 @dataclass(frozen=True)
 class Tx:
+    """One transaction on the gateway's store."""
+
     db: Connection
     now: float
     # Tells listeners that there is work. It is only a hint: the work itself is in the store.
     wake: Callable[[object], object]
-    # What it did, in the terms of `gateway.facts`. Listeners hear these once it has committed.
+    # What it did, in the terms of `gateway.store.facts`. Listeners hear it after the commit.
     facts: list[object] = field(default_factory=list)
     hooks: Sequence[Hooks] = ()
 

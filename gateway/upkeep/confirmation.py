@@ -80,8 +80,8 @@ def ask(tx: Tx, admin: Person, place: Place) -> bool:
 
 
 def refresh(tx: Tx) -> None:
-    for desired_card in tables.desired_cards.find(tx, tables.desired_cards.keyed(_CARD)):
-        _show(tx, desired_card.id, Audience(desired_card.place, desired_card.words))
+    for stored in tables.desired_cards.find(tx, tables.desired_cards.keyed(_CARD)):
+        _show(tx, stored.id, Audience(stored.place, stored.words))
 
 
 def _show(tx: Tx, key: str, to: Audience) -> None:

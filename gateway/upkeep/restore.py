@@ -44,9 +44,9 @@ def make_safe(tx: Tx, since: Revocations) -> str:
         hooks.restored(tx)
     for turn in turns.unfinished(tx):
         requests.void(tx, turn)
-    for desired_card in tables.desired_cards.find(tx, tables.desired_cards.c.state != "shown"):
-        if desired_card.card.kind == "request" and not desired_card.shown:
-            desired.retire(tx, desired_card.id)
+    for stored in tables.desired_cards.find(tx, tables.desired_cards.c.state != "shown"):
+        if stored.card.kind == "request" and not stored.shown:
+            desired.retire(tx, stored.id)
     for outgoing in tables.outbox.find(tx):
         if not _harmless(outgoing):  # its host forgets keys in time, and would obey it again
             outbox.drop(tx, outgoing)

@@ -19,7 +19,7 @@ def topic_of(card: Card) -> str:
     return next((each.owner_topic for each in _owner_buttons(card)), "")
 
 
-def owner_commands(card: Card) -> list[str]:
+def owner_kinds(card: Card) -> list[str]:
     return [kind_of(each) for each in _owner_buttons(card)]
 
 
