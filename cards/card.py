@@ -40,7 +40,7 @@ class Amendment:
 
 @dataclass(frozen=True)
 class Card:
-    """Shown in this order: title, body, status, footer, buttons. Any of them may be empty."""
+    """One message of the bot's. Its parts show in this order, and any may be empty."""
 
     title: str = ""
     body: Blocks = ()

@@ -9,7 +9,7 @@ from channels.protocol import ThrottledError
 
 @dataclass(frozen=True)
 class Backoff:
-    """In seconds."""
+    """The shortest and the longest wait between tries, in seconds."""
 
     first: float = 0.5
     longest: float = 20

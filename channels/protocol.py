@@ -162,7 +162,7 @@ class Capabilities:
 
 
 class ChannelError(Exception):
-    """Its text is for logs and `/status`: it holds no secret."""
+    """A platform's failure. Its text is for logs and `/status`, and holds no secret."""
 
 
 class UnavailableError(ChannelError):

@@ -117,7 +117,7 @@ async def serve(
     *,
     quiet: bool = False,
     monitor: Monitor = UNMONITORED,
-    onlookers: Sequence[Observe] = (),
+    observers: Sequence[Observe] = (),
 ) -> None:
     async with open_host(
         config.settings,
@@ -126,7 +126,7 @@ async def serve(
         environment=config.environment(secrets),
         private=[config.folder.with_name("gateway"), config.settings_file],
         secrets=[*secrets, pairing.credential],
-        onlookers=onlookers,
+        observers=onlookers,
     ) as host:
         if not quiet:
             for name, project in config.settings.projects.items():
@@ -157,4 +157,4 @@ async def run_host(config: HostConfig) -> None:
         pairing, running = Pairing.load(config.pairing_file), set[str]()
         async with open_monitor(config.monitoring) as monitor:
             with monitor.gauge("host_turns_running", "Turns that run here.", lambda: len(running)):
-                await serve(config, pairing, monitor=monitor, onlookers=[partial(TurnLog, running)])
+                await serve(config, pairing, monitor=monitor, observers=[partial(TurnLog, running)])

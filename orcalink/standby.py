@@ -43,7 +43,7 @@ async def _serve_until_lost(lock: LeaderLock, serve: Callable[[Opener], Awaitabl
 
 
 class Standby:
-    """It has no channel, relay seat or store: only a listener that says what it is."""
+    """A gateway that waits for the leader lock. It runs only a listener that says so."""
 
     def __init__(self, url: str, folder: Path, listen: str) -> None:
         self._url = url

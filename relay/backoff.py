@@ -9,7 +9,7 @@ _FORGET_AFTER = 5.0
 
 
 class Backoff:
-    """Doubles while failures keep coming, with jitter so that devices do not return in step."""
+    """A delay that doubles with each failure, with jitter so that devices return apart."""
 
     def __init__(self) -> None:
         self._ceiling = _FIRST

@@ -24,7 +24,7 @@ class State(Enum):
 
 
 class Circuit:
-    """Either end. Start it with `dial` or `answer`, then hand it each frame from `address`."""
+    """One end of a link. Start it with `dial` or `answer`, then give it each of its frames."""
 
     def __init__(
         self,

@@ -23,7 +23,7 @@ class Blob:
 
 
 class Blobs:
-    """Every method but `path` and `put` blocks on the disk: call those in a thread."""
+    """A folder of blobs. All methods but `path` and `put` block: call them in a thread."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

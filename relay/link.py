@@ -59,7 +59,7 @@ class _Budget:
 
 
 class Link:
-    """Once closed it stays closed; the dialling side then opens a new one."""
+    """A link to one device. Once it has closed, the dialling side opens a new one."""
 
     def __init__(
         self,

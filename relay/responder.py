@@ -17,7 +17,7 @@ PEER_BUDGET = 3 * LANE_BUDGET
 
 
 class Responder:
-    """Owns the tasks, which outlive links and connections. Close the links before leaving it."""
+    """The owner of handlers' tasks, which outlive links. Close the links before leaving it."""
 
     def __init__(self, handlers: Mapping[str, Handler], on_link: OnLink | None = None) -> None:
         self._handlers = handlers

@@ -10,7 +10,7 @@ _RECORD = 16 * 1024
 
 
 class Tunnel:
-    """Turns plaintext into records and back. `peer` is set once the other end is proven."""
+    """A TLS session with no socket. `peer` is set once the other end is proven."""
 
     def __init__(self, context: ssl.SSLContext, pin: str) -> None:
         self.peer: Peer | None = None

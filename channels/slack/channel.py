@@ -34,7 +34,7 @@ HISTORY_PAGE, HISTORY_PAGES = 200, 10
 
 
 class SlackChannel:
-    """Slack has no idempotent send, so `key` goes unused."""
+    """The channel of one Slack app. Slack has no idempotent send, so `key` goes unused."""
 
     capabilities = Capabilities(
         dialogs=True,

@@ -20,7 +20,7 @@ class SlackSettings(BotSettings):
 
 @dataclass(frozen=True)
 class Timing:
-    """In seconds."""
+    """How long the channel waits for each thing, in seconds."""
 
     call: float = 15
     hurry: float = 1  # for a call that holds up an acknowledgement, which is due within three

@@ -11,7 +11,7 @@ from yarl import URL
 
 
 class Requests(BaseRequest):
-    """They have no deadline here, since `Api.call` sets one for the whole call."""
+    """The library's HTTP transport. It has no deadline, since `Api.call` sets one."""
 
     def __init__(self, base: str) -> None:
         self._proxy = _proxy_for(URL(base))

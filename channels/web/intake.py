@@ -23,7 +23,7 @@ _QUOTE_CHARACTERS = 200
 
 
 class RefusedError(Exception):
-    """No retry of this act can succeed."""
+    """An act that is refused for good: no retry can succeed."""
 
 
 class Intake:

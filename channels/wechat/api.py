@@ -22,7 +22,7 @@ ReplyT = TypeVar("ReplyT", bound=Reply)
 
 
 class StaleTokenError(UnavailableError):
-    """Only a new login is sure to mend it."""
+    """The bot's token has lapsed. Only a new login is sure to mend it."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class Streamed:
 
 @dataclass(frozen=True)
 class Pushed:
-    """There was nothing to reply to. It cannot be changed, so a later state is a new message."""
+    """Progress that was pushed, for want of a message to reply to. It cannot be edited."""
 
     since: float
 

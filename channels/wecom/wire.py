@@ -50,7 +50,7 @@ class Click(BaseModel):
 
 
 class Event(Click):
-    """Tencent's types put a click's fields here; the service is reported to nest them."""
+    """An event. Tencent's types put a click's fields here; the service may nest them."""
 
     eventtype: str = ""
     template_card_event: Click | None = None

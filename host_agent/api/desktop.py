@@ -56,7 +56,7 @@ class Move(Input):
 
 
 class Button(Input):
-    """Moves the pointer there first. A click is two of these."""
+    """A mouse button going down or up at a point. A click is two of these."""
 
     type: Literal["button"] = "button"
     x: Fraction
@@ -66,7 +66,7 @@ class Button(Input):
 
 
 class Wheel(Input):
-    """Moves the pointer there first. Positive scrolls right and down, as in a browser."""
+    """Scrolling at a point. Positive scrolls right and down, as in a browser."""
 
     type: Literal["wheel"] = "wheel"
     x: Fraction
@@ -96,7 +96,9 @@ class ChooseMonitor(Wire):
 
 
 class Signal(Wire):
-    """`release` lets go of every key and button. `ping` goes every `PULSE_SECONDS`, and is
+    """A message that is only its type.
+
+    `release` lets go of every key and button. `ping` goes every `PULSE_SECONDS`, and is
     answered with `Pong`. `active` says that someone is there, as when they zoom in a view-only
     picture. `leave` ends the viewing, once the input before it has been carried out.
     """
@@ -118,7 +120,7 @@ class Monitor(Wire):
 
 
 class Status(Wire):
-    """Sent when the data channel opens, whenever it changes, and with every `Frame`."""
+    """The monitors and the viewer's rights. Sent at the start, on a change, and with a `Frame`."""
 
     type: Literal["status"] = "status"
     monitors: tuple[Monitor, ...]
@@ -158,7 +160,7 @@ class Opened(Receipt):
 
 
 class OpenViewing(Order[Opened]):
-    """Send it before giving out a link: a refusal names what is off, missing or not permitted."""
+    """Grants a viewing, before its link is given out. A refusal names what stands in the way."""
 
     name = "desktop.open"
     guests = "checked"
@@ -291,7 +293,7 @@ class SendInput(Invoke[Replies]):
 
 
 class WatchingBegan(FeatureEvent):
-    """In the session of the `OpenViewing`, with no turn. The host may hold no such session."""
+    """A viewing began. It is in the session of its `OpenViewing`, which the host may not hold."""
 
     kind: Literal["watching_began"] = "watching_began"
     viewing: str
@@ -300,7 +302,7 @@ class WatchingBegan(FeatureEvent):
 
 
 class WatchingEnded(FeatureEvent):
-    """Follows each `WatchingBegan` once: after a crash, when the host next starts."""
+    """A viewing ended. One follows each `WatchingBegan`: after a crash, at the next start."""
 
     kind: Literal["watching_ended"] = "watching_ended"
     viewing: str
@@ -311,7 +313,7 @@ class WatchingEnded(FeatureEvent):
 
 
 class HandsAsked(FeatureEvent):
-    """In the agent's session and turn. Its card offers `OpenViewing` and `SayDone`."""
+    """An agent asks a person to act on the screen. It is in the agent's session and turn."""
 
     kind: Literal["hands_asked"] = "hands_asked"
     request: str
@@ -321,7 +323,7 @@ class HandsAsked(FeatureEvent):
 
 
 class HandsSettled(FeatureEvent):
-    """In the agent's session, with no turn: it may follow the turn's end, which voids it."""
+    """The outcome of `HandsAsked`. It has no turn, since it may follow the turn's end."""
 
     kind: Literal["hands_settled"] = "hands_settled"
     request: str

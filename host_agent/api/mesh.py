@@ -39,7 +39,7 @@ class Services(Wire):
 
 
 class ListServices(Invoke[Services]):
-    """Those that are offered to the caller."""
+    """Asks which model servers are offered to the caller."""
 
     name = "service.list"
     reply = Services

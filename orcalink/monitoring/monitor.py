@@ -26,10 +26,10 @@ class Monitor:
     tracing: "Tracing | None" = None
 
     def gauge(
-        self, name: str, meaning: str, value: Callable[[], float]
+        self, name: str, description: str, value: Callable[[], float]
     ) -> AbstractContextManager[None]:
         """Within this, each scrape asks for its value."""
-        return self.page.gauge(name, meaning, value) if self.page else nullcontext()
+        return self.page.gauge(name, description, value) if self.page else nullcontext()
 
     @contextmanager
     def gateway(

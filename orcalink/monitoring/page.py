@@ -49,9 +49,9 @@ class MetricsPage:
             self._sources.remove(source)
 
     @contextmanager
-    def gauge(self, name: str, meaning: str, value: Callable[[], float]) -> Iterator[None]:
+    def gauge(self, name: str, description: str, value: Callable[[], float]) -> Iterator[None]:
         async def read() -> list[Metric]:
-            return [GaugeMetricFamily(f"orcalink_{name}", meaning, value())]
+            return [GaugeMetricFamily(f"orcalink_{name}", description, value())]
 
         with self.showing(read):
             yield

@@ -38,7 +38,7 @@ OPTIONS: dict[Codec, dict[str, str]] = {
 
 
 class Encoder:
-    """For one size and quality: a change takes a new encoder. It blocks."""
+    """A video encoder for one size and quality. Its calls block."""
 
     def __init__(self, codec: Codec, quality: Quality, width: int, height: int) -> None:
         context = av.CodecContext.create(codec, "w")

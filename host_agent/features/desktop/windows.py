@@ -50,7 +50,7 @@ class Input(ctypes.Structure):
 
 
 class WindowsInput:
-    """Capture has made the process aware of DPI by now, so both count in real pixels."""
+    """Input on Windows. Capture has made the process DPI-aware, so both count real pixels."""
 
     def __init__(self) -> None:
         self._user32 = ctypes.WinDLL("user32")

@@ -35,7 +35,7 @@ def keysym(key: str) -> int:
 
 
 class X11Input:
-    """X can only press keys, so a character that the layout lacks is bound to a spare one."""
+    """Input on X11. A character that the layout lacks is bound to a spare key, and pressed."""
 
     def __init__(self, display: str | None) -> None:
         self._display = Display(display)

@@ -75,7 +75,7 @@ class Servers:
 
 @dataclass(frozen=True)
 class _Attachment:
-    """Equal from turn to turn until the settings change, so that the agent stays warm."""
+    """A session's servers. It is equal until the settings change, so the agent stays warm."""
 
     servers: Servers
     session: str

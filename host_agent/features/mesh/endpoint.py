@@ -34,7 +34,7 @@ class Loan:
 
 
 class Endpoint:
-    """Listens from its first loan until `close`."""
+    """The loopback server. It listens from its first loan until `close`."""
 
     def __init__(self, peers: Peers) -> None:
         app = web.Application(client_max_size=LARGEST_REQUEST)

@@ -6,6 +6,7 @@ from host_agent.api.sharing import SetShare
 from host_agent.api.terminal import StopTerminals
 from host_agent.api.values import Share
 from host_agent.features.terminals import terminals
+from host_agent.harnesses.protocol import Text
 from relay.errors import LinkError
 from tests.host_agent.features.terminals import test_tools
 from tests.host_agent.store import test_mishaps
@@ -28,6 +29,8 @@ async def test_a_stop_ends_the_terminals_of_an_idle_session(disk, desk):
 async def test_a_stop_ends_the_terminals_of_a_running_turn(disk, desk):
     await desk.sprawl()
     disk.full = True
+    await desk.turn.turn.report(Text(text="Still working."))
+    await until("the turn to wait for the store", lambda: disk.refused)
     with pytest.raises(LinkError, match="disk is full"):
         await desk.rig.stop(desk.key)
     await until("their end", lambda: not desk.rig.sleepers(), 10)
