@@ -31,7 +31,7 @@ LANGUAGE = re.compile(r"[\w+#.-]{1,32}(?=\s|$)", re.ASCII)
 
 
 def parse(markdown: str) -> Blocks:
-    """Any text is valid, and whatever is not understood as markup stays as it was written."""
+    """Markdown as blocks. Any text is valid: what is not understood stays as it was written."""
     return tuple(_blocks(iter(_dialect().parse(printable(markdown.removeprefix("\ufeff"))))))
 
 

@@ -25,7 +25,7 @@ UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """With plain line ends, and without what UTF-8 or a database cannot carry."""
+    """The text with plain line ends, less what UTF-8 or a database cannot carry."""
     return UNSENDABLE.sub("\ufffd", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -51,7 +51,7 @@ def line_text(line: Line) -> str:
 
 
 def merged(spans: Iterable[Span]) -> Line:
-    """Without empty spans, and with neighbours of one style joined."""
+    """The spans without empty ones, and with neighbours of one style joined."""
     runs = groupby((span for span in spans if span.text), lambda span: replace(span, text=""))
     return tuple(replace(style, text="".join(span.text for span in run)) for style, run in runs)
 
@@ -66,7 +66,7 @@ def fence_for(code: str, least: int) -> str:
 
 
 def code_span(code: str) -> str:
-    """As Markdown, which takes one space off each end."""
+    """The text as a Markdown code span, which takes one space off each end."""
     fence, gap = fence_for(code, 1), " " if code.strip() and code != code.strip("` ") else ""
     return fence + gap + code + gap + fence
 

@@ -26,7 +26,7 @@ class Retries:
         self._delay = self._backoff.first
 
     def delay_after(self, failure: BaseException | None) -> float:
-        """Never less than the platform asked for."""
+        """The wait before the next try. It is never less than the platform asked for."""
         delay, self._delay = self._delay, min(self._delay * 2, self._backoff.longest)
         asked = failure.seconds if isinstance(failure, ThrottledError) else 0
         return max(asked, delay * random.uniform(0.5, 1))

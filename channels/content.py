@@ -56,7 +56,7 @@ def bare_command(text: str) -> str:
 
 
 def cut_after(typed: str, shortest: int, limit: int | None = None) -> Cut:
-    """For an app that cuts a long text into pieces of at least `shortest` characters."""
+    """Whether an app that cuts long texts, after `shortest` characters, may have cut this one."""
     units = len(typed.encode("utf-16-le", "surrogatepass")) // 2
     if limit in (units, len(typed)):
         return "exactly"
@@ -64,7 +64,7 @@ def cut_after(typed: str, shortest: int, limit: int | None = None) -> Cut:
 
 
 def or_else(default: Callable[[], object]) -> WrapValidator:
-    """For a field of a payload: if it is malformed, the rest of the message is still read."""
+    """A validator that gives a malformed field a default, so that the rest is still read."""
 
     def validate(value: object, handler: ValidatorFunctionWrapHandler) -> Any:
         try:

@@ -11,7 +11,7 @@ def as_http(address: str) -> str:
 
 
 def unreachable(platform: str, cause: Exception) -> UnavailableError:
-    """Only the cause's kind is named, since its text may quote a token or a proxy's password."""
+    """A failure to connect. It names only its kind, since its text may quote a secret."""
     if isinstance(cause, TimeoutError):
         return UnavailableError(f"{platform} did not answer in time. Check the network or proxy.")
     kind = type(cause).__name__

@@ -29,7 +29,7 @@ class Bus:
         return self._nats.is_connected
 
     async def run(self) -> None:
-        """Until cancelled. Without NATS, a replica goes on serving its own devices."""
+        """Runs until cancelled. Without NATS, a replica goes on serving its own devices."""
         await self._connect()
         try:
             self._cluster.publish = self._publish

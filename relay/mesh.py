@@ -39,7 +39,7 @@ class Mesh:
     def connected(
         self, identity: Identity, send: Callable[[Frame], None]
     ) -> Iterator[Callable[[Frame], None]]:
-        """For the life of a connection to the relay. Yields what takes other members' frames."""
+        """Links over one connection to the relay. Yields what takes other members' frames."""
         self._circuits = circuits = _Circuits(identity, send, self.responder)
         circuits.allow(self._online)
         try:

@@ -35,7 +35,7 @@ class Replicas(Protocol):
     def broadcast(self, scope: str, update: Update) -> None: ...
 
     def forward(self, replica: str, scope: str, frame: Frame) -> bool:
-        """False if there is no room for it."""
+        """Sends a frame to another replica, and returns False if there is no room for it."""
 
 
 @dataclass(frozen=True)

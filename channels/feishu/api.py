@@ -56,7 +56,7 @@ class Endpoint(BaseModel):
 
 
 def dumps(value: object) -> str:
-    """As compact as can be, since limits count bytes."""
+    """The most compact JSON, since limits count bytes."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 

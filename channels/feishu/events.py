@@ -83,7 +83,7 @@ class _Pressed(BaseModel):
 
 
 def read_event(payload: bytes, bot: str) -> Arrival | None:
-    """None if it is of no interest. Raises `ValueError` if it is malformed."""
+    """The event, or None if it is of no interest. Raises `ValueError` if it is malformed."""
     envelope = _Envelope.model_validate_json(payload)
     match envelope.header.event_type:
         case "im.message.receive_v1":

@@ -12,7 +12,7 @@ MENTION = re.compile(r"<@(\w+)(?:\|[^<>]*)?>")
 
 
 def written(text: str, blocks: list[Json] | None, me: str, names: Mapping[str, str]) -> str:
-    """Without mentions of `me`. Others are called by their `names`, where known."""
+    """The text as typed, less mentions of `me`. Others go by their `names`, where known."""
     text = re.sub(rf"<@{re.escape(me)}(?:\|[^<>]*)?>[:,，：]?[ \xa0]?", "", text)
     text = MARKUP.sub(lambda found: _spelled(found[1], found[2] or "", names), text)
     text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()

@@ -27,7 +27,7 @@ def is_service(message: Message) -> bool:
 
 
 def read_content(message: Message, me: User | None = None) -> Content:
-    """Without mentions of `me`."""
+    """What the message holds, less mentions of `me`."""
     fields = message.to_dict()
     if "rich_message" in fields and not message.text:
         return read_rich(fields["rich_message"], me)

@@ -14,7 +14,7 @@ def mentions(message: Message, me: User) -> bool:
 
 
 def written(message: Message, me: User | None = None) -> str:
-    """With code, struck text and hidden links spelled out, and without mentions of `me`."""
+    """The text with code, strikes and hidden links spelled out, less mentions of `me`."""
     units = (message.text or message.caption or "").encode("utf-16-le")  # what offsets count
 
     def between(start: int, end: int | None = None) -> str:

@@ -10,7 +10,7 @@ from channels.telegram.media import DEFAULTS, attachments
 
 
 def read_rich(rich: object, me: User | None) -> Content:
-    """Without mentions of `me`."""
+    """What a rich message holds, less mentions of `me`."""
     match rich:
         case {"blocks": list(blocks)}:
             content = _Reader(me).blocks(blocks)

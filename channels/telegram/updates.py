@@ -37,7 +37,7 @@ SALVAGED = ((*WORDS, "reply_to_message"), WORDS, ("text", "caption"), ())  # tri
 
 
 def read_update(update: Update, me: User) -> Inbound | None:
-    """None for what is not meant for this bot: service messages, bots, other bots' commands."""
+    """The event, or None for service messages, bots, and other bots' commands."""
     if update.callback_query:
         return _press(update.callback_query)
     message = update.message or update.edited_message
@@ -64,7 +64,7 @@ def read_update(update: Update, me: User) -> Inbound | None:
 
 
 def salvage(message: Mapping[str, Any], me: User) -> Inbound | None:
-    """Of a message that the library fails on: its words if possible, and else who sent it."""
+    """What can be read of a message that the library fails on: its words, or only its sender."""
     if any(map(SERVICE.fullmatch, message)):
         return None
     for more in SALVAGED:

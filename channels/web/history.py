@@ -53,7 +53,7 @@ class History:
         await self._change(user, entry, lambda old: replace(old, text=text, edited=True))
 
     async def edit_card(self, user: str, entry: str, card: Card) -> bool:
-        """False if there is no such entry, or it was removed."""
+        """Replaces the card, and returns False if its entry is gone."""
         return await self._change(user, entry, lambda old: replace(old, card=card))
 
     async def remove(self, user: str, entry: str) -> None:

@@ -36,7 +36,7 @@ class Login:
         self._file = surroundings.folder / "login.json"
 
     def current(self) -> Api:
-        """Its token is empty if there is no login yet."""
+        """The login in use. Its token is empty if there is none yet."""
         with suppress(FileNotFoundError, ValueError):
             kept = SavedLogin.model_validate_json(self._file.read_bytes())
             if kept.replaces == self._configured.fingerprint:

@@ -35,7 +35,7 @@ def kept(message: str, said: Quotable) -> dict[str, str]:
 
 
 def read_message(incoming: Incoming) -> Message:
-    """With the id of what it quotes, but not yet the text."""
+    """The message, with the id of what it quotes but not yet that text."""
     user, items = incoming.from_user_id, incoming.item_list
     if not (name := incoming.message_id or next((i.msg_id for i in items if i.msg_id), "")):
         raise ValueError("no id")

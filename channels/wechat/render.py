@@ -12,10 +12,10 @@ def render(card: Card, *, last: bool) -> str:
 
 
 def fits(card: Card) -> bool:
-    """Any page may turn out to be the last that can be sent."""
+    """Whether it fits one message, even as the last that can be sent."""
     return len(render(card, last=True).encode("utf-16-le")) <= 2 * LONGEST
 
 
 def write_again() -> str:
-    """In every language, since WeChat does not tell the reader's."""
+    """A request to write again, in every language, since WeChat does not tell the reader's."""
     return "  \n".join(Words(language)("wechat.write_again") for language in LANGUAGES)

@@ -43,7 +43,7 @@ class Progress:
         keep(self._open, card, await self._start(chat, text), MOST_OPEN)
 
     async def finish(self, card: str, text: str) -> None:
-        """With no stream left to end, nothing is sent: the result says the same."""
+        """Ends the stream. If there is none, nothing is sent: the result says the same."""
         if isinstance(shown := self._open.get(card), Streamed):
             await self._change(shown, text, finish=True)
         self._open.pop(card, None)

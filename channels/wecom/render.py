@@ -26,7 +26,7 @@ def fits(card: Card) -> bool:
 
 
 def text(card: Card) -> str:
-    """Empty if the template card says it all."""
+    """The card's Markdown, which is empty if the template card says it all."""
     if _is_small(card):
         return ""
     buttons = _buttons(card)

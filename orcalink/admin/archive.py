@@ -40,7 +40,7 @@ class Archive:
                 raise StartError(f"{file} lacks {needed}. Use another backup.")
 
     def extract(self, part: str, into: Path) -> None:
-        """As private, ordinary files, whatever modes the archive names."""
+        """Writes private, ordinary files, whatever modes the archive names."""
         members = [each for each in self._members if each.filename.startswith(f"{part}/")]
         if (size := sum(each.file_size for each in members)) > shutil.disk_usage(into).free:
             raise StartError(f"The backup needs {size // 10**6:,} MB in {into.parent}. Make room.")

@@ -12,7 +12,7 @@ _STAYS = ("lock", "worktrees", REPLACED, SERVICE)
 
 
 def is_state(name: str) -> bool:
-    """Of an entry directly in a part's folder."""
+    """Whether an entry directly in a part's folder belongs in a backup."""
     return name.lower() not in _STAYS and not name.startswith(SCRATCH)
 
 
@@ -25,12 +25,12 @@ def state_in(folder: Path) -> list[Path]:
 
 
 def is_portable(name: str) -> bool:
-    """No way up, and nothing that Windows would read as a separator or a drive."""
+    """Whether a name has no way up, and nothing that Windows reads as a separator or drive."""
     return bool(re.fullmatch(r"(?!\.+$)[^\\:\x00]+", name))
 
 
 def is_database(path: PurePath) -> bool:
-    """By name: an attachment may be a database too, and must keep its very bytes."""
+    """Whether it is a store, by its name: an attached database must keep its very bytes."""
     return path.suffix in (".db", ".sqlite")
 
 

@@ -66,7 +66,7 @@ def install(file: SettingsFile, part: str) -> Iterator[str]:
 
 
 def status(file: SettingsFile, part: str | None) -> Iterator[str]:
-    """Of one part, or else of all that are installed."""
+    """Lines on the service of one part, or else on all that are installed."""
     services = {each: _service(file, each) for each in ([part] if part else TABLES)}
     installed = {each: service for each, service in services.items() if service.file.exists()}
     if not installed:

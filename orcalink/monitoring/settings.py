@@ -57,5 +57,5 @@ class MonitoringSettings(BaseModel):
 
     @property
     def secrets(self) -> set[str]:
-        """Also without a scheme such as Bearer."""
+        """The headers' values, also without a scheme such as Bearer."""
         return {form for each in self.headers.values() for form in (each, each.rpartition(" ")[2])}

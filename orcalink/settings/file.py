@@ -31,7 +31,7 @@ TOP_LEVEL = ("data_dir", "gateway", "relay", "channels", "people", "host", "moni
 
 
 def default_path() -> Path:
-    """Never the current folder: a project's files must not set what an agent may do in it."""
+    """The user's own file. A project's must not set what an agent may do in it."""
     return user_config_path("orcalink", appauthor=False) / "orcalink.toml"
 
 

@@ -67,7 +67,7 @@ def _nats_url(url: SecretStr) -> SecretStr:
 
 
 def passwords_in(url: SecretStr) -> set[str]:
-    """As written and as meant."""
+    """The passwords in a URL, both as written and decoded."""
     found = re.findall(r"://[^:@/]*:([^@/]+)@|[?&](?:ssl)?password=([^&]+)", url.get_secret_value())
     return {form for pair in found for each in pair if each for form in (each, unquote(each))}
 
@@ -99,7 +99,7 @@ def data_dir(file: SettingsFile) -> Path:
 
 
 def channels(file: SettingsFile) -> dict[str, ChannelChoice]:
-    """Only a kind that is configured is imported."""
+    """The configured channels, by name. Only their kinds are imported."""
     kinds = entry_points(group="orcalink.channels")
     chosen = {}
     for name, table in (file.load(dict[str, dict[str, Any]], "channels") or {"web": {}}).items():
@@ -116,7 +116,7 @@ def channels(file: SettingsFile) -> dict[str, ChannelChoice]:
 
 
 def people(file: SettingsFile, chosen: Mapping[str, ChannelChoice]) -> dict[str, PersonSettings]:
-    """With nobody configured, whoever runs Orcalink is its admin."""
+    """The people, by name. With nobody configured, whoever runs Orcalink is its admin."""
     everyone = file.load(dict[str, PersonSettings], "people")
     owners: dict[str, str] = {}
     for name, person in everyone.items():

@@ -31,7 +31,7 @@ class Health(BaseModel):
 
 
 async def health_of(settings: GatewaySettings) -> Health | None:
-    """None if no gateway answers at its own address."""
+    """What the gateway's `/healthz` says, or None if nothing answers."""
     with suppress(aiohttp.ClientError, OSError, ValueError):
         url = f"{local_url(settings.listen)}/healthz"
         async with aiohttp.request("GET", url, timeout=aiohttp.ClientTimeout(SECONDS)) as answer:
@@ -69,7 +69,7 @@ async def _see_gateway(device: str, pairing: Pairing) -> None:
 
 
 async def check_relay(url: str) -> Finding:
-    """Its token is not tried, which would take the place of a running gateway."""
+    """Whether the relay answers. Trying the token would displace a running gateway."""
     deadline = aiohttp.ClientTimeout(SECONDS)
     with suppress(aiohttp.ClientError, OSError):
         async with (

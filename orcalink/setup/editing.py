@@ -23,7 +23,7 @@ def command_line(command: str, path: Path) -> str:
 
 
 def document_at(path: Path) -> TOMLDocument:
-    """For a file that has been read, and so is known to parse."""
+    """The file as an editable document. It has been read before, so it parses."""
     return tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
 
 

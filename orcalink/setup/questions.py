@@ -50,7 +50,7 @@ def confirm(question: str, flag: str) -> bool:
 
 
 def choose(question: str, flag: str, titles: Mapping[str, str]) -> str:
-    """By number, name or title."""
+    """Asks for one of the choices, by its number, name or title."""
     announce(question)
     names: dict[str, str] = {}
     for number, (name, title) in enumerate(titles.items(), 1):

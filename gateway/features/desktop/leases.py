@@ -27,7 +27,7 @@ class Leases:
         self._renewing: dict[str, asyncio.Task[None]] = {}  # by viewing
 
     def keep(self, viewing: Viewing) -> None:
-        """Until it ends. After a restart, the viewer's reconnecting brings it here again."""
+        """Renews it until it ends. After a restart, the viewer's next call starts that again."""
         if viewing.id not in self._renewing:
             task = self._renewing[viewing.id] = asyncio.create_task(self._renew(viewing))
             task.add_done_callback(lambda _: self._renewing.pop(viewing.id))

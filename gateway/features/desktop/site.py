@@ -23,7 +23,7 @@ _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg"
 
 
 def viewer_site(api: Iterable[web.RouteDef]) -> web.Application:
-    """To be mounted at `/desktop`."""
+    """The viewer's application, to be mounted at `/desktop`."""
     files = {
         path.name: (path.read_bytes(), kind)
         for extension, kind in _TYPES.items()

@@ -40,7 +40,7 @@ class NotAdmittedError(Exception):
 
 
 def note_address(tx: Tx, url: str) -> None:
-    """For the cards that follow from a workstation's events."""
+    """Stores the viewer's address, for the cards that follow from a workstation's events."""
     notes.save(tx, Note(_ADDRESS, url))
 
 
@@ -110,7 +110,7 @@ def end(tx: Tx, viewing: Viewing, why: Why) -> None:
 
 
 def show_stops(tx: Tx, host: Host, by: str = "") -> None:
-    """For a workstation that is offline, and so cannot confirm them. Their leases end them."""
+    """Closes the cards of stopped viewings, which an offline workstation cannot confirm."""
     for each in viewings.find(tx, viewings.c.host == host.id, viewings.c.why == "stopped"):
         watchers.show_end(tx, host, each.remote_id, each.person, "stopped", by)
 

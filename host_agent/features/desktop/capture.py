@@ -51,7 +51,7 @@ class Capture:
         self._open()
 
     def area(self, monitor: int | None) -> Area:
-        """None is all the monitors. One that has been unplugged gives way to the last."""
+        """A monitor's area, or all of them for None. An unplugged one gives way to the last."""
         monitors = self.monitors
         return self._whole if monitor is None else monitors[min(monitor, len(monitors) - 1)]
 

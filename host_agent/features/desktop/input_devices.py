@@ -11,7 +11,7 @@ class InputDevices(Protocol):
     """A keyboard and a pointer. Every call blocks, and comes from one thread."""
 
     def move(self, x: int, y: int) -> None:
-        """To a point of the whole desktop, in the units of the monitors' areas."""
+        """Moves the pointer to a point of the whole desktop, in the monitors' units."""
 
     def button(self, button: str, down: bool) -> None: ...
 

@@ -52,7 +52,7 @@ def _quartz() -> ctypes.CDLL:
 
 
 def check_recording() -> None:
-    """Without the permission, capture succeeds and shows only the wallpaper."""
+    """Raises without the permission to record, when capture would show only the wallpaper."""
     quartz = _quartz()
     if not quartz.CGPreflightScreenCaptureAccess():
         quartz.CGRequestScreenCaptureAccess()  # which puts the program in System Settings' list

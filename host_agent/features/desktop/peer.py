@@ -65,7 +65,7 @@ class Peer:
         self._ladder = Ladder(time.monotonic())
 
     async def answer(self, offer: str) -> str:
-        """Empty if the offer is of no use."""
+        """The SDP answer, which is empty if the offer is of no use."""
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
                 return await self._negotiate(HIDDEN.sub("", offer))

@@ -13,7 +13,7 @@ class Quality:
     proof: int = 0
 
     def fit(self, width: int, height: int) -> tuple[int, int]:
-        """Never enlarged, and even, as the codecs need."""
+        """The size to encode at: never enlarged, and even, as the codecs need."""
         scale = min(1, self.longest_side / max(width, height))
         return max(2, round(width * scale) // 2 * 2), max(2, round(height * scale) // 2 * 2)
 

@@ -98,7 +98,7 @@ class Peers:
     async def ask(
         self, to: Neighbour, invoke: Invoke[ReplyT], *, timeout: float = 30, bulk: bool = False
     ) -> ReplyT:
-        """After `peer_offline` it may or may not have run."""
+        """Invokes a peer. After `peer_offline`, the invoke may or may not have run."""
         reply = await self.ask_raw(to, invoke, timeout=timeout, bulk=bulk)
         return cast(ReplyT, _read(to, invoke.reply, reply))
 
@@ -132,7 +132,7 @@ class Peers:
         self.mesh.handlers[kind.name] = handle
 
     def serve_files(self, handlers: Mapping[str, Handler]) -> None:
-        """To those that may work here."""
+        """Offers these file handlers to the peers that may work here."""
 
         def guarded(handler: Handler) -> Handler:
             async def handle(link: Link, body: bytes) -> bytes:

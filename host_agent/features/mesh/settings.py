@@ -30,7 +30,7 @@ class ServiceSettings(Table):
 
     @property
     def credentials(self) -> dict[str, str]:
-        """As headers."""
+        """The headers that carry its token."""
         return {"authorization": f"Bearer {self.token.get_secret_value()}"} if self.token else {}
 
 

@@ -47,7 +47,7 @@ class Terminal:
 
     @property
     def running(self) -> bool:
-        """False once its last output has come in too."""
+        """Whether the program runs, or its last output has yet to come in."""
         return not self._watching.done()
 
     @property
