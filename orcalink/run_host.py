@@ -126,7 +126,7 @@ async def serve(
         environment=config.environment(secrets),
         private=[config.folder.with_name("gateway"), config.settings_file],
         secrets=[*secrets, pairing.credential],
-        observers=onlookers,
+        observers=observers,
     ) as host:
         if not quiet:
             for name, project in config.settings.projects.items():

@@ -14,6 +14,7 @@ from orcalink.errors import StartError
 from orcalink.process import announce
 from orcalink.settings import tables
 from orcalink.settings.file import SettingsFile
+from orcalink.settings.gateway import GatewaySettings
 from orcalink.setup import bot, checks, projects
 from orcalink.setup.editing import save, table_in
 from orcalink.setup.pair import describe_workstation
@@ -71,7 +72,7 @@ def _begin(flags: Flags) -> TOMLDocument:
 
 
 def _check_room(draft: SettingsFile) -> None:
-    draft.load(tables.GatewaySettings, "gateway")
+    draft.load(GatewaySettings, "gateway")
     folder = tables.data_dir(draft)
     if checks.in_use(folder / "gateway") or checks.in_use(folder / "host"):
         raise StartError(f"Another Orcalink is using {folder}. Stop it, or give --data-dir.")
