@@ -20,6 +20,7 @@ from host_agent.harnesses.acp import client as acp_client
 from host_agent.harnesses.acp import exchange as acp_exchange
 from host_agent.harnesses.acp import pipes as acp_pipes
 from host_agent.harnesses.claude.agent import ClaudeAgent
+from host_agent.harnesses.claude.transcripts import TranscriptFile
 from host_agent.harnesses.codex import exchange as codex_exchange
 from host_agent.harnesses.codex.messages import Message
 from host_agent.harnesses.codex.server import AppServer
@@ -78,7 +79,8 @@ def _target(play: Callable[[Played], Awaitable[Result]], seed: bytes, ending: by
 
 def claude() -> Target:
     async def play(child: Played) -> Result:
-        agent = ClaudeAgent(child, "claude", LAUNCH, Path("/home"), lambda: None)
+        home = Path("/home")
+        agent = ClaudeAgent(child, "claude", LAUNCH, home, lambda: None, TranscriptFile(home, None))
         try:
             return await agent.run(None, Turn())
         finally:
