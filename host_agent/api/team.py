@@ -44,7 +44,7 @@ class WorkerView(Wire):
 
     @property
     def has_work_left(self) -> bool:
-        """That the team's branch lacks. Where git was not asked, the worktree's fate tells."""
+        """Whether it has work that the team's branch lacks."""
         return self.kept and not self.merged if self.unmerged is None else self.unmerged
 
 
@@ -55,13 +55,20 @@ class TeamView(Wire):
     branch: str  # where the workers' work is gathered
     person: str = ""  # who started it
     target: str = ""  # the branch that Merge goes into
+    merged_into: str = ""  # the branch that has all its work, however that came about
+    retrying: bool = False  # the lead's wake-up failed, and will be repeated
     workers: tuple[WorkerView, ...] = ()
     changes: Changes = NOTHING  # on that branch
     lead_usage: Usage | None = None  # of its finished turns since the team began
 
+    @property
+    def busy(self) -> bool:
+        """Whether there is anything to stop, besides a turn of the lead."""
+        return self.retrying or any(worker.state in BUSY for worker in self.workers)
+
 
 class TeamChanged(FeatureEvent):
-    """In the lead's session, as are the next two."""
+    """A team's new state. It is in the lead's session, as are the next two events."""
 
     kind: Literal["team_changed"] = "team_changed"
     team: TeamView
@@ -115,7 +122,7 @@ class TeamDiff(Receipt):
 
 
 class ShowTeamDiff(Order[TeamDiff]):
-    """Also of a team that has ended."""
+    """A team's changes or one worker's, also after the team has ended."""
 
     name = "team.diff"
     guests = "prompting"
@@ -146,7 +153,7 @@ class TellWorker(Order[Receipt]):
 
 
 class StopWorkers(Order[Receipt]):
-    """Ends their turns and empties their queues."""
+    """Ends workers' turns and empties their queues."""
 
     name = "team.stop"
     guests = "prompting"
@@ -195,8 +202,8 @@ class ProposeTeam(Order[Pushed]):
     confirms: str = ""
 
 
-class VisitorArrived(FeatureEvent):
-    """In its own session: someone other than the owner has started a worker here from a peer."""
+class GuestWorkerStarted(FeatureEvent):
+    """Someone other than the owner has started this session, a worker, from a peer."""
 
     kind: Literal["visitor_arrived"] = "visitor_arrived"
     person: str
@@ -204,8 +211,8 @@ class VisitorArrived(FeatureEvent):
     role: str
 
 
-class EvictVisitor(Order[Receipt]):
-    """Stops the peer's worker whose session this is, for good. Its files still go home."""
+class StopGuestWorker(Order[Receipt]):
+    """Stops the peer's worker whose session this is, for good. Its files are still returned."""
 
     name = "team.evict"
     deed = "stopped"

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from cards.card import Button, Card, Tone
+from cards.card import Card, Tone
 from cards.tree import Block, Line, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.features.review.changes import changed, file_count, file_line, heading
 from gateway.features.review.worktree_views import merge_button
+from gateway.features.teams import actions
 from gateway.features.teams.views import spent_on, total
-from gateway.views.handoff import OwnerButton
 from gateway.views.phrases import Rows, dotted, rows, shorten, stacked
 from host_agent.api.review import Diff
 from host_agent.api.team import TeamDiff, TeamView, WorkerView
@@ -38,16 +38,14 @@ def final_card(words: Words, team: TeamView, where: str) -> Card:
     if team.changes.files:
         body.append(changed(words, team.changes))
         status = words("review.waits_on", branch=team.branch)
-        this, about = f"{team.id} {team.branch}", topic(team.id)
-        merge = merge_button(words, team.target, f"team_merge {this}", about)
-        propose = OwnerButton(
-            words("review.pull_request"), f"team_propose {this}", owner_topic=about
-        )
-        buttons = (merge, propose), (Button(words("review.diff"), f"team_diff {team.id}"),)
+        this, about = {"team": team.id, "branch": team.branch}, topic(team.id)
+        merge = merge_button(words, team.target, actions.Merge(**this), about)
+        propose = actions.Propose(**this).button(words("review.pull_request"), owner_topic=about)
+        buttons = (merge, propose), (actions.ShowDiff(team=team.id).button(words("review.diff")),)
     else:
         body.append(plain(words("team.nothing_merged")))
     diffs = [
-        Button(words("team.diff", label=each.label), f"team_diff {team.id} {each.id}")
+        actions.ShowDiff(team=team.id, worker=each.id).button(words("team.diff", label=each.label))
         for each in team.workers
         if each.changes and each.changes.files
     ]
@@ -69,7 +67,7 @@ def final_card(words: Words, team: TeamView, where: str) -> Card:
 
 
 def diff_parts(words: Words, diff: TeamDiff) -> Iterator[tuple[str, Diff]]:
-    """Each with its title."""
+    """The merged and the unmerged part of a diff, each with its title."""
     for outcome, part in (("merged", diff.merged), ("not_merged", diff.unmerged)):
         if part:
             whose = diff.label and dotted(diff.label, words(f"team.state_{outcome}"))

@@ -5,8 +5,17 @@ from cards.markdown import parse
 from cards.tree import Block, Details, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.features.review.worktree_views import merge_report
+from gateway.features.teams import actions
+from gateway.views.actions import SendPrompt
 from gateway.views.phrases import Rows, dotted, rows, shorten
-from host_agent.api.team import BUSY, HumanNeeded, TeamView, VisitorArrived, WorkerShown, WorkerView
+from host_agent.api.team import (
+    BUSY,
+    GuestWorkerStarted,
+    HumanNeeded,
+    TeamView,
+    WorkerShown,
+    WorkerView,
+)
 from host_agent.api.values import Usage
 from host_agent.api.worktree import Merged
 
@@ -23,6 +32,10 @@ ABSENT = {"offline": "🌙", "gone": "🚫"}
 FEW = 2  # workers; with more, their buttons would fill a phone, so most move to their views
 
 
+def view_key(lead: str, worker: str) -> str:
+    return f"worker:{lead}:{worker}"
+
+
 def live_card(words: Words, team: TeamView, where: str) -> Card:
     present = [worker for worker in team.workers if worker.state != "archived"]
     body = [_entry(words, worker) for worker in present] or [plain(words("team.no_workers"))]
@@ -32,21 +45,18 @@ def live_card(words: Words, team: TeamView, where: str) -> Card:
             buttons += rows([_view(words, worker), *_controls(words, worker)])
     else:
         buttons += rows([_view(words, worker) for worker in present])
-    busy = any(worker.state in BUSY for worker in present)
-    stop = Button(
-        words("team.stop_all"),
-        f"team_stop_all {team.id}",
-        "danger",
-        typed=f"{words.prefix}team stop",
+    command = f"{words.prefix}team"
+    stop = actions.StopAll(team=team.id).button(
+        words("team.stop_all"), "danger", typed=f"{command} stop"
     )
-    end = Button(words("team.finish"), f"team_end {team.id}", typed=f"{words.prefix}team end")
+    end = actions.Finish(team=team.id).button(words("team.finish"), typed=f"{command} end")
     return Card(
         words("team.title", goal=shorten(team.goal)),
         tuple(body),
         footer=dotted(where, total(words, team)),
-        buttons=(*buttons, (stop, end) if busy else (end,)),
+        buttons=(*buttons, (stop, end) if team.busy else (end,)),
         kind="progress",
-        tone="working" if busy else "neutral",
+        tone="working" if team.busy else "neutral",
     )
 
 
@@ -56,8 +66,8 @@ def last_live_card(words: Words) -> Card:
 
 
 def new_goal_card(words: Words, team_id: str, goal: str) -> Card:
-    tell = Button(words("team.tell_lead"), f"prompt {goal}", "primary")
-    swap = Button(words("team.replace_goal"), f"team_new_goal {team_id} {goal}")
+    tell = SendPrompt(text=goal).button(words("team.tell_lead"), "primary")
+    swap = actions.ReplaceGoal(team=team_id, goal=goal).button(words("team.replace_goal"))
     body = plain(words("team.has_goal")), Quote((plain(shorten(goal, 200)),))
     return Card(body=body, footer=words("team.another"), buttons=rows([tell, swap]))
 
@@ -67,7 +77,7 @@ def worker_card(words: Words, shown: WorkerShown) -> Card:
     body: list[Block] = [_entry(words, worker, named=False), *parse(shown.output.strip())]
     if shown.steps:
         body.append(Details(words("team.steps"), shown.steps))
-    close = Button(words("team.close"), f"team_close {worker.id}")
+    close = actions.CloseView(worker=worker.id).button(words("team.close"))
     return Card(
         dotted(worker.label, shorten(worker.role, 40)),
         tuple(body),
@@ -92,13 +102,13 @@ def question_card(words: Words, asked: HumanNeeded) -> Card:
     )
 
 
-def visitor_card(words: Words, arrived: VisitorArrived, label: str, where: str) -> Card:
+def guest_worker_card(words: Words, arrived: GuestWorkerStarted, label: str, where: str) -> Card:
     about = dotted(label, shorten(arrived.role)), words("team.visitor_from", host=arrived.host)
     return Card(
         words("team.visitor", person=arrived.person),
         tuple(map(plain, about)),
         footer=where,
-        buttons=((Button(words("team.stop", label=label), "team_evict", "danger"),),),
+        buttons=((actions.StopGuest().button(words("team.stop", label=label), "danger"),),),
         kind="result",
     )
 
@@ -132,27 +142,22 @@ def _entry(words: Words, worker: WorkerView, *, named: bool = True) -> Paragraph
 
 def _view(words: Words, worker: WorkerView) -> Button:
     label = words("team.view", label=worker.label)
-    return Button(label, f"team_view {worker.id}", typed=f"{words.prefix}team @{worker.label}")
+    return actions.View(worker=worker.id).button(label, typed=f"{words.prefix}team @{worker.label}")
 
 
 def _tell(words: Words, worker: str, label: str) -> Button:
     text = words("team.message", label=label)
-    return Button(text, f"team_tell {worker}", asks=text)
+    return actions.Tell(worker=worker).button(text, asks=text)
 
 
 def _controls(words: Words, worker: WorkerView) -> list[Button]:
     if worker.state == "archived":
         return []
-    stop = Button(
-        words("team.stop", label=worker.label),
-        f"team_stop {worker.id}",
-        "danger",
-        typed=_typed(words, "stop", worker),
+    stop = actions.Stop(worker=worker.id).button(
+        words("team.stop", label=worker.label), "danger", typed=_typed(words, "stop", worker)
     )
-    archive = Button(
-        words("team.archive", label=worker.label),
-        f"team_archive {worker.id}",
-        typed=_typed(words, "archive", worker),
+    archive = actions.Archive(worker=worker.id).button(
+        words("team.archive", label=worker.label), typed=_typed(words, "archive", worker)
     )
     return [_tell(words, worker.id, worker.label), *[stop] * (worker.state in BUSY), archive]
 

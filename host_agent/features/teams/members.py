@@ -11,20 +11,24 @@ from host_agent.features.teams import records
 from host_agent.features.teams.attributes import LED_FROM, TEAM
 from host_agent.features.teams.model import HUMAN, LEAD, Member, Team
 from host_agent.store import sessions, turns
+from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.tools.callers import Caller
 from host_agent.tools.tool import AnyTool, ArgumentsT, Tool
 from host_agent.workstation.rights import Rights
 
-Rank = Literal["lead", "worker"]
+Role = Literal["lead", "worker", "guest"]
 
 
-def rank_of(caller: Caller) -> Rank | None:
-    session = caller.observed.session
-    if not TEAM.of(session) or LED_FROM.of(session):  # a visitor's team is on another workstation
-        return None
-    return "worker" if session.parent else "lead"
+def role_of(session: SessionRecord) -> Role | None:
+    if LED_FROM.of(session):
+        return "guest"
+    return ("worker" if session.parent else "lead") if TEAM.of(session) else None
+
+
+def offered_to(*roles: Role) -> Callable[[Caller], bool]:
+    return lambda caller: role_of(caller.observed.session) in roles
 
 
 def as_text(answer: object) -> str:
@@ -55,14 +59,14 @@ class Members:
         does: str,
         arguments: type[ArgumentsT],
         work: Callable[[Transaction, Member, ArgumentsT], object],
-        *ranks: Rank,
+        *roles: Role,
     ) -> AnyTool:
-        """One that does all its work in a transaction."""
+        """A tool that does all its work in one transaction."""
 
         async def run(caller: Caller, asked: ArgumentsT) -> object:
             return await self.store.run(lambda tx: work(tx, self.agent(tx, caller), asked))
 
-        return self.slow_tool(name, does, arguments, run, *ranks)
+        return self.slow_tool(name, does, arguments, run, *roles)
 
     def slow_tool(
         self,
@@ -70,17 +74,17 @@ class Members:
         does: str,
         arguments: type[ArgumentsT],
         work: Callable[[Caller, ArgumentsT], Awaitable[object]],
-        *ranks: Rank,
+        *roles: Role,
     ) -> AnyTool:
-        """By default it is the lead's alone. An answer that is not text is given as JSON."""
+        """A tool for these roles, by default the lead's. It gives what is not text as JSON."""
 
         async def run(caller: Caller, asked: ArgumentsT) -> str:
             return self.store.redactor.text(as_text(await work(caller, asked)))
 
-        return Tool(name, does, arguments, run, lambda c: rank_of(c) in (ranks or ("lead",)))
+        return Tool(name, does, arguments, run, offered_to(*roles or ("lead",)))
 
     def _team(self, tx: Transaction, session: str, person: str) -> Team:
-        """Its turns run as whoever started it, so nobody else but the owner may direct it."""
+        """The session's active team, which only whoever started it and the owner may direct."""
         team = records.team_of(tx, session)
         if team is None or team.state != "active":
             raise ProblemError("no_team")

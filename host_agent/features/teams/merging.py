@@ -8,12 +8,18 @@ from weakref import WeakValueDictionary
 from host_agent.features.review import patches, plumbing
 from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.git import Checkout
-from host_agent.features.review.worktrees.contents import committing, copying, metadata, submodules
+from host_agent.features.review.worktrees.contents import (
+    committing,
+    copying,
+    metadata,
+    submodules,
+    user_edits,
+)
 from host_agent.features.review.worktrees.locks import CheckoutLocks
-from host_agent.features.teams import records, roster
-from host_agent.features.teams.model import Member, Team, Worker
-from host_agent.features.teams.post import Post
-from host_agent.features.teams.workshop import Workshop, head_of
+from host_agent.features.teams import records, status, tables
+from host_agent.features.teams.branches import Branches, head_of
+from host_agent.features.teams.messaging import Messaging
+from host_agent.features.teams.model import Member, Span, Team, Worker
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.tools.tool import ToolError
@@ -36,68 +42,74 @@ These may hold credentials or were never in git, so they stay in its worktree. T
 
 
 class Merger:
-    def __init__(self, store: Store, post: Post, workshop: Workshop, locks: CheckoutLocks) -> None:
+    def __init__(
+        self, store: Store, messaging: Messaging, branches: Branches, locks: CheckoutLocks
+    ) -> None:
         self._store = store
-        self._post = post
-        self._workshop = workshop
+        self._messaging = messaging
+        self._branches = branches
         self._locks = locks
         self._merges: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # by team
 
     async def merge(self, by: Member, name: str, check: Check) -> str:
-        """Returns what the lead is told."""
-        team = await self._store.run(records.team, by.team.id)
+        """Merges one worker's work, or sends it back. Returns what the lead is told."""
+        team = await self._store.run(tables.teams.one, by.team.id)
         worker = await self._store.run(records.named, team.id, name)
         await self._finished(worker)
         async with self._merges.setdefault(team.id, asyncio.Lock()):
-            worktree = await self._workshop.of_worker(worker)
+            worktree = await self._branches.of_worker(worker)
             async with self._locks.exclusive(worktree):
                 head = await head_of(worktree, team)
                 branch = BRANCH.of(await self._store.run(sessions.get, worker.id))
                 message = f"{worker.label}: {worker.role}"
                 if conflicts := await _catch_up(worktree, branch, head, message):
-                    await self._store.run(records.change_worker, worker.id, rejected="conflict")
+                    await self._store.run(tables.workers.amend, worker.id, rejected="conflict")
                     listed = patches.listing(conflicts, worktree.prefix)
                     return await self._send_back(by, worker, CONFLICT, "a conflict in", listed)
                 candidate = await worktree.resolve("HEAD")
                 left_out = await _left_out(worktree, branch, team)
                 if candidate == head:
-                    await self._store.run(records.change_worker, worker.id, rejected="")
+                    await self._store.run(tables.workers.amend, worker.id, rejected="")
                     return f"{worker.label} has nothing that the team's branch lacks.{left_out}"
                 if failure := await self._advance(team, candidate, check):
-                    await self._store.run(records.change_worker, worker.id, rejected="check")
+                    await self._store.run(tables.workers.amend, worker.id, rejected="check")
                     return await self._send_back(by, worker, FAILED, "the check failed", failure)
-                await self._store.run(records.note_merge, worker.id, head, candidate)
-                await self._workshop.take_stock(team)
-        await self._store.run(roster.announce, team.id)
+                await self._store.run(_note_merge, worker.id, Span(head, candidate))
+                await self._branches.note_changes(team)
+        await self._store.run(status.announce, team.id)
         return f"Merged {worker.label} into {team.branch}.{left_out}"
 
     async def _finished(self, worker: Worker) -> None:
-        """A report can reach the lead a moment before its turn is over."""
-        await roster.until_idle(self._store, worker.id)
+        """Waits for the worker's turn to end, since its report can reach the lead first."""
+        await status.until_idle(self._store, worker.id)
         if await self._store.run(_await_report, worker):
             raise ToolError(f"{worker.label} is still at work. End your turn; its end wakes you.")
 
     async def _advance(self, team: Team, candidate: str, check: Check) -> str | None:
-        bench = await self._workshop.of_team(team)
-        async with self._locks.exclusive(bench):
-            await committing.restore(bench, team.branch, "--detach", candidate)
-            failure = await check(bench.folder)
+        worktree = await self._branches.of_team(team)
+        async with self._locks.exclusive(worktree):
+            await committing.restore(worktree, team.branch, "--detach", candidate)
+            failure = await check(worktree.folder)
             onto = (team.branch, "--") if failure else ("-B", team.branch, candidate)
-            await committing.restore(bench, team.branch, *onto)
+            await committing.restore(worktree, team.branch, *onto)
         return failure
 
     async def _send_back(self, by: Member, worker: Worker, ask: str, why: str, detail: str) -> str:
-        await self._store.run(self._post.direct, by, worker, ask.format(detail=detail))
+        await self._store.run(self._messaging.direct, by, worker, ask.format(detail=detail))
         return (
             f"Not merged: {why}:\n{detail}\n"
             f"This has gone back to {worker.label}. Merge again once it has reported."
         )
 
 
+def _note_merge(tx: Transaction, worker_id: str, span: Span) -> None:
+    tables.workers.save(tx, tables.workers.one(tx, worker_id).merged_as(span))
+
+
 def _await_report(tx: Transaction, worker: Worker) -> bool:
-    """If it is still busy, the end of its turn is to wake the lead, even after a report."""
+    """Whether the worker is busy. If so, its turn's end wakes the lead even after a report."""
     if busy := bool(turns.unfinished(tx, worker.id)):
-        records.change_worker(tx, worker.id, reported=False)
+        tables.workers.amend(tx, worker.id, reported=False)
     return busy
 
 
@@ -107,7 +119,10 @@ async def _catch_up(worktree: Checkout, branch: str, head: str, message: str) ->
         if marked := await _marked(worktree):
             return marked
         await worktree.git("add", "--update")
-    before = await committing.commit(worktree, branch, message)
+    # A credential file that the worker committed leaves its history, and stays in its worktree.
+    history = user_edits.WorkFilter(worktree, metadata.read(worktree, branch), head)
+    (before,), _ = await history.rewrite(await committing.commit(worktree, branch, message))
+    await committing.reset(worktree, before)
     await committing.make_way(worktree, branch, head)
     author = await plumbing.with_identity(worktree)
     plain = "--quiet", "--ff", "--commit", "--no-squash", "--no-verify-signatures"

@@ -13,44 +13,39 @@ from host_agent.api.team import TeamChanged
 from host_agent.errors import ProblemError
 from host_agent.features.review.git import Checkout
 from host_agent.features.review.plumbing import STAND_IN
-from host_agent.features.teams import records
+from host_agent.features.teams import records, status, tables
 from host_agent.features.teams.model import LEAD
-from host_agent.store import sessions
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.processes import Spawner
 
 log = logging.getLogger(__name__)
 
 PAUSE_SECONDS = 3  # changes within it share a commit
+REGISTERED = {"id", "label", "role", "state", "merged", "harness", "model", "branch", "host"}
 # The owner's settings, such as for signing, could make a commit wait for them.
 PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"} | STAND_IN
 
 
 def files_of(tx: Transaction, team_id: str) -> dict[str, str]:
-    team, workers = records.team(tx, team_id), records.workers(tx, team_id)
-    registry = team.model_dump(include={"id", "goal", "state"}) | {"branch": team.branch}
-    registry["workers"] = [
-        each.model_dump(include={"id", "label", "role", "state", "merged"})
-        | sessions.get(tx, each.id)
-        .described()
-        .setup.model_dump(include={"harness", "model", "branch"})
-        | {"host": each.away.host if each.away else ""}
-        for each in workers
-    ]
+    team, workers = tables.teams.one(tx, team_id), records.workers(tx, team_id)
+    registry = {"id": team.id, "goal": team.goal, "state": team.state, "branch": team.branch}
+    views = [each.model_dump(include=REGISTERED) for each in status.team_view(tx, team_id).workers]
     memories = {LEAD: team.memory} | {each.label: each.memory for each in workers}
-    messages = records.messages(tx, team_id).values()
+    messages = [
+        x.model_dump_json(exclude={"position", "team"}) for x in records.messages(tx, team_id)
+    ]
     return {
-        "registry.json": _json(registry),
+        "registry.json": _json(registry | {"workers": views}),
         "board.md": team.board,
-        "tasks.json": _json(team.model_dump()["tasks"]),
-        "log.jsonl": "".join(f"{each.model_dump_json()}\n" for each in messages),
+        "tasks.json": _json({name: task.model_dump() for name, task in team.tasks.items()}),
+        "log.jsonl": "".join(f"{each}\n" for each in messages),
     } | {f"agents/{name}/memory.md": memory for name, memory in memories.items()}
 
 
 @asynccontextmanager
 async def mirroring(store: Store, spawner: Spawner, folder: Path) -> AsyncIterator[None]:
-    """A team that a crash left behind is caught up at the start, and every team at the end."""
-    stale = {team.id for team in await store.run(records.teams) if team.state != "ended"}
+    """Copies teams as they change, and catches up when it starts and when it ends."""
+    stale = {team.id for team in await store.run(tables.teams.find) if team.state != "ended"}
     due, closing = asyncio.Event(), asyncio.Event()
 
     def hear(event: object) -> None:

@@ -4,13 +4,13 @@ from host_agent.api import team as api
 from host_agent.api.invokes import Receipt
 from host_agent.api.worktree import Merged, Pushed
 from host_agent.errors import ProblemError
-from host_agent.features.teams import records, roster
+from host_agent.features.teams import records, status, tables
+from host_agent.features.teams.branches import Branches
+from host_agent.features.teams.diffs import Diffs
+from host_agent.features.teams.lifecycle import Lifecycle
 from host_agent.features.teams.members import Members
+from host_agent.features.teams.messaging import Messaging
 from host_agent.features.teams.model import LONGEST_MESSAGE, Member, Team
-from host_agent.features.teams.post import Post
-from host_agent.features.teams.staff import Staff
-from host_agent.features.teams.work import Work
-from host_agent.features.teams.workshop import Workshop
 from host_agent.link.invokes import InvokeTable
 from host_agent.store import sessions
 from host_agent.store.transaction import Transaction
@@ -20,14 +20,19 @@ AboutWorker = api.ViewWorker | api.TellWorker | api.StopWorkers | api.ArchiveWor
 
 class Orders:
     def __init__(
-        self, members: Members, staff: Staff, post: Post, workshop: Workshop, work: Work
+        self,
+        members: Members,
+        lifecycle: Lifecycle,
+        messaging: Messaging,
+        branches: Branches,
+        diffs: Diffs,
     ) -> None:
         self._members = members
         self._store = members.store
-        self._staff = staff
-        self._post = post
-        self._workshop = workshop
-        self._work = work
+        self._lifecycle = lifecycle
+        self._messaging = messaging
+        self._branches = branches
+        self._diffs = diffs
 
     def serve(self, table: InvokeTable) -> None:
         table.order(api.StartTeam, self._start)
@@ -46,15 +51,16 @@ class Orders:
         rights, goal = self._members.rights, order.goal[:LONGEST_MESSAGE]
         if (lead := sessions.find(tx, order.session)) is None:
             sessions.save(tx, lead := rights.offer.new_session(order.session, order.setup))
-        self._staff.open(tx, lead, goal, order.actor, rights.cap(tx, order.actor, lead.project))
+        self._lifecycle.open(tx, lead, goal, order.actor, rights.cap(tx, order.actor, lead.project))
         team = self._members.person(tx, order).team
-        records.change_team(tx, team.id, goal=goal)
-        roster.announce(tx, team.id)
+        tables.teams.amend(tx, team.id, goal=goal)
+        status.announce(tx, team.id)
 
     async def _show(self, order: api.ShowTeam) -> api.TeamShown:
         if (team := await self._store.run(records.team_of, order.session)) is None:
             raise ProblemError("no_team")
-        view = await self._store.run(roster.team_view, team.id)
+        await self._branches.notice_merge(team)
+        view = await self._store.run(status.team_view, team.id)
         return api.TeamShown.model_validate({"team": self._store.redactor.value(view.model_dump())})
 
     async def _diff(self, order: api.ShowTeamDiff) -> api.TeamDiff:
@@ -62,27 +68,29 @@ class Orders:
         team = await self._led(order.session, order.team or (latest.id if latest else ""))
         if order.worker:
             worker = await self._store.run(records.named, team.id, order.worker, archived=True)
-            diff = await self._work.of_worker(team, worker)
+            diff = await self._diffs.of_worker(team, worker)
         else:
-            diff = await self._work.of_team(team)
+            diff = await self._diffs.of_team(team)
         return api.TeamDiff.model_validate(self._store.redactor.value(diff.model_dump()))
 
     def _view(self, tx: Transaction, order: api.ViewWorker) -> None:
         team = self._about(tx, order).team
         worker = order.worker and records.named(tx, team.id, order.worker, archived=True).id
-        roster.focus(tx, team.id, worker)
+        status.focus(tx, team.id, worker)
 
     def _tell(self, tx: Transaction, order: api.TellWorker) -> None:
         by = self._about(tx, order)
-        self._post.direct(tx, by, records.named(tx, by.team.id, order.worker), order.text, "steer")
+        self._messaging.direct(
+            tx, by, records.named(tx, by.team.id, order.worker), order.text, "steer"
+        )
 
     def _stop(self, tx: Transaction, order: api.StopWorkers) -> None:
         _require_present(tx, order.session, order.team)
-        self._staff.stop(tx, self._about(tx, order).team, order.worker)
+        self._lifecycle.stop(tx, self._about(tx, order).team, order.worker)
 
     async def _archive(self, order: api.ArchiveWorker) -> Receipt:
         by = await self._store.run(self._about, order)
-        await self._staff.archive(by.team, order.worker)
+        await self._lifecycle.archive(by.team, order.worker)
         return Receipt()
 
     async def _end(self, order: api.EndTeam) -> Receipt:
@@ -90,28 +98,29 @@ class Orders:
             _require_present(tx, order.session, order.team)
             return self._members.person(tx, order).team
 
-        await self._staff.end(await self._store.run(find))
+        await self._lifecycle.end(await self._store.run(find))
         return Receipt()
 
     async def _merge(self, order: api.MergeTeam) -> Merged:
         team = await self._led(order.session, order.team)
-        merged = await self._workshop.land(team, order.into, order.confirms)
+        await self._branches.notice_merge(team)
+        merged = await self._branches.merge(team, order.into, order.confirms)
         return Merged.model_validate(self._store.redactor.value(merged.model_dump()))
 
     async def _propose(self, order: api.ProposeTeam) -> Pushed:
         team = await self._led(order.session, order.team)
-        pushed = await self._workshop.propose(team, order.confirms)
+        pushed = await self._branches.propose(team, order.confirms)
         return Pushed.model_validate(self._store.redactor.value(pushed.model_dump()))
 
     def _about(self, tx: Transaction, order: AboutWorker) -> Member:
-        """A button names its worker by id, which may be of an earlier team."""
+        """The order's sender as a member. Refuses the id of an earlier team's worker."""
         if (earlier := records.team_of(tx, order.worker)) and earlier.lead == order.session:
             _require_present(tx, order.session, earlier.id)
         return self._members.person(tx, order)
 
     async def _led(self, session: str, team_id: str) -> Team:
-        team = await self._store.run(records.team, team_id)
-        if team.lead != session:
+        team = await self._store.run(tables.teams.get, team_id)
+        if team is None or team.lead != session:
             raise ProblemError("no_team")
         return team
 

@@ -1,41 +1,28 @@
 """The teams' tables. A change here needs a revision in the store's `migrations/`."""
 
-from sqlalchemy import JSON, Column, Float, Index, Integer, Table, Text
-
+from host_agent.features.teams.model import (
+    GuestUpdate,
+    GuestWorker,
+    LoggedMessage,
+    RemoteWorker,
+    Team,
+    Worker,
+)
 from host_agent.store.tables import metadata
+from storage.records import Records
 
-teams = Table(
-    "teams",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("record", JSON, nullable=False),
-    Column("changed", Float, nullable=False),
+teams = Records(Team, metadata, "teams")
+workers = Records(Worker, metadata, "workers", "team", part_of={"team": teams})
+remote_workers = Records(RemoteWorker, metadata, "remote_workers", part_of={"id": workers})
+messages = Records(
+    LoggedMessage, metadata, "team_messages", "team", key="position", part_of={"team": teams}
 )
-
-workers = Table(
-    "workers",
+guest_workers = Records(GuestWorker, metadata, "guest_workers")
+guest_updates = Records(
+    GuestUpdate,
     metadata,
-    Column("position", Integer, primary_key=True),
-    Column("id", Text, nullable=False, unique=True),
-    Column("team", Text, nullable=False),
-    Column("record", JSON, nullable=False),
-    Index("workers_by_team", "team"),
-)
-
-mail = Table(
-    "mail",
-    metadata,
-    Column("position", Integer, primary_key=True),
-    Column("team", Text, nullable=False),
-    Column("record", JSON, nullable=False),
-    Index("mail_by_team", "team"),
-)
-
-news = Table(
-    "news",
-    metadata,
-    Column("visitor", Text, primary_key=True),
-    Column("number", Integer, primary_key=True),
-    Column("kind", Text, nullable=False),
-    Column("record", JSON, nullable=False),
+    "guest_updates",
+    "guest",
+    key="position",
+    part_of={"guest": guest_workers},
 )

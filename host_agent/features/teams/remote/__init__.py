@@ -1,7 +1,6 @@
-"""Workers on other workstations.
+"""Remote workers: those of this host's teams that run on a peer.
 
-At home, beside its lead, such a worker has a session, a queue and a worktree like any other, so
-directing, review and merging do not know the difference. Only its turns are played elsewhere, where
-it is a visitor: `courier` takes turns and files there, and brings news and files back. Its other
-end is `reception`.
+Each has a session, a queue and a worktree here like any other worker, so directing, review and
+merging do not know the difference. A sync loop sends its turns and files to the peer, and fetches
+updates and files from there.
 """

@@ -144,9 +144,11 @@ async def test_another_owners_host_asks_its_owner_and_needs_a_share_to_speak_in_
     mac.offer = mac.offer.model_copy(update={"shares": shares})
     setup, action = Setup(project="shop"), Action(kind="command", tool="Bash", detail="xcodebuild")
     await mac.write(
-        prompt.model_copy(update={"session": "visitor", "key": "its-turn"}),
+        prompt.model_copy(update={"session": "guest", "key": "its-turn"}),
         events.SessionChanged(setup=setup, folder="/w", parent=prompt.session, label="ios"),
-        FeatureEvent(**api.VisitorArrived(person="ada", host="laptop", role="dev").model_dump()),
+        FeatureEvent(
+            **api.GuestWorkerStarted(person="ada", host="laptop", role="dev").model_dump()
+        ),
         events.TurnStarted(),
         events.ApprovalAsked(request="r1", action=action, seconds=600),
     )
@@ -162,7 +164,7 @@ async def test_another_owners_host_asks_its_owner_and_needs_a_share_to_speak_in_
     (arrival,) = chat.showing("ada has started a worker")
     assert arrival.to.chat == BOB.id
     await chat.press(arrival, "Stop ios", BOB)
-    assert (await mac.gets(api.EvictVisitor)).session == "visitor"
+    assert (await mac.gets(api.StopGuestWorker)).session == "guest"
     await chat.sees("Stopped for good")
     await mac.disconnect()
 
@@ -210,3 +212,27 @@ async def test_the_final_card_tells_each_workers_story_and_shows_its_diff(chat, 
     order = await host.gets(api.ShowTeamDiff)
     assert (order.team, order.worker) == ("t1", "b")
     assert "+x = 1" in (await chat.sees("b · not merged · 1 file")).text
+
+
+async def test_stop_calls_off_a_wake_up_that_is_to_be_repeated(chat, host):
+    prompt, _ = await started(chat, host)
+    await host.answer(prompt, "Handed out")
+    done = API.model_copy(update={"state": "done", "step": ""})
+    waiting = TEAM.model_copy(update={"workers": (done,), "retrying": True})
+    await write(host, prompt, api.TeamChanged(team=waiting))
+    await chat.sees("api · codex · done")
+    await chat.say("/stop")
+    await host.gets(api.StopWorkers)
+
+
+async def test_a_merge_made_elsewhere_takes_merge_off_the_final_card(chat, host):
+    prompt, _ = await started(chat, host)
+    changes = Changes(files=(FileChange(path="a.py", added=1, removed=0),))
+    ended = TEAM.model_copy(update={"state": "ended", "changes": changes})
+    await write(host, prompt, api.TeamChanged(team=ended))
+    await chat.button("Merge")
+    await write(
+        host, prompt, api.TeamChanged(team=ended.model_copy(update={"merged_into": "main"}))
+    )
+    assert list((await chat.sees("Merged into main")).buttons) == ["Diff"]
+    assert len(chat.showing("The team has finished")) == 1

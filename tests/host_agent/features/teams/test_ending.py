@@ -1,6 +1,9 @@
 """What is known of a team once it has ended, and what its cards can still do."""
 
 from host_agent.api import team as api
+from host_agent.api.events import FeatureEvent
+from host_agent.features.teams import branches
+from tests.host_agent.features.review.repository import Repository
 
 
 def shown(*diffs):
@@ -74,3 +77,63 @@ async def test_an_earlier_teams_orders_do_not_reach_the_present_one(crew):
         assert await crew.rig.refusal(kind, **fields) == "team_over"
     now = await crew.view()
     assert (now.state, now.goal, now.workers[0].state) == ("active", "Ship it", "running")
+
+
+async def test_a_credential_file_that_a_worker_commits_is_neither_shown_nor_merged_nor_lost(crew):
+    lead = await crew.lead("a")
+    a = await crew.finish("a", {})
+    a.tree.commit({"a.py": "x\n", ".env": "KEY=hunter2hunter2\n"})
+    diff = await lead.call("diff_worker", worker_id="a")
+    assert "+x" in diff and ".env" in diff and "hunter2" not in diff
+    assert ".env" in await lead.call("merge_worker", worker_id="a")
+    team = await end(crew, lead)
+    assert [file.path for file in team.changes.files] == ["a.py"]
+    assert "hunter2" in (a.tree.folder / ".env").read_text()
+    assert "hunter2" not in crew.repo.git("log", "-p", "--branches")
+    assert (await crew.rig.order(api.MergeTeam, team=team.id)).left_out == (".env",)
+
+
+async def test_work_inside_a_submodule_is_reviewed_and_shown_like_any_other(crew):
+    (library := crew.rig.root / "library").mkdir()
+    Repository.create(library, {"tax.py": "RATE = 1\n"})
+    crew.repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(library), "lib")
+    crew.repo.commit({})
+    lead = await crew.lead("a", "b")
+    await crew.finish("a", {"lib/tax.py": "RATE = 2\n"})
+    await crew.finish("b", {"lib/new.py": "x\n"})
+    assert "+RATE = 2" in await lead.call("diff_worker", worker_id="a")
+    await lead.call("merge_worker", worker_id="a")
+    team = await end(crew, lead)
+    told = [(w.changes.files[0].path, w.unmerged) for w in team.workers]
+    assert told == [("lib/tax.py", False), ("lib/new.py", True)]
+    assert "+RATE = 2" in shown((await crew.rig.order(api.ShowTeamDiff)).merged)
+
+
+async def test_a_merge_in_a_terminal_is_announced(resting, monkeypatch):
+    monkeypatch.setattr(branches, "WATCH_SECONDS", 0.1)
+    async with resting.rig.running() as rig:
+        lead = await resting.lead("a")
+        await resting.finish("a", {"a.py": "x\n"})
+        await lead.call("merge_worker", worker_id="a")
+        team = await end(resting, lead)
+        assert not team.merged_into
+        await rig.catch_up()
+        seen = len(rig.events(FeatureEvent))
+        resting.repo.git("merge", team.branch)
+        resting.repo.git("branch", "--delete", team.branch)
+        assert (await rig.sees(FeatureEvent, count=seen + 1)).team["merged_into"] == "main"
+
+
+async def test_work_that_comes_from_another_host_after_the_end_is_in_the_workers_diff(pair):
+    laptop, mac = pair.laptop, pair.mac
+    laptop.repo.write({"draft": "DRAFT\n"})
+    lead, ios = await pair.hired()
+    await mac.sleep()
+    await laptop.shows(presence="offline")
+    ios.tree.write({"late.swift": "let a = 1\n"})
+    ios.end("Ready")
+    assert not (await end(laptop, lead)).workers[0].unmerged
+    await mac.wake()
+    await laptop.shows(unmerged=True, left_on="")
+    late = (await laptop.rig.order(api.ShowTeamDiff, worker="ios")).unmerged
+    assert [file.path for file in late.changes.files] == ["late.swift"]

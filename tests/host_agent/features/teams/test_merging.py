@@ -6,8 +6,8 @@ import pytest
 
 from host_agent.api import team as api
 from host_agent.api.values import Action
+from host_agent.features.teams.branches import Branches
 from host_agent.features.teams.scripts import OUTPUT_KEPT
-from host_agent.features.teams.workshop import Workshop
 from tests.host_agent.features.teams.puppets import Refused
 from tests.host_agent.rig import SECRET
 from tests.support.programs import program
@@ -161,7 +161,7 @@ async def test_the_final_card_has_a_merge_whose_record_was_cut_off(crew):
 
 
 async def test_a_stop_while_a_worker_is_being_made_leaves_no_worktree_of_its(crew, monkeypatch):
-    branch_off = Workshop.branch_off
+    branch_off = Branches.branch_off
 
     async def stopped_meanwhile(*given):
         folder = await branch_off(*given)
@@ -169,7 +169,7 @@ async def test_a_stop_while_a_worker_is_being_made_leaves_no_worktree_of_its(cre
         await crew.rig.ended(crew.first)
         return folder
 
-    monkeypatch.setattr(Workshop, "branch_off", stopped_meanwhile)
+    monkeypatch.setattr(Branches, "branch_off", stopped_meanwhile)
     lead = await crew.lead()
     with pytest.raises(Refused, match="was stopped"):
         await lead.call("create_worker", label="api", role="dev", initial_task="Go")

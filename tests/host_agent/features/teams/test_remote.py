@@ -14,7 +14,7 @@ from host_agent.api import team as api
 from host_agent.api.spending import ReportUsage
 from host_agent.api.values import Usage
 from host_agent.features.review.worktrees import transfer
-from host_agent.features.teams.remote.courier import Couriers
+from host_agent.features.teams.remote.sync_loop import SyncLoops
 from host_agent.harnesses.protocol import Spent, ToolCall
 from tests.host_agent.features.review.repository import Repository
 from tests.host_agent.features.teams.pair import IOS, command
@@ -56,8 +56,10 @@ async def test_work_goes_out_and_comes_back_in_small_bundles_and_leaves_nothing(
     assert "Merged" in await lead.call("merge_worker", worker_id="ios")
     branch = (await laptop.view()).branch
     assert laptop.repo.git("log", "--format=%s", "-2", branch).split("\n") == ["ios: dev", "Work"]
+    packs = mac.repo.folder / ".git/objects/pack"
+    assert any(packs.glob("*.keep"))
     await lead.call("end_team")
-    await until("the Mac to tidy up", lambda: "carried" not in mac.repo.git("for-each-ref"))
+    await until("the Mac to tidy up", lambda: not any(packs.glob("*.keep")))
     assert mac.repo.git("branch") == "* main" and not mac.repo.worktrees()
     assert not laptop.repo.worktrees() and max(sizes) < 5000
 
@@ -169,14 +171,14 @@ async def test_a_placing_that_is_repeated_while_the_first_is_at_work_succeeds(pa
     assert (await pair.mac.turn("ios")).text == "Do ios"
 
 
-async def test_a_worker_is_not_disowned_while_its_courier_is_down(pair, monkeypatch):
-    async def never(_couriers):
+async def test_a_worker_is_not_disowned_while_its_sync_loop_is_down(pair, monkeypatch):
+    async def never(_loops):
         await asyncio.Future()
 
     _, ios = await pair.hired()
     await pair.laptop.stop()
     with monkeypatch.context() as patch:
-        patch.setattr(Couriers, "attend", never)
+        patch.setattr(SyncLoops, "run", never)
         ios.end("Ready")
         await pair.mac.rig.sees(events.TurnEnded)
         await pair.laptop.start()
@@ -211,14 +213,15 @@ async def test_a_worker_whose_lead_has_lost_its_store_gives_up_its_place(pair):
     assert (await pair.mac.turn("ios")).text == "Do ios"
 
 
-async def test_a_visitor_is_forgotten_long_after_it_has_left_and_not_while_it_is_there(pair):
+async def test_a_guest_worker_is_forgotten_long_after_it_has_left_and_not_while_it_is_there(pair):
     async def rows_after_a_start(days_unused):
         await pair.mac.stop()
         with closing(sqlite3.connect(pair.mac.rig.data / "host.db")) as database, database:
-            database.execute("UPDATE sessions SET used = ?", [time.time() - days_unused * 86400])
+            backdate = "UPDATE guest_workers SET archived_at = ? WHERE archived_at > 0"
+            database.execute(backdate, [time.time() - days_unused * 86400])
         await pair.mac.start()
         with closing(sqlite3.connect(pair.mac.rig.data / "host.db")) as database:
-            return database.execute("SELECT count(*) FROM workers").fetchone()[0]
+            return database.execute("SELECT count(*) FROM guest_workers").fetchone()[0]
 
     lead, ios = await pair.hired()
     ios.end("Ready")
@@ -280,7 +283,7 @@ async def test_work_that_cannot_come_back_is_named_and_stays(pair, monkeypatch):
     ios.end("Trained")
     await pair.laptop.reaches(ios="done")
     (told,) = (await lead.call("get_worker_queue_status"))["queue"]
-    assert "only once it commits them: weights.bin" in told["message"]
+    assert "weights.bin comes only once it is committed" in told["message"]
     await lead.call("archive_worker", worker_id="ios")
     await until("its dismissal", lambda: ios.agent.state == "dead")
     await pair.laptop.shows(left_on=ios.tree.git("branch", "--show-current"))

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from host_agent.api import events, visits
+from host_agent.api import events, remote_workers
 from host_agent.api import team as api
 from host_agent.api.sharing import SetShare
 from host_agent.api.spending import ReportUsage
@@ -60,11 +60,7 @@ async def test_another_owners_host_needs_a_share_and_its_end_stops_the_worker(pa
     assert "+let a = 1" in await lead.call("diff_worker", worker_id="ios")
     lead.end()
     lead = await laptop.turn("lead")
-    assert (
-        "stopped by the host" in lead.text
-        and "not shared" in lead.text
-        and "visit refused" in lead.text
-    )
+    assert "not shared" in lead.text and "visit refused" in lead.text
     assert mac.puppets.started["ios"].empty()
 
     # Bob's machine has had a say in this turn, so what follows from it is asked about.
@@ -127,9 +123,9 @@ async def test_the_owner_hears_of_a_colleagues_worker_and_can_stop_it_for_good(p
     await mac.rig.catch_up()
     (arrival,) = [each for each in mac.rig.entries if each.event.kind == "visitor_arrived"]
     assert (arrival.event.person, arrival.event.host) == ("ada", "laptop")
-    assert await mac.rig.refusal(api.EvictVisitor, session=arrival.session) == "not_owner"
-    assert await mac.rig.refusal(api.EvictVisitor, person="bob") == "visit_over"
-    assert await mac.rig.refusal(api.EvictVisitor, session=arrival.session, person="bob") is None
+    assert await mac.rig.refusal(api.StopGuestWorker, session=arrival.session) == "not_owner"
+    assert await mac.rig.refusal(api.StopGuestWorker, person="bob") == "visit_over"
+    assert await mac.rig.refusal(api.StopGuestWorker, session=arrival.session, person="bob") is None
     await laptop.reaches(ios="error")
     assert "+let a = 1" in await lead.call("diff_worker", worker_id="ios")
     await lead.call("send_to_worker", worker_id="ios", message="Go on")
@@ -144,10 +140,10 @@ def answer_syncs_with(pair, *news):
     syncs = []
 
     async def handle(_link, body):
-        syncs.append(visits.Sync.model_validate_json(body))
+        syncs.append(remote_workers.Sync.model_validate_json(body))
         return b"\0" + json.dumps({"news": news}).encode()
 
-    pair.mac.rig.host.mesh.handlers[visits.Sync.name] = handle
+    pair.mac.rig.host.mesh.handlers[remote_workers.Sync.name] = handle
     return syncs
 
 

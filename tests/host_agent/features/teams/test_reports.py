@@ -8,7 +8,7 @@ import pytest
 from host_agent.api import events
 from host_agent.api import team as api
 from host_agent.api.values import Problem
-from host_agent.features.teams import alarms, post
+from host_agent.features.teams import messaging, retries
 from host_agent.harnesses.protocol import ToolCall
 from tests.host_agent.features.teams.puppets import Refused
 
@@ -53,7 +53,7 @@ async def test_a_stop_from_chat_wakes_nobody(crew):
 
 async def test_a_failed_wake_up_is_repeated_even_after_a_restart(resting, monkeypatch):
     crew = resting
-    monkeypatch.setattr(alarms, "PAUSES", (0, 3600))
+    monkeypatch.setattr(retries, "PAUSES", (0, 3600))
     async with crew.rig.running():
         (await crew.lead("api")).end()
         await crew.finish("api", {})
@@ -62,13 +62,13 @@ async def test_a_failed_wake_up_is_repeated_even_after_a_restart(resting, monkey
             assert lead.text.count("api is ready") == 1
             lead.end(problem=Problem(code="quota"))
         await crew.rig.sees(events.TurnEnded, count=4)
-    monkeypatch.setattr(alarms, "time", SimpleNamespace(time=lambda: time.time() + 3600))
+    monkeypatch.setattr(retries, "time", SimpleNamespace(time=lambda: time.time() + 3600))
     async with crew.rig.running():
         assert (await crew.turn("lead")).text.count("api is ready") == 1
 
 
 async def test_a_report_outlasts_the_last_failed_wake_up(crew, monkeypatch):
-    monkeypatch.setattr(alarms, "PAUSES", ())
+    monkeypatch.setattr(retries, "PAUSES", ())
     (await crew.lead("api")).end()
     await crew.finish("api", {})
     (await crew.turn("lead")).end(problem=Problem(code="quota"))
@@ -80,7 +80,7 @@ async def test_a_report_outlasts_the_last_failed_wake_up(crew, monkeypatch):
 
 
 async def test_a_lead_and_a_worker_cannot_keep_each_other_busy_for_ever(crew, monkeypatch):
-    monkeypatch.setattr(post, "MOST_WAKES", 1)
+    monkeypatch.setattr(messaging, "MOST_WAKES", 1)
     (await crew.lead("api")).end()
     await crew.finish("api", {})
     lead = await crew.turn("lead")

@@ -1,5 +1,6 @@
-"""A team's git: its own branch, and a worktree on a branch off that for each worker."""
+"""A team's branch, and for each worker a worktree on a branch off that."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -9,32 +10,31 @@ from host_agent.errors import ProblemError
 from host_agent.features.review import patches
 from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.git import Checkout
-from host_agent.features.review.worktrees.contents import copying, metadata, user_edits
-from host_agent.features.review.worktrees.lifecycle import Worktrees
-from host_agent.features.review.worktrees.locks import CheckoutLocks
+from host_agent.features.review.service import Review
+from host_agent.features.review.worktrees.contents import branches, metadata, user_edits
 from host_agent.features.review.worktrees.merging.merge import merge
 from host_agent.features.review.worktrees.merging.pull_request import open_pull_request
 from host_agent.features.review.worktrees.merging.submission import Submission
-from host_agent.features.review.worktrees.placement import Placement, starting_point
-from host_agent.features.teams import records
+from host_agent.features.review.worktrees.placement import starting_point
+from host_agent.features.teams import records, status, tables
 from host_agent.features.teams.model import Team, Worker
 from host_agent.store import sessions
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store
 
+WATCH_SECONDS = 120
 
-class Workshop:
-    def __init__(
-        self, store: Store, placement: Placement, worktrees: Worktrees, locks: CheckoutLocks
-    ) -> None:
+
+class Branches:
+    def __init__(self, store: Store, review: Review) -> None:
         self._store = store
-        self._placement = placement
-        self._worktrees = worktrees
-        self._locks = locks
+        self._placement = review.placement
+        self._worktrees = review.worktrees
+        self._locks = review.locks
 
     async def branch_off(self, team_id: str, session: SessionRecord) -> Path:
         """Makes a worker's worktree, with all that the team has merged so far."""
-        team = await self._store.run(records.team, team_id)
+        team = await self._store.run(tables.teams.one, team_id)
         project = await self._placement.project(session)
         if not team.base:
             lead = await self._store.run(sessions.get, team.lead)
@@ -42,7 +42,7 @@ class Workshop:
                 raise ProblemError("worktree_needs_commit", project=lead.project)
             await self._worktrees.begin(project, team.branch, source, as_commit=True)
             base, notes = await head_of(project, team), metadata.read(project, team.branch)
-            await self._store.run(records.change_team, team.id, base=base, target=notes.target)
+            await self._store.run(tables.teams.amend, team.id, base=base, target=notes.target)
         head = await head_of(project, team)
         return (await self._worktrees.open(project, BRANCH.of(session), head)).folder
 
@@ -50,29 +50,18 @@ class Workshop:
         return await self._placement.current(await self._store.run(sessions.get, worker.id))
 
     async def of_team(self, team: Team) -> Checkout:
-        """Only the host works in it. It is made again when needed."""
+        """The team's own worktree, in which only the host works. It is made when needed."""
         return await self._worktrees.open(await self._project(team), team.branch, None)
 
-    async def diff(self, team: Team, worker: Worker) -> bytes:
-        """What it has that the team's branch lacks, committed or not."""
-        worktree = await self.of_worker(worker)
-        head = await head_of(worktree, team)
-        # In the middle of a merge, what it is merging may or may not be the team's.
-        sides = filter(None, ("HEAD", await worktree.resolve("MERGE_HEAD")))
-        base = (await worktree.git("merge-base", head, *sides)).text
-        session = await self._store.run(sessions.get, worker.id)
-        now, _ = await copying.survey(worktree, BRANCH.of(session))
-        return (await worktree.git(*patches.COMPARE, "--patch-with-stat", base, now)).output
-
-    async def take_stock(self, team: Team) -> None:
+    async def note_changes(self, team: Team) -> None:
         """Records what the team's branch has changed, for the final card."""
         project = await self._project(team)
         changes = await patches.changes(project, team.base, await head_of(project, team))
-        await self._store.run(records.change_team, team.id, changes=changes)
+        await self._store.run(tables.teams.amend, team.id, changes=changes)
 
     async def remove_if_merged(self, team_id: str, session: SessionRecord) -> bool:
-        """Only a worktree with no file of its own, whose commits the team's branch all has."""
-        team = await self._store.run(records.team, team_id)
+        """Removes a worker's worktree if the team's branch has all that is in it."""
+        team = await self._store.run(tables.teams.one, team_id)
         project, worktree = await self._project(team), await self._placement.current(session)
         async with self._locks.exclusive(worktree):
             ahead = await worktree.git("rev-list", "-1", "HEAD", f"^{await head_of(project, team)}")
@@ -97,26 +86,47 @@ class Workshop:
                 await self._worktrees.remove(project, worktree, team.branch, keep_branch=True)
         tip = await user_edits.remove_from(project, team.branch)
         base = metadata.read(project, team.branch).start or team.base
-        await self._store.run(records.change_team, team.id, base=base, tip=tip)
+        await self._store.run(tables.teams.amend, team.id, base=base, tip=tip)
         for worker in await self._store.run(records.workers, team.id):
-            session = await self._store.run(sessions.get, worker.id)
-            if self._worktrees.exists(project, BRANCH.of(session)):
+            branch = BRANCH.of(await self._store.run(sessions.get, worker.id))
+            if self._worktrees.exists(project, branch):
                 async with self._locks.exclusive(kept := await self.of_worker(worker)):
-                    await user_edits.uncommit(kept, BRANCH.of(session), team.branch)
+                    await user_edits.uncommit(kept, branch, team.branch)
 
-    async def land(self, team: Team, into: str = "", confirms: str = "") -> Merged:
-        """The one place where a team changes the owner's checkout."""
-        async with self._landing(team, confirms) as landing:
-            return await merge(landing, into)
+    async def merge(self, team: Team, into: str = "", confirms: str = "") -> Merged:
+        """Merges the team's branch. Nothing else of a team changes the owner's checkout."""
+        async with self._submission(team, confirms) as submission:
+            merged = await merge(submission, into)
+        if merged.into:
+            await self._store.run(tables.teams.amend, team.id, merged_into=merged.into)
+        return merged
+
+    async def notice_merge(self, team: Team) -> None:
+        """Tells the chat if an ended team's branch was merged by other means than its button."""
+        if team.state != "ended" or team.merged_into or not team.changes.files:
+            return
+        with suppress(ProblemError):  # the project is gone, or the commit
+            project = await self._project(team)
+            head = await project.resolve(f"refs/heads/{team.branch}") or team.tip
+            target = await branches.current_name(project, team.target)
+            if head and await branches.is_merged(project, head, target):
+                await self._store.run(tables.teams.amend, team.id, merged_into=target)
+                await self._store.run(status.announce, team.id)
+
+    async def watch_for_merges(self) -> None:
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            for team in await self._store.run(tables.teams.find):
+                await self.notice_merge(team)
 
     async def propose(self, team: Team, confirms: str = "") -> Pushed:
         lead = await self._store.run(sessions.get, team.lead)
         self._placement.offer.check_push(lead.project, team.branch)
-        async with self._landing(team, confirms) as landing:
-            return await open_pull_request(landing)
+        async with self._submission(team, confirms) as submission:
+            return await open_pull_request(submission)
 
     @asynccontextmanager
-    async def _landing(self, team: Team, confirms: str) -> AsyncIterator[Submission]:
+    async def _submission(self, team: Team, confirms: str) -> AsyncIterator[Submission]:
         project, worktree = await self._project(team), await self.of_team(team)
         message = team.goal.strip().partition("\n")[0][:72] or team.branch
         try:

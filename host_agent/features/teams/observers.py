@@ -6,9 +6,8 @@ from host_agent.api.events import TurnEnded
 from host_agent.errors import ProblemError
 from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.worktrees.setup import running_setup
-from host_agent.features.teams import records
-from host_agent.features.teams.attributes import TEAM
-from host_agent.features.teams.model import HUMAN
+from host_agent.features.teams import records, tables
+from host_agent.features.teams.model import HUMAN, GuestWorker, Worker, WorkerBase
 from host_agent.features.teams.scripts import failure_of
 from host_agent.harnesses.protocol import Input, Launch
 from host_agent.sessions.observers import Observed, Observer
@@ -17,11 +16,12 @@ from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.processes import Spawner
 from host_agent.workstation.settings import WorkstationSettings
+from storage.records import Records
 
 LEADING = """\
 You lead an Orca team, with the tools of the orca server. Split the user's goal into tasks that \
 can run in parallel, and give them to workers with create_workers; your own subagents are not \
-workers. Each has its own git worktree, made from the last commit, and none of your context. \
+workers. Each has its own git worktree, with the project's files, and none of your context. \
 get_workspace_info lists any other hosts, for work that needs their system or hardware.
 - Once a tool has confirmed a dispatch, end your turn at once and write nothing. Never poll, sleep \
 or wait: each report wakes you. If a dispatch failed, tell the user.
@@ -49,20 +49,20 @@ These reports came earlier, and you may not have dealt with them:
 {prompt}"""
 
 
-def _briefed(launch: Launch, instructions: str, memory: str) -> Launch:
+def _instructed(launch: Launch, instructions: str, memory: str) -> Launch:
     return launch.instructed(instructions, memory and f"Your memory.md:\n{memory}")
 
 
-class Leading(Observer):
+class LeadObserver(Observer):
     def __init__(self, store: Store, observed: Observed) -> None:
         super().__init__(observed)
         self._store = store
         self._told = ""  # the held reports that this turn was given
 
     async def equip(self, launch: Launch) -> Launch:
-        team = await self._store.run(records.find_team, TEAM.of(self.observed.session))
+        team = await self._store.run(records.team_of, self.observed.session.id)
         role = LEADING if team and team.state == "active" else DISBANDED
-        return _briefed(launch, role, team.memory if team else "")
+        return _instructed(launch, role, team.memory if team else "")
 
     async def before(self, prompt: Input) -> Input:
         turn = self.observed.turn
@@ -80,28 +80,28 @@ class Leading(Observer):
         return ended.model_copy(update={"silent": waits and not ended.answer.strip()})
 
     def _take_unread(self, tx: Transaction) -> str:
-        team = records.find_team(tx, TEAM.of(self.observed.session))
+        team = records.team_of(tx, self.observed.session.id)
         if not (team and team.unread and (turn := turns.find(tx, self.observed.turn.id))):
             return ""
         turns.lower_cap(tx, turn.id, team.unread_cap)
         return team.unread
 
     def _settle(self, tx: Transaction) -> bool:
-        """Whether more is sure to follow. Otherwise silence would leave the chat waiting."""
+        """Drops the reports that were read, and says whether more is sure to follow this turn."""
         turn = self.observed.turn
         if (team := records.team_of(tx, turn.session)) is None:
             return False
         if self._told:
-            left = team.unread.removeprefix(self._told).strip()
-            cap = team.unread_cap if left else "full"
-            records.change_team(tx, team.id, unread=left, unread_cap=cap)
+            tables.teams.save(tx, team.having_read(self._told))
         members = {team.lead, *(each.id for each in records.present(tx, team.id))}
         busy = any(t.session in members and t.id != turn.id for t in turns.unfinished(tx))
         dispatched = team.dispatched_in == turn.id
         return dispatched or team.state == "closing" or (busy and bool(turn.sender))
 
 
-class Working(Observer):
+class WorkerObserver(Observer):
+    _table: Records[Worker] | Records[GuestWorker] = tables.workers
+
     def __init__(
         self, store: Store, settings: WorkstationSettings, spawner: Spawner, observed: Observed
     ) -> None:
@@ -111,16 +111,18 @@ class Working(Observer):
         self._spawner = spawner
 
     async def equip(self, launch: Launch) -> Launch:
-        """Comes after the sandbox's, so that the set-up command is confined too."""
+        """Runs the set-up command, in the sandbox that an earlier observer has chosen."""
         session = self.observed.session
-        worker = await self._store.run(records.named, TEAM.of(session), session.id)
+        worker = await self._store.run(self._worker)
         if self._project and self._project.setup and not worker.prepared:
             setup, redactor = self._project.setup, self._store.redactor
             async with running_setup(self._spawner, launch, BRANCH.of(session)):
                 if failure := await failure_of(self._spawner, redactor, setup, launch):
                     raise ProblemError("setup_failed", failure)
-            await self._store.run(records.change_worker, worker.id, prepared=True)
-        return _briefed(launch, WORKING.format(label=worker.label, role=worker.role), worker.memory)
+            await self._store.run(self._table.amend, worker.id, prepared=True)
+        return _instructed(
+            launch, WORKING.format(label=worker.label, role=worker.role), worker.memory
+        )
 
     async def before(self, prompt: Input) -> Input:
         if self.observed.turn.sender == HUMAN:
@@ -128,5 +130,8 @@ class Working(Observer):
         return prompt
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
-        worker = await self._store.run(records.worker, self.observed.session.id)
+        worker = await self._store.run(self._worker)
         return ended.model_copy(update={"silent": worker.reported})
+
+    def _worker(self, tx: Transaction) -> WorkerBase:
+        return self._table.one(tx, self.observed.session.id)

@@ -5,10 +5,10 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from host_agent.features.teams import arguments as takes
-from host_agent.features.teams import directing, hive, queues
-from host_agent.features.teams.members import Members, Rank
-from host_agent.features.teams.post import Post
+from host_agent.features.teams.members import Members, Role
+from host_agent.features.teams.messaging import Messaging
+from host_agent.features.teams.tools import arguments as takes
+from host_agent.features.teams.tools import queues, shared, workers
 from host_agent.tools.tool import AnyTool
 
 Row = tuple[str, type[BaseModel], Callable[..., object]]
@@ -43,52 +43,52 @@ DOES = {
 }
 
 
-def tools(members: Members, post: Post) -> list[AnyTool]:
+def tools(members: Members, messaging: Messaging) -> list[AnyTool]:
     of_lead = (
-        ("list_workers", takes.Nothing, directing.list_workers),
-        ("worker_status", takes.OfWorker, directing.worker_status),
-        ("read_worker", takes.OfWorker, directing.read_worker),
-        ("switch_focus", takes.OfWorker, directing.switch_focus),
-        ("send_to_worker", takes.Sending, partial(directing.send, post)),
-        ("interrupt_worker", takes.ToWorker, partial(directing.interrupt, post)),
-        ("idle_worker", takes.OfWorker, partial(directing.idle, post)),
-        ("update_worker", takes.Renaming, directing.rename),
-        ("get_worker_queue_status", takes.OfQueue, queues.status),
-        ("update_queued_message", takes.Rewording, queues.reword),
+        ("list_workers", takes.NoArguments, workers.list_workers),
+        ("worker_status", takes.OfWorker, workers.worker_status),
+        ("read_worker", takes.OfWorker, workers.read_worker),
+        ("switch_focus", takes.OfWorker, workers.switch_focus),
+        ("send_to_worker", takes.WorkerMessage, partial(workers.send, messaging)),
+        ("interrupt_worker", takes.ToWorker, partial(workers.interrupt, messaging)),
+        ("idle_worker", takes.OfWorker, partial(workers.idle, messaging)),
+        ("update_worker", takes.WorkerChange, workers.rename),
+        ("get_worker_queue_status", takes.OfQueue, queues.list_queue),
+        ("update_queued_message", takes.QueuedText, queues.reword),
         ("cancel_queued_message", takes.Queued, queues.cancel),
-        ("merge_queued_messages", takes.Merging, queues.merge),
-        ("move_queued_message", takes.Moving, queues.move),
-        ("steer_queued_message", takes.Queued, partial(queues.steer, post)),
-        ("write_board", takes.Document, hive.write_board),
+        ("merge_queued_messages", takes.QueuedMerge, queues.merge),
+        ("move_queued_message", takes.QueuedPosition, queues.move),
+        ("steer_queued_message", takes.Queued, partial(queues.steer, messaging)),
+        ("write_board", takes.Document, shared.write_board),
     )
     return [
         *_declare(members, of_lead, "lead"),
-        *_declare(members, _about_the_lead(post), "worker"),
-        *_declare(members, _of_both(post), "lead", "worker"),
+        *_declare(members, _about_the_lead(messaging), "worker"),
+        *_declare(members, _of_both(messaging), "lead", "worker"),
     ]
 
 
-def of_workers(post: Post) -> tuple[Row, ...]:
-    return *_about_the_lead(post), *_of_both(post)
+def of_workers(messaging: Messaging) -> tuple[Row, ...]:
+    return *_about_the_lead(messaging), *_of_both(messaging)
 
 
-def _about_the_lead(post: Post) -> tuple[Row, ...]:
+def _about_the_lead(messaging: Messaging) -> tuple[Row, ...]:
     return (
-        ("send_to_lead", takes.Report, partial(hive.report, post)),
-        ("read_lead", takes.Nothing, directing.read_lead),
-        ("lead_status", takes.Nothing, directing.lead_status),
-        ("read_lead_history", takes.Page, directing.lead_history),
+        ("send_to_lead", takes.Report, partial(shared.report, messaging)),
+        ("read_lead", takes.NoArguments, workers.read_lead),
+        ("lead_status", takes.NoArguments, workers.lead_status),
+        ("read_lead_history", takes.Page, workers.lead_history),
     )
 
 
-def _of_both(post: Post) -> tuple[Row, ...]:
+def _of_both(messaging: Messaging) -> tuple[Row, ...]:
     return (
-        ("send_message", takes.Letter, partial(hive.send, post)),
-        ("read_board", takes.Nothing, hive.read_board),
-        ("update_task", takes.TaskChange, hive.update_task),
-        ("write_memory", takes.Document, hive.write_memory),
+        ("send_message", takes.NewMessage, partial(shared.send, messaging)),
+        ("read_board", takes.NoArguments, shared.read_board),
+        ("update_task", takes.TaskChange, shared.update_task),
+        ("write_memory", takes.Document, shared.write_memory),
     )
 
 
-def _declare(members: Members, rows: Iterable[Row], *ranks: Rank) -> list[AnyTool]:
-    return [members.tool(name, DOES[name], model, work, *ranks) for name, model, work in rows]
+def _declare(members: Members, rows: Iterable[Row], *roles: Role) -> list[AnyTool]:
+    return [members.tool(name, DOES[name], model, work, *roles) for name, model, work in rows]

@@ -1,12 +1,11 @@
 """How a team stands, for its lead and for the chat."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from host_agent.api.team import TeamChanged, TeamView, WorkerShown, WorkerState, WorkerView
 from host_agent.api.values import plus
 from host_agent.features.review.attributes import BRANCH
-from host_agent.features.teams import records
-from host_agent.features.teams.attributes import RUNS_ON
+from host_agent.features.teams import records, tables
 from host_agent.features.teams.model import Worker
 from host_agent.features.usage.ledger import usage_of
 from host_agent.sessions import idle
@@ -16,6 +15,7 @@ from host_agent.store.turns import TurnRecord
 
 OUTPUT_SHOWN = 2500  # characters
 GOAL_SHOWN = 300
+SHOWN_AS_STORED = "id label role task added removed merged kept rejected failed changes"
 
 
 def queue_of(tx: Transaction, session: str) -> list[TurnRecord]:
@@ -34,19 +34,18 @@ def worker_view(tx: Transaction, worker: Worker) -> WorkerView:
         state = "asking" if worker.requests else "running"
     elif state != "archived" and busy:
         state = "queued"
-    where: dict[str, Any] = {}
-    if away := worker.away:
-        stranded = away.stranded or (state == "archived" and busy)
-        where = {"host": away.host, "presence": away.presence, "left_on": away.branch * stranded}
+    remote = tables.remote_workers.get(tx, worker.id)
+    stranded = remote and (remote.stranded or (state == "archived" and busy))
     return WorkerView(
-        **where,
-        **worker.model_dump(include={"id", "label", "role", "added", "removed", "merged", "kept"}),
+        **{name: getattr(worker, name) for name in SHOWN_AS_STORED.split()},
         harness=session.harness,
         model=session.model,
         branch=BRANCH.of(session),
-        **worker.model_dump(include={"task", "rejected", "failed", "changes"}),
-        ever_merged=bool(worker.landed),
-        unmerged=None if worker.changes is None else worker.left is not None,
+        host=remote.host if remote else "",
+        presence=remote.presence if remote else "online",
+        left_on=remote.branch if remote and stranded else "",
+        ever_merged=bool(worker.merges),
+        unmerged=None if worker.changes is None else worker.unmerged_diff is not None,
         state=state,
         step=worker.steps[-1] if worker.turn and worker.steps else "",
         queued=queued,
@@ -55,7 +54,7 @@ def worker_view(tx: Transaction, worker: Worker) -> WorkerView:
 
 
 def team_view(tx: Transaction, team_id: str) -> TeamView:
-    team = records.team(tx, team_id)
+    team = tables.teams.one(tx, team_id)
     return TeamView(
         id=team.id,
         goal=team.goal[:GOAL_SHOWN],
@@ -63,6 +62,8 @@ def team_view(tx: Transaction, team_id: str) -> TeamView:
         branch=team.branch,
         person=team.actor.person,
         target=team.target,
+        merged_into=team.merged_into,
+        retrying=bool(team.retry_at),
         workers=tuple(worker_view(tx, each) for each in records.workers(tx, team.id)),
         changes=team.changes,
         lead_usage=team.lead_usage,
@@ -70,8 +71,8 @@ def team_view(tx: Transaction, team_id: str) -> TeamView:
 
 
 def announce(tx: Transaction, team_id: str) -> None:
-    """Follows every change that the chat or the mirror shows."""
-    team = records.team(tx, team_id)
+    """Journals the team's state. It follows every change that the chat or the mirror shows."""
+    team = tables.teams.one(tx, team_id)
     tx.append(team.lead, "", TeamChanged(team=team_view(tx, team_id)))
     if team.focus:
         show(tx, team.lead, team.focus, "changed")
@@ -79,8 +80,8 @@ def announce(tx: Transaction, team_id: str) -> None:
 
 def focus(tx: Transaction, team_id: str, worker_id: str) -> None:
     """View this worker, or none. A view is closed first, so that it opens as a new message."""
-    team = records.team(tx, team_id)
-    records.change_team(tx, team_id, focus=worker_id)
+    team = tables.teams.one(tx, team_id)
+    tables.teams.amend(tx, team_id, focus=worker_id)
     if team.focus:
         show(tx, team.lead, team.focus, "closed")
     if worker_id:
@@ -90,7 +91,7 @@ def focus(tx: Transaction, team_id: str, worker_id: str) -> None:
 def show(
     tx: Transaction, lead: str, worker_id: str, view: Literal["opened", "changed", "closed"]
 ) -> None:
-    worker = records.worker(tx, worker_id)
+    worker = tables.workers.one(tx, worker_id)
     recent = worker.output[-OUTPUT_SHOWN:]
     shown = WorkerShown(
         view=view, worker=worker_view(tx, worker), output=recent, steps=worker.steps
@@ -99,10 +100,10 @@ def show(
 
 
 def conclude(tx: Transaction, team_id: str) -> None:
-    """The final card waits for the lead's last turn, since nothing can be merged under it."""
-    team = records.team(tx, team_id)
+    """Ends a closing team once its lead's last turn is over, and announces it."""
+    team = tables.teams.one(tx, team_id)
     if team.state == "closing" and not under_way(tx, team.lead):
-        records.change_team(tx, team_id, state="ended")
+        tables.teams.save(tx, team.ended())
     announce(tx, team_id)
 
 
@@ -111,8 +112,5 @@ async def until_idle(store: Store, session: str) -> None:
 
 
 def _may_end_soon(tx: Transaction, session: str) -> bool:
-    if not turns.unfinished(tx, session):
-        return False
-    return (
-        not RUNS_ON.of(sessions.get(tx, session)) or records.away(tx, session).presence == "online"
-    )
+    remote = tables.remote_workers.get(tx, session)
+    return bool(turns.unfinished(tx, session)) and (not remote or remote.presence == "online")

@@ -2,8 +2,8 @@
 
 from host_agent.api.team import HumanNeeded
 from host_agent.errors import ProblemError
-from host_agent.features.teams import records, roster
-from host_agent.features.teams.arguments import Document, Letter, Nothing, Report, TaskChange
+from host_agent.features.teams import records, status, tables
+from host_agent.features.teams.messaging import Messaging
 from host_agent.features.teams.model import (
     EVERYONE,
     EXPECT_A_REPLY,
@@ -16,7 +16,13 @@ from host_agent.features.teams.model import (
     Worker,
     new_id,
 )
-from host_agent.features.teams.post import Post
+from host_agent.features.teams.tools.arguments import (
+    Document,
+    NewMessage,
+    NoArguments,
+    Report,
+    TaskChange,
+)
 from host_agent.sessions.quoting import envelope
 from host_agent.store import turns
 from host_agent.store.transaction import Transaction
@@ -30,38 +36,38 @@ from {sender} to {to}, was not delivered. Decide the matter and tell them with s
 {message}"""
 
 
-def report(post: Post, tx: Transaction, by: Member, asked: Report) -> str:
+def report(messaging: Messaging, tx: Transaction, by: Member, asked: Report) -> str:
     records.log(tx, by.team.id, Message(sender=by.name, to=LEAD, act="inform", body=asked.message))
-    _tell_lead(post, tx, by, envelope("worker_report", asked.message, worker=by.name))
+    _tell_lead(messaging, tx, by, envelope("worker_report", asked.message, worker=by.name))
     return "The lead has your report. End your turn unless you have more to do."
 
 
-def send(post: Post, tx: Transaction, by: Member, letter: Letter) -> str:
-    if earlier := letter.id and records.find_message(tx, by.team.id, letter.id):
+def send(messaging: Messaging, tx: Transaction, by: Member, asked: NewMessage) -> str:
+    if earlier := asked.id and records.find_message(tx, by.team.id, asked.id):
         if earlier.sender != by.name:
             raise ToolError("Another agent has used that id. Choose another, or omit it.")
-        return f"Already sent as {letter.id}; nothing was sent again."
-    readers = _readers(tx, by, letter.to)
-    message = _compose(tx, by, letter, readers)
+        return f"Already sent as {asked.id}; nothing was sent again."
+    readers = _readers(tx, by, asked.to)
+    message = _compose(tx, by, asked, readers)
     records.log(tx, by.team.id, message)
     if message.needs_human:
         asker = "" if by.name == LEAD else _self(tx, by).id
         tx.append(by.team.lead, "", HumanNeeded(worker=asker, label=by.name, text=message.body))
     if message.hops > MOST_HOPS:
-        return _escalate(post, tx, by, message)
-    if letter.to == LEAD:
-        _tell_lead(post, tx, by, _sealed(message))
+        return _escalate(messaging, tx, by, message)
+    if asked.to == LEAD:
+        _tell_lead(messaging, tx, by, _wrapped(message))
     for reader in readers:
-        post.deliver(tx, by, reader, _sealed(message))
+        messaging.deliver(tx, by, reader, _wrapped(message))
         hops = 0 if by.name == LEAD else max(reader.hops, message.hops)
-        records.change_worker(tx, reader.id, hops=hops)
+        tables.workers.amend(tx, reader.id, hops=hops)
     if readers and by.name != LEAD:
-        _hand_on(tx, by)
-    roster.announce(tx, by.team.id)
+        _mark_forwarded(tx, by)
+    status.announce(tx, by.team.id)
     return f"Sent as {message.id}. Any reply comes as a new turn, so do not wait for it."
 
 
-def read_board(tx: Transaction, by: Member, _asked: Nothing) -> object:
+def read_board(tx: Transaction, by: Member, _asked: NoArguments) -> object:
     team = by.team
     return {
         "goal": team.goal,
@@ -72,8 +78,8 @@ def read_board(tx: Transaction, by: Member, _asked: Nothing) -> object:
 
 
 def write_board(tx: Transaction, by: Member, asked: Document) -> str:
-    records.change_team(tx, by.team.id, board=asked.text)
-    roster.announce(tx, by.team.id)
+    tables.teams.amend(tx, by.team.id, board=asked.text)
+    status.announce(tx, by.team.id)
     return "The board is replaced."
 
 
@@ -88,17 +94,17 @@ def update_task(tx: Transaction, by: Member, asked: TaskChange) -> str:
     if task is None and len(tasks) >= MOST_TASKS:
         raise ToolError(f"The ledger has its limit of {MOST_TASKS} tasks. Reuse one that is done.")
     task = (task or Task(title=asked.task_id)).model_copy(update=changes)
-    records.change_team(tx, by.team.id, tasks=tasks | {asked.task_id: task})
-    roster.announce(tx, by.team.id)
+    tables.teams.amend(tx, by.team.id, tasks=tasks | {asked.task_id: task})
+    status.announce(tx, by.team.id)
     return f"Task {asked.task_id} is {task.status}."
 
 
 def write_memory(tx: Transaction, by: Member, asked: Document) -> str:
     if by.name == LEAD:
-        records.change_team(tx, by.team.id, memory=asked.text)
+        tables.teams.amend(tx, by.team.id, memory=asked.text)
     else:
-        records.change_worker(tx, _self(tx, by).id, memory=asked.text)
-    roster.announce(tx, by.team.id)
+        tables.workers.amend(tx, _self(tx, by).id, memory=asked.text)
+    status.announce(tx, by.team.id)
     return "Your memory is replaced. You get it whenever you start."
 
 
@@ -119,46 +125,46 @@ def _readers(tx: Transaction, by: Member, to: str) -> list[Worker]:
     raise ToolError("Bounced: that reaches nobody but you.")
 
 
-def _compose(tx: Transaction, by: Member, letter: Letter, readers: list[Worker]) -> Message:
-    """The host counts the hops, whatever thread the sender claims to be in."""
+def _compose(tx: Transaction, by: Member, asked: NewMessage, readers: list[Worker]) -> Message:
+    """The message to log. The host counts its hops, whatever thread the sender claims."""
     hops = 0
     if readers and by.name != LEAD:
         sender = _self(tx, by)
-        hops = records.change_worker(tx, sender.id, hops=sender.hops + 1).hops
-    answered = records.find_message(tx, by.team.id, letter.in_reply_to)
-    message_id = letter.id or new_id()
+        tables.workers.amend(tx, sender.id, hops=(hops := sender.hops + 1))
+    answered = records.find_message(tx, by.team.id, asked.in_reply_to)
+    message_id = asked.id or new_id()
     return Message(
-        **letter.model_dump(include={"act", "body", "subject", "in_reply_to"}),
+        **asked.model_dump(include={"act", "body", "subject", "in_reply_to"}),
         id=message_id,
         sender=by.name,
-        to=readers[0].label if readers and letter.to != EVERYONE else letter.to,
-        conversation=letter.conversation or (answered and answered.conversation) or message_id,
+        to=readers[0].label if readers and asked.to != EVERYONE else asked.to,
+        conversation=asked.conversation or (answered and answered.conversation) or message_id,
         hops=hops,
-        needs_human=letter.needs_human or letter.to == HUMAN,
+        needs_human=asked.needs_human or asked.to == HUMAN,
     )
 
 
-def _escalate(post: Post, tx: Transaction, by: Member, message: Message) -> str:
+def _escalate(messaging: Messaging, tx: Transaction, by: Member, message: Message) -> str:
     if message.hops == MOST_HOPS + 1:
         facts = {"hops": MOST_HOPS, "sender": by.name, "to": message.to}
-        notice = ARBITRATE.format(**facts, message=_sealed(message))
-        _tell_lead(post, tx, by, envelope("team_notice", notice, sender=HOST))
+        notice = ARBITRATE.format(**facts, message=_wrapped(message))
+        _tell_lead(messaging, tx, by, envelope("team_notice", notice, sender=HOST))
     return "Not delivered: this exchange has gone on too long. The lead decides; end your turn."
 
 
-def _tell_lead(post: Post, tx: Transaction, by: Member, text: str) -> None:
-    records.change_worker(tx, _self(tx, by).id, reported=True)
-    post.wake_lead(tx, by.team.id, by.cap, text)
+def _tell_lead(messaging: Messaging, tx: Transaction, by: Member, text: str) -> None:
+    tables.workers.amend(tx, _self(tx, by).id, reported=True)
+    messaging.wake_lead(tx, by.team.id, by.cap, text)
 
 
-def _hand_on(tx: Transaction, by: Member) -> None:
-    """Of a chain of turns that workers cause each other, only the last wakes the lead."""
+def _mark_forwarded(tx: Transaction, by: Member) -> None:
+    """Counts a worker's turn as reported, so that only the last of a chain wakes the lead."""
     turn = turns.find(tx, by.turn)
     if turn and turn.sender not in (LEAD, HUMAN):
-        records.change_worker(tx, _self(tx, by).id, reported=True)
+        tables.workers.amend(tx, _self(tx, by).id, reported=True)
 
 
-def _sealed(message: Message) -> str:
+def _wrapped(message: Message) -> str:
     return envelope(
         "team_message",
         f"{message.subject}\n{message.body}".strip(),

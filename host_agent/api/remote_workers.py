@@ -1,6 +1,6 @@
-"""A worker's visit: its lead's workstation, its home, has a peer play its turns.
+"""The invokes with which a lead's host has a peer run a worker's turns.
 
-Home sends all of these but `Nudge`. Each can be repeated, and does nothing more the second time.
+The lead's host sends all but `Notify`. Each can be repeated, and does nothing more the second time.
 """
 
 from typing import Annotated, Literal
@@ -16,16 +16,16 @@ Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
-class Lodging(Wire):
+class WorkerOffer(Wire):
     os: str
     agents: tuple[str, ...]
     projects: tuple[str, ...]  # those that are open to the caller and its actor
     max_mode: Mode
 
 
-class AskLodging(Invoke[Lodging]):
+class AskOffer(Invoke[WorkerOffer]):
     name = "visit.offer"
-    reply = Lodging
+    reply = WorkerOffer
 
     actor: Actor
 
@@ -56,7 +56,7 @@ class AskCommits(Commits, Invoke[Commits]):
     project: str
 
 
-class Charter(Wire):
+class Profile(Wire):
     """What can change about a worker."""
 
     label: Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,32}$")]
@@ -80,14 +80,14 @@ class Place(Invoke[Placed]):
     lead: Id  # a session, in whose chat approvals are asked
     actor: Actor
     setup: Setup
-    charter: Charter
+    charter: Profile
     state: Commit
     last: Commit | None  # the state that both sides had
     bundle: Digest  # already transferred
 
 
 class Assignment(Wire):
-    """A turn that home has handed over, and not yet heard the end of."""
+    """A turn that the lead's host has handed over, and not yet heard the end of."""
 
     id: Id
     text: Annotated[str, Field(max_length=100_000)]
@@ -107,7 +107,7 @@ class Called(Wire):
 
 
 class Answer(Wire):
-    number: int  # of the call's news
+    number: int  # of the call's update
     text: str
     refused: bool = False
 
@@ -119,7 +119,7 @@ def _plausible(usage: Usage) -> Usage:
     return usage
 
 
-class News(Wire):
+class Update(Wire):
     number: int  # rising, with gaps
     turn: Id
     usage: Annotated[Usage, AfterValidator(_plausible)] | None = None  # of the turn so far
@@ -128,18 +128,18 @@ class News(Wire):
     )
 
 
-class Tidings(Wire):
-    news: Annotated[tuple[News, ...], Field(max_length=200)]
+class Updates(Wire):
+    news: Annotated[tuple[Update, ...], Field(max_length=200)]
 
 
-class Sync(Invoke[Tidings]):
-    """How home wants things to be. It confirms the news up to `heard`, and gets what follows."""
+class Sync(Invoke[Updates]):
+    """The state that the lead's host wants. It confirms updates up to `heard`, and gets more."""
 
     name = "visit.sync"
-    reply = Tidings
+    reply = Updates
 
     worker: Id
-    charter: Charter
+    charter: Profile
     assignments: Annotated[tuple[Assignment, ...], Field(max_length=200)]
     heard: int
     answers: tuple[Answer, ...] = ()
@@ -160,7 +160,7 @@ class Collect(Invoke[Collected]):
 
 
 class Dismissed(Wire):
-    kept: bool  # the worktree, since it has something that home has not
+    kept: bool  # the worktree, since it has something that the lead's host has not
 
 
 class Dismiss(Invoke[Dismissed]):
@@ -171,14 +171,14 @@ class Dismiss(Invoke[Dismissed]):
     last: Commit | None
 
 
-class Nudged(Wire):
-    wanted: bool  # home still knows the worker
+class Notified(Wire):
+    wanted: bool  # the lead's host still knows the worker
 
 
-class Nudge(Invoke[Nudged]):
-    """To home: there may be news."""
+class Notify(Invoke[Notified]):
+    """Tells the lead's host that there may be updates."""
 
     name = "visit.nudge"
-    reply = Nudged
+    reply = Notified
 
     worker: Id

@@ -36,15 +36,15 @@ WorkerId = Annotated[str, Field(description="The worker's label or id")]
 HostName = Annotated[str, Folded, Field(description="One of get_workspace_info's other_hosts")]
 
 
-class Nothing(BaseModel):
+class NoArguments(BaseModel):
     pass
 
 
-class Opening(BaseModel):
+class TeamOptions(BaseModel):
     worker_permission_mode: Mode = Field("full", description="Never above your own mode")
 
 
-class Hire(BaseModel):
+class NewWorker(BaseModel):
     label: Label
     role: Line
     agent: Annotated[str, Folded] = Field("", description="Such as claude, codex or pi")
@@ -55,8 +55,8 @@ class Hire(BaseModel):
     project: Annotated[str, Folded] = Field("", description="That host's, if not named like yours")
 
 
-class Hires(BaseModel):
-    workers: list[Hire] = Field(min_length=1, max_length=32)
+class NewWorkers(BaseModel):
+    workers: list[NewWorker] = Field(min_length=1, max_length=32)
 
 
 class OfAgent(BaseModel):
@@ -68,7 +68,7 @@ class OfWorker(BaseModel):
     worker_id: WorkerId
 
 
-class Renaming(OfWorker):
+class WorkerChange(OfWorker):
     role: Line = ""
     label: Label | None = None
 
@@ -77,7 +77,7 @@ class ToWorker(OfWorker):
     message: Said
 
 
-class Sending(ToWorker):
+class WorkerMessage(ToWorker):
     delivery: Literal["queue", "steer"] = Field("queue", description="steer joins a running turn")
 
 
@@ -89,15 +89,15 @@ class Queued(OfQueue):
     queued_message_id: str
 
 
-class Rewording(Queued):
+class QueuedText(Queued):
     message: Said
 
 
-class Moving(Queued):
+class QueuedPosition(Queued):
     position: int = Field(ge=0, description="0 is first")
 
 
-class Merging(ToWorker):
+class QueuedMerge(ToWorker):
     queued_message_ids: list[str] = Field(min_length=2)
 
 
@@ -111,7 +111,7 @@ class Page(BaseModel):
     cursor: int = Field(0, description="The next_cursor of the page before")
 
 
-class Letter(BaseModel):
+class NewMessage(BaseModel):
     to: Annotated[str, Folded] = Field(description="A label or id, lead, human or broadcast")
     act: Annotated[Act, Folded]
     body: Said

@@ -1,4 +1,4 @@
-"""Away: files from someone who may not approve wait for someone who may.
+"""Has a guest worker's files accepted first, if they come from someone who may not approve.
 
 A set-up command, an allowed `make test` or an agent's extensions would run whatever they say.
 """
@@ -8,9 +8,8 @@ import json
 from host_agent.api.events import ApprovalAsked
 from host_agent.api.values import Action
 from host_agent.errors import ProblemError
-from host_agent.features.teams import records
-from host_agent.features.teams.briefing import Working
-from host_agent.features.teams.remote import visitors
+from host_agent.features.teams import tables
+from host_agent.features.teams.observers import WorkerObserver
 from host_agent.harnesses.protocol import Launch
 from host_agent.sessions.asking import PendingRequest
 from host_agent.sessions.observers import Observed
@@ -19,7 +18,9 @@ from host_agent.system.processes import Spawner
 from host_agent.workstation.rights import Rights
 
 
-class Visiting(Working):
+class GuestObserver(WorkerObserver):
+    _table = tables.guest_workers
+
     def __init__(self, store: Store, rights: Rights, spawner: Spawner, observed: Observed) -> None:
         super().__init__(store, rights.offer.settings, spawner, observed)
         self._rights = rights
@@ -27,16 +28,16 @@ class Visiting(Working):
     async def equip(self, launch: Launch) -> Launch:
         if not await self._store.run(self._trusted):
             await self._ask(launch)
-        await self._store.run(visitors.change, self.observed.session.id, vetted=True)
+        await self._store.run(tables.guest_workers.amend, self.observed.session.id, vetted=True)
         return await super().equip(launch)
 
     def _trusted(self, tx: Transaction) -> bool:
         session, actor = self.observed.session, self.observed.turn.actor
-        vetted = visitors.visit(records.worker(tx, session.id)).vetted
+        vetted = tables.guest_workers.one(tx, session.id).vetted
         return vetted or self._rights.may(tx, actor, "approve", session.project)
 
     async def _ask(self, launch: Launch) -> None:
-        """Not through the policy, which would refuse it in `plan` and could allow it by a rule."""
+        """Asks directly: the policy would refuse in `plan`, and could allow by a rule."""
         settings, turn = self._rights.offer.settings, self.observed.turn
         facts = {"files_from": turn.person, "folder": str(launch.folder)}
         if self._project and self._project.setup:

@@ -1,9 +1,15 @@
 """The lead's view of a queue, and its changes to the messages that it put there."""
 
-from host_agent.features.teams import records, roster
-from host_agent.features.teams.arguments import Merging, Moving, OfQueue, Queued, Rewording
+from host_agent.features.teams import records, status
+from host_agent.features.teams.messaging import Messaging, withdraw
 from host_agent.features.teams.model import HOST, HUMAN, LEAD, Member
-from host_agent.features.teams.post import Post, withdraw
+from host_agent.features.teams.tools.arguments import (
+    OfQueue,
+    Queued,
+    QueuedMerge,
+    QueuedPosition,
+    QueuedText,
+)
 from host_agent.store import turns
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
@@ -12,16 +18,16 @@ from host_agent.tools.tool import ToolError
 PREVIEW = 2000  # characters of a message
 
 
-def status(tx: Transaction, by: Member, asked: OfQueue) -> object:
+def list_queue(tx: Transaction, by: Member, asked: OfQueue) -> object:
     session = _session(tx, by, asked.worker_id)
     queue = [
         {"queued_message_id": turn.id, "from": turn.sender or HUMAN, "message": turn.text[:PREVIEW]}
-        for turn in roster.queue_of(tx, session)
+        for turn in status.queue_of(tx, session)
     ]
-    return {"running": bool(roster.under_way(tx, session)), "queue": queue}
+    return {"running": bool(status.under_way(tx, session)), "queue": queue}
 
 
-def reword(tx: Transaction, by: Member, asked: Rewording) -> str:
+def reword(tx: Transaction, by: Member, asked: QueuedText) -> str:
     turn = _own(tx, by, asked.worker_id, asked.queued_message_id)
     turns.reword(tx, turn.id, asked.message)
     turns.lower_cap(tx, turn.id, by.cap)
@@ -30,38 +36,38 @@ def reword(tx: Transaction, by: Member, asked: Rewording) -> str:
 
 def cancel(tx: Transaction, by: Member, asked: Queued) -> str:
     withdraw(tx, _own(tx, by, asked.worker_id, asked.queued_message_id))
-    roster.announce(tx, by.team.id)
+    status.announce(tx, by.team.id)
     return "Withdrawn."
 
 
-def merge(tx: Transaction, by: Member, asked: Merging) -> str:
+def merge(tx: Transaction, by: Member, asked: QueuedMerge) -> str:
     chosen = [_own(tx, by, asked.worker_id, each) for each in asked.queued_message_ids]
     first, *others = chosen
-    queue = roster.queue_of(tx, first.session)
+    queue = status.queue_of(tx, first.session)
     if queue[queue.index(first) :][: len(chosen)] != chosen:
         raise ToolError("QUEUE_CHANGED: those are not adjacent and in order. Nothing was changed.")
     turns.reword(tx, first.id, asked.message)
     turns.lower_cap(tx, first.id, by.cap, *(each.cap for each in chosen))
     for turn in others:
         withdraw(tx, turn)
-    roster.announce(tx, by.team.id)
+    status.announce(tx, by.team.id)
     return f"Merged into {first.id}."
 
 
-def move(tx: Transaction, by: Member, asked: Moving) -> str:
+def move(tx: Transaction, by: Member, asked: QueuedPosition) -> str:
     turn = _own(tx, by, asked.worker_id, asked.queued_message_id, reports=True)
-    queue = [each for each in roster.queue_of(tx, turn.session) if each != turn]
+    queue = [each for each in status.queue_of(tx, turn.session) if each != turn]
     queue.insert(position := min(asked.position, len(queue)), turn)
     turns.requeue(tx, queue)
     return f"It is now at position {position}."
 
 
-def steer(post: Post, tx: Transaction, by: Member, asked: Queued) -> str:
+def steer(messaging: Messaging, tx: Transaction, by: Member, asked: Queued) -> str:
     turn = _own(tx, by, asked.worker_id, asked.queued_message_id, reports=True)
-    if not roster.under_way(tx, turn.session):
+    if not status.under_way(tx, turn.session):
         raise ToolError("NO_ACTIVE_TURN: there is no turn to join, so it stays queued.")
-    post.steer(tx, turn)
-    roster.announce(tx, by.team.id)
+    messaging.steer(tx, turn)
+    status.announce(tx, by.team.id)
     return "It joins the running turn if that agent can take it, and otherwise stays queued."
 
 

@@ -1,9 +1,9 @@
-"""Away: which peers' workers are taken in, and their worktrees."""
+"""Decides which peers may start guest workers here, and keeps those workers' worktrees."""
 
 import asyncio
 
-from host_agent.api import visits as api
-from host_agent.api.team import VisitorArrived
+from host_agent.api import remote_workers as api
+from host_agent.api.team import GuestWorkerStarted
 from host_agent.api.values import Actor
 from host_agent.errors import ProblemError
 from host_agent.features.mesh.peers import Neighbour, Peers
@@ -13,11 +13,10 @@ from host_agent.features.review.git import readable
 from host_agent.features.review.service import Review
 from host_agent.features.review.worktrees import transfer
 from host_agent.features.review.worktrees.contents import submodules
-from host_agent.features.teams import records
-from host_agent.features.teams.attributes import LED_FROM, TEAM
-from host_agent.features.teams.model import Visit, Worker
-from host_agent.features.teams.remote import visitors
-from host_agent.features.teams.remote.names import system, visitor_id
+from host_agent.features.teams import records, tables
+from host_agent.features.teams.attributes import LED_FROM
+from host_agent.features.teams.model import GuestWorker
+from host_agent.features.teams.peering import guest_id, system
 from host_agent.features.teams.settings import WithTeams
 from host_agent.link.outgoing_files import OutgoingFiles
 from host_agent.store import sessions
@@ -27,56 +26,51 @@ from host_agent.workstation.rights import Rights
 from relay.files import Blobs
 
 
-class Lodgings:
+class GuestWorktrees:
     def __init__(
-        self,
-        store: Store,
-        rights: Rights,
-        review: Review,
-        outgoing_files: OutgoingFiles,
-        blobs: Blobs,
+        self, store: Store, rights: Rights, review: Review, outgoing: OutgoingFiles, blobs: Blobs
     ) -> None:
         self._store = store
         self._rights = rights
         self._offer = rights.offer
         self._review = review
-        self._outgoing_files = outgoing_files
+        self._outgoing = outgoing
         self._blobs = blobs
         self._placing = asyncio.Lock()
         self._listing = asyncio.Lock()  # a harness may start a process to list its models
 
     def serve(self, peers: Peers) -> None:
-        peers.serve(api.AskLodging, self._describe)
+        peers.serve(api.AskOffer, self._describe)
         peers.serve(api.AskModels, self._models)
         peers.serve(api.AskCommits, self._commits)
         peers.serve(api.Place, self._place)
         peers.serve(api.Collect, self._collect)
 
     def admitted(self, tx: Transaction, peer: Neighbour, actor: Actor, project: str) -> Actor:
-        """As whom its turns run, if the file and the shares allow them now."""
+        """The actor that its turns run as. Refuses unless the settings and shares allow it."""
         if project not in self._open(tx, peer, actor):
             raise ProblemError("visit_refused", host=self._offer.settings.name, project=project)
         return self._rights.vouched(peer.owner, actor) or actor
 
-    def require_welcome(self, visitor: Worker) -> None:
-        if visitor.state == "archived":
-            raise ProblemError("worker_archived", name=visitor.label)
-        if visitors.visit(visitor).evicted:
+    def require_active(self, guest: GuestWorker) -> None:
+        if guest.archived_at:
+            raise ProblemError("worker_archived", name=guest.label)
+        if guest.evicted:
             host = self._offer.settings.name
-            raise ProblemError("visitor_evicted", host=host, name=visitor.label)
+            raise ProblemError("visitor_evicted", host=host, name=guest.label)
 
-    async def clear(self, visitor: str, last: str | None) -> bool:
-        """Removes its worktree and its branch if home has all that is there. Returns whether so."""
-        session = await self._store.run(sessions.get, visitor)
+    async def clear(self, guest: str, last: str | None) -> bool:
+        """Removes its worktree and branch if the lead's host has it all. Returns whether so."""
+        session = await self._store.run(sessions.get, guest)
         project, worktrees = await self._review.placement.project(session), self._review.worktrees
         if worktrees.exists(project, BRANCH.of(session)):
             worktree = await self._review.placement.current(session)
             async with self._review.locks.exclusive(worktree):
                 loss = await worktrees.loss(worktree, BRANCH.of(session))
-                at_home = transfer.Captured(last or "", left_out=())
+                synced = transfer.Captured(last or "", left_out=())
                 if (
                     loss.output_count
-                    or await transfer.capture(worktree, BRANCH.of(session)) != at_home
+                    or await transfer.capture(worktree, BRANCH.of(session)) != synced
                 ):
                     return False
                 async for each in submodules.within(worktree):  # a state has none of their files
@@ -101,12 +95,12 @@ class Lodgings:
         if agent not in self._agents():
             raise ProblemError("unknown_harness", name=agent, choices=", ".join(self._agents()))
 
-    async def _describe(self, peer: Neighbour, asked: api.AskLodging) -> api.Lodging:
+    async def _describe(self, peer: Neighbour, asked: api.AskOffer) -> api.WorkerOffer:
         projects = await self._store.run(self._open, peer, asked.actor)
         if not projects:
-            return api.Lodging(os="", agents=(), projects=(), max_mode="plan")
+            return api.WorkerOffer(os="", agents=(), projects=(), max_mode="plan")
         most = self._offer.settings.max_mode
-        return api.Lodging(os=system(), agents=self._agents(), projects=projects, max_mode=most)
+        return api.WorkerOffer(os=system(), agents=self._agents(), projects=projects, max_mode=most)
 
     async def _models(self, peer: Neighbour, asked: api.AskModels) -> api.AgentModels:
         if not (projects := await self._store.run(self._open, peer, asked.actor)):
@@ -135,49 +129,50 @@ class Lodgings:
             )
             async with self._review.locks.exclusive(worktree):
                 placed = session.at(worktree.folder)
-                await self._store.run(self._enrol, peer, placed, asked)
+                await self._store.run(self._register, peer, placed, asked)
                 await transfer.apply(worktree, BRANCH.of(session), asked.state, asked.last or "")
         return api.Placed(branch=BRANCH.of(session))
 
     def _session(self, tx: Transaction, peer: Neighbour, asked: api.Place) -> SessionRecord:
-        name = visitor_id(peer.id, asked.worker)
+        name = guest_id(peer.id, asked.worker)
         known = sessions.find(tx, name)
         self.admitted(tx, peer, asked.actor, known.project if known else asked.setup.project or "")
         if known:
-            if not (visitor := visitors.find(tx, name)):  # it left so long ago
+            if not (guest := tables.guest_workers.get(tx, name)):  # it left so long ago
                 raise ProblemError("worker_archived", name=known.label)
-            self.require_welcome(visitor)
+            self.require_active(guest)
             return known
         most = WithTeams.of(self._offer.settings).max_workers
-        if sum(visitors.visit(each).peer == peer.id for each in visitors.present(tx)) >= most:
+        if sum(each.peer == peer.id for each in records.present_guests(tx)) >= most:
             raise ProblemError("visitors_full", host=self._offer.settings.name, limit=str(most))
         if sessions.find(tx, asked.lead):  # its mode, budget and chat are not the peer's to use
             raise ProblemError("team_nested")
         self._check_agent(asked.setup.harness or "")
         ours = {"mode": asked.charter.mode, "branch": f"orcalink/{asked.charter.label}-{name[:8]}"}
         session = self._offer.new_session(name, asked.setup.model_copy(update=ours))
-        session = GUEST.on(session.under(asked.lead, asked.charter.label), True)
-        return TEAM.on(LED_FROM.on(session, peer.id), f"from {peer.id}")
+        return LED_FROM.on(GUEST.on(session.under(asked.lead, asked.charter.label), True), peer.id)
 
-    def _enrol(
+    def _register(
         self, tx: Transaction, peer: Neighbour, session: SessionRecord, asked: api.Place
     ) -> None:
-        """Comes before the files do, so that no crash leaves new ones counted as vetted."""
+        """Stores the worker before its files come, so that no crash leaves them vetted."""
         if sessions.find(tx, session.id):
-            visitors.change(tx, session.id, vetted=False)
+            tables.guest_workers.amend(tx, session.id, vetted=False)
             return
         person = self.admitted(tx, peer, asked.actor, session.project).person
         sessions.save(tx, session)
-        visit = Visit(peer=peer.id, worker=asked.worker, actor=asked.actor)
-        charter = asked.charter.model_dump(include={"label", "role", "memory"})
-        records.add_worker(tx, Worker(id=session.id, team=TEAM.of(session), visit=visit, **charter))
+        profile = asked.charter.model_dump(include={"label", "role", "memory"})
+        guest = GuestWorker(
+            id=session.id, peer=peer.id, worker=asked.worker, actor=asked.actor, **profile
+        )
+        tables.guest_workers.add(tx, guest)
         if person != self._rights.owner:
-            arrived = VisitorArrived(person=person, host=peer.name, role=asked.charter.role)
+            arrived = GuestWorkerStarted(person=person, host=peer.name, role=asked.charter.role)
             tx.append(session.id, "", arrived)
 
     async def _collect(self, peer: Neighbour, asked: api.Collect) -> api.Collected:
-        """What was done under a share goes home even after the share has ended."""
-        session = await self._store.run(sessions.find, visitor_id(peer.id, asked.worker))
+        """Returns the worker's files, even after the share that they were made under has ended."""
+        session = await self._store.run(sessions.find, guest_id(peer.id, asked.worker))
         if session is None or session.project not in peer.grants.projects:
             project = session.project if session else ""
             raise ProblemError("visit_refused", host=self._offer.settings.name, project=project)
@@ -187,6 +182,6 @@ class Lodgings:
             bundle = await transfer.bundle(
                 worktree, BRANCH.of(session), captured.state, [asked.last]
             )
-            digest = (await self._outgoing_files.pack("work.bundle", "", bundle)).digest
+            digest = (await self._outgoing.pack("work.bundle", "", bundle)).digest
         left_out = tuple(map(readable, captured.left_out[: patches.NAMED]))
         return api.Collected(state=captured.state, bundle=digest, left_out=left_out)

@@ -1,20 +1,28 @@
-"""The lead's tools that staff a team and review its work."""
+"""The lead's tools that create and archive workers, and review and merge their work."""
 
 import asyncio
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from host_agent.features.teams import directing, records, roster
-from host_agent.features.teams.arguments import Hire, Hires, Nothing, OfAgent, OfWorker, Opening
-from host_agent.features.teams.briefing import LEADING
+from host_agent.features.teams import records, status, tables
+from host_agent.features.teams.diffs import Diffs
+from host_agent.features.teams.lifecycle import Lifecycle
 from host_agent.features.teams.members import Members
 from host_agent.features.teams.merging import Merger
 from host_agent.features.teams.model import Member
+from host_agent.features.teams.observers import LEADING
 from host_agent.features.teams.remote.hosts import Hosts
 from host_agent.features.teams.scripts import failure_of
-from host_agent.features.teams.staff import Staff
-from host_agent.features.teams.workshop import Workshop
+from host_agent.features.teams.tools import workers
+from host_agent.features.teams.tools.arguments import (
+    NewWorker,
+    NewWorkers,
+    NoArguments,
+    OfAgent,
+    OfWorker,
+    TeamOptions,
+)
 from host_agent.harnesses.protocol import Launch
 from host_agent.sessions.gate import mode_of
 from host_agent.sessions.observers import Observed, Observer
@@ -27,12 +35,12 @@ from host_agent.tools.tool import AnyTool, ToolError
 LONGEST_DIFF = 40_000  # characters
 
 
-class Staffing:
-    def __init__(self, members: Members, staff: Staff, hosts: Hosts) -> None:
+class LifecycleTools:
+    def __init__(self, members: Members, lifecycle: Lifecycle, hosts: Hosts) -> None:
         self._members = members
         self._store = members.store
         self._offer = members.rights.offer
-        self._staff = staff
+        self._lifecycle = lifecycle
         self._hosts = hosts
         self._listing = asyncio.Lock()  # a harness may start a process to list its models
 
@@ -46,54 +54,54 @@ class Staffing:
         models = "The models and efforts of an agent, by default of your own."
         info = "The team, its branch and check, and the agents and other hosts for its workers."
         return [
-            tool("get_workspace_info", info, Nothing, self._workspace),
-            tool("start_team", start, Opening, self._start),
-            tool("end_team", end, Nothing, self._end),
-            tool("create_worker", one, Hire, self._create_one),
-            tool("create_workers", many, Hires, self._create),
+            tool("get_workspace_info", info, NoArguments, self._workspace),
+            tool("start_team", start, TeamOptions, self._start),
+            tool("end_team", end, NoArguments, self._end),
+            tool("create_worker", one, NewWorker, self._create_one),
+            tool("create_workers", many, NewWorkers, self._create),
             tool("archive_worker", archive, OfWorker, self._archive),
             tool("list_available_models", models, OfAgent, self._models),
         ]
 
-    async def _workspace(self, caller: Caller, _asked: Nothing) -> object:
+    async def _workspace(self, caller: Caller, _asked: NoArguments) -> object:
         by = await self._by(caller)
         others = await self._hosts.eligible(by.team.actor)
-        return await self._store.run(directing.workspace, self._offer, by) | {"other_hosts": others}
+        return await self._store.run(workers.workspace, self._offer, by) | {"other_hosts": others}
 
-    async def _start(self, caller: Caller, asked: Opening) -> str:
+    async def _start(self, caller: Caller, asked: TeamOptions) -> str:
         def start(tx: Transaction) -> None:
             turn, project = caller.observed.turn, caller.observed.session.project
             cap = self._members.rights.cap(tx, turn.actor, project)
             last = records.team_of(tx, turn.session)
             goal = last.goal if last and turn.sender else turn.text
-            self._staff.open(tx, sessions.get(tx, turn.session), goal, turn.actor, cap)
+            self._lifecycle.open(tx, sessions.get(tx, turn.session), goal, turn.actor, cap)
             team = self._members.agent(tx, caller).team
-            records.change_team(tx, team.id, worker_mode=asked.worker_permission_mode)
+            tables.teams.amend(tx, team.id, worker_mode=asked.worker_permission_mode)
 
         await self._store.run(start)
         return f"The team is open. {LEADING}"  # this turn may have begun without them
 
-    async def _end(self, caller: Caller, _asked: Nothing) -> object:
+    async def _end(self, caller: Caller, _asked: NoArguments) -> object:
         team = (await self._by(caller)).team
-        await self._staff.end(team)
-        view = await self._store.run(roster.team_view, team.id)
+        await self._lifecycle.end(team)
+        view = await self._store.run(status.team_view, team.id)
         return {
             "next": "Sum up for the user, who gets a card with Merge when your turn ends.",
             "unmerged_and_kept": [w.branch for w in view.workers if w.has_work_left],
             "still_on_other_hosts": {w.label: w.host for w in view.workers if w.left_on},
         }
 
-    async def _create_one(self, caller: Caller, asked: Hire) -> object:
-        return await self._create(caller, Hires(workers=[asked]))
+    async def _create_one(self, caller: Caller, asked: NewWorker) -> object:
+        return await self._create(caller, NewWorkers(workers=[asked]))
 
-    async def _create(self, caller: Caller, asked: Hires) -> object:
-        outcomes = await self._staff.hire(await self._by(caller), asked.workers)
+    async def _create(self, caller: Caller, asked: NewWorkers) -> object:
+        outcomes = await self._lifecycle.create_workers(await self._by(caller), asked.workers)
         if all("error" in each for each in outcomes):
             raise ToolError("\n".join(f"{each['label']}: {each['error']}" for each in outcomes))
         return outcomes
 
     async def _archive(self, caller: Caller, asked: OfWorker) -> str:
-        worker = await self._staff.archive((await self._by(caller)).team, asked.worker_id)
+        worker = await self._lifecycle.archive((await self._by(caller)).team, asked.worker_id)
         return "Archived." + " Its worktree is kept." * worker.kept
 
     async def _models(self, caller: Caller, asked: OfAgent) -> object:
@@ -107,11 +115,11 @@ class Staffing:
         return await self._store.run(self._members.agent, caller)
 
 
-class Reviewing:
+class ReviewTools:
     def __init__(
         self,
         members: Members,
-        workshop: Workshop,
+        diffs: Diffs,
         merger: Merger,
         spawner: Spawner,
         confine: Callable[[Observed], Observer],
@@ -119,7 +127,7 @@ class Reviewing:
         self._members = members
         self._store = members.store
         self._offer = members.rights.offer
-        self._workshop = workshop
+        self._diffs = diffs
         self._merger = merger
         self._spawner = spawner
         self._confine = confine
@@ -142,7 +150,7 @@ class Reviewing:
     async def _diff(self, caller: Caller, asked: OfWorker) -> str:
         team = (await self._store.run(self._members.agent, caller)).team
         worker = await self._store.run(records.named, team.id, asked.worker_id)
-        patch = (await self._workshop.diff(team, worker)).decode(errors="replace")
+        patch = await self._diffs.unmerged_patch(team, worker)
         patch = self._store.redactor.text(patch)  # before a cut can halve a secret
         if len(patch) > LONGEST_DIFF:
             return f"{patch[:LONGEST_DIFF]}\n[Cut. Ask the worker about the rest.]"

@@ -6,7 +6,7 @@ from typing import Literal
 from host_agent.api.events import Noticed, TurnEnded
 from host_agent.api.values import Mode, Problem
 from host_agent.errors import ProblemError
-from host_agent.features.teams import records, roster
+from host_agent.features.teams import records, status, tables
 from host_agent.features.teams.model import (
     HOST,
     LEAD,
@@ -30,12 +30,11 @@ Delivery = Literal["queue", "steer", "interrupt"]
 TASK_KEPT = 300  # characters
 MOST_WAKES = 100  # without a word from a person
 LONGEST_BATCH = 64_000  # characters of the reports in one wake-up, unless one alone is longer
-LONGEST_UNREAD = 200_000
 
 
-class Post:
-    def __init__(self, awake: Sessions) -> None:
-        self._awake = awake
+class Messaging:
+    def __init__(self, active: Sessions) -> None:
+        self._active = active
 
     def direct(
         self, tx: Transaction, by: Member, worker: Worker, text: str, delivery: Delivery = "queue"
@@ -45,53 +44,53 @@ class Post:
             raise ProblemError("empty_prompt")
         if len(text) > LONGEST_MESSAGE:
             raise ProblemError("message_too_long", limit=f"{LONGEST_MESSAGE:,}")
-        ahead = roster.queue_of(tx, worker.id)
+        ahead = status.queue_of(tx, worker.id)
         turn = self.deliver(tx, by, worker, text)
         if delivery == "steer":
             self.steer(tx, turn)
         elif delivery == "interrupt":
             turns.requeue(tx, [turn, *ahead])
-            for running in roster.under_way(tx, worker.id):
-                orders.halt(self._awake, tx, running)
-        records.change_worker(tx, worker.id, hops=0, task=worker.task or text[:TASK_KEPT])
+            for running in status.under_way(tx, worker.id):
+                orders.halt(self._active, tx, running)
+        tables.workers.amend(tx, worker.id, hops=0, task=worker.task or text[:TASK_KEPT])
         records.log(
             tx, by.team.id, Message(sender=by.name, to=worker.label, act="request", body=text)
         )
-        roster.announce(tx, by.team.id)
+        status.announce(tx, by.team.id)
         return turn
 
     def deliver(self, tx: Transaction, by: Member, worker: Worker, text: str) -> TurnRecord:
-        require_at_work(tx, by)
+        require_running(tx, by)
         records.named(tx, by.team.id, worker.id)  # it may have been archived meanwhile
         if len(turns.unfinished(tx, worker.id)) >= orders.LONGEST_QUEUE:
             raise ProblemError("queue_full", limit=str(orders.LONGEST_QUEUE))
         if by.name == LEAD:
-            records.change_team(tx, by.team.id, dispatched_in=by.turn)
+            tables.teams.amend(tx, by.team.id, dispatched_in=by.turn)
         return self._queue(tx, by.team, worker.id, by.name, by.cap, text)
 
     def steer(self, tx: Transaction, turn: TurnRecord) -> None:
-        """The turn that takes the message in may then do no more than the message could."""
-        for running in roster.under_way(tx, turn.session):
+        """Lets the running turn take a message in, and lowers its cap to the message's."""
+        for running in status.under_way(tx, turn.session):
             turns.lower_cap(tx, running.id, turn.cap)
         turns.steer(tx, turn.id)
-        tx.after(partial(self._awake.wake, turn.session))
+        tx.after(partial(self._active.wake, turn.session))
 
     def wake_lead(self, tx: Transaction, team_id: str, cap: Mode, text: str) -> None:
-        """Joins the wake-up that is already waiting, if there is one with room."""
-        team = records.team(tx, team_id)
+        """Queues a turn for the lead, or adds the text to one that waits and has room."""
+        team = tables.teams.one(tx, team_id)
         if team.state != "active":
             return
-        queue = roster.queue_of(tx, team.lead)
+        queue = status.queue_of(tx, team.lead)
         last = next((turn for turn in reversed(queue) if turn.sender), None)
         if last and len(last.text) + len(text) <= LONGEST_BATCH:
             turns.reword(tx, last.id, f"{last.text}\n\n{text}")
             turns.lower_cap(tx, last.id, cap)
             return
-        records.change_team(tx, team.id, wakes=team.wakes + 1)
+        tables.teams.amend(tx, team.id, wakes=team.wakes + 1)
         if team.wakes < MOST_WAKES:
             self._queue(tx, team, team.lead, HOST, cap, text)
             return
-        hold(tx, team.id, cap, text)
+        tables.teams.save(tx, tables.teams.one(tx, team.id).holding(text, cap))
         if team.wakes == MOST_WAKES:
             paused = Problem(code="team_paused", values={"limit": str(MOST_WAKES)})
             tx.append(team.lead, "", Noticed(problem=paused))
@@ -102,10 +101,10 @@ class Post:
             if turn.state == "queued" and turn.sender:
                 withdraw(tx, turn)
             else:
-                orders.halt(self._awake, tx, turn)
+                orders.halt(self._active, tx, turn)
 
     def release(self, tx: Transaction, session: str) -> None:
-        tx.after(partial(self._awake.release, session))
+        tx.after(partial(self._active.release, session))
 
     def _queue(
         self, tx: Transaction, team: Team, session: str, sender: str, cap: Mode, text: str
@@ -119,22 +118,15 @@ class Post:
             **team.actor.model_dump(),
         )
         turns.add(tx, turn)
-        tx.after(partial(self._awake.wake, session))
+        tx.after(partial(self._active.wake, session))
         return turn
 
 
-def require_at_work(tx: Transaction, by: Member) -> None:
-    """A slow tool can outlast its turn, and must not set a stopped team going again."""
+def require_running(tx: Transaction, by: Member) -> None:
+    """Refuses a slow tool whose turn was stopped, lest it set the team going again."""
     if (turn := turns.find(tx, by.turn)) and turn.state != "running":
         raise ToolError("Your turn was stopped.")
 
 
 def withdraw(tx: Transaction, turn: TurnRecord) -> None:
     turns.end(tx, turn, TurnEnded(outcome="stopped", silent=True))
-
-
-def hold(tx: Transaction, team_id: str, cap: Mode, text: str) -> None:
-    """Keep reports for the lead's next turn, without causing one."""
-    team = records.team(tx, team_id)
-    unread = f"{team.unread}\n\n{text}".strip()[-LONGEST_UNREAD:]
-    records.change_team(tx, team_id, unread=unread, unread_cap=lowest(team.unread_cap, cap))

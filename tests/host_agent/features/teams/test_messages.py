@@ -5,7 +5,7 @@ import json
 import pytest
 
 from host_agent.api import events
-from host_agent.features.teams.hive import MOST_HOPS
+from host_agent.features.teams.tools.shared import MOST_HOPS
 from tests.host_agent.features.review.repository import Repository
 from tests.host_agent.features.teams.puppets import Refused
 from tests.host_agent.rig import SECRET

@@ -1,0 +1,1 @@
+"""Guest workers: those of a peer's teams that run on this host."""

@@ -1,0 +1,1 @@
+"""The tools with which a lead and its workers run their team."""
