@@ -32,7 +32,6 @@ from host_agent.features.review.service import Review, list_changes
 from host_agent.features.review.worktrees.maintenance import Maintenance
 from host_agent.features.review.worktrees.setup import ProjectSetup
 from host_agent.features.schedules.tool import propose_schedule_tool
-from host_agent.features.teams.attributes import cap_on_changes, runs_on_a_peer
 from host_agent.features.teams.service import Teams
 from host_agent.features.terminals.service import open_terminals
 from host_agent.features.usage.ledger import with_usage
@@ -187,14 +186,7 @@ async def _open_features(
         terminals,
         # Judges an ending once those below have said whether it may be silent.
         Feature(EmptyAnswer),
-        Feature(
-            teams.observe,
-            serve=teams.serve,
-            tools=teams.tools,
-            background=teams.attending,
-            takes_over=runs_on_a_peer,
-            cap_on_changes=cap_on_changes,
-        ),
+        teams.feature,
         Feature(plans.observe, serve=plans.serve, tools=plans.tools, background=plans.running),
         # The last to see the prompt, since it recalls as much as that leaves room for.
         Feature(memory.observe, serve=memory.serve, tools=memory.tools),
