@@ -62,7 +62,7 @@ def host_forgets_keys() -> None:
             return await catch_up(self, line, cursor)
         lines.append(line)
         asyncio.get_running_loop().call_later(
-            0.5, lambda: self._news[line.host].hear(pressing=True)
+            0.5, lambda: self._growth[line.host].hear(urgent=True)
         )
         return cursor
 
