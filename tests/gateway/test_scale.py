@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bench.crowd import past
-from gateway.links.journal_growth import News
+from gateway.links.journal_growth import JournalGrowth
 from gateway.links.projection import project
 from gateway.service import all_handlers
 from gateway.sessions import turns
@@ -32,15 +32,15 @@ class Turnstile:
 
 @pytest.mark.parametrize("freed_by", ["its turn", "pressing news"])
 async def test_progress_waits_in_line_until(freed_by):
-    news = News(throttle := Turnstile())
-    news.hear(pressing=False)
+    news = JournalGrowth(throttle := Turnstile())
+    news.hear(urgent=False)
     reading = asyncio.create_task(news.wait())
     await until("the line", lambda: throttle.waiting)
     assert not reading.done()
     if freed_by == "its turn":
         throttle.opened.set()
     else:
-        news.hear(pressing=True)
+        news.hear(urgent=True)
     await asyncio.wait_for(reading, 60)
     assert not throttle.waiting
 
