@@ -92,7 +92,7 @@ class Gateway:
         self._runtime = Runtime(store, about, self._fleet.line_to)
 
     async def run(self, *, with_own_host: bool = False) -> None:
-        """With a host in the same process, no message is taken before that host can serve it."""
+        """Run every part. With a host in this process, no message is taken before it has linked."""
         periodic = KeyedTasks[Callable[[], Awaitable[float]]](lambda step: step())
         periodic.wake(self._tick)
         periodic.wake(self._prune)
@@ -148,7 +148,7 @@ class Gateway:
 
 
 def all_handlers() -> Handlers:
-    """Those of every module in `gateway/commands/`, and of each feature."""
+    """The handlers of every module in `gateway/commands/`, and of each feature."""
     names = (f"{commands.__name__}.{each.name}" for each in iter_modules(commands.__path__))
     of_features = (module for feature in FEATURES for module in feature.handlers)
     return Handlers.of([run_command, *map(import_module, names), *of_features])
@@ -157,7 +157,7 @@ def all_handlers() -> Handlers:
 async def make_restored_safe(
     folder: Path, opener: Opener = open_database, since: restore.Revocations | None = None
 ) -> str:
-    """`folder` holds the restored files, and is not in use yet. Returns the confirmation code."""
+    """Prepare the restored files in `folder` for use. Returns the confirmation code."""
     async with open_store(folder / "gateway.db", time.time, opener, HOOKS) as store:
         return await store.run(restore.make_safe, since or restore.Revocations())
 

@@ -96,7 +96,7 @@ class Call:
         document: Document | None = None,
         file: File | None = None,
     ) -> None:
-        """Only the caller can press its buttons, which apply to `session`.
+        """Answer the caller, who alone can press the card's buttons. They apply to `session`.
 
         A `file` is fetched from that session's workstation.
         """
@@ -125,7 +125,7 @@ class Call:
         self.reply(notice(self.words(key, **values)))
 
     def session_here(self) -> Session | None:
-        """Whether or not the caller may use it."""
+        """The session that the call is in, whether or not the caller may use it."""
         if not self.bound:
             return sessions.current(self.tx, self.person, self.place)
         session = tables.sessions.get(self.tx, self.bound)
@@ -134,7 +134,7 @@ class Call:
         return session
 
     def existing_session(self) -> Session | None:
-        """Refuses one that the caller may not use."""
+        """The session that the call is in, if any. Refuses one that the caller may not use."""
         if session := self.session_here():
             access.require_use(self.tx, self.person, self.place, session)
         return session
@@ -145,7 +145,7 @@ class Call:
         return session
 
     def session_to_replace(self) -> Session | None:
-        """Refuses to let someone take over another's thread."""
+        """The chat's current session. Refuses to let someone take over another's thread."""
         session = sessions.current(self.tx, self.person, self.place)
         if session and session.person != self.person.id:
             access.require_use(self.tx, self.person, self.place, session)
@@ -205,7 +205,7 @@ Run = Callable[[Call, str], None]
 
 @dataclass(frozen=True)
 class Command:
-    """Help, menus and access checks all come from this. Its summary is `help.<name>`."""
+    """Something that people can type. Help and menus list it with the wording `help.<name>`."""
 
     name: str
     run: Run
@@ -214,7 +214,7 @@ class Command:
 
     @property
     def takes_argument(self) -> bool:
-        """One that does not says so as any function does: its parameter starts with `_`."""
+        """Whether it reads what follows its name: if not, its parameter starts with `_`."""
         return not list(inspect.signature(self.run).parameters)[1].startswith("_")
 
 

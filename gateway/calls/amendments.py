@@ -18,7 +18,7 @@ WAITING = (*UNSENT, "accepted", "queued")
 
 
 def edit(call: Call, turn: Turn | None, written: str, *, answer: bool) -> None:
-    """With `answer`, even an edit that means nothing gets a card."""
+    """Give a waiting prompt a new text. With `answer`, an edit that means nothing gets a card."""
     text = typed.clean(written)
     name, text = typed.command(text) or ("", text)
     if not (turn and access.has_role(call.person, "member")):
@@ -67,7 +67,7 @@ def _reword(call: Call, turn: Turn, text: str) -> None:
 
 
 def _latest_text(tx: Tx, turn: Turn) -> str:
-    """Counting the edits that the workstation has yet to answer."""
+    """A prompt's text, after the edits that the workstation has yet to answer."""
     c = tables.outbox.c
     unanswered = tables.outbox.find(tx, c.name == Reword.name, by=(c.position.desc(),))
     edits = (Reword.model_validate_json(each.body) for each in unanswered)

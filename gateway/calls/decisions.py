@@ -91,13 +91,13 @@ def answer_in_words(call: Call, written: Message, text: str) -> bool:
 
 
 def refuse_bare_verdict(call: Call, text: str) -> None:
-    """As a prompt, a "yes" would queue behind the very turn that waits for it."""
+    """Point a "yes" to the waiting approval. As a prompt it would queue behind that very turn."""
     if typed.is_yes_or_no(text):
         _point_to_card(waiting_here(call))
 
 
 def refuse_verdict_in_reply(call: Call, text: str) -> None:
-    """Also for an approver, who may have no other business in that session."""
+    """The same for a reply to its card, which may come from an approver outside the session."""
     if typed.is_yes_or_no(text) and (replied := replied_to(call)):
         _point_to_card([replied])
 

@@ -39,7 +39,7 @@ class Options(TypedDict, total=False):
 
 @contextmanager
 def refusals_name(text: str) -> Iterator[None]:
-    """A refusal says which prompt did not run, and those of a burst come as one card."""
+    """Have refusals name this prompt, so that those of a burst can come as one card."""
     try:
         yield
     except RefusalError as refusal:

@@ -61,9 +61,9 @@ def type_answer(call: Call, action: TypeAnswer) -> None:
 
 
 def _named(call: Call, argument: str, name: str) -> tuple[Request, str]:
-    """A decision always names its request, so that it cannot land on a newer one.
+    """The request that a code or a reply names, and the rest of the argument.
 
-    A reply to its card names it too.
+    It is never guessed, so that a decision cannot land on a newer request.
     """
     code, rest = typed.split(argument)
     replied = decisions.replied_to(call)

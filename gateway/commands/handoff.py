@@ -15,7 +15,7 @@ from host_agent.api.review import Undo
 
 @on_press(Withdraw)
 def withdraw(call: Call, action: Withdraw) -> None:
-    """It needs no right on the workstation, so it still works once a share has ended."""
+    """Close a guest's request. This needs no share, so it still works once that has ended."""
     if not (session := call.session_here()):
         raise RefusalError("chat.stale_button")
     topic, who = handoff.find(call.tx, session.id, action.topic), call.person.id

@@ -91,7 +91,7 @@ def _own(call: Call, written: str) -> Host:
 
 
 def _revocable(call: Call, written: str) -> Host:
-    """An admin cannot use another's workstation, but can put it out of the gateway."""
+    """The named workstation: one of the caller's own or, for an admin, anyone's."""
     hosts = tables.hosts
     whose = () if call.person.role == "admin" else (hosts.c.owner == call.person.id,)
     found = _among(written, hosts.find(call.tx, tables.PAIRED, *whose))

@@ -72,7 +72,7 @@ def quiet(call: Call, argument: str) -> None:
 
 
 def _label(call: Call, session: Session) -> str:
-    """One that has only run commands has no title, and is known by the last of them."""
+    """A session's title or, if it has only run commands, the last of them."""
     if session.title or not session.used_at:
         return session.title
     c = tables.turns.c
@@ -81,7 +81,7 @@ def _label(call: Call, session: Session) -> str:
 
 
 def _among(wanted: str, listed: list[Session]) -> Session:
-    """People give its number, and buttons its id."""
+    """The listed session with this number or id."""
     numbered = [listed[index] for index in typed.numbers(wanted, len(listed))]
     if len(found := numbered or [each for each in listed if each.id == wanted]) != 1:
         raise RefusalError("session.unknown")

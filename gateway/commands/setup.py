@@ -140,7 +140,7 @@ def configured(call: Call, order: Configure, _receipt: Receipt) -> None:
 
 
 def _choose(call: Call, choosing: str, wanted: str) -> None:
-    """A harness takes models that it does not list, but no other efforts: those are checked."""
+    """Set or list a model or an effort. A harness takes unlisted models, but no such efforts."""
     session = call.session()
     if wanted.casefold() in f"{verbs.SHOW} {verbs.HELP}".split():
         wanted = ""

@@ -114,7 +114,7 @@ resume = command("resume", None)(prompts.resume)  # TRANSITION: until usage call
 
 
 def _unfinished(call: Call) -> list[Turn]:
-    """Of this session. Someone who can no longer use it still has their own."""
+    """The session's unfinished turns. Someone who can no longer use it gets their own."""
     if not (session := call.session_here()):
         return []
     every = turns.unfinished(call.tx, tables.turns.c.session == session.id)

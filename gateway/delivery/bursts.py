@@ -54,12 +54,12 @@ def show(tx: Tx, to: Audience, card: Card, key: str, delay: float) -> None:
 
 
 def close(tx: Tx, key: str) -> None:
-    """No further prompt is added to this card."""
+    """Add no further prompt to this card."""
     summaries.delete(tx, summaries.c.desired_card == key)
 
 
 def free(tx: Tx, key: str) -> None:
-    """Like `desired.forget`, but a card that also names other prompts is still sent."""
+    """Free a key for a new card. An unsent one that also names other prompts is still sent."""
     if not (stored := desired_cards.get(tx, key)):
         return
     summary = summaries.first(tx, summaries.c.desired_card == key)

@@ -128,7 +128,7 @@ def forget(tx: Tx, key: str) -> None:
 
 
 def release(tx: Tx, chat: Chat) -> None:
-    """Someone wrote in the chat, so what could not be sent there gets another try."""
+    """Try again to send what a chat refused, now that someone has written there."""
     c = desired_cards.c
     unsent = c.state.in_(["held", "due"]), c.channel == chat.channel, c.chat == chat.chat
     # A new revision, so that a send that is being refused at this moment is tried again too.
@@ -165,7 +165,7 @@ def _revise(tx: Tx, stored: DesiredCard, *, wake: bool = True) -> None:
 
 
 def _with_button_ids(tx: Tx, to: Audience, key: str, card: Card) -> tuple[Card, list[StoredButton]]:
-    """Also returns the buttons that are new. Old ones stay, so that a late press is answered."""
+    """The card with opaque ids, and its new buttons. Old ones stay, to answer a late press."""
     if not card.buttons:
         return card, []
     stored = stored_buttons.find(tx, stored_buttons.c.desired_card == key)

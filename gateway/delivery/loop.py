@@ -58,7 +58,7 @@ class Delivery:
         self._channel = channel
         self._on_quota = on_quota
         self._pace = Pace(channel.capabilities)
-        # A long card takes a while to cut up, and is planned again for each of its pages.
+        # A long card takes a while to cut up, and is cut again for each of its pages.
         self._paginate = lru_cache(CARDS_REMEMBERED)(partial(paginate, fits=channel.fits))
         self._tasks = KeyedTasks(self._advance)
         # When a progress card was first shown, by its position.
@@ -74,7 +74,7 @@ class Delivery:
             await self._tasks.run()
 
     def heard(self, tx: Tx, chat: Chat) -> None:
-        """Someone is looking: progress is lively again, and a spent quota gets another try."""
+        """Note that someone is looking: progress speeds up, and a spent quota is tried again."""
         self._pace.pause_all(0)
         can, c = self._channel.capabilities, desired_cards.c
         if can.slowest_progress_seconds:
@@ -97,7 +97,7 @@ class Delivery:
         if 0 < (early := desired.not_before - self._store.clock()) <= LONGEST_DELAY:
             return early
         after = desired
-        if step := await self._plan(desired):
+        if step := await self._next_step(desired):
             spare, direct = desired.rank == SPARE, desired.place.direct
             if wait := self._pace.wait(chat.chat, time.monotonic(), direct=direct, spare=spare):
                 return wait
@@ -105,7 +105,7 @@ class Delivery:
             after = await self._attempt(desired, step, Address(chat_id, desired.place.thread))
             if after is desired:
                 return 0
-        if after.state == "due" and not (step and await self._plan(after)):
+        if after.state == "due" and not (step and await self._next_step(after)):
             after = replace(after, state="shown")
         rest = self._rest(desired) if step and desired.card.kind == "progress" else 0
         while True:  # starting over would send it again, for as long as the disk is full
@@ -121,12 +121,12 @@ class Delivery:
         age = self._store.clock() - since
         return min(progress_rest(self._channel.capabilities, age), LONGEST_DELAY)
 
-    async def _plan(self, desired: DesiredCard) -> Step | None:
+    async def _next_step(self, desired: DesiredCard) -> Step | None:
         can = self._channel.capabilities
         return await asyncio.to_thread(steps.next_step, desired, can, self._paginate)
 
     async def _attempt(self, desired: DesiredCard, step: Step, to: Address) -> DesiredCard:
-        """Returns the same record if the same step must be tried again."""
+        """Take one step. Returns the same record if the step must be tried again."""
         try:
             message = await self._call(desired, step, to)
         except StoreError:
@@ -194,7 +194,7 @@ class Delivery:
 
 
 def _key(desired: DesiredCard, *which: object) -> str:
-    """The same for every try at one message, also across a restart."""
+    """The idempotency key of one message: the same for every try, also across a restart."""
     return uuid.uuid5(uuid.NAMESPACE_OID, repr((desired.id, desired.position, which))).hex
 
 

@@ -44,14 +44,14 @@ class Change:
 
 @dataclass(frozen=True)
 class FollowUp:
-    """Stands in for a change where messages cannot be edited."""
+    """A new message in place of a change, where messages cannot be edited."""
 
     card: Card
 
 
 @dataclass(frozen=True)
 class Remove:
-    """The last message."""
+    """Deletes the card's last message."""
 
 
 Step = Send | Change | FollowUp | Remove
@@ -83,7 +83,7 @@ def _next_of_stream(desired: DesiredCard, can: Capabilities, paginate: Paginate)
 
 
 def done(desired: DesiredCard, step: Step, message: str = "") -> DesiredCard:
-    """`message` is the id of what a `Send` created."""
+    """The card after a step that succeeded. `message` is the id of what a `Send` created."""
     shown, status = list(desired.shown), desired.status_shown
     match step:
         case Send(part):
@@ -100,7 +100,7 @@ def done(desired: DesiredCard, step: Step, message: str = "") -> DesiredCard:
 
 
 def refused(desired: DesiredCard, step: Step) -> DesiredCard:
-    """The platform will not take this step, so find another way to say the same."""
+    """The card after a step that the platform refused, set to say the same in another way."""
     if isinstance(step, Change):  # its status is still unshown, and so comes as a follow-up
         return replace(done(desired, step), status_shown=desired.status_shown)
     if not isinstance(step, Send):

@@ -27,7 +27,7 @@ async def keep_typing(store: Store, name: str, channel: Channel) -> None:
 
 
 def _at_work(tx: Tx, channel: str) -> set[Address]:
-    """A turn that waits for someone's decision is not working."""
+    """The chats in which a turn is running, and not waiting for someone's decision."""
     return {
         Address(turn.place.chat, turn.place.thread)
         for turn in turns.find(tx, turns.c.phase == "running")

@@ -71,7 +71,7 @@ def joint(last: Message) -> str:
 
 
 def grow(bundle: Bundle, new: Message, now: float) -> Bundle:
-    """The joined message has the id of the first piece with text, and the time of the last."""
+    """Add a piece. The whole has the id of the first piece with text, and the time of the last."""
     old = bundle.message
     text = joint(old).join(filter(None, [old.text, new.text]))
     joined = replace(

@@ -62,7 +62,7 @@ def as_reply(call: Call, sent: Message) -> Call:
 
 
 def means_stop(call: Call, sent: Message, text: str) -> bool:
-    """As a prompt, a bare "Stop" would wait for the very turn that it is meant to end."""
+    """Whether it is a bare "Stop" during a turn. As a prompt it would wait for that turn."""
     if not typed.means_stop(text) or not (session := call.session_here()):
         return False
     workers = tables.sessions.find(call.tx, tables.sessions.c.parent == session.id)
@@ -112,7 +112,7 @@ def _message(call: Call, whole: Bundle, *, has_buttons: bool) -> None:
 
 
 def _account_for_enclosures(call: Call, sent: Message, name: str, argument: str) -> None:
-    """Most commands take only text, and what came with it must not vanish in silence."""
+    """Say so if a command passed over the files or the quotation that came with it."""
     turn = tables.turns.first(call.tx, tables.turns.c.origin == call.origin)
     if not prompts.has_enclosures(sent) or (turn and name in ("new", "steer")):
         return
@@ -124,7 +124,7 @@ def _account_for_enclosures(call: Call, sent: Message, name: str, argument: str)
 
 
 def _lacks_its_end(call: Call, sent: Message, *, is_command: bool) -> None:
-    """A prompt can still be given its rest. A command or an answer cannot."""
+    """Refuse a command or an answer whose end was cut off. A prompt can still get its rest."""
     session = None if is_command else call.existing_session()
     is_line = session is not None and session.is_shell_on(call.host(session))
     if is_command or is_line or decisions.question_for(call, sent):
@@ -135,7 +135,7 @@ def _lacks_its_end(call: Call, sent: Message, *, is_command: bool) -> None:
 
 
 def _late_piece(call: Call, sent: Message, turn_id: str, joint: str) -> None:
-    """It is never a command or an answer, whatever it looks like."""
+    """Send on the rest of a prompt. It is never a command or an answer, whatever it looks like."""
     turn = tables.turns.get(call.tx, turn_id)
     with prompts.refusals_name(sent.text):
         access.require_role(call.person, "member")
@@ -200,7 +200,7 @@ def _typeable(call: Call) -> dict[str, Command]:
 
 
 def _run(call: Call, command: Command, argument: str) -> None:
-    """Words that a command would pass over may change what was meant, so it is not run."""
+    """Run a command, or ask first if it would pass over words that may change what was meant."""
     access.require_role(call.person, command.role)
     if command.takes_argument:
         command.run(call, argument)
@@ -224,7 +224,7 @@ def _picked(call: Call, written: str) -> str:
 
 
 def _numbered_button(call: Call, sent: Message, text: str) -> Button | None:
-    """A bare number picks from the chat's last card, or the one that it replies to."""
+    """The button that a bare number picks, on the chat's last card or the one replied to."""
     cards = tables.desired_cards
     here = cards.c.channel == call.place.channel, cards.c.chat == call.place.chat
     last = cards.first(call.tx, *here, ~cards.c.retired, by=(cards.c.position.desc(),))

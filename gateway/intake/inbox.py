@@ -7,7 +7,7 @@ from functools import partial
 from channels.protocol import Address, Capabilities, Edit, Inbound, Message, Moved, Press, Recall
 from gateway import typed
 from gateway.calls import About, Call, amendments
-from gateway.delivery import desired, moves
+from gateway.delivery import desired, messages, moves
 from gateway.delivery.desired import Chat
 from gateway.intake import bundles, dispatch
 from gateway.intake.strangers import JOIN, Stranger
@@ -35,7 +35,7 @@ class Inbox:
     _lags: deque[float] = field(default_factory=lambda: deque(maxlen=20))
 
     def take(self, tx: Tx, event: Inbound) -> bool:
-        """Returns whether it was a new message that deserves a sign of receipt."""
+        """Act on one event. Returns whether it was a new message that deserves a receipt."""
         match event:
             case Message():
                 return self._message(tx, event)
@@ -64,7 +64,7 @@ class Inbox:
         message = replace(message, addressed=wanted)
         # One that is not for the bot is kept for a moment, if its next piece could say that it is.
         kept = wanted or follows or bundles.due_at(message, tx.now)
-        if not kept or not first_time(tx, _origin(place, message.id)):
+        if not kept or not first_time(tx, messages.key(place, message.id)):
             return False
         if wanted:
             tx.facts.append(Received(self.channel))
@@ -115,7 +115,7 @@ class Inbox:
         if not (person := people.identify(tx, self.channel, press.sender.id)):
             joins = button and button.kind == AskForAccess.kind
             Stranger(tx, press.sender, place).asks(JOIN if joins else "")
-        elif first_time(tx, _origin(place, f"press {press.id}")):
+        elif first_time(tx, messages.key(place, f"press {press.id}")):
             call = Call(tx, self.about, person, place)
             desired.release(tx, Chat(call.place.channel, call.place.chat))
             call.attempt(partial(dispatch.press, call, press.button, press.text))
@@ -126,9 +126,9 @@ class Inbox:
         if not person or not (turn.person == person.id if turn else answer):
             return
         place = turn.place if turn else self._place(tx, edit.address, direct=True)
-        if first_time(tx, _origin(place, f"{edit.message} edit {edit.id}")):
+        if first_time(tx, messages.key(place, f"{edit.message} edit {edit.id}")):
             call = Call(tx, self.about, person, place)
-            if not (turn and tables.messages.get(tx, _origin(place, edit.message))):
+            if not (turn and tables.messages.get(tx, messages.key(place, edit.message))):
                 call.attempt(partial(amendments.edit, call, turn, edit.text, answer=answer))
             elif typed.clean(edit.text) not in turn.text:  # a link's preview is an edit too
                 call.say("chat.edit_of_piece")
@@ -148,7 +148,7 @@ class Inbox:
 
     def _turn(self, tx: Tx, address: Address, message: str) -> Turn | None:
         self._complete_with(tx, address, message)
-        origin = _origin(self._place(tx, address, direct=False), message)
+        origin = messages.key(self._place(tx, address, direct=False), message)
         if (piece := tables.messages.get(tx, origin)) and piece.turn:
             return tables.turns.get(tx, piece.turn)
         return tables.turns.first(tx, tables.turns.c.origin == origin)
@@ -158,17 +158,13 @@ class Inbox:
         return Place(self.channel, chat, address.thread, direct, can.command_prefix, can.edits)
 
     def _complete_with(self, tx: Tx, address: Address, message: str) -> None:
-        """A message that is edited or recalled waits no longer for further pieces."""
+        """Stop waiting for further pieces of a message that is edited or recalled."""
         chat = self._place(tx, address, direct=False).chat_id
         for bundle in tables.bundles.find(tx, tables.bundles.c.due_at.is_not(None)):
             if bundle.place.chat_id == chat and message in bundle.pieces:
                 dispatch.complete(tx, self.about, bundle)
 
 
-def _origin(place: Place, event: str) -> str:
-    return f"{place.chat_id} {event}"
-
-
 def first_time(tx: Tx, key: str) -> bool:
-    """Claims the key, together with whatever else the transaction does."""
+    """Whether this key is new. It is claimed together with the rest of the transaction."""
     return not tables.inbox.get(tx, key) and bool(tables.inbox.save(tx, Seen(key, tx.now)))

@@ -51,7 +51,7 @@ class Stranger:
             self._tell("chat.stranger", ((join,),) if self.place.direct else ())
 
     def _confirm(self, person: Person, code: str) -> None:
-        """They were known before a restore. An admin who has its code needs nobody else."""
+        """Answer someone whom a restore left unconfirmed. Its code lets an admin back in."""
         tx = self.tx
         if person.role != "admin":
             self._tell("restore.person_waits")

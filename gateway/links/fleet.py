@@ -69,7 +69,7 @@ class Fleet:
                 tasks.create_task(self.hub.run())
 
     def line_to(self, host: str) -> Line | None:
-        """For live traffic, which does not wait in the outbox."""
+        """The link to an online workstation, for live traffic that does not wait in the outbox."""
         return self._lines.get(host)
 
     async def _announce(self) -> None:

@@ -13,7 +13,7 @@ from host_agent.api.values import PeerName
 
 
 def report_mistakes(tx: Tx, host_id: str) -> None:
-    """Each is told once, for as long as its card is remembered."""
+    """Tell the owner of each peer that can match nobody, once while its card is remembered."""
     host = hosts.one(tx, host_id)
     owner = people.one(tx, host.owner)
     if not (host.offer and host.offer.peers and owner.home):
@@ -39,7 +39,7 @@ def report_mistakes(tx: Tx, host_id: str) -> None:
 
 
 def _owners_naming(tx: Tx, host: Host, name: str) -> set[str]:
-    """Of the workstations of this name whose own settings name `host`."""
+    """The owners of the workstations of this name whose own settings name `host`."""
     assert host.offer
     own = host.offer.name.strip().lower()
     wanted = PeerName(name=own, owner=host.owner.lower())

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 def project(tx: Tx, handlers: Handlers, host_id: str, entries: Sequence[Entry]) -> int:
-    """Returns the new cursor."""
+    """Apply the entries that are new, and return the new cursor."""
     host = tables.hosts.one(tx, host_id)
     for run in _runs(entry for entry in entries if entry.number > host.cursor):
         last, ended = run[-1], run[-1].event
@@ -42,7 +42,7 @@ def project(tx: Tx, handlers: Handlers, host_id: str, entries: Sequence[Entry]) 
 
 
 def _runs(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
-    """A stretch of one turn's progress is drawn once. Any other entry stands alone."""
+    """Group the entries, so that a stretch of one turn's progress is drawn once."""
 
     def stretch(entry: Entry) -> object:
         return (
@@ -135,7 +135,7 @@ def _post(tx: Tx, turn: Turn, event: object) -> None:
 
 
 def _parent(tx: Tx, host: Host, made: events.SessionChanged) -> Session | None:
-    """It may be on another host, if its person could start such a session on this one."""
+    """The session that a new one works for. On another host, only if its person may work here."""
     if not made.parent:
         return None
     parent = tables.sessions.get(tx, made.parent)
@@ -147,7 +147,7 @@ def _parent(tx: Tx, host: Host, made: events.SessionChanged) -> Session | None:
 
 
 def _session(tx: Tx, host: Host, session_id: str, parent: Session | None = None) -> Session | None:
-    """A host speaks only in its own sessions, or else to its owner directly."""
+    """The session of an entry. A host speaks only in its own, or else to its owner directly."""
     if session := tables.sessions.get(tx, session_id):
         return session if session.host == host.id else None
     if parent:

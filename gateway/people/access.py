@@ -18,7 +18,7 @@ def require_role(person: Person, least: Role) -> None:
 
 
 def projects(tx: Tx, person: Person, place: Place, host: Host, right: Right) -> list[str]:
-    """Those on which someone has this right, when they speak in this place."""
+    """The projects on which someone has this right, when they speak in this place."""
     if not host.offer or host.revoked or not has_role(person, "member"):
         return []
     actor, shares = person.actor(place), host.offer.shares

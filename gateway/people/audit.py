@@ -48,7 +48,7 @@ def record_order(tx: Tx, outgoing: QueuedOrder, order: Order[Any]) -> None:
 
 
 def record_tool(tx: Tx, turn: Turn, event: ToolCalled | ToolFinished) -> None:
-    """A call counts as tried until it is known to have succeeded: it may be denied, or fail."""
+    """Record a tool call: as tried, until it is known to have succeeded."""
     key = f"{turn.id} {event.call}"
     if isinstance(event, ToolCalled):
         session = tables.sessions.one(tx, turn.session)

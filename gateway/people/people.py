@@ -52,7 +52,7 @@ def accounts_of(tx: Tx, person: str) -> list[str]:
 
 
 def identify(tx: Tx, channel: str, user: str) -> Person | None:
-    """Someone whom no admin has confirmed since a restore counts as a stranger."""
+    """The person behind an account, unless they still wait for an admin after a restore."""
     person = holder(tx, channel, user)
     return person if person and person.standing != "unconfirmed" else None
 
@@ -79,7 +79,7 @@ def named(tx: Tx, written: str) -> Person:
 
 
 def unused_name(tx: Tx, display_name: str) -> str:
-    """Workstations trust people by name, so one is never given out twice."""
+    """A name that nobody has ever had, since workstations trust people by name."""
     stem = re.sub(r"\W+", "-", typed.word(display_name)).strip("-")[:24] or "person"
     taken = {typed.word(person.id) for person in people.find(tx)}
     candidates = (f"{stem}{number if number > 1 else ''}" for number in range(1, len(taken) + 2))

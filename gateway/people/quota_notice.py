@@ -13,7 +13,7 @@ DAY = 86400
 
 
 def announce(tx: Tx, why: str, channel: str, channels: Collection[str]) -> None:
-    """To the admins and to that bot's users, at most once a day."""
+    """Tell the admins and that bot's users, at most once a day."""
     for person in people.everyone(tx):
         accounts = [account.partition(":")[::2] for account in people.accounts_of(tx, person.id)]
         if person.role != "admin" and all(name != channel for name, _ in accounts):

@@ -75,7 +75,7 @@ def admit(tx: Tx, applicant: Applicant) -> Welcome:
 
 
 def update_offer(tx: Tx, host_id: str, offer: Workstation, at: int) -> None:
-    """`at` is the journal's number at the time. The owner hears of a change of projects."""
+    """Keep what a workstation offered at journal entry `at`, and tell its owner of new projects."""
     host = hosts.one(tx, host_id)
     if at < host.offer_at:
         return

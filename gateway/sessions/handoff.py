@@ -93,7 +93,7 @@ def post(
 
 
 def usable(tx: Tx, person: str, session: str, card: Card) -> Card:
-    """With only the buttons that work for this person. For a reply that asks nothing of anyone."""
+    """The card with only the buttons that work for this person, and nobody else asked."""
     return card if _owner(tx, session).id == person else views.without_owner_buttons(card)
 
 

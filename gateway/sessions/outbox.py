@@ -48,7 +48,7 @@ def enqueue(
     in_line: bool,
     at: float | None = None,
 ) -> QueuedOrder:
-    """An order `in_line` follows the session's earlier ones; any other overtakes them."""
+    """Queue an order. One `in_line` follows the session's earlier ones; any other overtakes."""
     outgoing = QueuedOrder(
         order.key,
         outbox.next_position(tx),
@@ -67,14 +67,14 @@ def enqueue(
 def order_as_owner(
     tx: Tx, host: str, kind: type[Order[Any]], session: str = "", **fields: Any
 ) -> None:
-    """For what the gateway itself must have ended. It overtakes, and nobody awaits a reply."""
+    """Send an order of the gateway's own. It overtakes, and nobody awaits a reply."""
     owner = Actor(person=hosts.one(tx, host).owner)
     order = kind(key=new_id(), actor=owner, session=session, **fields)
     enqueue(tx, host, order, None, in_line=False)
 
 
 def notice_key(order_key: str) -> str:
-    """Of the card which says that an order waits for its workstation."""
+    """The key of the card which says that an order waits for its workstation."""
     return f"order:{order_key}"
 
 

@@ -16,7 +16,7 @@ from gateway.views.phrases import dotted
 
 
 def running(tx: Tx, person: Person) -> list[Turn]:
-    """Their own turns, and those on their workstations."""
+    """A person's running turns, and those on their workstations."""
     c = tables.turns.c
     theirs = (c.person == person.id) | c.host.in_([host.id for host in access.owned(tx, person)])
     return _named(tx, turns.unfinished(tx, theirs, c.phase == "running"))
@@ -46,7 +46,7 @@ def everything(tx: Tx, person: Person, place: Place) -> Blocks:
 
 
 def of_session(tx: Tx, person: Person, words: Words, session: str) -> Blocks:
-    """With the sessions that work for it, such as a plan's."""
+    """The work of one session, and of the sessions that work for it."""
     c = tables.sessions.c
     family = tables.sessions.find(tx, (c.id == session) | (c.parent == session)) if session else []
     unfinished = turns.unfinished(tx, tables.turns.c.session.in_([each.id for each in family]))
@@ -59,7 +59,7 @@ def workstations(tx: Tx, person: Person, words: Words, hosts: Sequence[Host]) ->
 
 
 def _named(tx: Tx, listed: Sequence[Turn]) -> list[Turn]:
-    """One that a workstation began by itself has no text here, so its session stands for it."""
+    """The turns, with their session's name as the text of any that a workstation began itself."""
 
     def name(turn: Turn) -> str:
         session = tables.sessions.one(tx, turn.session)

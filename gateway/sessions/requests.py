@@ -13,7 +13,7 @@ from gateway.store.rows import Seen
 from gateway.store.tables import codes, requests
 from gateway.store.transaction import Tx
 from gateway.views import speech
-from gateway.views.approval import Outlook, approval_card, reminder_card
+from gateway.views.approval import Viewpoint, approval_card, reminder_card
 from gateway.views.question import question_card
 from host_agent.api.events import (
     ApprovalAsked,
@@ -107,8 +107,9 @@ def show(tx: Tx, turn: Turn, request: Request) -> None:
         for number, person, to in _audiences(tx, turn, request):
             decides = not to.place.direct or may_decide(tx, person, to.place, turn, asked)
             where = turns.where(tx, turn, person, to.place)
-            outlook = Outlook(where, turn.person if number else "", label, decides, approvers)
-            card, document = approval_card(to.words, request, asked, outlook)
+            viewpoint = Viewpoint(where, turn.person if number else "", label, decides, approvers)
+            own = filter(None, (hooks.approval_subject(to.words, request) for hooks in tx.hooks))
+            card, document = approval_card(to.words, request, asked, viewpoint, next(own, None))
             card = turns.labelled(tx, to.words, turn, speech.prefaced(card, asked.said))
             desired.post(tx, to, card, key=card_key(request, number), document=document)
         return
@@ -120,12 +121,12 @@ def show(tx: Tx, turn: Turn, request: Request) -> None:
 
 
 def card_key(request: Request, number: int) -> str:
-    """Of an approval's copy, or of a question."""
+    """The key of one copy of an approval, or of one question."""
     return f"request:{request.id}:{number}"
 
 
 def _others_to_ask(tx: Tx, turn: Turn, asked: Asked) -> Iterator[tuple[str, Place]]:
-    """Those whose yes would count get the card directly, unless the requester's own is enough."""
+    """The others whose yes would count, unless the requester's own is enough."""
     if isinstance(asked, QuestionsAsked):
         return
     requester = tables.people.one(tx, turn.person)

@@ -23,7 +23,7 @@ def audience(tx: Tx, session: Session) -> Audience:
 
 
 def where(tx: Tx, session: Session) -> str:
-    """For a card in the session's own chat."""
+    """The footer of a card in the session's own chat: its task, and where it runs."""
     return dotted(task_name(session.title), whereabouts(hosts.one(tx, session.host), session))
 
 

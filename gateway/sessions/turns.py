@@ -42,7 +42,7 @@ def audience(tx: Tx, turn: Turn) -> Audience:
 
 
 def where(tx: Tx, turn: Turn, reader: Person | None = None, place: Place | None = None) -> str:
-    """Its task, for those who may know of it, and where it runs."""
+    """The footer of a turn's cards: its task, for those who may know of it, and where it runs."""
     session = sessions.one(tx, turn.session)
     task, place = task_of(tx, session), place or turn.place
     if turn.job and place == turn.place:
@@ -55,7 +55,7 @@ def where(tx: Tx, turn: Turn, reader: Person | None = None, place: Place | None 
 
 
 def labelled(tx: Tx, words: Words, turn: Turn, card: Card) -> Card:
-    """A turn that no person has just asked for says in its cards' titles what started it."""
+    """The card, saying in its title what started the turn, if no person did."""
     labels = (hooks.label(words, turn) for hooks in tx.hooks)
     return replace(card, title=dotted(card.title, *labels))
 
@@ -92,7 +92,7 @@ def refresh(tx: Tx, *where: Condition) -> None:
 
 
 def with_slow_clocks(tx: Tx, rested: float) -> list[str]:
-    """Those whose card shows too little elapsed time, and has not changed for `rested` seconds."""
+    """The turns whose card shows too little elapsed time, and has not changed for `rested` s."""
     cards = desired_cards.c.id == "progress:" + turns.c.id, ~desired_cards.c.retired
     drawn = select(desired_cards.c.changed_at).where(*cards).scalar_subquery()
     running = select(turns.c.id, turns.c.started_at, drawn).where(turns.c.phase == "running")
@@ -150,7 +150,7 @@ def hold(tx: Tx, turn: Turn) -> None:
     just_now = [card.id for card in cards if card and card.changed_at == tx.now and not card.shown]
     burst = just_now[0].removeprefix("held:") if just_now else new_id()
     turn = turns.save(tx, replace(turn, burst=burst))
-    _show_held(tx, turn, _with(tx, turn))
+    _show_held(tx, turn, _in_burst(tx, turn))
 
 
 def release(tx: Tx, turn: Turn) -> None:
@@ -161,14 +161,14 @@ def release(tx: Tx, turn: Turn) -> None:
 
 
 def leave_outbox(tx: Tx, turn: Turn) -> None:
-    """The prompt must not be sent (again): the host has it, or it is over."""
+    """Make sure that the prompt is not sent (again): the host has it, or it is over."""
     if outbox.remove(tx, turn.id):
         drafts.delete(tx, drafts.c.id == turn.id)
         _leave_held_card(tx, turn)
 
 
 def _post_result(tx: Tx, turn: Turn, ended: TurnEnded, session: Session) -> str:
-    """Returns the key of the card whose buttons apply to the turn."""
+    """Post a turn's result, and return the key of the card whose buttons apply to it."""
     to, host, key = audience(tx, turn), hosts.one(tx, turn.host), result_key(turn)
     subject, summary = turn, None  # of the card
 
@@ -202,7 +202,7 @@ def _post_result(tx: Tx, turn: Turn, ended: TurnEnded, session: Session) -> str:
 
 
 def _came_to_nothing(turn: Turn, ended: TurnEnded) -> bool:
-    """It was cancelled or refused, or the gateway gave it up with no word from its host."""
+    """Whether it was cancelled or refused, or given up with no word from its host."""
     given_up = ended.outcome == "stopped" and ended.problem is not None and not ended.seconds
     never_ran = turn.started_at is None and ended.outcome != "done"
     return (never_ran or given_up) and not ended.answer
@@ -210,7 +210,7 @@ def _came_to_nothing(turn: Turn, ended: TurnEnded) -> bool:
 
 def _show_waiting(tx: Tx, to: Audience, turn: Turn, session: Session, host: Host) -> None:
     key = f"notice:{_burst(turn)}"
-    waiting = [t for t in _with(tx, turn) if _waits(t, host) and _is_visible(t, session, host)]
+    waiting = [t for t in _in_burst(tx, turn) if _waits(t, host) and _is_visible(t, session, host)]
     if waiting:
         card = waiting_card(to.words, waiting, host, where(tx, turn))
         bursts.show(tx, to, labelled(tx, to.words, turn, card), key, PROGRESS_AFTER)
@@ -229,7 +229,7 @@ def _show_held(tx: Tx, turn: Turn, burst: list[Turn]) -> None:
 
 def _leave_held_card(tx: Tx, turn: Turn) -> None:
     if turn.phase == "held":
-        _show_held(tx, turn, [each for each in _with(tx, turn) if each.id != turn.id])
+        _show_held(tx, turn, [each for each in _in_burst(tx, turn) if each.id != turn.id])
 
 
 def _is_visible(turn: Turn, session: Session, host: Host) -> bool:
@@ -251,7 +251,7 @@ def _burst(turn: Turn) -> str:
     return turn.burst or turn.id
 
 
-def _with(tx: Tx, turn: Turn) -> list[Turn]:
+def _in_burst(tx: Tx, turn: Turn) -> list[Turn]:
     """The unfinished turns of its burst."""
     c, burst = turns.c, _burst(turn)
     return unfinished(tx, c.session == turn.session, (c.burst == burst) | (c.id == turn.id))

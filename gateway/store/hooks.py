@@ -4,15 +4,16 @@ from typing import TYPE_CHECKING
 
 from cards.card import Card
 from cards.wording import Words
-from gateway.model import Host, Person, Session, Turn
+from gateway.model import Host, Person, Request, Session, Turn
 from host_agent.api.events import TurnEnded
 
 if TYPE_CHECKING:
     from gateway.store.transaction import Tx
+    from gateway.views.approval import Subject
 
 
 class Hooks:
-    """A feature overrides those that it needs."""
+    """What a feature may add to the core's work. It overrides the methods that it needs."""
 
     def turn_ended(self, tx: "Tx", turn: Turn, ended: TurnEnded) -> None:
         """Its result has been posted."""
@@ -42,3 +43,7 @@ class Hooks:
     def label(self, words: Words, turn: Turn) -> str:
         """For the titles of a turn's cards, if the feature started it and no person did."""
         return ""
+
+    def approval_subject(self, words: Words, request: Request) -> "Subject | None":
+        """How an approval is shown, if it is the feature that asks."""
+        return None

@@ -23,7 +23,7 @@ _CARD = "confirmation:"
 
 
 def require(tx: Tx) -> str:
-    """Returns the code by which an admin can confirm themselves."""
+    """Make all access unconfirmed. Returns the code by which an admin can confirm themselves."""
     tables.hosts.change(tx, tables.PAIRED, ~tables.hosts.c.local, standing="unconfirmed")
     tables.notes.save(tx, Note(_DUE, ""))
     code = new_code(CODE_LENGTH)
@@ -32,7 +32,7 @@ def require(tx: Tx) -> str:
 
 
 def begin(tx: Tx, configured: Mapping[str, PersonSettings]) -> None:
-    """At the start after a restore, since the settings may name people whom the backup lacks.
+    """Make people unconfirmed, at the start after a restore, when the settings are known.
 
     If they name one admin, that is who runs the gateway. Of several, one may have removed another.
     """

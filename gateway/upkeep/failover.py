@@ -9,12 +9,12 @@ from relay.identity import Identity
 
 
 def take_over(tx: Tx, folder: Path) -> None:
-    """The store's copies win. The first gateway's key is stored before anyone can pin it."""
+    """Lay the store's copies out in the folder. A first key is stored before anyone can pin it."""
     copies.lay_out(tx, folder, needed_files(tx))
     Identity.load_or_create(folder / copies.IDENTITY)
     copies.keep_all(tx, folder, ())
 
 
 def hand_over(tx: Tx, folder: Path) -> None:
-    """For a store that has so far relied on this folder."""
+    """Copy the folder's files into a store that has so far relied on them."""
     copies.keep_all(tx, folder, needed_files(tx))

@@ -32,7 +32,7 @@ def remove_person(tx: Tx, person: Person) -> None:
 
 
 def halt_work(tx: Tx, person: Person) -> None:
-    """Nothing more is done in this person's name."""
+    """Stop all that is being done in this person's name."""
     _tell_features(tx, person)
     for turn in turns.unfinished(tx, tables.turns.c.person == person.id):
         _stop(tx, turn)
@@ -49,7 +49,7 @@ def halt_work(tx: Tx, person: Person) -> None:
 
 
 def end_share(tx: Tx, host: Host, share: Share, reply_to: Place | None = None) -> bool:
-    """Returns whether there was one, given or on its way. The host stops what it covered."""
+    """End a share, given or on its way, and return whether there was one."""
     host, found = tables.hosts.one(tx, host.id), False
     for outgoing, granted in _pending_shares(tx, host):
         if granted.key == share.key:
@@ -68,7 +68,7 @@ def end_share(tx: Tx, host: Host, share: Share, reply_to: Place | None = None) -
 
 
 def share_as_ordered(tx: Tx, host: Host, whose: Share) -> Share:
-    """The one with that key, once the orders on their way have arrived. Else `whose` itself."""
+    """The share with that key, once the orders on their way have arrived. Else `whose` itself."""
     known = [*(host.offer.shares if host.offer else ()), *(o.share for o in _on_the_way(tx, host))]
     last = next((share for share in reversed(known) if share.key == whose.key), whose)
     return last if last.rights and last.lasts(tx.now) else whose
@@ -98,7 +98,7 @@ def _withdraw_unshared(tx: Tx, host: Host) -> None:
 
 
 def revoke_host(tx: Tx, host: Host) -> None:
-    """Its link closes, and the host then ends whatever it was running."""
+    """Put a workstation out. Its link closes, and it then ends whatever it was running."""
     tables.hosts.save(tx, host.revoke())
     tx.wake(RosterChanged())
     revoked = Problem(code="host_revoked", values={"host": host.name})

@@ -27,13 +27,13 @@ class Revocations:
 
 
 def predates(tx: Tx, sent_at: float) -> bool:
-    """A platform may hand such a message over again, and the record of it may be lost."""
+    """Whether a message is older than the last restore, which may have lost the record of it."""
     restored = tables.notes.get(tx, "restored_at")
     return restored is not None and 0 < sent_at < float(restored.value)
 
 
 def make_safe(tx: Tx, since: Revocations) -> str:
-    """Returns the code by which an admin can confirm themselves."""
+    """Undo what a backup must not bring back. Returns the code by which an admin gets back in."""
     tables.notes.save(tx, Note("restored_at", str(tx.now)))
     tables.notes.save(tx, Note("epoch", new_id()))
     # Also for a workstation that had never linked, whose first link would compare nothing.
@@ -67,7 +67,7 @@ def _revoke_again(tx: Tx, since: Revocations) -> None:
 
 
 def _harmless(outgoing: QueuedOrder) -> bool:
-    """A prompt is held for a tap when its workstation links. The others only take away."""
+    """Whether an order may stay: one that only takes away, or a prompt, which will be held."""
     if outgoing.name == SetShare.name:
         return not SetShare.model_validate_json(outgoing.body).share.rights
     return outgoing.name == Prompt.name or outbox.order_types()[outgoing.name].only_ends

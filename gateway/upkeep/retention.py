@@ -15,7 +15,7 @@ FILE_SECONDS = DAY
 
 
 def prune(tx: Tx) -> set[str]:
-    """Returns the digests of the files that are still needed.
+    """Delete what has expired, and return the digests of the files that are still needed.
 
     Everyone waits meanwhile, so it goes by indexes to what has expired, and reads no more.
     """

@@ -5,28 +5,26 @@ from dataclasses import dataclass
 
 from cards.card import Button, Card, Tone
 from cards.markdown import parse
-from cards.tree import Block, Code, Paragraph, Quote, Span, plain
+from cards.tree import Block, Blocks, Code, Paragraph, Span, plain
 from cards.wording import Words
-from gateway.features.plans.views import revising
 from gateway.model import Request
 from gateway.store.rows import Document
 from gateway.views.actions import DecideRequest
 from gateway.views.phrases import Rows, dotted, duration, explain, shorten, visible
 from host_agent.api.events import ApprovalAsked, RequestSettled, Settlement
-from host_agent.api.values import Action, PlannedStep, Proposal, Quorum
+from host_agent.api.values import Action, Quorum
 
 # Past these many characters or lines, the whole comes as a file.
 LONG_DETAIL = 2_500
 LONG_PLAN = 12_000
 MANY_LINES = 60
-LONG_STEP = 300  # characters of a step's description
 
 SYNTAX = {"command": ("bash", "command.txt"), "edit": ("diff", "change.diff")}
 TONES: dict[Settlement, Tone] = {"allowed": "success", "always": "success", "denied": "failure"}
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Viewpoint:
     """What differs between the copies of one request's card."""
 
     where: str
@@ -36,20 +34,29 @@ class Outlook:
     approvers: Sequence[str] = ()  # who was asked
 
 
+@dataclass(frozen=True)
+class Subject:
+    """What an approval asks for, as its card shows that. A feature may draw its own."""
+
+    title: str
+    body: Sequence[Block]
+    document: Document | None = None
+    note: Blocks = ()  # at the end, while the request is open
+    alternative: Button | None = None  # the only choice besides Allow and Deny
+
+
 def approval_card(
-    words: Words, request: Request, asked: ApprovalAsked, outlook: Outlook
+    words: Words, request: Request, asked: ApprovalAsked, viewpoint: Viewpoint, own: Subject | None
 ) -> tuple[Card, Document | None]:
-    title = words(f"request.{asked.action.kind}", tool=shorten(asked.action.tool))
-    if asked.plan:
-        title = words("plan.changed") if asked.plan.changed else title
-        body, document = _proposal(words, asked.plan, asked.action.detail)
-    else:
-        title = dotted(outlook.label, title)
-        body, document = _action(words, asked.action)
-    if outlook.requester:
-        body.insert(0, plain(words("request.asked_by", who=outlook.requester)))
+    title = dotted(
+        viewpoint.label, words(f"request.{asked.action.kind}", tool=shorten(asked.action.tool))
+    )
+    subject = own or Subject(title, *_action(words, asked.action))
+    title, body, document = subject.title, [*subject.body], subject.document
+    if viewpoint.requester:
+        body.insert(0, plain(words("request.asked_by", who=viewpoint.requester)))
     body += (block for reason in asked.reasons for block in explain(words, reason))
-    settled, where = request.settled, outlook.where
+    settled, where = request.settled, viewpoint.where
     if asked.rule and (settled is None or settled.settlement == "always"):
         rule = Span(visible(asked.rule), code=True)
         body.append(Paragraph((Span(words("request.always_covers")), rule)))
@@ -57,15 +64,16 @@ def approval_card(
         tone = TONES.get(settled.settlement, "neutral")
         status = fate(words, request, settled)
         return Card(title, tuple(body), status, where, kind="request", tone=tone), document
-    if asked.plan:
-        body.append(Paragraph((Span(words("plan.allow_covers"), italic=True),)))
+    body += subject.note
     waits = words("request.waits", time=duration(words, asked.seconds))
     card = Card(
         title,
         tuple(body),
-        _tally(words, request, asked, outlook.approvers),
+        _tally(words, request, asked, viewpoint.approvers),
         footer=dotted(where, words("request.code", code=request.id), waits),
-        buttons=_buttons(words, request.id, asked) if outlook.decides else (),
+        buttons=_buttons(words, request.id, asked, subject.alternative)
+        if viewpoint.decides
+        else (),
         kind="request",
         tone="attention",
     )
@@ -76,7 +84,7 @@ def fate(words: Words, request: Request, settled: RequestSettled) -> str:
     """What became of a request, and of what it asked for if nobody decided that."""
     if not isinstance(asked := request.asked, ApprovalAsked):
         return outcome(words, settled)
-    said = outcome(words, settled, revisable=bool(asked.plan))
+    said = outcome(words, settled, revisable=True)
     if settled.settlement not in ("void", "timed_out"):
         return said
     undone = "request.in_doubt" if request.in_doubt else f"request.undone_{asked.action.kind}"
@@ -85,7 +93,9 @@ def fate(words: Words, request: Request, settled: RequestSettled) -> str:
 
 def outcome(words: Words, settled: RequestSettled, *, revisable: bool = False) -> str:
     sent_back = revisable and settled.settlement == "answered"
-    said = words("plan.sent_back" if sent_back else f"request.{settled.settlement}", who=settled.by)
+    said = words(
+        "request.sent_back" if sent_back else f"request.{settled.settlement}", who=settled.by
+    )
     return dotted(said, shorten(settled.reason, 200))
 
 
@@ -110,7 +120,7 @@ def _tally(words: Words, request: Request, asked: ApprovalAsked, approvers: Sequ
     return "; ".join(lines)
 
 
-def _buttons(words: Words, code: str, asked: ApprovalAsked) -> Rows:
+def _buttons(words: Words, code: str, asked: ApprovalAsked, alternative: Button | None) -> Rows:
     allow = DecideRequest(request=code, verdict="allow")
     always = DecideRequest(request=code, verdict="always")
     deny = DecideRequest(request=code, verdict="deny")
@@ -120,8 +130,8 @@ def _buttons(words: Words, code: str, asked: ApprovalAsked) -> Rows:
         always.button(words("request.allow_always"), typed=f"{approve} always"),
         deny.button(words("request.deny"), "danger", typed=f"{words.prefix}deny {code}"),
     ]
-    if asked.plan:
-        return ((row[0], revising(words, f"plan_revise_request {code}"), row[2]),)
+    if alternative:
+        return ((row[0], alternative, row[2]),)
     if not asked.rule:
         del row[1]
     return tuple(row), (deny.button(words("request.deny_why"), asks=words("request.why")),)
@@ -144,28 +154,6 @@ def _action(words: Words, action: Action) -> tuple[list[Block], Document | None]
         return body, None
     body.append(Paragraph((Span(words("request.whole_in_file", name=name), bold=True),)))
     return body, Document(name, detail)
-
-
-def _proposal(words: Words, plan: Proposal, whole: str) -> tuple[list[Block], Document | None]:
-    """Descriptions may be cut short. Checks never are."""
-    body: list[Block] = [Quote((plain(shorten(plan.goal, 200)),))]
-    for number, step in enumerate(plan.steps, 1):
-        new = (Span(f" ({words('plan.new_check')})", bold=True),) * step.new
-        described = Span(f"{number}. ", bold=True), Span(shorten(step.desc, LONG_STEP))
-        body += Paragraph((*described, *new)), _check(words, step)
-    if plan.dropped:
-        body.append(Paragraph((Span(words("plan.dropped_checks"), bold=True),)))
-        body += (_check(words, step) for step in plan.dropped)
-    if all(len(step.desc) <= LONG_STEP for step in plan.steps):
-        return body, None
-    body.append(Paragraph((Span(words("plan.whole_in_file", name="plan.md"), bold=True),)))
-    return body, Document("plan.md", visible(whole))
-
-
-def _check(words: Words, step: PlannedStep) -> Block:
-    if step.verify:
-        return Code(visible(step.verify), "bash")
-    return Paragraph((Span(words("plan.by_judgement"), italic=True), Span(visible(step.expected))))
 
 
 def reminder_card(words: Words, request: Request, seconds: float, where: str) -> Card:

@@ -40,7 +40,7 @@ def last_progress_card(words: Words, turn: Turn) -> Card:
 
 
 def waiting_card(words: Words, waiting: Sequence[Turn], host: Host, where: str) -> Card:
-    """A notice, so that it is also said where progress is not shown."""
+    """The card of prompts that wait. It is a notice, so it is sent where progress is not."""
     named = naming(words, [turn.text for turn in waiting])
     buttons = ((_cancel(words, waiting),),)
     if host.online:
@@ -104,7 +104,7 @@ def _line(tool: Tool) -> str:
 
 
 def clock_reading(seconds: float) -> float:
-    """Coarser as it grows, since each change is an edit."""
+    """The elapsed time that a card shows: coarser as it grows, since each change is an edit."""
     step = 5 if seconds < 60 else 60
     return max(0, seconds // step * step)
 

@@ -44,7 +44,7 @@ def prefaced(card: Card, said: str) -> Card:
 
 
 def preface_card(words: Words, said: str, where: str) -> tuple[Card, Document | None] | None:
-    """Goes ahead of a request, with the words that are too many for `prefaced`."""
+    """The card ahead of a request, if the agent's words are too many for the request's own."""
     if len(said) <= LONG_PREFACE:
         return None
     body, document = _prose(words, said)

@@ -75,9 +75,10 @@ TABLES: dict[str, dict[Any, str]] = {
     "conversations": {Text: "id session"},
     "jobs": {
         Text: "id person place host session timing task state why missed? accounts",
-        Double: "created_at due_at reckoned_at",
+        Double: "created_at due_at computed_at",
     },
     "team_leads": {Text: "id team", Boolean: "busy"},
+    "latest_plans": {Text: "id phase"},
     "turns": {
         Text: "id session host person place text origin phase activity job burst",
         Double: "created_at started_at?",
@@ -102,6 +103,7 @@ REFERENCES = {
     "conversations": {"session": "sessions CASCADE"},
     "jobs": {"person": "people", "host": "hosts", "session": "sessions CASCADE"},
     "team_leads": {"id": "sessions CASCADE"},
+    "latest_plans": {"id": "sessions CASCADE"},
     "turns": {"session": "sessions", "host": "hosts", "person": "people"},
     "drafts": {"id": "turns CASCADE"},
     "requests": {"turn": "turns CASCADE"},
@@ -132,6 +134,7 @@ OLD_NAMES = {"access_requests": "knocks", "desired_cards": "postings", "buttons"
 SOURCES: dict[str, dict[str, Any]] = {
     "people": {"standing": case((column("removed", Boolean), "removed"), else_="active")},
     "hosts": {"standing": case((column("revoked", Boolean), "revoked"), else_="active")},
+    "jobs": {"computed_at": column("reckoned_at")},
     "outbox": {"queue": column("lane")},
     "turns": {"burst": column("id")},
     "requests": {"remote_id": column("host_id"), "in_doubt": literal(False)},
@@ -204,6 +207,10 @@ def upgrade() -> None:
             op.create_index("_".join([name, "by", *index.split()]), name, index.split())
     _type_buttons(made["buttons"])
     _index_shown_cards(made)
+    op.execute(  # a plan was running if its checklist was live
+        "INSERT INTO latest_plans (id, phase) SELECT sessions.id, 'working' FROM sessions JOIN "
+        "desired_cards ON desired_cards.id = 'plan:' || sessions.id || '\\:live' WHERE NOT retired"
+    )
 
 
 def _columns() -> dict[Any, Any]:

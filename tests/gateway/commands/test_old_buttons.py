@@ -4,6 +4,7 @@ import pytest
 
 from cards.card import Button, Card
 from gateway.delivery import desired
+from gateway.features.usage.views import Raise
 from gateway.sessions import sessions
 from gateway.store import tables
 from host_agent.api import team as api
@@ -19,7 +20,20 @@ async def stored_card(office, session, command):
 
     def post(tx):
         to = sessions.audience(tx, tables.sessions.one(tx, session))
-        desired.post(tx, to, Card("Long ago", buttons=((Button("Old", command),),)))
+        desired.post(
+            tx,
+            to,
+            Card(
+                "Long ago",
+                buttons=(
+                    (
+                        Button("Old", command)
+                        if isinstance(command, str)
+                        else command.button("Old"),
+                    ),
+                ),
+            ),
+        )
 
     await office.store.run(post)
     return await office.chat.sees("Long ago")
@@ -53,7 +67,7 @@ async def test_a_stored_budget_button_does_not_raise_a_later_limit(office, chat,
     first = await office.running()
     await host.write(first, TurnEnded(outcome="stopped", problem=Problem(code="day_budget")))
     await office.running("more")
-    card = await stored_card(office, first.session, f"raise-budget {first.key} day_usd")
+    card = await stored_card(office, first.session, Raise(turn=first.key, budget="day_usd"))
     await chat.press(card, "Old")
     await chat.sees("an earlier limit")
     assert not host.got(RaiseBudget)
