@@ -1,20 +1,15 @@
-"""`/plan` and `/revise`, the buttons on a plan's cards, and the cards that follow its event."""
+"""`/plan`, `/revise`, and the buttons on a plan's cards."""
 
 from dataclasses import replace
 from typing import Any
 
-from cards.card import Button, Card
-from cards.wording import Words
 from gateway import typed
-from gateway.calls import Call, command, decisions, on_event, on_stop, reply_to, verbs
-from gateway.delivery import desired
-from gateway.delivery.desired import Audience
-from gateway.features.plans import views
-from gateway.model import RefusalError, Request, Session, new_id
-from gateway.sessions import handoff, sessions
-from gateway.sessions.handoff import Outcome
+from gateway.calls import Call, command, decisions, on_press, on_stop, verbs
+from gateway.features.plans import actions
+from gateway.features.plans.tables import latest_plans
+from gateway.model import RefusalError, Request, Session
 from gateway.store import tables
-from gateway.store.transaction import Tx
+from gateway.views.actions import RunCommand
 from gateway.views.phrases import shorten
 from gateway.views.verbs import doubt_card
 from host_agent.api import plan as api
@@ -32,6 +27,12 @@ VERBS = verbs.Verbs(
     },
     nouns=("plan", "计划"),
 )
+# A text that has only these words and the verbs speaks of the present plan, and is no goal.
+ABOUT_A_PLAN = """
+a after again ahead all and approve are back carry delete diff discard drop for from give go going
+here is it keep last left me merge mind mode my never next now of off on over plan please roll
+rollback skip start step that the this to try undo we what where with you 继续执行 跳过 合并 回滚
+"""
 ORDERS: dict[str, type[Order[Any]]] = {
     "show": api.ShowPlan,
     "stop": api.StopPlan,
@@ -45,128 +46,88 @@ def plan(call: Call, argument: str) -> None:
     verb = VERBS.exact(argument) if argument else "show"
     first, rest = typed.split(argument)
     if verb in ORDERS:
-        call.order(ORDERS[verb], _home(call), in_line=verb in ("continue", "end"))
+        call.order(ORDERS[verb], _session(call), in_line=verb in ("continue", "end"))
     elif verb:
         call.say("plan.usage")
-    elif VERBS.named(first) == "revise" and _approvals(call):
+    elif VERBS.named(first) == "revise" and (_is_paused(call) or _approvals(call)):
         revise.run(call, rest)
-    elif VERBS.is_doubtful(argument):
+    elif (about := _is_about_a_plan(argument)) or VERBS.is_doubtful(argument):
         # The plan's own card has the buttons that say which plan they are for.
-        show = Button(call.words("plan.show"), "plan") if VERBS.likely(argument) else None
-        call.reply(doubt_card(call.words, "plan", argument, show), call.session())
+        show = RunCommand(name="plan").button(call.words("plan.show"))
+        guess = show if about or VERBS.likely(argument) else None
+        card = doubt_card(call.words, "plan", argument, guess, actions.Draft(goal=argument))
+        call.reply(card, call.session())
     else:
-        start.run(call, argument)
-
-
-@command("plan_goal", None)
-def start(call: Call, goal: str) -> None:
-    session = call.session()
-    title = session.title or shorten(goal)
-    tables.sessions.save(call.tx, replace(session, title=title, used_at=call.tx.now))
-    call.order(api.StartPlan, session, in_line=True, goal=goal, setup=session.setup)
+        draft.run(call, actions.Draft(goal=argument))
 
 
 @command("revise", "more")
 def revise(call: Call, text: str) -> None:
-    _revise(call, _home(call), text, next(iter(_approvals(call)), None))
+    _revise(call, _session(call), text, next(iter(_approvals(call)), None))
 
 
-@command("plan_revise_request", None)
-def revise_request(call: Call, argument: str) -> None:
-    code, _, text = argument.partition(" ")
-    request = decisions.find(call, code, to_deny=True)
-    workshop = tables.sessions.one(call.tx, tables.turns.one(call.tx, request.turn).session)
-    _revise(call, tables.sessions.one(call.tx, workshop.parent), text, request)
+@on_press(actions.Draft)
+def draft(call: Call, action: actions.Draft) -> None:
+    session = call.session()
+    title = session.title or shorten(action.goal)
+    tables.sessions.save(call.tx, replace(session, title=title, used_at=call.tx.now))
+    call.order(api.StartPlan, session, in_line=True, goal=action.goal, setup=session.setup)
 
 
-@command("plan_revise", None)
-def revise_paused(call: Call, argument: str) -> None:
-    plan_id, _, text = argument.partition(" ")
-    _revise(call, _home(call), text, None, plan_id)
+@on_press(actions.SendBack)
+def send_back(call: Call, action: actions.SendBack) -> None:
+    request = decisions.find(call, action.request, to_deny=True)
+    asking = tables.sessions.one(call.tx, tables.turns.one(call.tx, request.turn).session)
+    _revise(call, tables.sessions.one(call.tx, asking.parent), call.entered, request)
 
 
-@command("plan_stop", None)
-def stop(call: Call, plan_id: str) -> None:
-    call.order(api.StopPlan, _home(call), plan=plan_id)
+@on_press(actions.Revise)
+def revise_paused(call: Call, action: actions.Revise) -> None:
+    _revise(call, _session(call), call.entered, None, action.plan)
 
 
-@command("plan_continue", None)
-def carry_on(call: Call, argument: str) -> None:
-    plan_id, pause, budget, ceiling, *_ = *argument.split(), "", ""
-    which = {"plan": plan_id, "pause": int(pause), "raises": budget or None, "ceiling": ceiling}
-    call.order(api.ContinuePlan, _home(call), in_line=True, **which)
+@on_press(actions.Stop)
+def stop(call: Call, action: actions.Stop) -> None:
+    call.order(api.StopPlan, _session(call), plan=action.plan)
 
 
-@command("plan_end", None)
-def end(call: Call, plan_id: str) -> None:
-    call.order(api.EndPlan, _home(call), in_line=True, plan=plan_id)
+@on_press(actions.Continue)
+def go_on(call: Call, action: actions.Continue) -> None:
+    which = action.model_dump(exclude={"budget"}) | {"raises": action.budget or None}
+    call.order(api.ContinuePlan, _session(call), in_line=True, **which)
 
 
-@reply_to(api.ShowPlan)
-def shown(call: Call, _order: api.ShowPlan, reply: api.PlanShown) -> None:
-    if not (view := reply.plan):
-        return
-    home = call.session()
-    if view.phase in ("paused", "ended"):
-        _post(
-            call.tx, Audience(call.place, call.words, home.id), home, view, new_id(), call.person.id
-        )
-    else:
-        card = views.card(call.words, view, sessions.where(call.tx, home))
-        call.reply(replace(card, kind="notice"), home)
-
-
-@on_event(api.PlanChanged)
-def changed(tx: Tx, home: Session, event: api.PlanChanged) -> None:
-    view, live = event.plan, _live_key(home)
-    to, person = sessions.audience(tx, home), view.person or home.person
-    pause = f"plan:{view.id}:pause:{view.pauses}"
-    if view.phase == "paused":
-        desired.retire(tx, live, views.last_live_card(to.words, view))
-        _post(tx, to, home, view, pause, person)
-        return
-    if (asking := tables.desired_cards.get(tx, pause)) and asking.card.buttons:
-        said = "plan.was_ended" if view.phase in ("closing", "ended") else "plan.went_on"
-        outcome = Outcome(said=said, spent=("plan_continue", "plan_revise", "plan_end"))
-        handoff.settle(tx, home.id, views.pause_topic(view), outcome)
-        desired.close(tx, pause, to.words(said))
-    if view.phase == "ended":
-        desired.retire(tx, live, views.last_live_card(to.words, view))
-        _post(tx, to, home, view, f"plan:{view.id}", person)
-    elif view.steps and view.phase != "closing":
-        desired.post(tx, to, views.card(to.words, view, sessions.where(tx, home)), key=live)
+@on_press(actions.End)
+def end(call: Call, action: actions.End) -> None:
+    call.order(api.EndPlan, _session(call), in_line=True, plan=action.plan)
 
 
 @on_stop
-def pause(call: Call, home: Session) -> bool:
-    """A plan works in sessions of its own, and from one turn to the next."""
-    live = tables.desired_cards.get(call.tx, _live_key(home))
-    if running := bool((live and not live.retired) or _approvals(call)):
-        call.order(api.StopPlan, home)
+def pause(call: Call, session: Session) -> bool:
+    """Pauses a running plan, which works in sessions of its own and from one turn to the next."""
+    latest = latest_plans.get(call.tx, session.id)
+    if running := bool((latest and latest.is_running) or _approvals(call)):
+        call.order(api.StopPlan, session)
     return running
 
 
-def _post(tx: Tx, to: Audience, home: Session, view: api.PlanView, key: str, person: str) -> None:
-    """A paused or a final card, which may have buttons for the owner."""
-
-    def draw(words: Words) -> Card:
-        return views.card(words, view, sessions.where(tx, home))
-
-    ended = view.phase == "ended"
-    if ended and tables.sessions.get(tx, view.workshop):
-        # Its buttons are review's own, and apply to the session that has the worktree.
-        to = replace(to, session=view.workshop)
-    redraw = draw if view.changes.files or not ended else None
-    handoff.post(
-        tx, to, draw(to.words), key=key, person=person, redraw=redraw, withdrawable=ended, once=True
-    )
-
-
-def _revise(call: Call, home: Session, text: str, request: Request | None, plan: str = "") -> None:
+def _revise(
+    call: Call, session: Session, text: str, request: Request | None, plan: str = ""
+) -> None:
     if not text:
         raise RefusalError("plan.revise_usage")
     answers = request.remote_id if request else ""
-    call.order(api.RevisePlan, home, in_line=True, plan=plan, request=answers, text=text)
+    call.order(api.RevisePlan, session, in_line=True, plan=plan, request=answers, text=text)
+
+
+def _is_about_a_plan(text: str) -> bool:
+    said = map(typed.word, text.split())
+    return all(each.isdigit() or each in ABOUT_A_PLAN.split() or VERBS.named(each) for each in said)
+
+
+def _is_paused(call: Call) -> bool:
+    latest = latest_plans.get(call.tx, call.session().id)
+    return bool(latest and latest.phase == "paused")
 
 
 def _approvals(call: Call) -> list[Request]:
@@ -174,9 +135,5 @@ def _approvals(call: Call) -> list[Request]:
     return [each for each in waiting if isinstance(each.asked, ApprovalAsked) and each.asked.plan]
 
 
-def _home(call: Call) -> Session:
+def _session(call: Call) -> Session:
     return call.require_session("problem.no_plan")
-
-
-def _live_key(home: Session) -> str:
-    return f"plan:{home.id}:live"

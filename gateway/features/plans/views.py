@@ -1,12 +1,15 @@
 """A plan's checklist: while it runs, when it waits for a person, and at its end."""
 
+from functools import partial
+
 from cards.card import Button, Card
 from cards.tree import Block, Blocks, Code, Details, Line, Paragraph, Quote, Span, plain
 from cards.wording import Words
+from gateway.features.plans import actions
+from gateway.features.review import worktree_views as worktree
 from gateway.features.review.changes import changed
-from gateway.features.review.worktree_views import merge_button
-from gateway.features.usage.views import raising
-from gateway.views.handoff import OwnerButton
+from gateway.features.usage.views import raise_row
+from gateway.views.actions import ButtonAction
 from gateway.views.phrases import Rows, dotted, explain, shorten, stacked
 from host_agent.api.plan import PlanView
 
@@ -25,7 +28,9 @@ def card(words: Words, plan: PlanView, where: str) -> Card:
     if plan.failure:
         lines = _failure(plan).splitlines()
         body += (Details(words("plan.last_failure"), tuple(lines)),)
-    stop = Button(words("turn.stop"), f"plan_stop {plan.id}", "danger", typed=_typed(words, "stop"))
+    stop = actions.Stop(plan=plan.id).button(
+        words("turn.stop"), "danger", typed=_typed(words, "stop")
+    )
     return Card(
         words("plan.title", goal=shorten(plan.goal)),
         body,
@@ -42,9 +47,9 @@ def last_live_card(words: Words, plan: PlanView) -> Card:
     return Card(title, footer=dotted(*_tallies(words, plan)), kind="progress")
 
 
-def revising(words: Words, command: str) -> Button:
+def revise_button(words: Words, action: ButtonAction) -> Button:
     typed = f"{words.prefix}revise"
-    return Button(words("plan.revise"), command, asks=words("plan.revise_how"), typed=typed)
+    return action.button(words("plan.revise"), asks=words("plan.revise_how"), typed=typed)
 
 
 def pause_topic(plan: PlanView) -> str:
@@ -56,17 +61,15 @@ def _paused_card(words: Words, plan: PlanView, where: str) -> Card:
     body += _goal(plan), *_checklist(words, plan)
     if plan.failure:
         body += plain(words("plan.last_failure")), Code(_failure(plan))
-    this = f"{plan.id} {plan.pauses}"
-    go_on = Button(
-        words("plan.continue"), f"plan_continue {this}", "primary", typed=_typed(words, "continue")
-    )
-    raise_it = raising(words, plan.problem, f"plan_continue {this}", pause_topic(plan))
-    end = Button(words("plan.end"), f"plan_end {plan.id}", "danger", typed=_typed(words, "end"))
+    continuing = partial(actions.Continue, plan=plan.id, pause=plan.pauses)
+    go_on = continuing().button(words("plan.continue"), "primary", typed=_typed(words, "continue"))
+    raise_it = raise_row(words, plan.problem, continuing, pause_topic(plan))
+    end = actions.End(plan=plan.id).button(words("plan.end"), "danger", typed=_typed(words, "end"))
     return Card(
         words("plan.paused_title"),
         (*body, Paragraph((Span(words("plan.how_to_go_on"), italic=True),))),
         footer=dotted(where, *_tallies(words, plan)),
-        buttons=(*raise_it, (go_on, revising(words, f"plan_revise {plan.id}"), end)),
+        buttons=(*raise_it, (go_on, revise_button(words, actions.Revise(plan=plan.id)), end)),
         kind="request",
         tone="attention",
     )
@@ -77,18 +80,24 @@ def _final_card(words: Words, plan: PlanView, where: str) -> Card:
         return Card(body=(_goal(plan), plain(words("plan.dropped"))), footer=where, kind="result")
     whole = _passed(plan) == len(plan.steps)
     body: list[Block] = [_goal(plan), *_checklist(words, plan)]
-    discard = OwnerButton(words("review.discard"), "discard", "danger", owner_topic="worktree")
+    discard = worktree.DiscardWorktree().button(
+        words("review.discard"), "danger", owner_topic=worktree.TOPIC
+    )
     status = ""
     buttons: Rows = ((discard,),)
     if plan.changes.files:
         body.append(changed(words, plan.changes))
         status = words("review.waits_on", branch=plan.branch)
         diff = Button(words("review.diff"), f"diff_of {plan.id}")
-        merge = merge_button(words, plan.target, "merge")
-        propose = OwnerButton(words("review.pull_request"), "pull_request", owner_topic="worktree")
+        merge = worktree.merge_button(words, plan.target, worktree.MergeWorktree())
+        propose = worktree.OpenPullRequest().button(
+            words("review.pull_request"), owner_topic=worktree.TOPIC
+        )
         buttons = (diff, merge), (propose, discard)
     else:
         body.append(plain(words("plan.no_changes")))
+    if plan.attempts:
+        body += plain(words("plan.attempts")), Code("\n".join(plan.attempts))
     if plan.problem:
         body += plain(words("plan.not_cleared")), *explain(words, plan.problem)
     return Card(
@@ -103,7 +112,7 @@ def _final_card(words: Words, plan: PlanView, where: str) -> Card:
 
 
 def _checklist(words: Words, plan: PlanView) -> Blocks:
-    """Only the last card lists a long plan whole."""
+    """The steps around the current one. Only the last card lists a long plan whole."""
     at, total = _passed(plan), len(plan.steps)
     whole = plan.phase == "ended" or total <= 2 * AROUND + 2
     first, last = (0, total) if whole else (max(at - AROUND, 0), min(at + AROUND + 1, total))
@@ -132,7 +141,7 @@ def _step(words: Words, plan: PlanView, index: int) -> Line:
 
 
 def _failure(plan: PlanView) -> str:
-    """Its end too: where there are no findings to list, that is where the cause is."""
+    """Its start and its end, which has the cause if there are no findings to list."""
     text, half = plan.failure, FAILURE_SHOWN // 2
     return text if len(text) <= FAILURE_SHOWN else f"{text[:half]}\n…\n{text[-half:]}"
 

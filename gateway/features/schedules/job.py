@@ -45,6 +45,6 @@ class Job:
     state: Literal["proposed", "active", "paused"] = "proposed"
     why: PauseReason = ""  # empty if a person paused it
     due_at: float = 0  # while active, its first occurrence that has not been dealt with
-    reckoned_at: float = 0  # when that was worked out
+    computed_at: float = 0  # when that was worked out
     missed: Miss | None = None  # the latest
     accounts: tuple[str, ...] = ()  # its creator's on that channel, when it was set

@@ -78,7 +78,7 @@ def activate(tx: Tx, job: Job) -> Job:
     require_room(tx, job)
     if not (due_at := following(job.timing, zone_of(tx, job), tx.now)):
         raise RefusalError("cron.time_passed")
-    job = replace(job, state="active", why="", due_at=due_at, reckoned_at=tx.now, missed=None)
+    job = replace(job, state="active", why="", due_at=due_at, computed_at=tx.now, missed=None)
     tx.wake(JobsChanged())
     return change(tx, job)
 
@@ -87,7 +87,7 @@ def reschedule(tx: Tx, *where: Condition) -> None:
     """Works out due times again after the clock or a zone has changed. What is due stays due."""
     for job in jobs.find(tx, jobs.c.state == "active", jobs.c.due_at > tx.now, *where):
         due_at = following(job.timing, zone_of(tx, job), tx.now) or job.due_at
-        change(tx, replace(job, due_at=due_at, reckoned_at=tx.now))
+        change(tx, replace(job, due_at=due_at, computed_at=tx.now))
         tx.wake(JobsChanged())
 
 

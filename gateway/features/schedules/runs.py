@@ -29,7 +29,7 @@ This is a scheduled run. If you find nothing that the user needs to hear, answer
 def run_due(tx: Tx, about: About) -> float | None:
     """Runs due jobs. Returns the seconds to the next: 0 if all wait for hosts, None if none."""
     c = job_table.c
-    jobs.reschedule(tx, c.reckoned_at > tx.now)  # the clock was set back
+    jobs.reschedule(tx, c.computed_at > tx.now)  # the clock was set back
     due = c.state == "active", c.due_at <= tx.now
     jobs.end_forbidden(tx, *due)
     for job in job_table.find(tx, *due, by=(c.due_at,)):
@@ -87,7 +87,7 @@ def _run(call: Call, job: Job, due_at: float) -> None:
 def _advance(tx: Tx, job: Job, after: float) -> Job:
     """Moves a job to its next occurrence. With none left it is paused, and offers Run now."""
     if due_at := following(job.timing, jobs.zone_of(tx, job), after):
-        return job_table.save(tx, replace(job, due_at=due_at, reckoned_at=tx.now))
+        return job_table.save(tx, replace(job, due_at=due_at, computed_at=tx.now))
     return job_table.save(tx, replace(job, state="paused"))
 
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from cards.card import Card
 from gateway import typed
-from gateway.calls import Call, command, reply_to
-from gateway.commands import turn
-from gateway.features.usage.views import topic, usage_card
+from gateway.calls import Call, command, on_press, prompts, reply_to
+from gateway.features.usage.views import Raise, topic, usage_card
 from gateway.model import RefusalError, Turn
 from gateway.people import access
 from gateway.sessions import handoff
@@ -44,9 +43,9 @@ def reported(call: Call, order: ReportUsage, report: UsageReport) -> None:
         call.reply(Card(), session, file=report.chart)
 
 
-@command("raise-budget", None)
-def raise_budget(call: Call, argument: str) -> None:
-    turn_id, budget, ceiling, *_ = *argument.split(), ""
+@on_press(Raise)
+def raise_budget(call: Call, action: Raise) -> None:
+    turn_id, budget, ceiling = action.turn, action.budget, action.ceiling
     session = call.session()
     if (owner := call.host(session).owner) != call.person.id:
         raise RefusalError("usage.owner_only", owner=owner)
@@ -62,7 +61,7 @@ def raise_budget(call: Call, argument: str) -> None:
 
 @reply_to(RaiseBudget)
 def raised(call: Call, order: RaiseBudget, _receipt: Receipt) -> None:
-    turn.resume.run(_asker(call, _stopped(call, order.turn)), order.turn)
+    prompts.resume(_asker(call, _stopped(call, order.turn)), order.turn)
     outcome = Outcome(said="handoff.raised", values={"who": call.person.id})
     handoff.settle(call.tx, order.session, topic(order.turn), outcome)
 
@@ -74,7 +73,7 @@ def _stopped(call: Call, turn_id: str) -> Turn:
 
 
 def _asker(call: Call, stopped: Turn) -> Call:
-    """The work goes on as whoever asked for it: with their rights, and in their chat."""
+    """The call as whoever asked for the turn: the work goes on with their rights and chat."""
     return replace(call, person=tables.people.one(call.tx, stopped.person), place=stopped.place)
 
 

@@ -1,12 +1,13 @@
 """The usage report, and the button that raises a budget."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from cards.card import Button, Card
+from cards.card import Card
 from cards.tree import Blocks, Heading, Items, Paragraph, Span, plain
 from cards.wording import Words
 from gateway.model import Host, Turn
-from gateway.views.handoff import OwnerButton
+from gateway.views.actions import ButtonAction, RunCommand
 from gateway.views.phrases import Rows, count, dotted, price, shorten
 from host_agent.api.events import TurnEnded
 from host_agent.api.spending import Total, UsageReport
@@ -15,20 +16,32 @@ from host_agent.api.values import Problem
 PERIODS = (1, 7, 30)  # days
 
 
+class Raise(ButtonAction, frozen=True):
+    """Raises the budget that stopped a turn, and resumes the turn."""
+
+    kind = "raise-budget"
+
+    turn: str
+    budget: str
+    ceiling: str = ""  # which limit was reached
+
+
 def buttons(words: Words, turn: Turn, ended: TurnEnded) -> Rows:
-    return raising(words, ended.problem, f"raise-budget {turn.id}", topic(turn.id))
+    return raise_row(words, ended.problem, partial(Raise, turn=turn.id), topic(turn.id))
 
 
 def topic(turn_id: str) -> str:
     return f"budget-{turn_id}"
 
 
-def raising(words: Words, problem: Problem | None, command: str, about: str) -> Rows:
-    """If the problem is a budget. The command is given its name, and which limit was reached."""
+def raise_row(
+    words: Words, problem: Problem | None, action: Callable[..., ButtonAction], about: str
+) -> Rows:
+    """The owner's button, if the problem is a budget. `action` takes `budget` and `ceiling`."""
     if not (problem and (budget := problem.values.get("budget"))):
         return ()
-    command = f"{command} {budget} {problem.values.get('ceiling', '')}".strip()
-    return ((OwnerButton(words("usage.raise"), command, "primary", owner_topic=about),),)
+    raises = action(budget=budget, ceiling=problem.values.get("ceiling", ""))
+    return ((raises.button(words("usage.raise"), "primary", owner_topic=about),),)
 
 
 def usage_card(words: Words, host: Host, days: int, report: UsageReport) -> Card:
@@ -42,7 +55,11 @@ def usage_card(words: Words, host: Host, days: int, report: UsageReport) -> Card
             *_section(words, words("usage.by_project"), report.projects),
             *(_section(words, words("usage.by_day"), report.days) if days > 1 else ()),
         )
-    others = tuple(Button(_period(words, n), f"usage {n}") for n in PERIODS if n != days)
+    others = tuple(
+        RunCommand(name="usage", argument=str(n)).button(_period(words, n))
+        for n in PERIODS
+        if n != days
+    )
     title = dotted(words("usage.title"), _period(words, days))
     unpriced = report.total.unpriced
     footer = dotted(host.name, words("usage.unpriced", n=unpriced) if unpriced else "")

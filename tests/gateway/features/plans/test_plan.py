@@ -142,3 +142,22 @@ async def test_status_and_stop_know_of_what_runs_between_the_sessions_turns(chat
     await chat.say("/stop", **where)
     assert (await host.gets(StopTerminals)).session == order.session
     await chat.sees("terminals of this session were ended")
+
+
+async def test_the_last_card_names_the_branches_with_work_that_was_given_up(chat, host):
+    order, _ = await started(chat, host)
+    await host.write(order, changed("ended", "pending", attempts=["orcalink/p-attempt-1"]))
+    assert "orcalink/p-attempt-1" in (await chat.sees("kept on these branches")).text
+
+
+async def test_words_about_the_plan_draft_no_other(office, chat, host):
+    order, _ = await started(chat, host)
+    await host.write(order, changed("paused", "pending", pauses=1))
+    await chat.sees("waiting for you")
+    said = ["go on", "merge it", "skip step 2", "Stop after this step.", "where are we", "mode off"]
+    for each in said:
+        await chat.say(f"/plan {each}")
+    await chat.say("/plan revise use pytest")
+    assert (await host.gets(api.RevisePlan)).text == "use pytest"
+    await office.settled()
+    assert len(chat.showing("Is this a goal")) == len(said) and len(host.got(api.StartPlan)) == 1
