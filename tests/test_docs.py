@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -20,7 +21,8 @@ from host_agent.tools.tool import Tool
 from orcalink.cli import app
 from orcalink.monitoring.settings import MonitoringSettings
 from orcalink.settings.file import TOP_LEVEL
-from orcalink.settings.tables import GatewaySettings, RelaySettings
+from orcalink.settings.gateway import GatewaySettings
+from orcalink.settings.tables import RelaySettings
 from tests.host_agent.rig import Rig
 
 ROOT = Path(__file__).parents[1]
@@ -56,7 +58,7 @@ def tables_of(path, model):
         shape = field.annotation
         inner = (each for each in (shape, *get_args(shape)) if isinstance(each, type))
         if table := next((each for each in inner if issubclass(each, BaseModel)), None):
-            form = {dict: "{}.NAME", tuple: "[{}]"}.get(get_origin(shape), "{}")
+            form = {dict: "{}.NAME", Mapping: "{}.NAME", tuple: "[{}]"}.get(get_origin(shape), "{}")
             yield from tables_of(form.format(f"{path}.{key}"), table)
         else:
             keys[key] = field
@@ -67,14 +69,14 @@ SETTINGS = dict(table for root in TABLES.items() for table in tables_of(*root))
 
 
 def test_the_settings_page_has_every_table():
-    page = (DOCS / "settings.md").read_text("utf-8")
+    page = (DOCS / "reference/settings.md").read_text("utf-8")
     assert set(re.findall(r"^### (.*)", page, re.MULTILINE)) == {*SETTINGS, "`[channels.NAME]`"}
     assert all(re.search(rf"`\[?{key}\b", page) for key in TOP_LEVEL)
 
 
 @pytest.mark.parametrize("heading", SETTINGS)
 def test_a_table_of_settings_has_each_key_once_with_its_default(heading):
-    table, fields = rows("settings.md", heading), SETTINGS[heading]
+    table, fields = rows("reference/settings.md", heading), SETTINGS[heading]
     assert named(table, r"`(\w+)`") == sorted(fields)
     for row in table:
         for field in (fields[key] for key in named([row], r"`(\w+)`")):
@@ -86,17 +88,17 @@ def test_a_table_of_settings_has_each_key_once_with_its_default(heading):
 
 @pytest.mark.parametrize("kind", entry_points(group="orcalink.channels"), ids=lambda k: k.name)
 def test_a_channels_page_shows_each_of_its_keys(kind):
-    page = DOCS / "channels" / f"{kind.name}.md"
+    page = DOCS / "operate/channels" / f"{kind.name}.md"
     example = re.search(
         rf"\[channels.{kind.name}\]\n(.*?)\n *(\n|```)", page.read_text("utf-8"), re.S
     )
     assert set(re.findall(r"(\w+) = ", example[1])) == set(kind.load().settings.model_fields)
-    assert page in {target for target, _ in links(DOCS / "settings.md")}
+    assert page in {target for target, _ in links(DOCS / "reference/settings.md")}
 
 
 def test_every_chat_command_is_listed_once():
     typeable = {command.name for command in all_handlers().commands.values() if command.area}
-    assert named(rows("chat.md", "Commands"), r"`/(\w+)") == sorted(typeable)
+    assert named(rows("reference/chat.md", "Commands"), r"`/(\w+)") == sorted(typeable)
 
 
 def commands_under(words, command):
@@ -106,7 +108,7 @@ def commands_under(words, command):
 
 
 def test_every_subcommand_and_flag_is_listed_once():
-    commands, table = dict(commands_under("orcalink", get_command(app))), rows("cli.md")
+    commands, table = dict(commands_under("orcalink", get_command(app))), rows("reference/cli.md")
     leaves = [words for words, each in commands.items() if not hasattr(each, "commands")]
     assert named(table, r"`(orcalink(?: [a-z]+)+)") == sorted(leaves)
     options = {name for each in commands.values() for param in each.params for name in param.opts}
@@ -125,14 +127,14 @@ async def test_every_tool_is_listed_once_with_its_arguments(tmp_path, monkeypatc
     monkeypatch.setattr(Tool, "__init__", note)
     memory = {"powercontext_url": "http://127.0.0.1:9"}  # never called, since no turn runs
     async with Rig(tmp_path, desktop="view", memory=memory).running():
-        table = rows("tools.md")
+        table = rows("reference/tools.md")
     assert named(table, r"`(\w+)`") == sorted(arguments)
     assert {row[0].strip("`"): set(re.findall(r"[\w*]+", row[1])) for row in table} == arguments
 
 
 def test_every_extra_is_listed_once():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    listed = named(rows("setup.md", "Installing"), r"`(\w+)`")
+    listed = named(rows("operate/setup.md", "Installing"), r"`(\w+)`")
     assert listed == sorted(project["optional-dependencies"])
 
 

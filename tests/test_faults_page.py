@@ -1,9 +1,9 @@
-"""docs/faults.md names tests in words, and each has to be where it says."""
+"""docs/internals/faults.md names tests in words, and each has to be where it says."""
 
 import re
 from pathlib import Path
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[1] / "docs/internals"
 
 
 def letters(name):
@@ -15,7 +15,7 @@ def test_every_fault_names_tests_that_exist():
     rows = re.findall(r"^\| (?!The fault).*", page, re.MULTILINE)
     assert rows
     for row in rows:
-        named = re.findall(r"\[([^]]+)\]\((\.\./tests/[^)]+)\)", row)
+        named = re.findall(r"\[([^]]+)\]\((\.\./\.\./tests/[^)]+)\)", row)
         assert named, row
         for name, path in named:
             there = re.findall(r"def test_(\w+)", (DOCS / path).read_text("utf-8"))
