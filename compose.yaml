@@ -1,4 +1,4 @@
-# A gateway, for a reverse proxy on the same machine. See docs/deployment.md.
+# A gateway, for a reverse proxy on the same machine. See docs/operate/deployment.md.
 # Untested: this file has never been run.
 services:
   gateway:

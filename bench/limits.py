@@ -174,7 +174,7 @@ LIMITS = [
           giving(Send, lambda n: {"name": "a", "text": "x" * n}), "over 1000 bytes"),
     Limit("desktop", "up to 2,000", 2000, M,
           giving(desktop.Type, lambda n: {"text": "x" * n}), "at most 2000"),
-    Limit("channels/web", "100,000 characters", 100_000, M,
+    Limit("../operate/channels/web", "100,000 characters", 100_000, M,
           giving(wire.Say, lambda n: {"id": "a" * 32, "act": "say", "text": "x" * n}), "100000"),
 ]
 # fmt: on
@@ -184,7 +184,7 @@ def try_under_caps(index: int) -> None:
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
     limit = LIMITS[index]
-    page = " ".join((ROOT / "docs" / f"{limit.page}.md").read_text().split())
+    page = " ".join((ROOT / "docs/reference" / f"{limit.page}.md").read_text().split())
     assert limit.stated in page, "the page no longer says so"
     for amount in (limit.most, limit.most + 1, limit.far):
         told = limit.push(amount)

@@ -1,4 +1,4 @@
-"""The person's side of the example channel in docs/extending.md."""
+"""The person's side of the example channel in docs/internals/extending.md."""
 
 import json
 import time

@@ -1,4 +1,4 @@
-"""The examples of docs/extending.md, saved as the page says and run."""
+"""The examples of docs/internals/extending.md, saved as the page says and run."""
 
 import json
 import re
@@ -24,7 +24,7 @@ def site(tmp_path_factory):
     """To go first on Python's path: a gateway with the new files, and the package, installed."""
     folder = tmp_path_factory.mktemp("extending")
     source, site = folder / "source", folder / "site"
-    page = (ROOT / "docs/extending.md").read_text("utf-8")
+    page = (ROOT / "docs/internals/extending.md").read_text("utf-8")
     for name, text in re.findall(r"^```\w+\n# (\S+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
         assert not (ROOT / name).exists() or name == "orcalink.toml", "an example only adds files"
         path = (source if name.startswith("example/") else site) / name
