@@ -1,14 +1,11 @@
 """The cards and buttons that merge, push or discard a worktree. Pure."""
 
-from dataclasses import replace
-
 from cards.card import Button, Card
 from cards.tree import Block, Blocks, Code, Paragraph, Span, plain
 from cards.wording import Words
 from gateway.features.review.changes import changed, short_path
 from gateway.model import Session
 from gateway.views.actions import ButtonAction, RunCommand
-from gateway.views.handoff import OwnerButton
 from gateway.views.phrases import DETAIL_SHOWN, Rows
 from host_agent.api.worktree import Confirmation, Loss, Merged, Pushed
 
@@ -49,19 +46,12 @@ def buttons(words: Words, session: Session, turn: str = "") -> Rows:
 
 
 def merge_button(
-    words: Words, into: str | None, action: ButtonAction | str, topic: str = TOPIC
+    words: Words, into: str | None, action: ButtonAction, topic: str = TOPIC
 ) -> Button:
     """Names the branch, and sets it as the action's `into`. An older host names none."""
     label = words("review.merge_into", into=into) if into else words("review.merge")
-    if isinstance(action, str):  # TRANSITION
-        if action != "merge":
-            return OwnerButton(
-                label, f"{action} {into or ''}".strip(), "primary", owner_topic=topic
-            )
-        action = MergeWorktree()
-    return action.model_copy(update={"into": into or ""}).button(
-        label, "primary", owner_topic=topic
-    )
+    action = action.model_copy(update={"into": into or ""})
+    return action.button(label, "primary", owner_topic=topic)
 
 
 def merge_question(words: Words, asked: Confirmation, action: ButtonAction) -> Card:
@@ -75,16 +65,6 @@ def merge_question(words: Words, asked: Confirmation, action: ButtonAction) -> C
 def push_question(words: Words, asked: Confirmation, action: ButtonAction) -> Card:
     """Its button is `action`, with `confirms` filled in."""
     return _question(words, asked, words("review.ask_push"), words("review.push_anyway"), action)
-
-
-def merge_doubt_card(words: Words, asked: Confirmation, command: str) -> Card:  # TRANSITION
-    card, line = merge_question(words, asked, MergeWorktree()), f"{asked.into} {asked.fingerprint}"
-    return replace(card, buttons=((Button(card.buttons[0][0].label, f"{command} {line}"),),))
-
-
-def push_doubt_card(words: Words, asked: Confirmation, command: str) -> Card:  # TRANSITION
-    card, line = push_question(words, asked, OpenPullRequest()), f"{command} {asked.fingerprint}"
-    return replace(card, buttons=((Button(card.buttons[0][0].label, line),),))
 
 
 def merge_report(words: Words, merged: Merged) -> Blocks:
