@@ -7,8 +7,9 @@ STORES = {"gateway": "gateway.db", "host": "host.db"}  # by the part's folder
 REPLACED = "replaced"  # what restores took away
 SERVICE = "service"  # how a service starts on this machine
 SCRATCH = "scratch-"  # a prefix
-# Worktrees hold people's code, and git knows them by their path.
-_STAYS = ("lock", "worktrees", REPLACED, SERVICE)
+# Worktrees hold people's code, and git knows them by their path. Indexes are scratch space
+# with copies of untracked files, credentials among them.
+_STAYS = ("lock", "worktrees", "indexes", REPLACED, SERVICE)
 
 
 def is_state(name: str) -> bool:

@@ -7,7 +7,7 @@ import pytest
 from host_agent.link.outgoing_files import LARGEST_FILE
 from tests.support.platforms.base import platforms
 
-MANUAL = Path(__file__).parents[2] / "docs/channels/README.md"
+MANUAL = Path(__file__).parents[2] / "docs/operate/channels/README.md"
 
 
 def column(kind):

@@ -67,7 +67,7 @@ def old(tmp_path):
     asyncio.run(old.epochs())
     for part in ("gateway", "host"):
         Identity.load_or_create(old.data / part / "identity.pem")
-    for name in [*FILES, "host/worktrees/shop/work.py"]:
+    for name in [*FILES, "host/worktrees/shop/work.py", "host/indexes/s1/.env"]:
         old.write(name, "then")
     return old
 
@@ -94,6 +94,7 @@ def test_a_backup_moves_to_a_new_machine_privately_with_new_epochs(old, backup, 
     for name in [*FILES, "gateway/identity.pem", "host/identity.pem"]:
         assert (new.data / name).read_bytes() == (old.data / name).read_bytes()
     assert not (new.data / "host/worktrees").exists()
+    assert not (new.data / "host/indexes").exists()
     assert not [path for path in (backup, *new.data.rglob("*")) if path.stat().st_mode & 0o077]
     first = asyncio.run(new.epochs())
     new.run("restore", backup)
@@ -138,10 +139,10 @@ def test_a_restore_keeps_what_it_replaces_and_leaves_worktrees_alone(old, backup
 
 def test_shares_and_link_codes_do_not_return(old, tmp_path):
     tables = {"host/host.db": "shares", "gateway/gateway.db": "link_codes"}
-    rows = {"shares": "(id, record) VALUES ('a', '{}')", "link_codes": "(id) VALUES ('a')"}
     for name, table in tables.items():
-        with closing(sqlite3.connect(old.data / name)) as store:
-            store.executescript(f"INSERT INTO {table} {rows[table]}")
+        with closing(sqlite3.connect(old.data / name)) as store, store:
+            blanks = ["0" for _ in store.execute(f"PRAGMA table_info({table})")]
+            store.execute(f"INSERT INTO {table} VALUES ({', '.join(blanks)})")
     old.run("backup", tmp_path / "backup.zip")
     old.run("restore", tmp_path / "backup.zip")
     for name, table in tables.items():
@@ -163,9 +164,11 @@ def test_what_the_replaced_store_revoked_stays_revoked_and_logins_end(old, tmp_p
 
     asyncio.run(set_up())
     old.run("backup", tmp_path / "backup.zip")
-    execute("gateway/gateway.db", "UPDATE people SET removed = 1 WHERE id = 'eve'")
+    execute("gateway/gateway.db", "UPDATE people SET standing = 'removed' WHERE id = 'eve'")
     assert "!confirm " in old.run("restore", tmp_path / "backup.zip").output
-    assert execute("gateway/gateway.db", "SELECT id FROM people WHERE removed") == [("eve",)]
+    assert execute("gateway/gateway.db", "SELECT id FROM people WHERE standing = 'removed'") == [
+        ("eve",)
+    ]
     assert execute(CHAT, "SELECT * FROM secrets") == []
 
 

@@ -1,4 +1,4 @@
-"""The browser of docs/mcp.md: Playwright's MCP server and Debian's Chromium, under Claude Code."""
+"""The manual's browser: Playwright's MCP server and Debian's Chromium, under Claude Code."""
 
 import io
 import json
