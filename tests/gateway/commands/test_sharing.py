@@ -160,7 +160,7 @@ async def test_an_admin_sees_the_fleet_without_its_contents(office, chat):
 
 def documented():
     """The cells of the manual's table of who may do what."""
-    page = (Path(__file__).parents[3] / "docs/people.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/operate/people.md").read_text()
     table = page.partition("## Who may do what")[2].partition("\n## ")[0]
     head, _, *lines = [row.strip("|").split("|") for row in table.splitlines() if row[:1] == "|"]
     return [
