@@ -10,12 +10,14 @@ from pathlib import Path
 from pkgutil import iter_modules
 
 from aiohttp import web
+from pydantic import BaseModel
 
 from channels.protocol import Channel
 from gateway import commands
 from gateway.calls import About, Handlers, run_command
 from gateway.features import Runtime
 from gateway.features.desktop.feature import FEATURE as DESKTOP
+from gateway.features.desktop.ice import IceSettings
 from gateway.features.memory.feature import FEATURE as MEMORY
 from gateway.features.plans.feature import FEATURE as PLANS
 from gateway.features.review.feature import FEATURE as REVIEW
@@ -29,7 +31,7 @@ from gateway.links.fleet import Fleet
 from gateway.model import AuditEntry
 from gateway.people import people, roster
 from gateway.sessions import turns
-from gateway.settings import IceSettings, PersonSettings
+from gateway.settings import PersonSettings
 from gateway.store import copies, tables
 from gateway.store.throttle import Throttle
 from gateway.store.transaction import Store, Tx, open_store
@@ -53,6 +55,13 @@ HOOKS = tuple(feature.hooks for feature in FEATURES)
 
 TICK_SECONDS = 5
 PRUNE_SECONDS = 3600
+
+
+class FeatureSettings(
+    IceSettings,
+    BaseModel,
+):
+    """The keys that features add to `[gateway]`."""
 
 
 @dataclass(frozen=True)
@@ -107,11 +116,11 @@ class Gateway:
             for bot in self._bots.values():
                 tasks.create_task(bot.run())
 
-    def attach(self, app: web.Application, ice: IceSettings) -> None:
+    def attach(self, app: web.Application, settings: BaseModel) -> None:
         """Add the features' routes to the listener."""
         for feature in FEATURES:
             if feature.routes:
-                feature.routes(self._runtime, app, ice)
+                feature.routes(self._runtime, app, settings)
 
     def troubles(self) -> dict[str, str]:
         """What is not working, by channel or "relay"."""

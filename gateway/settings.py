@@ -2,16 +2,14 @@
 
 import re
 import unicodedata
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
     SecretStr,
-    ValidationInfo,
     field_validator,
-    model_validator,
 )
 
 from gateway.model import Role
@@ -36,38 +34,6 @@ class VoiceSettings(BaseModel):
         if not url.lower().startswith(("http://", "https://")):
             raise ValueError('write a whole address, such as "https://api.openai.com/v1"')
         return url.rstrip("/").removesuffix("/audio/transcriptions")
-
-
-Urls = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-
-
-class IceSettings(BaseModel):
-    """How the remote desktop's video gets through NATs and firewalls."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    stun_urls: Urls = ()
-    turn_urls: Urls = ()
-    turn_secret: SecretStr | None = None  # coturn's `static-auth-secret`
-
-    @field_validator("stun_urls", "turn_urls")
-    @classmethod
-    def _suit_a_browser(cls, urls: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-        scheme = str(info.field_name).removesuffix("_urls")
-        server = r"([\w.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?"
-        shape = (
-            f"stun:{server}" if scheme == "stun" else rf"turns?:{server}(\?transport=(udp|tcp))?"
-        )
-        urls = tuple(url.strip().lower() for url in urls)
-        if not all(re.fullmatch(shape, url) for url in urls):
-            raise ValueError(f'write each like "{scheme}:turn.example.com:3478"')
-        return urls
-
-    @model_validator(mode="after")
-    def _turn_is_whole(self) -> Self:
-        if bool(self.turn_urls) != bool(self.turn_secret):
-            raise ValueError("TURN needs both turn_urls and turn_secret")
-        return self
 
 
 class PersonSettings(BaseModel):

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from types import ModuleType
 
 from aiohttp import web
+from pydantic import BaseModel
 
 from gateway.calls import About
 from gateway.links.line import Line
-from gateway.settings import IceSettings
 from gateway.store.hooks import Hooks
 from gateway.store.transaction import Store
 
@@ -33,4 +33,5 @@ class Feature:
     handlers: Sequence[ModuleType] = ()
     hooks: Hooks = field(default_factory=Hooks)
     background: Callable[[Runtime], Coroutine[None, None, None]] | None = None
-    routes: Callable[[Runtime, web.Application, IceSettings], None] | None = None
+    # Also given `[gateway]`, with the keys that it adds to `FeatureSettings` in `service.py`.
+    routes: Callable[[Runtime, web.Application, BaseModel], None] | None = None

@@ -27,7 +27,7 @@ from host_agent.api.invokes import (
     Versioned,
 )
 from relay.files import Blobs
-from relay.hub import Applicant, Hub
+from relay.gateway_client import Applicant, GatewayClient
 from relay.identity import Identity
 from relay.link import Link
 
@@ -56,7 +56,7 @@ class Fleet:
         self.linked = asyncio.Event()  # once any workstation has been online
         self._announcing = asyncio.Lock()
         handlers = {JOURNAL_GREW: self._journal_grew}
-        self.hub = Hub(
+        self.hub = GatewayClient(
             identity, url, token, handlers=handlers, on_link=self._serve, on_pair=self._pair
         )
 

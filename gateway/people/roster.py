@@ -11,7 +11,7 @@ from gateway.store.transaction import Tx
 from gateway.views.phrases import notice, shorten
 from host_agent.api.values import Introduction, Welcome, Workstation
 from relay.errors import ErrorCode, LinkError
-from relay.hub import Applicant, Member, Roster
+from relay.gateway_client import Applicant, Member, Roster
 from relay.identity import Peer
 from relay.invite import Invite
 

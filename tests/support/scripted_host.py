@@ -8,9 +8,9 @@ from gateway.sessions.outbox import order_types
 from host_agent.api import events, invokes
 from host_agent.api.values import Introduction, Workstation
 from relay.files import Blobs
+from relay.host_client import HostClient
 from relay.identity import Identity
 from relay.pairing import pair
-from relay.spoke import Spoke
 from relay.transfer import file_handlers
 from tests.support.waiting import until
 
@@ -44,8 +44,8 @@ class ScriptedHost:
         handlers = {name: partial(self._obey, kind) for name, kind in order_types().items()}
         handlers |= {invokes.Hello.name: self._greet, invokes.ReadJournal.name: self._read}
         handlers |= file_handlers(self.blobs, 10**8)
-        spoke = Spoke(self.identity, self.membership, handlers=handlers, on_link=self._linked)
-        self.running = asyncio.create_task(spoke.run())
+        client = HostClient(self.identity, self.membership, handlers=handlers, on_link=self._linked)
+        self.running = asyncio.create_task(client.run())
 
     async def disconnect(self):
         if self.running:
