@@ -5,7 +5,6 @@ from typing import Any
 from gateway import typed
 from gateway.calls import Call, command, on_press, reply_to
 from gateway.features.memory import views
-from gateway.features.memory.actions import Forget, Restore, ShowPage
 from gateway.model import RefusalError
 from host_agent.api import memory as api
 from host_agent.api.invokes import Receipt
@@ -38,19 +37,14 @@ def memory(call: Call, argument: str) -> None:
             call.reply(views.unclear_card(call.words, argument), call.session())
 
 
-@on_press(ShowPage)
-def show_page(call: Call, action: ShowPage) -> None:
+@on_press(views.ShowPage)
+def show_page(call: Call, action: views.ShowPage) -> None:
     _order(call, api.FindNotes, page=action.page)
 
 
-@on_press(Forget)
-def forget(call: Call, action: Forget) -> None:
+@on_press(views.Forget)
+def forget(call: Call, action: views.Forget) -> None:
     _order(call, api.ForgetNote, note=action.note)
-
-
-@on_press(Restore)
-def restore(call: Call, action: Restore) -> None:
-    _add(call, action.text)
 
 
 @reply_to(api.FindNotes)

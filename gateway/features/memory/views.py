@@ -5,13 +5,24 @@ from dataclasses import replace
 from cards.card import Card
 from cards.tree import Blocks, Items, Paragraph, Quote, Span, plain
 from cards.wording import Words
-from gateway.features.memory.actions import Forget, Restore, ShowPage
-from gateway.views.actions import RunCommand
+from gateway.views.actions import ButtonAction, RunCommand
 from gateway.views.phrases import dotted, explain, picker, rows, shorten
 from host_agent.api.memory import LONGEST_NOTE, MemoryStatus, Notes, Scopes
 
 BROWSED = 200  # characters of each note in the list of them all; a search shows them whole
 MOST_SCOPES = 20
+
+
+class ShowPage(ButtonAction, frozen=True):
+    kind = "memory_page"
+
+    page: str
+
+
+class Forget(ButtonAction, frozen=True):
+    kind = "memory_forget"
+
+    note: str
 
 
 def notes_card(words: Words, where: str, query: str, found: Notes) -> Card:
@@ -45,7 +56,8 @@ def added_card(words: Words, where: str, text: str) -> Card:
 
 
 def forgotten_card(words: Words, where: str, text: str) -> Card:
-    undo = [Restore(text=text).button(words("memory.undo"))] if len(text) <= LONGEST_NOTE else []
+    add = RunCommand(name="memory", argument=f"add {text}")
+    undo = [add.button(words("memory.undo"))] if len(text) <= LONGEST_NOTE else []
     return Card(words("memory.forgotten"), (plain(text),), footer=where, buttons=rows(undo))
 
 

@@ -48,10 +48,8 @@ class MemoryAccess:
         return WithMemory.of(settings).memory.scope_id if trusted else ""
 
     async def find(self, session: SessionRecord, actor: Actor, query: str, page: str = "") -> Notes:
-        backend, query = (
-            await self.backend(session, actor),
-            self._store.redactor.warily(query).strip(),
-        )
+        backend = await self.backend(session, actor)
+        query = self._store.redactor.warily(query).strip()
         found = await (backend.search(query) if query else backend.browse(page))
         notes = [Note(id=note.id, text=self.shown(note.text)) for note in found.notes]
         return Notes(notes=notes, more=found.more)

@@ -61,7 +61,7 @@ class Memory:
             log.warning("A lesson for %s was not kept: %s", session.project, error)
 
     def _may_add_unasked(self, tx: Transaction, session: SessionRecord) -> bool:
-        """Not words that a guest or a quoted chat had a say in: unwatched turns read notes."""
+        """False if a quoted chat, or a guest who may not add notes, had a say in the work."""
         return not sessions.quotes_others(tx, session) and all(
             self._rights.may(tx, turn.actor, "approve", session.project)
             for turn in turns.unfinished(tx, session.id)

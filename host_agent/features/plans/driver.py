@@ -13,8 +13,8 @@ from host_agent.api.events import Event, FeatureEvent, ToolCalled, TurnEnded, Tu
 from host_agent.api.plan import PlanChanged
 from host_agent.api.values import Problem
 from host_agent.features.plans import machine, prompts, records
-from host_agent.features.plans.attributes import PLAN
 from host_agent.features.plans.model import Plan
+from host_agent.features.plans.records import PLAN
 from host_agent.link import orders
 from host_agent.policy import lowest
 from host_agent.sessions.session import Sessions
@@ -137,10 +137,9 @@ class Driver:
         return bool(harness and harness.capabilities.gates_everything)
 
     def _new_judge(self, tx: Transaction, plan: Plan) -> str:
-        own = {"id": f"judge-{uuid.uuid4().hex}", "label": JUDGE}
-        fresh: dict[str, object] = {"conversations": {}, "always": ()}
-        judge = sessions.get(tx, plan.work_session).model_copy(update=own | fresh)
-        sessions.save(tx, sessions.BACKGROUND.on(judge, ()))
+        work = sessions.get(tx, plan.work_session).under(plan.parent, JUDGE)
+        fresh = {"id": f"judge-{uuid.uuid4().hex}", "conversations": {}, "always": ()}
+        sessions.save(tx, judge := sessions.BACKGROUND.on(work.model_copy(update=fresh), ()))
         return judge.id
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from host_agent.api.events import TurnEnded
 from host_agent.features.plans import prompts, records
-from host_agent.features.plans.attributes import PLAN
 from host_agent.features.plans.driver import JUDGE, Driver
 from host_agent.features.plans.host_phases import HostPhases, Lessons
+from host_agent.features.plans.records import PLAN
 from host_agent.harnesses.protocol import Input, Launch, Result
 from host_agent.sessions.observers import Observed, Observer
 from host_agent.store.transaction import Store
@@ -46,17 +46,12 @@ class Executing(Observer):
     """The turns of a plan's own sessions."""
 
     def __init__(
-        self,
-        store: Store,
-        driver: Driver,
-        host_phases: HostPhases,
-        memory: Lessons,
-        observed: Observed,
+        self, store: Store, driver: Driver, phases: HostPhases, memory: Lessons, observed: Observed
     ) -> None:
         super().__init__(observed)
         self._store = store
         self._driver = driver
-        self._host_phases = host_phases
+        self._phases = phases
         self._memory = memory
 
     async def equip(self, launch: Launch) -> Launch:
@@ -70,7 +65,7 @@ class Executing(Observer):
         plan = await self._store.run(records.get, PLAN.of(self.observed.session))
         if plan.turn != turn.id:  # the plan has moved on while this turn was starting
             return Result()
-        if (transition := await self._host_phases.do(plan, self.observed, launch)) is None:
+        if (transition := await self._phases.do(plan, self.observed, launch)) is None:
             return None
         await self._store.run(self._driver.advance, plan.id, turn.id, transition)
         return Result()

@@ -1,4 +1,4 @@
-"""The table of plans."""
+"""The table of plans, and what ties a session to one."""
 
 import time
 from dataclasses import replace
@@ -11,6 +11,7 @@ from host_agent.store.transaction import Transaction
 from storage.records import Records
 
 KEPT_SECONDS = 90 * 24 * 3600  # once a plan has ended
+PLAN = sessions.Attribute("plan", str, "")  # the one that a session is drafting, or was made for
 
 plans = Records(Plan, metadata, "plans", "parent", part_of={"parent": sessions.records})
 find = plans.get

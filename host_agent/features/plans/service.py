@@ -8,11 +8,11 @@ from contextlib import asynccontextmanager
 from host_agent.api.values import Problem
 from host_agent.errors import ProblemError
 from host_agent.features.plans import machine, records
-from host_agent.features.plans.attributes import PLAN
 from host_agent.features.plans.driver import Driver
 from host_agent.features.plans.host_phases import HostPhases, Lessons
 from host_agent.features.plans.observer import Drafting, Executing
 from host_agent.features.plans.orders import Orders
+from host_agent.features.plans.records import PLAN
 from host_agent.features.plans.tools import Tools
 from host_agent.features.plans.worktrees import PlanWorktrees, record_diff
 from host_agent.features.review.service import Review
@@ -40,7 +40,7 @@ class Plans:
         self._closing: asyncio.Queue[str] = asyncio.Queue()  # each plan comes once
         self._driver = driver = Driver(rights, active, self._closing.put_nowait)
         self._worktrees = worktrees = PlanWorktrees(store, review)
-        self._host_phases = HostPhases(store, review.placement, spawner, memory)
+        self._phases = HostPhases(store, review.placement, spawner, memory)
         self.tools = Tools(store, rights.offer, driver, worktrees).all()
         self.serve = Orders(store, rights, driver, worktrees).serve
         store.follow(driver.follow)
@@ -60,7 +60,7 @@ class Plans:
         if not PLAN.of(observed.session) or observed.harness.capabilities.takes_commands:
             return Observer(observed)
         if observed.session.parent:
-            return Executing(self._store, self._driver, self._host_phases, self._memory, observed)
+            return Executing(self._store, self._driver, self._phases, self._memory, observed)
         return Drafting(self._store, self._memory, observed)
 
     async def _close(self) -> None:

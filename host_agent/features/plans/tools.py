@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 
 from host_agent.api.values import Action
 from host_agent.features.plans import machine, records
-from host_agent.features.plans.attributes import PLAN
 from host_agent.features.plans.driver import JUDGE, WORK, Driver
 from host_agent.features.plans.machine import Transition
+from host_agent.features.plans.records import PLAN
 from host_agent.features.plans.steps import MOST_STEPS, Step
 from host_agent.features.plans.worktrees import PlanWorktrees
 from host_agent.sessions.gate import Gate

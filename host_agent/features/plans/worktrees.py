@@ -3,9 +3,9 @@
 from host_agent.api.values import Setup
 from host_agent.errors import ProblemError
 from host_agent.features.plans import checkpoints, machine, records
-from host_agent.features.plans.attributes import PLAN
 from host_agent.features.plans.driver import WORK
 from host_agent.features.plans.model import Plan
+from host_agent.features.plans.records import PLAN
 from host_agent.features.review import records as recordings
 from host_agent.features.review.attributes import TARGET
 from host_agent.features.review.service import Review

@@ -75,6 +75,3 @@ def _report_since(tx: Transaction, first: date) -> UsageReport:
         projects=ledger.totals(tx, "project", since),
         days=ledger.totals(tx, "day", since),
     )
-
-
-Spending = UsageService  # TRANSITION

@@ -109,7 +109,7 @@ def test_a_warning_wears_off_and_a_constraint_does_not():
         assert breaker.trouble() == then
 
 
-def test_a_storm_is_failed_tries_in_a_row_and_calls_side_by_side_are_one_try():
+def test_a_streak_is_failed_tries_in_a_row_and_calls_side_by_side_are_one_try():
     gauge = FailureStreak()
 
     def fail(times):

@@ -44,7 +44,7 @@ async def test_a_loop_is_steered_then_has_to_ask_then_is_stopped(host, model):
     assert (await host.turn(model.script(Shell("touch free"), Say("Free.")))).answer == "Free."
 
 
-async def test_a_storm_of_errors_that_needs_no_approval_is_stopped(host, model):
+async def test_a_streak_of_errors_that_needs_no_approval_is_stopped(host, model):
     reads = [Call("Read", {"file_path": str(host.project / f"no{n}")}) for n in range(40)]
     ended = await host.turn(model.script(*reads, Say("Never.")))
     assert notices(host) == ["errors_steered", "errors_constrained"]
