@@ -3,7 +3,7 @@ from pathlib import Path
 
 
 def documented(start, end):
-    page = (Path(__file__).parents[3] / "docs/devicelink.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/devicelink.md").read_text()
     section = page.partition(start)[2].partition(end)[0]
     rows = (row for row in section.splitlines() if row.startswith("|"))
     return set(re.findall(r"`(\w+\.(?!py`)[\w.]+)`", "\n".join(rows)))
