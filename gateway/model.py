@@ -76,10 +76,6 @@ class Person:
     def removed(self) -> bool:
         return self.standing == "removed"
 
-    @property
-    def unconfirmed(self) -> bool:  # TRANSITION
-        return self.standing == "unconfirmed"
-
     def confirm(self) -> "Person":
         return replace(self, standing="active")
 

@@ -110,9 +110,6 @@ def resume_turn(call: Call, action: ResumeTurn) -> None:
     prompts.resume(call, action.turn)
 
 
-resume = command("resume", None)(prompts.resume)  # TRANSITION: until usage calls prompts.resume
-
-
 def _unfinished(call: Call) -> list[Turn]:
     """The session's unfinished turns. Someone who can no longer use it gets their own."""
     if not (session := call.session_here()):

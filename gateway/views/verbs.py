@@ -8,10 +8,9 @@ from gateway.views.phrases import rows, shorten
 
 
 def doubt_card(
-    words: Words, command: str, text: str, guess: Button | None, as_goal: ButtonAction | None = None
+    words: Words, command: str, text: str, guess: Button | None, as_goal: ButtonAction
 ) -> Card:
-    label = words(f"{command}.as_goal")
-    start = as_goal.button(label) if as_goal else Button(label, f"{command}_goal {text}")
+    start = as_goal.button(words(f"{command}.as_goal"))
     return Card(
         body=(plain(words(f"{command}.unclear")), Quote((plain(shorten(text, 200)),))),
         footer=words(f"{command}.usage"),

@@ -186,6 +186,7 @@ async def test_the_table_of_who_may_do_what_is_true(office, chat, line, cells):
         *(Share(project="shop", person=names[who], rights=[r]) for who, r in rights.items())
     )
     refusals = "role does not allow|Ask them to|Only the workstation's owner|not yours|names no one"
+    refusals += "|has been asked to decide"
 
     thread = {"group": "team", "thread": "t"}
     await office.asking(**thread)
