@@ -1,10 +1,33 @@
 """Turns a press on a team's card into an order for its workstation."""
 
-from gateway.calls import Call, on_press
+from typing import Any
+
+from gateway.calls import Call, OnPress, on_press
 from gateway.features.teams import actions, leads, views
 from gateway.model import RefusalError
 from gateway.store import tables
+from gateway.views.actions import ButtonAction
 from host_agent.api import team as api
+from host_agent.api.invokes import Order
+
+
+def _ordering(
+    action: type[ButtonAction], order: type[Order[Any]], *, in_line: bool = False
+) -> OnPress:
+    """The handler of an action that has its order's fields."""
+
+    def run(call: Call, pressed: ButtonAction) -> None:
+        call.order(order, leads.require(call), in_line=in_line, **pressed.model_dump())
+
+    return on_press(action)(run)
+
+
+view = _ordering(actions.View, api.ViewWorker)
+stop = _ordering(actions.Stop, api.StopWorkers)
+archive = _ordering(actions.Archive, api.ArchiveWorker)
+show_diff = _ordering(actions.ShowDiff, api.ShowTeamDiff)
+merge = _ordering(actions.Merge, api.MergeTeam, in_line=True)
+propose = _ordering(actions.Propose, api.ProposeTeam)
 
 
 @on_press(actions.StopAll)
@@ -15,26 +38,6 @@ def stop_all(call: Call, action: actions.StopAll) -> None:
 @on_press(actions.Finish)
 def finish(call: Call, action: actions.Finish) -> None:
     call.order(api.EndTeam, leads.require(call, action.team), team=action.team)
-
-
-@on_press(actions.ShowDiff)
-def show_diff(call: Call, action: actions.ShowDiff) -> None:
-    call.order(api.ShowTeamDiff, leads.require(call), team=action.team, worker=action.worker)
-
-
-@on_press(actions.Merge)
-def merge(call: Call, action: actions.Merge) -> None:
-    call.order(api.MergeTeam, leads.require(call), in_line=True, **action.model_dump())
-
-
-@on_press(actions.Propose)
-def propose(call: Call, action: actions.Propose) -> None:
-    call.order(api.ProposeTeam, leads.require(call), **action.model_dump())
-
-
-@on_press(actions.View)
-def view(call: Call, action: actions.View) -> None:
-    call.order(api.ViewWorker, leads.require(call), worker=action.worker)
 
 
 @on_press(actions.CloseView)
@@ -51,16 +54,6 @@ def tell(call: Call, action: actions.Tell) -> None:
     if not (text := call.entered.strip()):
         raise RefusalError("team.tell_usage")
     call.order(api.TellWorker, leads.require(call), in_line=True, worker=action.worker, text=text)
-
-
-@on_press(actions.Stop)
-def stop(call: Call, action: actions.Stop) -> None:
-    call.order(api.StopWorkers, leads.require(call), worker=action.worker)
-
-
-@on_press(actions.Archive)
-def archive(call: Call, action: actions.Archive) -> None:
-    call.order(api.ArchiveWorker, leads.require(call), worker=action.worker)
 
 
 @on_press(actions.StopGuest)

@@ -102,10 +102,10 @@ def question_card(words: Words, asked: HumanNeeded) -> Card:
     )
 
 
-def guest_worker_card(words: Words, arrived: GuestWorkerStarted, label: str, where: str) -> Card:
-    about = dotted(label, shorten(arrived.role)), words("team.visitor_from", host=arrived.host)
+def guest_worker_card(words: Words, started: GuestWorkerStarted, label: str, where: str) -> Card:
+    about = dotted(label, shorten(started.role)), words("team.guest_worker_from", host=started.host)
     return Card(
-        words("team.visitor", person=arrived.person),
+        words("team.guest_worker", person=started.person),
         tuple(map(plain, about)),
         footer=where,
         buttons=((actions.StopGuest().button(words("team.stop", label=label), "danger"),),),

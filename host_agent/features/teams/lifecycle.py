@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from host_agent.api.values import Actor, Mode, Setup
 from host_agent.errors import ProblemError
@@ -24,29 +25,21 @@ from host_agent.workstation.offer import Offer
 MOST_EVER = 100  # workers of one team, with the archived
 
 
+@dataclass(frozen=True)
 class Lifecycle:
-    def __init__(
-        self,
-        store: Store,
-        offer: Offer,
-        messaging: Messaging,
-        branches: Branches,
-        diffs: Diffs,
-        hosts: Hosts,
-    ) -> None:
-        self._store = store
-        self._offer = offer
-        self._messaging = messaging
-        self._branches = branches
-        self._diffs = diffs
-        self._hosts = hosts
-        self._creating = asyncio.Lock()
+    store: Store
+    offer: Offer
+    messaging: Messaging
+    branches: Branches
+    diffs: Diffs
+    hosts: Hosts
+    _creating: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def open(self, tx: Transaction, lead: SessionRecord, goal: str, by: Actor, cap: Mode) -> Team:
         """The lead's active team, which is new unless it has one."""
         if lead.parent:
             raise ProblemError("team_nested")
-        if self._offer.harness(lead.harness).capabilities.takes_commands:
+        if self.offer.harness(lead.harness).capabilities.takes_commands:
             raise ProblemError("team_needs_agent")
         last = records.team_of(tx, lead.id)
         if last and last.state == "active":
@@ -77,55 +70,52 @@ class Lifecycle:
         """Stops one worker, or with no name the whole team."""
         chosen = [records.named(tx, team.id, name)] if name else records.present(tx, team.id)
         for worker in chosen:
-            self._messaging.stop(tx, worker.id)
+            self.messaging.stop(tx, worker.id)
         if not name:
-            self._messaging.stop(tx, team.lead)
+            self.messaging.stop(tx, team.lead)
             tables.teams.amend(tx, team.id, retry_at=0)
         status.announce(tx, team.id)
 
     async def archive(self, team: Team, name: str) -> Worker:
-        worker = await self._store.run(records.named, team.id, name)
-        await self._store.run(self._archive, worker)
+        worker = await self.store.run(records.named, team.id, name)
+        await self.store.run(self._archive, worker)
         await self._tidy(team, worker)
-        await self._store.run(status.announce, team.id)
-        return await self._store.run(tables.workers.one, worker.id)
+        await self.store.run(status.announce, team.id)
+        return await self.store.run(tables.workers.one, worker.id)
 
     async def end(self, team: Team) -> None:
         """Closes the team and archives its workers in one transaction, then tidies up."""
-        for worker in await self._store.run(self._close, team):
+        for worker in await self.store.run(self._close, team):
             await self._tidy(team, worker)
-        team = await self._store.run(tables.teams.one, team.id)
+        team = await self.store.run(tables.teams.one, team.id)
         if team.base:
             with suppress(ProblemError):  # the final card is due even if git fails
-                await self._branches.note_changes(team)  # a kill may have cut a merge's record off
-                await self._branches.clear(team)
+                await self.branches.note_changes(team)  # a kill may have cut a merge's record off
+                await self.branches.clear(team)
             with suppress(ProblemError):
-                await self._diffs.note_team(team.id)
-        await self._store.run(status.conclude, team.id)
+                await self.diffs.note_team(team.id)
+        await self.store.run(status.conclude, team.id)
 
     async def _create_worker(self, by: Member, new: NewWorker) -> dict[str, str]:
-        lead = await self._store.run(sessions.get, by.team.lead)
+        lead = await self.store.run(sessions.get, by.team.lead)
         worker_id = new_id()
-        remote = await self._hosts.placement(by.team.actor, lead, new, worker_id)
-        session = await self._store.run(
+        remote = await self.hosts.placement(by.team.actor, lead, new, worker_id)
+        session = await self.store.run(
             self._draft, by, new, worker_id, remote.peer if remote else ""
         )
-        folder = await self._branches.branch_off(by.team.id, session)
-        placed = session.at(folder)
+        placed = session.at(await self.branches.branch_off(by.team.id, session))
         try:
-            return await self._store.run(self._register, by, new, placed, remote)
+            return await self.store.run(self._register, by, new, placed, remote)
         except (ProblemError, ToolError):  # the team was stopped while git was at work
-            await self._branches.remove_if_merged(by.team.id, placed)
+            await self.branches.remove_if_merged(by.team.id, placed)
             raise
 
     def _draft(
         self, tx: Transaction, by: Member, new: NewWorker, worker_id: str, peer: str
     ) -> SessionRecord:
         require_running(tx, by)
-        team, most = (
-            tables.teams.one(tx, by.team.id),
-            WithTeams.of(self._offer.settings).max_workers,
-        )
+        team = tables.teams.one(tx, by.team.id)
+        most = WithTeams.of(self.offer.settings).max_workers
         if len(records.present(tx, team.id)) >= most:
             raise ToolError(f"The team has its limit of {most} workers. Reuse or archive one.")
         if len(records.workers(tx, team.id)) >= MOST_EVER:
@@ -143,12 +133,12 @@ class Lifecycle:
             effort=new.effort,
             branch=f"{team.branch}-{new.label}-{worker_id[:4]}",
         )
-        session = self._offer.new_session(worker_id, setup).under(lead.id, new.label)
+        session = self.offer.new_session(worker_id, setup).under(lead.id, new.label)
         session = session.model_copy(update={"harness": agent})  # which only a peer may have
         return RUNS_ON.on(TEAM.on(session, team.id), peer)
 
     def _check_agent(self, agent: str) -> None:
-        harness = self._offer.harness(agent)
+        harness = self.offer.harness(agent)
         if harness.capabilities.takes_commands or not harness.installed:
             raise ToolError(f"{agent} cannot be a worker here. See get_workspace_info for agents.")
 
@@ -168,7 +158,7 @@ class Lifecycle:
         if remote:
             tables.remote_workers.add(tx, remote)
         if tasked := bool(new.initial_task.strip()):
-            self._messaging.direct(tx, by, worker, new.initial_task)
+            self.messaging.direct(tx, by, worker, new.initial_task)
         else:
             status.announce(tx, by.team.id)
         state = "task dispatched" if tasked else "idle"
@@ -176,8 +166,8 @@ class Lifecycle:
 
     def _archive(self, tx: Transaction, worker: Worker) -> None:
         tables.workers.amend(tx, worker.id, state="archived")
-        self._messaging.stop(tx, worker.id)
-        self._messaging.release(tx, worker.id)
+        self.messaging.stop(tx, worker.id)
+        self.messaging.release(tx, worker.id)
         status.announce(tx, worker.team)
 
     def _close(self, tx: Transaction, team: Team) -> list[Worker]:
@@ -194,15 +184,15 @@ class Lifecycle:
         return leaving
 
     async def _tidy(self, team: Team, worker: Worker) -> None:
-        await status.until_idle(self._store, worker.id)
+        await status.until_idle(self.store, worker.id)
         with suppress(ProblemError):  # the final card then lists no files for it
-            await self._diffs.note_worker(worker.id)
-        if await self._store.run(turns.unfinished, worker.id):  # more work may yet arrive
+            await self.diffs.note_worker(worker.id)
+        if await self.store.run(turns.unfinished, worker.id):  # more work may yet arrive
             return
-        session = await self._store.run(sessions.get, worker.id)
+        session = await self.store.run(sessions.get, worker.id)
         with suppress(ProblemError):  # git fails: the worktree stays
-            if await self._branches.remove_if_merged(team.id, session):
-                await self._store.run(tables.workers.amend, worker.id, kept=False)
+            if await self.branches.remove_if_merged(team.id, session):
+                await self.store.run(tables.workers.amend, worker.id, kept=False)
 
 
 def require_free(tx: Transaction, team_id: str, label: str) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -41,53 +42,52 @@ These may hold credentials or were never in git, so they stay in its worktree. T
 {detail}"""
 
 
+@dataclass(frozen=True)
 class Merger:
-    def __init__(
-        self, store: Store, messaging: Messaging, branches: Branches, locks: CheckoutLocks
-    ) -> None:
-        self._store = store
-        self._messaging = messaging
-        self._branches = branches
-        self._locks = locks
-        self._merges: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # by team
+    store: Store
+    messaging: Messaging
+    branches: Branches
+    locks: CheckoutLocks
+    # By team, so that its workers are merged one at a time.
+    _merges: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def merge(self, by: Member, name: str, check: Check) -> str:
         """Merges one worker's work, or sends it back. Returns what the lead is told."""
-        team = await self._store.run(tables.teams.one, by.team.id)
-        worker = await self._store.run(records.named, team.id, name)
+        team = await self.store.run(tables.teams.one, by.team.id)
+        worker = await self.store.run(records.named, team.id, name)
         await self._finished(worker)
         async with self._merges.setdefault(team.id, asyncio.Lock()):
-            worktree = await self._branches.of_worker(worker)
-            async with self._locks.exclusive(worktree):
+            worktree = await self.branches.of_worker(worker)
+            async with self.locks.exclusive(worktree):
                 head = await head_of(worktree, team)
-                branch = BRANCH.of(await self._store.run(sessions.get, worker.id))
+                branch = BRANCH.of(await self.store.run(sessions.get, worker.id))
                 message = f"{worker.label}: {worker.role}"
                 if conflicts := await _catch_up(worktree, branch, head, message):
-                    await self._store.run(tables.workers.amend, worker.id, rejected="conflict")
+                    await self.store.run(tables.workers.amend, worker.id, rejected="conflict")
                     listed = patches.listing(conflicts, worktree.prefix)
                     return await self._send_back(by, worker, CONFLICT, "a conflict in", listed)
                 candidate = await worktree.resolve("HEAD")
                 left_out = await _left_out(worktree, branch, team)
                 if candidate == head:
-                    await self._store.run(tables.workers.amend, worker.id, rejected="")
+                    await self.store.run(tables.workers.amend, worker.id, rejected="")
                     return f"{worker.label} has nothing that the team's branch lacks.{left_out}"
                 if failure := await self._advance(team, candidate, check):
-                    await self._store.run(tables.workers.amend, worker.id, rejected="check")
+                    await self.store.run(tables.workers.amend, worker.id, rejected="check")
                     return await self._send_back(by, worker, FAILED, "the check failed", failure)
-                await self._store.run(_note_merge, worker.id, Span(head, candidate))
-                await self._branches.note_changes(team)
-        await self._store.run(status.announce, team.id)
+                await self.store.run(_note_merge, worker.id, Span(head, candidate))
+                await self.branches.note_changes(team)
+        await self.store.run(status.announce, team.id)
         return f"Merged {worker.label} into {team.branch}.{left_out}"
 
     async def _finished(self, worker: Worker) -> None:
         """Waits for the worker's turn to end, since its report can reach the lead first."""
-        await status.until_idle(self._store, worker.id)
-        if await self._store.run(_await_report, worker):
+        await status.until_idle(self.store, worker.id)
+        if await self.store.run(_await_report, worker):
             raise ToolError(f"{worker.label} is still at work. End your turn; its end wakes you.")
 
     async def _advance(self, team: Team, candidate: str, check: Check) -> str | None:
-        worktree = await self._branches.of_team(team)
-        async with self._locks.exclusive(worktree):
+        worktree = await self.branches.of_team(team)
+        async with self.locks.exclusive(worktree):
             await committing.restore(worktree, team.branch, "--detach", candidate)
             failure = await check(worktree.folder)
             onto = (team.branch, "--") if failure else ("-B", team.branch, candidate)
@@ -95,7 +95,7 @@ class Merger:
         return failure
 
     async def _send_back(self, by: Member, worker: Worker, ask: str, why: str, detail: str) -> str:
-        await self._store.run(self._messaging.direct, by, worker, ask.format(detail=detail))
+        await self.store.run(self.messaging.direct, by, worker, ask.format(detail=detail))
         return (
             f"Not merged: {why}:\n{detail}\n"
             f"This has gone back to {worker.label}. Merge again once it has reported."

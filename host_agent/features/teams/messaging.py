@@ -1,5 +1,6 @@
 """Carries messages into sessions' queues. A queued message is a turn, and as durable."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -32,9 +33,9 @@ MOST_WAKES = 100  # without a word from a person
 LONGEST_BATCH = 64_000  # characters of the reports in one wake-up, unless one alone is longer
 
 
+@dataclass(frozen=True)
 class Messaging:
-    def __init__(self, active: Sessions) -> None:
-        self._active = active
+    active: Sessions
 
     def direct(
         self, tx: Transaction, by: Member, worker: Worker, text: str, delivery: Delivery = "queue"
@@ -51,7 +52,7 @@ class Messaging:
         elif delivery == "interrupt":
             turns.requeue(tx, [turn, *ahead])
             for running in status.under_way(tx, worker.id):
-                orders.halt(self._active, tx, running)
+                orders.halt(self.active, tx, running)
         tables.workers.amend(tx, worker.id, hops=0, task=worker.task or text[:TASK_KEPT])
         records.log(
             tx, by.team.id, Message(sender=by.name, to=worker.label, act="request", body=text)
@@ -73,7 +74,7 @@ class Messaging:
         for running in status.under_way(tx, turn.session):
             turns.lower_cap(tx, running.id, turn.cap)
         turns.steer(tx, turn.id)
-        tx.after(partial(self._active.wake, turn.session))
+        tx.after(partial(self.active.wake, turn.session))
 
     def wake_lead(self, tx: Transaction, team_id: str, cap: Mode, text: str) -> None:
         """Queues a turn for the lead, or adds the text to one that waits and has room."""
@@ -101,10 +102,10 @@ class Messaging:
             if turn.state == "queued" and turn.sender:
                 withdraw(tx, turn)
             else:
-                orders.halt(self._active, tx, turn)
+                orders.halt(self.active, tx, turn)
 
     def release(self, tx: Transaction, session: str) -> None:
-        tx.after(partial(self._active.release, session))
+        tx.after(partial(self.active.release, session))
 
     def _queue(
         self, tx: Transaction, team: Team, session: str, sender: str, cap: Mode, text: str
@@ -118,7 +119,7 @@ class Messaging:
             **team.actor.model_dump(),
         )
         turns.add(tx, turn)
-        tx.after(partial(self._active.wake, session))
+        tx.after(partial(self.active.wake, session))
         return turn
 
 

@@ -64,8 +64,7 @@ class Teams:
         self._store = store
         self._spawner = spawner
         self._rights = rights
-        members = Members(store, rights)
-        messaging = Messaging(active)
+        members, messaging = Members(store, rights), Messaging(active)
         self._diffs = diffs = Diffs(store, review)
         settings, branches = rights.offer.settings, Branches(store, review)
         guest_worktrees = GuestWorktrees(store, rights, review, outgoing, blobs)
@@ -83,10 +82,8 @@ class Teams:
         )
         retrying = partial(retries.run, store, messaging)
         self._loops = guests.run, syncing.run, retrying, branches.watch_for_merges
-        self._orders = Orders(members, lifecycle, messaging, branches, diffs)
+        self._orders = Orders(store, members, lifecycle, messaging, branches, diffs)
         store.follow(partial(follow, messaging))
-        self.observe, self.serve, self.tools = self._observe, self._serve, self._tools  # TRANSITION
-        self.attending = self._running_loops  # TRANSITION
 
     @property
     def feature(self) -> Feature:
@@ -105,7 +102,7 @@ class Teams:
 
     @asynccontextmanager
     async def running(self, folder: Path) -> AsyncIterator[None]:
-        """Outlasts the sessions, so that the mirror has their last turns."""
+        """Recovers, and keeps the mirror until after the sessions' last turns."""
         async with mirroring(self._store, self._spawner, folder / "teams"):
             await self._store.run(self._recover)
             known = {team.id for team in await self._store.run(tables.teams.find)}
@@ -114,7 +111,7 @@ class Teams:
 
     @asynccontextmanager
     async def _running_loops(self) -> AsyncIterator[None]:
-        """What wakes sessions by itself, and so needs them running."""
+        """Runs the loops that wake sessions."""
         async with AsyncExitStack() as stack:
             for loop in self._loops:
                 await stack.enter_async_context(started(_restarting(loop)))

@@ -11,7 +11,7 @@ down_revision = "0004"
 
 NEW_TEXTS = dict.fromkeys(("tip", "target", "merged_into", "task", "rejected", "base"), "")
 NEW_NULLS = dict.fromkeys(("diff", "merged_diff", "unmerged_diff", "changes"))
-NEW = NEW_TEXTS | NEW_NULLS | {"failed": False, "merges": []}
+NEW: Row = NEW_TEXTS | NEW_NULLS | {"failed": False, "merges": []}
 
 
 def upgrade() -> None:

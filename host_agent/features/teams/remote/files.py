@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from host_agent.api.remote_workers import AskCommits, Collect, Dismiss, Place, Profile
 from host_agent.api.values import Setup
@@ -11,6 +12,7 @@ from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.service import Review
 from host_agent.features.review.worktrees import transfer
 from host_agent.features.teams import tables
+from host_agent.features.teams.attributes import TEAM
 from host_agent.features.teams.diffs import Diffs
 from host_agent.link.outgoing_files import LARGEST_FILE, OutgoingFiles
 from host_agent.store import sessions
@@ -22,40 +24,30 @@ from relay.transfer import download, upload
 GIT_SECONDS = 600  # for an invoke that runs several commands
 
 
+@dataclass(frozen=True)
 class FileTransfer:
-    def __init__(
-        self,
-        store: Store,
-        review: Review,
-        diffs: Diffs,
-        peers: Peers,
-        outgoing: OutgoingFiles,
-        blobs: Blobs,
-    ) -> None:
-        self._store = store
-        self._review = review
-        self._diffs = diffs
-        self._peers = peers
-        self._outgoing = outgoing
-        self._blobs = blobs
+    store: Store
+    review: Review
+    diffs: Diffs
+    peers: Peers
+    outgoing: OutgoingFiles
+    blobs: Blobs
 
     async def send(self, peer: Neighbour, worker: str, profile: Profile) -> None:
         """Sends the worktree as it is here, unless the peer has that."""
-        remote = await self._store.run(tables.remote_workers.one, worker)
-        session = await self._store.run(sessions.get, worker)
-        team_id = (await self._store.run(tables.workers.one, worker)).team
-        actor = (await self._store.run(tables.teams.one, team_id)).actor
-        worktree = await self._review.placement.current(session)
-        async with self._review.locks.exclusive(worktree):
-            state = (await transfer.capture(worktree, BRANCH.of(session))).state
+        remote = await self.store.run(tables.remote_workers.one, worker)
+        session = await self.store.run(sessions.get, worker)
+        actor = (await self.store.run(tables.teams.one, TEAM.of(session))).actor
+        branch = BRANCH.of(session)
+        worktree = await self.review.placement.current(session)
+        async with self.review.locks.exclusive(worktree):
+            state = (await transfer.capture(worktree, branch)).state
         if state == remote.state:
             return
         likely = (*await transfer.sample_commits(worktree, state), *filter(None, [remote.state]))
         asked = AskCommits(actor=actor, project=remote.project, commits=likely)
-        shared = (await self._peers.ask(peer, asked)).commits
-        digest = await self._upload(
-            peer, await transfer.bundle(worktree, BRANCH.of(session), state, shared)
-        )
+        shared = (await self.peers.ask(peer, asked)).commits
+        digest = await self._upload(peer, await transfer.bundle(worktree, branch, state, shared))
         runs_as = session.model_dump(include={"harness", "model", "effort"})
         place = Place(
             worker=worker,
@@ -67,52 +59,47 @@ class FileTransfer:
             last=remote.state,
             bundle=digest,
         )
-        placed = await self._peers.ask(peer, place, timeout=GIT_SECONDS)
-        await self._store.run(
-            tables.remote_workers.amend, worker, state=state, branch=placed.branch
-        )
+        placed = await self.peers.ask(peer, place, timeout=GIT_SECONDS)
+        await self.store.run(tables.remote_workers.amend, worker, state=state, branch=placed.branch)
 
     async def collect(self, peer: Neighbour, worker: str) -> tuple[str, ...]:
         """Fetches the worktree as it is there. Returns the changed files that could not come."""
-        remote = await self._store.run(tables.remote_workers.one, worker)
+        remote = await self.store.run(tables.remote_workers.one, worker)
         assert remote.state, "there are no updates of a worker that was never placed"
         asked = Collect(worker=worker, last=remote.state)
-        collected = await self._peers.ask(peer, asked, timeout=GIT_SECONDS)
+        collected = await self.peers.ask(peer, asked, timeout=GIT_SECONDS)
         if digest := collected.bundle:
             await _transferring(
-                peer, download(self._peers.link(peer), self._blobs, digest, LARGEST_FILE)
+                peer, download(self.peers.link(peer), self.blobs, digest, LARGEST_FILE)
             )
-            session = await self._store.run(sessions.get, worker)
-            worktree = await self._review.placement.current(session)
-            await transfer.unbundle(
-                worktree, BRANCH.of(session), collected.state, self._blobs.path(digest)
-            )
-            async with self._review.locks.exclusive(worktree):
-                await transfer.apply(worktree, BRANCH.of(session), collected.state, remote.state)
-            await self._store.run(tables.remote_workers.amend, worker, state=collected.state)
-            if (await self._store.run(tables.workers.one, worker)).state == "archived":
+            session = await self.store.run(sessions.get, worker)
+            worktree, branch = await self.review.placement.current(session), BRANCH.of(session)
+            await transfer.unbundle(worktree, branch, collected.state, self.blobs.path(digest))
+            async with self.review.locks.exclusive(worktree):
+                await transfer.apply(worktree, branch, collected.state, remote.state)
+            await self.store.run(tables.remote_workers.amend, worker, state=collected.state)
+            if (await self.store.run(tables.workers.one, worker)).state == "archived":
                 with suppress(ProblemError):  # the files have come, whatever the card lists
-                    await self._diffs.note_worker(worker)
+                    await self.diffs.note_worker(worker)
         return collected.left_out
 
     async def dismiss(self, peer: Neighbour, worker: str) -> bool:
         """Tells the peer that the worker is archived. Returns whether it keeps the worktree."""
-        last = (await self._store.run(tables.remote_workers.one, worker)).state
+        last = (await self.store.run(tables.remote_workers.one, worker)).state
         asked = Dismiss(worker=worker, last=last)
-        kept = (await self._peers.ask(peer, asked, timeout=GIT_SECONDS)).kept
-        session = await self._store.run(sessions.get, worker)
+        kept = (await self.peers.ask(peer, asked, timeout=GIT_SECONDS)).kept
+        session = await self.store.run(sessions.get, worker)
+        branch = BRANCH.of(session)
         with suppress(ProblemError):  # the project may have been withdrawn since
-            await transfer.keep(
-                await self._review.placement.project(session), BRANCH.of(session), ""
-            )
+            await transfer.keep(await self.review.placement.project(session), branch, "")
         return kept
 
     async def _upload(self, peer: Neighbour, bundle: bytes) -> str:
-        digest = (await self._outgoing.pack("work.bundle", "", bundle)).digest
+        digest = (await self.outgoing.pack("work.bundle", "", bundle)).digest
         try:
-            await _transferring(peer, upload(self._peers.link(peer), self._blobs, digest))
+            await _transferring(peer, upload(self.peers.link(peer), self.blobs, digest))
         finally:  # made again, it has the same bytes, so a transfer goes on where it was cut
-            self._blobs.path(digest).unlink(missing_ok=True)
+            self.blobs.path(digest).unlink(missing_ok=True)
         return digest
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -35,17 +36,15 @@ from host_agent.tools.tool import AnyTool, ToolError
 LONGEST_DIFF = 40_000  # characters
 
 
+@dataclass(frozen=True)
 class LifecycleTools:
-    def __init__(self, members: Members, lifecycle: Lifecycle, hosts: Hosts) -> None:
-        self._members = members
-        self._store = members.store
-        self._offer = members.rights.offer
-        self._lifecycle = lifecycle
-        self._hosts = hosts
-        self._listing = asyncio.Lock()  # a harness may start a process to list its models
+    members: Members
+    lifecycle: Lifecycle
+    hosts: Hosts
+    _listing: asyncio.Lock = field(default_factory=asyncio.Lock)  # listing may start a process
 
     def tools(self) -> list[AnyTool]:
-        tool = self._members.slow_tool
+        tool = self.members.slow_tool
         start = "Open a new team after end_team, or set the mode of the workers you create next."
         end = "Archive every worker, and offer the user the team's branch to merge. Merge first."
         one = "Create a worker in a git worktree of its own, and give it its first task."
@@ -65,26 +64,28 @@ class LifecycleTools:
 
     async def _workspace(self, caller: Caller, _asked: NoArguments) -> object:
         by = await self._by(caller)
-        others = await self._hosts.eligible(by.team.actor)
-        return await self._store.run(workers.workspace, self._offer, by) | {"other_hosts": others}
+        others = await self.hosts.eligible(by.team.actor)
+        return await self.members.store.run(workers.workspace, self.members.rights.offer, by) | {
+            "other_hosts": others
+        }
 
     async def _start(self, caller: Caller, asked: TeamOptions) -> str:
         def start(tx: Transaction) -> None:
             turn, project = caller.observed.turn, caller.observed.session.project
-            cap = self._members.rights.cap(tx, turn.actor, project)
+            cap = self.members.rights.cap(tx, turn.actor, project)
             last = records.team_of(tx, turn.session)
             goal = last.goal if last and turn.sender else turn.text
-            self._lifecycle.open(tx, sessions.get(tx, turn.session), goal, turn.actor, cap)
-            team = self._members.agent(tx, caller).team
+            self.lifecycle.open(tx, sessions.get(tx, turn.session), goal, turn.actor, cap)
+            team = self.members.agent(tx, caller).team
             tables.teams.amend(tx, team.id, worker_mode=asked.worker_permission_mode)
 
-        await self._store.run(start)
+        await self.members.store.run(start)
         return f"The team is open. {LEADING}"  # this turn may have begun without them
 
     async def _end(self, caller: Caller, _asked: NoArguments) -> object:
         team = (await self._by(caller)).team
-        await self._lifecycle.end(team)
-        view = await self._store.run(status.team_view, team.id)
+        await self.lifecycle.end(team)
+        view = await self.members.store.run(status.team_view, team.id)
         return {
             "next": "Sum up for the user, who gets a card with Merge when your turn ends.",
             "unmerged_and_kept": [w.branch for w in view.workers if w.has_work_left],
@@ -95,45 +96,36 @@ class LifecycleTools:
         return await self._create(caller, NewWorkers(workers=[asked]))
 
     async def _create(self, caller: Caller, asked: NewWorkers) -> object:
-        outcomes = await self._lifecycle.create_workers(await self._by(caller), asked.workers)
+        outcomes = await self.lifecycle.create_workers(await self._by(caller), asked.workers)
         if all("error" in each for each in outcomes):
             raise ToolError("\n".join(f"{each['label']}: {each['error']}" for each in outcomes))
         return outcomes
 
     async def _archive(self, caller: Caller, asked: OfWorker) -> str:
-        worker = await self._lifecycle.archive((await self._by(caller)).team, asked.worker_id)
+        worker = await self.lifecycle.archive((await self._by(caller)).team, asked.worker_id)
         return "Archived." + " Its worktree is kept." * worker.kept
 
     async def _models(self, caller: Caller, asked: OfAgent) -> object:
         agent, actor = asked.agent or caller.observed.session.harness, caller.observed.turn.actor
-        if (models := await self._hosts.models(asked.host, actor, agent)) is None:
+        if (models := await self.hosts.models(asked.host, actor, agent)) is None:
             async with self._listing:
-                models = await self._offer.harness(agent).models(caller.folder)
+                models = await self.members.rights.offer.harness(agent).models(caller.folder)
         return [model.model_dump() for model in models]
 
     async def _by(self, caller: Caller) -> Member:
-        return await self._store.run(self._members.agent, caller)
+        return await self.members.store.run(self.members.agent, caller)
 
 
+@dataclass(frozen=True)
 class ReviewTools:
-    def __init__(
-        self,
-        members: Members,
-        diffs: Diffs,
-        merger: Merger,
-        spawner: Spawner,
-        confine: Callable[[Observed], Observer],
-    ) -> None:
-        self._members = members
-        self._store = members.store
-        self._offer = members.rights.offer
-        self._diffs = diffs
-        self._merger = merger
-        self._spawner = spawner
-        self._confine = confine
+    members: Members
+    diffs: Diffs
+    merger: Merger
+    spawner: Spawner
+    confine: Callable[[Observed], Observer]
 
     def tools(self) -> list[AnyTool]:
-        tool = self._members.slow_tool
+        tool = self.members.slow_tool
         diff = (
             "A worker's changes that the team's branch lacks, committed or not. "
             "Of one on another host, as they were at its last report."
@@ -148,27 +140,27 @@ class ReviewTools:
         ]
 
     async def _diff(self, caller: Caller, asked: OfWorker) -> str:
-        team = (await self._store.run(self._members.agent, caller)).team
-        worker = await self._store.run(records.named, team.id, asked.worker_id)
-        patch = await self._diffs.unmerged_patch(team, worker)
-        patch = self._store.redactor.text(patch)  # before a cut can halve a secret
+        team = (await self.members.store.run(self.members.agent, caller)).team
+        worker = await self.members.store.run(records.named, team.id, asked.worker_id)
+        patch = await self.diffs.unmerged_patch(team, worker)
+        patch = self.members.store.redactor.text(patch)  # before a cut can halve a secret
         if len(patch) > LONGEST_DIFF:
             return f"{patch[:LONGEST_DIFF]}\n[Cut. Ask the worker about the rest.]"
         return patch or "It has changed nothing."
 
     async def _merge(self, caller: Caller, asked: OfWorker) -> str:
-        observed, settings = caller.observed, self._offer.settings
-        by = await self._store.run(self._members.agent, caller)
-        if await mode_of(self._store, settings, observed.turn) == "plan":
+        observed, settings = caller.observed, self.members.rights.offer.settings
+        by = await self.members.store.run(self.members.agent, caller)
+        if await mode_of(self.members.store, settings, observed.turn) == "plan":
             raise ToolError("Nothing is merged in plan mode.")
-        self._offer.check_project(observed.session.project)
+        self.members.rights.offer.check_project(observed.session.project)
         project = settings.projects[observed.session.project]
 
         async def check(folder: Path) -> str | None:
             if not project.check.strip():
                 return None
-            launch = await self._confine(observed).equip(Launch(folder))
-            run = partial(failure_of, self._spawner, self._store.redactor)
+            launch = await self.confine(observed).equip(Launch(folder))
+            run = partial(failure_of, self.spawner, self.members.store.redactor)
             return await run(project.setup, launch) or await run(project.check, launch)
 
-        return await self._merger.merge(by, asked.worker_id, check)
+        return await self.merger.merge(by, asked.worker_id, check)

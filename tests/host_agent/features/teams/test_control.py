@@ -11,7 +11,7 @@ from host_agent.api.values import Action, Share
 from tests.host_agent.features.teams.puppets import Refused
 from tests.support.waiting import until
 
-HIVE = {"send_message", "read_board", "update_task", "write_memory"}
+SHARED = {"send_message", "read_board", "update_task", "write_memory"}
 EDIT = Action(kind="edit", tool="Write", target="new.py")
 
 
@@ -19,15 +19,15 @@ async def test_a_promoted_session_gets_the_tools_and_a_worker_only_its_own(crew)
     await crew.rig.prompt("Hello")
     plain = await crew.turn("lead")
     anyones = await plain.tools()
-    assert "send_file" in anyones and not anyones & (HIVE | {"create_worker"})
+    assert "send_file" in anyones and not anyones & (SHARED | {"create_worker"})
     plain.end("Hi")
     lead = await crew.lead("api")
     assert "You lead an Orca team" in lead.launch.instructions and lead.agent is not plain.agent
-    leads = await lead.tools() - anyones - HIVE
+    leads = await lead.tools() - anyones - SHARED
     assert len(leads - {"diff_worker", "merge_worker", "write_board"}) == 21
     worker = await crew.turn("api")
     own = {"send_to_lead", "read_lead", "lead_status", "read_lead_history"}
-    assert await worker.tools() - anyones == HIVE | own
+    assert await worker.tools() - anyones == SHARED | own
     for tool in leads:
         with pytest.raises(Refused, match="no such tool"):
             await worker.call(tool, worker_id="api")

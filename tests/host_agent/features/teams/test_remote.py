@@ -182,16 +182,16 @@ async def test_a_worker_is_not_disowned_while_its_sync_loop_is_down(pair, monkey
         ios.end("Ready")
         await pair.mac.rig.sees(events.TurnEnded)
         await pair.laptop.start()
-        handlers, nudged = pair.laptop.rig.host.mesh.handlers, []
+        handlers, notified = pair.laptop.rig.host.mesh.handlers, []
         answer = handlers["visit.nudge"]
 
         async def noting(link, body):
-            nudged.append(await answer(link, body))
-            return nudged[-1]
+            notified.append(await answer(link, body))
+            return notified[-1]
 
         handlers["visit.nudge"] = noting
-        await until("a nudge", lambda: nudged)
-        assert b"true" in nudged[0]
+        await until("a notice", lambda: notified)
+        assert b"true" in notified[0]
     await pair.laptop.stop()
     await pair.laptop.start()
     await pair.laptop.reaches(ios="done")
@@ -319,8 +319,8 @@ async def test_the_peer_applies_its_own_mode_cap_rules_and_approvals(pair):
     asking = asyncio.create_task(ios.turn.permit(command("touch x")))
     asked = await mac.rig.sees(events.ApprovalAsked)
     await laptop.shows(state="asking")
-    (visitor,) = [e for e in mac.rig.entries if isinstance(e.event, events.ApprovalAsked)]
-    assert await mac.rig.decide(asked, "allow", session=visitor.session) is None
+    (guest,) = [e for e in mac.rig.entries if isinstance(e.event, events.ApprovalAsked)]
+    assert await mac.rig.decide(asked, "allow", session=guest.session) is None
     assert await asking is None
     await laptop.shows(state="running")
     assert mac.rig.events(events.SessionChanged)[0].parent == "s"
@@ -364,3 +364,12 @@ async def test_revocation_ends_the_worker_visibly_and_keeps_its_files(pair, revo
         assert (await mac.rig.sees(events.Noticed)).problem.code == "lead_cut_off"
         assert (await mac.rig.sees(events.TurnEnded)).outcome == "stopped"
     assert (ios.launch.folder / "app.swift").exists()
+
+
+async def test_the_lead_is_not_told_to_have_a_credential_file_committed(pair):
+    lead, ios = await pair.hired()
+    ios.tree.write({".env": "KEY=hunter2hunter2\n"})
+    ios.end("Ready")
+    await pair.laptop.reaches(ios="done")
+    (told,) = (await lead.call("get_worker_queue_status"))["queue"]
+    assert ".env may hold credentials" in told["message"] and "commit" not in told["message"]
