@@ -366,8 +366,12 @@ async def test_revocation_ends_the_worker_visibly_and_keeps_its_files(pair, revo
     assert (ios.launch.folder / "app.swift").exists()
 
 
-async def test_the_lead_is_not_told_to_have_a_credential_file_committed(pair):
+async def test_credential_files_cross_in_neither_direction(pair):
+    pair.laptop.repo.write({".env": "KEY=mine\n", "deploy/id_rsa": "mine\n", "draft": "x\n"})
     lead, ios = await pair.hired()
+    assert "draft" in (history := ios.tree.git("log", "--all", "--name-only"))
+    assert ".env" not in history and "id_rsa" not in history
+    assert not any((ios.launch.folder / name).exists() for name in (".env", "deploy/id_rsa"))
     ios.tree.write({".env": "KEY=hunter2hunter2\n"})
     ios.end("Ready")
     await pair.laptop.reaches(ios="done")
