@@ -72,8 +72,9 @@ class Placement:
                 if self._worktrees.exists(project, BRANCH.of(session)):
                     return (await self._reopen(project, session))[0].folder
             return session.folder
-        if folder != session.folder:
-            await self._store.run(_set_folder, session, folder)
+        if folder == session.folder or session.folder.is_dir():  # its work is still there
+            return session.folder
+        await self._store.run(_set_folder, session, folder)
         return folder
 
     async def enter(self, session: SessionRecord, turn: TurnRecord) -> Checkout | None:
