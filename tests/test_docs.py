@@ -173,3 +173,15 @@ def test_every_link_resolves(page):
 def test_every_page_is_two_links_from_the_readme(readme):
     near = {target for target, _ in links(readme) if target.suffix == ".md"} - {*READMES}
     assert {*PAGES} - {*READMES} <= near | {target for page in near for target, _ in links(page)}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_source_path_exists(page):
+    packages = "bench|cards|channels|gateway|host_agent|relay|storage|tests"
+    paths = re.findall(rf"`((?:{packages})/[a-z_/]*(?:\.py)?)`", page.read_text("utf-8"))
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_the_index_lists_every_page():
+    index = DOCS / "README.md"
+    assert {*DOCS.rglob("*.md")} - {index} <= {target for target, _ in links(index)}
