@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, ConfigDict, SecretStr, model_validator
 
-from gateway.features.desktop.ice import IceSettings
+from gateway.service import FeatureSettings
 from gateway.settings import VoiceSettings
 from orcalink.settings.tables import Listen, Token, WebAddress, passwords_in
 
@@ -26,7 +26,7 @@ def _database_url(url: SecretStr) -> SecretStr:
     return SecretStr(f"postgresql://{rest}")
 
 
-class GatewaySettings(IceSettings):
+class GatewaySettings(FeatureSettings):
     model_config = ConfigDict(extra="forbid")
 
     listen: Listen = "127.0.0.1:8740"

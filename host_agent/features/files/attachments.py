@@ -58,7 +58,7 @@ class Attachments(Observer):
         uploads.mkdir(parents=True, exist_ok=True)
         (root / ".gitignore").write_text("*\n")
         for old in uploads.iterdir():
-            if old.lstat().st_mtime < time.time() - KEPT_SECONDS:
+            if _last_change(old) < time.time() - KEPT_SECONDS:
                 shutil.rmtree(old, ignore_errors=True)
         folder = uploads / safe_name(turn)
         shutil.rmtree(folder, ignore_errors=True)  # if more of the prompt has arrived
@@ -97,6 +97,12 @@ def picture_of(path: Path) -> Image | None:
         kind, encoded = "jpeg", io.BytesIO()
         picture.convert("RGB").save(encoded, kind, quality=85)
     return Image(f"image/{kind}", base64.b64encode(encoded.getvalue()).decode())
+
+
+def _last_change(folder: Path) -> float:
+    """When anything in it last changed: editing a file does not touch its folder."""
+    inside = () if folder.is_symlink() else folder.rglob("*")
+    return max(each.lstat().st_mtime for each in (folder, *inside))
 
 
 def _unused(path: Path) -> Path:

@@ -1,12 +1,14 @@
 """Which session has which terminals, and when they end."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import Self
+from typing import Self, TypeVar
 
 from host_agent.api.events import TurnEnded
 from host_agent.api.terminal import StopTerminals
+from host_agent.api.values import Actor
 from host_agent.features.terminals.terminal import Terminal
 from host_agent.harnesses.protocol import Launch
 from host_agent.link.invokes import InvokeTable
@@ -21,6 +23,9 @@ MOST_IN_A_SESSION = 4
 MOST_ON_A_HOST = 16
 RECHECK_SECONDS = 2  # a program exits, and a share runs out, without a word to anyone
 
+T = TypeVar("T")
+Users = frozenset[tuple[Actor, str]]  # each with the project that they worked in
+
 
 class Terminals:
     def __init__(self, store: Store, rights: Rights, spawner: Spawner) -> None:
@@ -29,7 +34,9 @@ class Terminals:
         self._spawner = spawner
         self._launches: dict[str, Launch] = {}  # of each session's agent, while it has one
         self._open: dict[tuple[str, str], Terminal] = {}  # by session and name
-        self._opened_in: dict[Terminal, Observed] = {}  # the turn in which each was opened
+        self._typists: dict[Terminal, Users] = {}  # who opened each, or typed into it
+        self._users: dict[str, Users] = {}  # of each session's agent
+        self._idle_at: dict[str, float] = {}  # of sessions whose terminals outlast their agent
         self._ending: set[asyncio.Task[None]] = set()
         self._changing = asyncio.Lock()
         self._changed = asyncio.Event()
@@ -44,6 +51,7 @@ class Terminals:
         finally:
             watching.cancel()
             await asyncio.wait([watching, *self._ending])
+            await self.stop(*self._open.values())
 
     def serve(self, table: InvokeTable) -> None:
         table.order(StopTerminals, self._obey, urgent=True)  # one of them may be filling the disk
@@ -79,24 +87,42 @@ class Terminals:
                 terminal = await Terminal.start(self._spawner, command, launch)
             except OSError as error:
                 raise ToolError(f"No terminal could be opened: {error}") from error
-            self._open[session, name], self._opened_in[terminal] = terminal, observed
+            self._open[session, name], self._typists[terminal] = terminal, _user(observed)
             self._changed.set()
             return terminal
 
+    def type(self, observed: Observed, terminal: Terminal, keys: bytes) -> None:
+        self._typists[terminal] |= _user(observed)
+        terminal.type(keys)
+
     async def stop(self, *terminals: Terminal) -> None:
-        ending = [each.end() for each in terminals if self._opened_in.pop(each, None)]
+        ending = [each.end() for each in terminals if self._typists.pop(each, None)]
         self._open = {key: each for key, each in self._open.items() if each not in terminals}
         self._changed.set()
         await asyncio.shield(asyncio.gather(*ending))
 
-    async def enter(self, session: str, launch: Launch) -> None:
+    async def enter(self, observed: Observed, launch: Launch) -> None:
         """A terminal from another folder, or from outside this sandbox, would be a way out."""
+        session = observed.session.id
         last = self._launches.get(session, launch)
         if (last.folder, last.confinement) != (launch.folder, launch.confinement):
-            await self.release(session)
+            await self.close(session)
         self._launches[session] = launch
+        self._users[session] = self._users.get(session, frozenset()) | _user(observed)
+        self._idle_at.pop(session, None)
 
     async def release(self, session: str) -> None:
+        """Ends them with their agent. If that went with a guest's share, the others' stay."""
+        users = self._users.pop(session, frozenset())
+        if self._names(session) and await self._store.read(self._unentitled, {session: users}):
+            idle_seconds = self._rights.offer.settings.idle_minutes * 60
+            self._idle_at[session] = time.monotonic() + idle_seconds
+            self._changed.set()
+        elif session not in self._idle_at:
+            await self.close(session)
+
+    async def close(self, session: str) -> None:
+        self._idle_at.pop(session, None)
         if session not in self._launches:
             return
         async with self._changing:  # one may be starting
@@ -122,7 +148,9 @@ class Terminals:
                 async with asyncio.timeout(RECHECK_SECONDS if self._open else None):
                     await self._changed.wait()
             if self._open:
-                await self.stop(*await self._store.read(self._unentitled, dict(self._opened_in)))
+                await self.stop(*await self._store.read(self._unentitled, dict(self._typists)))
+            for session in [each for each, at in self._idle_at.items() if at < time.monotonic()]:
+                await self.close(session)
             self._changed.clear()
             running: dict[str, tuple[str, ...]] = {}
             for (session, name), terminal in self._open.items():
@@ -132,17 +160,21 @@ class Terminals:
                 self._store.start(_list, dict.fromkeys(listed, ()) | running)
                 listed = running
 
-    def _unentitled(
-        self, tx: Transaction, opened_in: Mapping[Terminal, Observed]
-    ) -> list[Terminal]:
+    def _unentitled(self, tx: Transaction, used: Mapping[T, Users]) -> list[T]:
+        """Those that were used by someone who may no longer prompt there."""
+        may = self._rights.may
         return [
-            terminal
-            for terminal, began in opened_in.items()
-            if not self._rights.may(tx, began.turn.actor, "prompt", began.session.project)
+            each
+            for each, users in used.items()
+            if not all(may(tx, actor, "prompt", project) for actor, project in users)
         ]
 
     def _names(self, session: str) -> list[str]:
         return [name for owner, name in self._open if owner == session]
+
+
+def _user(observed: Observed) -> Users:
+    return frozenset({(observed.turn.actor, observed.session.project)})
 
 
 def _list(tx: Transaction, by_session: Mapping[str, tuple[str, ...]]) -> None:
@@ -157,7 +189,7 @@ class _Lifetime(Observer):
 
     async def equip(self, launch: Launch) -> Launch:
         if launch.tools:
-            await self._terminals.enter(self.observed.session.id, launch)
+            await self._terminals.enter(self.observed, launch)
         return launch
 
     def halting(self, ending: TurnEnded) -> None:
@@ -166,5 +198,5 @@ class _Lifetime(Observer):
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         if ended.outcome == "stopped" and not self.observed.turn.shell:
-            await self._terminals.release(self.observed.session.id)
+            await self._terminals.close(self.observed.session.id)
         return ended

@@ -89,7 +89,8 @@ class _Tools:
             raise ToolError("Nothing was sent: that terminal has been replaced meanwhile.")
         _check_listening(terminal)
         lines = asked.text.removesuffix("\n") + "\n"
-        terminal.type(KEYS.get(asked.key) or lines.replace("\n", "\r").encode())
+        keys = KEYS.get(asked.key) or lines.replace("\n", "\r").encode()
+        self._terminals.type(caller.observed, terminal, keys)
         return await self._follow(terminal, asked)
 
     async def read(self, caller: Caller, asked: Read) -> str:

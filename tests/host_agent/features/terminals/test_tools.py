@@ -235,6 +235,22 @@ async def test_a_guests_terminal_ends_with_their_share_and_the_owners_stays(desk
     assert not rig.sleepers()
 
 
+async def test_what_a_guest_typed_into_ends_too_and_the_rest_still_goes_idle(rig, monkeypatch):
+    monkeypatch.setattr(terminals, "RECHECK_SECONDS", 0.05)
+    share = Share(project="shop", person="bob", rights=["prompt"])
+    async with open_desk(rig, idle_minutes=0.05) as desk:
+        for name in ("mine", "t"):
+            await desk.call("start", name, command="cat", wait_seconds=0)
+        await rig.order(SetShare, share=share)
+        await desk.finish()
+        await desk.begin(person="bob")
+        await desk.asks("allow", "send", text="hello", wait_seconds=0)
+        await desk.finish()
+        await rig.order(SetShare, share=share.model_copy(update={"rights": ()}))
+        await lists(rig, "mine")
+        await lists(rig)
+
+
 async def test_an_idle_session_loses_its_terminals(rig):
     async with open_desk(rig, idle_minutes=0.001) as desk:
         await desk.call("start", command="echo up; sleep 300", until="up")
@@ -271,7 +287,7 @@ async def test_a_terminal_from_before_the_sandbox_is_no_way_out_of_it(sandbox_ro
 @pytest.mark.slow
 async def test_terminals_are_reaped_when_the_host_is_killed(rig):
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "tests.host_agent.terminals.test_tools", rig.root),
+        *(sys.executable, "-m", "tests.host_agent.features.terminals.test_tools", rig.root),
         cwd=Path(__file__).parents[4],
         stdout=asyncio.subprocess.PIPE,
     )
