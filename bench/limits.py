@@ -23,10 +23,10 @@ from cards.text import card_text
 from channels.web import wire
 from host_agent.api import desktop, invokes
 from host_agent.errors import ProblemError
-from host_agent.features.memory.notebook import Notebook
+from host_agent.features.memory.notes_file import NotesFile
 from host_agent.features.plans.tools import Steps
 from host_agent.features.review.checks.syntax import check_syntax
-from host_agent.features.teams.arguments import Report
+from host_agent.features.teams.tools.arguments import Report
 from host_agent.features.terminals.tools import Send
 from relay.envelope import Frame, Kind
 from relay.errors import LinkError
@@ -121,9 +121,9 @@ async def frame(folder: Path, size: int) -> str:
 
 @in_a_folder
 async def notes(folder: Path, size: int) -> None:
-    notebook = Notebook(folder, "shop", Lock())
-    notebook.path.write_text(("- note\n" * size)[:size])
-    await notebook.notes()
+    notes = NotesFile(folder, "shop", Lock())
+    notes.path.write_text(("- note\n" * size)[:size])
+    await notes.notes()
 
 
 @in_a_folder

@@ -13,7 +13,7 @@ from gateway.links import sync
 from gateway.links.fleet import Fleet
 from gateway.sessions import outbox
 from gateway.store import tables
-from host_agent.features.teams.post import Post
+from host_agent.features.teams.messaging import Messaging
 from host_agent.link import orders
 from host_agent.sessions import gate, session
 from host_agent.store import receipts, turns
@@ -110,7 +110,7 @@ def schedule_runs_again() -> None:
 
 
 def team_drops_reports() -> None:
-    Post.wake_lead = lambda *_: None
+    Messaging.wake_lead = lambda *_: None
 
 
 PLANTS = {

@@ -8,7 +8,7 @@ from bench.fuzz.target import Target, text_of
 from relay.envelope import Admissions, Frame, Hello, Kind, parse
 from relay.errors import ErrorCode, LinkError
 from relay.invite import Invite
-from relay.stream import Message, OrderQueue, Stream, Verb
+from relay.stream import Lane, Message, Stream, Verb
 
 DEVICE = "ab" * 16
 
@@ -49,7 +49,7 @@ def stream() -> Target:
         for message in whole:
             assert list(Stream().receive(_sent(message))) == [message]
 
-    messages = [Message(queue, verb, 1, "名.x", b"body") for queue in OrderQueue for verb in Verb]
+    messages = [Message(lane, verb, 1, "名.x", b"body") for lane in Lane for verb in Verb]
     return Target(check, [*map(_sent, messages), _sent(*messages)], (LinkError,))
 
 
