@@ -1,15 +1,29 @@
 """The points at which the core calls features, inside the transaction that it is in."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from cards.card import Card
+from cards.card import Button, Card
+from cards.tree import Block, Blocks
 from cards.wording import Words
 from gateway.model import Host, Person, Request, Session, Turn
+from gateway.store.rows import Document
 from host_agent.api.events import TurnEnded
 
 if TYPE_CHECKING:
     from gateway.store.transaction import Tx
-    from gateway.views.approval import Subject
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What an approval asks for, as its card shows that. A feature may draw its own."""
+
+    title: str
+    body: Sequence[Block]
+    document: Document | None = None
+    note: Blocks = ()  # at the end, while the request is open
+    alternative: Button | None = None  # the only choice besides Allow and Deny
 
 
 class Hooks:
@@ -44,6 +58,6 @@ class Hooks:
         """For the titles of a turn's cards, if the feature started it and no person did."""
         return ""
 
-    def approval_subject(self, words: Words, request: Request) -> "Subject | None":
+    def approval_subject(self, words: Words, request: Request) -> Subject | None:
         """How an approval is shown, if it is the feature that asks."""
         return None

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from cards.card import Button, Card, Tone
 from cards.markdown import parse
-from cards.tree import Block, Blocks, Code, Paragraph, Span, plain
+from cards.tree import Block, Code, Paragraph, Span, plain
 from cards.wording import Words
 from gateway.model import Request
+from gateway.store.hooks import Subject
 from gateway.store.rows import Document
 from gateway.views.actions import DecideRequest
 from gateway.views.phrases import Rows, dotted, duration, explain, shorten, visible
@@ -32,17 +33,6 @@ class Viewpoint:
     label: str = ""  # of the worker that asks
     decides: bool = True  # a yes from this chat could count
     approvers: Sequence[str] = ()  # who was asked
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What an approval asks for, as its card shows that. A feature may draw its own."""
-
-    title: str
-    body: Sequence[Block]
-    document: Document | None = None
-    note: Blocks = ()  # at the end, while the request is open
-    alternative: Button | None = None  # the only choice besides Allow and Deny
 
 
 def approval_card(
