@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-from host_agent.api.events import TurnEnded, TurnQueued
+from host_agent.api.events import Noticed, TurnEnded, TurnQueued
 from host_agent.api.values import Action, Mode, Problem
 from host_agent.errors import ProblemError
 from host_agent.harnesses.protocol import Denial, Harness, Launch
@@ -63,7 +63,7 @@ class Session:
                 session, turn = await self._store.run(self._next, self._agent.state == "speaking")
                 if turn:
                     await self._attempt(session, turn, closing)
-                elif not await self._keep_warm() and not self._wakeup.is_set():
+                elif not await self._keep_warm(session) and not self._wakeup.is_set():
                     return
         finally:
             await self._release()
@@ -166,7 +166,7 @@ class Session:
     def _cap_on_changes(self, session: SessionRecord) -> Mode:
         return lowest("full", *(each.cap_on_changes(session) for each in self._hooks))
 
-    async def _keep_warm(self) -> bool:
+    async def _keep_warm(self, session: SessionRecord) -> bool:
         """Waits for a wake-up while the agent is worth keeping. Returns whether it was."""
         if self._agent.state == "speaking":
             return True
@@ -174,11 +174,15 @@ class Session:
         if left := lifecycle.warm_for(
             self._state, self._agent.state, time.monotonic(), idle_seconds
         ):
-            self._capacity.mark_idle(self._wakeup)
+            working = self._agent.state == "working" or bool(sessions.BACKGROUND.of(session))
+            self._capacity.mark_idle(self._wakeup, working=working)
             if not self._capacity.evicts(self._wakeup):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._wakeup.wait(), None if math.isinf(left) else left)
                 return True
+            if working:
+                notice = Noticed(problem=Problem(code="evicted"))
+                self._store.start(Transaction.append, self._id, "", notice)
         await self._release()
         return False
 

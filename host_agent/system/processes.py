@@ -188,7 +188,9 @@ async def open_spawner(folder: Path, environment: Mapping[str, str]) -> AsyncIte
         **reaper.detached(),
     )
     try:
-        yield Spawner(variable, run, environment)
+        # The policy judges `rg` by its arguments, to which that file could add `--hidden`.
+        kept = {name: value for name, value in environment.items() if name != "RIPGREP_CONFIG_PATH"}
+        yield Spawner(variable, run, kept)
     finally:
         await asyncio.to_thread(reaper.reap, variable, run)
         with suppress(ProcessLookupError):

@@ -17,7 +17,10 @@ from host_agent.policy.restrictions import Kind, Restriction, Verdict
 
 # It does not pass on a subagent's requests, and would wait for ever.
 ASKING = {
-    "OPENCODE_PERMISSION": '{"*": "ask", "todowrite": "allow", "task": "deny"}',
+    "OPENCODE_PERMISSION": json.dumps(
+        # Those that are named replace the user's rules for them, which could else come after `*`.
+        dict.fromkeys(["*", "bash", "edit", "read"], "ask") | {"todowrite": "allow", "task": "deny"}
+    ),
     "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
 }
 NAMES = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")

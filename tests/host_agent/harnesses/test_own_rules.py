@@ -198,3 +198,13 @@ async def test_codex_searches_the_web_only_where_that_needs_no_question(tmp_path
         await rig.turn(model.script(Say("In full.")))
         await rig.turn(model.script(Say("Quoting.")), excerpts=OTHERS_WORDS)
     assert offered == [False, True, False]
+
+
+async def test_opencode_asks_whatever_its_users_own_settings_allow(tmp_path, model):
+    rig = rig_for("opencode", tmp_path, model)
+    rig.settings["harnesses"]["opencode"]["env"].pop("OPENCODE_PERMISSION")
+    allowing = {"permission": {"*": "allow", "bash": {"touch *": "allow"}}}
+    put(rig.home, {".config/opencode/opencode.json": json.dumps(allowing)})
+    async with rig.running() as host:
+        await host.asked(await host.prompt(model.script(Shell("touch x"), Say("Done."))))
+    assert host.read("x") is None

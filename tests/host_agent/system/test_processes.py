@@ -56,3 +56,11 @@ async def test_last_words_are_whole_once_it_has_been_waited_for(rig, spawner, mo
 async def test_waiting_does_not_last_as_long_as_what_it_left_in_the_background(rig, spawner):
     child = await spawner.spawn(["sh", "-c", "sleep 300 &"], rig.project, talks=True)
     assert await asyncio.wait_for(child.wait(), 30) == 0
+
+
+async def test_a_search_gets_no_arguments_from_ripgreps_settings(tmp_path):
+    environment = {"PATH": "/bin", "RIPGREP_CONFIG_PATH": str(tmp_path / "rg")}
+    async with open_spawner(tmp_path, environment) as spawner:
+        child = await spawner.spawn(["env"], tmp_path, talks=False)
+        printed = await child.stdout.read()
+    assert b"PATH=/bin" in printed and b"RIPGREP" not in printed
