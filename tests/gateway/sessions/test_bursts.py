@@ -116,13 +116,12 @@ async def test_prompts_that_a_budget_refused_share_one_card_and_all_go_on(office
         outcome="stopped", problem=Problem(code="day_budget_stopped", values=values)
     )
     refused = []
-    for text in ("one", "two", "three"):
+    for text in TEXTS:
         await chat.say(text)
         refused.append(await host.gets(Prompt))
     for prompt in refused:
         await host.write(prompt, refusal)
-    await office.stored(tables.turns, 3, tables.turns.c.phase == "ended")
-    await office.settled()
-    [card] = chat.showing("is used up")
+    await office.stored(tables.turns, len(TEXTS), tables.turns.c.phase == "ended")
+    card = await only_card(office, "is used up")
     await chat.press(card, "Raise and go on")
     assert [(await host.gets(Prompt)).resumes for _ in refused] == [each.key for each in refused]
