@@ -7,7 +7,7 @@ from cards.markdown import parse
 from cards.tree import Block, Details, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.model import Activity, Host, Tool, Turn
-from gateway.views.actions import CancelTurns, RunHeld, StopTurn
+from gateway.views.actions import ActionButton, CancelTurns, RunHeld, StopTurn
 from gateway.views.phrases import dotted, duration, naming, shorten
 
 MARKS = {None: "…", True: "✓", False: "✗"}
@@ -66,7 +66,7 @@ def held_card(words: Words, held: Sequence[Turn], host: Host, where: str) -> Car
     )
 
 
-def cancel_all(words: Words, waiting: Sequence[Turn]) -> Button:
+def cancel_all(words: Words, waiting: Sequence[Turn]) -> ActionButton:
     return CancelTurns(turns=_ids(waiting)).button(words("turn.cancel_all"), "danger")
 
 
