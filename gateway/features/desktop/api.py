@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from gateway.features.desktop import viewings
 from gateway.features.desktop.ice import IceSettings, ice_servers
 from gateway.features.desktop.leases import Leases
-from gateway.features.desktop.viewing import Viewing
+from gateway.features.desktop.tables import Viewing
 from gateway.links.line import Line
 from gateway.store.transaction import Store
 from host_agent.api.desktop import Connect, IceServer, Live, NextFrame, SendInput

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from gateway.features.desktop import viewings
-from gateway.features.desktop.viewing import Viewing
+from gateway.features.desktop.tables import Viewing
 from gateway.links.line import Line
 from gateway.store.transaction import Store
 from host_agent.api.desktop import RenewLease

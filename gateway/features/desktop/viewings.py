@@ -9,8 +9,7 @@ from sqlalchemy import select
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.features.desktop import views, watchers
-from gateway.features.desktop.tables import viewings
-from gateway.features.desktop.viewing import Viewing, Why
+from gateway.features.desktop.tables import Viewing, Why, viewings
 from gateway.model import Host, Person, Place
 from gateway.people import access, audit
 from gateway.sessions import outbox

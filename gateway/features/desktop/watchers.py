@@ -3,8 +3,7 @@
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.features.desktop import views
-from gateway.features.desktop.tables import viewings
-from gateway.features.desktop.viewing import Why
+from gateway.features.desktop.tables import Why, viewings
 from gateway.model import Host
 from gateway.people import audit
 from gateway.store.tables import desired_cards, people

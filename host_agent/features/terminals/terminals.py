@@ -16,6 +16,7 @@ from host_agent.sessions.observers import Observed, Observer
 from host_agent.store import sessions
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.processes import Spawner
+from host_agent.system.tasks import started
 from host_agent.tools.tool import ToolError
 from host_agent.workstation.rights import Rights
 
@@ -45,13 +46,11 @@ class Terminals:
     async def running(self) -> AsyncIterator[Self]:
         of_the_last_host = await self._store.run(sessions.BACKGROUND.holders)
         await self._store.run(_list, {each.id: () for each in of_the_last_host})
-        watching = asyncio.create_task(self._watch())
         try:
-            yield self
+            async with started(self._watch()):
+                yield self
         finally:
-            watching.cancel()
-            await asyncio.wait([watching, *self._ending])
-            await self.stop(*self._open.values())
+            await asyncio.gather(*self._ending, self.stop(*self._open.values()))
 
     def serve(self, table: InvokeTable) -> None:
         table.order(StopTerminals, self._obey, urgent=True)  # one of them may be filling the disk
