@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from cards.card import Button, Card
-from cards.tree import Quote, plain
+from cards.tree import plain
 from cards.wording import Words
 from gateway.views.actions import ActionButton, Withdraw, kind_of
-from gateway.views.phrases import shorten
 
 
 @dataclass(frozen=True)
@@ -48,12 +47,6 @@ def owner_card(words: Words, card: Card, guest: str, *, withdrawable: bool) -> C
         buttons=(*card.buttons, *[decline] * withdrawable),
         kind="request",
     )
-
-
-def undo_card(words: Words, task: str, command: str, topic: str, where: str) -> Card:
-    undo = OwnerButton(words("handoff.undo"), command, "danger", owner_topic=topic)
-    body = (Quote((plain(shorten(task, 200)),)),) if task else ()
-    return Card(words("handoff.ask_undo"), body, footer=where, buttons=((undo,),), tone="attention")
 
 
 def _owner_buttons(card: Card) -> list[ActionButton | OwnerButton]:

@@ -7,6 +7,7 @@ from cards.tree import Block, Blocks, Code, Details, Line, Paragraph, Quote, Spa
 from cards.wording import Words
 from gateway.features.plans import actions
 from gateway.features.review import worktree_views as worktree
+from gateway.features.review.actions import DiffTurn
 from gateway.features.review.changes import changed
 from gateway.features.usage.views import raise_row
 from gateway.views.actions import ButtonAction
@@ -88,7 +89,7 @@ def _final_card(words: Words, plan: PlanView, where: str) -> Card:
     if plan.changes.files:
         body.append(changed(words, plan.changes))
         status = words("review.waits_on", branch=plan.branch)
-        diff = Button(words("review.diff"), f"diff_of {plan.id}")
+        diff = DiffTurn(turn=plan.id).button(words("review.diff"))
         merge = worktree.merge_button(words, plan.target, worktree.MergeWorktree())
         propose = worktree.OpenPullRequest().button(
             words("review.pull_request"), owner_topic=worktree.TOPIC

@@ -1,1 +1,1 @@
-"""Reviewing work: `/diff`, `/undo`, and merging or discarding a worktree."""
+"""Reviewing work from a chat: changed files, tests, `/diff`, `/undo`, and merging a worktree."""

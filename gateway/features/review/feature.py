@@ -5,7 +5,7 @@ from dataclasses import replace
 from cards.card import Card
 from cards.wording import Words
 from gateway.features import Feature
-from gateway.features.review import commands, views, worktree_commands
+from gateway.features.review import diff_commands, undo_commands, views, worktree_commands
 from gateway.model import Session, Turn
 from gateway.store.hooks import Hooks
 from host_agent.api.events import TurnEnded
@@ -19,4 +19,4 @@ class ReviewHooks(Hooks):
         return replace(card, body=card.body + views.summary(words, ended), buttons=buttons)
 
 
-FEATURE = Feature([commands, worktree_commands], ReviewHooks())
+FEATURE = Feature([diff_commands, undo_commands, worktree_commands], ReviewHooks())

@@ -1,11 +1,12 @@
-"""What a turn changed: on its result, as a diff, and undone."""
+"""The cards that show what a turn changed: its result, its diff, and its undo. Pure."""
 
 from collections.abc import Sequence
 
-from cards.card import Button, Card
-from cards.tree import Block, Blocks, Code, Paragraph, Span, plain
+from cards.card import Card
+from cards.tree import Block, Blocks, Code, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.features.review import worktree_views
+from gateway.features.review.actions import ConfirmUndo, DiffTurn, RedoTurn, UndoTurn
 from gateway.features.review.changes import (
     changed,
     file_count,
@@ -16,7 +17,8 @@ from gateway.features.review.changes import (
     unsure_note,
 )
 from gateway.model import Session, Turn
-from gateway.views.phrases import Rows, dotted, stacked
+from gateway.views.actions import ButtonAction
+from gateway.views.phrases import Rows, dotted, shorten, stacked
 from host_agent.api.events import TurnEnded
 from host_agent.api.review import Diff, Redone, ShowDiff, Undone
 from host_agent.api.values import Tally
@@ -34,16 +36,16 @@ def summary(words: Words, ended: TurnEnded) -> Blocks:
 
 def buttons(words: Words, turn: Turn, ended: TurnEnded, session: Session) -> Rows:
     row = (
-        Button(words("review.diff"), f"diff_of {turn.id}"),
-        Button(words("review.undo"), f"undo_of {turn.id}"),
+        DiffTurn(turn=turn.id).button(words("review.diff")),
+        UndoTurn(turn=turn.id).button(words("review.undo")),
     )
     diff = (row,) if ended.changes else ()
     code = ended.problem.code if ended.problem else ""
-    homeless = code.startswith("worktree_") or code == "needs_git"
-    return diff if homeless else diff + worktree_views.buttons(words, session)
+    no_worktree = code.startswith("worktree_") or code == "needs_git"
+    return diff if no_worktree else diff + worktree_views.buttons(words, session, turn.id)
 
 
-def diff_card(words: Words, order: ShowDiff, diff: Diff, session: Session) -> Card:
+def diff_card(words: Words, order: ShowDiff, diff: Diff, session: Session, turn: str = "") -> Card:
     body: list[Block] = []
     for file, hunks in zip(diff.changes.files, diff.hunks, strict=False):
         body.append(Paragraph(file_line(words, file)))
@@ -68,11 +70,19 @@ def diff_card(words: Words, order: ShowDiff, diff: Diff, session: Session) -> Ca
         dotted(heading(words, diff.changes), scope),
         tuple(body),
         footer=words(follows if diff.patch else "review.patch_too_large"),
-        buttons=worktree_views.buttons(words, session),
+        buttons=worktree_views.buttons(words, session, turn),
     )
 
 
-def undone_card(words: Words, undone: Undone) -> Card:
+def guest_undo_card(words: Words, task: str, action: ButtonAction, topic: str, where: str) -> Card:
+    undo = action.button(words("review.undo"), "danger", owner_topic=topic)
+    body = (Quote((plain(shorten(task, 200)),)),) if task else ()
+    title = words("review.ask_guest_undo")
+    return Card(title, body, footer=where, buttons=((undo,),), tone="attention")
+
+
+def undone_card(words: Words, undone: Undone, session: Session, latest: str) -> Card:
+    """If branches keep a worktree's change, it offers to merge the undo as well."""
     if undone.doubtful_turn:
         return _question(words, undone)
     body = (
@@ -82,14 +92,17 @@ def undone_card(words: Words, undone: Undone) -> Card:
         *_names(words("review.unrecorded"), undone.unrecorded),
         *_names(words("review.still_kept"), undone.kept_by),
     )
-    redo = ((Button(words("review.redo"), f"redo_of {undone.turn}"),),) if undone.turn else ()
+    redo = ((RedoTurn(turn=undone.turn).button(words("review.redo")),),) if undone.turn else ()
     title = words("review.undone_in_files" if undone.kept_by else "review.undone")
-    return Card(title, body, buttons=redo, tone="success")
+    merge = (
+        worktree_views.buttons(words, session, latest, merged_too=True) if undone.kept_by else ()
+    )
+    return Card(title, body, buttons=(*redo, *merge), tone="success")
 
 
 def redone_card(words: Words, turn: str, redone: Redone) -> Card:
     body = plain(words("review.put_back")), stacked(file_lines(words, redone.changes, marked=False))
-    undo = Button(words("review.undo"), f"undo_of {turn}")
+    undo = UndoTurn(turn=turn).button(words("review.undo"))
     return Card(words("review.redone"), body, buttons=((undo,),), tone="success")
 
 
@@ -105,10 +118,11 @@ def _question(words: Words, undone: Undone) -> Card:
         stacked(file_lines(words, undone.changes, marked=False)),
     )
     label = "review.undo_anyway" if undone.unsure or not told_why else "review.undo_these"
-    buttons = [Button(words(label), f"undo_anyway {turn}", "danger")]
+    buttons = [ConfirmUndo(turn=turn).button(words(label), "danger")]
     if undone.unsure and undone.any_certain:
-        buttons.insert(0, Button(words("review.undo_certain"), f"undo_certain {turn}", "primary"))
-    buttons.append(Button(words("review.diff"), f"diff_of {turn}"))
+        certain = ConfirmUndo(turn=turn, scope="certain")
+        buttons.insert(0, certain.button(words("review.undo_certain"), "primary"))
+    buttons.append(DiffTurn(turn=turn).button(words("review.diff")))
     title = words("review.ask_earlier" if undone.followed else "review.ask_undo")
     return Card(title, body, buttons=tuple((each,) for each in buttons), tone="attention")
 

@@ -2,7 +2,7 @@
 
 from gateway.calls import Call, command, on_event, on_press, reply_to
 from gateway.features.review import worktree_views as views
-from gateway.features.review.commands import order_in_line
+from gateway.features.review.orders import latest_turn, order_in_line, started_turns
 from gateway.features.review.worktree_views import DiscardWorktree, MergeWorktree, OpenPullRequest
 from gateway.model import RefusalError, Session
 from gateway.sessions import handoff
@@ -79,22 +79,11 @@ def merged_elsewhere(tx: Tx, session: Session, event: api.MergedElsewhere) -> No
     _settle(tx, session, "review.merged_elsewhere", EVERY_BUTTON[:2], into=event.into)
 
 
-def latest_turn(tx: Tx, session: Session) -> str:
-    """The id of the last turn that has started in the session, if any has."""
-    return "".join(_started_turns(tx, session)[-1:])
-
-
-def _started_turns(tx: Tx, session: Session) -> list[str]:
-    column = tables.turns.c
-    started = column.session == session.id, column.started_at.is_not(None)
-    return [turn.id for turn in tables.turns.find(tx, *started, by=(column.started_at,))]
-
-
 def _submit(
     call: Call, kind: type[api.Merge | api.OpenPullRequest], action: MergeWorktree | OpenPullRequest
 ) -> None:
     session = call.session()
-    turns = _started_turns(call.tx, session)
+    turns = started_turns(call.tx, session)
     later = turns[turns.index(action.turn) + 1 :] if action.turn in turns else []
     fields = action.model_dump(exclude={"turn"})
     order_in_line(call, kind, message=session.title, later_turns=later, **fields)

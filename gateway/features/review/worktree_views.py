@@ -35,9 +35,9 @@ class DiscardWorktree(ButtonAction, frozen=True):
     confirms: str = ""  # the fingerprint of what would be lost
 
 
-def buttons(words: Words, session: Session, turn: str = "") -> Rows:
+def buttons(words: Words, session: Session, turn: str = "", *, merged_too: bool = False) -> Rows:
     """Merge, Pull request and Discard, for a card that shows the work up to that turn."""
-    if not session.setup.branch or session.setup.landed:
+    if not session.setup.branch or (session.setup.landed and not merged_too):
         return ()
     merge = merge_button(words, session.setup.target, MergeWorktree(turn=turn))
     propose = OpenPullRequest(turn=turn).button(words("review.pull_request"), owner_topic=TOPIC)
