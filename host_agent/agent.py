@@ -57,7 +57,6 @@ from host_agent.tools.service import Orca
 from host_agent.tools.tool import LentTool
 from host_agent.workstation.offer import Offer, choose_default, load_harnesses
 from host_agent.workstation.rights import Rights
-from host_agent.workstation.sandboxed_git import GitSpawner
 from relay.files import Blobs
 from relay.link import Handler, OnLink
 from relay.mesh import Mesh
@@ -145,7 +144,7 @@ async def _open_features(
     orca, guests = Orca(), Guests(store, rights, active)
     confine = partial(Confinement, offer, spawner)
 
-    review = Review(store, offer, GitSpawner(spawner, offer, folder), outgoing, folder)
+    review = Review(store, offer, spawner, outgoing, folder)
     await review.recover()
     maintenance = Maintenance(store, review.placement, review.worktrees, review.locks)
     usage = UsageService(store, settings.budgets, outgoing)

@@ -2,8 +2,7 @@
 
 from host_agent.features.plans import prompts
 from host_agent.features.plans.model import Plan
-from host_agent.features.review import plumbing
-from host_agent.features.review.git import Checkout
+from host_agent.features.review.git import Checkout, plumbing
 from host_agent.features.review.worktrees.contents import committing, user_edits
 
 

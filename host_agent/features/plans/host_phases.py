@@ -9,10 +9,10 @@ from host_agent.errors import ProblemError
 from host_agent.features.plans import checkpoints, machine, prompts
 from host_agent.features.plans.machine import Transition
 from host_agent.features.plans.model import Plan
-from host_agent.features.review import patches
 from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.checks.observation import observe
 from host_agent.features.review.checks.syntax import check_syntax
+from host_agent.features.review.git import patches
 from host_agent.features.review.worktrees.placement import Placement
 from host_agent.features.review.worktrees.setup import running_setup
 from host_agent.harnesses.protocol import Launch

@@ -6,8 +6,8 @@ from host_agent.features.plans import checkpoints, machine, records
 from host_agent.features.plans.driver import WORK
 from host_agent.features.plans.model import Plan
 from host_agent.features.plans.records import PLAN
-from host_agent.features.review import records as recordings
 from host_agent.features.review.attributes import TARGET
+from host_agent.features.review.history import changesets
 from host_agent.features.review.service import Review
 from host_agent.features.review.worktrees.contents import committing, metadata, user_edits
 from host_agent.features.review.worktrees.placement import starting_point
@@ -65,17 +65,17 @@ class PlanWorktrees:
 def record_diff(tx: Transaction, plan: Plan) -> None:
     """Records all its changes as one turn with the plan's id, for Diff to show."""
     session = sessions.get(tx, plan.work_session)
-    whole = recordings.Recording(
+    whole = changesets.Changeset(
         turn=plan.id,
         session=session.id,
         project=session.project,
         folder=session.folder,
-        state="changed",
+        state="applied",
         before=plan.base,
         after=plan.checkpoint,
         changes=plan.changes,
     )
-    recordings.add(tx, whole)
+    changesets.save(tx, whole)
 
 
 def _record(tx: Transaction, session: SessionRecord, base: str) -> None:

@@ -1,1 +1,8 @@
-"""Reviewing work from a phone: snapshots, diffs, undo and worktrees."""
+"""Shows what a turn changed and how its tests went, undoes it, and gives sessions worktrees.
+
+- `git/` runs git. Everything else here builds on it.
+- `history/` records each turn's changes, for diffs and undo.
+- `checks/` reads the output of tests and linters.
+- `worktrees/` chooses where a turn runs, and merges or discards the work.
+- `observer` brings these into each turn, and `service` serves the gateway's orders.
+"""

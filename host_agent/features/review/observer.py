@@ -1,4 +1,4 @@
-"""Review's part in every turn: its place, its snapshots and its tests."""
+"""Review's part in every turn: its checkout, its changeset and its tests."""
 
 import asyncio
 import json
@@ -9,15 +9,15 @@ from dataclasses import replace
 from host_agent.api.events import TurnEnded
 from host_agent.api.values import Action
 from host_agent.errors import ProblemError
-from host_agent.features.review import records
-from host_agent.features.review.activities import activity_of, command_of
 from host_agent.features.review.checks.runs import Runs
-from host_agent.features.review.following import Follower
 from host_agent.features.review.git import Checkout, readable
-from host_agent.features.review.history import History
-from host_agent.features.review.records import Recording
-from host_agent.features.review.tracking import Tracker
-from host_agent.features.review.upgrade import Upgrade
+from host_agent.features.review.history import changesets
+from host_agent.features.review.history.changesets import Changeset
+from host_agent.features.review.history.operations import command_of, operation_of
+from host_agent.features.review.history.recorder import Recorder
+from host_agent.features.review.history.tool_calls import ToolCalls
+from host_agent.features.review.history.tracker import Tracker
+from host_agent.features.review.history.upgrade import Upgrade
 from host_agent.features.review.worktrees.placement import Placement
 from host_agent.harnesses.protocol import Input, Launch, Report, ToolCall, ToolResult
 from host_agent.policy.rules import Rules
@@ -39,22 +39,22 @@ class Reviewer(Observer):
         self,
         store: Store,
         placement: Placement,
-        history: History,
+        recorder: Recorder,
         upgrade: Upgrade,
         observed: Observed,
     ) -> None:
         super().__init__(observed)
         self._store = store
         self._placement = placement
-        self._history = history
+        self._recorder = recorder
         self._upgrade = upgrade
         self._session = observed.session  # in the folder that the turn runs in
         self._checkout: Checkout | None = None
         self._tracker: Tracker | None = None
-        self._follower = Follower(history, observed)
+        self._tool_calls = ToolCalls(recorder, observed)
         self._runs = Runs(asks_first=observed.harness.capabilities.gates_everything)
         self._opened = False
-        self._news: list[Recording] = []  # undone or redone, as this turn's prompt tells
+        self._untold: list[Changeset] = []  # undone or redone, as this turn's prompt tells
 
     async def equip(self, launch: Launch) -> Launch:
         session = self.observed.session
@@ -70,65 +70,67 @@ class Reviewer(Observer):
         self._session = session.at(checkout.folder)
         with suppress(ProblemError):  # of a project that was not there when the host started
             await self._upgrade.move_refs(checkout)
-        recording = Recording(
+        changeset = Changeset(
             turn=turn.id, session=session.id, project=session.project, folder=checkout.folder
         )
         # These may change files without a call: a harness's own command, a terminal, a team.
-        in_doubt = (
+        background_writes = (
             turn.slash or turn.origin == "agent" or bool(BACKGROUND.of(session) or session.parent)
         )
         if not self._opened:  # or this is called again, as more of the prompt has arrived
             self._opened = True
-            self._tracker = await self._history.open(checkout, recording, in_doubt=in_doubt)
+            self._tracker = await self._recorder.open(
+                checkout, changeset, background_writes=background_writes
+            )
         takes_commands = self.observed.harness.capabilities.takes_commands
         if not (takes_commands or prompt.slash or turn.origin == "agent"):
-            self._news = await self._store.run(records.of_session, session.id, "undone", "redone")
+            self._untold = await self._store.run(changesets.untold, session.id)
         notes = [
             note.format(paths=json.dumps(paths, ensure_ascii=False))
-            for state, note in (("undone", UNDONE), ("redone", REDONE))
-            if (paths := _paths([each for each in self._news if each.state == state], checkout))
+            for state, note in (("undone", UNDONE), ("applied", REDONE))
+            if (paths := _paths([each for each in self._untold if each.state == state], checkout))
         ]
         return replace(prompt, text="\n\n".join([*notes, prompt.text]))
 
     async def allowed(self, action: Action) -> None:
-        activity = await asyncio.to_thread(
-            lambda: activity_of(situation_of(action, self._session, "full", Rules(), ()))
+        operation = await asyncio.to_thread(
+            lambda: operation_of(situation_of(action, self._session, "full", Rules(), ()))
         )
-        await self._follower.allowed(action, activity)
+        await self._tool_calls.allowed(action, operation)
         if action.kind == "command":
-            self._runs.allowed(action.detail, self._sightings)
-        if activity and not activity.open_ended and not self._tracker:
+            self._runs.allowed(action.detail, self._change_count)
+        if operation and not operation.open_ended and not self._tracker:
             self._runs.edited()
 
     async def saw(self, report: Report) -> None:
         match report:
             case ToolCall():
-                self._runs.called(report.id, command_of(report), self._sightings)
-                await self._follower.called(report)
+                self._runs.called(report.id, command_of(report), self._change_count)
+                await self._tool_calls.called(report)
             case ToolResult(id=call, ok=ok, output=output):
-                await self._follower.finished(report)
-                self._runs.finished(call, output, self._sightings, ok=ok)
+                await self._tool_calls.finished(report)
+                self._runs.finished(call, output, self._change_count, ok=ok)
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         turn, warm = self.observed.turn, self.observed.harness.capabilities.resident
         try:
-            changes = await self._history.close(turn.id, keep_spare=warm)
-            if ended.outcome == "done" and self._news:  # or the prompt may not have reached it
-                await self._store.run(records.tell, *self._news)
+            changes = await self._recorder.close(turn.id, keep_cache=warm)
+            if ended.outcome == "done" and self._untold:  # or the prompt may not have reached it
+                await self._store.run(changesets.mark_told, *self._untold)
         finally:
             self._placement.leave(turn)
-        tests = self._runs.last(self._sightings)
+        tests = self._runs.last(self._change_count)
         return ended.model_copy(update={"changes": changes, "tests": tests})
 
     @property
-    def _sightings(self) -> int:
-        return self._tracker.sightings if self._tracker else 0
+    def _change_count(self) -> int:
+        return self._tracker.change_count if self._tracker else 0
 
 
-def _paths(recordings: Sequence[Recording], checkout: Checkout) -> list[str]:
+def _paths(found: Sequence[Changeset], checkout: Checkout) -> list[str]:
     paths: set[str] = set()
-    for each in recordings:
-        spared = {readable(path.removeprefix(checkout.prefix)) for path in each.spared}
+    for each in found:
+        skipped = {readable(path.removeprefix(checkout.prefix)) for path in each.skipped}
         files = (file.path for file in each.changes.files)
-        paths.update(path for path in files if spared.isdisjoint(path.split(" → ")))
+        paths.update(path for path in files if skipped.isdisjoint(path.split(" → ")))
     return sorted(paths)

@@ -12,14 +12,15 @@ from host_agent.api.events import TurnEnded
 from host_agent.api.invokes import Receipt
 from host_agent.api.values import Action
 from host_agent.errors import ProblemError
-from host_agent.features.review import diffs, patches, records
 from host_agent.features.review.attributes import BRANCH
-from host_agent.features.review.git import Checkout, locate
-from host_agent.features.review.history import History
+from host_agent.features.review.git import Checkout, locate, patches
+from host_agent.features.review.git.sandboxed import GitSpawner
+from host_agent.features.review.history import changesets, diffs
+from host_agent.features.review.history.changesets import Changeset
+from host_agent.features.review.history.recorder import Recorder
+from host_agent.features.review.history.undo import UndoOrders
+from host_agent.features.review.history.upgrade import Upgrade
 from host_agent.features.review.observer import Reviewer
-from host_agent.features.review.records import Recording
-from host_agent.features.review.undoing import Undoing
-from host_agent.features.review.upgrade import Upgrade
 from host_agent.features.review.worktrees.lifecycle import Worktrees
 from host_agent.features.review.worktrees.locks import CheckoutLocks
 from host_agent.features.review.worktrees.orders import WorktreeOrders
@@ -48,14 +49,14 @@ class Review:
     ) -> None:
         self._store = store
         self._offer = offer
-        self._spawner = spawner
+        self._spawner = spawner = GitSpawner(spawner, offer, folder)
         self._outgoing_files = outgoing_files
         self.folder = folder.resolve()
         self.locks = CheckoutLocks()
         self.worktrees = Worktrees(folder / "worktrees")
-        self._history = History(store, folder.resolve())
-        self._undoing = Undoing(store, self._history, self.locks)
-        self._upgrade = Upgrade(store, self._history)
+        self._recorder = Recorder(store, folder.resolve())
+        self._undo_orders = UndoOrders(store, self._recorder, self.locks)
+        self._upgrade = Upgrade(store, self._recorder)
         self.placement = Placement(store, offer, spawner, self.worktrees, self.locks)
 
     async def recover(self) -> None:
@@ -63,14 +64,14 @@ class Review:
         for project in self._offer.settings.projects:
             with suppress(ProblemError):  # it has no git, or is tried again at its next turn
                 await self._upgrade.move_refs(await self.placement.checkout(project))
-        for recording in await self._store.run(records.still_open):
-            await self._close_abandoned(recording)
-        await self._history.clear_scratch()
+        for changeset in await self._store.run(changesets.still_open):
+            await self._close_abandoned(changeset)
+        await self._recorder.clear_scratch()
 
     def observe(self, observed: Observed) -> Observer:
-        return Reviewer(self._store, self.placement, self._history, self._upgrade, observed)
+        return Reviewer(self._store, self.placement, self._recorder, self._upgrade, observed)
 
-    def secrecy(self, session: SessionRecord, checkout: Checkout) -> diffs.IsSecret:
+    def secret_filter(self, session: SessionRecord, checkout: Checkout) -> diffs.IsSecret:
         """Which of the checkout's files a diff has to leave out. Blocks."""
         situation = situation_of(
             Action(kind="read", tool="diff"),
@@ -83,7 +84,7 @@ class Review:
         return lambda path: situation.is_secret(str(checkout.root / path))
 
     async def present(self, ours: Checkout, shown: diffs.Shown) -> api.Diff:
-        """As a preview and a patch, with no secret in either."""
+        """Makes a preview and a patch, with no secret in either."""
         patch, whole = await patches.patch(ours, shown.before, shown.after)
         # Latin-1 gives back every byte, whatever the files' own encodings are.
         patch = self._store.redactor.text(patch.decode("latin-1")).encode("latin-1")
@@ -102,7 +103,7 @@ class Review:
     async def release(self, session: str) -> None:
         """Let go of what is kept for the session's next turn."""
         self.placement.release(session)
-        await self._history.release(session)
+        await self._recorder.release(session)
 
     def serve(self, table: InvokeTable) -> None:
         table.lookup(api.ShowDiff, partial(self._obey, self._diff))
@@ -113,8 +114,8 @@ class Review:
 
     async def _changed_by(self, turns: Sequence[str]) -> list[str]:
         """The files that these turns changed, unless that was undone."""
-        found = [await self._store.run(records.find, turn) for turn in turns]
-        standing = (each for each in found if each and each.state in records.STANDING)
+        found = [await self._store.run(changesets.find, turn) for turn in turns]
+        standing = (each for each in found if each and each.state in changesets.APPLIED)
         return sorted({file.path for each in standing for file in each.changes.files})
 
     async def _obey(self, obey: Obey[Any], order: OrderT) -> Receipt:
@@ -127,46 +128,46 @@ class Review:
         checkout = await self.placement.project(session)
         if self.worktrees.exists(checkout, BRANCH.of(session)):  # snapshots outlive their worktree
             checkout = await self.placement.current(session)
-        over = await self._store.run(records.of_session, session.id, *records.OVER)
-        if not (over := [each for each in over if order.turn in ("", each.turn)]):
+        closed = await self._store.run(changesets.of_session, session.id, *changesets.CLOSED)
+        if not (closed := [each for each in closed if order.turn in ("", each.turn)]):
             raise ProblemError("snapshot_expired") if order.turn else ProblemError("no_changes")
-        async with self._history.reading(checkout, *over) as ours:
-            edits = await diffs.chosen(ours, over, order)
+        async with self._recorder.reading(checkout, *closed) as ours:
+            edits = await diffs.chosen(ours, closed, order)
             wanted, unmatched = diffs.matching(ours, edits, order.paths or (".",))
             if not wanted:
                 raise ProblemError("no_such_change", paths=", ".join(order.paths))
-            is_secret = await asyncio.to_thread(self.secrecy, session, checkout)
+            is_secret = await asyncio.to_thread(self.secret_filter, session, checkout)
             shown = await diffs.shown(ours, edits, wanted, is_secret)
             diff = await self.present(ours, shown)
         return diff.model_copy(
             update={
                 "unmatched": tuple(unmatched),
                 "narrowed": bool(order.paths or order.whole_session),
-                "incomplete": order.whole_session and any(each.problem for each in over),
+                "incomplete": order.whole_session and any(each.problem for each in closed),
             }
         )
 
     async def _undo(self, order: api.Undo, session: SessionRecord) -> api.Undone:
-        return await self._undoing.undo(await self.placement.current(session), order)
+        return await self._undo_orders.undo(await self.placement.current(session), order)
 
     async def _redo(self, order: api.Redo, session: SessionRecord) -> api.Redone:
-        return await self._undoing.redo(await self.placement.current(session), order)
+        return await self._undo_orders.redo(await self.placement.current(session), order)
 
-    async def _close_abandoned(self, recording: Recording) -> None:
-        checkout = await locate(self._spawner, recording.folder)
+    async def _close_abandoned(self, changeset: Changeset) -> None:
+        checkout = await locate(self._spawner, changeset.folder)
         try:
-            if checkout is None and self.worktrees.holds(recording.folder):
-                raise ProblemError("missing_folder", folder=str(recording.folder))
-            checkout = checkout or await self.placement.checkout(recording.project)  # it has moved
+            if checkout is None and self.worktrees.holds(changeset.folder):
+                raise ProblemError("missing_folder", folder=str(changeset.folder))
+            checkout = checkout or await self.placement.checkout(changeset.project)  # it has moved
         except ProblemError as error:
-            await self._history.miss(recording, error)
+            await self._recorder.fail(changeset, error)
         else:
-            await self._history.close_abandoned(checkout, recording)
+            await self._recorder.close_abandoned(checkout, changeset)
 
 
 def list_changes(tx: Transaction, turn: str, ended: TurnEnded) -> TurnEnded:
-    """For a turn that died with the last host, once `Review.recover` has closed its record."""
-    recording = records.find(tx, turn)
-    if recording is None or recording.state != "changed":
+    """Adds its changed files to the ending of a turn that died with the last host."""
+    changeset = changesets.find(tx, turn)
+    if changeset is None or changeset.state != "applied":
         return ended
-    return ended.model_copy(update={"changes": recording.changes})
+    return ended.model_copy(update={"changes": changeset.changes})

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from host_agent.api.worktree import Merged, Pushed
 from host_agent.errors import ProblemError
-from host_agent.features.review import patches
 from host_agent.features.review.attributes import BRANCH
-from host_agent.features.review.git import Checkout
+from host_agent.features.review.git import Checkout, patches
 from host_agent.features.review.service import Review
 from host_agent.features.review.worktrees.contents import branches, metadata, user_edits
 from host_agent.features.review.worktrees.merging.merge import merge

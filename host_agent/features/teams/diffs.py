@@ -11,9 +11,9 @@ from pathlib import Path
 from host_agent.api.review import Diff
 from host_agent.api.team import TeamDiff
 from host_agent.errors import ProblemError
-from host_agent.features.review import diffs, patches, plumbing, trees
 from host_agent.features.review.attributes import BRANCH
-from host_agent.features.review.git import Checkout
+from host_agent.features.review.git import Checkout, patches, plumbing
+from host_agent.features.review.history import diffs, trees
 from host_agent.features.review.service import Review
 from host_agent.features.review.worktrees.contents import committing, copying, submodules
 from host_agent.features.teams import tables
@@ -134,7 +134,7 @@ class Diffs:
         for span in spans:
             await trees.extend(ours, edits, await _edits(ours, span))
         lead = await self._store.run(sessions.get, team.lead)
-        is_secret = await asyncio.to_thread(self._review.secrecy, lead, ours)
+        is_secret = await asyncio.to_thread(self._review.secret_filter, lead, ours)
         shown = await diffs.shown(ours, edits, edits, is_secret)
         withheld = {*shown.withheld, *(name for span in spans for name in span.withheld)}
         return replace(shown, withheld=tuple(sorted(withheld)))

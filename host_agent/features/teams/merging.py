@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from host_agent.features.review import patches, plumbing
 from host_agent.features.review.attributes import BRANCH
-from host_agent.features.review.git import Checkout
+from host_agent.features.review.git import Checkout, patches, plumbing
 from host_agent.features.review.worktrees.contents import (
     committing,
     copying,

@@ -12,7 +12,7 @@ from pathlib import Path
 from host_agent.api.team import TeamChanged
 from host_agent.errors import ProblemError
 from host_agent.features.review.git import Checkout
-from host_agent.features.review.plumbing import STAND_IN
+from host_agent.features.review.git.plumbing import STAND_IN
 from host_agent.features.teams import records, status, tables
 from host_agent.features.teams.model import LEAD
 from host_agent.store.transaction import Store, Transaction

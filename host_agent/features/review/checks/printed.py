@@ -8,7 +8,7 @@ LONGEST_LINE = 1000  # which also bounds what any pattern can cost
 
 
 def lines_of(output: str) -> list[str]:
-    """Without colour. A line that was written over, as by a progress bar, is as it ended."""
+    """The lines, without colour. One that a progress bar wrote over is as it ended."""
     if len(output) > 2 * READ:
         output = f"{output[:READ]}\n…\n{output[-READ:]}"
     lines = output.split("\n")

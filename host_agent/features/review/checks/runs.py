@@ -56,7 +56,8 @@ BROKEN = re.compile(
            | \S*sh:\ .*not\ found$ | Command\ timed\ out )""",
     re.VERBOSE,
 )
-BEGINS = re.compile(r"=+ test session starts =+|[.sxXFE]+(?: +\[ *\d+%\])?")
+BEGINS = re.compile(r"=+ test session starts =+|[.sxXFE]+ +\[ *\d+%\]")
+MARKS = re.compile(r"[.sxXFE]+")  # they begin a run only as the last line: `ls -a` prints dots too
 ENDS = re.compile(r".*(?:\bin [\d.]+s\b.*|\[100%\])|OK\b.*|FAILED\b.*")
 
 
@@ -92,7 +93,7 @@ def run_in(command: str) -> Run | None:
 
 
 def verdict(run: Run, output: str, *, ok: bool) -> Tally | None:
-    """Free of `trouble` and of failures only if the run is seen to have passed."""
+    """The run's tally. It has a `trouble` or failures unless the run is seen to have passed."""
     counts, lines = read_tests(output), lines_of(output)
     if counts is None and not run.certain:
         return None
@@ -113,7 +114,7 @@ def verdict(run: Run, output: str, *, ok: bool) -> Tally | None:
 
 
 class Runs:
-    """Of one turn. `changes` is any count that grows whenever files are seen to have changed."""
+    """One turn's test runs. `changes` is a count that grows whenever files have changed."""
 
     def __init__(self, *, asks_first: bool) -> None:
         self._asks_first = asks_first
@@ -145,7 +146,7 @@ class Runs:
         self._changes = -1
 
     def last(self, changes: int) -> Tally | None:
-        """A run that has not ended by now was cut off."""
+        """The last run's tally. One that has not ended by now was cut off."""
         running = (self._run_in(each) for each in self._commands.values() if each in self._started)
         if any(run and run.certain for run in running):
             return Tally(passed=0, failed=0, trouble="broken")
@@ -182,4 +183,5 @@ def _is_script(step: Simple) -> bool:
 def _stops_short(lines: Sequence[str]) -> bool:
     """Whether a run of pytest or unittest began after the last one that ended."""
     marks = (line for line in reversed(lines) if BEGINS.fullmatch(line) or ENDS.fullmatch(line))
-    return not ENDS.fullmatch(next(marks, "OK"))
+    last = next(filter(None, reversed(lines)), "")
+    return bool(MARKS.fullmatch(last)) or not ENDS.fullmatch(next(marks, "OK"))

@@ -15,7 +15,7 @@ UNCHECKED = {"fixtures", "testdata", "templates", "snapshots", "__snapshots__", 
 
 
 async def check_syntax(folder: Path, paths: Sequence[str]) -> Observation | None:
-    """None if nothing is wrong. `paths` are relative to `folder`."""
+    """Reports the files that do not parse, if any. `paths` are relative to `folder`."""
     wanted = [path for path in dict.fromkeys(paths) if _is_wanted(PurePath(path))]
     faults = [await asyncio.to_thread(_check, folder, path) for path in wanted[:MOST_FILES]]
     found = tuple(filter(None, faults))

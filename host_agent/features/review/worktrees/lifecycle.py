@@ -7,8 +7,7 @@ from pathlib import Path
 
 from host_agent.api.worktree import Loss
 from host_agent.errors import ProblemError
-from host_agent.features.review import plumbing
-from host_agent.features.review.git import Checkout, locate
+from host_agent.features.review.git import Checkout, locate, plumbing
 from host_agent.features.review.worktrees import losses, paths, transfer
 from host_agent.features.review.worktrees.contents import (
     branches,

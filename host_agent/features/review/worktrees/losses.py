@@ -6,9 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from host_agent.api.worktree import Loss
-from host_agent.features.review import plumbing
-from host_agent.features.review.git import Checkout, readable
-from host_agent.features.review.patches import NAMED
+from host_agent.features.review.git import Checkout, plumbing, readable
+from host_agent.features.review.git.patches import NAMED
 from host_agent.features.review.worktrees.contents import (
     committing,
     copying,

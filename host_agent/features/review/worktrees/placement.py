@@ -6,9 +6,8 @@ from pathlib import Path
 from host_agent.api.events import Noticed
 from host_agent.api.values import Problem
 from host_agent.errors import ProblemError
-from host_agent.features.review import patches
 from host_agent.features.review.attributes import BRANCH, FINISHED, GUEST, TARGET
-from host_agent.features.review.git import Checkout, locate
+from host_agent.features.review.git import Checkout, locate, patches
 from host_agent.features.review.worktrees.contents import metadata
 from host_agent.features.review.worktrees.lifecycle import Worktrees
 from host_agent.features.review.worktrees.locks import CheckoutLocks

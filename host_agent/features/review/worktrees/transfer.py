@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from host_agent.errors import ProblemError
-from host_agent.features.review import pins, plumbing
-from host_agent.features.review.git import Checkout
+from host_agent.features.review.git import Checkout, kept_packs, plumbing
 from host_agent.features.review.worktrees.contents import copying
 from host_agent.link.outgoing_files import LARGEST_FILE
 
@@ -79,8 +78,8 @@ async def unbundle(checkout: Checkout, branch: str, state: str, path: Path) -> N
 
 
 async def keep(checkout: Checkout, branch: str, state: str) -> None:
-    """Pins the last state that was sent or received for the branch. With no state, unpins."""
-    await pins.pin(checkout, _name(branch), state)
+    """Keeps the last state that was sent or received for the branch. With no state, drops it."""
+    await kept_packs.keep(checkout, _name(branch), state)
 
 
 async def refill(worktree: Checkout, branch: str) -> None:
@@ -117,7 +116,7 @@ def _name(branch: str) -> str:
 
 
 def _kept(checkout: Checkout, branch: str) -> str:
-    return pins.pinned(checkout, _name(branch))
+    return kept_packs.find(checkout, _name(branch))
 
 
 async def _parents(checkout: Checkout, state: str) -> list[str]:

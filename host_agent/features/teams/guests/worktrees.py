@@ -8,9 +8,8 @@ from host_agent.api.team import GuestWorkerStarted
 from host_agent.api.values import Actor
 from host_agent.errors import ProblemError
 from host_agent.features.mesh.peers import Neighbour, Peers
-from host_agent.features.review import patches
 from host_agent.features.review.attributes import BRANCH, GUEST
-from host_agent.features.review.git import readable
+from host_agent.features.review.git import patches, readable
 from host_agent.features.review.service import Review
 from host_agent.features.review.worktrees import transfer
 from host_agent.features.review.worktrees.contents import submodules

@@ -4,8 +4,9 @@ import pytest
 
 from cards.tree import Code, Span
 from host_agent.api import review, worktree
+from host_agent.api.events import SessionChanged
 from host_agent.api.invokes import Prompt
-from host_agent.api.values import Changes, FileChange, Problem, Tally
+from host_agent.api.values import Changes, FileChange, Problem, Setup, Tally
 
 FILES = FileChange(path="*a*.py", added=3, removed=1), FileChange(path="logo.png")
 CHANGES = Changes(files=FILES, more=7)
@@ -144,3 +145,13 @@ async def test_a_session_that_got_no_worktree_offers_no_merge(chat, host):
     taken = Problem(code="worktree_taken", values={"branch": "main", "folder": "/shop"})
     _, result = await finish(chat, host, problem=taken)
     assert "already checked out" in result.text and not result.buttons
+
+
+async def test_an_undo_that_a_branch_still_keeps_can_be_merged(chat, host):
+    prompt, result = await finish(chat, host, changes=CHANGES)
+    setup = Setup(project="shop", harness="claude", branch="fix", target="main", landed=True)
+    await host.write(prompt, SessionChanged(setup=setup, folder="/w"))
+    host.replies[review.Undo] = review.Undone(changes=CHANGES, turn=prompt.key, kept_by=["main"])
+    await chat.press(result, "Undo")
+    await chat.press(await chat.sees("not in git"), "Merge into main")
+    assert (await host.gets(worktree.Merge)).into == "main"

@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from host_agent.features.review import plumbing
-from host_agent.features.review.git import Checkout
+from host_agent.features.review.git import Checkout, plumbing
 from host_agent.features.review.worktrees.contents import metadata
 
 RENAMED = re.compile(r"(?m)^Branch: renamed refs/heads/(\S+) to ")

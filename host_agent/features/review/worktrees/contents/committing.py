@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 
 from host_agent.errors import ProblemError
-from host_agent.features.review import patches, plumbing
-from host_agent.features.review.git import OUR_FOLDER, Checkout, is_conflict
+from host_agent.features.review.git import OUR_FOLDER, Checkout, is_conflict, patches, plumbing
 from host_agent.features.review.worktrees.contents import metadata, submodules, user_edits
 from host_agent.policy.places import is_credential
 

@@ -10,8 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from host_agent.features.review import plumbing
-from host_agent.features.review.git import OUR_FOLDER, Checkout
+from host_agent.features.review.git import OUR_FOLDER, Checkout, plumbing
 from host_agent.features.review.worktrees.contents import metadata, submodules
 from host_agent.features.review.worktrees.contents.metadata import Metadata
 from host_agent.policy.places import is_credential

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from host_agent.errors import ProblemError
-from host_agent.features.review import plumbing
-from host_agent.features.review.git import Checkout, run
+from host_agent.features.review.git import Checkout, plumbing, run
 from host_agent.features.review.worktrees.contents import metadata
 from host_agent.sessions.scripts import KEPT, SECONDS
 

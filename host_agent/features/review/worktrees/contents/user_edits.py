@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from host_agent.features.review import pins, plumbing
-from host_agent.features.review.git import Checkout
+from host_agent.features.review.git import Checkout, kept_packs, plumbing
 from host_agent.features.review.worktrees.contents import branches, copying, metadata
 from host_agent.features.review.worktrees.contents.metadata import Metadata
 from host_agent.features.review.worktrees.contents.submodules import Submodule
@@ -22,7 +21,7 @@ async def capture(source: Checkout) -> str:
 
 
 async def remember(checkout: Checkout, branch: str, edits: str) -> None:
-    await pins.pin(checkout, f"unfinished/{branch}", edits)
+    await kept_packs.keep(checkout, f"unfinished/{branch}", edits)
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class WorkFilter:
 
     @property
     def edits(self) -> str:
-        return pins.pinned(self.checkout, f"unfinished/{self.meta.branch}")
+        return kept_packs.find(self.checkout, f"unfinished/{self.meta.branch}")
 
     async def base(self, *heads: str) -> str:
         """The latest commit of theirs that is no part of the work."""

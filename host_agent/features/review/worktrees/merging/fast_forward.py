@@ -4,8 +4,7 @@ import os
 from collections.abc import Collection
 
 from host_agent.errors import ProblemError
-from host_agent.features.review import patches, plumbing
-from host_agent.features.review.git import Checkout, is_conflict
+from host_agent.features.review.git import Checkout, is_conflict, patches, plumbing
 from host_agent.features.review.worktrees.contents import submodules
 
 

@@ -4,8 +4,7 @@ from contextlib import nullcontext
 
 from host_agent.api.worktree import Confirmation, Merged
 from host_agent.errors import ProblemError
-from host_agent.features.review import patches, plumbing
-from host_agent.features.review.git import locate
+from host_agent.features.review.git import locate, patches, plumbing
 from host_agent.features.review.worktrees.contents import branches, metadata
 from host_agent.features.review.worktrees.contents.hooks import Hooks, hooks_of
 from host_agent.features.review.worktrees.merging.fast_forward import fast_forward

@@ -4,8 +4,7 @@ import re
 
 from host_agent.api.worktree import Confirmation, Pushed
 from host_agent.errors import ProblemError
-from host_agent.features.review import plumbing
-from host_agent.features.review.git import Checkout, run
+from host_agent.features.review.git import Checkout, plumbing, run
 from host_agent.features.review.worktrees.contents import branches, submodules
 from host_agent.features.review.worktrees.contents.hooks import Hooks, hooks_of, last_lines
 from host_agent.features.review.worktrees.merging.submission import Submission, Work, shown

@@ -10,8 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from host_agent.api.worktree import Confirmation
 from host_agent.errors import ProblemError
-from host_agent.features.review import patches, plumbing
-from host_agent.features.review.git import Checkout, readable
+from host_agent.features.review.git import Checkout, patches, plumbing, readable
 from host_agent.features.review.worktrees.contents import (
     branches,
     committing,

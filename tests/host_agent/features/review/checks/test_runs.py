@@ -81,6 +81,11 @@ def test_printing_an_old_log_is_no_run(command):
     assert last_of(("pytest", "1 failed in 0.1s", False), (command, GREEN, True)).failed == 1
 
 
+def test_a_listing_after_a_run_is_not_the_start_of_another():
+    output = f"{GREEN}.\n..\nshop.py"
+    assert last_of(("pytest -q && ls -a", output, True)) == Tally(passed=3, failed=0)
+
+
 def test_a_script_is_a_run_once_it_has_printed_counts():
     assert last_of(("./ci.sh", "Out of disk", False)) == Tally(passed=3, failed=0)
     assert last_of(("./ci.sh", GREEN, True), ("./ci.sh", "Out of disk", False)).trouble == "broken"

@@ -11,9 +11,9 @@ from pathlib import Path, PurePosixPath
 
 from host_agent.errors import ProblemError
 from host_agent.features.review.git import Checkout, is_conflict
+from host_agent.features.review.git.plumbing import LARGEST_FILE
 
 # These bound what git does not have yet: uncommitted and untracked files.
-LARGEST_FILE = 10_000_000  # bytes
 MOST_BYTES = 200_000_000
 MOST_FILES = 10_000
 
@@ -21,27 +21,24 @@ MOST_FILES = 10_000
 @dataclass(frozen=True)
 class Snapshot:
     tree: str
-    unseen: tuple[str, ...]  # files and folders that are there, but ignored or too large
+    excluded: tuple[str, ...]  # files and folders that are there, but ignored or too large
 
 
 async def take_first(checkout: Checkout, index: Path) -> Snapshot:
-    """Leaves `index` for `take_next`. It starts as the user's, so unchanged files are not read."""
-    try:
-        if checkout.index.exists():  # a new repository has none
-            await asyncio.to_thread(shutil.copy2, checkout.index, index)
-    except OSError as error:
-        raise ProblemError("git_failed", str(error), command="status") from error
+    """Takes a snapshot through a copy of the user's index, so unchanged files are not read."""
+    if checkout.index.exists():  # a new repository has none
+        await asyncio.to_thread(shutil.copy2, checkout.index, index)
     return await take_next(checkout, index, ())
 
 
 async def take_next(
-    checkout: Checkout, index: Path, unseen: Collection[str], tree: str = ""
+    checkout: Checkout, index: Path, excluded: Collection[str], tree: str = ""
 ) -> Snapshot:
-    """What was `unseen` stays so. Otherwise it would look new, and undoing would delete it.
+    """Brings `index` up to date with the files. `tree` is what it holds, if that is known.
 
-    `tree` is the one that `index` holds, if that is known.
+    What was `excluded` stays so. Otherwise it would look new, and undoing would delete it.
     """
-    ours, hidden = checkout.using(index), set(unseen)
+    ours, hidden = checkout.using(index), set(excluded)
     scope = f":(literal){checkout.prefix}" if checkout.prefix else "."
     status = await ours.status("--ignored=matching", "--ignore-submodules=all", "--", scope)
     ignored = [path for code, path in status if code == "!!"]
@@ -82,7 +79,7 @@ def _sift(root: Path, paths: Collection[str]) -> tuple[list[str], list[str]]:
 
 
 def size_of(path: Path) -> int | None:
-    """None for what git cannot read, such as a repository within this one."""
+    """The file's size, or None for what git cannot read, such as a repository within this one."""
     with suppress(OSError):
         facts = path.lstat()
         if stat.S_ISLNK(facts.st_mode) or (

@@ -93,7 +93,7 @@ async def combined(checkout: Checkout, base: str, ours: str, theirs: str) -> tup
 
 
 async def merged(checkout: Checkout, *commits: str) -> tuple[str, list[str]]:
-    """The tree has conflict markers in the paths that come with it."""
+    """The tree that merging the commits makes, and the paths that have conflict markers."""
     plain = "--write-tree", "--name-only", "--no-messages", "-z"
     tree, *conflicts = (await checkout.git("merge-tree", *plain, *commits, accept=(0, 1))).fields
     return tree, [path for path in conflicts if path]
@@ -107,14 +107,14 @@ async def anonymous(checkout: Checkout, tree: str, *parents: str) -> str:
 
 
 async def commit(checkout: Checkout, tree: str, parents: Iterable[str], message: str) -> str:
-    """In the user's name, and signed if they sign theirs. No branch moves."""
+    """Makes a commit in the user's name, signed if they sign theirs. No branch moves."""
     signs = await checkout.git("config", "--type=bool", "commit.gpgSign", accept=(0, 1))
     options = *["-S"] * (signs.text == "true"), *_as_parents(parents), "-m", message
     return (await (await with_identity(checkout)).git("commit-tree", *options, tree)).text
 
 
 async def with_identity(checkout: Checkout) -> Checkout:
-    """The user's own, if git knows one."""
+    """The checkout, with a stand-in author if git does not know the user."""
     if (await checkout.git("var", "GIT_COMMITTER_IDENT", accept=(0, 128))).code == 0:
         return checkout
     missing = {k: v for k, v in STAND_IN.items() if k not in checkout.spawner.environment}

@@ -11,8 +11,8 @@ from pathlib import Path
 from host_agent.features.review.git import Checkout
 
 
-async def pin(checkout: Checkout, name: str, wanted: str) -> None:
-    """With nothing `wanted`, lets go of the name."""
+async def keep(checkout: Checkout, name: str, wanted: str) -> None:
+    """Keeps the object under this name. With nothing `wanted`, lets go of the name."""
     older = set(_markers(checkout, name))
     if wanted:
         head = await checkout.resolve("HEAD")
@@ -25,8 +25,8 @@ async def pin(checkout: Checkout, name: str, wanted: str) -> None:
         marker.unlink(missing_ok=True)
 
 
-def pinned(checkout: Checkout, name: str) -> str:
-    """The object's id, or nothing."""
+def find(checkout: Checkout, name: str) -> str:
+    """The id of the object that is kept under this name, or nothing."""
     markers = _markers(checkout, name)
     return max(markers, key=lambda each: each.stat().st_mtime_ns).read_text() if markers else ""
 

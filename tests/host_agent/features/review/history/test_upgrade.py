@@ -4,8 +4,11 @@ import json
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 from host_agent.api.review import ShowDiff, Undo
+
+RELEASED = Path(__file__).parents[3] / "store/released_store.sql"
 
 
 def snapshot(repo, ref):
@@ -26,8 +29,11 @@ def store(rig, turn, state, before, after=""):
 
 
 async def test_released_snapshots_leave_the_repository_and_still_diff_and_undo(repo, rig):
-    async with rig.running():
-        await rig.turn("true")
+    (rig.data / "indexes").mkdir(parents=True)
+    with closing(sqlite3.connect(rig.data / "host.db")) as db, db:
+        db.executescript(RELEASED.read_text("utf-8").replace("ROOT", str(rig.root)))
+        db.execute("DELETE FROM turns")
+        db.execute("UPDATE sessions SET used = ?", [time.time()])
     repo.write({"draft": "first\n", "private": "never added\n"})
     before = snapshot(repo, "old/before")
     repo.write({"draft": "second\n"})
@@ -45,5 +51,7 @@ async def test_released_snapshots_leave_the_repository_and_still_diff_and_undo(r
         assert (await rig.order(Undo)).unsure == ("half",)
         await rig.order(Undo, confirms="crashed")
         assert "-first\n+second" in (await rig.order(ShowDiff, turn="old")).hunks[0].text
-        assert (await rig.order(Undo)).turn == "old"
+        asked = await rig.order(Undo)  # that release did not record whose edits they were
+        assert (asked.doubtful_turn, asked.unsure, asked.any_certain) == ("old", ("draft",), False)
+        assert (await rig.order(Undo, confirms="old")).turn == "old"
     assert [rig.read(name) for name in ("draft", "half")] == ["first\n", None]

@@ -19,7 +19,7 @@ from host_agent.workstation.settings import ProjectSettings
 
 
 class GitSpawner(Spawner):
-    """For git, its hooks and the forges' tools, which it knows by the folder that they run in."""
+    """Starts git, its hooks and the forges' tools in the sandbox of their folder's project."""
 
     def __init__(self, plain: Spawner, offer: Offer, data: Path) -> None:
         vars(self).update(vars(plain))

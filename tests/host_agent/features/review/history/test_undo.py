@@ -1,9 +1,12 @@
 """Undo takes back the agent's work and nobody else's, says what is true, and can be undone."""
 
+import os
+
 import pytest
 
 from host_agent.api.review import Redo, ShowDiff, Undo
 from host_agent.api.values import Action
+from host_agent.api.worktree import Merge
 from tests.host_agent.features.review.acting import calling, edit, playing, running
 from tests.host_agent.features.review.repository import Repository, counts
 
@@ -239,3 +242,27 @@ async def test_a_plain_command_may_change_files_that_it_does_not_name(repo, rig)
     async with rig.running():
         changes = (await rig.turn("sed -i.bak s/one/1/ a.txt")).changes
     assert {file.path: file.unsure for file in changes.files} == {"a.txt": False, "a.txt.bak": True}
+
+
+async def test_after_merge_it_names_the_target_and_the_undo_can_be_merged_too(repo, rig):
+    async with rig.running() as host:
+        await host.turn("echo three >> a.txt", setup={"branch": "fix"})
+        assert not (await host.order(Merge)).unconfirmed
+        asked = await host.order(Undo)
+        assert asked.doubtful_turn and "main" in asked.kept_by
+        assert "main" in (await host.order(Undo, confirms=asked.doubtful_turn)).kept_by
+        assert host.read("a.txt") == "one\ntwo\nthree\n"
+        assert counts((await host.order(Merge)).changes) == {"a.txt": (0, 1)}
+        assert host.read("a.txt") == "one\ntwo\n"
+
+
+async def test_a_name_that_is_not_valid_text_is_still_in_doubt_after_a_restart(repo, rig):
+    name = os.fsdecode(b"caf\xe9 100%41")
+    repo.commit({"make": "echo 1 > \"$(printf 'caf\\351 100%%41')\"\n"})
+    async with rig.running():
+        await rig.turn("sh make")
+    async with rig.running():
+        asked = await rig.order(Undo)
+        assert asked.unsure == ("caf\ufffd 100%41",) and rig.read(name)
+        await rig.order(Undo, confirms=asked.doubtful_turn)
+    assert rig.read(name) is None

@@ -16,17 +16,17 @@ FILE_COMMANDS = frozenset(
 )
 DETACHES = re.compile(r"(?<![&>|<])&(?![&>])|\b(nohup|setsid|disown|tmux|screen)\b")
 IN_BACKGROUND = re.compile(r"\b(running in|moved to)( the)? background")
-LASTING_TOOLS = re.compile(r"Monitor|.*terminal_(start|send)")
+BACKGROUND_TOOLS = re.compile(r"Monitor|.*terminal_(start|send)")
 
 
 @dataclass(eq=False)
-class Activity:
+class Operation:
     """Something that may change files, from its permit until its result."""
 
     action: Action
     named: frozenset[Path] = frozenset()  # files and folders that it is seen to write to
     open_ended: bool = False  # nobody can tell what it changes, or when
-    lasts: bool = False  # it may go on after its result
+    detached: bool = False  # it may go on after its result
     failed: bool = False
 
     @property
@@ -34,8 +34,8 @@ class Activity:
         return self.action.kind == "edit"
 
 
-def activity_of(situation: Situation) -> Activity | None:
-    """None for what only reads. Blocks."""
+def operation_of(situation: Situation) -> Operation | None:
+    """What the action may write to, or None if it only reads. Blocks."""
     action = situation.action
     if action.kind == "plan" or is_reading(situation):
         return None
@@ -44,12 +44,12 @@ def activity_of(situation: Situation) -> Activity | None:
     uses = ("edit", "name") if definite else ("edit",)
     places = [touch.place for touch in effects.touches if touch.use in uses]
     named = frozenset(Path(path) for place in places for path in (place.written, place.real))
-    lasts = action.kind == "command" and not definite and bool(DETACHES.search(action.detail))
-    lasts = lasts or bool(LASTING_TOOLS.fullmatch(action.tool))
-    return Activity(action, named, open_ended=lasts or not definite, lasts=lasts)
+    detached = action.kind == "command" and not definite and bool(DETACHES.search(action.detail))
+    detached = detached or bool(BACKGROUND_TOOLS.fullmatch(action.tool))
+    return Operation(action, named, open_ended=detached or not definite, detached=detached)
 
 
-def went_on(call: ToolCall, result: ToolResult) -> bool:
+def left_running(call: ToolCall, result: ToolResult) -> bool:
     """Whether the harness has left it running: by request, or because it took too long."""
     return bool(
         call.arguments.get("run_in_background") or IN_BACKGROUND.search(result.output[:300])
@@ -57,13 +57,13 @@ def went_on(call: ToolCall, result: ToolResult) -> bool:
 
 
 def command_of(call: ToolCall) -> str:
-    """Nothing, if the call runs none."""
+    """The shell command that the call runs, if any."""
     command = call.arguments.get("command") or call.arguments.get("cmd")
     return "" if not command else command if isinstance(command, str) else call.summary
 
 
 def is_for(action: Action, call: ToolCall) -> bool:
-    """A permit does not say which call it is for, so they are matched by what they name."""
+    """Whether a permit is for this call. It carries no id, so what both name decides."""
     if not call.tool.endswith(action.tool):
         return False
     if action.kind == "command":

@@ -10,11 +10,11 @@ from fnmatch import fnmatchcase
 from host_agent.api.review import ShowDiff
 from host_agent.api.values import Changes
 from host_agent.errors import ProblemError
-from host_agent.features.review import patches, trees
-from host_agent.features.review.git import Checkout
-from host_agent.features.review.history import edits_of
-from host_agent.features.review.records import STANDING, Recording
-from host_agent.features.review.trees import Edits
+from host_agent.features.review.git import Checkout, patches
+from host_agent.features.review.history import trees
+from host_agent.features.review.history.changesets import APPLIED, Changeset
+from host_agent.features.review.history.recorder import edits_of
+from host_agent.features.review.history.trees import Edits
 
 IsSecret = Callable[[str], bool]  # of a path from the checkout's root. It may block
 
@@ -29,20 +29,20 @@ class Shown:
     withheld: tuple[str, ...]
 
 
-async def chosen(ours: Checkout, recordings: Sequence[Recording], order: ShowDiff) -> Edits:
-    """`recordings` has the latest first. Paths are looked for in the latest turn that has any."""
+async def chosen(ours: Checkout, turns: Sequence[Changeset], order: ShowDiff) -> Edits:
+    """The edits that the order asks for: of all `turns`, or of the first that has its paths."""
     if order.whole_session:
         work: Edits = {}
-        for each in reversed(recordings):
+        for each in reversed(turns):
             if not each.problem:
                 edits = await edits_of(ours, each)
-                if each.state not in STANDING:
-                    edits = {path: edits[path] for path in each.spared}
+                if each.state not in APPLIED:
+                    edits = {path: edits[path] for path in each.skipped}
                 await trees.extend(ours, work, edits)
         if not work:
             raise ProblemError("no_changes_left")
         return work
-    for each in recordings:
+    for each in turns:
         if not (order.paths and each.problem):
             edits = await edits_of(ours, each)
             if not order.paths or matching(ours, edits, order.paths)[0]:
@@ -78,15 +78,14 @@ def matching(
 async def shown(
     ours: Checkout, edits: Edits, wanted: Collection[str], is_secret: IsSecret
 ) -> Shown:
-    """Of the `wanted` among the edits. A secret stays one under a new name."""
+    """The `wanted` edits, without secret files. A secret stays one under a new name."""
     secret = await asyncio.to_thread(lambda: set(filter(is_secret, edits)))
     for pair in await patches.renames(ours, *await trees.sides(ours, edits)) if secret else ():
         if not secret.isdisjoint(pair):
             secret.update(pair)
     left = {path: edits[path] for path in wanted if path not in secret}
     before, after = await trees.sides(ours, left)
-    unsure = {path for path, edit in left.items() if edit.unsure}
-    changes = await patches.changes(ours, before, after, unsure)
+    changes = await patches.changes(ours, before, after, trees.unsure(left))
     withheld = patches.named(sorted(secret.intersection(wanted)), ours.prefix)
     return Shown(before, after, changes, withheld)
 

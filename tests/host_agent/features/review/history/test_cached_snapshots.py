@@ -36,7 +36,7 @@ async def test_a_further_turn_that_changes_nothing_runs_git_twice(crew, monkeypa
     assert list((rig.data / "indexes").iterdir()) == []
 
 
-async def test_a_turn_that_starts_from_a_spare_can_be_undone(crew):
+async def test_a_turn_that_starts_from_a_cached_snapshot_can_be_undone(crew):
     async with crew.rig.running() as rig:
         await turn(crew, {"first": "1\n"})
         await turn(crew)
@@ -77,7 +77,7 @@ async def test_a_repository_that_is_replaced_between_turns_is_recorded_afresh(cr
         assert await turn(crew, {"theirs": "t\n"}) == {"theirs": (1, 0)}
 
 
-async def test_a_spare_that_a_crash_leaves_is_only_forgotten(crew, monkeypatch):
+async def test_a_cached_snapshot_that_a_crash_leaves_is_only_forgotten(crew, monkeypatch):
     async def nothing(*_):
         pass
 

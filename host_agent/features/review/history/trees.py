@@ -10,9 +10,10 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from host_agent.errors import ProblemError
-from host_agent.features.review import snapshots
 from host_agent.features.review.git import Checkout
-from host_agent.features.review.patches import listing
+from host_agent.features.review.git.patches import listing
+from host_agent.features.review.git.plumbing import LARGEST_FILE
+from host_agent.features.review.history import snapshots
 
 # A version of a file is git's "MODE BLOB", or one of these.
 ABSENT = ""
@@ -27,6 +28,10 @@ class Edit(NamedTuple):
 
 
 Edits = dict[str, Edit]  # by path
+
+
+def unsure(edits: Edits) -> set[str]:
+    return {path for path, edit in edits.items() if edit.unsure}
 
 
 async def between(ours: Checkout, before: str, after: str) -> Edits:
@@ -65,7 +70,7 @@ async def on_disk(ours: Checkout, last: Mapping[str, str]) -> dict[str, str]:
     """
     sizes = await asyncio.to_thread(lambda: {path: _size(ours.root, path) for path in last})
     there = {path: size for path, size in sizes.items() if size is not None}
-    small = [path for path, size in there.items() if size <= snapshots.LARGEST_FILE]
+    small = [path for path, size in there.items() if size <= LARGEST_FILE]
     found = dict.fromkeys(last, ABSENT) | dict.fromkeys(there.keys() - small, TOO_LARGE)
     await _fill(ours, {path: last[path] for path in small})
     if small:
@@ -99,8 +104,8 @@ async def extend(ours: Checkout, edits: Edits, later: Edits) -> None:
     for path, edit in later.items():
         if first := edits.pop(path, None):
             start = await merge(ours, edit.before, Edit(first.after, first.before))
-            unsure = first.unsure or edit.unsure or start is None
-            edit = Edit(first.before if start is None else start, edit.after, unsure)
+            doubted = first.unsure or edit.unsure or start is None
+            edit = Edit(first.before if start is None else start, edit.after, doubted)
         if edit.before != edit.after:
             edits[path] = edit
 
@@ -143,7 +148,7 @@ async def _tree_of(ours: Checkout, versions: Mapping[str, str]) -> str:
 
 
 def _size(root: Path, path: str) -> int | None:
-    """What lies beyond a link is not at this path, for git."""
+    """The file's size. None if it is missing or, as git sees it, beyond a link."""
     file = root / path
     return snapshots.size_of(file) if os.path.realpath(file.parent) == str(file.parent) else None
 

@@ -1,11 +1,11 @@
-"""What is pinned outlasts `git gc`, and no push sends it."""
+"""What is kept outlasts `git gc`, and no push sends it."""
 
 import os
 
 import pytest
 
 from host_agent.features.review.git import locate
-from host_agent.features.review.pins import pin, pinned
+from host_agent.features.review.git.kept_packs import find, keep
 from host_agent.system.processes import open_spawner
 
 
@@ -23,19 +23,19 @@ def loose_commit(repo, text):
     return commit
 
 
-async def test_a_pinned_commit_has_no_ref_and_is_kept_until_it_is_let_go(repo, checkout):
+async def test_a_kept_commit_has_no_ref_and_stays_until_it_is_let_go(repo, checkout):
     first = loose_commit(repo, "one")
-    await pin(checkout, "carried/a", first)
+    await keep(checkout, "carried/a", first)
     repo.git("gc", "--prune=now")
-    assert repo.git("show", f"{pinned(checkout, 'carried/a')}:private") == "one"
+    assert repo.git("show", f"{find(checkout, 'carried/a')}:private") == "one"
     assert repo.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
 
-    await pin(checkout, "carried/a", second := loose_commit(repo, "two"))
+    await keep(checkout, "carried/a", second := loose_commit(repo, "two"))
     repo.git("branch", "adopted", second)
     repo.git("gc", "--prune=now")
-    assert pinned(checkout, "carried/a") == second
-    await pin(checkout, "carried/a", "")
+    assert find(checkout, "carried/a") == second
+    await keep(checkout, "carried/a", "")
     repo.git("gc", "--prune=now")
-    assert pinned(checkout, "carried/a") == await checkout.resolve(f"{first}^{{commit}}") == ""
+    assert find(checkout, "carried/a") == await checkout.resolve(f"{first}^{{commit}}") == ""
     assert repo.git("show", "adopted:private") == "two"
     repo.git("fsck", "--full")

@@ -1,4 +1,8 @@
-"""Runs git in a checkout: with a deadline, without hooks, and without ever prompting."""
+"""Runs git in a checkout: with a deadline, without hooks, and without ever prompting.
+
+`plumbing` makes trees and commits, `patches` compares them, `kept_packs` keeps them from `git gc`,
+and `sandboxed` confines git in a project that has a sandbox.
+"""
 
 import asyncio
 import os
@@ -41,7 +45,7 @@ class Ran:
 
     @property
     def fields(self) -> list[str]:
-        """Of output that was asked for with `-z`."""
+        """The items of output that was asked for with `-z`."""
         return os.fsdecode(self.output).split("\0")[:-1]
 
 
@@ -66,7 +70,7 @@ class Checkout:
 
     @property
     def stamp(self) -> object:
-        """Differs once the index or the excludes have been written, or the repository replaced."""
+        """A value that changes when the index or the excludes are written or replaced."""
         index = _stamp(self.index)
         return index and (index, self.excludes and _stamp(self.excludes))
 
@@ -76,12 +80,12 @@ class Checkout:
         return real == self.folder and _root_of(real) == self.root and self.index.exists()
 
     def using(self, index: Path) -> "Checkout":
-        """With another index in place of the user's."""
+        """This checkout, with another index in place of the user's."""
         spawner = self.spawner.adding({"GIT_INDEX_FILE": str(index)})
         return replace(self, spawner=spawner, index=index)
 
     def storing(self, folder: Path, *others: Path) -> "Checkout":
-        """New objects go to `folder`. Those of the repository and of `others` can be read."""
+        """This checkout, writing objects to `folder`, and also reading those in `others`."""
         quoted = (re.sub(r'["\\]', r"\\\g<0>", str(each)) for each in (*others, self.objects))
         environment = {
             "GIT_OBJECT_DIRECTORY": str(folder),
@@ -99,7 +103,7 @@ class Checkout:
     async def git(
         self, *arguments: str, feed: Iterable[str] = (), accept: Collection[int | None] = (0,)
     ) -> Ran:
-        """Each item of `feed` goes to its standard input, with a NUL after it."""
+        """Runs git. Each item of `feed` goes to its standard input, with a NUL after it."""
         fed = b"".join(os.fsencode(item) + b"\0" for item in feed)
         return await _git(self.spawner, self.root, arguments, fed, accept)
 
@@ -115,7 +119,7 @@ class Checkout:
 
 
 async def locate(spawner: Spawner, folder: Path) -> Checkout | None:
-    """None if the folder is in no repository, or git is not installed."""
+    """The folder's checkout. None if it is in no repository, or git is not installed."""
     real = folder.resolve()
     if not (_root_of(real) and spawner.find("git")):
         return None
@@ -144,12 +148,12 @@ async def run(spawner: Spawner, folder: Path, command: Sequence[str], fed: bytes
 
 
 def is_conflict(code: str) -> bool:
-    """Of the two letters in a status."""
+    """Whether the two letters of a status mean a conflict."""
     return "U" in code or code in ("AA", "DD")
 
 
 def readable(path: str) -> str:
-    """A file's name need not be valid text, and may hold a line break."""
+    """A file's name as one line of valid text, which it need not be on disk."""
     return os.fsencode(path).decode(errors="replace").replace("\n", "\\n")
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from host_agent.api import invokes
 from host_agent.api.review import Redo, ShowDiff, Undo
-from host_agent.features.review import records, snapshots
+from host_agent.features.review.history import changesets, snapshots
 from relay.files import Blobs
 from tests.host_agent.features.review.repository import Repository, counts
 from tests.host_agent.rig import SECRET, Rig
@@ -139,8 +139,8 @@ async def test_a_turn_can_be_undone_once_it_is_stopped(repo, host):
 
 @pytest.mark.slow
 async def test_a_turn_that_died_with_its_host_is_undone_after_a_warning(repo, rig):
-    command = sys.executable, "-m", "tests.host_agent.review.test_turns", rig.root
-    process = await asyncio.create_subprocess_exec(*command, cwd=Path(__file__).parents[4])
+    command = sys.executable, "-m", "tests.host_agent.features.review.history.test_turns", rig.root
+    process = await asyncio.create_subprocess_exec(*command, cwd=Path(__file__).parents[5])
     try:
         await until("the write", lambda: rig.read("half"), 60)
     finally:
@@ -223,7 +223,7 @@ async def test_undo_does_not_skip_over_a_turn_too_large_to_record(repo, host, mo
 
 
 async def test_old_snapshots_are_let_go(repo, host, monkeypatch):
-    monkeypatch.setattr(records, "KEPT_TURNS", 1)
+    monkeypatch.setattr(changesets, "KEPT_TURNS", 1)
     oldest = await host.prompt("echo 1 > a.txt")
     for command in ("echo 2 > a.txt", "echo 3 > a.txt", "true"):
         await host.turn(command)

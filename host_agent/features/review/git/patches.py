@@ -40,13 +40,13 @@ async def renames(checkout: Checkout, before: str, after: str) -> list[tuple[str
 
 
 async def patch(checkout: Checkout, before: str, after: str) -> tuple[bytes, bool]:
-    """As `git apply` takes it, and whether that is all of it."""
+    """The patch as `git apply` takes it, and whether that is all of it."""
     ran = await checkout.git(*COMPARE, "--patch", "--binary", before, after, accept=(0, None))
     return ran.output, ran.code == 0
 
 
 def preview(patch: bytes) -> tuple[Hunks, ...]:
-    """For each of the first files, in the order of `changes`."""
+    """The start of each of the first files' diffs, in the order of `changes`."""
     sections = re.split(rb"(?m)^diff --git ", patch)[1:]
     # A file that became a link has two sections, under the same first line.
     files = groupby(sections, key=lambda section: section.partition(b"\n")[0])
@@ -60,7 +60,7 @@ def preview(patch: bytes) -> tuple[Hunks, ...]:
 
 
 def named(paths: Sequence[str], prefix: str = "") -> tuple[str, ...]:
-    """The first few, as a card shows them."""
+    """The first few paths, as a card shows them."""
     names = [readable(path.removeprefix(prefix)) for path in paths[:NAMED]]
     return tuple(names + ["…"] * (len(paths) > NAMED))
 
