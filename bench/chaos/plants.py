@@ -5,10 +5,10 @@ import itertools
 import uuid
 from dataclasses import replace
 
+from gateway.delivery import messages
 from gateway.delivery.loop import Delivery
 from gateway.delivery.steps import Send
 from gateway.features.schedules import runs
-from gateway.intake import inbox
 from gateway.links import sync
 from gateway.links.fleet import Fleet
 from gateway.sessions import outbox
@@ -20,7 +20,7 @@ from host_agent.store import receipts, turns
 
 
 def inbox_forgets_repeats() -> None:
-    inbox._origin = lambda place, event: uuid.uuid4().hex
+    messages.key = lambda place, event: uuid.uuid4().hex
 
 
 def outbox_reorders() -> None:
@@ -100,13 +100,13 @@ def gate_ignores_denials() -> None:
 
 
 def schedule_runs_again() -> None:
-    deal_with = runs._deal_with
+    handle = runs._handle
 
     def twice(call, job):
-        deal_with(call, job)
+        handle(call, job)
         runs._start(replace(call, origin=""), job, silent=False)
 
-    runs._deal_with = twice
+    runs._handle = twice
 
 
 def team_drops_reports() -> None:
