@@ -45,6 +45,19 @@ async def result(chat, host, text, count=1):
     return prompt, await chat.sees(f"Did {text}")
 
 
+async def test_merge_on_an_older_result_asks_about_the_later_turns(chat, host):
+    _, older = await result(chat, host, "one")
+    later, _ = await result(chat, host, "two", 2)
+    question = worktree.Confirmation(into="main", later=("b.py",))
+    host.replies[worktree.Merge] = worktree.Merged(unconfirmed=question)
+    await chat.press(older, "Merge into main")
+    asking = await chat.sees("Later turns changed")
+    host.replies[worktree.Merge] = worktree.Merged(into="main", changes=CHANGES)
+    await chat.press(asking, "Merge into main")
+    await chat.sees("Merged fix into main")
+    assert [order.later_turns for order in host.got(worktree.Merge)] == [(later.key,), ()]
+
+
 async def test_files_that_only_look_private_are_included_by_name(chat, host):
     _, card = await result(chat, host, "one")
     offer = worktree.Confirmation(into="main", private=("en/auth.json", "zh/auth.json", ".npmrc"))
