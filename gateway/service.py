@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from channels.protocol import Channel
 from gateway import commands
-from gateway.calls import About, Handlers, run_command
+from gateway.calls import About, Handlers
 from gateway.features import Runtime
 from gateway.features.desktop.feature import FEATURE as DESKTOP
 from gateway.features.desktop.ice import IceSettings
@@ -160,7 +160,7 @@ def all_handlers() -> Handlers:
     """The handlers of every module in `gateway/commands/`, and of each feature."""
     names = (f"{commands.__name__}.{each.name}" for each in iter_modules(commands.__path__))
     of_features = (module for feature in FEATURES for module in feature.handlers)
-    return Handlers.of([run_command, *map(import_module, names), *of_features])
+    return Handlers.of([*map(import_module, names), *of_features])
 
 
 async def make_restored_safe(

@@ -209,7 +209,7 @@ class Command:
 
     name: str
     run: Run
-    area: str | None  # its heading in the help; None if only buttons can call it
+    area: str  # its heading in the help
     role: Role
 
     @property
@@ -277,9 +277,9 @@ class Handlers:
 
     @property
     def listed(self) -> list[Command]:
-        """The commands that can be typed, in the order of their summaries in the wording."""
+        """The commands, in the order of their summaries in the wording."""
         names = (key.removeprefix("help.") for key in catalogue() if key.startswith("help."))
-        return [each for name in names if (each := self.commands.get(name)) and each.area]
+        return [self.commands[name] for name in names if name in self.commands]
 
 
 def _by_name(named: Iterable[tuple[str, T]]) -> dict[str, T]:
@@ -304,7 +304,7 @@ def on_event(event: type[EventT]) -> Callable[[Callable[[Tx, Session, EventT], N
     return lambda run: OnEvent(event, run)
 
 
-def command(name: str, area: str | None, role: Role = "member") -> Callable[[Run], Command]:
+def command(name: str, area: str, role: Role = "member") -> Callable[[Run], Command]:
     return lambda run: Command(name, run, area, role)
 
 

@@ -8,7 +8,6 @@ from cards.tree import plain
 from channels.protocol import Message
 from gateway import typed
 from gateway.calls import About, Call, Command, decisions, prompts
-from gateway.calls.run_command import run_command
 from gateway.delivery import bursts, messages
 from gateway.delivery.adapt import PICK, PICK_LENGTH, numbered
 from gateway.delivery.desired import Audience
@@ -79,7 +78,7 @@ def _message(call: Call, whole: Bundle, *, has_buttons: bool) -> None:
     sent, text = whole.message, typed.clean(whole.message.text)
     with prompts.refusals_name(text):
         prompts.require_length(text)
-    parsed = typed.command(text, known=_typeable(call))
+    parsed = typed.command(text, known=call.about.handlers.commands)
     acts_at_once = parsed or text.isdigit() or typed.means_stop(text)
     if acts_at_once and restore.predates(call.tx, sent.sent_at):
         raise RefusalError("restore.sent_before")
@@ -157,26 +156,22 @@ def press(call: Call, button: str, text: str = "") -> None:
         raise RefusalError("chat.stale_button")
     if stored.person not in (None, call.person.id):
         raise RefusalError("chat.not_your_button", owner=stored.person)
-    origin, handlers = "" if text else f"button {stored.id}", call.about.handlers
-    entered = typed.clean(text)
-    call = replace(call, bound=stored.session, replied=None, origin=origin, entered=entered)
-    if handler := handlers.presses.get(stored.kind):
-        access.require_role(call.person, handler.role)
-        handler.run(call, handler.action.model_validate_json(stored.fields))
-    elif stored.kind in handlers.commands:  # TRANSITION: a button that has no action yet
-        run_command.run(call, RunCommand.model_validate_json(stored.fields))
-    else:
+    if not (handler := call.about.handlers.presses.get(stored.kind)):  # its feature is gone
         raise RefusalError("chat.stale_button")
+    access.require_role(call.person, handler.role)
+    origin, entered = "" if text else f"button {stored.id}", typed.clean(text)
+    call = replace(call, bound=stored.session, replied=None, origin=origin, entered=entered)
+    handler.run(call, handler.action.model_validate_json(stored.fields))
 
 
 def _command(call: Call, name: str, argument: str, text: str) -> None:
     if name == PICK:
         press(call, _picked(call, argument))
         return
-    typeable = _typeable(call)
+    commands = call.about.handlers.commands
     if name == "start":  # some platforms send it, with a payload, when a chat is first opened
         name, argument = "help", ""
-    if command := typeable.get(name):
+    if command := commands.get(name):
         _run(call, command, argument)
         return
     session = call.existing_session()
@@ -186,17 +181,13 @@ def _command(call: Call, name: str, argument: str, text: str) -> None:
         return
     words = call.words
     buttons = [SendPrompt(text=text).button(words("chat.send_as_prompt"))]
-    if meant := typed.nearest(name, typeable):
+    if meant := typed.nearest(name, commands):
         said = words("chat.did_you_mean", name=name, meant=meant)
-        run = RunCommand(name=meant, argument=argument if typeable[meant].takes_argument else "")
+        run = RunCommand(name=meant, argument=argument if commands[meant].takes_argument else "")
         buttons.insert(0, run.button(words.prefix + meant, "primary"))
     else:
         said = words("chat.unknown_command", name=name)
     call.reply(Card(body=(plain(said),), buttons=(tuple(buttons),)), session)
-
-
-def _typeable(call: Call) -> dict[str, Command]:
-    return {name: each for name, each in call.about.handlers.commands.items() if each.area}
 
 
 def _run(call: Call, command: Command, argument: str) -> None:

@@ -135,10 +135,8 @@ class ConfirmAccess(ButtonAction, frozen=True):
 
 def stored_form(button: Button) -> tuple[str, str]:
     """The kind of a button's action, and its fields as JSON."""
-    if isinstance(button, ActionButton):
-        return button.action.kind, button.action.model_dump_json()
-    name, _, argument = button.id.partition(" ")  # TRANSITION: a button that has no action yet
-    return name, RunCommand(name=name, argument=argument).model_dump_json()
+    assert isinstance(button, ActionButton), "a view makes its buttons with `ButtonAction.button`"
+    return button.action.kind, button.action.model_dump_json()
 
 
 def kind_of(button: Button) -> str:

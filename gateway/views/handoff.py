@@ -1,17 +1,12 @@
 """A card with buttons for a workstation's owner, as the owner and as a guest see it. Pure."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cards.card import Button, Card
 from cards.tree import plain
 from cards.wording import Words
 from gateway.views.actions import ActionButton, Withdraw, kind_of
-
-
-@dataclass(frozen=True)
-class OwnerButton(Button):  # TRANSITION: `ButtonAction.button(..., owner_topic=...)` replaces it
-    owner_topic: str = ""
 
 
 def topic_of(card: Card) -> str:
@@ -28,7 +23,7 @@ def keeping(card: Card, wanted: Callable[[Button], bool]) -> Card:
 
 
 def without_owner_buttons(card: Card) -> Card:
-    return keeping(card, lambda button: not getattr(button, "owner_topic", ""))
+    return keeping(card, lambda button: button not in _owner_buttons(card))
 
 
 def guest_card(words: Words, card: Card, owner: str, *, withdrawable: bool) -> Card:
@@ -49,10 +44,10 @@ def owner_card(words: Words, card: Card, guest: str, *, withdrawable: bool) -> C
     )
 
 
-def _owner_buttons(card: Card) -> list[ActionButton | OwnerButton]:
+def _owner_buttons(card: Card) -> list[ActionButton]:
     return [
         each
         for row in card.buttons
         for each in row
-        if isinstance(each, ActionButton | OwnerButton) and each.owner_topic
+        if isinstance(each, ActionButton) and each.owner_topic
     ]

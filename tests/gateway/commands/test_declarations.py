@@ -34,6 +34,6 @@ def test_no_text_hides_another():
 
 
 def test_a_command_that_can_be_typed_fits_the_help_and_a_platforms_menu():
-    for listed in filter(lambda each: each.area, all_handlers().commands.values()):
+    for listed in all_handlers().commands.values():
         assert listed.area in AREAS, listed.name
         assert re.fullmatch(r"[a-z0-9_]{1,32}", listed.name)

@@ -2,11 +2,12 @@
 
 import pytest
 
-from cards.card import Button, Card
+from cards.card import Card
 from gateway.delivery import desired
 from gateway.features.usage.views import Raise
 from gateway.sessions import sessions
 from gateway.store import tables
+from gateway.views.actions import RunCommand
 from host_agent.api import team as api
 from host_agent.api.events import TurnEnded
 from host_agent.api.invokes import Configure, ListModels, Models, Prompt
@@ -15,25 +16,12 @@ from host_agent.api.values import Model, Problem
 from tests.gateway.features.teams.test_team import TEAM, started, write
 
 
-async def stored_card(office, session, command):
-    """With a button as the first release stored it."""
+async def stored_card(office, session, action):
+    """With a button as the upgrade makes it of one that the first release stored."""
 
     def post(tx):
         to = sessions.audience(tx, tables.sessions.one(tx, session))
-        desired.post(
-            tx,
-            to,
-            Card(
-                "Long ago",
-                buttons=(
-                    (
-                        Button("Old", command)
-                        if isinstance(command, str)
-                        else command.button("Old"),
-                    ),
-                ),
-            ),
-        )
+        desired.post(tx, to, Card("Long ago", buttons=((action.button("Old"),),)))
 
     await office.store.run(post)
     return await office.chat.sees("Long ago")
@@ -55,9 +43,10 @@ async def test_an_earlier_teams_card_leaves_the_present_team_alone(office, chat,
     assert (await host.gets(api.StopWorkers)).team == "t2" and len(host.got(api.EndTeam)) == 1
 
 
-@pytest.mark.parametrize("command", ["team end", "team stop"])
-async def test_a_stored_button_that_names_no_team_shows_the_present_one(office, host, command):
+@pytest.mark.parametrize("verb", ["end", "stop"])
+async def test_a_stored_button_that_names_no_team_shows_the_present_one(office, host, verb):
     prompt, _ = await started(office.chat, host)
+    command = RunCommand(name="team", argument=verb)
     await office.chat.press(await stored_card(office, prompt.session, command), "Old")
     await host.gets(api.ShowTeam)
     assert not host.got((api.EndTeam, api.StopWorkers))
