@@ -33,21 +33,26 @@ class Enforcer:
         self._store = store
         self._observed = observed
         self._steers: list[asyncio.Task[None]] = []
+        self._constrained = False
 
     async def enforce(self, level: Level | None, cause: Cause) -> None:
         match level:
             case Level.STEERED:  # the caller is the harness's reader, which has to read the reply
                 self._steers.append(asyncio.create_task(self._steer(cause)))
             case Level.CONSTRAINED:
+                self._constrained = True
                 await self._store.run(self._constrain, cause)
             case Level.STOPPED:
                 self._observed.stop(cause.problem("stopped"))
 
     async def close(self) -> None:
-        """Cancels the warnings that are still on their way, once the turn is over."""
+        """Cancels unsent warnings, and lifts the constraint in case the turn is resumed."""
         for steer in self._steers:
             steer.cancel()
         await asyncio.gather(*self._steers, return_exceptions=True)
+        if self._constrained:
+            turn = self._observed.turn
+            await self._store.run(turns.records.amend, turn.id, cap=turn.cap)
 
     async def _steer(self, cause: Cause) -> None:
         taken = False

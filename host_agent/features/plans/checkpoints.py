@@ -1,8 +1,11 @@
 """A plan's git: one commit for each step, and the way back to the last one."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 from host_agent.features.plans import prompts
 from host_agent.features.plans.model import Plan
-from host_agent.features.review.git import Checkout, plumbing
+from host_agent.features.review.git import Checkout, pins, plumbing
 from host_agent.features.review.worktrees.contents import committing, user_edits
 
 
@@ -22,13 +25,33 @@ async def restore(worktree: Checkout, plan: Plan, commit: str) -> None:
     await committing.restore(worktree, plan.branch, "-B", plan.branch, commit, "--")
 
 
-async def roll_back(worktree: Checkout, plan: Plan) -> None:
-    """Goes back to the checkpoint, and keeps what is given up on a branch of its own."""
-    if plan.pending and (attempt := await commit_step(worktree, plan)) != plan.checkpoint:
+@asynccontextmanager
+async def verifying(worktree: Checkout, plan: Plan, commit: str) -> AsyncIterator[None]:
+    """Encloses a check, and then removes what it wrote. After a crash, `recover` does."""
+    await pins.pin(worktree, f"verifying/{plan.branch}", commit)
+    try:
+        yield
+    finally:
+        await restore(worktree, plan, commit)
+        await pins.pin(worktree, f"verifying/{plan.branch}", "")
+
+
+async def recover(worktree: Checkout, plan: Plan) -> None:
+    """Sets aside all that was written since a check that a crash cut off began."""
+    if commit := pins.pinned(worktree, f"verifying/{plan.branch}"):
+        await roll_back(worktree, plan, commit)
+
+
+async def roll_back(worktree: Checkout, plan: Plan, to: str = "") -> None:
+    """Goes back, by default to the checkpoint. What is given up gets a branch of its own."""
+    to = to or plan.checkpoint
+    attempt = await commit_step(worktree, plan) if plan.pending else to
+    if await plumbing.differing(worktree, to, attempt):
         (own,), _ = await (await user_edits.filter_for(worktree, plan.branch)).rewrite(attempt)
         tree = await plumbing.tree_of(worktree, own)
         await worktree.git("branch", "--force", f"{plan.branch}-attempt-{tree[:6]}", own)
-    await restore(worktree, plan, plan.checkpoint)
+    await restore(worktree, plan, to)
+    await pins.pin(worktree, f"verifying/{plan.branch}", "")
 
 
 async def attempts(project: Checkout, plan: Plan) -> list[str]:

@@ -49,6 +49,8 @@ class HostPhases:
 
     async def do(self, plan: Plan, observed: Observed, launch: Launch) -> Transition | None:
         """Does the plan's present phase. None if that is an agent's."""
+        if plan.phase in ("checking", "replanning"):  # what may follow a check that was cut off
+            await checkpoints.recover(await self._placement.current(observed.session), plan)
         match plan.phase:
             case "approving":
                 return await self._approve(plan, observed)
@@ -94,10 +96,8 @@ class HostPhases:
             return partial(machine.failed, observation=self._store.redactor.text(broken.text))
         if command := plan.current.verify:
             await self._permit(command, observed, launch)
-            try:
+            async with checkpoints.verifying(worktree, plan, commit):
                 failure = await self._run("verify", command, observed, launch)
-            finally:  # what it wrote is not the work, even if it was stopped
-                await checkpoints.restore(worktree, plan, commit)
             if failure:
                 return partial(machine.failed, observation=failure)
         changes = await patches.changes(worktree, plan.base, commit)

@@ -7,6 +7,8 @@ from host_agent.api import review, worktree
 from host_agent.api.events import RequestSettled, TurnEnded, TurnQueued
 from host_agent.api.memory import FindNotes
 from host_agent.api.values import Excerpt, Setup
+from host_agent.errors import ProblemError
+from host_agent.features.plans import checkpoints
 from tests.host_agent.features.plans.stage import EDIT, step
 from tests.host_agent.features.review.repository import counts
 from tests.host_agent.features.teams.puppets import Refused
@@ -175,6 +177,34 @@ async def test_what_a_stopped_check_wrote_is_not_taken_for_work(stage, tmp_path)
     assert await stage.rig.refusal(api.StopPlan) is None
     await stage.go_on()
     assert counts((await stage.reaches("ended")).changes) == {"a.txt": (1, 0)}
+
+
+async def test_nor_is_what_a_check_wrote_before_a_crash(stage, tmp_path, monkeypatch):
+    async def crash(*_given):
+        monkeypatch.setattr(checkpoints, "restore", restore)
+        raise ProblemError("plan_interrupted")
+
+    once, restore = tmp_path / "once", checkpoints.restore
+    await stage.allowed(step("a", f"test -e {once} || touch litter {once}"))
+    monkeypatch.setattr(checkpoints, "restore", crash)
+    await stage.work({"a.txt": "a"})
+    assert await stage.pauses() == "plan_interrupted"
+    await stage.go_on()
+    plan = await stage.reaches("ended")
+    assert counts(plan.changes) == {"a.txt": (1, 0)} and len(plan.attempts) == 1
+
+
+async def test_what_the_set_up_wrote_is_there_for_each_step_and_is_not_merged(resting):
+    stage, rig = resting, resting.rig
+    stage.rule(setup="echo made > made.txt")
+    async with rig.running():
+        await stage.allowed(step("a", "test -f made.txt"), step("b", "test -f made.txt"))
+        await stage.work({"a.txt": "a"})
+        await stage.work({"b.txt": "b"})
+        plan = await stage.reaches("ended")
+        assert await rig.refusal(worktree.Merge, session=plan.workshop) is None
+    assert (rig.read("b.txt"), rig.read("made.txt")) == ("b", None)
+    assert counts(plan.changes).keys() == {"a.txt", "b.txt"}
 
 
 async def test_work_that_git_ignores_outlasts_the_plan(stage):
