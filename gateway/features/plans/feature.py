@@ -4,8 +4,7 @@ from cards.wording import Words
 from gateway.features import Feature
 from gateway.features.plans import commands, events, proposal
 from gateway.model import Request
-from gateway.store.hooks import Hooks
-from gateway.views.approval import Subject
+from gateway.store.hooks import Hooks, Subject
 from host_agent.api.events import ApprovalAsked
 
 

@@ -4,8 +4,8 @@ from cards.tree import Block, Code, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.features.plans.actions import SendBack
 from gateway.features.plans.views import revise_button
+from gateway.store.hooks import Subject
 from gateway.store.rows import Document
-from gateway.views.approval import Subject
 from gateway.views.phrases import shorten, visible
 from host_agent.api.values import PlannedStep, Proposal
 

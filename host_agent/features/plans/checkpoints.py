@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from host_agent.features.plans import prompts
 from host_agent.features.plans.model import Plan
-from host_agent.features.review.git import Checkout, pins, plumbing
+from host_agent.features.review.git import Checkout, kept_packs, plumbing
 from host_agent.features.review.worktrees.contents import committing, user_edits
 
 
@@ -28,17 +28,17 @@ async def restore(worktree: Checkout, plan: Plan, commit: str) -> None:
 @asynccontextmanager
 async def verifying(worktree: Checkout, plan: Plan, commit: str) -> AsyncIterator[None]:
     """Encloses a check, and then removes what it wrote. After a crash, `recover` does."""
-    await pins.pin(worktree, f"verifying/{plan.branch}", commit)
+    await kept_packs.keep(worktree, f"verifying/{plan.branch}", commit)
     try:
         yield
     finally:
         await restore(worktree, plan, commit)
-        await pins.pin(worktree, f"verifying/{plan.branch}", "")
+        await kept_packs.keep(worktree, f"verifying/{plan.branch}", "")
 
 
 async def recover(worktree: Checkout, plan: Plan) -> None:
     """Sets aside all that was written since a check that a crash cut off began."""
-    if commit := pins.pinned(worktree, f"verifying/{plan.branch}"):
+    if commit := kept_packs.find(worktree, f"verifying/{plan.branch}"):
         await roll_back(worktree, plan, commit)
 
 
@@ -51,7 +51,7 @@ async def roll_back(worktree: Checkout, plan: Plan, to: str = "") -> None:
         tree = await plumbing.tree_of(worktree, own)
         await worktree.git("branch", "--force", f"{plan.branch}-attempt-{tree[:6]}", own)
     await restore(worktree, plan, to)
-    await pins.pin(worktree, f"verifying/{plan.branch}", "")
+    await kept_packs.keep(worktree, f"verifying/{plan.branch}", "")
 
 
 async def attempts(project: Checkout, plan: Plan) -> list[str]:
