@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from channels.protocol import Channel
 from gateway import commands
-from gateway.calls import About, Handlers
+from gateway.calls import GatewayInfo, Handlers
 from gateway.features import Runtime
 from gateway.features.desktop.feature import FEATURE as DESKTOP
 from gateway.features.desktop.ice import IceSettings
@@ -85,20 +85,22 @@ class Gateway:
         """`viewer_url` is where browsers reach it, if not at the relay's address."""
         identity = Identity.load_or_create(folder / copies.IDENTITY)
         viewer = viewer_url or relay.public_url
-        about = About(
+        gateway = GatewayInfo(
             all_handlers(), self.troubles, relay.public_url, identity.peer, viewer, tuple(channels)
         )
         self._store = store
         self._relay = relay
         self._peer = identity.peer
         self._blobs = blobs = Blobs(folder / "files")
-        self._bots = {name: Bot(store, blobs, about, name, each) for name, each in channels.items()}
-        self._drafts = Drafts(store, blobs, about, channels, transcribe)
+        self._bots = {
+            name: Bot(store, blobs, gateway, name, each) for name, each in channels.items()
+        }
+        self._drafts = Drafts(store, blobs, gateway, channels, transcribe)
         self._throttle = Throttle(store)
         self._fleet = Fleet(
-            store, blobs, about, secrets, identity=identity, url=relay.url, token=relay.token
+            store, blobs, gateway, secrets, identity=identity, url=relay.url, token=relay.token
         )
-        self._runtime = Runtime(store, about, self._fleet.line_to)
+        self._runtime = Runtime(store, gateway, self._fleet.link_to)
 
     async def run(self, *, with_own_host: bool = False) -> None:
         """Run every part. With a host in this process, no message is taken before it has linked."""

@@ -35,7 +35,7 @@ SCHEDULED = (
 def commands() -> Target:
     """Every message gets a card or makes an order. No command fails, and each order can be read."""
     desk = new_desk()
-    return _target(desk, [*TYPED, *(f"/{name} " for name in desk.about.handlers.commands)])
+    return _target(desk, [*TYPED, *(f"/{name} " for name in desk.gateway.handlers.commands)])
 
 
 def cron() -> Target:
@@ -56,7 +56,7 @@ def _target(desk: Desk, seeds: Iterable[str]) -> Target:
                 cards = desk.say(text)
                 assert any(map(card_text, cards)) or tables.outbox.find(desk.tx) != before
             if job_table.count(desk.tx):
-                run_due(replace(desk.tx, now=NOW + 367 * 86400), desk.about)
+                run_due(replace(desk.tx, now=NOW + 367 * 86400), desk.gateway)
             for outgoing in tables.outbox.find(desk.tx):
                 order_types()[outgoing.name].model_validate_json(outgoing.body)
 

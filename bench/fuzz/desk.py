@@ -9,7 +9,7 @@ from sqlalchemy import create_engine, event
 
 from cards.card import Card
 from channels.protocol import Address, Capabilities, Message, Sender
-from gateway.calls import About
+from gateway.calls import GatewayInfo
 from gateway.intake.inbox import Inbox
 from gateway.model import Host
 from gateway.people import people
@@ -51,8 +51,8 @@ class Desk:
                 peer.id, "laptop", "ada", peer.certificate, "", NOW, online=True, offer=OFFER
             )
             tables.hosts.save(tx, host)
-        self.about = About(all_handlers(), dict, URL, peer, URL, ("chat",))
-        self._inbox = Inbox("chat", Capabilities(), self.about)
+        self.gateway = GatewayInfo(all_handlers(), dict, URL, peer, URL, ("chat",))
+        self._inbox = Inbox("chat", Capabilities(), self.gateway)
         self._numbers = count()
 
     def say(self, text: str) -> list[Card]:

@@ -39,7 +39,7 @@ CLOCK_SLACK = 1.5  # seconds: some platforms tell the time of a message in whole
 
 
 @dataclass(frozen=True)
-class About:
+class GatewayInfo:
     """What commands may know of the running gateway."""
 
     handlers: "Handlers"
@@ -55,7 +55,7 @@ class Call:
     """One person's message or press."""
 
     tx: Tx
-    about: About
+    gateway: GatewayInfo
     person: Person
     place: Place
     bound: str | None = None  # the session of the card that was pressed or replied to

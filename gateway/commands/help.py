@@ -12,7 +12,7 @@ AREAS = ("session", "deciding", "work", "setup", "more", "people")
 @command("help", "session", role="viewer")
 def show_help(call: Call, _argument: str) -> None:
     words = call.words
-    usable = [c for c in call.about.handlers.listed if access.has_role(call.person, c.role)]
+    usable = [c for c in call.gateway.handlers.listed if access.has_role(call.person, c.role)]
     body: list[Block] = [plain(words("help.intro"))]
     for area in AREAS:
         lines = [

@@ -9,10 +9,10 @@ from relay.connection import is_loopback
 
 @command("pair", "people")
 def pair(call: Call, _argument: str) -> None:
-    words, about = call.words, call.about
+    words, gateway = call.words, call.gateway
     private = call.person.in_private(call.place)
-    invite = roster.invite(call.tx, about.relay_url, about.peer, call.person.id, private)
+    invite = roster.invite(call.tx, gateway.relay_url, gateway.peer, call.person.id, private)
     body: Blocks = (plain(words("pair.how")), Code(f"orcalink pair {invite}", "bash"))
-    if is_loopback(about.relay_url):
+    if is_loopback(gateway.relay_url):
         body += (plain(words("pair.only_local")),)
     call.reply_privately(Card(words("pair.title"), body, footer=words("pair.lasts")))

@@ -153,8 +153,8 @@ def _add(call: Call, name: str, written: str, role: Role) -> None:
         account = account_from(written)
     except ValueError:
         raise RefusalError("people.not_an_id", account=written[:60]) from None
-    if account.partition(":")[0] not in call.about.channels:
-        raise RefusalError("people.no_channel", choices=", ".join(call.about.channels))
+    if account.partition(":")[0] not in call.gateway.channels:
+        raise RefusalError("people.no_channel", choices=", ".join(call.gateway.channels))
     if taken := tables.accounts.get(tx, account):
         raise RefusalError("people.account_is", account=account, name=taken.person)
     # An admin who could add an account to someone else could use that person's workstation.

@@ -8,7 +8,7 @@ from gateway.views.actions import RunCommand
 
 @on_press(RunCommand, role="viewer")
 def run_command(call: Call, action: RunCommand) -> None:
-    if not (command := call.about.handlers.commands.get(action.name)):
+    if not (command := call.gateway.handlers.commands.get(action.name)):
         raise RefusalError("chat.stale_button")
     access.require_role(call.person, command.role)
     command.run(call, f"{action.argument} {call.entered}".strip())

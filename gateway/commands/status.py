@@ -31,7 +31,7 @@ def show_status(call: Call, _argument: str) -> None:
 
 
 def _troubles(call: Call) -> dict[str, str]:
-    troubles, c = dict(call.about.troubles()), tables.desired_cards.c
+    troubles, c = dict(call.gateway.troubles()), tables.desired_cards.c
     stuck = c.state == "held", c.withheld_from == "", ~c.id.startswith("stranger:")
     if held := tables.desired_cards.count(call.tx, *stuck):
         troubles[call.words("status.delivery")] = call.words("status.held", n=held)

@@ -127,5 +127,5 @@ def _stop_features(call: Call) -> bool:
     session = call.session_here()
     if not (session and access.may(call.tx, call.person, call.place, session, "prompt")):
         return False
-    stopped = [hook.run(call, session) for hook in call.about.handlers.stops]
+    stopped = [hook.run(call, session) for hook in call.gateway.handlers.stops]
     return any(stopped)

@@ -7,8 +7,8 @@ from types import ModuleType
 from aiohttp import web
 from pydantic import BaseModel
 
-from gateway.calls import About
-from gateway.links.line import Line
+from gateway.calls import GatewayInfo
+from gateway.links.host_link import HostLink
 from gateway.store.hooks import Hooks
 from gateway.store.transaction import Store
 
@@ -18,8 +18,8 @@ class Runtime:
     """What a feature's background work and routes are given."""
 
     store: Store
-    about: About
-    link_to: Callable[[str], Line | None]  # a workstation that is online, for live traffic
+    gateway: GatewayInfo
+    link_to: Callable[[str], HostLink | None]  # a workstation that is online, for live traffic
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from functools import partial
 from cards.card import Card
 from cards.wording import LANGUAGES, Words
 from channels.protocol import Channel, ChannelError, Inbound, MenuEntry, Message, Press
-from gateway.calls import About
+from gateway.calls import GatewayInfo
 from gateway.delivery import moves
 from gateway.delivery.desired import Chat
 from gateway.delivery.loop import Delivery
@@ -34,19 +34,19 @@ class Bot:
     """The `Inlet` of its channel."""
 
     def __init__(
-        self, store: Store, blobs: Blobs, about: About, name: str, channel: Channel
+        self, store: Store, blobs: Blobs, gateway: GatewayInfo, name: str, channel: Channel
     ) -> None:
         self._store = store
         self._name = name
         self._channel = channel
-        self._inbox = Inbox(name, channel.capabilities, about)
-        on_quota = partial(quota_notice.announce, channel=name, channels=about.channels)
+        self._inbox = Inbox(name, channel.capabilities, gateway)
+        on_quota = partial(quota_notice.announce, channel=name, channels=gateway.channels)
         self._delivery = Delivery(store, blobs, name, channel, on_quota)
         self._receipts: asyncio.Queue[Message] = asyncio.Queue(MOST_RECEIPTS)
         self._trouble: str | None = "connecting"
         self.menu: Sequence[MenuEntry] = [
             MenuEntry(each.name, {code: Words(code)(f"help.{each.name}") for code in LANGUAGES})
-            for each in about.handlers.listed
+            for each in gateway.handlers.listed
         ]
 
     @property

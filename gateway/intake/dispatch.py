@@ -7,7 +7,7 @@ from cards.card import Button, Card
 from cards.tree import plain
 from channels.protocol import Message
 from gateway import typed
-from gateway.calls import About, Call, Command, decisions, prompts
+from gateway.calls import Call, Command, GatewayInfo, decisions, prompts
 from gateway.delivery import bursts, messages
 from gateway.delivery.adapt import PICK, PICK_LENGTH, numbered
 from gateway.delivery.desired import Audience
@@ -49,9 +49,9 @@ def bundle(call: Call, whole: Bundle, *, has_buttons: bool = True, joint: str = 
     tables.bundles.save(tx, replace(whole, message=last, due_at=None, turn=first))
 
 
-def complete(tx: Tx, about: About, waiting: Bundle) -> None:
+def complete(tx: Tx, gateway: GatewayInfo, waiting: Bundle) -> None:
     """Stop waiting for a further piece."""
-    bundle(Call(tx, about, tables.people.one(tx, waiting.person), waiting.place), waiting)
+    bundle(Call(tx, gateway, tables.people.one(tx, waiting.person), waiting.place), waiting)
 
 
 def as_reply(call: Call, sent: Message) -> Call:
@@ -71,14 +71,14 @@ def means_stop(call: Call, sent: Message, text: str) -> bool:
 
 
 def stop(call: Call) -> None:
-    _run(call, call.about.handlers.commands["stop"], "")
+    _run(call, call.gateway.handlers.commands["stop"], "")
 
 
 def _message(call: Call, whole: Bundle, *, has_buttons: bool) -> None:
     sent, text = whole.message, typed.clean(whole.message.text)
     with prompts.refusals_name(text):
         prompts.require_length(text)
-    parsed = typed.command(text, known=call.about.handlers.commands)
+    parsed = typed.command(text, known=call.gateway.handlers.commands)
     acts_at_once = parsed or text.isdigit() or typed.means_stop(text)
     if acts_at_once and restore.predates(call.tx, sent.sent_at):
         raise RefusalError("restore.sent_before")
@@ -117,7 +117,7 @@ def _account_for_enclosures(call: Call, sent: Message, name: str, argument: str)
         return
     if not sent.quoted:
         raise RefusalError("chat.command_with_files")  # which undoes the command
-    command = call.about.handlers.commands.get(name)
+    command = call.gateway.handlers.commands.get(name)
     if not command or (command.area == "more" and argument):  # these start work from their text
         call.say("chat.quotation_left_out")
 
@@ -156,7 +156,7 @@ def press(call: Call, button: str, text: str = "") -> None:
         raise RefusalError("chat.stale_button")
     if stored.person not in (None, call.person.id):
         raise RefusalError("chat.not_your_button", owner=stored.person)
-    if not (handler := call.about.handlers.presses.get(stored.kind)):  # its feature is gone
+    if not (handler := call.gateway.handlers.presses.get(stored.kind)):  # its feature is gone
         raise RefusalError("chat.stale_button")
     access.require_role(call.person, handler.role)
     origin, entered = "" if text else f"button {stored.id}", typed.clean(text)
@@ -168,7 +168,7 @@ def _command(call: Call, name: str, argument: str, text: str) -> None:
     if name == PICK:
         press(call, _picked(call, argument))
         return
-    commands = call.about.handlers.commands
+    commands = call.gateway.handlers.commands
     if name == "start":  # some platforms send it, with a payload, when a chat is first opened
         name, argument = "help", ""
     if command := commands.get(name):

@@ -12,7 +12,7 @@ from pathlib import Path
 from cards.card import Card
 from cards.tree import Quote, plain
 from channels.protocol import Attachment, Channel, ChannelError, ThrottledError, UnavailableError
-from gateway.calls import About, Call, decisions, prompts
+from gateway.calls import Call, GatewayInfo, decisions, prompts
 from gateway.delivery import desired
 from gateway.intake import bundles, dispatch
 from gateway.keyed_tasks import KeyedTasks
@@ -60,17 +60,17 @@ class Drafts:
         self,
         store: Store,
         blobs: Blobs,
-        about: About,
+        gateway: GatewayInfo,
         channels: Mapping[str, Channel],
         transcribe: Transcribe,
     ) -> None:
         self._store = store
         self._blobs = blobs
-        self._about = about
+        self._gateway = gateway
         self._channels = channels
         self._transcribe = transcribe
         self._tasks = KeyedTasks(self._complete)
-        self._bundles = KeyedTasks[str](lambda name: store.run(_complete_bundle, about, name))
+        self._bundles = KeyedTasks[str](lambda name: store.run(_complete_bundle, gateway, name))
 
     async def run(self) -> None:
         store = self._store
@@ -101,7 +101,7 @@ class Drafts:
             detail = str(error) if isinstance(error, ChannelError) else ""
             await self._store.run(_fail, draft, Problem(code="attachment_lost", detail=detail))
         else:
-            await self._store.run(_finish, self._about, draft, gathered)
+            await self._store.run(_finish, self._gateway, draft, gathered)
         return 0
 
     async def _gather(self, channel: Channel, draft: Draft) -> _Gathered:
@@ -154,17 +154,17 @@ def _resume(tx: Tx) -> None:
         tx.wake(tables.bundles.save(tx, afresh if bundle.message.sent_at else bundle))
 
 
-def _complete_bundle(tx: Tx, about: About, name: str) -> float | None:
+def _complete_bundle(tx: Tx, gateway: GatewayInfo, name: str) -> float | None:
     bundle = tables.bundles.get(tx, name)
     if not bundle or bundle.due_at is None:
         return None
     if 0 < (early := bundle.due_at - tx.now) <= bundles.LONGEST_PAUSE:  # or the clock was set back
         return early
-    dispatch.complete(tx, about, bundle)
+    dispatch.complete(tx, gateway, bundle)
     return None
 
 
-def _finish(tx: Tx, about: About, draft: Draft, gathered: _Gathered) -> None:
+def _finish(tx: Tx, gateway: GatewayInfo, draft: Draft, gathered: _Gathered) -> None:
     if tables.drafts.get(tx, draft.id) != draft:  # it was cancelled
         return
     tables.drafts.delete(tx, tables.drafts.c.id == draft.id)
@@ -191,7 +191,7 @@ def _finish(tx: Tx, about: About, draft: Draft, gathered: _Gathered) -> None:
         )
     if gathered.transcripts and not gathered.files:
         spoken, person = draft.messages[0], tables.people.one(tx, turn.person)
-        call = Call(tx, about, person, turn.place, turn.session, turn.origin)
+        call = Call(tx, gateway, person, turn.place, turn.session, turn.origin)
         call = dispatch.as_reply(call, spoken)
         with suppress(RefusalError):  # it is no answer, and so runs as a prompt
             if dispatch.means_stop(call, spoken, text):

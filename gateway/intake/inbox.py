@@ -6,7 +6,7 @@ from functools import partial
 
 from channels.protocol import Address, Capabilities, Edit, Inbound, Message, Moved, Press, Recall
 from gateway import typed
-from gateway.calls import About, Call, amendments
+from gateway.calls import Call, GatewayInfo, amendments
 from gateway.delivery import desired, messages, moves
 from gateway.delivery.desired import Chat
 from gateway.intake import bundles, dispatch
@@ -30,7 +30,7 @@ class Inbox:
 
     channel: str
     capabilities: Capabilities
-    about: About
+    gateway: GatewayInfo
     # How long after their sending the last messages came. The least tells how the clocks differ.
     _lags: deque[float] = field(default_factory=lambda: deque(maxlen=20))
 
@@ -75,7 +75,7 @@ class Inbox:
         if message.sent_at:
             self._lags.append(tx.now - message.sent_at)
         skew = max(-MOST_SKEW, min(MOST_SKEW, min(self._lags, default=0)))
-        self._gather(Call(tx, self.about, person, place, skew=skew), message, before, follows)
+        self._gather(Call(tx, self.gateway, person, place, skew=skew), message, before, follows)
         return wanted
 
     def _gather(
@@ -90,7 +90,7 @@ class Inbox:
             due_at = None if message.text else bundle.due_at
             bundle = replace(bundle, place=follows.place, turn=follows.turn or GONE, due_at=due_at)
         elif before and before.due_at is not None:
-            dispatch.complete(tx, self.about, before)
+            dispatch.complete(tx, self.gateway, before)
         if bundle.due_at is None:
             call = replace(call, place=bundle.place)
             dispatch.bundle(call, bundle, has_buttons=self.capabilities.buttons, joint=joint)
@@ -116,7 +116,7 @@ class Inbox:
             joins = button and button.kind == AskForAccess.kind
             Stranger(tx, press.sender, place).asks(JOIN if joins else "")
         elif first_time(tx, messages.key(place, f"press {press.id}")):
-            call = Call(tx, self.about, person, place)
+            call = Call(tx, self.gateway, person, place)
             desired.release(tx, Chat(call.place.channel, call.place.chat))
             call.attempt(partial(dispatch.press, call, press.button, press.text))
 
@@ -127,7 +127,7 @@ class Inbox:
             return
         place = turn.place if turn else self._place(tx, edit.address, direct=True)
         if first_time(tx, messages.key(place, f"{edit.message} edit {edit.id}")):
-            call = Call(tx, self.about, person, place)
+            call = Call(tx, self.gateway, person, place)
             if not (turn and tables.messages.get(tx, messages.key(place, edit.message))):
                 call.attempt(partial(amendments.edit, call, turn, edit.text, answer=answer))
             elif typed.clean(edit.text) not in turn.text:  # a link's preview is an edit too
@@ -139,9 +139,9 @@ class Inbox:
         if turn and (
             answer or (turn.phase in UNFINISHED and first_time(tx, f"{turn.origin} recall"))
         ):
-            call = Call(tx, self.about, tables.people.one(tx, turn.person), turn.place)
+            call = Call(tx, self.gateway, tables.people.one(tx, turn.person), turn.place)
         elif answer and (person := people.identify(tx, self.channel, recall.address.chat)):
-            call = Call(tx, self.about, person, self._place(tx, recall.address, direct=True))
+            call = Call(tx, self.gateway, person, self._place(tx, recall.address, direct=True))
         else:
             return
         call.attempt(partial(amendments.recall, call, turn, answer=answer))
@@ -162,7 +162,7 @@ class Inbox:
         chat = self._place(tx, address, direct=False).chat_id
         for bundle in tables.bundles.find(tx, tables.bundles.c.due_at.is_not(None)):
             if bundle.place.chat_id == chat and message in bundle.pieces:
-                dispatch.complete(tx, self.about, bundle)
+                dispatch.complete(tx, self.gateway, bundle)
 
 
 def first_time(tx: Tx, key: str) -> bool:

@@ -4,7 +4,7 @@ import logging
 
 from gateway.delivery.desired import Chat, FileWanted
 from gateway.keyed_tasks import KeyedTasks
-from gateway.links.line import Line
+from gateway.links.host_link import HostLink
 from gateway.store import copies
 from gateway.store.rows import DesiredCard
 from gateway.store.tables import desired_cards
@@ -20,7 +20,7 @@ LARGEST_FILE = 50_000_000  # bytes
 RETRY_SECONDS = 2
 
 
-async def fetch_files(store: Store, line: Line, blobs: Blobs) -> None:
+async def fetch_files(store: Store, line: HostLink, blobs: Blobs) -> None:
     """Fetch one workstation's files in turn, for as long as its link lasts."""
 
     async def fetch_next(wanted: FileWanted) -> float | None:

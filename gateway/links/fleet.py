@@ -4,13 +4,13 @@ import asyncio
 import logging
 from collections.abc import Collection
 
-from gateway.calls import About
+from gateway.calls import GatewayInfo
 from gateway.keyed_tasks import KeyedTasks
 from gateway.links import sync
 from gateway.links.files import fetch_files
+from gateway.links.host_link import HostLink
 from gateway.links.introductions import keep_introducing
 from gateway.links.journal_growth import JournalGrowth
-from gateway.links.line import Line
 from gateway.links.orders import OrderSender
 from gateway.links.projection import project
 from gateway.people import roster
@@ -39,7 +39,7 @@ class Fleet:
         self,
         store: Store,
         blobs: Blobs,
-        about: About,
+        gateway: GatewayInfo,
         secrets: Collection[str],
         *,
         identity: Identity,
@@ -48,11 +48,11 @@ class Fleet:
     ) -> None:
         self._store = store
         self._blobs = blobs
-        self._about = about
+        self._gateway = gateway
         self._secrets = secrets
         self._growth: dict[str, JournalGrowth] = {}
         self._throttle = Throttle(store)
-        self._lines: dict[str, Line] = {}
+        self._lines: dict[str, HostLink] = {}
         self.linked = asyncio.Event()  # once any workstation has been online
         self._announcing = asyncio.Lock()
         handlers = {JOURNAL_GREW: self._journal_grew}
@@ -68,7 +68,7 @@ class Fleet:
                 tasks.create_task(announcements.run())
                 tasks.create_task(self.hub.run())
 
-    def line_to(self, host: str) -> Line | None:
+    def link_to(self, host: str) -> HostLink | None:
         """The link to an online workstation, for live traffic that does not wait in the outbox."""
         return self._lines.get(host)
 
@@ -87,7 +87,7 @@ class Fleet:
         return b""
 
     async def _serve(self, link: Link) -> None:
-        line, store = Line(link, self._secrets), self._store
+        line, store = HostLink(link, self._secrets), self._store
         await self._until_confirmed(line.host)
         reply = await line.ask_raw(Hello(epoch=await store.run(sync.epoch)))
         if side := sync.outdated(Versioned.model_validate_json(reply)):
@@ -107,7 +107,7 @@ class Fleet:
             log.info("%s is online", greeting.workstation.name)
             self.linked.set()
             async with asyncio.TaskGroup() as tasks:
-                sender = OrderSender(store, line, self._blobs, self._about)
+                sender = OrderSender(store, line, self._blobs, self._gateway)
                 tasks.create_task(sender.run())
                 tasks.create_task(fetch_files(store, line, self._blobs))
                 if greeting.workstation.peers:
@@ -128,12 +128,12 @@ class Fleet:
                 await changed.wait()
                 changed.clear()
 
-    async def _catch_up(self, line: Line, cursor: int) -> int:
+    async def _catch_up(self, line: HostLink, cursor: int) -> int:
         while True:
             batch = await line.ask(ReadJournal(after=cursor))
             if batch.entries:
                 cursor = await self._store.run(
-                    project, self._about.handlers, line.host, batch.entries
+                    project, self._gateway.handlers, line.host, batch.entries
                 )
             if not batch.more:
                 return cursor

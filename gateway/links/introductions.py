@@ -4,7 +4,7 @@ import asyncio
 
 from sqlalchemy import select
 
-from gateway.links.line import Line
+from gateway.links.host_link import HostLink
 from gateway.links.peer_owners import report_mistakes
 from gateway.model import Host
 from gateway.people.roster import PresenceChanged, RosterChanged
@@ -14,7 +14,7 @@ from host_agent.api.mesh import Contact, Introduce
 from host_agent.api.values import PeerName
 
 
-async def keep_introducing(store: Store, line: Line) -> None:
+async def keep_introducing(store: Store, line: HostLink) -> None:
     changed, told = asyncio.Event(), None
     changed.set()
     with (

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from cards.card import Card
-from gateway.calls import About, Call
+from gateway.calls import Call, GatewayInfo
 from gateway.keyed_tasks import KeyedTasks
-from gateway.links.line import Line
+from gateway.links.host_link import HostLink
 from gateway.model import UNSENT
 from gateway.people import audit
 from gateway.sessions import outbox, turns
@@ -44,11 +44,11 @@ MOST_FAILURES = 5  # of the host's own handler, before the person is told
 class OrderSender:
     """Sends one workstation's orders, for as long as its link lasts."""
 
-    def __init__(self, store: Store, line: Line, blobs: Blobs, about: About) -> None:
+    def __init__(self, store: Store, line: HostLink, blobs: Blobs, gateway: GatewayInfo) -> None:
         self._store = store
         self._line = line
         self._blobs = blobs
-        self._about = about
+        self._gateway = gateway
         self._tasks = KeyedTasks(self._send_next)
         self._failures: dict[str, int] = {}
 
@@ -103,10 +103,10 @@ class OrderSender:
             if not outgoing.place:
                 return
             person = tables.people.one(tx, order.actor.person)
-            call = Call(tx, self._about, person, outgoing.place, order.session)
+            call = Call(tx, self._gateway, person, outgoing.place, order.session)
             if receipt.refusal:
                 _tell_refusal(call, receipt.refusal)
-            elif reply := self._about.handlers.replies.get(order.name):
+            elif reply := self._gateway.handlers.replies.get(order.name):
                 call.attempt(partial(reply.run, call, order, receipt))
 
 

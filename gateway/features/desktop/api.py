@@ -13,7 +13,7 @@ from gateway.features.desktop import viewings
 from gateway.features.desktop.ice import IceSettings, ice_servers
 from gateway.features.desktop.leases import Leases
 from gateway.features.desktop.tables import Viewing
-from gateway.links.line import Line
+from gateway.links.host_link import HostLink
 from gateway.store.transaction import Store
 from host_agent.api.desktop import Connect, IceServer, Live, NextFrame, SendInput
 from host_agent.api.invokes import Invoke
@@ -39,11 +39,11 @@ class Servers(Wire):
 
 
 class ViewerApi:
-    def __init__(self, store: Store, line_to: Callable[[str], Line | None], ice: IceSettings):
+    def __init__(self, store: Store, link_to: Callable[[str], HostLink | None], ice: IceSettings):
         self._store = store
-        self._line_to = line_to
+        self._link_to = link_to
         self._ice = ice
-        self._leases = Leases(store, line_to)
+        self._leases = Leases(store, link_to)
         self._calls: Counter[str] = Counter()  # by viewing
 
     def routes(self) -> list[web.RouteDef]:
@@ -89,7 +89,7 @@ class ViewerApi:
         return ice_servers(self._ice, viewing.id[:12], self._store.clock())
 
     async def _relay(self, viewing: Viewing, invoke: Invoke[Any], *, bulk: bool = False) -> Wire:
-        if not (line := self._line_to(viewing.host)):
+        if not (line := self._link_to(viewing.host)):
             raise web.HTTPServiceUnavailable(text="The workstation is offline.")
         self._leases.keep(viewing)
         with self._counting(viewing):

@@ -33,7 +33,7 @@ def desktop(call: Call, argument: str) -> None:
 def opened(call: Call, _order: api.OpenViewing, reply: api.Opened) -> None:
     host = call.host(call.session())
     _turn_private(call)
-    viewings.offer(call.tx, call.person, call.place, host, reply, call.about.viewer_url)
+    viewings.offer(call.tx, call.person, call.place, host, reply, call.gateway.viewer_url)
 
 
 @on_press(EndViewing)

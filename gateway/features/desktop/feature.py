@@ -32,7 +32,7 @@ class DesktopHooks(Hooks):
 
 async def _watch_viewings(runtime: Runtime) -> None:
     store = runtime.store
-    await store.run(viewings.note_address, runtime.about.viewer_url)
+    await store.run(viewings.note_address, runtime.gateway.viewer_url)
     tasks = KeyedTasks[viewings.LinkOffered](lambda _: store.run(viewings.expire))
     with store.listening(viewings.LinkOffered, tasks.wake):
         tasks.wake(viewings.LinkOffered())

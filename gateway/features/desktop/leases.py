@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from gateway.features.desktop import viewings
 from gateway.features.desktop.tables import Viewing
-from gateway.links.line import Line
+from gateway.links.host_link import HostLink
 from gateway.store.transaction import Store
 from host_agent.api.desktop import RenewLease
 from relay.errors import LinkError
@@ -21,9 +21,9 @@ RENEW_SECONDS = 1
 
 
 class Leases:
-    def __init__(self, store: Store, line_to: Callable[[str], Line | None]) -> None:
+    def __init__(self, store: Store, link_to: Callable[[str], HostLink | None]) -> None:
         self._store = store
-        self._line_to = line_to
+        self._link_to = link_to
         self._renewing: dict[str, asyncio.Task[None]] = {}  # by viewing
 
     def keep(self, viewing: Viewing) -> None:
@@ -43,7 +43,7 @@ class Leases:
             with suppress(LinkError, StoreError):
                 if not await self._store.run(viewings.is_allowed, viewing.id):
                     return
-                if line := self._line_to(viewing.host):
+                if line := self._link_to(viewing.host):
                     renewal = RenewLease(viewing=viewing.remote_id)
                     if (await line.ask(renewal, timeout=LEASE_SECONDS)).ended:
                         return

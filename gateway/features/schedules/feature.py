@@ -50,7 +50,7 @@ class ScheduleHooks(Hooks):
 
 
 async def _run_jobs(runtime: Runtime) -> None:
-    await Scheduler(runtime.store, runtime.about).run()
+    await Scheduler(runtime.store, runtime.gateway).run()
 
 
 FEATURE = Feature([commands, timezone], ScheduleHooks(), _run_jobs)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from gateway.calls import About, Call, prompts
+from gateway.calls import Call, GatewayInfo, prompts
 from gateway.delivery.desired import Audience
 from gateway.features.schedules import jobs
 from gateway.features.schedules.job import NOTHING_TO_REPORT, Job, Miss, MissReason, PauseReason
@@ -26,14 +26,14 @@ This is a scheduled run. If you find nothing that the user needs to hear, answer
 {NOTHING_TO_REPORT} and nothing else."""
 
 
-def run_due(tx: Tx, about: About) -> float | None:
+def run_due(tx: Tx, gateway: GatewayInfo) -> float | None:
     """Runs due jobs. Returns the seconds to the next: 0 if all wait for hosts, None if none."""
     c = job_table.c
     jobs.reschedule(tx, c.computed_at > tx.now)  # the clock was set back
     due = c.state == "active", c.due_at <= tx.now
     jobs.end_forbidden(tx, *due)
     for job in job_table.find(tx, *due, by=(c.due_at,)):
-        _handle(Call(tx, about, tables.people.one(tx, job.person), job.place), job)
+        _handle(Call(tx, gateway, tables.people.one(tx, job.person), job.place), job)
         # Its card's next runs have moved on. A quicker job would use up the chat's edits.
         if runs_a_minute(job.timing) <= 1 and (left := job_table.get(tx, job.id)):
             jobs.change(tx, left)
@@ -145,7 +145,7 @@ def _unsent(tx: Tx, job: Job) -> int:
 def _obstacle(call: Call, job: Job) -> PauseReason:
     """Why a job cannot run: its results would miss its creator, or reach the wrong chat."""
     still_theirs = set(job.accounts) <= set(people.accounts_of(call.tx, job.person))
-    if job.place.channel not in call.about.channels or not still_theirs:
+    if job.place.channel not in call.gateway.channels or not still_theirs:
         return "unheard"
     place = tables.sessions.one(call.tx, job.session).place
     same = place.chat_id == job.place.chat_id or (place.direct and job.place.direct)

@@ -4,7 +4,7 @@ import logging
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from gateway.calls import About
+from gateway.calls import GatewayInfo
 from gateway.features.schedules.jobs import JobsChanged
 from gateway.features.schedules.runs import run_due
 from gateway.keyed_tasks import KeyedTasks
@@ -15,9 +15,9 @@ RECHECK_SECONDS = 15
 
 
 class Scheduler:
-    def __init__(self, store: Store, about: About) -> None:
+    def __init__(self, store: Store, gateway: GatewayInfo) -> None:
         self._store = store
-        self._about = about
+        self._gateway = gateway
         self._tasks = KeyedTasks[JobsChanged](lambda _: self._run_due())
         self._timer: Any = None  # until there is a job
 
@@ -34,7 +34,7 @@ class Scheduler:
         self._tasks.wake(JobsChanged())
 
     async def _run_due(self) -> float | None:
-        if (seconds := await self._store.run(run_due, self._about)) is None:
+        if (seconds := await self._store.run(run_due, self._gateway)) is None:
             return None
         if seconds:
             self._timer = self._timer or _started_timer()

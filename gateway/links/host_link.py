@@ -11,7 +11,7 @@ ReplyT = TypeVar("ReplyT", bound=Wire)
 PATIENCE = 120  # seconds; some orders start a harness or run git. A dead link ends them sooner.
 
 
-class Line:
+class HostLink:
     def __init__(self, link: Link, secrets: Collection[str]) -> None:
         self.link = link
         self.host = link.peer.id
