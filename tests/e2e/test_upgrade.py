@@ -124,7 +124,8 @@ async def test_conversations_snapshots_worktrees_and_backups_outlast_an_upgrade(
     await chat.say(model.script(Say("Still here.")))
     await chat.sees("Still here.")
     assert "about SOUP" in model.heard("user", last=True)
-    await chat.tap(apart, "Merge")
+    await chat.tap(apart, "Merge")  # which names no branch
+    await chat.tap(await chat.sees("Merge into main?"), "Merge into main")
     await until("the merge", lambda: orcalink.read("menu"))
     assert (orcalink.read("menu"), orcalink.read("price.py")) == ("soup\n", "TOTAL = 2\n")
 
