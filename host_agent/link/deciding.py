@@ -5,6 +5,7 @@ import time
 from host_agent.api.events import ApprovalGiven, RequestSettled, Settlement
 from host_agent.api.invokes import Decide
 from host_agent.errors import ProblemError
+from host_agent.link import guest_grants
 from host_agent.store import requests, sessions, turns
 from host_agent.store.requests import RequestRecord
 from host_agent.store.transaction import Transaction
@@ -35,7 +36,7 @@ def decide(rights: Rights, tx: Transaction, order: Decide) -> None:
             return
         by = ", ".join(dict.fromkeys(name for names in given for name in names))
     if settlement == "always":
-        sessions.grant(tx, request.session, request.rule)
+        guest_grants.grant(rights, tx, request.session, order.actor, request.rule)
     settled = RequestSettled(
         request=request.id, settlement=settlement, by=by, reason=order.reason, answers=order.answers
     )

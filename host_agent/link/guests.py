@@ -1,4 +1,4 @@
-"""Ends what a guest has running once their share is ended, narrowed or has run out."""
+"""Ends what a guest has running or has granted, once their share ends or is narrowed."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -8,10 +8,11 @@ from functools import partial
 from host_agent.api.events import OfferChanged
 from host_agent.api.values import Actor, Problem
 from host_agent.harnesses.protocol import Launch
+from host_agent.link import guest_grants
 from host_agent.link.orders import halt
 from host_agent.sessions.observers import Observed, Observer
 from host_agent.sessions.session import Sessions
-from host_agent.store import sessions, turns
+from host_agent.store import sessions, shares, turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.tasks import started
 from host_agent.workstation.rights import Rights
@@ -27,6 +28,7 @@ class Guests:
         self._active = active
         # By session and guest, the last turn that they gave an agent which is still there.
         self._served: dict[tuple[str, Actor], Observed] = {}
+        self._any_share_expires = False
         store.follow(self._on_event)
 
     def observe(self, observed: Observed) -> Observer:
@@ -51,8 +53,11 @@ class Guests:
         turns.lower_cap(tx, turn.id, self._rights.cap(tx, turn.actor, project))
 
     async def _watch(self) -> None:
+        self._store.start(self._revoke)  # a share may have ended while the host was down
         while True:
             await asyncio.sleep(RECHECK_SECONDS)
+            if self._any_share_expires and not self._store.stall:
+                self._store.start(self._revoke)
             if self._served and self._store.stall:  # a full disk must not prolong a share
                 with suppress(StoreError):
                     await self._store.dry_run(self._enforce)
@@ -62,6 +67,11 @@ class Guests:
     def _on_event(self, tx: Transaction, _session: str, _turn: str, event: object) -> None:
         if isinstance(event, OfferChanged):
             self._enforce(tx)
+            self._revoke(tx)
+
+    def _revoke(self, tx: Transaction) -> None:
+        self._any_share_expires = any(share.until for share in shares.current(tx))
+        guest_grants.revoke_lapsed(self._rights, tx)
 
     def _enforce(self, tx: Transaction) -> None:
         rights = self._rights

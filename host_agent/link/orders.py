@@ -6,7 +6,7 @@ from host_agent.api.events import TurnEnded, TurnQueued
 from host_agent.api.invokes import Configure, Prompt, Reword, Stop
 from host_agent.api.sharing import SetShare
 from host_agent.errors import ProblemError
-from host_agent.policy import lowest
+from host_agent.link import guest_grants
 from host_agent.sessions import pieces
 from host_agent.sessions.pieces import LONGEST_PROMPT
 from host_agent.sessions.session import Sessions
@@ -26,6 +26,8 @@ def prompt(rights: Rights, active: Sessions, tx: Transaction, order: Prompt) -> 
     session = sessions.find(tx, order.session)
     if session is None:
         sessions.save(tx, session := offer.new_session(order.session, order.setup))
+        if order.setup.mode:
+            guest_grants.note_mode(rights, tx, session.id, order.actor, offer.settings.mode)
         if order.capped and not order.shell:  # its conversation begins with other people's words
             sessions.note_quotation(tx, session.id)
     turn = _resumption(tx, order, order.resumes) if order.resumes else _new_turn(order)
@@ -70,10 +72,13 @@ def stop(rights: Rights, active: Sessions, tx: Transaction, order: Stop) -> None
 
 def configure(rights: Rights, tx: Transaction, order: Configure) -> None:
     offer, mode = rights.offer, order.setup.mode
-    session = sessions.find(tx, order.session) or offer.new_session(order.session, order.setup)
-    if mode and lowest(mode, rights.cap(tx, order.actor, session.project)) != mode:
+    known = sessions.find(tx, order.session)
+    session = known or offer.new_session(order.session, order.setup)
+    if mode and not rights.may_set(tx, order.actor, mode, session.project):
         raise ProblemError("mode_not_for_guests", owner=rights.owner)
     sessions.save(tx, offer.reconfigured(session, order.setup))
+    if mode:
+        guest_grants.note_mode(rights, tx, session.id, order.actor, (known or offer.settings).mode)
 
 
 def set_share(rights: Rights, tx: Transaction, order: SetShare) -> None:

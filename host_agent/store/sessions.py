@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from types import UnionType
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue, TypeAdapter
@@ -66,10 +67,10 @@ class Attribute(Generic[T]):
     A session is not forgotten while it has one that differs from the default.
     """
 
-    def __init__(self, name: str, shape: type[T], default: T) -> None:
+    def __init__(self, name: str, shape: type[T] | UnionType, default: T) -> None:
         self._name = name
         self._default = default
-        self._adapter = TypeAdapter(shape)
+        self._adapter: TypeAdapter[T] = TypeAdapter(shape)
 
     def of(self, session: SessionRecord) -> T:
         return self._adapter.validate_python(session.attributes.get(self._name, self._default))
@@ -145,6 +146,14 @@ def note_quotation(tx: Transaction, session: str) -> None:
 
 def grant(tx: Transaction, session: str, rule: str) -> None:
     records.amend(tx, session, always=(*get(tx, session).always, rule))
+
+
+def revoke(tx: Transaction, session: str, rule: str) -> None:
+    """Takes one grant of it back. Someone else may have given another."""
+    always = list(get(tx, session).always)
+    if rule in always:
+        always.remove(rule)
+        records.amend(tx, session, always=tuple(always))
 
 
 def revoke_grants(tx: Transaction, session: str) -> None:

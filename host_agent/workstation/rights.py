@@ -9,6 +9,7 @@ from host_agent.api.invokes import Order
 from host_agent.api.values import Actor, Mode, Right, Share, Workstation
 from host_agent.errors import ProblemError
 from host_agent.harnesses.protocol import Harness
+from host_agent.policy import lowest
 from host_agent.store import sessions, shares
 from host_agent.store.transaction import Transaction
 from host_agent.workstation.offer import Offer
@@ -52,6 +53,10 @@ class Rights:
     def cap(self, tx: Transaction, actor: Actor, project: str) -> Mode:
         """Someone who cannot approve gets nothing unasked but reads."""
         return "full" if self.may(tx, actor, "approve", project) else "ask"
+
+    def may_set(self, tx: Transaction, actor: Actor, mode: Mode, project: str) -> bool:
+        within_cap = lowest(mode, self.cap(tx, actor, project)) == mode
+        return within_cap and self.may(tx, actor, "prompt", project)
 
     def check_shareable(self, share: Share) -> None:
         self.offer.check_project(share.project)
