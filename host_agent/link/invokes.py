@@ -30,23 +30,15 @@ class InvokeTable:
         self._store = store
         self._authorise = authorise
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # by key
-        self._urgent: dict[str, asyncio.Task[bytes]] = {}  # likewise
+        self._urgent: dict[str, asyncio.Task[bytes]] = {}  # by key, until committed
 
     def query(self, kind: type[InvokeT], answer: Callable[[Transaction, InvokeT], Wire]) -> None:
-        """The gateway's own business, on nobody's behalf."""
-
-        async def reply(invoke: InvokeT) -> bytes:
-            return (await self._store.read(answer, invoke)).model_dump_json().encode()
-
-        self._add(kind, reply, while_stalled=True)
+        """A question of the gateway's own, with no actor to authorise."""
+        self._add(kind, lambda invoke: self._store.read(answer, invoke), while_stalled=True)
 
     def live(self, kind: type[InvokeT], answer: Callable[[InvokeT], Awaitable[Wire]]) -> None:
         """Traffic with no actor and no key, of something that was authorised when it opened."""
-
-        async def reply(invoke: InvokeT) -> bytes:
-            return (await answer(invoke)).model_dump_json().encode()
-
-        self._add(kind, reply, while_stalled=True)
+        self._add(kind, answer, while_stalled=True)
 
     def order(
         self,
@@ -89,11 +81,7 @@ class InvokeTable:
 
     def lookup(self, kind: type[OrderT], answer: Callable[[OrderT], Awaitable[Receipt]]) -> None:
         """An order that changes nothing, so that a repeat is harmless."""
-
-        async def reply(order: OrderT) -> bytes:
-            return (await self._attempt(answer, order)).encode()
-
-        self._add(kind, reply)
+        self._add(kind, partial(self._attempt, answer))
 
     def at_most_once(self, kind: type[OrderT], run: Callable[[OrderT], Awaitable[Receipt]]) -> None:
         """An order with slow effects outside the store. It runs at most once for its key.
@@ -102,24 +90,23 @@ class InvokeTable:
         repeat is told so.
         """
 
-        async def reply(order: OrderT) -> bytes:
+        async def reply(order: OrderT) -> Receipt | bytes:
             cut_short = Receipt(refusal=Problem(code="order_interrupted"))
             async with self._locks.setdefault(order.key, asyncio.Lock()):
                 if earlier := await self._store.run(receipts.claim, order.key, cut_short):
                     return earlier
                 outcome = await self._attempt(run, order)
                 await self._store.run(receipts.conclude, order.key, outcome)
-                return outcome.encode()
+                return outcome
 
         self._add(kind, reply)
 
-    async def _attempt(self, run: Callable[[OrderT], Awaitable[Receipt]], order: OrderT) -> str:
+    async def _attempt(self, run: Callable[[OrderT], Awaitable[Receipt]], order: OrderT) -> Receipt:
         try:
             await self._store.run(self._authorise, order)
-            receipt = await run(order)
+            return await run(order)
         except ProblemError as error:
-            receipt = self._refusal(error.problem)
-        return receipt.model_dump_json()
+            return self._refusal(error.problem)
 
     def _refusal(self, problem: Problem) -> Receipt:
         return Receipt.model_validate({"refusal": self._store.redactor.value(problem.model_dump())})
@@ -127,7 +114,7 @@ class InvokeTable:
     def _add(
         self,
         kind: type[InvokeT],
-        reply: Callable[[InvokeT], Awaitable[bytes]],
+        reply: Callable[[InvokeT], Awaitable[Wire | bytes]],  # bytes, as a receipt is stored
         *,
         while_stalled: bool = False,
     ) -> None:
@@ -136,9 +123,10 @@ class InvokeTable:
             if self._store.stall and not while_stalled:
                 raise _busy(self._store.stall)
             try:
-                return await reply(parse(kind, body))
+                answer = await reply(parse(kind, body))
             except StoreError as error:
                 raise _busy(error) from None
+            return answer if isinstance(answer, bytes) else answer.model_dump_json().encode()
 
         self.handlers[kind.name] = handle
 

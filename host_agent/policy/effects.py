@@ -9,7 +9,7 @@ from typing import Literal
 
 from host_agent.api.values import Action
 from host_agent.policy.places import Place, Workspace
-from host_agent.policy.programs import Invocation, Use, usage_of
+from host_agent.policy.programs import Invocation, Use, invocation_of
 from host_agent.policy.searches import IGNORE_FILES, Reach, Search, Searching
 from host_agent.policy.shell import Simple, Word
 from host_agent.policy.wrappers import SYSTEM_FOLDER, program_of, unwrap
@@ -82,7 +82,7 @@ class _Tracer:
     """Follows one script. A `cd` may fail or be skipped, so each folder so far stays possible."""
 
     def __init__(self, workspace: Workspace, folder: PurePath) -> None:
-        self._grounds = workspace
+        self._workspace = workspace
         self._folders = [folder]
         self._paths_left = MOST_PATHS
         self._steps: list[Step] = []
@@ -112,18 +112,19 @@ class _Tracer:
         known = [word for word in words if word is not None]
         if words[0] in ("cd", "pushd"):
             return self._enter(words)
-        usage = usage_of(known) if known == words else None
+        invocation = invocation_of(known) if known == words else None
         # The order of a glob's matches depends on the locale, so each has to be a mere path.
         matched = set(words[1:]) - {word.text for word in command.words} if globbed else set()
-        if usage and matched <= set(usage.paths):
-            return Step(tuple(words), self._used(usage))
+        if invocation and matched <= set(invocation.paths):
+            return Step(tuple(words), self._used(invocation))
         use: Use | Literal["name"] = "edit" if program_of(command.words[0]) in CHANGERS else "name"
         named = [path for word in known[1:] for path in _paths_in(word)]
         return Step(tuple(words), self._touch(use, named), harmless=False, definite=known == words)
 
-    def _used(self, usage: Invocation) -> tuple[Touch, ...]:
-        touches, disk = self._touch(usage.use or "list", usage.paths), self._grounds.disk
-        if (search := usage.search) is None:
+    def _used(self, invocation: Invocation) -> tuple[Touch, ...]:
+        touches = self._touch(invocation.use or "list", invocation.paths)
+        disk = self._workspace.disk
+        if (search := invocation.search) is None:
             return touches
         # It is looked into now, so allow for what the commands before it will have changed.
         if search.git:
@@ -149,7 +150,7 @@ class _Tracer:
     def _expand(self, words: Iterable[Word]) -> list[str | None]:
         expanded: list[str | None] = []
         for word in words:
-            text = f"{self._grounds.home}{word.text[1:]}" if word.from_home else word.text
+            text = f"{self._workspace.home}{word.text[1:]}" if word.from_home else word.text
             if not word.known:
                 expanded.append(None)
             else:
@@ -158,8 +159,9 @@ class _Tracer:
 
     def _glob(self, pattern: str) -> Sequence[str | None]:
         found: list[str] = []
+        disk = self._workspace.disk
         for folder in self._folders:
-            matches = self._grounds.disk.matches(folder, pattern) if self._paths_left > 0 else None
+            matches = disk.matches(folder, pattern) if self._paths_left > 0 else None
             if matches is None:
                 self._paths_left = -1
                 return [None]
@@ -176,7 +178,7 @@ class _Tracer:
         if self._paths_left < 0:
             return ()
         whole = dict.fromkeys(folder / file for folder in self._folders for file in files)
-        return tuple(Touch(use, self._grounds.locate(path)) for path in whole)
+        return tuple(Touch(use, self._workspace.locate(path)) for path in whole)
 
 
 def _paths_in(argument: str) -> set[str]:

@@ -1,6 +1,6 @@
 """Undoes what a phone's keyboard does to a command or a rule."""
 
-TYPED = str.maketrans(
+_PLAIN = str.maketrans(
     {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "—": "--", "–": "-"}
     | {"＄": "$", "＊": "*", "～": "~"}
     | {"\N{NO-BREAK SPACE}": " ", "\N{IDEOGRAPHIC SPACE}": " ", "\N{BYTE ORDER MARK}": ""}
@@ -8,4 +8,4 @@ TYPED = str.maketrans(
 
 
 def straighten(typed: str) -> str:
-    return typed.translate(TYPED).replace("\r\n", "\n").strip()
+    return typed.translate(_PLAIN).replace("\r\n", "\n").strip()

@@ -112,7 +112,7 @@ def name_of(words: Sequence[str]) -> str:
     return " ".join(words[:2]) if words[0] == "git" else words[0]
 
 
-def usage_of(words: Sequence[str]) -> Invocation | None:
+def invocation_of(words: Sequence[str]) -> Invocation | None:
     """What a harmless command touches. None if it is not one."""
     match words:
         case ["echo", *_] | ["command", "-v", _] | ["git", "stash", "list"]:
@@ -124,7 +124,7 @@ def usage_of(words: Sequence[str]) -> Invocation | None:
     name = name_of(words)
     if name not in PROGRAMS or " " in words[0]:
         return None
-    return _usage(name, words[len(name.split()) :])
+    return _invocation(name, words[len(name.split()) :])
 
 
 def _find(arguments: Sequence[str]) -> Invocation | None:
@@ -135,7 +135,7 @@ def _find(arguments: Sequence[str]) -> Invocation | None:
     return Invocation("list", tuple(arguments[:start]) or (".",))
 
 
-def _usage(name: str, arguments: Sequence[str]) -> Invocation | None:
+def _invocation(name: str, arguments: Sequence[str]) -> Invocation | None:
     program = PROGRAMS[name]
     parsed = list(_options(program, iter(arguments)))
     options = {option for option, _ in parsed if option}

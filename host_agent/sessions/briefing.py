@@ -35,7 +35,7 @@ class Briefing(Observer):
 
     async def before(self, prompt: Input) -> Input:
         turn, text = self.observed.turn, prompt.text
-        if self.observed.harness.capabilities.takes_commands or prompt.slash:
+        if self.observed.is_command:
             return prompt
         if turn.excerpts:
             text = QUOTED.format(lines="\n".join(map(_line, turn.excerpts)), prompt=text)

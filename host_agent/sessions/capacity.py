@@ -15,7 +15,7 @@ class Capacity:
         self._waiting: list[Wakeup] = []
 
     def take(self, session: Wakeup) -> bool:
-        """If there is no room yet, join the line."""
+        """Whether it may have a process now. If not, it joins the line."""
         if session in self._holding:
             return True
         if session not in self._waiting:
@@ -41,7 +41,7 @@ class Capacity:
             self._wake([*self._idle, *self._waiting])
 
     def evicts(self, session: Wakeup) -> bool:
-        """Those with background work go last."""
+        """Whether this idle session has to make room. Those with background work go last."""
         order = sorted(self._idle, key=self._idle.__getitem__)
         return order.index(session) < len(self._waiting) - self._free
 

@@ -32,12 +32,12 @@ MOST_NAMED = 5  # of the files that a search would show
 
 
 async def mode_of(store: Store, settings: WorkstationSettings, turn: TurnRecord) -> Mode:
-    """As it is by now: `/mode`, or steering that quotes others, may have changed it."""
-    _, _, mode = await store.run(_by_now, settings, turn)
+    """The turn's mode now: `/mode`, or steering that quotes others, may have changed it."""
+    _, _, mode = await store.run(_current, settings, turn)
     return mode
 
 
-def _by_now(
+def _current(
     tx: Transaction, settings: WorkstationSettings, turn: TurnRecord
 ) -> tuple[SessionRecord, TurnRecord, Mode]:
     session, turn = sessions.get(tx, turn.session), turns.find(tx, turn.id) or turn
@@ -57,7 +57,10 @@ def situation_of(
     private: Sequence[Path],
     harness: Harness | None = None,
 ) -> Situation:
-    """Blocks, as does judging it. Raises a `ProblemError` if the harness's settings are broken."""
+    """What the policy needs to judge the action. This blocks, and so does judging.
+
+    Raises a `ProblemError` if the harness's settings are broken.
+    """
     disk = LocalDisk()
     own = [disk.real(path) for path in private]
     workspace = Workspace(disk, disk.real(session.folder), disk.real(Path.home()), own)
@@ -67,6 +70,8 @@ def situation_of(
 
 @dataclass(frozen=True)
 class _Ruling:
+    """A judgement, with what its card would show."""
+
     judgement: Judgement
     shown: Action  # with where a symlink leads, and without a file's secrets
     reasons: tuple[Problem, ...] = ()
@@ -137,7 +142,7 @@ class Gate:
         return _denial(settled) or settled.answers
 
     async def _rule(self, action: Action, *, approved: bool) -> _Ruling:
-        session, turn, mode = await self._store.run(_by_now, self._settings, self._turn)
+        session, turn, mode = await self._store.run(_current, self._settings, self._turn)
         mode = "full" if approved and mode != "plan" else mode
         if turn.cap == "full":
             return await asyncio.to_thread(self._judge, action, session, mode)

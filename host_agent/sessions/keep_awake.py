@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 
 from host_agent.api.events import TurnEnded
@@ -20,17 +19,10 @@ AFTER_SECONDS = 5.0  # a shorter turn starts no process
 class KeepAwake(Observer):
     """The system stays up while an inhibitor runs, and that cannot outlive the host."""
 
-    def __init__(
-        self,
-        spawner: Spawner,
-        observed: Observed,
-        inhibitor: Sequence[str] | None = None,
-        after_seconds: float = AFTER_SECONDS,
-    ) -> None:
+    def __init__(self, spawner: Spawner, observed: Observed) -> None:
         super().__init__(observed)
         self._spawner = spawner
-        self._inhibitor = reaper.sleep_inhibitor() if inhibitor is None else inhibitor
-        self._after_seconds = after_seconds
+        self._inhibitor = reaper.sleep_inhibitor()
         self._holding: asyncio.Task[None] | None = None
 
     async def before(self, prompt: Input) -> Input:
@@ -45,7 +37,7 @@ class KeepAwake(Observer):
         return ended
 
     async def _hold(self) -> None:
-        await asyncio.sleep(self._after_seconds)
+        await asyncio.sleep(AFTER_SECONDS)
         try:
             child = await self._spawner.spawn(self._inhibitor, Path("/"), talks=True)
         except ProblemError as error:

@@ -12,6 +12,8 @@ from host_agent.store.turns import TurnRecord
 
 @dataclass(frozen=True)
 class Observed:
+    """A turn as its observers see it, and what they can do to it."""
+
     turn: TurnRecord
     session: SessionRecord
     harness: Harness
@@ -19,9 +21,14 @@ class Observed:
     steer: Callable[[str], Awaitable[bool]]
     permit: Callable[[Action], Awaitable[Denial | None]]
 
+    @property
+    def is_command(self) -> bool:
+        """Whether its text is run as typed: a shell's command, or one of the harness's own."""
+        return self.harness.capabilities.takes_commands or self.turn.slash
+
 
 class Observer:
-    """Made for one turn. Override what you need."""
+    """Takes part in one turn, and is made for it. Override what you need."""
 
     def __init__(self, observed: Observed) -> None:
         self.observed = observed
@@ -63,8 +70,7 @@ class EmptyAnswer(Observer):
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         observed = self.observed
-        commanded = observed.harness.capabilities.takes_commands or observed.turn.slash
-        expected = not commanded and observed.turn.origin != "agent" and not ended.silent
+        expected = not observed.is_command and observed.turn.origin != "agent" and not ended.silent
         if expected and ended.outcome == "done" and not ended.answer.strip():
             silence = Problem(code="empty_answer")
             return ended.model_copy(update={"outcome": "failed", "problem": silence})

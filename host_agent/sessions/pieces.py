@@ -1,4 +1,4 @@
-"""Makes one prompt of a thought that an app sent as several messages.
+"""Joins the pieces of a prompt that a chat app sent as several messages.
 
 A late piece is stored as a queued turn. Joining it and ending it are one transaction, so whenever
 the host dies, it is either part of its turn or still to run.
@@ -72,8 +72,7 @@ class Pieces:
         return False
 
     async def _take_in(self) -> None:
-        whole = await self._store.run(_join_running, self._turn.id)
-        self._turn = whole or self._turn
+        self._turn = await self._store.run(_join_running, self._turn)
 
 
 def _continued_by(tx: Transaction, piece: TurnRecord) -> TurnRecord | None:
@@ -97,6 +96,6 @@ def _piece_of(tx: Transaction, turn_id: str) -> tuple[TurnRecord, TurnRecord] | 
     return None
 
 
-def _join_running(tx: Transaction, turn_id: str) -> TurnRecord | None:
-    found = _piece_of(tx, turn_id)
-    return found and turns.join(tx, *found)
+def _join_running(tx: Transaction, turn: TurnRecord) -> TurnRecord:
+    found = _piece_of(tx, turn.id)
+    return turns.join(tx, *found) if found else turn

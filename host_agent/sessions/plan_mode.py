@@ -57,9 +57,9 @@ class PlanMode(Observer):
 
     async def _plans(self) -> bool:
         """A command has to arrive as it was typed, and its output is no plan."""
-        commanded = self.observed.harness.capabilities.takes_commands or self.observed.turn.slash
         # A turn that the host itself holds to reading has been told what to do instead.
-        return not commanded and self.observed.turn.cap != "plan" and await self._in_plan_mode()
+        held = self.observed.turn.cap == "plan"
+        return not (self.observed.is_command or held) and await self._in_plan_mode()
 
     async def _in_plan_mode(self) -> bool:
         return await mode_of(self._store, self._settings, self.observed.turn) == "plan"

@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 
 from host_agent.api.events import Noticed, TurnEnded, TurnQueued
@@ -30,29 +31,24 @@ from host_agent.store.turns import TurnRecord
 from host_agent.workstation.offer import SHELL, Offer
 
 
+@dataclass(eq=False)
 class Session:
-    """Lives while it has turns to run or a warm agent. `lifecycle.py` has its states."""
+    """A session in memory, while it has turns or a warm agent. `lifecycle.py` has its states."""
 
-    def __init__(
-        self,
-        name: str,
-        store: Store,
-        offer: Offer,
-        capacity: Capacity,
-        hooks: Sequence[SessionHooks],
-    ) -> None:
-        self._id = name
-        self._store = store
-        self._offer = offer
-        self._capacity = capacity
-        self._hooks = hooks
+    id: str
+    store: Store
+    offer: Offer
+    capacity: Capacity
+    hooks: Sequence[SessionHooks]
+
+    def __post_init__(self) -> None:
         self._state: lifecycle.State = lifecycle.Expired()
         self._wakeup = asyncio.Event()  # set whenever `serve` has something new to look at
         self._agent = WarmAgent(self._wakeup.set)
         self._halted: asyncio.Future[TurnEnded] = asyncio.Future()  # ends the running turn
         self._steer_arrived = asyncio.Event()
         self._piece_arrived = asyncio.Event()
-        self._last = TurnRecord(id="", session=name, cap="ask")  # that the warm agent took
+        self._last = TurnRecord(id="", session=self.id, cap="ask")  # that the warm agent took
 
     async def serve(self, closing: asyncio.Event) -> None:
         try:
@@ -60,7 +56,7 @@ class Session:
                 self._wakeup.clear()
                 if isinstance(self._state, lifecycle.Dismissed):
                     await self._release()
-                session, turn = await self._store.run(self._next, self._agent.state == "speaking")
+                session, turn = await self.store.run(self._next, self._agent.state == "speaking")
                 if turn:
                     await self._attempt(session, turn, closing)
                 elif not await self._keep_warm(session) and not self._wakeup.is_set():
@@ -85,41 +81,41 @@ class Session:
         self._wakeup.set()
 
     def _next(self, tx: Transaction, speaking: bool) -> tuple[SessionRecord, TurnRecord | None]:
-        session = sessions.get(tx, self._id)
-        if any(each.takes_over(session) for each in self._hooks):
+        session = sessions.get(tx, self.id)
+        if any(each.takes_over(session) for each in self.hooks):
             return session, None
         if speaking:  # it carries on the last turn's work, so it may do no more than that could
             last = turns.find(tx, self._last.id) or self._last  # its cap may have been lowered
             inherited = last.model_dump(include={"session", "person", "chat", "cap"})
             return session, TurnRecord(id=uuid.uuid4().hex, origin="agent", **inherited)
-        return session, next(iter(turns.unfinished(tx, self._id)), None)
+        return session, next(iter(turns.unfinished(tx, self.id)), None)
 
     async def _attempt(
         self, session: SessionRecord, turn: TurnRecord, closing: asyncio.Event
     ) -> None:
         """Run the turn, or fail it, or wait for something to change."""
-        self._capacity.mark_busy(self._wakeup)
+        self.capacity.mark_busy(self._wakeup)
         name = SHELL if turn.shell else session.harness
         try:
-            harness = self._offer.harness(name)
+            harness = self.offer.harness(name)
         except ProblemError as error:
-            await self._store.run(_fail, turn, error.problem)
+            await self.store.run(_fail, turn, error.problem)
             return
         if not harness.capabilities.resident and self._agent.state == "dead":
             await self._release()
-        if harness.capabilities.resident and not self._capacity.take(self._wakeup):
+        if harness.capabilities.resident and not self.capacity.take(self._wakeup):
             await self._wait_for_room(turn)
             return
         self._state, self._halted = lifecycle.start(self._state, turn.id), asyncio.Future()
         self._piece_arrived.clear()  # those so far have joined it in the queue
-        if not closing.is_set() and (started := await self._store.run(_start, turn)):
+        if not closing.is_set() and (started := await self.store.run(_start, turn)):
             await self._run(session, started, name, harness)
         self._state = lifecycle.finish(self._state, time.monotonic())
 
     async def _wait_for_room(self, turn: TurnRecord) -> None:
-        if self._state != lifecycle.Waiting(turn.id) and self._capacity.must_wait(self._wakeup):
+        if self._state != lifecycle.Waiting(turn.id) and self.capacity.must_wait(self._wakeup):
             self._state = lifecycle.wait(self._state, turn.id)
-            await self._store.run(turns.note, turn, TurnQueued(behind="capacity"))
+            await self.store.run(turns.note, turn, TurnQueued(behind="capacity"))
         await self._wakeup.wait()
 
     async def _run(
@@ -129,7 +125,7 @@ class Session:
             self.halt(TurnEnded(outcome="stopped", problem=problem), turn.id)
 
         async def prepare(launch: Launch) -> None:
-            self._offer.check_folder(session.at(launch.folder))
+            self.offer.check_folder(session.at(launch.folder))
             await agent.prepare(harness, launch, running)
 
         async def steer(text: str) -> bool:
@@ -142,57 +138,51 @@ class Session:
         agent = WarmAgent(self._wakeup.set)
         if harness.capabilities.resident or turn.origin == "agent":
             agent, self._last = self._agent, turn
-        gate = Gate(self._store, self._offer, turn, session.project, self._cap_on_changes)
+        gate = Gate(self.store, self.offer, turn, session.project, self._cap_on_changes)
         observed = Observed(turn, session, harness, stop, agent.steer, permit)
-        pieces = Pieces(self._store, turn, self._piece_arrived)
+        pieces = Pieces(self.store, turn, self._piece_arrived)
         pieces.too_late = agent.state == "working"  # starting over would end its background tasks
-        running = RunningTurn(
-            self._store,
-            turn,
-            gate,
-            [each.observe(observed) for each in self._hooks if each.observe],
-            pieces,
-            harness=name,
-            verbatim=harness.capabilities.takes_commands,
-        )
+        observers = [each.observe(observed) for each in self.hooks if each.observe]
+        verbatim = harness.capabilities.takes_commands
+        running = RunningTurn(self.store, turn, gate, observers, pieces, name, verbatim)
         conversation = session.conversations.get(name)
         launch = Launch(session.folder, session.model, session.effort, conversation=conversation)
         run = partial(agent.run, turn=running)
-        async with steering(self._store, self._id, self._steer_arrived, steer):
+        async with steering(self.store, self.id, self._steer_arrived, steer):
             ended = await running.run(launch, prepare, run, self._halted)
         if turn.origin == "agent" and ended.outcome != "done":
             await self._agent.clear()  # or, if it never had the turn, it would ask for another
 
     def _cap_on_changes(self, session: SessionRecord) -> Mode:
-        return lowest("full", *(each.cap_on_changes(session) for each in self._hooks))
+        return lowest("full", *(each.cap_on_changes(session) for each in self.hooks))
 
     async def _keep_warm(self, session: SessionRecord) -> bool:
         """Waits for a wake-up while the agent is worth keeping. Returns whether it was."""
         if self._agent.state == "speaking":
             return True
-        idle_seconds = self._offer.settings.idle_minutes * 60
+        idle_seconds = self.offer.settings.idle_minutes * 60
         if left := lifecycle.warm_for(
             self._state, self._agent.state, time.monotonic(), idle_seconds
         ):
             working = self._agent.state == "working" or bool(sessions.BACKGROUND.of(session))
-            self._capacity.mark_idle(self._wakeup, working=working)
-            if not self._capacity.evicts(self._wakeup):
+            self.capacity.mark_idle(self._wakeup, working=working)
+            if not self.capacity.evicts(self._wakeup):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._wakeup.wait(), None if math.isinf(left) else left)
                 return True
             if working:
                 notice = Noticed(problem=Problem(code="evicted"))
-                self._store.start(Transaction.append, self._id, "", notice)
+                self.store.start(Transaction.append, self.id, "", notice)
         await self._release()
         return False
 
     async def _release(self) -> None:
         self._state = lifecycle.Expired()
         await self._agent.clear()
-        for each in reversed(self._hooks):
+        for each in reversed(self.hooks):
             if each.release:
-                await each.release(self._id)
-        self._capacity.leave(self._wakeup)
+                await each.release(self.id)
+        self.capacity.leave(self._wakeup)
 
 
 def _start(tx: Transaction, turn: TurnRecord) -> TurnRecord | None:

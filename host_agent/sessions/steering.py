@@ -42,7 +42,7 @@ async def steering(
 
 
 def _claim(tx: Transaction, session: str) -> TurnRecord | None:
-    """Marked as running first: after a crash it is reported as interrupted, and never replayed."""
+    """The next steer, marked as running so that a crash interrupts it and never replays it."""
     unfinished = turns.unfinished(tx, session)
     # Nobody steers another's turn, which may be allowed more than theirs.
     running = {turn.person: turn.id for turn in unfinished if turn.state == "running"}

@@ -31,8 +31,8 @@ def claim(tx: Transaction, key: str, meanwhile: Receipt) -> bytes | None:
     return earlier
 
 
-def conclude(tx: Transaction, key: str, reply: str) -> None:
-    _replies.amend(tx, key, reply=reply)
+def conclude(tx: Transaction, key: str, receipt: Receipt) -> None:
+    _replies.amend(tx, key, reply=receipt.model_dump_json())
 
 
 def forget(tx: Transaction, before: float) -> None:

@@ -25,6 +25,7 @@ def _make_safe(tx: Transaction) -> None:
     for turn in turns.unfinished(tx):  # queued ones too, which an ordinary start would run
         turns.end(tx, turn, TurnEnded(outcome="interrupted", problem=Problem(code="forgotten")))
     for session in sessions.every(tx):
-        sessions.revoke_grants(tx, session.id)
+        for rule in session.always:
+            sessions.revoke(tx, session.id, rule)
         sessions.set_mode(tx, session.id, lowest(session.mode, "ask"))
     shares.clear(tx)

@@ -2,7 +2,6 @@
 
 import time
 from pathlib import Path
-from types import UnionType
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue, TypeAdapter
@@ -67,10 +66,10 @@ class Attribute(Generic[T]):
     A session is not forgotten while it has one that differs from the default.
     """
 
-    def __init__(self, name: str, shape: type[T] | UnionType, default: T) -> None:
+    def __init__(self, name: str, shape: type[T], default: T) -> None:
         self._name = name
         self._default = default
-        self._adapter: TypeAdapter[T] = TypeAdapter(shape)
+        self._adapter = TypeAdapter(shape)
 
     def of(self, session: SessionRecord) -> T:
         return self._adapter.validate_python(session.attributes.get(self._name, self._default))
@@ -154,10 +153,6 @@ def revoke(tx: Transaction, session: str, rule: str) -> None:
     if rule in always:
         always.remove(rule)
         records.amend(tx, session, always=tuple(always))
-
-
-def revoke_grants(tx: Transaction, session: str) -> None:
-    _change(tx, session, always=())
 
 
 def touch(tx: Transaction, session: str) -> None:

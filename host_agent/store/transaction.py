@@ -2,9 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
@@ -77,7 +76,7 @@ class Store:
         """As `run`, for a caller that must not wait for a full disk."""
 
         async def commit() -> T:
-            tx, result = await self._persist(partial(self._transact, work, args, kwargs))
+            tx, result = await self._persist(self._transaction(work, *args, **kwargs))
             for _, _, event in tx.events:
                 for listener in self._listeners:
                     listener(event)
@@ -94,7 +93,7 @@ class Store:
         """As `run`, but past the transactions that wait for a full disk. It may then not write."""
         if not self.stall:
             return await self.run(work, *args, **kwargs)
-        tx, result = await self._database.run(partial(self._transact, work, args, kwargs))
+        tx, result = await self._database.run(self._transaction(work, *args, **kwargs))
         tx.run_callbacks()
         return result
 
@@ -102,7 +101,7 @@ class Store:
         """Do only what follows the transaction, such as ending processes. It stores nothing."""
 
         def rolled_back(connection: Connection) -> Transaction:
-            tx, _ = self._transact(work, (), {}, connection)
+            tx, _ = self._transaction(work)(connection)
             connection.rollback()
             return tx
 
@@ -121,19 +120,18 @@ class Store:
         """Raises once the store is found to be damaged."""
         await self._database.watch()
 
-    def _transact(
-        self,
-        work: Callable[..., T],
-        args: Sequence[object],
-        kwargs: Mapping[str, object],
-        connection: Connection,
-    ) -> tuple[Transaction, T]:
-        tx = Transaction(connection, self.redactor)
-        result = work(tx, *args, **kwargs)
-        for appended in tx.events:  # which grows by what the followers append
-            for follower in self._followers:
-                follower(tx, *appended)
-        return tx, result
+    def _transaction(
+        self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> Callable[[Connection], tuple[Transaction, T]]:
+        def transact(connection: Connection) -> tuple[Transaction, T]:
+            tx = Transaction(connection, self.redactor)
+            result = work(tx, *args, **kwargs)
+            for appended in tx.events:  # which grows by what the followers append
+                for follower in self._followers:
+                    follower(tx, *appended)
+            return tx, result
+
+        return transact
 
     async def _persist(self, transact: Callable[[Connection], T]) -> T:
         async with self._in_order:

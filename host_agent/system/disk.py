@@ -31,29 +31,25 @@ class LocalDisk:
 
     def matches(self, folder: PurePath, pattern: str) -> Sequence[str] | None:
         found = [""]
-        try:
+        with suppress(_TooManyError):
             for part in pattern.split("/"):
                 found = [f"{to}{name}/" for to in found for name in self._names(folder / to, part)]
-        except _TooManyError:
-            return None
-        return sorted(path[:-1] for path in found if os.path.lexists(folder / path[:-1]))
+            return sorted(path[:-1] for path in found if os.path.lexists(folder / path[:-1]))
+        return None
 
     def beneath(self, path: PurePath) -> Sequence[PurePath] | None:
-        try:
-            if path not in self._walked:
+        if path not in self._walked:
+            with suppress(_TooManyError):
                 self._walked[path] = list(self._walk(path))
-        except _TooManyError:
-            return None
-        return self._walked[path]
+        return self._walked.get(path)
 
     def entries(self, folder: str) -> Sequence[Entry] | None:
-        try:
+        with suppress(_TooManyError):
             return [
                 (each.name, "link" if each.is_symlink() else "folder" if each.is_dir() else "file")
                 for each in self._entries(PurePath(folder))
             ]
-        except _TooManyError:
-            return None
+        return None
 
     @staticmethod
     def exists(path: PurePath) -> bool:

@@ -13,6 +13,8 @@ from host_agent.tools.tool import AnyTool, Lent
 
 
 class Orca:
+    """The `orca` server's life, and its part in each turn."""
+
     def __init__(self) -> None:
         self._callers = Callers()
         self._wanted, self._closing = asyncio.Event(), asyncio.Event()

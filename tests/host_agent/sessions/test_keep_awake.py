@@ -23,9 +23,19 @@ async def spawner(tmp_path):
         yield spawner
 
 
-async def test_the_inhibitor_runs_for_as_long_as_the_turn(spawner, tmp_path):
+@pytest.fixture
+def keeping_awake(monkeypatch):
+    def make(spawner, inhibitor, after_seconds):
+        monkeypatch.setattr("host_agent.system.reaper.sleep_inhibitor", lambda: inhibitor)
+        monkeypatch.setattr("host_agent.sessions.keep_awake.AFTER_SECONDS", after_seconds)
+        return KeepAwake(spawner, None)
+
+    return make
+
+
+async def test_the_inhibitor_runs_for_as_long_as_the_turn(keeping_awake, spawner, tmp_path):
     pid = tmp_path / "pid"
-    awake = KeepAwake(spawner, None, ["sh", "-c", 'echo $$ > "$0"; exec cat', str(pid)], 0)
+    awake = keeping_awake(spawner, ["sh", "-c", 'echo $$ > "$0"; exec cat', str(pid)], 0)
     assert await awake.before(PROMPT) == PROMPT
     inhibitor = psutil.Process(int(await until("its id", lambda: pid.exists() and pid.read_text())))
     assert inhibitor.is_running()
@@ -33,9 +43,9 @@ async def test_the_inhibitor_runs_for_as_long_as_the_turn(spawner, tmp_path):
     assert not inhibitor.is_running()
 
 
-async def test_a_short_turn_starts_no_process_and_leaves_no_task():
+async def test_a_short_turn_starts_no_process_and_leaves_no_task(keeping_awake):
     tasks = asyncio.all_tasks()
-    awake = KeepAwake(None, None, ["cat"], 3600)
+    awake = keeping_awake(None, ["cat"], 3600)
     await awake.before(PROMPT)
     await asyncio.sleep(0)
     assert await awake.after(DONE) == DONE
@@ -46,8 +56,10 @@ async def test_a_short_turn_starts_no_process_and_leaves_no_task():
     ("inhibitor", "why"),
     [(["sh", "-c", "echo Access denied >&2"], "Access denied"), (["absent"], "not on the PATH")],
 )
-async def test_a_refusal_is_logged_and_the_turn_goes_on(spawner, caplog, inhibitor, why):
-    awake = KeepAwake(spawner, None, inhibitor, 0)
+async def test_a_refusal_is_logged_and_the_turn_goes_on(
+    keeping_awake, spawner, caplog, inhibitor, why
+):
+    awake = keeping_awake(spawner, inhibitor, 0)
     await awake.before(PROMPT)
     await until("the warning", lambda: why in caplog.text)
     assert await awake.after(DONE) == DONE
