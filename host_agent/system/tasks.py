@@ -1,8 +1,8 @@
-"""Runs a task for as long as a block."""
+"""Runs a task for as long as a block, and waits for a limited time."""
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -18,3 +18,10 @@ async def started(work: Coroutine[Any, Any, T]) -> AsyncIterator[asyncio.Task[T]
         if not task.cancelling():
             task.cancel()
         await asyncio.gather(task, return_exceptions=True)
+
+
+async def until_set(event: asyncio.Event, seconds: float | None) -> None:
+    """Waits for the event, but no longer than that."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, get_type_hints
 
 from pydantic import BaseModel
 
-from host_agent.api.values import Problem
+from host_agent.api.values import Action, Problem
 from host_agent.tools.callers import Caller
 
 if TYPE_CHECKING:
@@ -36,6 +36,24 @@ class Tool(Generic[ArgumentsT]):
 
 
 AnyTool = Tool[Any]
+
+
+def tool(
+    run: Callable[[Caller, Any], Awaitable[str]],
+    offered: Callable[[Caller], bool] = lambda _caller: True,
+) -> AnyTool:
+    return Tool(*declared(run), run, offered)
+
+
+def declared(function: Callable[..., object]) -> tuple[str, str, type[BaseModel]]:
+    """A tool is named like its function, does what the docstring says, and takes `asked`."""
+    assert function.__doc__, "agents are told the docstring"
+    return function.__name__, " ".join(function.__doc__.split()), get_type_hints(function)["asked"]
+
+
+async def require_permission(caller: Caller, action: Action) -> None:
+    if denial := await caller.observed.permit(action):
+        raise ToolError(denial.for_agent())
 
 
 class LentTool(Protocol):
