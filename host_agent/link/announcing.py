@@ -1,12 +1,12 @@
 """Tells the gateway whenever the journal has more to read."""
 
 import asyncio
-from contextlib import suppress
 
 from host_agent.api import invokes as api
 from host_agent.api.events import Progress, TurnStarted
 from host_agent.store import journal
 from host_agent.store.transaction import Store, Transaction
+from host_agent.system.tasks import until_set
 from relay.errors import LinkError
 from relay.link import Link
 
@@ -42,9 +42,7 @@ class Announcer:
         hear()
         with self._store.listening(hear):
             while await grew.wait():
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(START_SECONDS):
-                        await beyond_starts.wait()
+                await until_set(beyond_starts, START_SECONDS)
                 grew.clear()
                 beyond_starts.clear()
                 body, pressing = b"" if pressing else api.ONLY_PROGRESS, False

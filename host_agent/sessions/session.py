@@ -5,7 +5,7 @@ import math
 import time
 import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -28,6 +28,7 @@ from host_agent.store import journal, sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
+from host_agent.system.tasks import until_set
 from host_agent.workstation.offer import SHELL, Offer
 
 
@@ -167,8 +168,7 @@ class Session:
             working = self._agent.state == "working" or bool(sessions.BACKGROUND.of(session))
             self.capacity.mark_idle(self._wakeup, working=working)
             if not self.capacity.evicts(self._wakeup):
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._wakeup.wait(), None if math.isinf(left) else left)
+                await until_set(self._wakeup, None if math.isinf(left) else left)
                 return True
             if working:
                 notice = Noticed(problem=Problem(code="evicted"))
