@@ -96,6 +96,8 @@ class People:
                     tasks.create_task(self._decide(self.jobs[job], shown, message))
                 elif (ending := cards.ending_of(message)) and ending.job in self.jobs:
                     await self._ended(ending, shown)
+                elif button := message.buttons.get("Tell the lead"):  # the team has a goal already
+                    await self._chat.press(shown, button, user=self._team.user)
 
     def _has_had_its_share(self, seat: Seat) -> bool:
         share = {self._claude.chat: self._claude_share, self._team.chat: 0.1}.get(seat.chat)
