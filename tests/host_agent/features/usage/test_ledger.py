@@ -85,6 +85,21 @@ async def test_spend_is_steered_constrained_and_stopped_and_booked_as_it_goes(st
     assert await notices(store) == ["turn_budget_unsteered", "turn_budget_constrained"]
 
 
+@pytest.mark.parametrize(
+    ("lowered", "cap"), [("never", "full"), ("before", "ask"), ("by a later steer", "ask")]
+)
+async def test_lifting_a_constraint_leaves_a_cap_that_something_else_lowered(store, lowered, cap):
+    meter, _ = await begin(store, turn_tokens=100)
+    if lowered == "before":
+        await store.run(turns.lower_cap, "t", "ask")
+    await meter.saw(Spent(Usage(input_tokens=95)))
+    if lowered == "by a later steer":
+        steer = turns.TurnRecord(id="u", session="s", state="done", steers=True, cap="ask")
+        await store.run(turns.add, steer)
+    await meter.after(TurnEnded(outcome="stopped"))
+    assert (await store.run(turns.find, "t")).cap == cap
+
+
 async def test_an_answer_may_cross_the_budget_but_no_further_call_or_turn_may(store):
     meter, stops = await begin(store, session_tokens=100)
     await meter.saw(Text(text="Here it is."))
