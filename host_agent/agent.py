@@ -23,19 +23,18 @@ from host_agent.features import Feature
 from host_agent.features.desktop.service import open_desktop
 from host_agent.features.files.service import files_feature
 from host_agent.features.guard.observer import Guard
-from host_agent.features.mcp_servers.service import Servers
+from host_agent.features.mcp_servers.service import servers_feature
 from host_agent.features.memory.service import open_memory
 from host_agent.features.mesh.peers import Peers
 from host_agent.features.mesh.service import open_mesh
-from host_agent.features.plans.service import Plans
+from host_agent.features.plans.service import plans_feature
 from host_agent.features.review.service import Review, list_changes
 from host_agent.features.review.worktrees.maintenance import Maintenance
 from host_agent.features.review.worktrees.setup import ProjectSetup
 from host_agent.features.schedules.tool import propose_schedule_tool
-from host_agent.features.teams.service import Teams
+from host_agent.features.teams.service import open_teams
 from host_agent.features.terminals.service import open_terminals
-from host_agent.features.usage.ledger import with_usage
-from host_agent.features.usage.service import UsageService
+from host_agent.features.usage.service import usage_feature
 from host_agent.link import attach, deciding, orders, queries
 from host_agent.link.announcing import Announcer
 from host_agent.link.guests import Guests
@@ -147,16 +146,14 @@ async def _open_features(
     review = Review(store, offer, spawner, outgoing, folder)
     await review.recover()
     maintenance = Maintenance(store, review.placement, review.worktrees, review.locks)
-    usage = UsageService(store, settings.budgets, outgoing)
-    servers = Servers(offer, store, spawner, outgoing)
     desktop = await opened(open_desktop(settings, rights.owner, store, outgoing, spawner))
     peers = Peers(settings.peers, rights.owner)
     peers.serve_files(file_handlers(blobs, LARGEST_FILE))
     mesh = await opened(open_mesh(settings, peers))
     memory = await opened(open_memory(store, rights, folder))
-    teams = Teams(store, rights, active, review, spawner, confine, peers, outgoing, blobs)
-    await opened(teams.running(folder))
-    plans = Plans(store, rights, active, review, spawner, memory)
+    teams = await opened(
+        open_teams(store, rights, active, review, spawner, confine, peers, outgoing, blobs, folder)
+    )
     terminals = await opened(open_terminals(store, rights, spawner))
 
     # A turn goes down this list as it starts, and back up it as it ends, as does a release.
@@ -164,7 +161,7 @@ async def _open_features(
         # These may refuse the turn, so they come before anything is made for it.
         Feature(guests.observe, release=guests.release, background=guests.watching),
         mesh,
-        Feature(usage.observe, serve=usage.serve, recovered=with_usage),
+        usage_feature(store, settings.budgets, outgoing),
         # Chooses the folder that all below work in, and its snapshots enclose what they do.
         Feature(review.observe, serve=review.serve, release=review.release, recovered=list_changes),
         # These only watch, and could be anywhere.
@@ -176,7 +173,7 @@ async def _open_features(
         Feature(partial(PlanMode, store, offer)),
         files_feature(store, rights, outgoing, blobs),
         Feature(orca.observe, release=orca.release),
-        Feature(servers.observe, lends=servers.tools_of),
+        servers_feature(offer, store, spawner, outgoing),
         # Only what comes below this can start a program in the sandbox.
         Feature(confine),
         Feature(
@@ -185,10 +182,10 @@ async def _open_features(
         terminals,
         # Judges an ending once those below have said whether it may be silent.
         Feature(EmptyAnswer),
-        teams.feature,
-        Feature(plans.observe, serve=plans.serve, tools=plans.tools, background=plans.running),
+        teams,
+        plans_feature(store, rights, active, review, spawner, memory),
         # The last to see the prompt, since it recalls as much as that leaves room for.
-        Feature(memory.observe, serve=memory.serve, tools=memory.tools),
+        memory.feature,
         # These have no part in a turn.
         desktop,
         Feature(tools=[propose_schedule_tool(store)]),

@@ -14,14 +14,10 @@ from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.tools.callers import Caller
-from host_agent.tools.tool import Tool, ToolError
+from host_agent.tools.tool import ToolError
 
 CALL_SECONDS = 45  # some harnesses give up on a tool call after a minute
 REQUEST_SECONDS = 30 * 60
-DOES = (
-    "Ask the user to do something on this computer's screen that you cannot, such as a login or a"
-    " dialog. They get a remote desktop link, and this waits until they press Done."
-)
 STILL_WAITING = "Not done yet. Call ask_for_hands again with no task, to go on waiting."
 LEAVE_IT = "Do not ask again: say what is left for the user to do."
 OUTCOMES = {
@@ -47,21 +43,15 @@ class Request:
     outcome: asyncio.Future[str] = field(default_factory=asyncio.Future)
 
 
+@dataclass(frozen=True)
 class Assistance:
     """Agents' open requests, one to a turn. Each lasts until the agent has read its outcome."""
 
-    def __init__(
-        self,
-        store: Store,
-        try_screen: Callable[[], Awaitable[None]],
-        may_use: Callable[[str], bool],
-    ) -> None:
-        self.tool = Tool("ask_for_hands", DOES, Arguments, self._ask)
-        self._store = store
-        self._try_screen = try_screen
-        self._may_use = may_use
-        self._requests: dict[str, Request] = {}  # by turn
-        self._expiries: set[asyncio.Task[None]] = set()
+    store: Store
+    try_screen: Callable[[], Awaitable[None]]
+    may_use: Callable[[str], bool]
+    _requests: dict[str, Request] = field(default_factory=dict)  # by turn
+    _expiries: set[asyncio.Task[None]] = field(default_factory=set)
 
     def asked_for(self, request: str, person: str) -> bool:
         asked = self._requests.values()
@@ -79,7 +69,10 @@ class Assistance:
             expiry.cancel()
         await asyncio.gather(*self._expiries, return_exceptions=True)
 
-    async def _ask(self, caller: Caller, asked: Arguments) -> str:
+    async def ask_for_hands(self, caller: Caller, asked: Arguments) -> str:
+        """Ask the user to do something on this computer's screen that you cannot, such as a login
+        or a dialog. They get a remote desktop link, and this waits until they press Done.
+        """
         turn, task = caller.observed.turn, asked.task.strip()
         request = self._requests.get(turn.id)
         if task and (request is None or request.task != task):
@@ -94,7 +87,7 @@ class Assistance:
 
     async def _open(self, turn: TurnRecord, task: str) -> Request:
         try:
-            await self._try_screen()
+            await self.try_screen()
         except ProblemError as error:
             cause = error.problem.code.removeprefix("desktop_").replace("_", " ")
             raise ToolError(f"Nobody can reach this screen ({cause}). {LEAVE_IT}") from error
@@ -105,11 +98,11 @@ class Assistance:
         expiry.add_done_callback(self._expiries.discard)
         if earlier:
             await self._settle(earlier, "void")
-        by_owner = not self._may_use(turn.person)
+        by_owner = not self.may_use(turn.person)
         asked = HandsAsked(
             request=request.id, task=task, seconds=REQUEST_SECONDS, by_owner=by_owner
         )
-        await self._store.run(turns.note, turn, asked)
+        await self.store.run(turns.note, turn, asked)
         return request
 
     async def _expire(self, request: Request) -> None:
@@ -125,8 +118,8 @@ class Assistance:
 
     async def _turn_over(self, turn: TurnRecord) -> None:
         ended = asyncio.Event()
-        with self._store.listening(lambda e: ended.set() if isinstance(e, TurnEnded) else None):
-            while await self._store.run(_under_way, turn):
+        with self.store.listening(lambda e: ended.set() if isinstance(e, TurnEnded) else None):
+            while await self.store.run(_under_way, turn):
                 await ended.wait()
                 ended.clear()
 
@@ -134,7 +127,7 @@ class Assistance:
         if not request.outcome.done():
             request.outcome.set_result(settlement)
             event = HandsSettled(request=request.id, settlement=settlement, by=by)
-            await self._store.run(Transaction.append, request.turn.session, "", event)
+            await self.store.run(Transaction.append, request.turn.session, "", event)
 
     def _drop(self, request: Request) -> None:
         if self._requests.get(request.turn.id) is request:

@@ -1,6 +1,6 @@
 """The workstation's screen, for a person's browser: who may have it, and the invokes."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -19,7 +19,7 @@ from host_agent.link.invokes import InvokeTable
 from host_agent.link.outgoing_files import OutgoingFiles
 from host_agent.store.transaction import Store
 from host_agent.system.processes import Spawner
-from host_agent.tools.tool import AnyTool
+from host_agent.tools.tool import tool
 
 
 class Desktop:
@@ -37,9 +37,7 @@ class Desktop:
         self._environment = environment
         self._viewings = Viewings(store, partial(open_viewing, settings, environment))
         self._assistance = Assistance(store, self._viewings.try_screen, self._may_use)
-        self.tools: Sequence[AnyTool] = (
-            [self._assistance.tool] if settings.desktop == "control" else []
-        )
+        self.tools = [tool(self._assistance.ask_for_hands)] if settings.desktop == "control" else []
 
     def serve(self, table: InvokeTable) -> None:
         table.at_most_once(api.OpenViewing, self._open)
@@ -66,10 +64,9 @@ class Desktop:
 
     async def _open(self, order: api.OpenViewing) -> api.Opened:
         self._check(order.actor)
+        viewing = await self._viewings.grant(order.actor.person, order.session, order.lease_seconds)
         return api.Opened(
-            viewing=await self._viewings.grant(
-                order.actor.person, order.session, order.lease_seconds
-            ),
+            viewing=viewing,
             control=self._settings.desktop == "control",
             total_seconds=self._settings.desktop_total_minutes * 60,
         )

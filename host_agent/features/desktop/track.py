@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from aiortc import MediaStreamTrack
 from aiortc.mediastreams import MediaStreamError
@@ -13,6 +12,7 @@ from host_agent.features.desktop.capture import Picture
 from host_agent.features.desktop.encoder import Codec, Encoder, Packet
 from host_agent.features.desktop.quality import Ladder, Quality
 from host_agent.features.desktop.screen import Screen
+from host_agent.system.tasks import until_set
 
 LIVELY_SECONDS = 1  # after motion or input, the screen is watched at the full rate
 RESTING_FPS = 8
@@ -61,9 +61,7 @@ class ScreenTrack(MediaStreamTrack):
 
     async def _pause(self) -> None:
         if self._looked - self._active_at > LIVELY_SECONDS and self._sharp():
-            with suppress(TimeoutError):
-                async with asyncio.timeout(1 / RESTING_FPS):
-                    await self._screen.activity.wait()
+            await until_set(self._screen.activity, 1 / RESTING_FPS)
         due = max(self._looked + 1 / self._ladder.quality.fps, self._paid)
         await asyncio.sleep(due - time.monotonic())
         self._looked = max(due, time.monotonic() - 0.005)  # so that late wake-ups do not add up

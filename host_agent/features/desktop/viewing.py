@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 
 from host_agent.api import desktop as api
@@ -13,6 +13,7 @@ from host_agent.features.desktop.limits import Limits
 from host_agent.features.desktop.screen import Screen, open_screen
 from host_agent.features.desktop.settings import WithDesktop
 from host_agent.features.desktop.stills import Stills
+from host_agent.system.tasks import until_set
 
 if TYPE_CHECKING:
     from host_agent.features.desktop.peer import Peer
@@ -45,8 +46,7 @@ class Viewing:
                 await self._keep_lease()
                 if self._peer:
                     self._peer[0].send_status()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._over.wait(), TICK_SECONDS)
+                await until_set(self._over, TICK_SECONDS)
             return self.ending
         finally:
             typing.cancel()  # first, since closing the peer can take seconds

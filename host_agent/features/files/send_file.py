@@ -8,7 +8,7 @@ from host_agent.policy.judgement import Sending
 from host_agent.store import turns
 from host_agent.store.transaction import Store
 from host_agent.tools.callers import Caller
-from host_agent.tools.tool import Tool, ToolError
+from host_agent.tools.tool import AnyTool, ToolError, require_permission, tool
 
 LONGEST_CAPTION = 1000
 
@@ -18,18 +18,17 @@ class SendFile(BaseModel):
     caption: str = ""
 
 
-def send_file_tool(store: Store, files: ProjectFiles) -> Tool[SendFile]:
-    async def send(caller: Caller, asked: SendFile) -> str:
+def send_file_tool(store: Store, files: ProjectFiles) -> AnyTool:
+    async def send_file(caller: Caller, asked: SendFile) -> str:
+        """Send a file or image to the user's chat. It must be in the project, and under 50 MB."""
         found = files.locate(caller.folder, asked.path)
         if found.is_dir():
             raise ToolError("That is a folder. Send one file, or an archive.")
         reading = Sending(kind="read", tool="send_file", target=str(caller.folder / asked.path))
-        if denial := await caller.observed.permit(reading):
-            raise ToolError(denial.for_agent())
+        await require_permission(caller, reading)
         file = await files.pack(files.locate(caller.folder, str(found)))
         sent = FileSent(file=file, caption=asked.caption[:LONGEST_CAPTION])
         await store.run(turns.note, caller.observed.turn, sent)
         return f"Sent {file.name}."
 
-    does = "Send a file or image to the user's chat. It must be in the project, and under 50 MB."
-    return Tool("send_file", does, SendFile, send)
+    return tool(send_file)

@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from host_agent.api.events import Noticed
 from host_agent.api.values import Problem
+from host_agent.features import Feature
 from host_agent.features.mcp_servers.names import offered_name
 from host_agent.features.mcp_servers.settings import ServerSettings, WithServers
 from host_agent.harnesses.protocol import Launch, Turn
@@ -23,21 +24,27 @@ if TYPE_CHECKING:
     from host_agent.features.mcp_servers.tool import AttachedTool
 
 
+def servers_feature(
+    offer: Offer, store: Store, spawner: Spawner, outgoing_files: OutgoingFiles
+) -> Feature:
+    servers = Servers(offer, store, spawner, outgoing_files)
+    return Feature(observe=servers.observe, lends=servers.tools_of)
+
+
+@dataclass(eq=False)
 class Servers:
-    def __init__(
-        self, offer: Offer, store: Store, spawner: Spawner, outgoing_files: OutgoingFiles
-    ) -> None:
-        self._offer = offer
-        self._store = store
-        self._spawner = spawner
-        self._outgoing_files = outgoing_files
-        self._tools: dict[str, dict[str, AttachedTool]] = {}  # by session, then offered name
+    offer: Offer
+    store: Store
+    spawner: Spawner
+    outgoing_files: OutgoingFiles
+    # By session, then by the name that each is offered under.
+    _tools: dict[str, dict[str, "AttachedTool"]] = field(default_factory=dict)
 
     def tools_of(self, caller: Caller) -> Mapping[str, "AttachedTool"]:
         return self._tools.get(caller.observed.session.id, {})
 
     def observe(self, observed: Observed) -> Observer:
-        project = self._offer.settings.projects.get(observed.session.project)
+        project = self.offer.settings.projects.get(observed.session.project)
         servers = WithServers.of(project).mcp if project else {}
         if not (servers and observed.harness.capabilities.resident):
             return Observer(observed)
@@ -51,19 +58,18 @@ class Servers:
         from host_agent.features.mcp_servers.connection import Connection, ServerError
         from host_agent.features.mcp_servers.tool import AttachedTool
 
-        connections = {name: Connection(wanted[name], self._spawner, launch) for name in wanted}
+        connections = {name: Connection(wanted[name], self.spawner, launch) for name in wanted}
         tools = self._tools[session] = {}
         try:
             for server, connection in connections.items():
                 try:
                     await connection.ready()
                 except ServerError as error:
-                    absent = Problem(
-                        code="mcp_absent", values={"server": server}, detail=str(error)
-                    )
+                    named = {"server": server}
+                    absent = Problem(code="mcp_absent", values=named, detail=str(error))
                     await turn.report(Noticed(problem=absent))
                 for each in connection.tools:
-                    tool = AttachedTool(server, each, connection, self._store, self._outgoing_files)
+                    tool = AttachedTool(server, each, connection, self.store, self.outgoing_files)
                     tools[offered_name(server, each.name, tools)] = tool
             yield
         finally:

@@ -4,26 +4,17 @@ import re
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    StringConstraints,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from host_agent.policy.redaction import credentials_in, maskable
-from host_agent.setting_types import Arguments
+from host_agent.setting_types import Arguments, Table
 from host_agent.workstation.settings import ProjectSettings
 
 LONGEST_NAME = 24  # with a tool's, it has to fit in what a model takes for a name
 Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
 
 
-class ServerSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
+class ServerSettings(Table):
     command: Trimmed = ""
     args: Arguments = ()
     env: dict[str, str] = Field(default={}, repr=False)

@@ -17,7 +17,7 @@ from host_agent.link.outgoing_files import LARGEST_FILE, OutgoingFiles
 from host_agent.store import turns
 from host_agent.store.transaction import Store
 from host_agent.tools.callers import Caller
-from host_agent.tools.tool import ToolError
+from host_agent.tools.tool import ToolError, require_permission
 
 MOST_IMAGES = 10  # of one result, in chat
 
@@ -32,9 +32,7 @@ class AttachedTool:
 
     async def call(self, caller: Caller, arguments: Mapping[str, Any]) -> types.CallToolResult:
         name = ruled_name(self.server, self.described.name)
-        action = Action(kind="tool", tool=name, detail=in_full(arguments))
-        if denial := await caller.observed.permit(action):
-            raise ToolError(denial.for_agent())
+        await require_permission(caller, Action(kind="tool", tool=name, detail=in_full(arguments)))
         try:
             result = await self.connection.call(self.described.name, arguments)
         except ServerError as error:

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from host_agent.api.memory import LONGEST_NOTE, MemoryStatus, Note, Notes
@@ -21,19 +22,19 @@ from host_agent.workstation.rights import Rights
 LONGEST_SHOWN = 8192  # characters of a note that Orcalink did not write
 
 
+@dataclass(frozen=True)
 class MemoryAccess:
-    def __init__(self, store: Store, rights: Rights, folder: Path, server: Server | None) -> None:
-        self.server = server
-        self._store = store
-        self._rights = rights
-        self._folder = folder
-        self._writing = threading.Lock()
+    store: Store
+    rights: Rights
+    folder: Path
+    server: Server | None
+    _writing: threading.Lock = field(default_factory=threading.Lock)
 
     async def backend(self, session: SessionRecord, *actors: Actor) -> Backend:
         return await self.scope(session, *actors) if self.server else self._notes_file(session)
 
     async def scope(self, session: SessionRecord, *actors: Actor) -> ScopeBackend:
-        if not self.server or not (scope := await self._store.run(self.bound, session, actors)):
+        if not self.server or not (scope := await self.store.run(self.bound, session, actors)):
             raise ProblemError("memory_unbound")
         return ScopeBackend(self.server, scope)
 
@@ -43,19 +44,19 @@ class MemoryAccess:
         if session.parent and (parent := sessions.find(tx, session.parent)):
             return self.bound(tx, parent, actors)
         # The settings' scope holds what every project has put there: one share must not open it.
-        settings, may = self._rights.offer.settings, self._rights.may
+        settings, may = self.rights.offer.settings, self.rights.may
         trusted = all(may(tx, a, "prompt", name) for a in actors for name in settings.projects)
         return WithMemory.of(settings).memory.scope_id if trusted else ""
 
     async def find(self, session: SessionRecord, actor: Actor, query: str, page: str = "") -> Notes:
         backend = await self.backend(session, actor)
-        query = self._store.redactor.warily(query).strip()
+        query = self.store.redactor.warily(query).strip()
         found = await (backend.search(query) if query else backend.browse(page))
         notes = [Note(id=note.id, text=self.shown(note.text)) for note in found.notes]
         return Notes(notes=notes, more=found.more)
 
     def shown(self, text: str) -> str:
-        return self._store.redactor.text(text)[:LONGEST_SHOWN]
+        return self.store.redactor.text(text)[:LONGEST_SHOWN]
 
     def checked(self, note: str) -> str:
         note = note.strip()
@@ -63,26 +64,26 @@ class MemoryAccess:
             raise ProblemError("memory_too_long", limit=f"{LONGEST_NOTE:,}")
         if not re.search(r"\w", note):
             raise ProblemError("memory_empty")
-        if self._store.redactor.suspects(note):
+        if self.store.redactor.suspects(note):
             raise ProblemError("memory_credential")
-        return self._store.redactor.text(note)
+        return self.store.redactor.text(note)
 
     async def status(self, session: SessionRecord, actor: Actor) -> MemoryStatus:
         facts: dict[str, object] = {}
         where = str(self._notes_file(session).path)
         try:
             if self.server:
-                where = str(WithMemory.of(self._rights.offer.settings).memory.powercontext_url)
-                last = await self._store.run(bindings.of, session.id)
+                where = str(WithMemory.of(self.rights.offer.settings).memory.powercontext_url)
+                last = await self.store.run(bindings.of, session.id)
                 facts = {"backend": "powercontext", "recall": last.recall, "capture": last.capture}
                 facts["scope"] = await self.server.resolve((await self.scope(session, actor)).id)
             else:
                 facts["notes"] = len(await self._notes_file(session).notes())
         except ProblemError as error:
             facts["problem"] = error.problem
-        facts["where"] = where if actor.person == self._rights.owner else ""
+        facts["where"] = where if actor.person == self.rights.owner else ""
         status = MemoryStatus.model_validate(facts).model_dump()
-        return MemoryStatus.model_validate(self._store.redactor.value(status))
+        return MemoryStatus.model_validate(self.store.redactor.value(status))
 
     def _notes_file(self, session: SessionRecord) -> NotesFile:
-        return NotesFile(self._folder, session.project, self._writing)
+        return NotesFile(self.folder, session.project, self._writing)

@@ -13,14 +13,18 @@ from host_agent.features.memory.recall import has_recall, recalled, room_after
 from host_agent.features.memory.settings import WithMemory
 from host_agent.harnesses.protocol import Input, Launch
 from host_agent.sessions.observers import Observed, Observer
-from host_agent.store.transaction import Store
-from host_agent.workstation.rights import Rights
 
 LONGEST_CAPTURE = 200_000  # characters: the server's limit
 
 INSTRUCTIONS = """\
 This project has notes that outlast a session. Look in them with the search_memory tool of the \
 orca server before work that earlier decisions may bear on."""
+
+
+def observe(access: MemoryAccess, observed: Observed) -> Observer:
+    if observed.harness.capabilities.takes_commands:
+        return Observer(observed)
+    return Recall(access, observed) if access.server else MentionNotes(observed)
 
 
 class MentionNotes(Observer):
@@ -31,12 +35,9 @@ class MentionNotes(Observer):
 class Recall(Observer):
     """Adds recalled text to a prompt. It comes last, to measure what the harness gets."""
 
-    def __init__(
-        self, store: Store, rights: Rights, access: MemoryAccess, observed: Observed
-    ) -> None:
+    def __init__(self, access: MemoryAccess, observed: Observed) -> None:
         super().__init__(observed)
-        self._store = store
-        self._rights = rights
+        self._store, self._rights = access.store, access.rights
         self._access = access
         self._recalled = ""
 

@@ -1,6 +1,7 @@
 """What `/memory` does on the workstation."""
 
 import unicodedata
+from dataclasses import dataclass
 from typing import Any
 
 from host_agent.api import memory as api
@@ -8,6 +9,7 @@ from host_agent.api.invokes import Receipt
 from host_agent.errors import ProblemError
 from host_agent.features.memory import bindings
 from host_agent.features.memory.access import MemoryAccess
+from host_agent.features.memory.backend import Backend
 from host_agent.features.memory.powercontext import Server
 from host_agent.link.invokes import InvokeTable
 from host_agent.store import sessions
@@ -16,11 +18,11 @@ from host_agent.store.transaction import Store, Transaction
 from host_agent.workstation.rights import Rights
 
 
+@dataclass(frozen=True)
 class MemoryOrders:
-    def __init__(self, store: Store, rights: Rights, access: MemoryAccess) -> None:
-        self._store = store
-        self._rights = rights
-        self._access = access
+    store: Store
+    rights: Rights
+    access: MemoryAccess
 
     def serve(self, table: InvokeTable) -> None:
         table.lookup(api.FindNotes, self._find)
@@ -31,34 +33,30 @@ class MemoryOrders:
         table.at_most_once(api.BindScope, self._bind)
 
     async def _find(self, order: api.FindNotes) -> api.Notes:
-        session = await self._store.run(self._session, order)
-        return await self._access.find(session, order.actor, order.query, order.page)
+        session = await self.store.run(self._session, order)
+        return await self.access.find(session, order.actor, order.query, order.page)
 
     async def _status(self, order: api.ShowMemory) -> api.MemoryStatus:
-        return await self._access.status(await self._store.run(self._session, order), order.actor)
+        return await self.access.status(await self.store.run(self._session, order), order.actor)
 
     async def _add(self, order: api.AddNote) -> Receipt:
-        backend = await self._access.backend(
-            await self._store.run(self._writable, order), order.actor
-        )
-        await backend.add(self._access.checked(order.text))
+        backend = await self._writable(order)
+        await backend.add(self.access.checked(order.text))
         return Receipt()
 
     async def _forget(self, order: api.ForgetNote) -> api.Forgotten:
-        backend = await self._access.backend(
-            await self._store.run(self._writable, order), order.actor
-        )
-        return api.Forgotten(text=self._access.shown(await backend.forget(order.note)))
+        backend = await self._writable(order)
+        return api.Forgotten(text=self.access.shown(await backend.forget(order.note)))
 
     async def _scopes(self, order: api.ListScopes) -> api.Scopes:
-        session = await self._store.run(self._session, order)
-        bound = await self._store.run(self._access.bound, session, [order.actor])
+        session = await self.store.run(self._session, order)
+        bound = await self.store.run(self.access.bound, session, [order.actor])
         return api.Scopes(scopes=await self._server().scopes(), bound=bound)
 
     async def _bind(self, order: api.BindScope) -> api.Bound:
         server = self._server()
         scope = await _named(server, order.scope) if order.scope.strip() else None
-        await self._store.run(self._record, order, scope.id if scope else "")
+        await self.store.run(self._record, order, scope.id if scope else "")
         return api.Bound(scope=scope)
 
     def _record(self, tx: Transaction, order: api.BindScope, scope: str) -> None:
@@ -66,19 +64,19 @@ class MemoryOrders:
         bindings.bind(tx, order.session, scope)
 
     def _server(self) -> Server:
-        if not self._access.server:
+        if not self.access.server:
             raise ProblemError("memory_no_server")
-        return self._access.server
+        return self.access.server
 
     def _session(self, tx: Transaction, order: api.MemoryOrder[Any]) -> SessionRecord:
         found = sessions.find(tx, order.session)
-        return found or self._rights.offer.new_session(order.session, order.setup)
+        return found or self.rights.offer.new_session(order.session, order.setup)
 
-    def _writable(self, tx: Transaction, order: api.MemoryOrder[Any]) -> SessionRecord:
-        session = self._session(tx, order)
-        if not self._rights.may(tx, order.actor, "approve", session.project):
-            raise ProblemError("memory_read_only", owner=self._rights.owner)
-        return session
+    async def _writable(self, order: api.MemoryOrder[Any]) -> Backend:
+        session = await self.store.run(self._session, order)
+        if not await self.store.run(self.rights.may, order.actor, "approve", session.project):
+            raise ProblemError("memory_read_only", owner=self.rights.owner)
+        return await self.access.backend(session, order.actor)
 
 
 async def _named(server: Server, name: str) -> api.Scope:

@@ -75,9 +75,9 @@ class _Refusal(BaseModel):
     message: str = Field(validation_alias=AliasPath("error", "message"))
 
 
+@dataclass(frozen=True)
 class Server:
-    def __init__(self, client: httpx.AsyncClient) -> None:
-        self._client = client
+    client: httpx.AsyncClient
 
     async def scopes(self) -> list[Scope]:
         listed = await self.ask(_Scopes, f"scopes?limit={MOST_SCOPES}", None)
@@ -105,13 +105,11 @@ class Server:
             fault = f"{type(error).__name__}: {error}"
         except ValidationError:
             fault = "The answer is not PowerContext's"
-        if writes:
-            raise ProblemError("memory_uncertain", detail=fault)
-        raise ProblemError("memory_unreachable", detail=fault)
+        raise ProblemError("memory_uncertain" if writes else "memory_unreachable", detail=fault)
 
     async def _exchange(self, route: str, body: JsonValue) -> tuple[int, bytes]:
         answer = bytearray()
-        async with self._client.stream("POST" if body else "GET", route, json=body) as response:
+        async with self.client.stream("POST" if body else "GET", route, json=body) as response:
             async for chunk in response.aiter_bytes():
                 answer += chunk
                 if len(answer) > LARGEST_ANSWER:

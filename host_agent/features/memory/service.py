@@ -3,19 +3,20 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from host_agent.api.memory import LONGEST_NOTE
 from host_agent.errors import ProblemError
+from host_agent.features import Feature
 from host_agent.features.memory.access import MemoryAccess
 from host_agent.features.memory.backend import Backend
-from host_agent.features.memory.observer import MentionNotes, Recall
+from host_agent.features.memory.observer import observe
 from host_agent.features.memory.orders import MemoryOrders
 from host_agent.features.memory.powercontext import open_server
 from host_agent.features.memory.recall import recalled
 from host_agent.features.memory.settings import WithMemory
 from host_agent.features.memory.tools import MemoryTools
-from host_agent.sessions.observers import Observed, Observer
 from host_agent.store import sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
@@ -27,19 +28,17 @@ LESSONS_BYTES = 4000
 
 
 class Memory:
+    """Memory's `feature`, and the lessons that plans keep in it."""
+
     def __init__(self, store: Store, rights: Rights, access: MemoryAccess) -> None:
-        self.tools = MemoryTools(store, rights.offer, access).tools
-        self.serve = MemoryOrders(store, rights, access).serve
+        self.feature = Feature(
+            observe=partial(observe, access),
+            serve=MemoryOrders(store, rights, access).serve,
+            tools=MemoryTools(store, rights.offer, access).all(),
+        )
         self._store = store
         self._rights = rights
         self._access = access
-
-    def observe(self, observed: Observed) -> Observer:
-        if observed.harness.capabilities.takes_commands:
-            return Observer(observed)
-        if self._access.server:
-            return Recall(self._store, self._rights, self._access, observed)
-        return MentionNotes(observed)
 
     async def lessons(self, session: SessionRecord, about: str) -> str:
         """What bears on a plan, framed as untrusted history. Empty for none, or on a fault."""

@@ -3,16 +3,15 @@
 import re
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, model_validator
+from pydantic import Field, HttpUrl, SecretStr, model_validator
 
+from host_agent.setting_types import Table
 from host_agent.workstation.settings import WorkstationSettings
 
 LONGEST_SCOPE = 256
 
 
-class MemorySettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class MemorySettings(Table):
     powercontext_url: HttpUrl | None = None
     token: SecretStr | None = None
     scope_id: str = Field(default="", max_length=LONGEST_SCOPE)

@@ -11,13 +11,7 @@ from aiohttp import hdrs, web
 from host_agent.api.mesh import CallService, CancelService, ReadService
 from host_agent.api.values import Problem
 from host_agent.errors import ProblemError
-from host_agent.features.mesh.lending import (
-    REQUEST_HEADERS,
-    RESPONSE_HEADERS,
-    ROUTES,
-    SILENCE_SECONDS,
-    only,
-)
+from host_agent.features.mesh import lending
 from host_agent.features.mesh.peers import Neighbour, Peers
 
 # As text inside JSON it can double, and a link's message holds 16 MiB.
@@ -38,7 +32,7 @@ class Endpoint:
 
     def __init__(self, peers: Peers) -> None:
         app = web.Application(client_max_size=LARGEST_REQUEST)
-        app.add_routes(web.post(path, self._forward) for path in ROUTES)
+        app.add_routes(web.post(path, self._forward) for path in lending.ROUTES)
         self._peers = peers
         self._runner = web.AppRunner(
             app, handler_cancellation=True, access_log=None, shutdown_timeout=1
@@ -57,7 +51,7 @@ class Endpoint:
         self._loans[token] = loan
         return f"http://127.0.0.1:{self._runner.addresses[0][1]}", token
 
-    def recall(self, holder: str) -> None:
+    def revoke(self, holder: str) -> None:
         if token := self._tokens.pop(holder, None):
             del self._loans[token]
 
@@ -73,7 +67,7 @@ class Endpoint:
             call=secrets.token_hex(8),
             service=loan.service,
             path=request.path,
-            headers=only(REQUEST_HEADERS, request.headers),
+            headers=lending.only(lending.REQUEST_HEADERS, request.headers),
             body=(await request.read()).decode(errors="replace"),
         )
         while True:
@@ -93,12 +87,13 @@ class Endpoint:
     async def _relay(
         self, peer: Neighbour, call: CallService, request: web.Request
     ) -> web.StreamResponse:
-        """All on the bulk lane, which keeps a cancel behind its call."""
-        ask, ask_raw, patience = self._peers.ask, self._peers.ask_raw, SILENCE_SECONDS + 60
+        """Streams a call's answer. Every invoke is `bulk`, so that no cancel overtakes its call."""
+        ask, ask_raw, patience = self._peers.ask, self._peers.ask_raw, lending.SILENCE_SECONDS + 60
         response, more, whole = web.StreamResponse(), ReadService(call=call.call), False
         try:
             head = await ask(peer, call, timeout=patience, bulk=True)
-            headers = only(RESPONSE_HEADERS, head.headers)  # a harness would follow a `location`
+            # Not all of them: a harness would follow a `location`.
+            headers = lending.only(lending.RESPONSE_HEADERS, head.headers)
             response = web.StreamResponse(status=head.status, headers=headers)
             await response.prepare(request)
             while piece := await ask_raw(peer, more, timeout=patience, bulk=True):

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import aiohttp
 from pydantic import BaseModel, ValidationError
@@ -50,22 +50,16 @@ class _Call:
             response.result().close()
 
 
+@dataclass(frozen=True)
 class Lender:
-    def __init__(
-        self,
-        name: str,
-        services: Mapping[str, ServiceSettings],
-        peers: Peers,
-        http: aiohttp.ClientSession,
-    ) -> None:
-        self._name = name
-        self._services = services
-        self._peers = peers
-        self._http = http
-        self._calls: dict[tuple[str, str], _Call] = {}  # by peer and call
+    name: str
+    offers: Mapping[str, ServiceSettings]
+    peers: Peers
+    http: aiohttp.ClientSession
+    _calls: dict[tuple[str, str], _Call] = field(default_factory=dict)  # by peer and call
 
     async def services(self, peer: Neighbour, _invoke: api.ListServices) -> api.Services:
-        offered = (api.Service(name=n, apis=self._services[n].apis) for n in peer.grants.services)
+        offered = (api.Service(name=n, apis=self.offers[n].apis) for n in peer.grants.services)
         return api.Services(services=tuple(offered))
 
     async def models(self, peer: Neighbour, invoke: api.ListServiceModels) -> api.ModelNames:
@@ -73,7 +67,7 @@ class Lender:
         with self._reaching(invoke.service):
             async with (
                 asyncio.timeout(LIST_SECONDS),
-                await self._request(service, "GET", "/v1/models", {}) as response,
+                await self._request(service, "/v1/models", {}) as response,
             ):
                 listing = _Listing.model_validate_json(await response.read())
         return api.ModelNames(models=tuple(each.id for each in listing.data or ()))
@@ -81,21 +75,20 @@ class Lender:
     async def call(self, peer: Neighbour, invoke: api.CallService) -> api.ResponseHead:
         service, key = self._offered(peer, invoke.service), (peer.id, invoke.call)
         if ROUTES.get(invoke.path) not in service.apis:
-            raise ProblemError("service_not_offered", host=self._name, service=invoke.path)
+            raise ProblemError("service_not_offered", host=self.name, service=invoke.path)
         self._end(key)
         if sum(caller == peer.id for caller, _ in self._calls) >= MOST_CALLS:
             raise ProblemError(
-                "service_busy", host=self._name, service=invoke.service, most=str(MOST_CALLS)
+                "service_busy", host=self.name, service=invoke.service, most=str(MOST_CALLS)
             )
-        link = self._peers.link(peer)
+        link = self.peers.link(peer)
         headers = only(REQUEST_HEADERS, invoke.headers) | {"content-type": "application/json"}
-        request = self._request(service, "POST", invoke.path, headers, invoke.body.encode())
+        request = self._request(service, invoke.path, headers, invoke.body.encode())
         self._calls[key] = _Call(link, invoke.service, asyncio.create_task(request))
         with self._during(key) as call:
             response = await call.response
-        return api.ResponseHead(
-            status=response.status, headers=only(RESPONSE_HEADERS, response.headers)
-        )
+        headers = only(RESPONSE_HEADERS, response.headers)
+        return api.ResponseHead(status=response.status, headers=headers)
 
     async def read(self, peer: Neighbour, invoke: api.ReadService) -> bytes:
         """Nothing is read ahead but the client's small buffer, so a slow reader slows the model."""
@@ -116,24 +109,20 @@ class Lender:
 
     def _offered(self, peer: Neighbour, name: str) -> ServiceSettings:
         if name not in peer.grants.services:
-            raise ProblemError("service_not_offered", host=self._name, service=name)
-        return self._services[name]
+            raise ProblemError("service_not_offered", host=self.name, service=name)
+        return self.offers[name]
 
     async def _request(
-        self,
-        service: ServiceSettings,
-        method: str,
-        path: str,
-        headers: dict[str, str],
-        body: bytes | None = None,
+        self, to: ServiceSettings, path: str, headers: dict[str, str], body: bytes | None = None
     ) -> aiohttp.ClientResponse:
-        url, headers = service.address(path), headers | service.credentials
-        response = await self._http.request(
+        method = "GET" if body is None else "POST"
+        url, headers = to.address(path), headers | to.credentials
+        response = await self.http.request(
             method, url, headers=headers, data=body, allow_redirects=False
         )
         if response.status in (401, 403):  # which a harness would blame on the user's login
             response.close()
-            raise ProblemError("service_locked", host=self._name)
+            raise ProblemError("service_locked", host=self.name)
         return response
 
     def _end(self, key: tuple[str, str]) -> None:
@@ -143,7 +132,7 @@ class Lender:
     @contextmanager
     def _during(self, key: tuple[str, str]) -> Iterator[_Call]:
         if key not in self._calls:
-            raise ProblemError("peer_offline", host=self._name)  # it began on an earlier link
+            raise ProblemError("peer_offline", host=self.name)  # it began on an earlier link
         try:
             with self._reaching(self._calls[key].service):
                 yield self._calls[key]
@@ -156,7 +145,7 @@ class Lender:
         try:
             yield
         except (aiohttp.ClientError, TimeoutError, ValidationError) as error:
-            raise ProblemError("service_down", host=self._name, service=service) from error
+            raise ProblemError("service_down", host=self.name, service=service) from error
 
 
 def only(names: tuple[str, ...], headers: Mapping[str, str]) -> dict[str, str]:

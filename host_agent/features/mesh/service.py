@@ -20,7 +20,7 @@ async def open_mesh(settings: WithPeers, peers: Peers) -> AsyncIterator[Feature]
     names = tuple(PeerName(name=name, owner=p.owner or "") for name, p in settings.peers.items())
 
     async def release(session: str) -> None:
-        endpoint.recall(session)
+        endpoint.revoke(session)
 
     def describe(workstation: Workstation) -> Workstation:
         return workstation.model_copy(update={"peers": names})

@@ -1,5 +1,6 @@
 """The phases that the host does itself, each in a turn of the plan's session."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
@@ -24,6 +25,7 @@ from host_agent.store import turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store
 from host_agent.system.processes import Spawner
+from host_agent.workstation.offer import Offer
 
 
 class Lessons(Protocol):
@@ -35,22 +37,20 @@ class Lessons(Protocol):
     async def learn(self, session: SessionRecord, lesson: str) -> None: ...
 
 
+@dataclass(frozen=True)
 class HostPhases:
     """Each phase returns the plan's next transition. A `ProblemError` pauses the plan."""
 
-    def __init__(
-        self, store: Store, placement: Placement, spawner: Spawner, memory: Lessons
-    ) -> None:
-        self._store = store
-        self._placement = placement
-        self._offer = placement.offer
-        self._spawner = spawner
-        self._memory = memory
+    store: Store
+    offer: Offer
+    placement: Placement
+    spawner: Spawner
+    memory: Lessons
 
     async def do(self, plan: Plan, observed: Observed, launch: Launch) -> Transition | None:
         """Does the plan's present phase. None if that is an agent's."""
         if plan.phase in ("checking", "replanning"):  # what may follow a check that was cut off
-            await checkpoints.recover(await self._placement.current(observed.session), plan)
+            await checkpoints.recover(await self.placement.current(observed.session), plan)
         match plan.phase:
             case "approving":
                 return await self._approve(plan, observed)
@@ -64,14 +64,14 @@ class HostPhases:
 
     async def _approve(self, plan: Plan, observed: Observed) -> Transition:
         """Asks a person, in every mode: this is where they say what counts as done."""
-        settings, proposal = self._offer.settings, plan.proposal()
+        settings, proposal = self.offer.settings, plan.proposal()
         asked = ApprovalAsked(
             request="",
             action=Action(kind="plan", tool="submit_plan", detail=_in_markdown(proposal)),
             plan=proposal,
             seconds=settings.approval_hours * 3600,
         )
-        asking = PendingRequest(self._store, observed.turn)
+        asking = PendingRequest(self.store, observed.turn)
         settled = await asking.ask(asked, settings.reminder_minutes * 60)
         match settled.settlement:
             case "allowed":
@@ -81,19 +81,19 @@ class HostPhases:
         return partial(machine.paused, problem=Problem(code="plan_unanswered"))
 
     async def _prepare(self, observed: Observed, launch: Launch) -> Transition:
-        self._offer.check_project(observed.session.project)
-        setup = self._offer.settings.projects[observed.session.project].setup
-        async with running_setup(self._spawner, launch, BRANCH.of(observed.session)):
+        self.offer.check_project(observed.session.project)
+        setup = self.offer.settings.projects[observed.session.project].setup
+        async with running_setup(self.spawner, launch, BRANCH.of(observed.session)):
             if setup.strip() and (failure := await self._run("setup", setup, observed, launch)):
                 raise ProblemError("setup_failed", failure)
         return machine.prepared
 
     async def _check(self, plan: Plan, observed: Observed, launch: Launch) -> Transition:
-        worktree = await self._placement.current(observed.session)
+        worktree = await self.placement.current(observed.session)
         commit = await checkpoints.commit_step(worktree, plan)
         changed = await checkpoints.changed_files(worktree, plan.checkpoint, commit)
         if broken := await check_syntax(worktree.root, changed):
-            return partial(machine.failed, observation=self._store.redactor.text(broken.text))
+            return partial(machine.failed, observation=self.store.redactor.text(broken.text))
         if command := plan.current.verify:
             await self._permit(command, observed, launch)
             async with checkpoints.verifying(worktree, plan, commit):
@@ -104,13 +104,13 @@ class HostPhases:
         return partial(machine.checks_passed, commit=commit, changes=changes)
 
     async def _roll_back(self, plan: Plan, session: SessionRecord) -> Transition:
-        await checkpoints.roll_back(await self._placement.current(session), plan)
-        lesson = self._store.redactor.text(prompts.lesson(plan))
-        await self._memory.learn(session, lesson)
+        await checkpoints.roll_back(await self.placement.current(session), plan)
+        lesson = self.store.redactor.text(prompts.lesson(plan))
+        await self.memory.learn(session, lesson)
         return partial(machine.rolled_back, lesson=lesson)
 
     async def _permit(self, command: str, observed: Observed, launch: Launch) -> None:
-        gate = Gate(self._store, self._offer, observed.turn, observed.session.project)
+        gate = Gate(self.store, self.offer, observed.turn, observed.session.project)
         action = Action(kind="command", tool="verify", target=str(launch.folder), detail=command)
         if denial := await gate.permit(action, approved=True):
             if denial.cause == "forbidden":
@@ -122,12 +122,12 @@ class HostPhases:
     async def _run(self, name: str, command: str, observed: Observed, launch: Launch) -> str:
         """Runs a command, and returns how it failed, if it did."""
         called = ToolCalled(call=name, tool=name, summary=command)
-        await self._store.run(turns.note, observed.turn, called)
-        ran = await scripts.run_script(self._spawner, command, launch)
-        await self._store.run(turns.note, observed.turn, ToolFinished(call=name, ok=ran.code == 0))
+        await self.store.run(turns.note, observed.turn, called)
+        ran = await scripts.run_script(self.spawner, command, launch)
+        await self.store.run(turns.note, observed.turn, ToolFinished(call=name, ok=ran.code == 0))
         if ran.code == 0:
             return ""
-        seen = observe(ran.code or 1, self._store.redactor.text(ran.output)).text
+        seen = observe(ran.code or 1, self.store.redactor.text(ran.output)).text
         return seen if ran.code else f"It was ended after {scripts.SECONDS // 60} minutes.\n{seen}"
 
 

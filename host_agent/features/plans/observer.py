@@ -5,54 +5,55 @@ from dataclasses import replace
 from host_agent.api.events import TurnEnded
 from host_agent.features.plans import prompts, records
 from host_agent.features.plans.driver import JUDGE, Driver
-from host_agent.features.plans.host_phases import HostPhases, Lessons
+from host_agent.features.plans.host_phases import HostPhases
+from host_agent.features.plans.model import Plan
 from host_agent.features.plans.records import PLAN
 from host_agent.harnesses.protocol import Input, Launch, Result
 from host_agent.sessions.observers import Observed, Observer
-from host_agent.store.transaction import Store
 
 
-def _recalling(prompt: Input, lessons: str) -> Input:
-    return replace(prompt, text=f"{lessons}\n\n{prompt.text}".strip())
+def observe(driver: Driver, phases: HostPhases, observed: Observed) -> Observer:
+    if not PLAN.of(observed.session) or observed.harness.capabilities.takes_commands:
+        return Observer(observed)
+    return (Executing if observed.session.parent else Drafting)(driver, phases, observed)
 
 
-class Drafting(Observer):
-    """A draft's turns. They run in the chat's own session, which knows what has been said."""
-
-    def __init__(self, store: Store, memory: Lessons, observed: Observed) -> None:
+class PlanObserver(Observer):
+    def __init__(self, driver: Driver, phases: HostPhases, observed: Observed) -> None:
         super().__init__(observed)
-        self._store = store
-        self._memory = memory
+        self._driver = driver
+        self._phases = phases
+
+    async def _plan(self) -> Plan:
+        return await self._phases.store.run(records.get, PLAN.of(self.observed.session))
+
+    async def _with_lessons(self, prompt: Input, about: str) -> Input:
+        lessons = await self._phases.memory.lessons(self.observed.session, about)
+        return replace(prompt, text=f"{lessons}\n\n{prompt.text}".strip())
+
+
+class Drafting(PlanObserver):
+    """A draft's turns. They run in the chat's own session, which knows what has been said."""
 
     async def equip(self, launch: Launch) -> Launch:
         return launch.instructed(prompts.DRAFTER)
 
     async def before(self, prompt: Input) -> Input:
-        session = self.observed.session
-        plan = await self._store.run(records.get, PLAN.of(session))
+        plan = await self._plan()
         if plan.turn != self.observed.turn.id:
             return prompt
-        lessons = await self._memory.lessons(session, plan.goal)
-        return _recalling(replace(prompt, text=prompts.draft(plan, prompt.text)), lessons)
+        asking = replace(prompt, text=prompts.draft(plan, prompt.text))
+        return await self._with_lessons(asking, plan.goal)
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
-        plan = await self._store.run(records.get, PLAN.of(self.observed.session))
+        plan = await self._plan()
         if plan.phase != "drafting" and ended.outcome == "done" and not ended.answer.strip():
             return ended.model_copy(update={"silent": True})  # the plan's own card says it all
         return ended
 
 
-class Executing(Observer):
+class Executing(PlanObserver):
     """The turns of a plan's own sessions."""
-
-    def __init__(
-        self, store: Store, driver: Driver, phases: HostPhases, memory: Lessons, observed: Observed
-    ) -> None:
-        super().__init__(observed)
-        self._store = store
-        self._driver = driver
-        self._phases = phases
-        self._memory = memory
 
     async def equip(self, launch: Launch) -> Launch:
         judges = self.observed.session.label == JUDGE
@@ -62,20 +63,19 @@ class Executing(Observer):
         turn = self.observed.turn
         if turn.origin == "agent":
             return None
-        plan = await self._store.run(records.get, PLAN.of(self.observed.session))
+        plan = await self._plan()
         if plan.turn != turn.id:  # the plan has moved on while this turn was starting
             return Result()
         if (transition := await self._phases.do(plan, self.observed, launch)) is None:
             return None
-        await self._store.run(self._driver.advance, plan.id, turn.id, transition)
+        await self._phases.store.run(self._driver.advance, plan.id, turn.id, transition)
         return Result()
 
     async def before(self, prompt: Input) -> Input:
-        session = self.observed.session
-        plan = await self._store.run(records.get, PLAN.of(session))
+        plan = await self._plan()
         if plan.phase != "replanning":
             return prompt
-        return _recalling(prompt, await self._memory.lessons(session, plan.current.desc))
+        return await self._with_lessons(prompt, plan.current.desc)
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         return ended.model_copy(update={"silent": True})

@@ -1,6 +1,7 @@
 """What a person can do to a plan from chat."""
 
 import uuid
+from dataclasses import dataclass
 from datetime import date
 
 from host_agent.api import plan as api
@@ -12,26 +13,23 @@ from host_agent.features.plans.driver import Driver
 from host_agent.features.plans.model import Plan
 from host_agent.features.plans.worktrees import PlanWorktrees
 from host_agent.features.usage.budgets import raise_budget
-from host_agent.features.usage.ledger import payer_of
+from host_agent.features.usage.ledger import Payer
 from host_agent.features.usage.settings import WithBudgets
 from host_agent.link.invokes import InvokeTable
 from host_agent.store import requests, sessions
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
-from host_agent.store.turns import TurnRecord
 from host_agent.workstation.rights import Rights
 
 LONGEST_TEXT = 16_000  # characters of a goal or a revision
 
 
+@dataclass(frozen=True)
 class Orders:
-    def __init__(
-        self, store: Store, rights: Rights, driver: Driver, worktrees: PlanWorktrees
-    ) -> None:
-        self._store = store
-        self._rights = rights
-        self._driver = driver
-        self._worktrees = worktrees
+    store: Store
+    rights: Rights
+    driver: Driver
+    worktrees: PlanWorktrees
 
     def serve(self, table: InvokeTable) -> None:
         table.at_most_once(api.StartPlan, self._start)
@@ -43,16 +41,16 @@ class Orders:
 
     async def _start(self, order: api.StartPlan) -> Receipt:
         """Starts a draft. What would stop the plan later is refused before anything is spent."""
-        offer, goal = self._rights.offer, _checked(order.goal)
-        known = await self._store.run(sessions.find, order.session)
+        offer, goal = self.rights.offer, _checked(order.goal)
+        known = await self.store.run(sessions.find, order.session)
         parent = known or offer.new_session(order.session, order.setup)
         if parent.parent or offer.harness(parent.harness).capabilities.takes_commands:
             raise ProblemError("plan_needs_agent")
         if parent.mode == "plan":
             raise ProblemError("plan_read_only")
-        await self._worktrees.base_for(parent)
+        await self.worktrees.base_for(parent)
         plan = Plan(id=uuid.uuid4().hex, parent=parent.id, actor=order.actor, goal=goal)
-        await self._store.run(self._begin, parent, plan)
+        await self.store.run(self._begin, parent, plan)
         return Receipt()
 
     def _begin(self, tx: Transaction, parent: SessionRecord, plan: Plan) -> None:
@@ -61,33 +59,25 @@ class Orders:
         if (last := records.latest(tx, parent.id)) and last.phase not in machine.OVER:
             if last.phase != "drafting":
                 raise ProblemError("plan_under_way")
-            self._driver.enter(tx, machine.closed(last))
-        self._driver.enter(tx, plan)
+            self.driver.enter(tx, machine.closed(last))
+        self.driver.enter(tx, plan)
 
     async def _show(self, order: api.ShowPlan) -> api.PlanShown:
-        view = (await self._store.run(_named, order.session, "")).view()
-        return api.PlanShown.model_validate({"plan": self._store.redactor.value(view.model_dump())})
+        view = (await self.store.run(_named, order.session, "")).view()
+        return api.PlanShown.model_validate({"plan": self.store.redactor.value(view.model_dump())})
 
     def _stop(self, tx: Transaction, order: api.StopPlan) -> None:
-        self._driver.enter(tx, machine.stopped(_named(tx, order.session, order.plan)))
+        self.driver.enter(tx, machine.stopped(_named(tx, order.session, order.plan)))
 
     def _continue(self, tx: Transaction, order: api.ContinuePlan) -> None:
         plan = machine.continued(self._theirs(tx, order), order.pause)
         if order.raises:
-            if order.actor.person != self._rights.owner:
-                raise ProblemError("not_owner", owner=self._rights.owner)
-            turn = TurnRecord(
-                id=plan.paused_in, session=plan.work_session, person=plan.actor.person
-            )
-            payer = payer_of(tx, turn, date.today())
-            raise_budget(
-                tx,
-                WithBudgets.of(self._rights.offer.settings).budgets,
-                order.raises,
-                payer,
-                order.ceiling,
-            )
-        self._driver.enter(tx, plan, resuming=plan.phase == "working")
+            if order.actor.person != self.rights.owner:
+                raise ProblemError("not_owner", owner=self.rights.owner)
+            budgets = WithBudgets.of(self.rights.offer.settings).budgets
+            payer = Payer(plan.paused_in, plan.parent, plan.actor.person, date.today().isoformat())
+            raise_budget(tx, budgets, order.raises, payer, order.ceiling)
+        self.driver.enter(tx, plan, resuming=plan.phase == "working")
 
     def _revise(self, tx: Transaction, order: api.RevisePlan) -> None:
         plan, revision = self._theirs(tx, order), _checked(order.text)
@@ -100,18 +90,18 @@ class Orders:
                 request=request.id, settlement="answered", by=order.actor.person, reason=revision
             )
             requests.settle(tx, answer)
-        self._driver.halt(tx, plan)
-        self._driver.enter(tx, revised)
+        self.driver.halt(tx, plan)
+        self.driver.enter(tx, revised)
 
     def _end(self, tx: Transaction, order: api.EndPlan) -> None:
-        self._driver.enter(tx, machine.closed(self._theirs(tx, order)))
+        self.driver.enter(tx, machine.closed(self._theirs(tx, order)))
 
     def _theirs(
         self, tx: Transaction, order: api.ContinuePlan | api.RevisePlan | api.EndPlan
     ) -> Plan:
         """The plan, if the caller asked for it or is the owner: its turns run as the former."""
         plan = _named(tx, order.session, order.plan)
-        if order.actor.person not in (plan.actor.person, self._rights.owner):
+        if order.actor.person not in (plan.actor.person, self.rights.owner):
             raise ProblemError("not_your_plan", person=plan.actor.person)
         return plan
 

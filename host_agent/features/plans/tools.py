@@ -1,6 +1,7 @@
 """The tools with which agents submit a plan, split a step and judge one."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from pydantic import BaseModel, Field
@@ -16,7 +17,7 @@ from host_agent.sessions.gate import Gate
 from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.tools.callers import Caller
-from host_agent.tools.tool import AnyTool, Tool, ToolError
+from host_agent.tools.tool import AnyTool, ToolError, tool
 from host_agent.workstation.offer import Offer
 
 TAKEN = "Accepted. End your turn now, and write nothing."
@@ -36,45 +37,42 @@ class Verdict(BaseModel):
     reason: str = Field(min_length=1, max_length=2000, description="What you saw, or what is amiss")
 
 
+@dataclass(frozen=True)
 class Tools:
-    def __init__(
-        self, store: Store, offer: Offer, driver: Driver, worktrees: PlanWorktrees
-    ) -> None:
-        self._store = store
-        self._offer = offer
-        self._driver = driver
-        self._worktrees = worktrees
+    store: Store
+    offer: Offer
+    driver: Driver
+    worktrees: PlanWorktrees
 
     def all(self) -> tuple[AnyTool, ...]:
-        submits = "Submit the steps of a plan, which the host then has done and checks one by one."
-        splits = (
-            "Split your step, which has proved too large, into smaller ones with new ids. They run "
-            "first, on the files as they are now. Your step then returns, with the same check."
-        )
-        judges = "Say whether the step has achieved what was expected."
         return (
-            Tool("submit_plan", submits, Steps, self._submit, _offered_to("", WORK)),
-            Tool("split_step", splits, Parts, self._split, _offered_to(WORK)),
-            Tool("judge_step", judges, Verdict, self._judge, _offered_to(JUDGE)),
+            tool(self.submit_plan, _offered_to("", WORK)),
+            tool(self.split_step, _offered_to(WORK)),
+            tool(self.judge_step, _offered_to(JUDGE)),
         )
 
-    async def _submit(self, caller: Caller, asked: Steps) -> str:
+    async def submit_plan(self, caller: Caller, asked: Steps) -> str:
+        """Submit the steps of a plan, which the host then has done and checks one by one."""
         await self._require_permitted(caller, asked.steps)
         transition, session = partial(machine.submitted, steps=asked.steps), caller.observed.session
         if not session.parent:
-            plan = await self._store.run(self._take_over_draft, caller, transition)
-            await self._worktrees.open(plan)
+            plan = await self.store.run(self._take_over_draft, caller, transition)
+            await self.worktrees.open(plan)
         return await self._advance(caller, transition)
 
-    async def _split(self, caller: Caller, asked: Parts) -> str:
+    async def split_step(self, caller: Caller, asked: Parts) -> str:
+        """Split your step, which has proved too large, into smaller ones with new ids.
+
+        They run first, on the files as they are now. Your step then returns, with the same check.
+        """
         await self._require_permitted(caller, asked.steps)
         return await self._advance(caller, partial(machine.split, parts=asked.steps))
 
-    async def _judge(self, caller: Caller, verdict: Verdict) -> str:
-        reason = self._store.redactor.text(verdict.reason)
-        return await self._advance(
-            caller, partial(machine.judged, passed=verdict.passed, reason=reason)
-        )
+    async def judge_step(self, caller: Caller, asked: Verdict) -> str:
+        """Say whether the step has achieved what was expected."""
+        reason = self.store.redactor.text(asked.reason)
+        transition = partial(machine.judged, passed=asked.passed, reason=reason)
+        return await self._advance(caller, transition)
 
     def _take_over_draft(self, tx: Transaction, caller: Caller, transition: Transition) -> str:
         """Lets a later turn submit, since the drafter may have asked the person a question."""
@@ -90,15 +88,15 @@ class Tools:
 
     async def _advance(self, caller: Caller, transition: Transition) -> str:
         plan, turn = PLAN.of(caller.observed.session), caller.observed.turn.id
-        if not await self._store.run(self._driver.advance, plan, turn, transition):
+        if not await self.store.run(self.driver.advance, plan, turn, transition):
             raise ToolError(TOO_LATE)
         return TAKEN
 
     async def _require_permitted(self, caller: Caller, steps: Sequence[Step]) -> None:
         observed = caller.observed
-        gate = Gate(self._store, self._offer, observed.turn, observed.session.project)
+        gate = Gate(self.store, self.offer, observed.turn, observed.session.project)
         for step in steps:
-            if self._store.redactor.text(step.verify) != step.verify:
+            if self.store.redactor.text(step.verify) != step.verify:
                 raise ToolError(f"The check of {step.id} holds a secret, so no card can show it.")
             action = Action(kind="command", tool="verify", detail=step.verify)
             if step.verify and (rule := await gate.forbidding(action)):

@@ -10,7 +10,7 @@ from host_agent.api.schedule import LONGEST_TASK, ScheduleProposed
 from host_agent.store import turns
 from host_agent.store.transaction import Store
 from host_agent.tools.callers import Caller
-from host_agent.tools.tool import Tool, ToolError
+from host_agent.tools.tool import AnyTool, ToolError, tool
 
 FORMS = (
     "`in 20m`, `at 09:00` or `at 2030-01-31 09:00` for one run; `every 2h` (units s, m, h, d) or "
@@ -32,8 +32,13 @@ class Proposal(BaseModel):
     silent: bool = Field(default=False, description="Say nothing when there is nothing to report.")
 
 
-def propose_schedule_tool(store: Store) -> Tool[Proposal]:
-    async def propose(caller: Caller, asked: Proposal) -> str:
+def propose_schedule_tool(store: Store) -> AnyTool:
+    async def propose_schedule(caller: Caller, asked: Proposal) -> str:
+        """Propose that a task be run later or repeatedly.
+
+        Use this for every reminder or schedule that the user asks for, and no other scheduler: only
+        these jobs outlive your process.
+        """
         by_now = await store.run(turns.find, caller.observed.turn.id)  # steering lowers its cap
         turn = by_now or caller.observed.turn
         proposed = ScheduleProposed(
@@ -46,11 +51,7 @@ def propose_schedule_tool(store: Store) -> Tool[Proposal]:
         await store.run(turns.note, turn, proposed)
         return "Proposed. Nothing is scheduled until the user confirms it on a card in the chat."
 
-    does = (
-        "Propose that a task be run later or repeatedly. Use this for every reminder or schedule "
-        "that the user asks for, and no other scheduler: only these jobs outlive your process."
-    )
-    return Tool("propose_schedule", does, Proposal, propose)
+    return tool(propose_schedule)
 
 
 def _checked(written: str) -> str:

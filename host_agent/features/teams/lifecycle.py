@@ -100,9 +100,7 @@ class Lifecycle:
         lead = await self.store.run(sessions.get, by.team.lead)
         worker_id = new_id()
         remote = await self.hosts.placement(by.team.actor, lead, new, worker_id)
-        session = await self.store.run(
-            self._draft, by, new, worker_id, remote.peer if remote else ""
-        )
+        session = await self.store.run(self._draft, by, new, worker_id, remote)
         placed = session.at(await self.branches.branch_off(by.team.id, session))
         try:
             return await self.store.run(self._register, by, new, placed, remote)
@@ -111,8 +109,9 @@ class Lifecycle:
             raise
 
     def _draft(
-        self, tx: Transaction, by: Member, new: NewWorker, worker_id: str, peer: str
+        self, tx: Transaction, by: Member, new: NewWorker, name: str, remote: RemoteWorker | None
     ) -> SessionRecord:
+        """The worker's session, which has no folder yet and is not saved."""
         require_running(tx, by)
         team = tables.teams.one(tx, by.team.id)
         most = WithTeams.of(self.offer.settings).max_workers
@@ -123,7 +122,7 @@ class Lifecycle:
         require_free(tx, team.id, new.label)
         lead = sessions.get(tx, team.lead)
         agent = new.agent or lead.harness
-        if not peer:  # which has its own agents
+        if not remote:  # a peer has its own agents
             self._check_agent(agent)
         setup = Setup(
             project=lead.project,
@@ -131,11 +130,11 @@ class Lifecycle:
             mode=team.worker_mode,
             model=new.model,
             effort=new.effort,
-            branch=f"{team.branch}-{new.label}-{worker_id[:4]}",
+            branch=f"{team.branch}-{new.label}-{name[:4]}",
         )
-        session = self.offer.new_session(worker_id, setup).under(lead.id, new.label)
+        session = self.offer.new_session(name, setup).under(lead.id, new.label)
         session = session.model_copy(update={"harness": agent})  # which only a peer may have
-        return RUNS_ON.on(TEAM.on(session, team.id), peer)
+        return RUNS_ON.on(TEAM.on(session, team.id), remote.peer if remote else "")
 
     def _check_agent(self, agent: str) -> None:
         harness = self.offer.harness(agent)

@@ -1,4 +1,4 @@
-"""Who a tool's caller or an order's actor is to a team, and tools that go by that."""
+"""Who a tool's caller or an order's actor is to a team."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -15,7 +15,7 @@ from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.tools.callers import Caller
-from host_agent.tools.tool import AnyTool, ArgumentsT, Tool
+from host_agent.tools.tool import AnyTool, Tool, declared
 from host_agent.workstation.rights import Rights
 
 Role = Literal["lead", "worker", "guest"]
@@ -27,8 +27,8 @@ def role_of(session: SessionRecord) -> Role | None:
     return ("worker" if session.parent else "lead") if TEAM.of(session) else None
 
 
-def offered_to(*roles: Role) -> Callable[[Caller], bool]:
-    return lambda caller: role_of(caller.observed.session) in roles
+def offered_to(role: Role) -> Callable[[Caller], bool]:
+    return lambda caller: role_of(caller.observed.session) == role
 
 
 def as_text(answer: object) -> str:
@@ -39,6 +39,9 @@ def as_text(answer: object) -> str:
 class Members:
     store: Store
     rights: Rights
+
+    async def calling(self, caller: Caller) -> Member:
+        return await self.store.run(self.agent, caller)
 
     def agent(self, tx: Transaction, caller: Caller) -> Member:
         return self.in_turn(tx, turns.find(tx, caller.observed.turn.id) or caller.observed.turn)
@@ -53,35 +56,13 @@ class Members:
         project = sessions.get(tx, team.lead).project
         return Member(team, HUMAN, self.rights.cap(tx, order.actor, project))
 
-    def tool(
-        self,
-        name: str,
-        does: str,
-        arguments: type[ArgumentsT],
-        work: Callable[[Transaction, Member, ArgumentsT], object],
-        *roles: Role,
-    ) -> AnyTool:
-        """A tool that does all its work in one transaction."""
+    def lead_tool(self, work: Callable[[Caller, Any], Awaitable[object]]) -> AnyTool:
+        """Declares a tool of the lead's. What it returns is redacted, and JSON unless text."""
 
-        async def run(caller: Caller, asked: ArgumentsT) -> object:
-            return await self.store.run(lambda tx: work(tx, self.agent(tx, caller), asked))
-
-        return self.slow_tool(name, does, arguments, run, *roles)
-
-    def slow_tool(
-        self,
-        name: str,
-        does: str,
-        arguments: type[ArgumentsT],
-        work: Callable[[Caller, ArgumentsT], Awaitable[object]],
-        *roles: Role,
-    ) -> AnyTool:
-        """A tool for these roles, by default the lead's. It gives what is not text as JSON."""
-
-        async def run(caller: Caller, asked: ArgumentsT) -> str:
+        async def run(caller: Caller, asked: Any) -> str:
             return self.store.redactor.text(as_text(await work(caller, asked)))
 
-        return Tool(name, does, arguments, run, offered_to(*roles or ("lead",)))
+        return Tool(*declared(work), run, offered_to("lead"))
 
     def _team(self, tx: Transaction, session: str, person: str) -> Team:
         """The session's active team, which only whoever started it and the owner may direct."""

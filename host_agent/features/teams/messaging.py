@@ -19,7 +19,7 @@ from host_agent.features.teams.model import (
     new_id,
 )
 from host_agent.link import orders
-from host_agent.policy import lowest
+from host_agent.sessions.quoting import envelope
 from host_agent.sessions.session import Sessions
 from host_agent.store import turns
 from host_agent.store.transaction import Transaction
@@ -40,7 +40,7 @@ class Messaging:
     def direct(
         self, tx: Transaction, by: Member, worker: Worker, text: str, delivery: Delivery = "queue"
     ) -> TurnRecord:
-        """Give a worker something to do, as the lead or as a person."""
+        """Gives a worker something to do, as the lead or as a person."""
         if not text.strip():
             raise ProblemError("empty_prompt")
         if len(text) > LONGEST_MESSAGE:
@@ -54,9 +54,8 @@ class Messaging:
             for running in status.under_way(tx, worker.id):
                 orders.halt(self.active, tx, running)
         tables.workers.amend(tx, worker.id, hops=0, task=worker.task or text[:TASK_KEPT])
-        records.log(
-            tx, by.team.id, Message(sender=by.name, to=worker.label, act="request", body=text)
-        )
+        message = Message(sender=by.name, to=worker.label, act="request", body=text)
+        records.log(tx, by.team.id, message)
         status.announce(tx, by.team.id)
         return turn
 
@@ -97,7 +96,7 @@ class Messaging:
             tx.append(team.lead, "", Noticed(problem=paused))
 
     def stop(self, tx: Transaction, session: str) -> None:
-        """End its turn, and empty its queue."""
+        """Ends its turn, and empties its queue."""
         for turn in turns.unfinished(tx, session):
             if turn.state == "queued" and turn.sender:
                 withdraw(tx, turn)
@@ -110,17 +109,14 @@ class Messaging:
     def _queue(
         self, tx: Transaction, team: Team, session: str, sender: str, cap: Mode, text: str
     ) -> TurnRecord:
-        turn = TurnRecord(
-            id=new_id(),
-            session=session,
-            sender=sender,
-            text=text,
-            cap=lowest(team.cap, cap),
-            **team.actor.model_dump(),
-        )
-        turns.add(tx, turn)
+        turn = TurnRecord(id=new_id(), session=session, sender=sender, text=text, cap=cap)
+        turns.add(tx, turn := turn.by(team.actor, team.cap))
         tx.after(partial(self.active.wake, session))
         return turn
+
+
+def host_notice(text: str) -> str:
+    return envelope("team_notice", text, sender=HOST)
 
 
 def require_running(tx: Transaction, by: Member) -> None:

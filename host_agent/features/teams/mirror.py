@@ -6,7 +6,7 @@ import logging
 import os
 import shutil
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from host_agent.api.team import TeamChanged
@@ -17,6 +17,7 @@ from host_agent.features.teams import records, status, tables
 from host_agent.features.teams.model import LEAD
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.processes import Spawner
+from host_agent.system.tasks import until_set
 
 log = logging.getLogger(__name__)
 
@@ -56,8 +57,7 @@ async def mirroring(store: Store, spawner: Spawner, folder: Path) -> AsyncIterat
     async def keep_up() -> None:
         while stale or not closing.is_set():
             await due.wait()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(closing.wait(), PAUSE_SECONDS)
+            await until_set(closing, PAUSE_SECONDS)
             if not closing.is_set():
                 due.clear()
             for team_id in [stale.pop() for _ in range(len(stale))]:
@@ -77,7 +77,7 @@ async def mirroring(store: Store, spawner: Spawner, folder: Path) -> AsyncIterat
 
 async def _copy(store: Store, spawner: Spawner, root: Path) -> None:
     files = await store.run(files_of, root.name)
-    repository = Checkout(spawner, root, "", root / ".git" / "index")
+    repository = Checkout(spawner, root, "", root / ".git" / "index", root / ".git")
     try:
         safe = {name: store.redactor.text(text) for name, text in files.items()}
         await asyncio.to_thread(_write, root, safe)

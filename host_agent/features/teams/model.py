@@ -15,7 +15,7 @@ from host_agent.api.values import NOTHING, Actor, Changes, Mode, Usage, plus
 from host_agent.policy import lowest
 
 # Senders and addresses besides the workers' labels.
-LEAD, HUMAN, HOST, EVERYONE = "lead", "human", "host", "broadcast"
+RESERVED = LEAD, HUMAN, HOST, EVERYONE = "lead", "human", "host", "broadcast"
 LONGEST_MESSAGE = 32_000  # characters
 LONGEST_UNREAD = 200_000
 STEPS_KEPT = 8
@@ -174,7 +174,7 @@ class Worker(WorkerBase):
 
 @dataclass(frozen=True, kw_only=True)
 class RemoteWorker:
-    """What the lead's host knows besides of a worker that runs on a peer."""
+    """A worker that runs on a peer: what the lead's host keeps besides its `Worker`."""
 
     id: str
     peer: str

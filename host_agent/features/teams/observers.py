@@ -15,7 +15,7 @@ from host_agent.sessions.quoting import envelope
 from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.processes import Spawner
-from host_agent.workstation.settings import WorkstationSettings
+from host_agent.workstation.rights import Rights
 from storage.records import Records
 
 LEADING = """\
@@ -102,12 +102,11 @@ class LeadObserver(Observer):
 class WorkerObserver(Observer):
     _table: Records[Worker] | Records[GuestWorker] = tables.workers
 
-    def __init__(
-        self, store: Store, settings: WorkstationSettings, spawner: Spawner, observed: Observed
-    ) -> None:
+    def __init__(self, store: Store, rights: Rights, spawner: Spawner, observed: Observed) -> None:
         super().__init__(observed)
         self._store = store
-        self._project = settings.projects.get(observed.session.project)
+        self._rights = rights
+        self._project = rights.offer.settings.projects.get(observed.session.project)
         self._spawner = spawner
 
     async def equip(self, launch: Launch) -> Launch:
@@ -120,9 +119,8 @@ class WorkerObserver(Observer):
                 if failure := await failure_of(self._spawner, redactor, setup, launch):
                     raise ProblemError("setup_failed", failure)
             await self._store.run(self._table.amend, worker.id, prepared=True)
-        return _instructed(
-            launch, WORKING.format(label=worker.label, role=worker.role), worker.memory
-        )
+        role = WORKING.format(label=worker.label, role=worker.role)
+        return _instructed(launch, role, worker.memory)
 
     async def before(self, prompt: Input) -> Input:
         if self.observed.turn.sender == HUMAN:

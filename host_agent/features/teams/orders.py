@@ -44,7 +44,7 @@ class Orders:
         table.at_most_once(api.ProposeTeam, self._propose)
 
     def _start(self, tx: Transaction, order: api.StartTeam) -> None:
-        _require_present(tx, order.session, order.team)
+        _require_current(tx, order.session, order.team)
         rights, goal = self.members.rights, order.goal[:LONGEST_MESSAGE]
         if (lead := sessions.find(tx, order.session)) is None:
             sessions.save(tx, lead := rights.offer.new_session(order.session, order.setup))
@@ -75,12 +75,11 @@ class Orders:
 
     def _tell(self, tx: Transaction, order: api.TellWorker) -> None:
         by = self._about(tx, order)
-        self.messaging.direct(
-            tx, by, records.named(tx, by.team.id, order.worker), order.text, "steer"
-        )
+        worker = records.named(tx, by.team.id, order.worker)
+        self.messaging.direct(tx, by, worker, order.text, "steer")
 
     def _stop(self, tx: Transaction, order: api.StopWorkers) -> None:
-        _require_present(tx, order.session, order.team)
+        _require_current(tx, order.session, order.team)
         self.lifecycle.stop(tx, self._about(tx, order).team, order.worker)
 
     async def _archive(self, order: api.ArchiveWorker) -> Receipt:
@@ -90,7 +89,7 @@ class Orders:
 
     async def _end(self, order: api.EndTeam) -> Receipt:
         def find(tx: Transaction) -> Team:
-            _require_present(tx, order.session, order.team)
+            _require_current(tx, order.session, order.team)
             return self.members.person(tx, order).team
 
         await self.lifecycle.end(await self.store.run(find))
@@ -111,7 +110,7 @@ class Orders:
     def _about(self, tx: Transaction, order: AboutWorker) -> Member:
         """The order's sender as a member. Refuses the id of an earlier team's worker."""
         if (earlier := records.team_of(tx, order.worker)) and earlier.lead == order.session:
-            _require_present(tx, order.session, earlier.id)
+            _require_current(tx, order.session, earlier.id)
         return self.members.person(tx, order)
 
     async def _led(self, session: str, team_id: str) -> Team:
@@ -121,7 +120,7 @@ class Orders:
         return team
 
 
-def _require_present(tx: Transaction, lead: str, team_id: str) -> None:
+def _require_current(tx: Transaction, lead: str, team_id: str) -> None:
     team = records.team_of(tx, lead)
     if team_id and not (team and team.id == team_id and team.state == "active"):
         raise ProblemError("team_over")

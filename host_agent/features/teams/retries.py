@@ -2,21 +2,17 @@
 
 import asyncio
 import time
-from contextlib import suppress
 
 from host_agent.api.events import TurnEnded
 from host_agent.features.teams import status, tables
-from host_agent.features.teams.messaging import Messaging
-from host_agent.features.teams.model import HOST
-from host_agent.sessions.quoting import envelope
+from host_agent.features.teams.messaging import Messaging, host_notice
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
+from host_agent.system.tasks import until_set
 
 # In seconds. They outlast a subscription's five-hour limit; after the last, a person has to write.
 PAUSES = (60, 600, 3600, 2 * 3600, 4 * 3600, 8 * 3600)
-AGAIN = envelope(
-    "team_notice", "Your last turn failed. Deal with what is left of the reports.", sender=HOST
-)
+AGAIN = host_notice("Your last turn failed. Deal with what is left of the reports.")
 
 
 def missed(tx: Transaction, team_id: str, turn: TurnRecord, ended: TurnEnded) -> None:
@@ -25,10 +21,8 @@ def missed(tx: Transaction, team_id: str, turn: TurnRecord, ended: TurnEnded) ->
     if (reports := turn.text.replace(AGAIN, "").strip()) not in team.unread:
         team = team.holding(reports, turn.cap)
     # A stop was meant, an interruption has Resume, and only the owner can raise a budget.
-    transient = ended.outcome == "failed" and not (
-        ended.problem and "budget" in ended.problem.values
-    )
-    if transient and team.retries < len(PAUSES):
+    over_budget = ended.problem and "budget" in ended.problem.values
+    if ended.outcome == "failed" and not over_budget and team.retries < len(PAUSES):
         team = team.retrying_in(PAUSES[team.retries])
     tables.teams.save(tx, team)
 
@@ -44,8 +38,7 @@ async def run(store: Store, messaging: Messaging) -> None:
         while True:
             due.clear()
             pause = await store.run(_retry_due, messaging, time.time())
-            with suppress(TimeoutError):
-                await asyncio.wait_for(due.wait(), pause)
+            await until_set(due, pause)
 
 
 def _retry_due(tx: Transaction, messaging: Messaging, now: float) -> float | None:

@@ -29,13 +29,13 @@ from host_agent.features.teams.orders import Orders
 from host_agent.features.teams.progress import follow
 from host_agent.features.teams.remote.files import FileTransfer
 from host_agent.features.teams.remote.hosts import Hosts
-from host_agent.features.teams.remote.sync_loop import SyncLoops
+from host_agent.features.teams.remote.sync_loop import SyncLoop, SyncLoops
 from host_agent.features.teams.remote.turns import RemoteTurns
 from host_agent.features.teams.tools import catalogue
 from host_agent.features.teams.tools.lead import LifecycleTools, ReviewTools
 from host_agent.link.invokes import InvokeTable
 from host_agent.link.outgoing_files import OutgoingFiles
-from host_agent.sessions.observers import Observed, Observer
+from host_agent.sessions.observers import Observe, Observed, Observer
 from host_agent.sessions.session import Sessions
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.processes import Spawner
@@ -48,89 +48,79 @@ log = logging.getLogger(__name__)
 RETRY_SECONDS = 5
 
 
-class Teams:
-    def __init__(
-        self,
-        store: Store,
-        rights: Rights,
-        active: Sessions,
-        review: Review,
-        spawner: Spawner,
-        confine: Callable[[Observed], Observer],
-        peers: Peers,
-        outgoing: OutgoingFiles,
-        blobs: Blobs,
-    ) -> None:
-        self._store = store
-        self._spawner = spawner
-        self._rights = rights
-        members, messaging = Members(store, rights), Messaging(active)
-        self._diffs = diffs = Diffs(store, review)
-        settings, branches = rights.offer.settings, Branches(store, review)
-        guest_worktrees = GuestWorktrees(store, rights, review, outgoing, blobs)
-        self._guests = guests = GuestTurns(store, rights, active, peers, guest_worktrees)
-        transfer = FileTransfer(store, review, diffs, peers, outgoing, blobs)
-        syncing = SyncLoops(store, peers, RemoteTurns(settings, members, messaging), transfer)
-        hosts = Hosts(peers, settings.name, rights.owner)
-        lifecycle = Lifecycle(store, rights.offer, messaging, branches, diffs, hosts)
-        merger = Merger(store, messaging, branches, review.locks)
-        self._tools = (
-            *LifecycleTools(members, lifecycle, hosts).tools(),
-            *ReviewTools(members, diffs, merger, spawner, confine).tools(),
-            *catalogue.tools(members, messaging),
-            *guests.calls.tools(catalogue.of_workers(messaging)),
-        )
-        retrying = partial(retries.run, store, messaging)
-        self._loops = guests.run, syncing.run, retrying, branches.watch_for_merges
-        self._orders = Orders(store, members, lifecycle, messaging, branches, diffs)
-        store.follow(partial(follow, messaging))
+@asynccontextmanager
+async def open_teams(
+    store: Store,
+    rights: Rights,
+    active: Sessions,
+    review: Review,
+    spawner: Spawner,
+    confine: Observe,
+    peers: Peers,
+    outgoing: OutgoingFiles,
+    blobs: Blobs,
+    folder: Path,
+) -> AsyncIterator[Feature]:
+    settings, members, messaging = rights.offer.settings, Members(store, rights), Messaging(active)
+    branches, diffs = Branches(store, review), Diffs(store, review)
+    hosts = Hosts(peers, settings.name, rights.owner)
+    lifecycle = Lifecycle(store, rights.offer, messaging, branches, diffs, hosts)
+    merger = Merger(store, messaging, branches, review.locks)
 
-    @property
-    def feature(self) -> Feature:
-        return Feature(
-            self._observe,
-            serve=self._serve,
-            tools=self._tools,
-            background=self._running_loops,
+    guest_worktrees = GuestWorktrees(store, rights, review, outgoing, blobs)
+    guests = GuestTurns(active, peers, guest_worktrees)
+    transfer = FileTransfer(store, review, diffs, peers, outgoing, blobs)
+    remote_turns = RemoteTurns(settings, members, messaging)
+    syncing = SyncLoops(store, peers, partial(SyncLoop, store, peers, remote_turns, transfer))
+    store.follow(partial(follow, messaging))
+
+    def serve(table: InvokeTable) -> None:
+        Orders(store, members, lifecycle, messaging, branches, diffs).serve(table)
+        table.order(StopGuestWorker, guests.evict)
+
+    tools = (
+        *LifecycleTools(members, lifecycle, hosts).tools(),
+        *ReviewTools(members, diffs, merger, spawner, confine).tools(),
+        *(each.offered_to("lead", members) for each in catalogue.of_lead(messaging)),
+        *(each.offered_to("worker", members) for each in catalogue.of_workers(messaging)),
+        *map(guests.calls.forwarding, catalogue.of_workers(messaging)),
+    )
+    retrying = partial(retries.run, store, messaging)
+    async with mirroring(store, spawner, folder / "teams"):
+        await asyncio.to_thread(diffs.forget_all_but, await store.run(_recover))
+        yield Feature(
+            observe=partial(_observe, store, rights, spawner),
+            serve=serve,
+            tools=tools,
+            background=partial(_run, guests.run, syncing.run, retrying, branches.watch_for_merges),
             takes_over=runs_on_a_peer,
             cap_on_changes=cap_on_changes,
         )
 
-    def _serve(self, table: InvokeTable) -> None:
-        self._orders.serve(table)
-        table.order(StopGuestWorker, self._guests.evict)
 
-    @asynccontextmanager
-    async def running(self, folder: Path) -> AsyncIterator[None]:
-        """Recovers, and keeps the mirror until after the sessions' last turns."""
-        async with mirroring(self._store, self._spawner, folder / "teams"):
-            await self._store.run(self._recover)
-            known = {team.id for team in await self._store.run(tables.teams.find)}
-            await asyncio.to_thread(self._diffs.forget_all_but, known)
-            yield
+def _observe(store: Store, rights: Rights, spawner: Spawner, observed: Observed) -> Observer:
+    role = role_of(observed.session)
+    if role is None or observed.harness.capabilities.takes_commands:
+        return Observer(observed)
+    if role == "lead":
+        return LeadObserver(store, observed)
+    return (GuestObserver if role == "guest" else WorkerObserver)(store, rights, spawner, observed)
 
-    @asynccontextmanager
-    async def _running_loops(self) -> AsyncIterator[None]:
-        """Runs the loops that wake sessions."""
-        async with AsyncExitStack() as stack:
-            for loop in self._loops:
-                await stack.enter_async_context(started(_restarting(loop)))
-            yield
 
-    def _observe(self, observed: Observed) -> Observer:
-        role, rights = role_of(observed.session), self._rights
-        if role is None or observed.harness.capabilities.takes_commands:
-            return Observer(observed)
-        if role == "guest":
-            return GuestObserver(self._store, rights, self._spawner, observed)
-        if role == "worker":
-            return WorkerObserver(self._store, rights.offer.settings, self._spawner, observed)
-        return LeadObserver(self._store, observed)
+def _recover(tx: Transaction) -> set[str]:
+    """Forgets old teams, and ends those that were closing. Returns the ids of all that are left."""
+    records.forget(tx, time.time())
+    for team in tables.teams.find(tx, tables.teams.c.state == "closing"):
+        status.conclude(tx, team.id)
+    return {team.id for team in tables.teams.find(tx)}
 
-    def _recover(self, tx: Transaction) -> None:
-        records.forget(tx, time.time())
-        for team in tables.teams.find(tx, tables.teams.c.state == "closing"):
-            status.conclude(tx, team.id)
+
+@asynccontextmanager
+async def _run(*loops: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
+    async with AsyncExitStack() as stack:
+        for loop in loops:
+            await stack.enter_async_context(started(_restarting(loop)))
+        yield
 
 
 async def _restarting(loop: Callable[[], Awaitable[None]]) -> None:

@@ -11,9 +11,7 @@ from host_agent.system import reaper
 from host_agent.system.processes import DRAIN_SECONDS, Child, Spawner
 
 QUIET_SECONDS = 0.5
-READ_PAUSE_SECONDS = (
-    0.02  # between reads, so that a flood of output slows its program and not the host
-)
+READ_PAUSE_SECONDS = 0.02  # so that a flood of output slows its program and not the host
 HANG_UP_SECONDS = 1
 READ_BYTES = 64_000  # bytes; a terminal hands over only a few thousand at a time
 # There is no screen to draw on, and nobody to turn a page.

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Self, TypeVar
 
 from host_agent.api.events import TurnEnded
@@ -16,7 +16,7 @@ from host_agent.sessions.observers import Observed, Observer
 from host_agent.store import sessions
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.processes import Spawner
-from host_agent.system.tasks import started
+from host_agent.system.tasks import started, until_set
 from host_agent.tools.tool import ToolError
 from host_agent.workstation.rights import Rights
 
@@ -101,7 +101,7 @@ class Terminals:
         await asyncio.shield(asyncio.gather(*ending))
 
     async def enter(self, observed: Observed, launch: Launch) -> None:
-        """A terminal from another folder, or from outside this sandbox, would be a way out."""
+        """Notes a turn's launch, and ends the terminals of another folder or sandbox: a way out."""
         session = observed.session.id
         last = self._launches.get(session, launch)
         if (last.folder, last.confinement) != (launch.folder, launch.confinement):
@@ -143,9 +143,7 @@ class Terminals:
         """Keeps each session's list true, and ends those of a guest who has lost their share."""
         listed: dict[str, tuple[str, ...]] = {}
         while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(RECHECK_SECONDS if self._open else None):
-                    await self._changed.wait()
+            await until_set(self._changed, RECHECK_SECONDS if self._open else None)
             if self._open:
                 await self.stop(*await self._store.read(self._unentitled, dict(self._typists)))
             for session in [each for each, at in self._idle_at.items() if at < time.monotonic()]:

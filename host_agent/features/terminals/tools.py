@@ -12,7 +12,7 @@ from host_agent.features.terminals.terminals import Terminals
 from host_agent.policy.effects import TYPED
 from host_agent.policy.redaction import Redactor
 from host_agent.tools.callers import Caller
-from host_agent.tools.tool import AnyTool, Tool, ToolError
+from host_agent.tools.tool import AnyTool, ToolError, require_permission, tool
 
 LONGEST_INPUT = 16_000  # characters
 LONGEST_LINE = 1000  # bytes; past 1,024 on macOS, a terminal silently drops the rest
@@ -67,14 +67,22 @@ class _Tools:
         self._terminals = terminals
         self._redactor = redactor
 
-    async def start(self, caller: Caller, asked: Start) -> str:
+    async def terminal_start(self, caller: Caller, asked: Start) -> str:
+        """Run a Bash command in a terminal that outlives this turn, for a REPL or a dev server, and
+        return its first output. Keep it in the foreground. Full-screen programs do not work. For a
+        command that simply finishes, use your own shell tool.
+        """
         observed = caller.observed
         self._terminals.check_room(observed.session.id, asked.name)  # or someone is asked in vain
         await _permit(caller, "terminal_start", asked.command)
         terminal = await self._terminals.start(observed, asked.name, asked.command)
         return await self._follow(terminal, asked)
 
-    async def send(self, caller: Caller, asked: Send) -> str:
+    async def terminal_send(self, caller: Caller, asked: Send) -> str:
+        """Type `text` and Enter into a terminal, and return the new output.
+
+        Each call may need the user's approval, so send several lines at once.
+        """
         if asked.text and asked.key:
             raise ToolError("Give `text` or `key`, not both.")
         session = caller.observed.session.id
@@ -93,11 +101,13 @@ class _Tools:
         self._terminals.type(caller.observed, terminal, keys)
         return await self._follow(terminal, asked)
 
-    async def read(self, caller: Caller, asked: Read) -> str:
+    async def terminal_read(self, caller: Caller, asked: Read) -> str:
+        """Wait for a terminal's new output."""
         session = caller.observed.session.id
         return await self._follow(self._terminals.find(session, asked.name), asked)
 
-    async def stop(self, caller: Caller, asked: Named) -> str:
+    async def terminal_stop(self, caller: Caller, asked: Named) -> str:
+        """End a terminal and all that it started."""
         session = caller.observed.session.id
         terminal = self._terminals.find(session, asked.name)
         await self._terminals.stop(terminal)
@@ -119,10 +129,9 @@ class _Tools:
         return f"{state}\n{text[-SHOWN:]}" if text else f"{state} No new output."
 
 
-async def _permit(caller: Caller, tool: str, command: str) -> None:
-    action = Action(kind="command", tool=tool, target=str(caller.folder), detail=command)
-    if denial := await caller.observed.permit(action):
-        raise ToolError(denial.for_agent())
+async def _permit(caller: Caller, name: str, command: str) -> None:
+    action = Action(kind="command", tool=name, target=str(caller.folder), detail=command)
+    await require_permission(caller, action)
 
 
 def _ending(code: int | None) -> str:
@@ -143,21 +152,8 @@ def terminal_tools(terminals: Terminals, redactor: Redactor) -> tuple[AnyTool, .
         return ()
     tools = _Tools(terminals, redactor)
     return (
-        Tool(
-            "terminal_start",
-            "Run a Bash command in a terminal that outlives this turn, for a REPL or a dev server, "
-            "and return its first output. Keep it in the foreground. Full-screen programs do not "
-            "work. For a command that simply finishes, use your own shell tool.",
-            Start,
-            tools.start,
-        ),
-        Tool(
-            TYPED,
-            "Type `text` and Enter into a terminal, and return the new output. Each call may need "
-            "the user's approval, so send several lines at once.",
-            Send,
-            tools.send,
-        ),
-        Tool("terminal_read", "Wait for a terminal's new output.", Read, tools.read),
-        Tool("terminal_stop", "End a terminal and all that it started.", Named, tools.stop),
+        tool(tools.terminal_start),
+        tool(tools.terminal_send),
+        tool(tools.terminal_read),
+        tool(tools.terminal_stop),
     )

@@ -4,10 +4,11 @@ import asyncio
 from collections import deque
 from collections.abc import Mapping
 from datetime import date, timedelta
+from functools import partial
 
 from host_agent.api.spending import RaiseBudget, ReportUsage, UsageReport
-from host_agent.api.values import File
 from host_agent.errors import ProblemError
+from host_agent.features import Feature
 from host_agent.features.usage import ledger
 from host_agent.features.usage.budgets import raise_budget
 from host_agent.features.usage.observer import UsageMeter
@@ -21,44 +22,40 @@ from host_agent.store.transaction import Store, Transaction
 MOST_TOLD = 1000
 
 
-class UsageService:
-    def __init__(self, store: Store, budgets: Budgets, outgoing_files: OutgoingFiles) -> None:
-        self._store = store
-        self._budgets = budgets
-        self._outgoing_files = outgoing_files
-        self._told_unpriced: deque[str] = deque(maxlen=MOST_TOLD)
+def usage_feature(store: Store, budgets: Budgets, outgoing: OutgoingFiles) -> Feature:
+    told_unpriced: deque[str] = deque(maxlen=MOST_TOLD)
 
-    def observe(self, observed: Observed) -> Observer:
+    def observe(observed: Observed) -> Observer:
         if observed.harness.capabilities.takes_commands:  # it calls no model
             return Observer(observed)
-        return UsageMeter(self._store, self._budgets, self._told_unpriced, observed)
+        return UsageMeter(store, budgets, told_unpriced, observed)
 
-    def serve(self, table: InvokeTable) -> None:
-        table.order(RaiseBudget, self._raise)
-        table.lookup(ReportUsage, self._report)
+    def serve(table: InvokeTable) -> None:
+        table.order(RaiseBudget, partial(_raise, budgets))
+        table.lookup(ReportUsage, partial(_report, store, outgoing))
 
-    def _raise(self, tx: Transaction, order: RaiseBudget) -> None:
-        turn = turns.find(tx, order.turn)
-        if turn is None or turn.session != order.session:
-            raise ProblemError("unknown_turn")
-        if turn.state in ("stopped", "failed"):
-            payer = ledger.payer_of(tx, turn, date.today())
-            raise_budget(tx, self._budgets, order.budget, payer, order.ceiling)
-            turns.make_resumable(tx, turn.id)
+    return Feature(observe=observe, serve=serve, recovered=ledger.with_usage)
 
-    async def _report(self, order: ReportUsage) -> UsageReport:
-        today = date.today()
-        days = [today - timedelta(back) for back in range(order.days)]
-        report = await self._store.run(_report_since, days[-1])
-        if not report.days or len(days) == 1:
-            return report
-        used = {date.fromisoformat(day.name): day.tokens for day in report.days}
-        chart = await self._chart({day: used.get(day, 0) for day in days})
-        return report.model_copy(update={"chart": chart})
 
-    async def _chart(self, tokens: Mapping[date, int]) -> File:
-        png = await asyncio.to_thread(_draw, tokens)
-        return await self._outgoing_files.pack("usage.png", "image/png", png)
+def _raise(budgets: Budgets, tx: Transaction, order: RaiseBudget) -> None:
+    turn = turns.find(tx, order.turn)
+    if turn is None or turn.session != order.session:
+        raise ProblemError("unknown_turn")
+    if turn.state in ("stopped", "failed"):
+        payer = ledger.payer_of(tx, turn, date.today())
+        raise_budget(tx, budgets, order.budget, payer, order.ceiling)
+        turns.make_resumable(tx, turn.id)
+
+
+async def _report(store: Store, outgoing: OutgoingFiles, order: ReportUsage) -> UsageReport:
+    today = date.today()
+    days = [today - timedelta(back) for back in range(order.days)]
+    report = await store.run(_report_since, days[-1])
+    if not report.days or len(days) == 1:
+        return report
+    used = {date.fromisoformat(day.name): day.tokens for day in report.days}
+    png = await asyncio.to_thread(_draw, {day: used.get(day, 0) for day in days})
+    return report.model_copy(update={"chart": await outgoing.pack("usage.png", "image/png", png)})
 
 
 def _draw(tokens: Mapping[date, int]) -> bytes:

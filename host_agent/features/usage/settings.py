@@ -2,17 +2,16 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from host_agent.setting_types import Table
 from host_agent.workstation.settings import WorkstationSettings
 
 Tokens = Annotated[int, Field(gt=0)]
 Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
-class Budgets(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class Budgets(Table):
     turn_tokens: Tokens | None = None
     turn_usd: Dollars | None = None
     session_tokens: Tokens | None = None

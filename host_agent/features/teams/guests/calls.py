@@ -1,7 +1,7 @@
 """A guest worker's team tools. A call is stored as an update, and the lead's host runs it once."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from pydantic import BaseModel
@@ -13,7 +13,7 @@ from host_agent.features.teams.attributes import LED_FROM
 from host_agent.features.teams.guests import updates
 from host_agent.features.teams.members import offered_to
 from host_agent.features.teams.peering import READING, REPORTING
-from host_agent.features.teams.tools.catalogue import DOES, Row
+from host_agent.features.teams.tools.catalogue import StoreTool
 from host_agent.store.transaction import Store, Transaction
 from host_agent.tools.callers import Caller
 from host_agent.tools.tool import AnyTool, Tool, ToolError
@@ -31,11 +31,9 @@ class Calls:
         self._wake = wake
         self._awaited: dict[tuple[str, int], asyncio.Future[Answer]] = {}  # by worker and number
 
-    def tools(self, rows: Iterable[Row]) -> list[AnyTool]:
-        return [
-            Tool(name, DOES[name], takes, partial(self._call, name), offered_to("guest"))
-            for name, takes, _ in rows
-        ]
+    def forwarding(self, tool: StoreTool) -> AnyTool:
+        run = partial(self._call, tool.name)
+        return Tool(tool.name, tool.description, tool.arguments, run, offered_to("guest"))
 
     def answered(self, guest: str, answers: Sequence[Answer]) -> None:
         for answer in answers:
@@ -47,9 +45,8 @@ class Calls:
         """The update, marked if it is a call whose answer the worker still waits for."""
         if (guest, update.number) not in self._awaited:
             return update
-        return update.model_copy(
-            update={"event": update.event.model_copy(update={"awaited": True})}
-        )
+        call = update.event.model_copy(update={"awaited": True})
+        return update.model_copy(update={"event": call})
 
     async def _call(self, tool: str, caller: Caller, asked: BaseModel) -> str:
         session, answer = caller.observed.session, None

@@ -12,18 +12,11 @@ from host_agent.features.teams import tables
 from host_agent.features.teams.observers import WorkerObserver
 from host_agent.harnesses.protocol import Launch
 from host_agent.sessions.asking import PendingRequest
-from host_agent.sessions.observers import Observed
-from host_agent.store.transaction import Store, Transaction
-from host_agent.system.processes import Spawner
-from host_agent.workstation.rights import Rights
+from host_agent.store.transaction import Transaction
 
 
 class GuestObserver(WorkerObserver):
     _table = tables.guest_workers
-
-    def __init__(self, store: Store, rights: Rights, spawner: Spawner, observed: Observed) -> None:
-        super().__init__(store, rights.offer.settings, spawner, observed)
-        self._rights = rights
 
     async def equip(self, launch: Launch) -> Launch:
         if not await self._store.run(self._trusted):
@@ -45,8 +38,7 @@ class GuestObserver(WorkerObserver):
         detail = json.dumps(facts, indent=1, ensure_ascii=False)
         action = Action(kind="tool", tool="accept_files", detail=detail)
         request = ApprovalAsked(request="", action=action, seconds=settings.approval_hours * 3600)
-        settled = await PendingRequest(self._store, turn).ask(
-            request, settings.reminder_minutes * 60
-        )
+        reminder_seconds = settings.reminder_minutes * 60
+        settled = await PendingRequest(self._store, turn).ask(request, reminder_seconds)
         if settled.settlement not in ("allowed", "always"):
             raise ProblemError("files_refused", settled.reason, host=settings.name)

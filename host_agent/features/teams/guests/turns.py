@@ -24,31 +24,23 @@ from host_agent.link import orders
 from host_agent.policy import lowest
 from host_agent.sessions.session import Sessions
 from host_agent.store import sessions, turns
-from host_agent.store.transaction import Store, Transaction
+from host_agent.store.transaction import Transaction
 from host_agent.store.turns import UNFINISHED, TurnRecord
-from host_agent.workstation.rights import Rights
+from host_agent.system.tasks import until_set
 
 REMIND_SECONDS = 30  # a lead's host that has updates waiting, in case a notice was lost
 
 
 class GuestTurns:
-    def __init__(
-        self,
-        store: Store,
-        rights: Rights,
-        active: Sessions,
-        peers: Peers,
-        worktrees: GuestWorktrees,
-    ) -> None:
-        self._store = store
-        self._rights = rights
+    def __init__(self, active: Sessions, peers: Peers, worktrees: GuestWorktrees) -> None:
+        self._store, self._rights = worktrees.store, worktrees.rights
         self._active = active
         self._peers = peers
         self._worktrees = worktrees
         self._due = asyncio.Event()
         self._claimed: set[str] = set()  # those that were wanted since the links changed
-        self.calls = Calls(store, peers, self._due.set)
-        store.follow(self._follow)
+        self.calls = Calls(self._store, peers, self._due.set)
+        self._store.follow(self._follow)
         peers.serve(api.Sync, self._sync)
         peers.serve(api.Dismiss, self._dismiss)
         worktrees.serve(peers)
@@ -64,8 +56,7 @@ class GuestTurns:
                 waiting = await self._store.run(self._to_notify)
                 leads = [(known.get(each.peer), each) for each in waiting]
                 await asyncio.gather(*(self._notify(peer, each) for peer, each in leads if peer))
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._due.wait(), REMIND_SECONDS if waiting else None)
+                await until_set(self._due, REMIND_SECONDS if waiting else None)
 
     def evict(self, tx: Transaction, order: StopGuestWorker) -> None:
         guest = tables.guest_workers.get(tx, order.session)
@@ -77,7 +68,7 @@ class GuestTurns:
     def _to_notify(self, tx: Transaction) -> list[GuestWorker]:
         """Those with updates, and the others once, in case their lead's host has lost its store."""
         present = records.present_guests(tx)
-        return [v for v in present if v.id not in self._claimed or updates.count(tx, v.id)]
+        return [g for g in present if g.id not in self._claimed or updates.count(tx, g.id)]
 
     async def _notify(self, peer: Neighbour, guest: GuestWorker) -> None:
         with suppress(ProblemError):  # its lead's host asks by itself when it is back
@@ -136,7 +127,7 @@ class GuestTurns:
         for turn_id, assignment in assigned.items():
             known = turns.find(tx, turn_id)
             if known is None and turn_id.startswith(f"{name}~"):
-                self._take(tx, peer, guest, turn_id, assignment)
+                self._take(tx, peer, guest, assignment)
             elif known and known.session == name:
                 self._update(tx, known, assignment, told=bool(waiting))
         if profile.resting and not assigned:
@@ -144,13 +135,9 @@ class GuestTurns:
         return waiting
 
     def _take(
-        self,
-        tx: Transaction,
-        peer: Neighbour,
-        guest: GuestWorker,
-        turn_id: str,
-        asked: api.Assignment,
+        self, tx: Transaction, peer: Neighbour, guest: GuestWorker, asked: api.Assignment
     ) -> None:
+        turn_id = our_turn(guest.id, asked.id)
         project, given = sessions.get(tx, guest.id).project, {"text", "sender", "steers"}
         turn = TurnRecord(id=turn_id, session=guest.id, **asked.model_dump(include=given))
         try:
@@ -160,8 +147,7 @@ class GuestTurns:
             turns.add(tx, turn)
             turns.end(tx, turn, TurnEnded(outcome="failed", problem=error.problem))
             return
-        turns.add(tx, turn.model_copy(update=actor.model_dump()))
-        turns.lower_cap(tx, turn.id, self._rights.cap(tx, actor, project))
+        turns.add(tx, turn.by(actor, self._rights.cap(tx, actor, project)))
         self._update(tx, turn, asked, told=True)
         tx.after(partial(self._active.wake, guest.id))
 

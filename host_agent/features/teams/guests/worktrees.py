@@ -45,18 +45,15 @@ class GuestWorktrees:
 
     def admitted(self, tx: Transaction, peer: Neighbour, actor: Actor, project: str) -> Actor:
         """The actor that its turns run as. Refuses unless the settings and shares allow it."""
-        if project not in self._open(tx, peer, actor):
-            raise ProblemError(
-                "visit_refused", host=self.rights.offer.settings.name, project=project
-            )
+        if project not in self._open_projects(tx, peer, actor):
+            raise ProblemError("visit_refused", host=self._host, project=project)
         return self.rights.vouched(peer.owner, actor) or actor
 
     def require_active(self, guest: GuestWorker) -> None:
         if guest.archived_at:
             raise ProblemError("worker_archived", name=guest.label)
         if guest.evicted:
-            host = self.rights.offer.settings.name
-            raise ProblemError("visitor_evicted", host=host, name=guest.label)
+            raise ProblemError("visitor_evicted", host=self._host, name=guest.label)
 
     async def clear(self, guest: str, last: str | None) -> bool:
         """Removes its worktree and branch if the lead's host has it all. Returns whether so."""
@@ -78,11 +75,13 @@ class GuestWorktrees:
         await transfer.keep(project, branch, "")
         return True
 
-    def _open(self, tx: Transaction, peer: Neighbour, claimed: Actor) -> tuple[str, ...]:
+    @property
+    def _host(self) -> str:
+        return self.rights.offer.settings.name
+
+    def _open_projects(self, tx: Transaction, peer: Neighbour, claimed: Actor) -> tuple[str, ...]:
         actor = self.rights.vouched(peer.owner, claimed)
-        granted = (
-            name for name in peer.grants.projects if name in self.rights.offer.settings.projects
-        )
+        granted = (p for p in peer.grants.projects if p in self.rights.offer.settings.projects)
         return tuple(p for p in granted if actor and self.rights.may(tx, actor, "prompt", p))
 
     def _agents(self) -> tuple[str, ...]:
@@ -95,14 +94,14 @@ class GuestWorktrees:
             raise ProblemError("unknown_harness", name=agent, choices=", ".join(self._agents()))
 
     async def _describe(self, peer: Neighbour, asked: api.AskOffer) -> api.WorkerOffer:
-        projects = await self.store.run(self._open, peer, asked.actor)
+        projects = await self.store.run(self._open_projects, peer, asked.actor)
         if not projects:
             return api.WorkerOffer(os="", agents=(), projects=(), max_mode="plan")
         most = self.rights.offer.settings.max_mode
         return api.WorkerOffer(os=system(), agents=self._agents(), projects=projects, max_mode=most)
 
     async def _models(self, peer: Neighbour, asked: api.AskModels) -> api.AgentModels:
-        if not (projects := await self.store.run(self._open, peer, asked.actor)):
+        if not (projects := await self.store.run(self._open_projects, peer, asked.actor)):
             raise ProblemError("not_shared", owner=self.rights.owner)
         self._check_agent(asked.agent)
         folder = self.rights.offer.settings.projects[projects[0]].path
@@ -140,9 +139,7 @@ class GuestWorktrees:
             return known
         most = WithTeams.of(self.rights.offer.settings).max_workers
         if sum(each.peer == peer.id for each in records.present_guests(tx)) >= most:
-            raise ProblemError(
-                "visitors_full", host=self.rights.offer.settings.name, limit=str(most)
-            )
+            raise ProblemError("visitors_full", host=self._host, limit=str(most))
         if sessions.find(tx, asked.lead):  # its mode, budget and chat are not the peer's to use
             raise ProblemError("team_nested")
         self._check_agent(asked.setup.harness or "")
@@ -173,9 +170,7 @@ class GuestWorktrees:
         session = await self.store.run(sessions.find, guest_id(peer.id, asked.worker))
         if session is None or session.project not in peer.grants.projects:
             project = session.project if session else ""
-            raise ProblemError(
-                "visit_refused", host=self.rights.offer.settings.name, project=project
-            )
+            raise ProblemError("visit_refused", host=self._host, project=project)
         branch = BRANCH.of(session)
         worktree = await self.review.placement.current(session)
         captured, digest = await transfer.capture(worktree, branch), None

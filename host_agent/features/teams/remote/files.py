@@ -69,9 +69,8 @@ class FileTransfer:
         asked = Collect(worker=worker, last=remote.state)
         collected = await self.peers.ask(peer, asked, timeout=GIT_SECONDS)
         if digest := collected.bundle:
-            await _transferring(
-                peer, download(self.peers.link(peer), self.blobs, digest, LARGEST_FILE)
-            )
+            fetching = download(self.peers.link(peer), self.blobs, digest, LARGEST_FILE)
+            await _transferring(peer, fetching)
             session = await self.store.run(sessions.get, worker)
             worktree, branch = await self.review.placement.current(session), BRANCH.of(session)
             await transfer.unbundle(worktree, branch, collected.state, self.blobs.path(digest))

@@ -4,22 +4,20 @@ from dataclasses import dataclass, replace
 
 from pydantic import ValidationError
 
-from host_agent.api.events import Event, FeatureEvent, Noticed, ToolCalled, TurnEnded, TurnStarted
+from host_agent.api.events import Noticed, ToolCalled, TurnEnded, TurnStarted
 from host_agent.api.remote_workers import Assignment, Called, Profile, Sync, Update
 from host_agent.api.team import Presence
 from host_agent.api.values import Mode, Problem
 from host_agent.features.guard.breaker import Level
 from host_agent.features.teams import status, tables
 from host_agent.features.teams.members import Members
-from host_agent.features.teams.messaging import Messaging
-from host_agent.features.teams.model import HOST
+from host_agent.features.teams.messaging import Messaging, host_notice
 from host_agent.features.teams.peering import our_turn
 from host_agent.features.teams.progress import follow
 from host_agent.features.teams.tools import catalogue
 from host_agent.features.usage import remote as spending
 from host_agent.features.usage.settings import WithBudgets
 from host_agent.policy import lowest
-from host_agent.sessions.quoting import envelope
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
@@ -51,13 +49,13 @@ class RemoteTurns:
             resting=worker.state in ("idle", "archived"),
         )
 
-    def wanted(self, tx: Transaction, worker: str, *, packed: bool) -> Sync:
-        """Hands over what steers, or the next turn if the files are `packed` for it.
+    def wanted(self, tx: Transaction, worker: str, *, files_sent: bool) -> Sync:
+        """Hands over what steers, or the next turn once the files for it have been sent.
 
         The rest of the queue stays here, where the lead can still change it.
         """
         queue, out = status.queue_of(tx, worker), status.under_way(tx, worker)
-        for turn in [each for each in queue if each.steers] if out else queue[: int(packed)]:
+        for turn in [each for each in queue if each.steers] if out else queue[: int(files_sent)]:
             if spent := self._budget(tx, turn, Level.STOPPED):
                 self._end(tx, turn, TurnEnded(outcome="failed", problem=spent))
             else:
@@ -70,7 +68,7 @@ class RemoteTurns:
         heard, profile = tables.remote_workers.one(tx, worker).heard, self.profile(tx, worker)
         return Sync(worker=worker, charter=profile, assignments=assignments, heard=heard)
 
-    def hear(self, tx: Transaction, worker: str, update: Update) -> object:
+    def apply(self, tx: Transaction, worker: str, update: Update) -> object:
         """Applies an update, and returns the answer if it is a call. A refused one raises."""
         tables.remote_workers.amend(tx, worker, heard=update.number)
         turn, event = self._turn(tx, worker, update), update.event
@@ -83,7 +81,8 @@ class RemoteTurns:
         if isinstance(event, TurnEnded):
             self._end(tx, turn, self._explained(tx, turn, event))
             return None
-        self._follow(tx, turn, event)
+        # Progress is noted but not journalled: the gateway has it from the peer.
+        follow(self.messaging, tx, worker, turn.id, event)
         if isinstance(event, ToolCalled):  # an answer that is paid for is delivered
             self._enforce_budget(tx, turn)
         return None
@@ -113,9 +112,8 @@ class RemoteTurns:
             tables.remote_workers.amend(tx, worker_id, presence=presence)
             status.announce(tx, worker.team)
         if presence == "gone":
-            gone = Problem(
-                code="worker_cut_off", values={"host": remote.host, "name": worker.label}
-            )
+            names = {"host": remote.host, "name": worker.label}
+            gone = Problem(code="worker_cut_off", values=names)
             if remote.presence != presence and worker.state != "archived":
                 tx.append(tables.teams.one(tx, worker.team).lead, "", Noticed(problem=gone))
             while self.fail(tx, worker_id, gone):
@@ -137,20 +135,20 @@ class RemoteTurns:
             return None  # an agent takes one turn at a time
         team = tables.teams.one(tx, tables.workers.one(tx, worker).team)
         # Nobody prompted it, as when a background task reports.
-        turn = TurnRecord(id=name, session=worker, state="running", origin="agent", cap=team.cap)
-        turns.add(tx, turn := turn.model_copy(update=team.actor.model_dump()))
+        turn = TurnRecord(id=name, session=worker, state="running", origin="agent")
+        turns.add(tx, turn := turn.by(team.actor, team.cap))
         return turn
 
     def _call(self, tx: Transaction, turn: TurnRecord | None, call: Called) -> object:
-        rows = {name: (takes, work) for name, takes, work in catalogue.of_workers(self.messaging)}
-        if turn is None or call.tool not in rows:
+        tool = next((t for t in catalogue.of_workers(self.messaging) if t.name == call.tool), None)
+        if turn is None or tool is None:
             raise ToolError("The lead's workstation knows no such turn or tool.")
-        takes, work = rows[call.tool]
         try:
-            asked = takes.model_validate(call.arguments)
+            asked = tool.arguments.model_validate(call.arguments)
         except ValidationError as error:
             raise ToolError(str(error)) from error
-        return work(tx, replace(self.members.in_turn(tx, turn), cap=_capped(tx, turn)), asked)
+        by = replace(self.members.in_turn(tx, turn), cap=_capped(tx, turn))
+        return tool.work(tx, by, asked)
 
     def _explained(self, tx: Transaction, turn: TurnRecord, ended: TurnEnded) -> TurnEnded:
         """The ending, with a cause if the team did not ask for it, so that the lead is woken."""
@@ -165,15 +163,11 @@ class RemoteTurns:
     def _end(self, tx: Transaction, turn: TurnRecord, ended: TurnEnded) -> None:
         worker = tables.workers.one(tx, turn.session)
         if ended.outcome != "done" and not worker.turn:  # only a turn that began is reported
-            self._follow(tx, turn, TurnStarted())
+            follow(self.messaging, tx, worker.id, turn.id, TurnStarted())
         turns.lower_cap(tx, turn.id, _capped(tx, turn))  # which its report passes on
         turns.end(tx, turn, ended)
         if tables.workers.one(tx, worker.id).turn != turn.id:
             status.announce(tx, worker.team)
-
-    def _follow(self, tx: Transaction, turn: TurnRecord, event: Event | FeatureEvent) -> None:
-        """Notes progress without journalling it: the gateway has it from the peer."""
-        follow(self.messaging, tx, turn.session, turn.id, event)
 
     def _enforce_budget(self, tx: Transaction, turn: TurnRecord) -> None:
         if self._budget(tx, turn, Level.STOPPED):
@@ -190,9 +184,7 @@ class RemoteTurns:
     def _notify(self, tx: Transaction, worker_id: str, text: str, **facts: str) -> None:
         worker, remote = tables.workers.one(tx, worker_id), tables.remote_workers.one(tx, worker_id)
         notice = text.format(label=worker.label, host=remote.host, **facts)
-        self.messaging.wake_lead(
-            tx, worker.team, remote.cap, envelope("team_notice", notice, sender=HOST)
-        )
+        self.messaging.wake_lead(tx, worker.team, remote.cap, host_notice(notice))
 
 
 def _capped(tx: Transaction, turn: TurnRecord) -> Mode:

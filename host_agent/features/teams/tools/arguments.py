@@ -5,15 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from host_agent.api.values import Mode
-from host_agent.features.teams.model import (
-    EVERYONE,
-    HOST,
-    HUMAN,
-    LEAD,
-    LONGEST_MESSAGE,
-    Act,
-    folded,
-)
+from host_agent.features.teams.model import LONGEST_MESSAGE, RESERVED, Act, folded
 
 
 def _fold(value: object) -> object:
@@ -21,7 +13,7 @@ def _fold(value: object) -> object:
 
 
 def _unreserved(label: str) -> str:
-    if label in (LEAD, HUMAN, HOST, EVERYONE):
+    if label in RESERVED:
         raise ValueError("that name is reserved; choose another")
     return label
 

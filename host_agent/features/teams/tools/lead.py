@@ -1,7 +1,6 @@
 """The lead's tools that create and archive workers, and review and merge their work."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,22 +10,14 @@ from host_agent.features.teams.diffs import Diffs
 from host_agent.features.teams.lifecycle import Lifecycle
 from host_agent.features.teams.members import Members
 from host_agent.features.teams.merging import Merger
-from host_agent.features.teams.model import Member
 from host_agent.features.teams.observers import LEADING
 from host_agent.features.teams.remote.hosts import Hosts
 from host_agent.features.teams.scripts import failure_of
+from host_agent.features.teams.tools import arguments as takes
 from host_agent.features.teams.tools import workers
-from host_agent.features.teams.tools.arguments import (
-    NewWorker,
-    NewWorkers,
-    NoArguments,
-    OfAgent,
-    OfWorker,
-    TeamOptions,
-)
 from host_agent.harnesses.protocol import Launch
 from host_agent.sessions.gate import mode_of
-from host_agent.sessions.observers import Observed, Observer
+from host_agent.sessions.observers import Observe
 from host_agent.store import sessions
 from host_agent.store.transaction import Transaction
 from host_agent.system.processes import Spawner
@@ -44,32 +35,20 @@ class LifecycleTools:
     _listing: asyncio.Lock = field(default_factory=asyncio.Lock)  # listing may start a process
 
     def tools(self) -> list[AnyTool]:
-        tool = self.members.slow_tool
-        start = "Open a new team after end_team, or set the mode of the workers you create next."
-        end = "Archive every worker, and offer the user the team's branch to merge. Merge first."
-        one = "Create a worker in a git worktree of its own, and give it its first task."
-        many = "Create several workers that run in parallel. Says what became of each."
-        archive = "Retire a worker, to free its place. Work that is not merged is kept."
-        models = "The models and efforts of an agent, by default of your own."
-        info = "The team, its branch and check, and the agents and other hosts for its workers."
-        return [
-            tool("get_workspace_info", info, NoArguments, self._workspace),
-            tool("start_team", start, TeamOptions, self._start),
-            tool("end_team", end, NoArguments, self._end),
-            tool("create_worker", one, NewWorker, self._create_one),
-            tool("create_workers", many, NewWorkers, self._create),
-            tool("archive_worker", archive, OfWorker, self._archive),
-            tool("list_available_models", models, OfAgent, self._models),
-        ]
+        team = self.get_workspace_info, self.start_team, self.end_team
+        staff = self.create_worker, self.create_workers, self.archive_worker
+        return [self.members.lead_tool(t) for t in (*team, *staff, self.list_available_models)]
 
-    async def _workspace(self, caller: Caller, _asked: NoArguments) -> object:
-        by = await self._by(caller)
+    async def get_workspace_info(self, caller: Caller, asked: takes.NoArguments) -> object:
+        """The team, its branch and check, and the agents and other hosts for its workers."""
+        by = await self.members.calling(caller)
         others = await self.hosts.eligible(by.team.actor)
-        return await self.members.store.run(workers.workspace, self.members.rights.offer, by) | {
-            "other_hosts": others
-        }
+        here = await self.members.store.run(workers.workspace, self.members.rights.offer, by)
+        return here | {"other_hosts": others}
 
-    async def _start(self, caller: Caller, asked: TeamOptions) -> str:
+    async def start_team(self, caller: Caller, asked: takes.TeamOptions) -> str:
+        """Open a new team after end_team, or set the mode of the workers you create next."""
+
         def start(tx: Transaction) -> None:
             turn, project = caller.observed.turn, caller.observed.session.project
             cap = self.members.rights.cap(tx, turn.actor, project)
@@ -82,8 +61,9 @@ class LifecycleTools:
         await self.members.store.run(start)
         return f"The team is open. {LEADING}"  # this turn may have begun without them
 
-    async def _end(self, caller: Caller, _asked: NoArguments) -> object:
-        team = (await self._by(caller)).team
+    async def end_team(self, caller: Caller, asked: takes.NoArguments) -> object:
+        """Archive every worker, and offer the user the team's branch to merge. Merge first."""
+        team = (await self.members.calling(caller)).team
         await self.lifecycle.end(team)
         view = await self.members.store.run(status.team_view, team.id)
         return {
@@ -92,28 +72,31 @@ class LifecycleTools:
             "still_on_other_hosts": {w.label: w.host for w in view.workers if w.left_on},
         }
 
-    async def _create_one(self, caller: Caller, asked: NewWorker) -> object:
-        return await self._create(caller, NewWorkers(workers=[asked]))
+    async def create_worker(self, caller: Caller, asked: takes.NewWorker) -> object:
+        """Create a worker in a git worktree of its own, and give it its first task."""
+        return await self.create_workers(caller, takes.NewWorkers(workers=[asked]))
 
-    async def _create(self, caller: Caller, asked: NewWorkers) -> object:
-        outcomes = await self.lifecycle.create_workers(await self._by(caller), asked.workers)
+    async def create_workers(self, caller: Caller, asked: takes.NewWorkers) -> object:
+        """Create several workers that run in parallel. Says what became of each."""
+        by = await self.members.calling(caller)
+        outcomes = await self.lifecycle.create_workers(by, asked.workers)
         if all("error" in each for each in outcomes):
             raise ToolError("\n".join(f"{each['label']}: {each['error']}" for each in outcomes))
         return outcomes
 
-    async def _archive(self, caller: Caller, asked: OfWorker) -> str:
-        worker = await self.lifecycle.archive((await self._by(caller)).team, asked.worker_id)
+    async def archive_worker(self, caller: Caller, asked: takes.OfWorker) -> str:
+        """Retire a worker, to free its place. Work that is not merged is kept."""
+        by = await self.members.calling(caller)
+        worker = await self.lifecycle.archive(by.team, asked.worker_id)
         return "Archived." + " Its worktree is kept." * worker.kept
 
-    async def _models(self, caller: Caller, asked: OfAgent) -> object:
+    async def list_available_models(self, caller: Caller, asked: takes.OfAgent) -> object:
+        """The models and efforts of an agent, by default of your own."""
         agent, actor = asked.agent or caller.observed.session.harness, caller.observed.turn.actor
         if (models := await self.hosts.models(asked.host, actor, agent)) is None:
             async with self._listing:
                 models = await self.members.rights.offer.harness(agent).models(caller.folder)
         return [model.model_dump() for model in models]
-
-    async def _by(self, caller: Caller) -> Member:
-        return await self.members.store.run(self.members.agent, caller)
 
 
 @dataclass(frozen=True)
@@ -122,25 +105,17 @@ class ReviewTools:
     diffs: Diffs
     merger: Merger
     spawner: Spawner
-    confine: Callable[[Observed], Observer]
+    confine: Observe
 
     def tools(self) -> list[AnyTool]:
-        tool = self.members.slow_tool
-        diff = (
-            "A worker's changes that the team's branch lacks, committed or not. "
-            "Of one on another host, as they were at its last report."
-        )
-        merge = (
-            "Commit a worker's work and merge it into the team's branch, if the result passes the "
-            "project's check. A conflict or a failure goes back to the worker by itself."
-        )
-        return [
-            tool("diff_worker", diff, OfWorker, self._diff),
-            tool("merge_worker", merge, OfWorker, self._merge),
-        ]
+        return [self.members.lead_tool(self.diff_worker), self.members.lead_tool(self.merge_worker)]
 
-    async def _diff(self, caller: Caller, asked: OfWorker) -> str:
-        team = (await self.members.store.run(self.members.agent, caller)).team
+    async def diff_worker(self, caller: Caller, asked: takes.OfWorker) -> str:
+        """A worker's changes that the team's branch lacks, committed or not.
+
+        Of one on another host, as they were at its last report.
+        """
+        team = (await self.members.calling(caller)).team
         worker = await self.members.store.run(records.named, team.id, asked.worker_id)
         patch = await self.diffs.unmerged_patch(team, worker)
         patch = self.members.store.redactor.text(patch)  # before a cut can halve a secret
@@ -148,9 +123,12 @@ class ReviewTools:
             return f"{patch[:LONGEST_DIFF]}\n[Cut. Ask the worker about the rest.]"
         return patch or "It has changed nothing."
 
-    async def _merge(self, caller: Caller, asked: OfWorker) -> str:
+    async def merge_worker(self, caller: Caller, asked: takes.OfWorker) -> str:
+        """Commit a worker's work and merge it into the team's branch, if the result passes the
+        project's check. A conflict or a failure goes back to the worker by itself.
+        """
         observed, settings = caller.observed, self.members.rights.offer.settings
-        by = await self.members.store.run(self.members.agent, caller)
+        by = await self.members.calling(caller)
         if await mode_of(self.members.store, settings, observed.turn) == "plan":
             raise ToolError("Nothing is merged in plan mode.")
         self.members.rights.offer.check_project(observed.session.project)

@@ -3,13 +3,7 @@
 from host_agent.features.teams import records, status
 from host_agent.features.teams.messaging import Messaging, withdraw
 from host_agent.features.teams.model import HOST, HUMAN, LEAD, Member
-from host_agent.features.teams.tools.arguments import (
-    OfQueue,
-    Queued,
-    QueuedMerge,
-    QueuedPosition,
-    QueuedText,
-)
+from host_agent.features.teams.tools import arguments as takes
 from host_agent.store import turns
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
@@ -18,7 +12,8 @@ from host_agent.tools.tool import ToolError
 PREVIEW = 2000  # characters of a message
 
 
-def list_queue(tx: Transaction, by: Member, asked: OfQueue) -> object:
+def get_worker_queue_status(tx: Transaction, by: Member, asked: takes.OfQueue) -> object:
+    """The messages that wait for a worker, or for you."""
     session = _session(tx, by, asked.worker_id)
     queue = [
         {"queued_message_id": turn.id, "from": turn.sender or HUMAN, "message": turn.text[:PREVIEW]}
@@ -27,20 +22,23 @@ def list_queue(tx: Transaction, by: Member, asked: OfQueue) -> object:
     return {"running": bool(status.under_way(tx, session)), "queue": queue}
 
 
-def reword(tx: Transaction, by: Member, asked: QueuedText) -> str:
+def update_queued_message(tx: Transaction, by: Member, asked: takes.QueuedText) -> str:
+    """Replace the text of a message that you queued."""
     turn = _own(tx, by, asked.worker_id, asked.queued_message_id)
     turns.reword(tx, turn.id, asked.message)
     turns.lower_cap(tx, turn.id, by.cap)
     return "Updated."
 
 
-def cancel(tx: Transaction, by: Member, asked: Queued) -> str:
+def cancel_queued_message(tx: Transaction, by: Member, asked: takes.Queued) -> str:
+    """Withdraw a message that you queued."""
     withdraw(tx, _own(tx, by, asked.worker_id, asked.queued_message_id))
     status.announce(tx, by.team.id)
     return "Withdrawn."
 
 
-def merge(tx: Transaction, by: Member, asked: QueuedMerge) -> str:
+def merge_queued_messages(tx: Transaction, by: Member, asked: takes.QueuedMerge) -> str:
+    """Replace adjacent messages that you queued with a single one."""
     chosen = [_own(tx, by, asked.worker_id, each) for each in asked.queued_message_ids]
     first, *others = chosen
     queue = status.queue_of(tx, first.session)
@@ -54,7 +52,8 @@ def merge(tx: Transaction, by: Member, asked: QueuedMerge) -> str:
     return f"Merged into {first.id}."
 
 
-def move(tx: Transaction, by: Member, asked: QueuedPosition) -> str:
+def move_queued_message(tx: Transaction, by: Member, asked: takes.QueuedPosition) -> str:
+    """Move a message within its queue."""
     turn = _own(tx, by, asked.worker_id, asked.queued_message_id, reports=True)
     queue = [each for each in status.queue_of(tx, turn.session) if each != turn]
     queue.insert(position := min(asked.position, len(queue)), turn)
@@ -62,7 +61,10 @@ def move(tx: Transaction, by: Member, asked: QueuedPosition) -> str:
     return f"It is now at position {position}."
 
 
-def steer(messaging: Messaging, tx: Transaction, by: Member, asked: Queued) -> str:
+def steer_queued_message(
+    messaging: Messaging, tx: Transaction, by: Member, asked: takes.Queued
+) -> str:
+    """Hand a queued message to the turn that is running."""
     turn = _own(tx, by, asked.worker_id, asked.queued_message_id, reports=True)
     if not status.under_way(tx, turn.session):
         raise ToolError("NO_ACTIVE_TURN: there is no turn to join, so it stays queued.")

@@ -3,11 +3,10 @@
 from host_agent.api.team import HumanNeeded
 from host_agent.errors import ProblemError
 from host_agent.features.teams import records, status, tables
-from host_agent.features.teams.messaging import Messaging
+from host_agent.features.teams.messaging import Messaging, host_notice
 from host_agent.features.teams.model import (
     EVERYONE,
     EXPECT_A_REPLY,
-    HOST,
     HUMAN,
     LEAD,
     Member,
@@ -16,13 +15,7 @@ from host_agent.features.teams.model import (
     Worker,
     new_id,
 )
-from host_agent.features.teams.tools.arguments import (
-    Document,
-    NewMessage,
-    NoArguments,
-    Report,
-    TaskChange,
-)
+from host_agent.features.teams.tools import arguments as takes
 from host_agent.sessions.quoting import envelope
 from host_agent.store import turns
 from host_agent.store.transaction import Transaction
@@ -36,13 +29,19 @@ from {sender} to {to}, was not delivered. Decide the matter and tell them with s
 {message}"""
 
 
-def report(messaging: Messaging, tx: Transaction, by: Member, asked: Report) -> str:
+def send_to_lead(messaging: Messaging, tx: Transaction, by: Member, asked: takes.Report) -> str:
+    """Report to the lead, once, when your task is done or you are blocked."""
     records.log(tx, by.team.id, Message(sender=by.name, to=LEAD, act="inform", body=asked.message))
     _tell_lead(messaging, tx, by, envelope("worker_report", asked.message, worker=by.name))
     return "The lead has your report. End your turn unless you have more to do."
 
 
-def send(messaging: Messaging, tx: Transaction, by: Member, asked: NewMessage) -> str:
+def send_message(messaging: Messaging, tx: Transaction, by: Member, asked: takes.NewMessage) -> str:
+    """Write to others in the team.
+
+    request, query and propose expect a reply; inform, agree, refuse and done must not get one.
+    needs_human also shows it in the user's chat.
+    """
     if earlier := asked.id and records.find_message(tx, by.team.id, asked.id):
         if earlier.sender != by.name:
             raise ToolError("Another agent has used that id. Choose another, or omit it.")
@@ -67,7 +66,8 @@ def send(messaging: Messaging, tx: Transaction, by: Member, asked: NewMessage) -
     return f"Sent as {message.id}. Any reply comes as a new turn, so do not wait for it."
 
 
-def read_board(tx: Transaction, by: Member, _asked: NoArguments) -> object:
+def read_board(tx: Transaction, by: Member, asked: takes.NoArguments) -> object:
+    """The team's goal, board, task ledger and workers."""
     team = by.team
     return {
         "goal": team.goal,
@@ -77,13 +77,15 @@ def read_board(tx: Transaction, by: Member, _asked: NoArguments) -> object:
     }
 
 
-def write_board(tx: Transaction, by: Member, asked: Document) -> str:
+def write_board(tx: Transaction, by: Member, asked: takes.Document) -> str:
+    """Replace the team's board: the plan and decisions that every worker can read."""
     tables.teams.amend(tx, by.team.id, board=asked.text)
     status.announce(tx, by.team.id)
     return "The board is replaced."
 
 
-def update_task(tx: Transaction, by: Member, asked: TaskChange) -> str:
+def update_task(tx: Transaction, by: Member, asked: takes.TaskChange) -> str:
+    """Add a task to the team's ledger, or change one."""
     tasks = by.team.tasks
     task, changes = tasks.get(asked.task_id), asked.model_dump(exclude_none=True)
     del changes["task_id"]
@@ -99,7 +101,8 @@ def update_task(tx: Transaction, by: Member, asked: TaskChange) -> str:
     return f"Task {asked.task_id} is {task.status}."
 
 
-def write_memory(tx: Transaction, by: Member, asked: Document) -> str:
+def write_memory(tx: Transaction, by: Member, asked: takes.Document) -> str:
+    """Replace your memory.md, the notes that you are given whenever you start."""
     if by.name == LEAD:
         tables.teams.amend(tx, by.team.id, memory=asked.text)
     else:
@@ -125,7 +128,9 @@ def _readers(tx: Transaction, by: Member, to: str) -> list[Worker]:
     raise ToolError("Bounced: that reaches nobody but you.")
 
 
-def _compose(tx: Transaction, by: Member, asked: NewMessage, readers: list[Worker]) -> Message:
+def _compose(
+    tx: Transaction, by: Member, asked: takes.NewMessage, readers: list[Worker]
+) -> Message:
     """The message to log. The host counts its hops, whatever thread the sender claims."""
     hops = 0
     if readers and by.name != LEAD:
@@ -148,7 +153,7 @@ def _escalate(messaging: Messaging, tx: Transaction, by: Member, message: Messag
     if message.hops == MOST_HOPS + 1:
         facts = {"hops": MOST_HOPS, "sender": by.name, "to": message.to}
         notice = ARBITRATE.format(**facts, message=_wrapped(message))
-        _tell_lead(messaging, tx, by, envelope("team_notice", notice, sender=HOST))
+        _tell_lead(messaging, tx, by, host_notice(notice))
     return "Not delivered: this exchange has gone on too long. The lead decides; end your turn."
 
 

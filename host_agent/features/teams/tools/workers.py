@@ -6,14 +6,7 @@ from host_agent.features.teams.messaging import Messaging
 from host_agent.features.teams.model import LEAD, Member
 from host_agent.features.teams.peering import system
 from host_agent.features.teams.settings import WithTeams
-from host_agent.features.teams.tools.arguments import (
-    NoArguments,
-    OfWorker,
-    Page,
-    ToWorker,
-    WorkerChange,
-    WorkerMessage,
-)
+from host_agent.features.teams.tools import arguments as takes
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Transaction
 from host_agent.tools.tool import ToolError
@@ -22,7 +15,8 @@ from host_agent.workstation.offer import Offer
 LONGEST_PAGE = 60_000  # characters of history
 
 
-def list_workers(tx: Transaction, by: Member, _asked: NoArguments) -> object:
+def list_workers(tx: Transaction, by: Member, asked: takes.NoArguments) -> object:
+    """The team's workers, and how each stands."""
     return [each.model_dump() for each in status.team_view(tx, by.team.id).workers]
 
 
@@ -40,36 +34,45 @@ def workspace(tx: Transaction, offer: Offer, by: Member) -> dict[str, object]:
     }
 
 
-def worker_status(tx: Transaction, by: Member, asked: OfWorker) -> object:
+def worker_status(tx: Transaction, by: Member, asked: takes.OfWorker) -> object:
+    """How one worker stands. Do not poll: its report wakes you."""
     worker = records.named(tx, by.team.id, asked.worker_id, archived=True)
     return status.worker_view(tx, worker).model_dump()
 
 
-def read_worker(tx: Transaction, by: Member, asked: OfWorker) -> str:
+def read_worker(tx: Transaction, by: Member, asked: takes.OfWorker) -> str:
+    """What a worker last wrote. Do not poll: its report wakes you."""
     worker = records.named(tx, by.team.id, asked.worker_id, archived=True)
     return worker.output or "It has written nothing yet."
 
 
-def switch_focus(tx: Transaction, by: Member, asked: OfWorker) -> str:
+def switch_focus(tx: Transaction, by: Member, asked: takes.OfWorker) -> str:
+    """Show this worker's output in the user's chat."""
     status.focus(tx, by.team.id, records.named(tx, by.team.id, asked.worker_id).id)
     return "The chat now shows it."
 
 
-def send(messaging: Messaging, tx: Transaction, by: Member, asked: WorkerMessage) -> object:
+def send_to_worker(
+    messaging: Messaging, tx: Transaction, by: Member, asked: takes.WorkerMessage
+) -> object:
+    """Give a worker a task or an answer. If it is busy, the message is queued."""
     worker = records.named(tx, by.team.id, asked.worker_id)
     busy = turns.unfinished(tx, worker.id)
     turn = messaging.direct(tx, by, worker, asked.message, asked.delivery)
     return {"wake_kind": "queued" if busy else "resumed", "queued_message_id": turn.id}
 
 
-def interrupt(messaging: Messaging, tx: Transaction, by: Member, asked: ToWorker) -> str:
-    messaging.direct(
-        tx, by, records.named(tx, by.team.id, asked.worker_id), asked.message, "interrupt"
-    )
+def interrupt_worker(
+    messaging: Messaging, tx: Transaction, by: Member, asked: takes.ToWorker
+) -> str:
+    """Stop a worker's turn, and put this message first in its queue."""
+    worker = records.named(tx, by.team.id, asked.worker_id)
+    messaging.direct(tx, by, worker, asked.message, "interrupt")
     return "Its turn is being stopped, and your message is next."
 
 
-def idle(messaging: Messaging, tx: Transaction, by: Member, asked: OfWorker) -> str:
+def idle_worker(messaging: Messaging, tx: Transaction, by: Member, asked: takes.OfWorker) -> str:
+    """End an idle worker's process. Its history and its worktree stay."""
     worker = records.named(tx, by.team.id, asked.worker_id)
     if turns.unfinished(tx, worker.id):
         raise ToolError("It has work under way or queued. Let it finish, or interrupt it.")
@@ -79,7 +82,8 @@ def idle(messaging: Messaging, tx: Transaction, by: Member, asked: OfWorker) -> 
     return "Released. It keeps its history, and the next message resumes it."
 
 
-def rename(tx: Transaction, by: Member, asked: WorkerChange) -> str:
+def update_worker(tx: Transaction, by: Member, asked: takes.WorkerChange) -> str:
+    """Change a worker's role or label."""
     worker = records.named(tx, by.team.id, asked.worker_id)
     if (label := asked.label or worker.label) != worker.label:
         require_free(tx, by.team.id, label)
@@ -94,17 +98,20 @@ def rename(tx: Transaction, by: Member, asked: WorkerChange) -> str:
     return "Updated."
 
 
-def read_lead(tx: Transaction, by: Member, _asked: NoArguments) -> str:
+def read_lead(tx: Transaction, by: Member, asked: takes.NoArguments) -> str:
+    """What the lead last wrote. It does not wake the lead."""
     said = [each.body for each in records.messages(tx, by.team.id) if each.sender == LEAD]
     return said[-1] if said else "The lead has written nothing yet."
 
 
-def lead_status(tx: Transaction, by: Member, _asked: NoArguments) -> object:
+def lead_status(tx: Transaction, by: Member, asked: takes.NoArguments) -> object:
+    """Whether the lead is in a turn. It does not wake the lead."""
     state = "running" if status.under_way(tx, by.team.lead) else "idle"
     return {"state": state, "queued": len(status.queue_of(tx, by.team.lead))}
 
 
-def lead_history(tx: Transaction, by: Member, asked: Page) -> object:
+def read_lead_history(tx: Transaction, by: Member, asked: takes.Page) -> object:
+    """A page of what the lead was told and has said, oldest first."""
     page: list[dict[str, object]] = []
     size, cursor = 0, asked.cursor
     for message in records.messages(tx, by.team.id):
