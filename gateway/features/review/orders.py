@@ -17,7 +17,7 @@ def order_in_line(call: Call, kind: type[Order[Any]], **fields: object) -> None:
 
 def latest_turn(tx: Tx, session: Session) -> str:
     """The id of the last turn that has started in the session, if any has."""
-    return "".join(started_turns(tx, session)[-1:])
+    return next(reversed(started_turns(tx, session)), "")
 
 
 def started_turns(tx: Tx, session: Session) -> list[str]:

@@ -11,7 +11,7 @@ from gateway.store import tables
 from gateway.store.transaction import Tx
 from host_agent.api import worktree as api
 
-EVERY_BUTTON = MergeWorktree.kind, OpenPullRequest.kind, DiscardWorktree.kind
+MERGE, PUSH, DISCARD = MergeWorktree.kind, OpenPullRequest.kind, DiscardWorktree.kind
 
 
 @on_press(MergeWorktree)
@@ -41,7 +41,8 @@ def merged(call: Call, _order: api.Merge, reply: api.Merged) -> None:
     session = call.session()
     if not reply.unconfirmed:
         call.reply(views.merged_card(call.words, reply, session), session)
-        _settle(call.tx, session, "handoff.merged", who=call.person.id, into=reply.into)
+        spent = MERGE, PUSH, DISCARD
+        _settle(call.tx, session, "handoff.merged", spent, who=call.person.id, into=reply.into)
     if asked := reply.unconfirmed or reply.offer:
         again = MergeWorktree(turn=latest_turn(call.tx, session))
         call.reply(views.merge_question(call.words, asked, again), session)
@@ -53,7 +54,7 @@ def pushed(call: Call, _order: api.OpenPullRequest, reply: api.Pushed) -> None:
     if not reply.unconfirmed:
         call.reply(views.pushed_card(call.words, reply, session.setup.branch or ""))
         if reply.opened:
-            _settle(call.tx, session, "handoff.pushed", (OpenPullRequest.kind,), who=call.person.id)
+            _settle(call.tx, session, "handoff.pushed", (PUSH,), who=call.person.id)
     if asked := reply.unconfirmed or reply.offer:
         again = OpenPullRequest(turn=latest_turn(call.tx, session))
         call.reply(views.push_question(call.words, asked, again), session)
@@ -66,7 +67,7 @@ def discarded(call: Call, _order: api.Discard, reply: api.Discarded) -> None:
         call.reply(views.loss_card(call.words, loss, session.setup.branch or ""), session)
     else:
         call.reply(views.discarded_card(call.words, session), session)
-        _settle(call.tx, session, "handoff.discarded", EVERY_BUTTON[::-1], who=call.person.id)
+        _settle(call.tx, session, "handoff.discarded", (DISCARD, PUSH, MERGE), who=call.person.id)
 
 
 @reply_to(api.SetMessage)
@@ -76,7 +77,7 @@ def message_set(call: Call, _order: api.SetMessage, reply: api.MessageSet) -> No
 
 @on_event(api.MergedElsewhere)
 def merged_elsewhere(tx: Tx, session: Session, event: api.MergedElsewhere) -> None:
-    _settle(tx, session, "review.merged_elsewhere", EVERY_BUTTON[:2], into=event.into)
+    _settle(tx, session, "review.merged_elsewhere", (MERGE, PUSH), into=event.into)
 
 
 def _submit(
@@ -89,9 +90,7 @@ def _submit(
     order_in_line(call, kind, message=session.title, later_turns=later, **fields)
 
 
-def _settle(
-    tx: Tx, session: Session, said: str, spent: tuple[str, ...] = EVERY_BUTTON, **values: str
-) -> None:
+def _settle(tx: Tx, session: Session, said: str, spent: tuple[str, ...], **values: str) -> None:
     """Takes the `spent` buttons off the latest cards that have the first of them, and says why."""
     buttons = tables.stored_buttons.find(tx, tables.stored_buttons.c.session == session.id)
     keys = {each.desired_card for each in buttons if each.kind == spent[0]}

@@ -4,5 +4,6 @@
 - `history/` records each turn's changes, for diffs and undo.
 - `checks/` reads the output of tests and linters.
 - `worktrees/` chooses where a turn runs, and merges or discards the work.
-- `observer` brings these into each turn, and `service` serves the gateway's orders.
+- `observer` brings these into each turn.
+- `service` puts them together and serves Diff. `undo_orders` and `worktree_orders` serve the rest.
 """

@@ -34,7 +34,7 @@ The user undid earlier changes of yours and then restored them, so they are in t
 Read them again before you rely on them. They include: {paths}"""
 
 
-class Reviewer(Observer):
+class ReviewObserver(Observer):
     def __init__(
         self,
         store: Store,

@@ -1,44 +1,49 @@
 """Puts review together, and carries out its orders."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from host_agent.api import review as api
+from host_agent.api import worktree
 from host_agent.api.events import TurnEnded
 from host_agent.api.invokes import Receipt
 from host_agent.api.values import Action
 from host_agent.errors import ProblemError
+from host_agent.features import Feature
 from host_agent.features.review.attributes import BRANCH
 from host_agent.features.review.git import Checkout, locate, patches
 from host_agent.features.review.git.sandboxed import GitSpawner
 from host_agent.features.review.history import changesets, diffs
 from host_agent.features.review.history.changesets import Changeset
 from host_agent.features.review.history.recorder import Recorder
-from host_agent.features.review.history.undo import UndoOrders
 from host_agent.features.review.history.upgrade import Upgrade
-from host_agent.features.review.observer import Reviewer
+from host_agent.features.review.observer import ReviewObserver
+from host_agent.features.review.undo_orders import UndoOrders
+from host_agent.features.review.worktree_orders import WorktreeOrders
 from host_agent.features.review.worktrees.lifecycle import Worktrees
 from host_agent.features.review.worktrees.locks import CheckoutLocks
-from host_agent.features.review.worktrees.orders import WorktreeOrders
+from host_agent.features.review.worktrees.maintenance import Maintenance
 from host_agent.features.review.worktrees.placement import Placement
+from host_agent.features.review.worktrees.setup import ProjectSetup
 from host_agent.link.invokes import InvokeTable, OrderT
 from host_agent.link.outgoing_files import OutgoingFiles
 from host_agent.sessions.gate import situation_of
-from host_agent.sessions.observers import Observed, Observer
 from host_agent.store import sessions
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.processes import Spawner
 from host_agent.workstation.offer import Offer
 
-Obey = Callable[[OrderT, SessionRecord], Awaitable[Receipt]]
+Handler = Callable[[Any, SessionRecord], Awaitable[Receipt]]
 
 
 class Review:
+    """Joins in twice: `feature` chooses the folder, and `setup` has to follow the sandbox."""
+
     def __init__(
         self,
         store: Store,
@@ -49,15 +54,23 @@ class Review:
     ) -> None:
         self._store = store
         self._offer = offer
-        self._spawner = spawner = GitSpawner(spawner, offer, folder)
         self._outgoing_files = outgoing_files
         self.folder = folder.resolve()
         self.locks = CheckoutLocks()
-        self.worktrees = Worktrees(folder / "worktrees")
-        self._recorder = Recorder(store, folder.resolve())
-        self._undo_orders = UndoOrders(store, self._recorder, self.locks)
+        self.worktrees = Worktrees(folder / "worktrees", offer.private)
+        git = GitSpawner(spawner, offer, folder)
+        self.placement = Placement(store, offer, git, self.worktrees, self.locks)
+        self._recorder = Recorder(store, self.folder)
         self._upgrade = Upgrade(store, self._recorder)
-        self.placement = Placement(store, offer, spawner, self.worktrees, self.locks)
+        self.observe = partial(ReviewObserver, store, self.placement, self._recorder, self._upgrade)
+        self.feature = Feature(
+            self.observe,
+            serve=self.serve,
+            release=self.release,
+            recovered=list_changes,
+            background=Maintenance(store, self.placement, self.worktrees, self.locks).running,
+        )
+        self.setup = Feature(partial(ProjectSetup, store, self.placement, spawner))
 
     async def recover(self) -> None:
         """Puts in order what the last host left. Before any session runs."""
@@ -67,9 +80,6 @@ class Review:
         for changeset in await self._store.run(changesets.still_open):
             await self._close_abandoned(changeset)
         await self._recorder.clear_scratch()
-
-    def observe(self, observed: Observed) -> Observer:
-        return Reviewer(self._store, self.placement, self._recorder, self._upgrade, observed)
 
     def secret_filter(self, session: SessionRecord, checkout: Checkout) -> diffs.IsSecret:
         """Which of the checkout's files a diff has to leave out. Blocks."""
@@ -106,22 +116,21 @@ class Review:
         await self._recorder.release(session)
 
     def serve(self, table: InvokeTable) -> None:
-        table.lookup(api.ShowDiff, partial(self._obey, self._diff))
-        table.at_most_once(api.Undo, partial(self._obey, self._undo))
-        table.at_most_once(api.Redo, partial(self._obey, self._redo))
-        orders = WorktreeOrders(self.placement, self.worktrees, self.locks, self._changed_by)
-        orders.serve(table, self._obey)
+        undo = UndoOrders(self._store, self._recorder, self.placement)
+        work = WorktreeOrders(self._store, self.placement)
+        table.lookup(api.ShowDiff, partial(self._in_session, self._diff))
+        table.at_most_once(api.Undo, partial(self._in_session, undo.undo))
+        table.at_most_once(api.Redo, partial(self._in_session, undo.redo))
+        table.at_most_once(worktree.Merge, partial(self._in_session, work.merge))
+        table.at_most_once(worktree.OpenPullRequest, partial(self._in_session, work.pull_request))
+        table.at_most_once(worktree.SetMessage, partial(self._in_session, work.set_message))
+        table.at_most_once(worktree.Discard, partial(self._in_session, work.discard))
 
-    async def _changed_by(self, turns: Sequence[str]) -> list[str]:
-        """The files that these turns changed, unless that was undone."""
-        found = [await self._store.run(changesets.find, turn) for turn in turns]
-        standing = (each for each in found if each and each.state in changesets.APPLIED)
-        return sorted({file.path for each in standing for file in each.changes.files})
-
-    async def _obey(self, obey: Obey[Any], order: OrderT) -> Receipt:
+    async def _in_session(self, handler: Handler, order: OrderT) -> Receipt:
+        """Gives the handler the order's session, and takes secrets out of its reply."""
         if (session := await self._store.run(sessions.find, order.session)) is None:
             raise ProblemError("no_changes")
-        receipt = await obey(order, session)
+        receipt = await handler(order, session)
         return receipt.model_validate(self._store.redactor.value(receipt.model_dump()))
 
     async def _diff(self, order: api.ShowDiff, session: SessionRecord) -> api.Diff:
@@ -147,14 +156,8 @@ class Review:
             }
         )
 
-    async def _undo(self, order: api.Undo, session: SessionRecord) -> api.Undone:
-        return await self._undo_orders.undo(await self.placement.current(session), order)
-
-    async def _redo(self, order: api.Redo, session: SessionRecord) -> api.Redone:
-        return await self._undo_orders.redo(await self.placement.current(session), order)
-
     async def _close_abandoned(self, changeset: Changeset) -> None:
-        checkout = await locate(self._spawner, changeset.folder)
+        checkout = await locate(self.placement.spawner, changeset.folder)
         try:
             if checkout is None and self.worktrees.holds(changeset.folder):
                 raise ProblemError("missing_folder", folder=str(changeset.folder))

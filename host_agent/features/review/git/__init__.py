@@ -7,10 +7,10 @@ and `sandboxed` confines git in a project that has a sandbox.
 import asyncio
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from host_agent.errors import ProblemError
 from host_agent.system.processes import Child, Spawner
@@ -57,8 +57,7 @@ class Checkout:
     root: Path
     prefix: str  # the project's subfolder with a final slash, or nothing
     index: Path
-    excludes: Path | None = None  # the repository's own list of what to ignore
-    common: Path | None = None  # the git folder that worktrees share, if it may not be `.git`
+    git_folder: Path  # the one that all of a repository's worktrees share
 
     @property
     def folder(self) -> Path:
@@ -66,23 +65,26 @@ class Checkout:
 
     @property
     def objects(self) -> Path:
-        return (self.common or self.root / ".git") / "objects"
+        return self.git_folder / "objects"
 
     @property
     def stamp(self) -> object:
         """A value that changes when the index or the excludes are written or replaced."""
         index = _stamp(self.index)
-        return index and (index, self.excludes and _stamp(self.excludes))
+        return index and (index, _stamp(self.git_folder / "info/exclude"))
 
     def is_at(self, folder: Path) -> bool:
         """Whether `locate` would find this working tree from there."""
         real = folder.resolve()
         return real == self.folder and _root_of(real) == self.root and self.index.exists()
 
+    def adding(self, environment: Mapping[str, str]) -> "Checkout":
+        """This checkout, with these variables set for git."""
+        return replace(self, spawner=self.spawner.adding(environment))
+
     def using(self, index: Path) -> "Checkout":
         """This checkout, with another index in place of the user's."""
-        spawner = self.spawner.adding({"GIT_INDEX_FILE": str(index)})
-        return replace(self, spawner=spawner, index=index)
+        return replace(self.adding({"GIT_INDEX_FILE": str(index)}), index=index)
 
     def storing(self, folder: Path, *others: Path) -> "Checkout":
         """This checkout, writing objects to `folder`, and also reading those in `others`."""
@@ -91,7 +93,7 @@ class Checkout:
             "GIT_OBJECT_DIRECTORY": str(folder),
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(f'"{each}"' for each in quoted),
         }
-        return replace(self, spawner=self.spawner.adding(environment))
+        return self.adding(environment)
 
     async def pack(self, base: Path, *revisions: str) -> str:
         """Copies all that these reach, but for what a `^revision` does, to `base`-DIGEST.pack."""
@@ -111,6 +113,10 @@ class Checkout:
         """The object's id, or nothing if there is none."""
         return (await self.git("rev-parse", "--quiet", "--verify", revision, accept=(0, 1))).text
 
+    async def tip(self, branch: str) -> str:
+        """The local branch's commit, or nothing if there is no such branch."""
+        return await self.resolve(f"refs/heads/{branch}")
+
     async def status(self, *options: str) -> list[tuple[str, str]]:
         """Git's two letters and the path, for everything that differs."""
         plain = "--porcelain", "-z", "--no-renames", "--untracked-files=all"
@@ -124,21 +130,19 @@ async def locate(spawner: Spawner, folder: Path) -> Checkout | None:
     if not (_root_of(real) and spawner.find("git")):
         return None
     spawner = spawner.adding(ENVIRONMENT)
-    paths = "--git-path", "index", "--git-path", "info/exclude", "--git-common-dir"
-    asked = "rev-parse", "--show-toplevel", "--show-prefix", *paths
-    ran = await _git(spawner, real, asked, b"", (0, 128))
+    asked = "rev-parse", "--show-toplevel", "--show-prefix", "--git-path", "index"
+    ran = await _git(spawner, real, (*asked, "--git-common-dir"), b"", (0, 128))
     if ran.code != 0:
         return None
-    root, prefix, index, excludes, common = ran.text.split("\n")
-    shared = (real / common).resolve()
-    return Checkout(spawner, Path(root), prefix, real / index, real / excludes, shared)
+    root, prefix, index, common = ran.text.split("\n")
+    return Checkout(spawner, Path(root), prefix, real / index, (real / common).resolve())
 
 
 async def run(spawner: Spawner, folder: Path, command: Sequence[str], fed: bytes = b"") -> Ran:
     child = await spawner.spawn(command, folder, talks=True)
     try:
         async with asyncio.timeout(SECONDS):
-            return await _converse(child, fed)
+            return await _communicate(child, fed)
     except TimeoutError:
         name = Path(command[0]).name
         raise ProblemError("git_too_slow", command=name, seconds=str(SECONDS)) from None
@@ -150,6 +154,21 @@ async def run(spawner: Spawner, folder: Path, command: Sequence[str], fed: bytes
 def is_conflict(code: str) -> bool:
     """Whether the two letters of a status mean a conflict."""
     return "U" in code or code in ("AA", "DD")
+
+
+def is_within(path: str, others: Collection[str]) -> bool:
+    """Whether the path is one of the others, or lies in one of them."""
+    pure = PurePosixPath(path)
+    return any(str(each) in others for each in (pure, *pure.parents))
+
+
+def link_of(folder: Path) -> Path | None:
+    """The git folder that a worktree's or a submodule's `.git` file points to."""
+    with suppress(OSError):
+        if (file := folder / ".git").is_file():
+            named = os.fsdecode(file.read_bytes()).strip().removeprefix("gitdir: ")
+            return (folder / named).resolve()
+    return None
 
 
 def readable(path: str) -> str:
@@ -169,7 +188,7 @@ def _root_of(folder: Path) -> Path | None:
     return next(marked, None) if folder.is_dir() else None
 
 
-async def _converse(child: Child, fed: bytes) -> Ran:
+async def _communicate(child: Child, fed: bytes) -> Ran:
     child.stdin.write(fed)
     child.stdin.close()
     with suppress(ConnectionError):  # it has exited without reading, and its code will say why

@@ -19,15 +19,13 @@ COMPARE = "diff-tree", "-r", "--find-renames"  # plumbing, which a user's diff s
 async def changes(
     checkout: Checkout, before: str, after: str, unsure: Collection[str] = ()
 ) -> Changes:
-    def name(path: str) -> str:
-        return readable(path.removeprefix(checkout.prefix))
-
     fields = iter((await checkout.git(*COMPARE, "--numstat", "-z", before, after)).fields)
     files = []
     for field in fields:
         added, removed, path = field.split("\t", 2)
         paths = [path] if path else [next(fields), next(fields)]
-        shown, doubted = " → ".join(map(name, paths)), any(each in unsure for each in paths)
+        shown = " → ".join(named(paths, checkout.prefix))
+        doubted = any(each in unsure for each in paths)
         counts = {} if added == "-" else {"added": int(added), "removed": int(removed)}
         files.append(FileChange(path=shown, unsure=doubted, **counts))
     return Changes(files=tuple(files[:LISTED]), more=len(files[LISTED:]))

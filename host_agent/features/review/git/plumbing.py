@@ -6,7 +6,6 @@ import shutil
 import tempfile
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 from host_agent.features.review.git import Checkout
@@ -42,8 +41,7 @@ async def of_files(checkout: Checkout, leave: Callable[[str], bool]) -> tuple[st
     removed = {path for _, path in status}.difference(changed)  # if only from the index
     left = [path for path in changed if path.endswith("/") or leave(path)]
     async with scratch_index(checkout, "HEAD") as ours:
-        if removed:
-            await ours.git("update-index", "--force-remove", "-z", "--stdin", feed=removed)
+        await update_index(ours, gone=removed)
         await stage(ours, set(changed) - set(left))
         return (await ours.git("write-tree")).text, left
 
@@ -57,11 +55,18 @@ async def stage(checkout: Checkout, paths: Collection[str]) -> None:
         if (file := checkout.root / path).is_dir()
         and not (file.is_symlink() or (file / ".git").exists())
     }
-    if gone := set(paths) - there | folders:
+    await update_index(checkout, gone=set(paths) - there | folders, read=sorted(there - folders))
+
+
+async def update_index(
+    checkout: Checkout, *, gone: Collection[str] = (), read: Collection[str] = ()
+) -> None:
+    """Drops the paths that are `gone` from the index, then has it `read` the others from disk."""
+    if gone:
         await checkout.git("update-index", "--force-remove", "-z", "--stdin", feed=gone)
-    if files := there - folders:
+    if read:
         adding = "--add", "--remove", "--replace", "-z", "--stdin"
-        await checkout.git("update-index", *adding, feed=sorted(files))
+        await checkout.git("update-index", *adding, feed=read)
 
 
 async def differing(checkout: Checkout, before: str, after: str, *options: str) -> list[str]:
@@ -101,9 +106,8 @@ async def merged(checkout: Checkout, *commits: str) -> tuple[str, list[str]]:
 
 async def anonymous(checkout: Checkout, tree: str, *parents: str) -> str:
     """A commit that is always the same for the same tree and parents."""
-    timeless = replace(checkout, spawner=checkout.spawner.adding(TIMELESS))
     options = "--no-gpg-sign", "-m", "State", *_as_parents(parents)
-    return (await timeless.git("commit-tree", *options, f"{tree}^{{tree}}")).text
+    return (await checkout.adding(TIMELESS).git("commit-tree", *options, f"{tree}^{{tree}}")).text
 
 
 async def commit(checkout: Checkout, tree: str, parents: Iterable[str], message: str) -> str:
@@ -118,7 +122,7 @@ async def with_identity(checkout: Checkout) -> Checkout:
     if (await checkout.git("var", "GIT_COMMITTER_IDENT", accept=(0, 128))).code == 0:
         return checkout
     missing = {k: v for k, v in STAND_IN.items() if k not in checkout.spawner.environment}
-    return replace(checkout, spawner=checkout.spawner.adding(missing))
+    return checkout.adding(missing)
 
 
 async def tree_of(checkout: Checkout, revision: str) -> str:

@@ -8,10 +8,10 @@ import asyncio
 import re
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
+from host_agent.features.review.git import link_of
 from host_agent.system import sandbox
 from host_agent.system.processes import Child, Spawner
 from host_agent.workstation.offer import Offer
@@ -67,7 +67,7 @@ def _only_packs(command: Sequence[str]) -> bool:
 def _repository(project: Path, folder: Path) -> Path | None:
     """The top of the project's repository, if the folder is in that or in one of its worktrees."""
     tops = [each for each in (project, *project.parents) if (each / ".git").exists()]
-    links = [link for each in (folder, *folder.parents) if (link := _link(each))]
+    links = [link for each in (folder, *folder.parents) if (link := link_of(each))]
     for top in tops:
         git = [top / ".git", *sandbox.git_folders(top)]
         if folder == top or any(link.is_relative_to(each) for link in links for each in git):
@@ -77,13 +77,5 @@ def _repository(project: Path, folder: Path) -> Path | None:
 
 
 def _is_anothers(worktree: Path, git: Sequence[Path]) -> bool:
-    link = _link(worktree)
+    link = link_of(worktree)
     return link is not None and link.exists() and not any(map(link.is_relative_to, git))
-
-
-def _link(folder: Path) -> Path | None:
-    """Where a worktree's or a submodule's git data is."""
-    with suppress(OSError):
-        if (folder / ".git").is_file():
-            return (folder / sandbox.pointer(folder / ".git")).resolve()
-    return None

@@ -6,7 +6,7 @@ While a turn runs:
 - `tracker` compares `snapshots` of the files before and after, to find the agent's edits.
 - `recorder` opens and closes the turn's record, which `changesets` stores.
 
-Afterwards, `diffs` shows a changeset and `undo` reverts it, once `branches` has checked whether it
-is committed. `trees` reads, merges and applies edits for all of them. `upgrade` moves the first
-release's snapshots out of the repository.
+Afterwards, `diffs` shows a changeset, and `branches` finds where it has been committed. `trees`
+reads, merges and applies edits for all of them. `upgrade` moves the first release's snapshots out
+of the repository.
 """

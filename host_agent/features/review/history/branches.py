@@ -9,7 +9,7 @@ MOST_BRANCHES = 20  # the latest
 MOST_FILES = 20  # that are compared on each
 
 
-async def keeping(ours: Checkout, changeset: Changeset, edits: Edits) -> tuple[str, ...]:
+async def containing(ours: Checkout, changeset: Changeset, edits: Edits) -> tuple[str, ...]:
     """The local and remote branches that got any of these edits since the turn began."""
     since = int(changeset.began)
     options = "--sort=-committerdate", f"--count={MOST_BRANCHES}"

@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import quote, unquote
@@ -69,32 +70,23 @@ class Changeset(BaseModel, frozen=True):
     problem: Problem | None = None  # why it failed
 
     def advanced(self, snapshot: str, head: str, progress: Progress) -> Self:
-        return self._with(before=snapshot, head=head, progress=progress)
+        return self.model_copy(update={"before": snapshot, "head": head, "progress": progress})
 
     def closed(
         self, trees: tuple[str, str], changes: Changes, unsure: set[str], unrecorded: set[str]
     ) -> Self:
-        return self._with(
-            state="applied",
-            progress=None,
-            before=trees[0],
-            after=trees[1],
-            changes=changes,
-            unsure=tuple(sorted(unsure)),
-            unrecorded=tuple(sorted(unrecorded)),
-        )
+        found = {"before": trees[0], "after": trees[1], "changes": changes}
+        doubts = {"unsure": tuple(sorted(unsure)), "unrecorded": tuple(sorted(unrecorded))}
+        return self.model_copy(update={"state": "applied", "progress": None, **found, **doubts})
 
     def failed(self, problem: Problem) -> Self:
-        return self._with(state="failed", progress=None, problem=problem)
+        return self.model_copy(update={"state": "failed", "progress": None, "problem": problem})
 
-    def undone(self, skipped: list[str]) -> Self:
-        return self._with(state="undone", untold=True, skipped=tuple(skipped))
+    def undone(self, skipped: tuple[str, ...]) -> Self:
+        return self.model_copy(update={"state": "undone", "untold": True, "skipped": skipped})
 
     def redone(self) -> Self:
-        return self._with(state="applied", untold=True)
-
-    def _with(self, **fields: object) -> Self:
-        return self.model_copy(update=fields)
+        return self.model_copy(update={"state": "applied", "untold": True})
 
 
 table = Records(Changeset, metadata, "changesets", "session", "project", key="turn")
@@ -113,6 +105,12 @@ _EXPIRED = _CLOSED.where(_SURPLUS | (_C.began < bindparam("cutoff")))
 def of_session(tx: Transaction, session: str, *states: State) -> list[Changeset]:
     """The session's changesets in these states, the latest first."""
     return table.all_of(tx, _OF_SESSION, session=session, states=states)
+
+
+def files_changed(tx: Transaction, turns: Sequence[str]) -> list[str]:
+    """The files that these turns changed, unless that was undone."""
+    standing = table.find(tx, _C.turn.in_(turns), _C.state.in_(APPLIED))
+    return sorted({file.path for each in standing for file in each.changes.files})
 
 
 def untold(tx: Transaction, session: str) -> list[Changeset]:

@@ -7,11 +7,11 @@ import stat
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from host_agent.errors import ProblemError
-from host_agent.features.review.git import Checkout, is_conflict
-from host_agent.features.review.git.plumbing import LARGEST_FILE
+from host_agent.features.review.git import Checkout, is_conflict, is_within
+from host_agent.features.review.git.plumbing import LARGEST_FILE, update_index
 
 # These bound what git does not have yet: uncommitted and untracked files.
 MOST_BYTES = 200_000_000
@@ -47,11 +47,8 @@ async def take_next(
     }
     gone = [path for path, code in differing.items() if _is_gone(code, checkout.root / path)]
     there = differing.keys() - gone
-    kept, left = await asyncio.to_thread(_sift, checkout.root, there) if there else ([], [])
-    if gone:
-        await ours.git("update-index", "--force-remove", "-z", "--stdin", feed=gone)
-    if kept:
-        await ours.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", feed=kept)
+    kept, left = await asyncio.to_thread(_by_size, checkout.root, there) if there else ([], [])
+    await update_index(ours, gone=gone, read=kept)
     if gone or kept or not tree:
         tree = (await ours.git("write-tree")).text
     return Snapshot(tree, tuple(path.rstrip("/") for path in ignored + left))
@@ -62,12 +59,7 @@ def _is_gone(code: str, file: Path) -> bool:
     return not os.path.lexists(file) if is_conflict(code) else code[1] == "D"
 
 
-def is_within(path: str, hidden: Collection[str]) -> bool:
-    pure = PurePosixPath(path)
-    return any(str(each) in hidden for each in (pure, *pure.parents))
-
-
-def _sift(root: Path, paths: Collection[str]) -> tuple[list[str], list[str]]:
+def _by_size(root: Path, paths: Collection[str]) -> tuple[list[str], list[str]]:
     """Those that a snapshot takes, and those that it leaves."""
     sizes = {path: size_of(root / path) for path in paths}
     kept = {path: size for path, size in sizes.items() if size is not None and size <= LARGEST_FILE}

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from host_agent.features.review.git import OUR_FOLDER, Checkout
+from host_agent.features.review.git import OUR_FOLDER, Checkout, is_within
 from host_agent.features.review.history import snapshots, trees
 from host_agent.features.review.history.changesets import Changeset, Progress
 from host_agent.features.review.history.operations import Operation
@@ -37,9 +37,7 @@ class Tracker:
         self._excluded = set(progress.excluded)
         self._watched = dict(progress.watched)
         self._large: set[str] = set()  # watched files that changed, and were too large to copy
-        self._other_turns: set[str] = (
-            set()
-        )  # files that another turn has edited since the last snapshot
+        self._other_turns: set[str] = set()  # files that they have edited since the last snapshot
 
     @property
     def changeset(self) -> Changeset:
@@ -101,11 +99,7 @@ class Tracker:
         named = {each: set(self._paths(each.named)) for each in self.operations}
         seen: Edits = {}
         tree, edits = self._tree, dict(self.edits)  # kept at the end, since Stop may cancel this
-        if (
-            everywhere := everywhere
-            or self.background_writes
-            or not all(each.is_edit for each in named)
-        ):
+        if everywhere := everywhere or self._may_write_anywhere:
             now = await snapshots.take_next(self.ours, self._index, self._excluded, self._tree)
             changed = await trees.between(self.ours, self._tree, now.tree)
             seen = {path: edit for path, edit in changed.items() if path not in self._watched}
@@ -115,7 +109,7 @@ class Tracker:
         last = {path: v for path, v in self._watched.items() if everywhere or path in wanted}
         versions = await trees.on_disk(self.ours, last) if last else {}
         seen |= {path: Edit(last[path], v) for path, v in versions.items() if v != last[path]}
-        await trees.extend(self.ours, edits, self._agents(seen, named))
+        await trees.extend(self.ours, edits, self._made_by_agent(seen, named))
         self._tree, self.edits = tree, edits
         self._watched |= versions
         self.change_count += bool(seen)
@@ -133,20 +127,24 @@ class Tracker:
                     found.add(path)
         return found
 
-    def _agents(self, seen: Edits, named: dict[Operation, set[str]]) -> Edits:
+    @property
+    def _may_write_anywhere(self) -> bool:
+        return self.background_writes or not all(each.is_edit for each in self.operations)
+
+    def _made_by_agent(self, seen: Edits, named: dict[Operation, set[str]]) -> Edits:
         """Picks the changes that are the agent's, or may be."""
         sure, possible = set[str](), set[str]()
         for operation, paths in named.items():
             (possible if operation.open_ended or operation.failed else sure).update(paths)
-        anywhere = self.background_writes or not all(each.is_edit for each in named)
+        anywhere = self._may_write_anywhere
         edits = {}
         for path, edit in seen.items():
-            contested = snapshots.is_within(path, self._other_turns)
+            contested = is_within(path, self._other_turns)
             if TOO_LARGE in (edit.before, edit.after):
                 self._large.add(path)
-            elif snapshots.is_within(path, sure):
+            elif is_within(path, sure):
                 edits[path] = edit
-            elif snapshots.is_within(path, possible) or (anywhere and not contested):
+            elif is_within(path, possible) or (anywhere and not contested):
                 edits[path] = edit._replace(unsure=True)
         return edits
 

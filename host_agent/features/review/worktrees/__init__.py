@@ -7,6 +7,6 @@ In the order of a worktree's life:
 - `contents/` fills a new one from the user's checkout, and tells the agent's files from theirs.
 - `setup` runs the project's set-up command in it.
 - `transfer` moves its state to and from another workstation.
-- `orders` serves the buttons: `merging/` does Merge and Pull request, `losses` informs Discard.
+- `merging/` does Merge and Pull request, and `losses` says what Discard would destroy.
 - `maintenance` follows moved folders, notices merges made elsewhere, and prunes.
 """

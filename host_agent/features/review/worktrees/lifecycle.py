@@ -24,11 +24,11 @@ LONGEST_BRANCH = 100
 class Worktrees:
     """The worktrees in one folder. `project` is always the project's own checkout."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, private: Sequence[Path]) -> None:
         self._folder = folder.resolve()
+        self._private = private  # Orcalink's own files, which are never copied
         self._lock = asyncio.Lock()  # git's own locks fail rather than wait
         self._opened: set[Path] = set()  # since the host started
-        self.private: Sequence[Path] = ()  # Orcalink's own files, which are never copied
 
     def holds(self, folder: Path) -> bool:
         """Whether the folder is in one of them, also if the data folder has moved since."""
@@ -54,16 +54,43 @@ class Worktrees:
         Its uncommitted edits stay uncommitted, unless they are wanted `as_commit`: a plan or a
         team resets and merges its branch, and has to find them there afterwards.
         """
-        return await self._open(project, branch, None, source, as_commit=as_commit)
+        return await self.open(project, branch, None, source=source, as_commit=as_commit)
 
     async def open(
-        self, project: Checkout, branch: str, start: str | None, *, guest: bool = False
+        self,
+        project: Checkout,
+        branch: str,
+        start: str | None,
+        *,
+        guest: bool = False,
+        source: Checkout | None = None,
+        as_commit: bool = False,
     ) -> Checkout:
         """The branch's worktree, made if need be. A new branch begins at the commit `start`.
 
         That of a `guest`, which works for another workstation, gets no credential files.
         """
-        return await self._open(project, branch, start, None, guest=guest)
+        async with self._lock:
+            path = paths.of(self._folder, project, branch)
+            if metadata.read(project, branch).half_made:  # the host died while it made it
+                await project.git("worktree", "remove", "--force", str(path), accept=(0, 128))
+            if not self.exists(project, branch):
+                await _check_name(project, branch)
+                holder = await branches.folder_of(project, branch)
+                if holder and (holder.exists() or not self.holds(holder)):
+                    raise ProblemError("worktree_taken", branch=branch, folder=str(holder))
+                edits = await _ensure_branch(project, branch, start, source, as_commit)
+                await self._make(project, branch, path, source or project, edits, guest)
+            elif paths.is_unlinked(path):
+                await project.git("worktree", "repair", str(path), accept=(0, 1))
+                await submodules.repair(await _located(project, path))
+            worktree = await _located(project, path)
+            if not metadata.read(project, branch).folder:
+                await _add_metadata(project, worktree, branch)
+            if path not in self._opened:
+                await hooks.recover(worktree, branch)
+                self._opened.add(path)
+        return worktree
 
     async def loss(self, worktree: Checkout, branch: str) -> Loss:
         return await losses.of(worktree, branch, keeps_branch=not await _is_ours(worktree, branch))
@@ -86,7 +113,7 @@ class Worktrees:
             await submodules.keep(worktree, branch)
             await project.git("worktree", "remove", "--force", str(worktree.root))
             if not keep_branch:
-                if await project.resolve(f"refs/heads/{branch}"):
+                if await project.tip(branch):
                     await project.git("branch", "--delete", "--force", branch)
                 await user_edits.remember(project, branch, "")
                 metadata.forget(project, branch)
@@ -106,36 +133,6 @@ class Worktrees:
             with metadata.editing(project, branch) as meta:
                 meta.pruned, meta.target, meta.folder = True, target, worktree.root.name
 
-    async def _open(
-        self,
-        project: Checkout,
-        branch: str,
-        start: str | None,
-        source: Checkout | None,
-        *,
-        as_commit: bool = False,
-        guest: bool = False,
-    ) -> Checkout:
-        async with self._lock:
-            path = paths.of(self._folder, project, branch)
-            if metadata.read(project, branch).half_made:  # the host died while it made it
-                await project.git("worktree", "remove", "--force", str(path), accept=(0, 128))
-            if not self.exists(project, branch):
-                await _check_name(project, branch)
-                await self._check_unused(project, branch)
-                edits = await _ensure_branch(project, branch, start, source, as_commit)
-                await self._make(project, branch, path, source or project, edits, guest)
-            elif paths.is_unlinked(path):
-                await project.git("worktree", "repair", str(path), accept=(0, 1))
-                await submodules.repair(await _located(project, path))
-            worktree = await _located(project, path)
-            if not metadata.read(project, branch).folder:
-                await _add_metadata(project, worktree, branch)
-            if path not in self._opened:
-                await hooks.recover(worktree, branch)
-                self._opened.add(path)
-        return worktree
-
     async def _make(
         self, project: Checkout, branch: str, path: Path, source: Checkout, edits: str, guest: bool
     ) -> None:
@@ -154,7 +151,7 @@ class Worktrees:
                     await worktree.git("read-tree", "--reset", "-u", edits)
                     await worktree.git("reset", "--quiet")
                 await submodules.clone(source, worktree, edits or "HEAD")
-                private = [self._folder, *(each.resolve() for each in self.private)]
+                private = [self._folder, *(each.resolve() for each in self._private)]
                 await copying.fill(worktree, branch, source, private, guest=guest)
         except BaseException:
             remove = "worktree", "remove", "--force", str(path)
@@ -162,12 +159,7 @@ class Worktrees:
             raise
         with metadata.editing(project, branch) as meta:
             meta.half_made = False
-        await transfer.refill(worktree, branch)
-
-    async def _check_unused(self, project: Checkout, branch: str) -> None:
-        holder = await branches.folder_of(project, branch)
-        if holder and (holder.exists() or not self.holds(holder)):
-            raise ProblemError("worktree_taken", branch=branch, folder=str(holder))
+        await transfer.restore(worktree, branch)
 
 
 async def _located(project: Checkout, path: Path) -> Checkout:
@@ -190,7 +182,7 @@ async def _ensure_branch(
     project: Checkout, branch: str, start: str | None, source: Checkout | None, as_commit: bool
 ) -> str:
     """Makes the branch if need be. Returns the user's edits that its worktree is to get."""
-    meta, head = metadata.read(project, branch), await project.resolve(f"refs/heads/{branch}")
+    meta, head = metadata.read(project, branch), await project.tip(branch)
     target = await branches.checked_out(source) if source else meta.target
     is_ours = await _is_ours(project, branch)
     if meta.pruned and not (source or start):  # it goes on from where its target is by now
@@ -202,8 +194,8 @@ async def _ensure_branch(
             await project.git("branch", "--delete", "--force", branch)
             head = ""
     elif head and meta.folder and (is_ours or not source):
-        history = await user_edits.filter_for(project, branch)
-        return history.edits and await history.with_edits(head)
+        work = await user_edits.filter_for(project, branch)
+        return work.edits and await work.with_edits(head)
     edits = ""
     if not head:
         if source and not start:

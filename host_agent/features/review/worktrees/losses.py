@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from host_agent.api.worktree import Loss
-from host_agent.features.review.git import Checkout, plumbing, readable
-from host_agent.features.review.git.patches import NAMED
+from host_agent.features.review.git import Checkout, plumbing
+from host_agent.features.review.git.patches import NAMED, named
 from host_agent.features.review.worktrees.contents import (
     committing,
     copying,
@@ -18,15 +18,15 @@ from host_agent.features.review.worktrees.contents import (
 
 async def of(worktree: Checkout, branch: str, *, keeps_branch: bool) -> Loss:
     """What only the worktree has: not copies of the user's files, nor submodules' commits."""
-    history = await user_edits.filter_for(worktree, branch)
-    meta, heads = history.meta, await committing.heads(worktree)
-    doomed = [heads[0], *([] if keeps_branch else [await worktree.resolve(f"refs/heads/{branch}")])]
+    work = await user_edits.filter_for(worktree, branch)
+    meta, heads = work.meta, await committing.heads(worktree)
+    doomed = [heads[0], *([] if keeps_branch else [await worktree.tip(branch)])]
     others = [f"--exclude={branch}"] * (not keeps_branch) + ["--branches", "--remotes", "--tags"]
-    counted = "rev-list", "--count", *filter(None, (*doomed, "--not", *others, history.edits))
+    counted = "rev-list", "--count", *filter(None, (*doomed, "--not", *others, work.edits))
     commits = int((await worktree.git(*counted)).text)
 
     files, left = await copying.survey(worktree, branch)
-    before, after = [(await history.without_edits(each, *heads))[0] for each in ("HEAD", files)]
+    before, after = [(await work.without_edits(each, *heads))[0] for each in ("HEAD", files)]
     paths = await plumbing.differing(worktree, before, after)
     ignored = await copying.ignored(worktree)
     async for each in submodules.within(worktree):
@@ -40,9 +40,9 @@ async def of(worktree: Checkout, branch: str, *, keeps_branch: bool) -> Loss:
     every = sorted(paths + outputs)
     times = await asyncio.to_thread(lambda: [_touched(worktree.root / path) for path in every])
     return Loss(
-        files=_named(paths, worktree),
+        files=named(paths[:NAMED], worktree.prefix),
         file_count=len(paths),
-        outputs=_named(_gathered(outputs, ignored), worktree),
+        outputs=named(_gathered(outputs, ignored)[:NAMED], worktree.prefix),
         output_count=len(outputs),
         commits=commits,
         keeps_branch=keeps_branch,
@@ -56,10 +56,6 @@ def _gathered(files: list[str], ignored: list[str]) -> list[str]:
         return sorted(files)
     counts = {top: sum(f"{file}/".startswith(f"{top}/") for file in files) for top in ignored}
     return [top if top in files else f"{top}/ ({n})" for top, n in counts.items() if n]
-
-
-def _named(paths: list[str], worktree: Checkout) -> tuple[str, ...]:
-    return tuple(readable(path.removeprefix(worktree.prefix)) for path in paths[:NAMED])
 
 
 def _touched(path: Path) -> int:

@@ -83,16 +83,14 @@ class Maintenance:
         worktree, branch = await self.placement.current(session), BRANCH.of(session)
         work = await user_edits.filter_for(worktree, branch)
         head, target = await worktree.resolve("HEAD"), await branches.target_of(worktree, branch)
-        if head in (work.meta.start, work.edits) or not await branches.is_merged(
-            worktree, head, target
-        ):
+        has_commits = head not in (work.meta.start, work.edits)
+        if not (has_commits and await branches.is_merged(worktree, head, target)):
             return
         async with self.locks.exclusive(worktree):
             if not (await self.worktrees.loss(worktree, branch)).file_count:
                 await self.placement.mark_finished(session, target)
-                await self.store.run(
-                    Transaction.append, session.id, "", MergedElsewhere(into=target)
-                )
+                merged = MergedElsewhere(into=target)
+                await self.store.run(Transaction.append, session.id, "", merged)
 
     async def _prune(self) -> None:
         for session in await self.store.run(_idle):

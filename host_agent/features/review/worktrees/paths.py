@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from host_agent.features.review.git import Checkout
+from host_agent.features.review.git import Checkout, link_of
 from host_agent.features.review.worktrees.contents import metadata
 
 NAME = re.compile(r"[\w.-]+-[0-9a-f]{8}")
@@ -18,19 +18,19 @@ def of(folder: Path, project: Checkout, branch: str) -> Path:
     noted = metadata.read(project, branch).folder
     if NAME.fullmatch(noted) and _is_free_for(project, folder / noted):
         return folder / noted
-    for entry in (metadata.git_folder(project) / "worktrees").glob("*"):
+    for entry in (project.git_folder / "worktrees").glob("*"):
         path = folder / entry.name
         # One without metadata is named after where the repository was when it was made.
-        roots = [project.root, *(list(link.parents)[2:3] if (link := _link(path)) else ())]
+        roots = [project.root, *(list(link.parents)[2:3] if (link := link_of(path)) else ())]
         if any(path.name == _name(root, branch) for root in roots) and _is_free_for(project, path):
             return path
     names = (_name(project.root, branch, "+" * n) for n in count())
-    return next(path for name in names if not _link(path := folder / name))
+    return next(path for name in names if not link_of(path := folder / name))
 
 
 def is_unlinked(path: Path) -> bool:
     """Whether a worktree or its repository has moved, so that they do not point at each other."""
-    if (link := _link(path)) is None:
+    if (link := link_of(path)) is None:
         return False
     with suppress(OSError):
         back = os.fsdecode((link / "gitdir").read_bytes()).strip()
@@ -43,16 +43,8 @@ def _name(root: Path, branch: str, salt: str = "") -> str:
     return f"{label}-{hashlib.sha256(os.fsencode(f'{root}{chr(0)}{branch}{salt}')).hexdigest()[:8]}"
 
 
-def _link(path: Path) -> Path | None:
-    """The git folder that the worktree at this path takes for its own."""
-    with suppress(OSError):
-        named = os.fsdecode((path / ".git").read_bytes()).removeprefix("gitdir: ").strip()
-        return (path / named).resolve()
-    return None
-
-
 def _is_free_for(project: Checkout, path: Path) -> bool:
-    if (link := _link(path)) is None:
+    if (link := link_of(path)) is None:
         return True
-    own = metadata.git_folder(project) / "worktrees" / link.name
+    own = project.git_folder / "worktrees" / link.name
     return link == own or (own.is_dir() and not link.exists())

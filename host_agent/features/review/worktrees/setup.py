@@ -19,7 +19,10 @@ from host_agent.system.processes import Spawner
 
 @asynccontextmanager
 async def running_setup(spawner: Spawner, launch: Launch, branch: str) -> AsyncIterator[None]:
-    """Encloses the project's `setup`, so that what it writes is not taken for the agent's work."""
+    """Encloses the project's `setup`, so that what it writes is not taken for the agent's work.
+
+    `spawner` has to be the placement's: git may run a program that `setup` has named to it.
+    """
     if not (worktree := await locate(spawner, launch.folder)):
         yield
         return
@@ -55,7 +58,7 @@ class ProjectSetup(Observer):
             return launch
         redact = self._store.redactor.text
         await self._note(ToolCalled(call="setup", tool="setup", summary=redact(project.setup)))
-        async with running_setup(self._spawner, launch, branch):
+        async with running_setup(self._placement.spawner, launch, branch):
             ran = await run_script(self._spawner, project.setup, launch)
         with metadata.editing(worktree, branch) as meta:
             meta.prepared = True

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from host_agent.errors import ProblemError
 from host_agent.features.review.git import Checkout, kept_packs, plumbing
-from host_agent.features.review.worktrees.contents import copying
+from host_agent.features.review.worktrees.contents import committing, copying
 from host_agent.link.outgoing_files import LARGEST_FILE
 
 LARGEST_TREE = 4_000_000_000  # bytes; a small bundle can unpack to far more
@@ -26,9 +26,9 @@ class Captured:
 
 
 async def capture(worktree: Checkout, branch: str) -> Captured:
-    heads = [await worktree.resolve(name) for name in ("HEAD", "MERGE_HEAD")]
+    heads = await committing.heads(worktree)
     tree, left_out = await copying.survey(worktree, branch)
-    return Captured(await plumbing.anonymous(worktree, tree, *filter(None, heads)), (*left_out,))
+    return Captured(await plumbing.anonymous(worktree, tree, *heads), tuple(left_out))
 
 
 async def sample_commits(checkout: Checkout, state: str) -> list[str]:
@@ -79,10 +79,10 @@ async def unbundle(checkout: Checkout, branch: str, state: str, path: Path) -> N
 
 async def keep(checkout: Checkout, branch: str, state: str) -> None:
     """Keeps the last state that was sent or received for the branch. With no state, drops it."""
-    await kept_packs.keep(checkout, _name(branch), state)
+    await kept_packs.keep(checkout, f"carried/{branch}", state)
 
 
-async def refill(worktree: Checkout, branch: str) -> None:
+async def restore(worktree: Checkout, branch: str) -> None:
     """Restores the last state in a remade worktree, or what it lacks would be sent as deletions."""
     state = _kept(worktree, branch)
     if state and await worktree.resolve(f"{state}^") == await worktree.resolve("HEAD"):
@@ -111,12 +111,8 @@ async def apply(worktree: Checkout, branch: str, theirs: str, last: str) -> None
         merging.unlink(missing_ok=True)
 
 
-def _name(branch: str) -> str:
-    return f"carried/{branch}"
-
-
 def _kept(checkout: Checkout, branch: str) -> str:
-    return kept_packs.find(checkout, _name(branch))
+    return kept_packs.find(checkout, f"carried/{branch}")
 
 
 async def _parents(checkout: Checkout, state: str) -> list[str]:

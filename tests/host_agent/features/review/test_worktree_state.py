@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from host_agent.api.events import FeatureEvent, Noticed, SessionChanged
+from host_agent.api.events import FeatureEvent, Noticed, SessionChanged, ToolCalled, ToolFinished
 from host_agent.api.worktree import Discard, Merge, MergedElsewhere, OpenPullRequest
 from host_agent.features.review.worktrees import maintenance
 from host_agent.features.review.worktrees.contents import copying
@@ -67,6 +67,22 @@ async def test_worktreeinclude_chooses_among_the_ignored_files(repo, host):
     await host.turn("true", setup=FIX)
     extra = repo.worktrees()[0].files().keys() - set(repo.git("ls-files").split())
     assert extra == {".env", "web/.env", "out/keep1"}
+
+
+async def test_the_card_shows_a_step_while_the_project_is_copied(repo, host, monkeypatch):
+    fill = copying.fill
+
+    async def once_shown(*given, **more):
+        await host.sees(ToolCalled)
+        assert not host.events(ToolFinished)
+        await fill(*given, **more)
+
+    monkeypatch.setattr(copying, "fill", once_shown)
+    await host.turn("true", setup=FIX)
+    await host.turn("true")
+    [step] = [each for each in host.events(ToolCalled) if each.tool == "copy_to_worktree"]
+    assert step.summary == "shop → fix"
+    assert [each.ok for each in host.events(ToolFinished) if each.call == step.call] == [True]
 
 
 async def test_what_is_too_large_to_copy_is_named(repo, host, monkeypatch):

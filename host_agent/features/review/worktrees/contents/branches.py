@@ -11,7 +11,7 @@ RENAMED = re.compile(r"(?m)^Branch: renamed refs/heads/(\S+) to ")
 
 async def current_name(checkout: Checkout, branch: str) -> str:
     """What the branch is called now. Nothing if it was deleted."""
-    if not branch or await checkout.resolve(f"refs/heads/{branch}"):
+    if not branch or await checkout.tip(branch):
         return branch
     for name in await _local(checkout):
         log = await checkout.git("log", "--walk-reflogs", "--format=%gs", f"refs/heads/{name}")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from host_agent.features.review.git import OUR_FOLDER, Checkout, plumbing
+from host_agent.features.review.git import OUR_FOLDER, Checkout, is_within, plumbing
 from host_agent.features.review.worktrees.contents import metadata, submodules
 from host_agent.features.review.worktrees.contents.metadata import Metadata
 from host_agent.policy.places import is_credential
@@ -65,7 +65,7 @@ async def fill(
     await _copy_all(source.root, worktree.root, [*paths, *loose], private, leave)
     status = await worktree.status("--untracked-files=normal")
     visible = {path.rstrip("/") for _, path in status}
-    copied = [p for p in paths if visible.intersection(map(str, (Path(p), *Path(p).parents)))]
+    copied = [path for path in paths if is_within(path, visible)]
     copied += [path for path in loose if path not in tracked]
     with metadata.editing(worktree, branch) as meta:
         meta.copied, meta.too_large = tuple(copied), tuple(too_large)
@@ -79,8 +79,7 @@ async def _wanted(source: Checkout, private: Sequence[Path]) -> tuple[list[str],
         return await asyncio.to_thread(_affordable, source.root, paths, private)
     asked = "ls-files", "-z", "--others", "--ignored", f"--exclude-per-directory={INCLUDE}"
     whole = set(paths)
-    named = [PurePosixPath(path) for path in (await source.git(*asked)).fields]
-    return [str(p) for p in named if whole.intersection(map(str, (p, *p.parents)))], []
+    return [p.rstrip("/") for p in (await source.git(*asked)).fields if is_within(p, whole)], []
 
 
 async def _copy_all(
@@ -124,14 +123,13 @@ async def outputs(worktree: Checkout, meta: Metadata, paths: Iterable[str]) -> l
 async def survey(worktree: Checkout, branch: str) -> tuple[str, list[str]]:
     """Its files as a tree, and those that were made there but are too large or private for one."""
     meta = metadata.read(worktree, branch)
-    tree, left = await plumbing.of_files(
-        worktree,
-        lambda path: (
-            meta.is_private(path)
-            or meta.is_generated(worktree.root, path)
-            or plumbing.is_large(worktree.root / path)
-        ),
-    )
+    root = worktree.root
+
+    def leave(path: str) -> bool:
+        is_large = plumbing.is_large(root / path)
+        return is_large or meta.is_private(path) or meta.is_generated(root, path)
+
+    tree, left = await plumbing.of_files(worktree, leave)
     return tree, await outputs(worktree, meta, left)
 
 

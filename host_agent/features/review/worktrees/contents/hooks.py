@@ -5,8 +5,8 @@ import hashlib
 import os
 import re
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -84,10 +84,17 @@ class Hooks:
         """Has that hook see `tree` staged on top of `base`. Returns the tree that it leaves."""
         if not self.has(name):
             return tree
-        async with plumbing.scratch_index(worktree, tree) as staged, _at(worktree, branch, base):
-            await staged.git("update-index", "-q", "--refresh", accept=(0, 1))
-            await self.require(staged, name)
-            return (await staged.git("write-tree")).text
+        async with plumbing.scratch_index(worktree, tree) as staged:
+            head = await worktree.resolve("HEAD")
+            with metadata.editing(worktree, branch) as meta:
+                meta.real_head = head
+            try:
+                await worktree.git("update-ref", "HEAD", base)
+                await staged.git("update-index", "-q", "--refresh", accept=(0, 1))
+                await self.require(staged, name)
+                return (await staged.git("write-tree")).text
+            finally:
+                await asyncio.shield(recover(worktree, branch))
 
     async def check_message(self, worktree: Checkout, message: str) -> str:
         """Has the hooks see a commit's message. Returns it as they leave it."""
@@ -106,13 +113,12 @@ class Hooks:
         """Each word of the hooks and their settings, after a slash: it may be a script's path."""
         for file in (*self._files(), *(self.project.root / name for name in SETTINGS)):
             with suppress(OSError):
-                yield from (
-                    f"/{word}" for word in re.findall(r"[\w./-]+", file.read_text("latin-1"))
-                )
+                words = re.findall(r"[\w./-]+", file.read_text("latin-1"))
+                yield from (f"/{word}" for word in words)
 
     def _shown(self, path: Path) -> str:
         """A name for the path that stays the same when the project moves."""
-        git_folder = metadata.git_folder(self.project)
+        git_folder = self.project.git_folder
         if path.is_relative_to(git_folder):
             return (".git" / path.relative_to(git_folder)).as_posix()
         with suppress(ValueError):
@@ -138,15 +144,3 @@ def last_lines(output: str) -> str:
     """The end of the output, in whole words: half a secret would escape redaction."""
     most = 1400
     return output if len(output) <= most else "…\n" + output[-most:].split(maxsplit=1)[-1]
-
-
-@asynccontextmanager
-async def _at(worktree: Checkout, branch: str, base: str) -> AsyncIterator[None]:
-    head = await worktree.resolve("HEAD")
-    with metadata.editing(worktree, branch) as meta:
-        meta.real_head = head
-    try:
-        await worktree.git("update-ref", "HEAD", base)
-        yield
-    finally:
-        await asyncio.shield(recover(worktree, branch))

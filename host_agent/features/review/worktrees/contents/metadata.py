@@ -5,11 +5,11 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from pydantic import BaseModel
 
-from host_agent.features.review.git import Checkout
+from host_agent.features.review.git import Checkout, is_within
 from host_agent.policy.places import is_credential
 
 
@@ -41,8 +41,7 @@ class Metadata(BaseModel):
         """Whether no commit may take it."""
         if path in self.included:
             return False
-        pure = PurePosixPath(path)
-        return is_credential(path) or any(str(p) in self.copied for p in (pure, *pure.parents))
+        return is_credential(path) or is_within(path, self.copied)
 
     def is_new(self, file: Path) -> bool:
         """Whether it is there, and was written by anyone but the host."""
@@ -84,11 +83,6 @@ def forget(checkout: Checkout, branch: str) -> None:
     _file(checkout, branch).unlink(missing_ok=True)
 
 
-def git_folder(checkout: Checkout) -> Path:
-    """The one that all of a repository's worktrees share."""
-    return checkout.objects.parent
-
-
 def _parse(file: Path) -> Metadata | None:
     with suppress(OSError, ValueError):
         return Metadata.model_validate(json.loads(file.read_text()))
@@ -96,7 +90,7 @@ def _parse(file: Path) -> Metadata | None:
 
 
 def _folder(checkout: Checkout) -> Path:
-    return git_folder(checkout) / "orcalink" / "branches"
+    return checkout.git_folder / "orcalink" / "branches"
 
 
 def _file(checkout: Checkout, branch: str) -> Path:

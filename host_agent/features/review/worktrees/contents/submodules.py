@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from host_agent.features.review.git import Checkout, locate
-from host_agent.features.review.worktrees.contents import metadata
 
 FETCH = "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"
 
@@ -20,12 +19,12 @@ class Submodule:
     def repository(self) -> Checkout:
         """`original`, to run git in."""
         folder = self.original
-        return Checkout(self.checkout.spawner, folder, "", folder / "index", common=folder)
+        return Checkout(self.checkout.spawner, folder, "", folder / "index", folder)
 
 
 async def within(checkout: Checkout, original: Path | None = None) -> AsyncIterator[Submodule]:
     """The submodules that are checked out, at any depth, the innermost first."""
-    original = original or metadata.git_folder(checkout)
+    original = original or checkout.git_folder
     for name, path in (await _listed(checkout)).items():
         if inner := await _at(checkout, path):
             embedded = original.parent / path / ".git"
@@ -86,12 +85,9 @@ async def is_published(checkout: Checkout, commit: str) -> bool:
     return not (await checkout.git(*asked)).text
 
 
-async def repair(worktree: Checkout) -> None:
+async def repair(checkout: Checkout, git_folder: Path | None = None) -> None:
     """Links those that git cloned itself to the repository's folder again, after it has moved."""
-    await _relink(worktree, worktree.index.parent)
-
-
-async def _relink(checkout: Checkout, git_folder: Path) -> None:
+    git_folder = git_folder or checkout.index.parent
     for name, path in (await _listed(checkout)).items():
         pointer, own = checkout.root / path / ".git", git_folder / "modules" / name
         if pointer.is_file() and not pointer.is_symlink() and own.is_dir():
@@ -99,7 +95,7 @@ async def _relink(checkout: Checkout, git_folder: Path) -> None:
             setting = "core.worktree", str(pointer.parent)
             await checkout.git("config", "--file", str(own / "config"), *setting)
             if inner := await _at(checkout, path):
-                await _relink(inner, own)
+                await repair(inner, own)
 
 
 async def _listed(checkout: Checkout) -> dict[str, str]:

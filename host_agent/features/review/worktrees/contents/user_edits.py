@@ -1,6 +1,6 @@
 """The user's uncommitted edits: a worktree starts with them, and is merged without them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from host_agent.features.review.git import Checkout, kept_packs, plumbing
 from host_agent.features.review.worktrees.contents import branches, copying, metadata
@@ -16,7 +16,7 @@ async def capture(source: Checkout) -> str:
     tree, _ = await plumbing.of_files(source, loose.is_private)
     if tree == await plumbing.tree_of(source, "HEAD"):
         return ""
-    author = replace(source, spawner=source.spawner.adding(plumbing.STAND_IN))
+    author = source.adding(plumbing.STAND_IN)
     return (await author.git("commit-tree", "-p", "HEAD", "-m", MESSAGE, tree)).text
 
 
@@ -117,18 +117,16 @@ class WorkFilter:
 
     async def _recommit(self, commit: str, tree: str, parents: list[str]) -> str:
         asked = "rev-list", "-1", "--no-commit-header", "--format=%an%n%ae%n%aI%n%cI%n%B", commit
-        name, email, date, committed, message = (await self.checkout.git(*asked)).text.split(
-            "\n", 4
-        )
+        facts = (await self.checkout.git(*asked)).text
+        name, email, date, committed, message = facts.split("\n", 4)
         author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
         author["GIT_COMMITTER_DATE"] = committed  # so that every branch gets the same commit
-        theirs = replace(self.checkout, spawner=self.checkout.spawner.adding(author))
-        return await plumbing.commit(theirs, tree, parents, message.strip())
+        return await plumbing.commit(self.checkout.adding(author), tree, parents, message.strip())
 
 
 async def remove_from(checkout: Checkout, branch: str) -> str:
     """Takes the edits out of the history of a branch that began with them as a commit."""
-    head = await checkout.resolve(f"refs/heads/{branch}")
+    head = await checkout.tip(branch)
     (clean,), _ = await (await filter_for(checkout, branch)).rewrite(head)
     await checkout.git("update-ref", f"refs/heads/{branch}", clean, head)
     return clean
@@ -149,8 +147,8 @@ async def clean_submodule(worktree: Checkout, meta: Metadata, submodule: Submodu
     inner, prefix = submodule.checkout, f"{submodule.path}/"
     theirs = submodule.original.is_dir() and await submodule.repository().resolve("HEAD")
     began = await worktree.resolve(f"{meta.start or 'HEAD'}:{submodule.path}")
-    history = WorkFilter(inner, meta.model_copy(update={"start": began}), theirs or began, prefix)
-    (clean,), left = await history.rewrite(head := await inner.resolve("HEAD"))
+    work = WorkFilter(inner, meta.model_copy(update={"start": began}), theirs or began, prefix)
+    (clean,), left = await work.rewrite(head := await inner.resolve("HEAD"))
     if clean != head:
         await inner.git("reset", "--quiet", clean, "--")
     return [prefix + path for path in left]
@@ -160,6 +158,6 @@ async def filter_for(worktree: Checkout, branch: str, into: str = "") -> WorkFil
     """The filter for work that goes `into` that branch, or else into the one that it began from."""
     meta = metadata.read(worktree, branch)
     into = into or await branches.target_of(worktree, branch)
-    target = into and await worktree.resolve(f"refs/heads/{into}")
+    target = into and await worktree.tip(into)
     start = meta.start and await worktree.resolve(f"{meta.start}^{{commit}}")
     return WorkFilter(worktree, meta, target or start or await worktree.resolve("HEAD"))

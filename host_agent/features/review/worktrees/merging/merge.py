@@ -24,8 +24,8 @@ async def merge(submission: Submission, into: str) -> Merged:
         work = await submission.commit(target, hooks)
         if isinstance(work, Confirmation):
             return Merged(unconfirmed=work)
-        before = await project.resolve(f"refs/heads/{target}")
-        offer = await submission.offer(target) if work.left_out else None
+        before = await project.tip(target)
+        offer = await submission.offer_to_include(target) if work.left_out else None
         if await plumbing.contains(project, before, work.head):
             if offer:
                 return Merged(unconfirmed=offer)
@@ -33,7 +33,7 @@ async def merge(submission: Submission, into: str) -> Merged:
             detail = "\n".join(work.left_out)
             raise ProblemError(code, detail, branch=submission.branch, into=target)
         result = await _merge_commit(submission, work, target, before, hooks)
-        now = await project.resolve(f"refs/heads/{target}")
+        now = await project.tip(target)
         if now != before or await branches.folder_of(project, target) != folder:
             raise ProblemError("target_moved", into=target)  # a hook can take minutes
         hook_output = ""

@@ -4,10 +4,10 @@ import re
 
 from host_agent.api.worktree import Confirmation, Pushed
 from host_agent.errors import ProblemError
-from host_agent.features.review.git import Checkout, plumbing, run
+from host_agent.features.review.git import Checkout, patches, plumbing, run
 from host_agent.features.review.worktrees.contents import branches, submodules
 from host_agent.features.review.worktrees.contents.hooks import Hooks, hooks_of, last_lines
-from host_agent.features.review.worktrees.merging.submission import Submission, Work, shown
+from host_agent.features.review.worktrees.merging.submission import Submission, Work
 
 # For each tool, a word in the addresses that it serves, what goes before the branch, and what
 # goes before the base.
@@ -26,7 +26,7 @@ async def open_pull_request(submission: Submission) -> Pushed:
         work = await submission.commit(target or await submission.likely_target(), hooks)
         if isinstance(work, Confirmation):
             return Pushed(unconfirmed=work)
-        offer = await submission.offer(target) if work.left_out else None
+        offer = await submission.offer_to_include(target) if work.left_out else None
         inner = await _push_submodules(worktree, work, branch)
         said = await _push(hooks, worktree, remote, work.head, branch)
     submission.succeeded(target)
@@ -39,7 +39,7 @@ async def open_pull_request(submission: Submission) -> Pushed:
         url=["", *suggested, *(urls or ())][-1],
         detail=failure,
         left_out=work.left_out,
-        submodules=shown(inner, worktree),
+        submodules=patches.named(inner, worktree.prefix),
         offer=offer,
     )
 

@@ -3,7 +3,6 @@
 import hashlib
 import re
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -52,23 +51,23 @@ class Submission:
     async def commit(self, target: str, hooks: Hooks) -> Work | Confirmation:
         """Leaves on the branch the agent's work alone, or else asks first."""
         worktree, branch = self.worktree, self.branch
-        history = await user_edits.filter_for(worktree, branch, target)
+        work_filter = await user_edits.filter_for(worktree, branch, target)
         files, uncommitted = await committing.gather(worktree, branch, self.message)
         heads = await committing.heads(worktree)
-        base = await history.base(*heads)
-        parents, committed = await history.rewrite(*heads)
+        base = await work_filter.base(*heads)
+        parents, committed = await work_filter.rewrite(*heads)
         if self.hookless and hooks.has("pre-commit", "commit-msg"):
-            parents = await history.roots(*parents)  # so they have seen all that is merged
-        tree, mixed = await history.without_edits(files, *heads)
-        tree, _ = await history.without_private(tree, *parents)
-        pending = sorted(set(mixed) - await history.committed_since(base))
+            parents = await work_filter.roots(*parents)  # so they have seen all that is merged
+        tree, mixed = await work_filter.without_edits(files, *heads)
+        tree, _ = await work_filter.without_private(tree, *parents)
+        pending = sorted(set(mixed) - await work_filter.committed_since(base))
         if question := await self._question(target, hooks, base, tree, pending):
             return question
         if tree != await plumbing.tree_of(worktree, base):
             fixed = await hooks.check(worktree, branch, "pre-commit", base, tree)
             if fixed != tree:
-                tree, _ = await history.without_edits(fixed, *heads)
-                tree, _ = await history.without_private(tree, *parents)
+                tree, _ = await work_filter.without_edits(fixed, *heads)
+                tree, _ = await work_filter.without_private(tree, *parents)
         head = parents[0]
         if len(parents) > 1 or tree != await plumbing.tree_of(worktree, head):
             message = await self.checked_message(hooks, self.message)
@@ -77,8 +76,8 @@ class Submission:
         with metadata.editing(worktree, branch) as meta:
             meta.checked = head
         left = await copying.outputs(worktree, meta, {*uncommitted, *committed})
-        left_out = shown(sorted({*left, *meta.withheld}), worktree)
-        return Work(head, base, left_out, await history.with_edits(base), mixed, pending)
+        left_out = patches.named(sorted({*left, *meta.withheld}), worktree.prefix)
+        return Work(head, base, left_out, await work_filter.with_edits(base), mixed, pending)
 
     async def checked_message(self, hooks: Hooks, default: str) -> str:
         """A commit's message as the hooks leave it. One that the user gave replaces `default`."""
@@ -99,9 +98,9 @@ class Submission:
         head = await self.worktree.resolve("HEAD")
         return await branches.likely_target(self.project, self.branch, head)
 
-    async def offer(self, into: str) -> Confirmation | None:
+    async def offer_to_include(self, into: str) -> Confirmation | None:
         """The question whether to take files that may only look private, such as auth.json."""
-        paths = shown(await self._includable(), self.worktree)
+        paths = patches.named(await self._includable(), self.worktree.prefix)
         return Confirmation(into=into, private=paths) if paths else None
 
     async def include(self, name: str) -> None:
@@ -137,19 +136,10 @@ class Submission:
             return None
         return Confirmation(
             into=target,
-            hooks=shown(changed, self.worktree),
-            edits=shown(edits, self.worktree),
+            hooks=patches.named(changed, self.worktree.prefix),
+            edits=patches.named(edits, self.worktree.prefix),
             fingerprint=fingerprint,
         )
-
-
-def shown(paths: Sequence[str], checkout: Checkout) -> tuple[str, ...]:
-    """The paths as a card names them."""
-    return first_few([readable(path.removeprefix(checkout.prefix)) for path in paths])
-
-
-def first_few(names: Sequence[str]) -> tuple[str, ...]:
-    return (*names[: patches.NAMED], *["…"] * (len(names) > patches.NAMED))
 
 
 def _is_surely_secret(file: Path) -> bool:

@@ -1,41 +1,29 @@
 """Serves the orders that merge, push or discard a session's worktree."""
 
-from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from host_agent.api import worktree as api
-from host_agent.api.invokes import Receipt
 from host_agent.errors import ProblemError
 from host_agent.features.review.attributes import BRANCH, TARGET
-from host_agent.features.review.git import Checkout
+from host_agent.features.review.git import Checkout, patches
+from host_agent.features.review.history import changesets
 from host_agent.features.review.worktrees.contents import metadata
-from host_agent.features.review.worktrees.lifecycle import Worktrees
-from host_agent.features.review.worktrees.locks import CheckoutLocks
 from host_agent.features.review.worktrees.merging.merge import merge
 from host_agent.features.review.worktrees.merging.pull_request import open_pull_request
-from host_agent.features.review.worktrees.merging.submission import Submission, first_few
+from host_agent.features.review.worktrees.merging.submission import Submission
 from host_agent.features.review.worktrees.placement import Placement
-from host_agent.link.invokes import InvokeTable
 from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Store
 
 Submit = api.Merge | api.OpenPullRequest
 
 
 @dataclass(frozen=True)
 class WorktreeOrders:
+    store: Store
     placement: Placement
-    worktrees: Worktrees
-    locks: CheckoutLocks
-    changed_by: Callable[[Sequence[str]], Awaitable[Sequence[str]]]  # the files, for turns' ids
 
-    def serve(self, table: InvokeTable, in_session: Callable[..., Awaitable[Receipt]]) -> None:
-        table.at_most_once(api.Merge, partial(in_session, self._merge))
-        table.at_most_once(api.OpenPullRequest, partial(in_session, self._pull_request))
-        table.at_most_once(api.SetMessage, partial(in_session, self._set_message))
-        table.at_most_once(api.Discard, partial(in_session, self._discard))
-
-    async def _merge(self, order: api.Merge, session: SessionRecord) -> api.Merged:
+    async def merge(self, order: api.Merge, session: SessionRecord) -> api.Merged:
         if question := await self._question(order, order.into):
             return api.Merged(unconfirmed=question)
         merged = await merge(await self._submission(order, session), order.into)
@@ -43,13 +31,13 @@ class WorktreeOrders:
             await self.placement.mark_finished(session, merged.into)
         return merged
 
-    async def _pull_request(self, order: api.OpenPullRequest, session: SessionRecord) -> api.Pushed:
+    async def pull_request(self, order: api.OpenPullRequest, session: SessionRecord) -> api.Pushed:
         self.placement.offer.check_push(session.project, BRANCH.of(session))
         if question := await self._question(order, ""):
             return api.Pushed(unconfirmed=question)
         return await open_pull_request(await self._submission(order, session))
 
-    async def _set_message(self, order: api.SetMessage, session: SessionRecord) -> api.MessageSet:
+    async def set_message(self, order: api.SetMessage, session: SessionRecord) -> api.MessageSet:
         """Sets it for the project's last refused branch, which may be a team's or a plan's."""
         project = await self.placement.project(session)
         if not (refused := [m for m in metadata.read_all(project) if m.message_refused_at]):
@@ -59,17 +47,17 @@ class WorktreeOrders:
             meta.message = order.message
         return api.MessageSet(branch=meta.branch)
 
-    async def _discard(self, order: api.Discard, session: SessionRecord) -> api.Discarded:
+    async def discard(self, order: api.Discard, session: SessionRecord) -> api.Discarded:
         project, worktree, branch = await self._locate(session)
-        async with self.locks.exclusive(worktree):
-            loss = await self.worktrees.discard(project, worktree, branch, order.confirms)
+        async with self.placement.locks.exclusive(worktree):
+            loss = await self.placement.worktrees.discard(project, worktree, branch, order.confirms)
         if not loss:
             await self.placement.mark_finished(session, TARGET.of(session))
         return api.Discarded(unconfirmed=loss)
 
     async def _question(self, order: Submit, into: str) -> api.Confirmation | None:
         """Asks first if the button was on an older result, and later turns have changed files."""
-        later = first_few(await self.changed_by(order.later_turns))
+        later = patches.named(await self.store.run(changesets.files_changed, order.later_turns))
         return api.Confirmation(into=into, later=later) if later else None
 
     async def _submission(self, order: Submit, session: SessionRecord) -> Submission:
@@ -77,7 +65,7 @@ class WorktreeOrders:
         message = order.message.strip() or branch
         by_host = bool(session.parent)  # a plan's
         submission = Submission(
-            self.locks, project, worktree, branch, message, order.confirms, by_host
+            self.placement.locks, project, worktree, branch, message, order.confirms, by_host
         )
         if order.include:
             await submission.include(order.include)
