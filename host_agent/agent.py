@@ -28,9 +28,7 @@ from host_agent.features.memory.service import open_memory
 from host_agent.features.mesh.peers import Peers
 from host_agent.features.mesh.service import open_mesh
 from host_agent.features.plans.service import plans_feature
-from host_agent.features.review.service import Review, list_changes
-from host_agent.features.review.worktrees.maintenance import Maintenance
-from host_agent.features.review.worktrees.setup import ProjectSetup
+from host_agent.features.review.service import Review
 from host_agent.features.schedules.tool import propose_schedule_tool
 from host_agent.features.teams.service import open_teams
 from host_agent.features.terminals.service import open_terminals
@@ -145,7 +143,6 @@ async def _open_features(
 
     review = Review(store, offer, spawner, outgoing, folder)
     await review.recover()
-    maintenance = Maintenance(store, review.placement, review.worktrees, review.locks)
     desktop = await opened(open_desktop(settings, rights.owner, store, outgoing, spawner))
     peers = Peers(settings.peers, rights.owner)
     peers.serve_files(file_handlers(blobs, LARGEST_FILE))
@@ -163,7 +160,7 @@ async def _open_features(
         mesh,
         usage_feature(store, settings.budgets, outgoing),
         # Chooses the folder that all below work in, and its snapshots enclose what they do.
-        Feature(review.observe, serve=review.serve, release=review.release, recovered=list_changes),
+        review.feature,
         # These only watch, and could be anywhere.
         Feature(partial(Guard, store)),
         Feature(partial(KeepAwake, spawner)),
@@ -176,9 +173,7 @@ async def _open_features(
         servers_feature(offer, store, spawner, outgoing),
         # Only what comes below this can start a program in the sandbox.
         Feature(confine),
-        Feature(
-            partial(ProjectSetup, store, review.placement, spawner), background=maintenance.running
-        ),
+        review.setup,
         terminals,
         # Judges an ending once those below have said whether it may be silent.
         Feature(EmptyAnswer),
