@@ -39,7 +39,7 @@ class RefusalError(Exception):
         super().__init__(key)
         self.key = key
         self.values = values
-        self.prompt: str | None = None  # that it keeps from running
+        self.prompt: str | None = None  # the prompt that was refused, for the card to name
 
 
 @dataclass(frozen=True)

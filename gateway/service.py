@@ -127,9 +127,8 @@ class Gateway:
     def troubles(self) -> dict[str, str]:
         """What is not working, by channel or "relay"."""
         parts = {name: bot.trouble for name, bot in self._bots.items()}
-        return {
-            name: why for name, why in (parts | {"relay": self._fleet.hub.trouble}).items() if why
-        }
+        parts["relay"] = self._fleet.relay.trouble
+        return {name: why for name, why in parts.items() if why}
 
     async def invite(self, owner: str) -> Invite:
         """An invite for a host in this same process."""

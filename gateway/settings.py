@@ -4,13 +4,7 @@ import re
 import unicodedata
 from typing import Annotated
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    SecretStr,
-    field_validator,
-)
+from pydantic import BaseModel, BeforeValidator, ConfigDict, SecretStr, field_validator
 
 from gateway.model import Role
 

@@ -22,7 +22,7 @@ from gateway.store.rows import ChatMessage, Document
 from gateway.store.transaction import Tx
 from gateway.views.actions import ButtonAction
 from gateway.views.phrases import dotted, notice, task_name, whereabouts
-from gateway.views.status import session_card
+from gateway.views.status import session_facts
 from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Order
 from host_agent.api.values import File
@@ -118,8 +118,8 @@ class Call:
         return replace(self, place=self.person.in_private(self.place))
 
     def show_session(self, title_key: str, session: Session) -> None:
-        card = session_card(self.words, title_key, session, self.host(session))
-        self.within(session.id).reply(card)
+        facts = session_facts(self.words, session, self.host(session))
+        self.within(session.id).reply(Card(self.words(title_key), facts))
 
     def say(self, key: str, /, **values: object) -> None:
         self.reply(notice(self.words(key, **values)))

@@ -7,7 +7,7 @@ from gateway import typed
 from gateway.calls import Call, prompts
 from gateway.model import UNSENT, RefusalError, Turn
 from gateway.people import access
-from gateway.sessions import turns
+from gateway.sessions import outbox, turns
 from gateway.store import tables
 from gateway.store.rows import Seen
 from gateway.store.transaction import Tx
@@ -46,8 +46,7 @@ def confirm_edit(call: Call, turn: Turn, text: str) -> None:
 
 
 def confirm_recall(call: Call, turn: Turn) -> None:
-    if tables.inbox.get(call.tx, _awaited(turn)):
-        tables.inbox.delete(call.tx, tables.inbox.c.id == _awaited(turn))
+    if tables.inbox.delete(call.tx, tables.inbox.c.id == _awaited(turn)):
         _confirm(call, "amend.recalled", Amendment(_message(turn)))
 
 
@@ -59,7 +58,8 @@ def _reword(call: Call, turn: Turn, text: str) -> None:
     prompts.require_length(text)
     call.record("asked", text, session)
     if turn.phase in UNSENT:
-        prompts.rewrite(call, turn, text)
+        outbox.amend_prompt(call.tx, turn.id, text=text)
+        turns.show(call.tx, replace(turn, text=text))
     if turn.phase == "held":
         confirm_edit(call, turn, text)
     else:  # also for an unconfirmed prompt: the host may have it, and only its answer be lost

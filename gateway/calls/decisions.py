@@ -19,9 +19,7 @@ def find(call: Call, code: str, *, to_deny: bool = False) -> Request:
     turn = tables.turns.one(call.tx, request.turn)
     owner = tables.hosts.one(call.tx, turn.host).owner
     vetoes = to_deny and call.person.id in (owner, turn.person)
-    if not vetoes and not requests.may_decide(
-        call.tx, call.person, call.place, turn, request.asked
-    ):
+    if not (vetoes or requests.may_decide(call.tx, call.person, call.place, turn, request.asked)):
         raise RefusalError("request.not_yours")
     if request.settled:
         raise RefusalError("request.too_late", outcome=fate(call.words, request, request.settled))
@@ -29,11 +27,9 @@ def find(call: Call, code: str, *, to_deny: bool = False) -> Request:
 
 
 def waiting_here(call: Call) -> list[Request]:
-    if not (session := call.existing_session()):
-        return []
-    children = tables.sessions.find(call.tx, tables.sessions.c.parent == session.id)
-    ids = [each.id for each in (session, *children)]
-    return requests.waiting(call.tx, *turns.unfinished(call.tx, tables.turns.c.session.in_(ids)))
+    session = call.existing_session()
+    unfinished = turns.unfinished_in_task(call.tx, session.id) if session else []
+    return requests.waiting(call.tx, *unfinished)
 
 
 def replied_to(call: Call) -> Request | None:
@@ -52,13 +48,13 @@ def decide(call: Call, request: Request, verdict: str, reason: str = "") -> None
 
 def answer(call: Call, request: Request, *said: str) -> None:
     """Answer the open question. After the last one, the agent hears them all."""
-    if not (request := update(call, request.answer(said))).open_question:
+    update(call, request := request.answer(said))
+    if not request.open_question:
         decide(call, request, "answer")
 
 
-def update(call: Call, request: Request) -> Request:
+def update(call: Call, request: Request) -> None:
     requests.show(call.tx, tables.turns.one(call.tx, request.turn), request)
-    return request
 
 
 def question_for(call: Call, written: Message) -> tuple[Request, Question] | None:

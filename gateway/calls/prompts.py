@@ -1,4 +1,4 @@
-"""How what a person wrote becomes a turn, and how it is changed or taken back."""
+"""How what a person wrote becomes a turn, and how it is resumed or stopped."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -63,17 +63,8 @@ def submit(call: Call, text: str, **options: Unpack[Options]) -> Turn:
     is_command = prompt.shell or prompt.slash or session.is_shell_on(call.host(session))
     title = session.title or ("" if is_command else shorten(text))
     tables.sessions.save(tx, replace(session, title=title, used_at=tx.now))
-    turn = Turn(
-        prompt.key,
-        session.id,
-        session.host,
-        call.person.id,
-        call.place,
-        tx.now,
-        text,
-        call.origin,
-        prompt.shell,
-    )
+    turn = Turn(prompt.key, session.id, session.host, call.person.id, call.place, tx.now, text)
+    turn = replace(turn, origin=call.origin, shell=prompt.shell)
     if prompt.resumes and (interrupted := tables.turns.get(tx, prompt.resumes)):
         turn = replace(turn, job=interrupted.job, silent=interrupted.silent)
     turns.show(tx, turn := replace(turn, burst=turns.burst_of(tx, turn)))
@@ -92,7 +83,7 @@ def submit_message(call: Call, message: Message, text: str, **options: Unpack[Op
     in_thread = bool(message.address.thread) and not message.direct
     joins_thread = in_thread and is_first and not typed.command(typed.clean(message.text))
     if message.attachments or joins_thread:
-        tables.outbox.change(tx, tables.outbox.c.id == turn.id, state="draft")
+        tables.outbox.amend(tx, turn.id, state="draft")
         tx.wake(tables.drafts.save(tx, Draft(turn.id, (message,), joins_thread, tx.now)))
 
 
@@ -130,12 +121,6 @@ def turn_of_button(call: Call, turn_id: str) -> Turn:
     if not (turn := tables.turns.get(call.tx, turn_id)):
         raise RefusalError("chat.stale_button")
     return turn
-
-
-def rewrite(call: Call, turn: Turn, text: str) -> None:
-    require_length(text)
-    outbox.amend_prompt(call.tx, turn.id, text=text)
-    turns.show(call.tx, replace(turn, text=text))
 
 
 def stop(call: Call, stopping: Sequence[Turn], *, only_queued: bool = False) -> None:

@@ -35,13 +35,13 @@ class Verbs:
 
     def exact(self, text: str) -> str | None:
         """The verb that the whole text stands for."""
-        said = self._essence(text)
+        said = self._significant_words(text)
         meant = set(map(self.named, said))
         return meant.pop() if len(meant) == 1 else None
 
     def likely(self, text: str) -> str | None:
         """The verb that a few words start with or ask about, or that one word is a slip for."""
-        said, length = self._essence(text), len(text.split())
+        said, length = self._significant_words(text), len(text.split())
         verbs = {word: verb for verb, known in self.words.items() for word in known.split()}
         if len(said) == 1 and (near := difflib.get_close_matches(said[0], verbs, 1, NEAR)):
             return verbs[near[0]]
@@ -53,8 +53,8 @@ class Verbs:
         """Whether it is too little to start work on without asking."""
         phrase = len(text.split()) > 1 or len(_HAN.findall(text)) >= LEAST_CHARACTERS
         says_enough = phrase or _REFERENCE.search(typed.word(text))
-        return not (says_enough and self._essence(text)) or bool(self.likely(text))
+        return not (says_enough and self._significant_words(text)) or bool(self.likely(text))
 
-    def _essence(self, text: str) -> list[str]:
+    def _significant_words(self, text: str) -> list[str]:
         said = (typed.word(each) for each in re.split(r"[\s,，、]+", text))
         return [each for each in said if each and each not in (*_POLITE, *self.nouns)]

@@ -1,1 +1,1 @@
-"""Chat commands. A module's `@command`, `@reply_to` and `@on_event` are found by themselves."""
+"""The core's commands. A module's `@command`, `@on_press` and `@reply_to` need no listing."""

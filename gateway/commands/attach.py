@@ -47,9 +47,8 @@ def offer(call: Call, _order: ListPast, past: PastList) -> None:
 def continue_past(call: Call, action: ContinuePast) -> None:
     setup, host = Setup(project=action.project, harness=action.harness), call.session().host
     session = sessions.blank(call.tx, new_id(), host, call.person, call.place)
-    session = sessions.switch(
-        call.tx, call.person, call.place, replace(session, setup=setup, chosen=setup)
-    )
+    session = replace(session, setup=setup, chosen=setup)
+    session = sessions.switch(call.tx, call.person, call.place, session)
     call.order(Attach, session, in_line=True, setup=setup, conversation=action.conversation)
 
 

@@ -53,11 +53,7 @@ def _line(entry: AuditEntry, names: dict[str, str]) -> Paragraph:
 
 
 def _json_line(entry: AuditEntry, names: dict[str, str]) -> str:
-    fields = {
-        name: value for name, value in asdict(entry).items() if name not in ("id", "position")
-    }
-    fields |= {
-        "at": datetime.fromtimestamp(entry.at, UTC).isoformat(),
-        "host": names.get(entry.host, ""),
-    }
+    at = datetime.fromtimestamp(entry.at, UTC).isoformat()
+    fields = asdict(entry) | {"at": at, "host": names.get(entry.host, "")}
+    del fields["id"], fields["position"]
     return json.dumps(fields) + "\n"

@@ -33,11 +33,12 @@ def host(call: Call, argument: str) -> None:
     if not argument:
         _list(call)
     elif verb == "rename" and len(names := rest.split(maxsplit=1)) == 2:
-        _rename(call, _own(call, names[0]), shorten(typed.name(names[1]), 40))
+        own = _among(names[0], access.owned(call.tx, call.person))
+        _rename(call, own, shorten(typed.name(names[1]), 40))
     elif verb == "revoke" and rest:
-        doomed, words = _revocable(call, rest), call.words
-        confirm = RevokeHost(host=doomed.id).button(words("host.revoke"), "danger")
-        body = (plain(words("host.revoke_means", host=doomed.name)),)
+        target, words = _revocable(call, rest), call.words
+        confirm = RevokeHost(host=target.id).button(words("host.revoke"), "danger")
+        body = (plain(words("host.revoke_means", host=target.name)),)
         call.reply(Card(body=body, buttons=((confirm,),)))
     elif verb in ("rename", "revoke"):
         raise RefusalError("host.usage")
@@ -52,10 +53,10 @@ def use(call: Call, action: UseHost) -> None:
 
 @on_press(RevokeHost)
 def revoke(call: Call, action: RevokeHost) -> None:
-    doomed = _revocable(call, action.host)
-    removal.revoke_host(call.tx, doomed)
-    call.record("revoked", doomed.name, doomed)
-    call.say("host.revoked", host=doomed.name)
+    target = _revocable(call, action.host)
+    removal.revoke_host(call.tx, target)
+    call.record("revoked", target.name, target)
+    call.say("host.revoked", host=target.name)
 
 
 def _use(call: Call, written: str) -> None:
@@ -68,10 +69,8 @@ def _list(call: Call) -> None:
     if not (usable := access.usable(call.tx, call.person, call.place)):
         raise RefusalError("chat.no_workstation")
     session = sessions.current(call.tx, call.person, call.place)
-    body = (
-        *overview.workstations(call.tx, call.person, call.words, usable),
-        plain(call.words("host.usage")),
-    )
+    body = overview.workstations(call.tx, call.person, call.words, usable)
+    body += (plain(call.words("host.usage")),)
     choices = [(each.id, each.name) for each in usable[:LISTED]]
     current = session.host if session else None
     call.reply(picker("", lambda each: UseHost(host=each), choices, current, body))
@@ -84,10 +83,6 @@ def _rename(call: Call, renamed: Host, name: str) -> None:
     tables.hosts.save(call.tx, replace(renamed, name=name))
     call.record("renamed", f"{renamed.name} {name}", renamed)
     call.say("host.renamed", old=renamed.name, host=name)
-
-
-def _own(call: Call, written: str) -> Host:
-    return _among(written, access.owned(call.tx, call.person))
 
 
 def _revocable(call: Call, written: str) -> Host:

@@ -117,14 +117,11 @@ def link(call: Call, code: str) -> None:
 
 def _list(call: Call) -> None:
     everyone = people.everyone(call.tx)
-    lines = [
-        (
-            Span(each.id, bold=True),
-            Span(f" {dotted(each.role, *people.accounts_of(call.tx, each.id))}"),
-        )
-        for each in everyone
-    ]
-    body = Items(tuple((Paragraph(line),) for line in lines)), plain(call.words("people.usage"))
+    items = []
+    for each in everyone:
+        facts = dotted(each.role, *people.accounts_of(call.tx, each.id))
+        items.append((Paragraph((Span(each.id, bold=True), Span(f" {facts}"))),))
+    body = Items(tuple(items)), plain(call.words("people.usage"))
     choices = [(each.id, each.id) for each in everyone[:LISTED]]
     title = call.words("people.title")
     call.reply_privately(picker(title, lambda name: ShowPerson(person=name), choices, None, body))

@@ -31,7 +31,7 @@ class ChooseForAgent(ButtonAction, frozen=True):
 
 @command("project", "setup")
 def project(call: Call, wanted: str) -> None:
-    session, _, setup = _situation(call)
+    session, _, setup = _current_setup(call)
     host = call.host(session)
     projects = access.projects(call.tx, call.person, call.place, host, "prompt")
     if not wanted:
@@ -54,7 +54,7 @@ def project(call: Call, wanted: str) -> None:
 
 @command("agent", "setup")
 def agent(call: Call, wanted: str) -> None:
-    session, offer, setup = _situation(call)
+    session, offer, setup = _current_setup(call)
     if wanted:
         _configure(call, session, harness=_one_of(wanted, offer.harnesses, "setup.unknown_agent"))
     else:
@@ -64,7 +64,7 @@ def agent(call: Call, wanted: str) -> None:
 
 @command("mode", "setup")
 def mode(call: Call, wanted: str) -> None:
-    session, offer, setup = _situation(call)
+    session, offer, setup = _current_setup(call)
     if wanted:
         _configure(call, session, mode=_one_of(wanted, MODES, "setup.unknown_mode"))
         return
@@ -98,7 +98,7 @@ def effort(call: Call, wanted: str) -> None:
 
 @on_press(ChooseForAgent)
 def choose_for_agent(call: Call, action: ChooseForAgent) -> None:
-    if _situation(call)[2].harness != action.harness:
+    if _current_setup(call)[2].harness != action.harness:
         raise RefusalError("setup.other_agent", agent=action.harness, command=action.choosing)
     _choose(call, action.choosing, action.value)
 
@@ -162,7 +162,7 @@ def _has_later_plan(call: Call, turn_id: str) -> bool:
     return bool(buttons.count(call.tx, cards, buttons.c.kind == GoAhead.kind))
 
 
-def _situation(call: Call) -> tuple[Session, Workstation, Setup]:
+def _current_setup(call: Call) -> tuple[Session, Workstation, Setup]:
     session = call.session()
     host = call.host(session)
     if not host.offer:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cards.card import Card
-from cards.tree import Items, plain
+from cards.tree import plain
 from cards.wording import Words
 from gateway import typed
 from gateway.calls import Call, command, on_press, reply_to
@@ -16,7 +16,7 @@ from gateway.people import access, people
 from gateway.store import tables
 from gateway.upkeep import removal
 from gateway.views.actions import ButtonAction
-from gateway.views.phrases import dotted, duration, notice, rows
+from gateway.views.phrases import dotted, duration, listed, notice, rows
 from host_agent.api.invokes import Receipt
 from host_agent.api.sharing import SetShare
 from host_agent.api.values import RIGHTS, Right, Share
@@ -136,15 +136,14 @@ def _list(call: Call) -> None:
         for each in (host.offer.shares if host.offer else ())
         if each.lasts(call.tx.now)
     ]
-    lines = [(plain(dotted(host.name, _describe(call, words, each))),) for host, each in shares]
+    lines = [dotted(host.name, _describe(call, words, each)) for host, each in shares]
     buttons = [
         EndShare(host=host.id, share=each).button(words("share.end_nth", n=n))
         for n, (host, each) in enumerate(shares, 1)
     ]
-    listed = Items(tuple(lines), start=1) if lines else plain(words("share.none"))
-    call.reply_privately(
-        Card(words("share.title"), (listed, plain(words("share.usage"))), buttons=rows(buttons))
-    )
+    body = listed(lines, start=1) if lines else plain(words("share.none"))
+    card = Card(words("share.title"), (body, plain(words("share.usage"))), buttons=rows(buttons))
+    call.reply_privately(card)
 
 
 def _describe(call: Call, words: Words, share: Share) -> str:

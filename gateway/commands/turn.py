@@ -1,7 +1,6 @@
 """`/sh`, `/steer`, `/stop` and `/queue`, and the buttons on a turn's cards."""
 
 from cards.card import Card
-from cards.tree import Items, plain
 from gateway import typed
 from gateway.calls import Call, command, on_press, prompts, reply_to
 from gateway.model import UNFINISHED, RefusalError, Turn
@@ -9,7 +8,7 @@ from gateway.people import access
 from gateway.sessions import turns
 from gateway.store import tables
 from gateway.views.actions import CancelTurns, ResumeTurn, RunHeld, SendPrompt, StopTurn
-from gateway.views.phrases import rows, shorten
+from gateway.views.phrases import listed, rows, shorten
 from gateway.views.progress import cancel_all
 from host_agent.api.invokes import Receipt
 from host_agent.api.terminal import StopTerminals
@@ -71,35 +70,32 @@ def queue(call: Call, argument: str) -> None:
     clears = typed.word(argument) == "clear"
     if not (clears or typed.says_nothing(argument)):
         raise RefusalError("turn.queue_usage")
-    waiting = [turn for turn in _unfinished(call) if turn.phase != "running"]
-    if not waiting:
+    if not (waiting := _waiting(call)):
         raise RefusalError("turn.queue_empty")
     if clears and not call.origin.startswith("button"):  # an old card cannot know what waits now
         prompts.stop(call, waiting, only_queued=True)
         return
-    words, listed = call.words, waiting[:LISTED]
-    body = Items(tuple((plain(shorten(turn.text, 120) or "…"),) for turn in listed), start=1)
+    words, first = call.words, waiting[:LISTED]
+    body = listed((shorten(turn.text, 120) or "…" for turn in first), start=1)
     buttons = [
-        StopTurn(turn=t.id).button(words("turn.cancel_nth", n=n)) for n, t in enumerate(listed, 1)
+        StopTurn(turn=t.id).button(words("turn.cancel_nth", n=n)) for n, t in enumerate(first, 1)
     ]
     buttons.append(cancel_all(words, waiting))
-    call.reply(
-        Card(words("turn.queue", n=len(waiting)), (body,), buttons=rows(buttons)), call.session()
-    )
+    card = Card(words("turn.queue", n=len(waiting)), (body,), buttons=rows(buttons))
+    call.reply(card, call.session())
 
 
 @on_press(CancelTurns)
 def cancel_listed(call: Call, action: CancelTurns) -> None:
-    listed = [turn for turn in _unfinished(call) if turn.id in action.turns]
-    if not (waiting := [turn for turn in listed if turn.phase != "running"]):
+    if not (waiting := [turn for turn in _waiting(call) if turn.id in action.turns]):
         raise RefusalError("turn.none_waits")
     prompts.stop(call, waiting, only_queued=True)
 
 
 @on_press(RunHeld)
 def run_held(call: Call, action: RunHeld) -> None:
-    listed = [prompts.turn_of_button(call, turn_id) for turn_id in action.turns]
-    if not (held := [turn for turn in listed if turn.phase == "held"]):
+    named = [prompts.turn_of_button(call, turn_id) for turn_id in action.turns]
+    if not (held := [turn for turn in named if turn.phase == "held"]):
         raise RefusalError("turn.not_held")
     for turn in held:
         turns.release(call.tx, turn)
@@ -120,6 +116,10 @@ def _unfinished(call: Call) -> list[Turn]:
         return own
     access.require_use(call.tx, call.person, call.place, session)
     return every
+
+
+def _waiting(call: Call) -> list[Turn]:
+    return [turn for turn in _unfinished(call) if turn.phase != "running"]
 
 
 def _stop_features(call: Call) -> bool:

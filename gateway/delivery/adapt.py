@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from cards.card import Button, Card
-from cards.tree import Block, Items, Paragraph, Span, plain
+from cards.tree import Block, Paragraph, Span, plain
 from cards.wording import Words
 from channels.protocol import Capabilities
+from gateway.views.phrases import keeping, listed
 
 PICK = "pick"  # the command that presses a button by the start of its id
 PICK_LENGTH = 5
@@ -14,10 +15,7 @@ PICK_LENGTH = 5
 def adapt(card: Card, can: Capabilities, words: Words) -> Card:
     if not can.buttons:
         return replace(card, body=(*card.body, *_spelled_out(card, words)), buttons=())
-    if can.dialogs:
-        return card
-    rows = (tuple(b for b in row if b.typed or not b.asks) for row in card.buttons)
-    return replace(card, buttons=tuple(filter(None, rows)))
+    return card if can.dialogs else keeping(card, lambda each: bool(each.typed or not each.asks))
 
 
 def numbered(card: Card) -> list[Button]:
@@ -32,17 +30,16 @@ def numbered(card: Card) -> list[Button]:
 
 def _spelled_out(card: Card, words: Words) -> list[Block]:
     if choices := numbered(card):
-        listed = Items(tuple((plain(button.label),) for button in choices), start=1)
-        return [listed, plain(words("chat.reply_with_number"))]
+        return [
+            listed((each.label for each in choices), start=1),
+            plain(words("chat.reply_with_number")),
+        ]
     buttons = [button for row in card.buttons for button in row if not button.asks]
     if any(button.typed.isdigit() for button in buttons):
         return []  # a question's body already lists its choices
-    return [
-        Paragraph(
-            (
-                Span(words("chat.to_do", label=button.label)),
-                Span(button.typed or f"{words.prefix}{PICK} {button.id[:PICK_LENGTH]}", code=True),
-            )
-        )
-        for button in buttons
-    ]
+    return [_how_to_press(button, words) for button in buttons]
+
+
+def _how_to_press(button: Button, words: Words) -> Paragraph:
+    line = button.typed or f"{words.prefix}{PICK} {button.id[:PICK_LENGTH]}"
+    return Paragraph((Span(words("chat.to_do", label=button.label)), Span(line, code=True)))

@@ -5,15 +5,7 @@ from dataclasses import dataclass, replace
 from cards.card import Button, Card
 from cards.wording import Words
 from gateway.model import Person, Place, new_code, new_id
-from gateway.store.rows import (
-    AWAITED,
-    ORDINARY,
-    SPARE,
-    CardState,
-    DesiredCard,
-    Document,
-    StoredButton,
-)
+from gateway.store.rows import AWAITED, ORDINARY, SPARE, DesiredCard, Document, StoredButton
 from gateway.store.tables import desired_cards, stored_buttons
 from gateway.store.transaction import Tx
 from gateway.views.actions import stored_form
@@ -71,30 +63,29 @@ def post(
     key = key or new_id()
     card, new_buttons = _with_button_ids(tx, to, key, card)
     stored = desired_cards.get(tx, key)
-    if stored and not (stored.retired and stored.state == "shown"):
-        if stored.card != card or stored.retired:
-            _revise(tx, replace(stored, card=card, retired=False), wake=not waits(tx, stored))
-        _store(tx, new_buttons)
-        return
-    stored = DesiredCard(
-        key,
-        desired_cards.next_position(tx),
-        to.place.channel,
-        to.place.chat,
-        to.place,
-        to.words.language,
-        card,
-        document=document,
-        file=file,
-        fetch_from=fetch_from,
-        not_before=tx.now + delay if delay else 0,
-        session=to.session or about or "",
-        withheld_from=to.withheld_from,
-    )
-    _revise(tx, stored)
-    _store(tx, new_buttons)
-    if fetch_from:
-        tx.wake(FileWanted(fetch_from))
+    if not stored or (stored.retired and stored.state == "shown"):
+        new = DesiredCard(
+            key,
+            desired_cards.next_position(tx),
+            to.place.channel,
+            to.place.chat,
+            to.place,
+            to.words.language,
+            card,
+            document=document,
+            file=file,
+            fetch_from=fetch_from,
+            not_before=tx.now + delay if delay else 0,
+            session=to.session or about or "",
+            withheld_from=to.withheld_from,
+        )
+        _revise(tx, new)
+        if fetch_from:
+            tx.wake(FileWanted(fetch_from))
+    elif stored.card != card or stored.retired:
+        _revise(tx, replace(stored, card=card, retired=False), wake=not waits(tx, stored))
+    for button in new_buttons:
+        stored_buttons.add(tx, button)
 
 
 def close(tx: Tx, key: str, status: str) -> None:
@@ -155,11 +146,8 @@ def _revise(tx: Tx, stored: DesiredCard, *, wake: bool = True) -> None:
         rank = AWAITED
     else:
         rank = ORDINARY
-    state: CardState = "held" if stored.withheld_from else "due"
-    revised = replace(
-        stored, revision=stored.revision + 1, rank=rank, state=state, changed_at=tx.now
-    )
-    desired_cards.save(tx, revised)
+    revised = replace(stored, revision=stored.revision + 1, rank=rank, changed_at=tx.now)
+    desired_cards.save(tx, replace(revised, state="held" if stored.withheld_from else "due"))
     if wake:
         tx.wake(Chat(stored.channel, stored.chat))
 
@@ -178,8 +166,3 @@ def _with_button_ids(tx: Tx, to: Audience, key: str, card: Card) -> tuple[Card, 
         return Button(button.label, known[action], button.style, button.asks, button.typed)
 
     return replace(card, buttons=tuple(tuple(map(with_id, row)) for row in card.buttons)), new
-
-
-def _store(tx: Tx, buttons: list[StoredButton]) -> None:
-    for button in buttons:
-        stored_buttons.add(tx, button)

@@ -81,9 +81,8 @@ class Delivery:
             self._heard[chat.chat] = tx.now
             soon = tx.now + can.progress_seconds
             here = c.channel == chat.channel, c.chat == chat.chat
-            if desired_cards.change(
-                tx, *here, c.rank == SPARE, c.not_before > soon, not_before=soon
-            ):
+            resting = c.rank == SPARE, c.not_before > soon
+            if desired_cards.change(tx, *here, *resting, not_before=soon):
                 tx.wake(chat)
 
     def _wake(self, chat: Chat) -> None:
@@ -134,7 +133,7 @@ class Delivery:
         except HeldError:
             return replace(desired, state="held")
         except (GoneError, RejectedError) as error:
-            self._store.ring(CallFailed(self._name, "refused"))
+            self._store.notify(CallFailed(self._name, "refused"))
             log.warning("%s refused part of a %s: %s", self._name, desired.card.kind, error)
             if isinstance(error, GoneError) and isinstance(step, Send) and to.thread:
                 return replace(desired, place=replace(desired.place, thread=""))
@@ -143,13 +142,12 @@ class Delivery:
             await self._back_off(desired, error)
             return desired
         except ChannelError as error:
-            self._store.ring(CallFailed(self._name, "unreachable"))
-            log.warning("Cannot send through %s: %s", self._name, error)
-            self.trouble = f"cannot send: {error}"
+            self._store.notify(CallFailed(self._name, "unreachable"))
+            self._cannot_send(error)
             self._pace.failed(desired.chat, time.monotonic())
             return desired
         except Exception:  # a fault with one card must not block the chat's others
-            self._store.ring(CallFailed(self._name, "crashed"))
+            self._store.notify(CallFailed(self._name, "crashed"))
             log.exception("%s failed on a %s", self._name, desired.card.kind)
             return steps.refused(desired, step)
         self.trouble = None
@@ -157,14 +155,17 @@ class Delivery:
         return steps.done(desired, step, message)
 
     async def _back_off(self, desired: DesiredCard, error: ThrottledError) -> None:
-        self._store.ring(CallFailed(self._name, "throttled"))
+        self._store.notify(CallFailed(self._name, "throttled"))
         if not isinstance(error, QuotaError):
             self._pace.failed(desired.chat, time.monotonic(), error.seconds)
             return
-        log.warning("Cannot send through %s: %s", self._name, error)
-        self.trouble = f"cannot send: {error}"
+        self._cannot_send(error)
         self._pace.pause_all(time.monotonic() + error.seconds)
         await self._store.run(self._on_quota, str(error))
+
+    def _cannot_send(self, error: ChannelError) -> None:
+        log.warning("Cannot send through %s: %s", self._name, error)
+        self.trouble = f"cannot send: {error}"
 
     async def _call(self, desired: DesiredCard, step: Step, to: Address) -> str:
         # This process may have been frozen since it read the card, and another have sent it.
@@ -200,9 +201,7 @@ def _key(desired: DesiredCard, *which: object) -> str:
 
 def _most_urgent(tx: Tx, chat: Chat) -> tuple[DesiredCard | None, str]:
     asked = {"now": tx.now, "latest": tx.now + LONGEST_DELAY}
-    desired = desired_cards.first_of(
-        tx, _by_urgency(), channel=chat.channel, chat=chat.chat, **asked
-    )
+    desired = desired_cards.first_of(tx, _by_urgency(), **vars(chat), **asked)
     return desired, moves.present_id(tx, chat)
 
 

@@ -14,9 +14,7 @@ def key(place: Place, message: str) -> str:
 def record_sent(tx: Tx, before: DesiredCard, after: DesiredCard) -> None:
     for shown in after.shown[len(before.shown) :]:
         name, position = _key_of(after, shown), messages.next_position(tx)
-        messages.save(
-            tx, ChatMessage(name, position, tx.now, before.session, desired_card=after.id)
-        )
+        messages.save(tx, ChatMessage(name, position, tx.now, before.session, after.id))
 
 
 def record_piece(tx: Tx, name: str, turn: str, session: str) -> None:

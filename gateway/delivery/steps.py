@@ -62,7 +62,10 @@ def next_step(desired: DesiredCard, can: Capabilities, paginate: Paginate) -> St
     if desired.retired and (can.deletes or not shown):
         return Remove() if shown else None
     if card.kind == "progress" and not can.edits:
-        return _next_of_stream(desired, can, paginate) if can.streams else None
+        if not can.streams:
+            return None
+        # A stream is edited like any card, but has no buttons.
+        desired, can = replace(desired, card=replace(card, buttons=())), replace(can, edits=True)
     parts = list(_parts(desired, can, paginate))
     for index, (part, message) in enumerate(zip(parts, shown, strict=False)):
         if can.edits and isinstance(part.content, Card) and part.digest != message.digest:
@@ -75,11 +78,6 @@ def next_step(desired: DesiredCard, can: Capabilities, paginate: Paginate) -> St
         follow_up = Card(card.title, status=card.status, footer=card.footer, tone=card.tone)
         return FollowUp(paginate(follow_up)[-1])
     return None
-
-
-def _next_of_stream(desired: DesiredCard, can: Capabilities, paginate: Paginate) -> Step | None:
-    bare = replace(desired, card=replace(desired.card, buttons=()))
-    return next_step(bare, replace(can, edits=True), paginate)
 
 
 def done(desired: DesiredCard, step: Step, message: str = "") -> DesiredCard:

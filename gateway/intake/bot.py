@@ -17,7 +17,6 @@ from gateway.intake.inbox import Inbox
 from gateway.model import Place
 from gateway.people import people, quota_notice
 from gateway.sessions import overview
-from gateway.store.rows import Note
 from gateway.store.tables import notes
 from gateway.store.transaction import Store, Tx
 from gateway.views.phrases import notice
@@ -27,7 +26,8 @@ from storage.migrate import StoreError
 log = logging.getLogger(__name__)
 
 RESTART_SECONDS = 5
-MOST_RECEIPTS = 50  # under way at once; more are left out, since the answers say as much
+RECEIPT_SENDERS = 4
+MOST_RECEIPTS = 50  # waiting at once; more are left out, since the answers say as much
 
 
 class Bot:
@@ -58,7 +58,7 @@ class Bot:
             tasks.create_task(self._receive())
             tasks.create_task(self._delivery.run())
             tasks.create_task(keep_typing(self._store, self._name, self._channel))
-            for _ in range(4):
+            for _ in range(RECEIPT_SENDERS):
                 tasks.create_task(self._acknowledge())
 
     async def accept(self, *events: Inbound, notes: Mapping[str, str] | None = None) -> None:
@@ -67,8 +67,7 @@ class Bot:
                 self._receipts.put_nowait(message)
 
     async def note(self, key: str) -> str | None:
-        note = await self._store.run(notes.get, self._note_id(key))
-        return note.value if note else None
+        return await self._store.run(notes.read, self._note_id(key))
 
     async def overview(self, user: str) -> Card:
         return await self._store.run(self._overview, user)
@@ -106,7 +105,7 @@ class Bot:
 
     def _take(self, tx: Tx, events: Sequence[Inbound], kept: Mapping[str, str]) -> list[Message]:
         for key, value in kept.items():
-            notes.save(tx, Note(self._note_id(key), value))
+            notes.write(tx, self._note_id(key), value)
         new = [e for e in events if self._inbox.take(tx, e) and isinstance(e, Message)]
         pressed_in = {e.address.chat for e in events if isinstance(e, Press)}
         for where in pressed_in | {message.address.chat for message in new}:
@@ -115,12 +114,10 @@ class Bot:
         return new
 
     def _overview(self, tx: Tx, user: str) -> Card:
-        prefix = self._channel.capabilities.command_prefix
         if not (person := people.identify(tx, self._name, user)):
             return notice(Words()("chat.stranger", account=f"{self._name}:{user}"))
-        return Card(
-            "Orcalink", overview.everything(tx, person, Place(self._name, user, prefix=prefix))
-        )
+        place = Place(self._name, user, prefix=self._channel.capabilities.command_prefix)
+        return Card("Orcalink", overview.everything(tx, person, place))
 
     def _note_id(self, key: str) -> str:
         return f"channel {self._name} {key}"

@@ -64,10 +64,9 @@ def means_stop(call: Call, sent: Message, text: str) -> bool:
     """Whether it is a bare "Stop" during a turn. As a prompt it would wait for that turn."""
     if not typed.means_stop(text) or not (session := call.session_here()):
         return False
-    workers = tables.sessions.find(call.tx, tables.sessions.c.parent == session.id)
-    family = tables.turns.c.session.in_([each.id for each in (session, *workers)])
-    busy = [each for each in turns.unfinished(call.tx, family) if each.origin != call.origin]
-    return bool(busy) and not decisions.is_a_choice(call, sent, text)
+    unfinished = turns.unfinished_in_task(call.tx, session.id)
+    busy = any(each.origin != call.origin for each in unfinished)
+    return busy and not decisions.is_a_choice(call, sent, text)
 
 
 def stop(call: Call) -> None:

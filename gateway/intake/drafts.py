@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 LARGEST_ATTACHMENT = 20_000_000  # bytes
 MOST_ATTACHMENTS = 20  # in one turn
 MOST_HISTORY = 30  # messages
-PATIENCE = 300  # seconds for which a platform's outage is waited out
+LONGEST_OUTAGE = 300  # seconds for which a platform is waited for
 RETRY_SECONDS = 3
 
 Transcribe = Callable[[Path, str], Awaitable[str]]  # of a recording and its media type
@@ -55,53 +55,44 @@ class _Gathered:
     history: tuple[Excerpt, ...] = ()
 
 
+@dataclass(frozen=True)
 class Drafts:
-    def __init__(
-        self,
-        store: Store,
-        blobs: Blobs,
-        gateway: GatewayInfo,
-        channels: Mapping[str, Channel],
-        transcribe: Transcribe,
-    ) -> None:
-        self._store = store
-        self._blobs = blobs
-        self._gateway = gateway
-        self._channels = channels
-        self._transcribe = transcribe
-        self._tasks = KeyedTasks(self._complete)
-        self._bundles = KeyedTasks[str](lambda name: store.run(_complete_bundle, gateway, name))
+    store: Store
+    blobs: Blobs
+    gateway: GatewayInfo
+    channels: Mapping[str, Channel]
+    transcribe: Transcribe
 
     async def run(self) -> None:
-        store = self._store
+        drafts = KeyedTasks(self._complete)
+        waiting = KeyedTasks[str](lambda name: self.store.run(_complete_bundle, self.gateway, name))
         with (
-            store.listening(Draft, lambda draft: self._tasks.wake(draft.id)),
-            store.listening(Bundle, lambda bundle: self._bundles.wake(bundle.id)),
+            self.store.listening(Draft, lambda draft: drafts.wake(draft.id)),
+            self.store.listening(Bundle, lambda bundle: waiting.wake(bundle.id)),
         ):
-            await store.run(_resume)
+            await self.store.run(_resume)
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._tasks.run())
-                tasks.create_task(self._bundles.run())
+                tasks.create_task(drafts.run())
+                tasks.create_task(waiting.run())
 
     async def _complete(self, turn_id: str) -> float | None:
-        if not (draft := await self._store.run(tables.drafts.get, turn_id)):
+        if not (draft := await self.store.run(tables.drafts.get, turn_id)):
             return None
-        turn = await self._store.run(tables.turns.one, turn_id)
+        turn = await self.store.run(tables.turns.one, turn_id)
         try:
-            gathered = await self._gather(self._channels[turn.place.channel], draft)
+            gathered = await self._gather(self.channels[turn.place.channel], draft)
         except DraftError as error:
-            await self._store.run(_fail, draft, error.problem)
+            await self.store.run(_fail, draft, error.problem)
         except Exception as error:
             passing = isinstance(error, UnavailableError | ThrottledError)
-            if passing and self._store.clock() < draft.due_at + PATIENCE:
+            if passing and self.store.clock() < draft.due_at + LONGEST_OUTAGE:
                 return RETRY_SECONDS
-            log.warning(
-                "Could not fetch an attachment", exc_info=not isinstance(error, ChannelError)
-            )
-            detail = str(error) if isinstance(error, ChannelError) else ""
-            await self._store.run(_fail, draft, Problem(code="attachment_lost", detail=detail))
+            expected = isinstance(error, ChannelError)
+            log.warning("Could not fetch an attachment", exc_info=not expected)
+            detail = str(error) if expected else ""
+            await self.store.run(_fail, draft, Problem(code="attachment_lost", detail=detail))
         else:
-            await self._store.run(_finish, self._gateway, draft, gathered)
+            await self.store.run(_finish, self.gateway, draft, gathered)
         return 0
 
     async def _gather(self, channel: Channel, draft: Draft) -> _Gathered:
@@ -111,7 +102,7 @@ class Drafts:
         gathered = _Gathered()
         for attachment in attachments:
             if attachment.voice:
-                gathered.transcripts.append(await self._hear(channel, attachment))
+                gathered.transcripts.append(await self._transcript(channel, attachment))
             else:
                 gathered.files.append(await self._spool(channel, attachment))
         if draft.wants_history:
@@ -130,16 +121,16 @@ class Drafts:
         if (attachment.size or 0) > LARGEST_ATTACHMENT:
             raise refusal
         try:
-            blob = await self._blobs.put(channel.download(attachment), LARGEST_ATTACHMENT)
+            blob = await self.blobs.put(channel.download(attachment), LARGEST_ATTACHMENT)
         except LinkError:
             raise refusal from None
-        await copies.keep_spooled(self._store, self._blobs.path(blob.digest))
+        await copies.keep_spooled(self.store, self.blobs.path(blob.digest))
         return File(name=name, media_type=media_type, size=blob.size, digest=blob.digest)
 
-    async def _hear(self, channel: Channel, voice: Attachment) -> str:
+    async def _transcript(self, channel: Channel, voice: Attachment) -> str:
         if not (heard := voice.transcript.strip()):
             file = await self._spool(channel, voice)
-            heard = (await self._transcribe(self._blobs.path(file.digest), file.media_type)).strip()
+            heard = (await self.transcribe(self.blobs.path(file.digest), file.media_type)).strip()
         if not heard:
             raise DraftError("nothing_heard")
         return heard
@@ -170,26 +161,21 @@ def _finish(tx: Tx, gateway: GatewayInfo, draft: Draft, gathered: _Gathered) -> 
     tables.drafts.delete(tx, tables.drafts.c.id == draft.id)
     turn, outgoing = tables.turns.one(tx, draft.id), tables.outbox.one(tx, draft.id)
     text = "\n".join(filter(None, [turn.text, *gathered.transcripts]))
-    quoted = Prompt.model_validate_json(outgoing.body).excerpts
+    quoted, files = Prompt.model_validate_json(outgoing.body).excerpts, tuple(gathered.files)
     history = tuple(each for each in gathered.history if each not in quoted)
     if outgoing.state == "draft":
         outbox.update(tx, replace(outgoing, state="ready"))
-    outbox.amend_prompt(
-        tx, turn.id, text=text, files=tuple(gathered.files), excerpts=history + quoted
-    )
+    outbox.amend_prompt(tx, turn.id, text=text, files=files, excerpts=history + quoted)
     turns.show(tx, replace(turn, text=text))
-    title = shorten(text or ", ".join(file.name for file in gathered.files))
+    title = shorten(text or ", ".join(file.name for file in files))
     sessions = tables.sessions
     sessions.change(tx, sessions.c.id == turn.session, sessions.c.title == "", title=title)
     if gathered.transcripts:
         to = turns.audience(tx, turn)
         said = Quote((plain("\n".join(gathered.transcripts)),))
-        desired.post(
-            tx,
-            to,
-            Card(to.words("file.heard"), (said,), footer=turns.where(tx, turn), kind="result"),
-        )
-    if gathered.transcripts and not gathered.files:
+        card = Card(to.words("file.heard"), (said,), footer=turns.where(tx, turn), kind="result")
+        desired.post(tx, to, card)
+    if gathered.transcripts and not files:
         spoken, person = draft.messages[0], tables.people.one(tx, turn.person)
         call = Call(tx, gateway, person, turn.place, turn.session, turn.origin)
         call = dispatch.as_reply(call, spoken)

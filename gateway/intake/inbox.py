@@ -136,9 +136,8 @@ class Inbox:
     def _recall(self, tx: Tx, recall: Recall) -> None:
         turn = self._turn(tx, recall.address, recall.message)
         answer = self.capabilities.keeps_history
-        if turn and (
-            answer or (turn.phase in UNFINISHED and first_time(tx, f"{turn.origin} recall"))
-        ):
+        unfinished = turn is not None and turn.phase in UNFINISHED
+        if turn and (answer or (unfinished and first_time(tx, f"{turn.origin} recall"))):
             call = Call(tx, self.gateway, tables.people.one(tx, turn.person), turn.place)
         elif answer and (person := people.identify(tx, self.channel, recall.address.chat)):
             call = Call(tx, self.gateway, person, self._place(tx, recall.address, direct=True))
@@ -147,8 +146,12 @@ class Inbox:
         call.attempt(partial(amendments.recall, call, turn, answer=answer))
 
     def _turn(self, tx: Tx, address: Address, message: str) -> Turn | None:
-        self._complete_with(tx, address, message)
-        origin = messages.key(self._place(tx, address, direct=False), message)
+        """The turn of a message that is edited or recalled. Its further pieces are not awaited."""
+        place = self._place(tx, address, direct=False)
+        for bundle in tables.bundles.find(tx, tables.bundles.c.due_at.is_not(None)):
+            if bundle.place.chat_id == place.chat_id and message in bundle.pieces:
+                dispatch.complete(tx, self.gateway, bundle)
+        origin = messages.key(place, message)
         if (piece := tables.messages.get(tx, origin)) and piece.turn:
             return tables.turns.get(tx, piece.turn)
         return tables.turns.first(tx, tables.turns.c.origin == origin)
@@ -156,13 +159,6 @@ class Inbox:
     def _place(self, tx: Tx, address: Address, *, direct: bool) -> Place:
         chat, can = moves.first_id(tx, Chat(self.channel, address.chat)), self.capabilities
         return Place(self.channel, chat, address.thread, direct, can.command_prefix, can.edits)
-
-    def _complete_with(self, tx: Tx, address: Address, message: str) -> None:
-        """Stop waiting for further pieces of a message that is edited or recalled."""
-        chat = self._place(tx, address, direct=False).chat_id
-        for bundle in tables.bundles.find(tx, tables.bundles.c.due_at.is_not(None)):
-            if bundle.place.chat_id == chat and message in bundle.pieces:
-                dispatch.complete(tx, self.gateway, bundle)
 
 
 def first_time(tx: Tx, key: str) -> bool:

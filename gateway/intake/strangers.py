@@ -18,7 +18,7 @@ from gateway.views.actions import AnswerAccessRequest, AskForAccess
 from gateway.views.phrases import Rows, notice, shorten
 
 PAUSE = 600  # seconds between two like replies to one stranger
-BACKLOG = 20  # replies to strangers that may wait to be sent
+MOST_UNSENT = 20  # replies to strangers that may wait to be sent
 ASKING_SECONDS = 24 * 3600  # between two requests of one account
 MOST_ASKING = 20  # of all accounts, in that time
 JOIN = "join"  # the command that asks for access
@@ -39,7 +39,7 @@ class Stranger:
         return Words(language_of(self.sender.language), self.place.prefix)
 
     def asks(self, command: str, argument: str = "") -> None:
-        if known := people.holder(self.tx, self.place.channel, self.sender.id):
+        if known := people.account_holder(self.tx, self.place.channel, self.sender.id):
             self._confirm(known, argument if command == "confirm" else "")
         elif command == "link" and argument:
             self._link(argument)
@@ -100,7 +100,7 @@ class Stranger:
 
     def _tell(self, key: str, buttons: Rows = ()) -> None:
         unsent = desired_cards.c.state == "due", desired_cards.c.id.startswith("stranger:")
-        if desired_cards.count(self.tx, *unsent) < BACKLOG:
+        if desired_cards.count(self.tx, *unsent) < MOST_UNSENT:
             card = Card(body=(plain(self.words(key, account=self.account)),), buttons=buttons)
             once = f"stranger:{self.account}:{key}:{self.place.direct}:{self.tx.now // PAUSE}"
             desired.post(self.tx, Audience(self.place, self.words), card, key=once)

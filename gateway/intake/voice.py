@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import mimetypes
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,39 +24,31 @@ EXTENSIONS = {"audio/ogg": ".ogg", "audio/opus": ".ogg", "audio/webm": ".webm", 
 
 
 def transcriber(settings: VoiceSettings) -> Transcribe:
-    return _Remote(settings).transcribe if settings.url else _Local(settings).transcribe
+    return partial(_ask_api, settings) if settings.url else _Local(settings).transcribe
 
 
 class _Transcript(BaseModel):
     text: str
 
 
-class _Remote:
-    def __init__(self, settings: VoiceSettings) -> None:
-        self._settings = settings
-
-    async def transcribe(self, recording: Path, media_type: str) -> str:
-        settings, media_type = self._settings, media_type.partition(";")[0].strip()
-        extension = EXTENSIONS.get(media_type) or mimetypes.guess_extension(media_type) or ".ogg"
-        form = aiohttp.FormData({"model": settings.model or "whisper-1"})
-        form.add_field(
-            "file", await asyncio.to_thread(recording.read_bytes), filename=f"voice{extension}"
-        )
-        key = {"Authorization": f"Bearer {settings.key.get_secret_value()}"} if settings.key else {}
-        timeout = aiohttp.ClientTimeout(total=API_SECONDS)
-        try:
-            async with (
-                aiohttp.ClientSession(
-                    timeout=timeout, trust_env=True, raise_for_status=True
-                ) as http,
-                http.post(f"{settings.url}/audio/transcriptions", data=form, headers=key) as reply,
-            ):
-                return _Transcript.model_validate_json(await reply.read()).text
-        except aiohttp.ClientResponseError as error:  # its body may quote the key
-            raise DraftError("not_transcribed", f"[gateway.voice]: HTTP {error.status}") from None
-        except (aiohttp.ClientError, TimeoutError, ValidationError) as error:
-            why = f"[gateway.voice]: {type(error).__name__}"
-            raise DraftError("not_transcribed", why) from None
+async def _ask_api(settings: VoiceSettings, recording: Path, media_type: str) -> str:
+    media_type = media_type.partition(";")[0].strip()
+    extension = EXTENSIONS.get(media_type) or mimetypes.guess_extension(media_type) or ".ogg"
+    audio = await asyncio.to_thread(recording.read_bytes)
+    form = aiohttp.FormData({"model": settings.model or "whisper-1"})
+    form.add_field("file", audio, filename=f"voice{extension}")
+    key = {"Authorization": f"Bearer {settings.key.get_secret_value()}"} if settings.key else {}
+    timeout = aiohttp.ClientTimeout(total=API_SECONDS)
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=timeout, trust_env=True, raise_for_status=True) as http,
+            http.post(f"{settings.url}/audio/transcriptions", data=form, headers=key) as reply,
+        ):
+            return _Transcript.model_validate_json(await reply.read()).text
+    except aiohttp.ClientResponseError as error:  # its body may quote the key
+        raise DraftError("not_transcribed", f"[gateway.voice]: HTTP {error.status}") from None
+    except (aiohttp.ClientError, TimeoutError, ValidationError) as error:
+        raise DraftError("not_transcribed", f"[gateway.voice]: {type(error).__name__}") from None
 
 
 class _Local:
@@ -69,12 +62,12 @@ class _Local:
             raise DraftError("no_transcriber")
         try:
             async with self._one_at_a_time:
-                return await asyncio.to_thread(self._listen, recording)
+                return await asyncio.to_thread(self._run_model, recording)
         except (OSError, ValueError, RuntimeError) as error:
             log.warning("faster-whisper failed: %s", error)
             raise DraftError("not_transcribed", f"faster-whisper: {type(error).__name__}") from None
 
-    def _listen(self, recording: Path) -> str:
+    def _run_model(self, recording: Path) -> str:
         self._model = self._model or import_module("faster_whisper").WhisperModel(
             self._name, "cpu", compute_type="int8"
         )

@@ -20,7 +20,7 @@ LARGEST_FILE = 50_000_000  # bytes
 RETRY_SECONDS = 2
 
 
-async def fetch_files(store: Store, line: HostLink, blobs: Blobs) -> None:
+async def fetch_files(store: Store, link: HostLink, blobs: Blobs) -> None:
     """Fetch one workstation's files in turn, for as long as its link lasts."""
 
     async def fetch_next(wanted: FileWanted) -> float | None:
@@ -29,7 +29,7 @@ async def fetch_files(store: Store, line: HostLink, blobs: Blobs) -> None:
         if not stored or not stored.file:
             return None
         try:
-            await download(line.link, blobs, stored.file.digest, LARGEST_FILE)
+            await download(link.raw, blobs, stored.file.digest, LARGEST_FILE)
             await copies.keep_spooled(store, blobs.path(stored.file.digest))
         except LinkError as error:
             log.warning("Could not fetch a file: %s", error)
@@ -40,7 +40,7 @@ async def fetch_files(store: Store, line: HostLink, blobs: Blobs) -> None:
         await store.run(_make_ready, stored)
         return 0
 
-    tasks, mine = KeyedTasks(fetch_next), FileWanted(line.host)
+    tasks, mine = KeyedTasks(fetch_next), FileWanted(link.host)
     with store.listening(FileWanted, lambda wanted: tasks.wake(mine) if wanted == mine else None):
         tasks.wake(mine)
         await tasks.run()

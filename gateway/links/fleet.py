@@ -52,11 +52,11 @@ class Fleet:
         self._secrets = secrets
         self._growth: dict[str, JournalGrowth] = {}
         self._throttle = Throttle(store)
-        self._lines: dict[str, HostLink] = {}
+        self._links: dict[str, HostLink] = {}
         self.linked = asyncio.Event()  # once any workstation has been online
         self._announcing = asyncio.Lock()
         handlers = {JOURNAL_GREW: self._journal_grew}
-        self.hub = GatewayClient(
+        self.relay = GatewayClient(
             identity, url, token, handlers=handlers, on_link=self._serve, on_pair=self._pair
         )
 
@@ -66,15 +66,15 @@ class Fleet:
             await self._announce()
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(announcements.run())
-                tasks.create_task(self.hub.run())
+                tasks.create_task(self.relay.run())
 
     def link_to(self, host: str) -> HostLink | None:
         """The link to an online workstation, for live traffic that does not wait in the outbox."""
-        return self._lines.get(host)
+        return self._links.get(host)
 
     async def _announce(self) -> None:
         async with self._announcing:  # or an older roster could be the last to arrive
-            await self.hub.admit(await self._store.run(roster.current))
+            await self.relay.admit(await self._store.run(roster.current))
 
     async def _pair(self, applicant: Applicant) -> bytes:
         welcome = await self._store.run(roster.admit, applicant)
@@ -86,39 +86,38 @@ class Fleet:
             growth.hear(urgent=body != ONLY_PROGRESS)
         return b""
 
-    async def _serve(self, link: Link) -> None:
-        line, store = HostLink(link, self._secrets), self._store
-        await self._until_confirmed(line.host)
-        reply = await line.ask_raw(Hello(epoch=await store.run(sync.epoch)))
+    async def _serve(self, raw: Link) -> None:
+        link, store = HostLink(raw, self._secrets), self._store
+        await self._until_confirmed(link.host)
+        reply = await link.ask_raw(Hello(epoch=await store.run(sync.epoch)))
         if side := sync.outdated(Versioned.model_validate_json(reply)):
             log.error("A workstation cannot be served until the %s is upgraded", side)
-            await store.run(sync.set_outdated, line.host, side)
+            await store.run(sync.set_outdated, link.host, side)
             return
         greeting = Greeting.model_validate_json(reply)
-        growth = self._growth[line.host] = JournalGrowth(self._throttle)
-        self._lines[line.host] = line
+        growth = self._growth[link.host] = JournalGrowth(self._throttle)
+        self._links[link.host] = link
         try:
             # Nothing is sent before the journal has said what became of what was sent earlier.
-            resumed = await store.run(sync.greet, line.host, greeting)
-            cursor = await self._catch_up(line, resumed.cursor)
+            resumed = await store.run(sync.greet, link.host, greeting)
+            cursor = await self._catch_up(link, resumed.cursor)
             if resumed.expected_to_end:
                 await store.run(sync.end_forgotten, resumed.expected_to_end)
-            await store.run(sync.set_online, line.host, online=True)
+            await store.run(sync.set_online, link.host, online=True)
             log.info("%s is online", greeting.workstation.name)
             self.linked.set()
             async with asyncio.TaskGroup() as tasks:
-                sender = OrderSender(store, line, self._blobs, self._gateway)
-                tasks.create_task(sender.run())
-                tasks.create_task(fetch_files(store, line, self._blobs))
+                tasks.create_task(OrderSender(store, link, self._blobs, self._gateway).run())
+                tasks.create_task(fetch_files(store, link, self._blobs))
                 if greeting.workstation.peers:
-                    tasks.create_task(keep_introducing(store, line))
+                    tasks.create_task(keep_introducing(store, link))
                 while True:
                     await growth.wait()
-                    cursor = await self._catch_up(line, cursor)
+                    cursor = await self._catch_up(link, cursor)
         finally:
             log.info("%s is offline", greeting.workstation.name)
-            del self._growth[line.host], self._lines[line.host]
-            await asyncio.shield(store.run(sync.set_online, line.host, online=False))
+            del self._growth[link.host], self._links[link.host]
+            await asyncio.shield(store.run(sync.set_online, link.host, online=False))
 
     async def _until_confirmed(self, host: str) -> None:
         """Wait for an admin, after a restore. To turn the link away would make it pair again."""
@@ -128,12 +127,11 @@ class Fleet:
                 await changed.wait()
                 changed.clear()
 
-    async def _catch_up(self, line: HostLink, cursor: int) -> int:
+    async def _catch_up(self, link: HostLink, cursor: int) -> int:
+        handlers = self._gateway.handlers
         while True:
-            batch = await line.ask(ReadJournal(after=cursor))
+            batch = await link.ask(ReadJournal(after=cursor))
             if batch.entries:
-                cursor = await self._store.run(
-                    project, self._gateway.handlers, line.host, batch.entries
-                )
+                cursor = await self._store.run(project, handlers, link.host, batch.entries)
             if not batch.more:
                 return cursor

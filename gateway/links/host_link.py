@@ -8,26 +8,28 @@ from host_agent.api.values import Wire
 from relay.link import Link
 
 ReplyT = TypeVar("ReplyT", bound=Wire)
-PATIENCE = 120  # seconds; some orders start a harness or run git. A dead link ends them sooner.
+TIMEOUT = 120  # seconds; some orders start a harness or run git. A dead link ends them sooner.
 
 
 class HostLink:
+    """The link to one workstation, while it is online."""
+
     def __init__(self, link: Link, secrets: Collection[str]) -> None:
-        self.link = link
+        self.raw = link
         self.host = link.peer.id
         self._secrets = [secret.encode() for secret in secrets]
 
     async def ask(
-        self, invoke: Invoke[ReplyT], *, timeout: float = PATIENCE, bulk: bool = False
+        self, invoke: Invoke[ReplyT], *, timeout: float = TIMEOUT, bulk: bool = False
     ) -> ReplyT:
         reply = await self.ask_raw(invoke, timeout=timeout, bulk=bulk)
         return cast(ReplyT, invoke.reply.model_validate_json(reply))
 
     async def ask_raw(
-        self, invoke: Invoke[ReplyT], *, timeout: float = PATIENCE, bulk: bool = False
+        self, invoke: Invoke[ReplyT], *, timeout: float = TIMEOUT, bulk: bool = False
     ) -> bytes:
         body = invoke.model_dump_json().encode()
-        reply = await self.link.invoke(invoke.name, body, timeout=timeout, bulk=bulk)
+        reply = await self.raw.invoke(invoke.name, body, timeout=timeout, bulk=bulk)
         # An agent on the gateway's own machine may have read its settings.
         for secret in self._secrets:
             reply = reply.replace(secret, b"[secret]")

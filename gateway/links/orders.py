@@ -1,6 +1,7 @@
 """Sends the outbox over a link, and acts on the replies."""
 
 import logging
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -41,53 +42,52 @@ FINAL = {
 MOST_FAILURES = 5  # of the host's own handler, before the person is told
 
 
+@dataclass(frozen=True)
 class OrderSender:
     """Sends one workstation's orders, for as long as its link lasts."""
 
-    def __init__(self, store: Store, line: HostLink, blobs: Blobs, gateway: GatewayInfo) -> None:
-        self._store = store
-        self._line = line
-        self._blobs = blobs
-        self._gateway = gateway
-        self._tasks = KeyedTasks(self._send_next)
-        self._failures: dict[str, int] = {}
+    store: Store
+    link: HostLink
+    blobs: Blobs
+    gateway: GatewayInfo
+    _failures: dict[str, int] = field(default_factory=dict)  # by the order's key
 
     async def run(self) -> None:
-        with self._store.listening(OrderQueue, self._wake):
-            mine = tables.outbox.c.host == self._line.host
-            by = (tables.outbox.c.position,)
-            for outgoing in await self._store.run(tables.outbox.find, mine, by=by):
-                self._wake(OrderQueue(outgoing.host, outgoing.queue))
-            await self._tasks.run()
+        tasks, host, c = KeyedTasks(self._send_next), self.link.host, tables.outbox.c
 
-    def _wake(self, queue: OrderQueue) -> None:
-        if queue.host == self._line.host:
-            self._tasks.wake(queue)
+        def wake(queue: OrderQueue) -> None:
+            if queue.host == host:
+                tasks.wake(queue)
+
+        with self.store.listening(OrderQueue, wake):
+            for each in await self.store.run(tables.outbox.find, c.host == host, by=(c.position,)):
+                wake(OrderQueue(host, each.queue))
+            await tasks.run()
 
     async def _send_next(self, queue: OrderQueue) -> float | None:
-        if not (outgoing := await self._store.run(_next, queue)):
+        if not (outgoing := await self.store.run(_next, queue)):
             return None
-        order = _order(outgoing)
+        order = order_types()[outgoing.name].model_validate_json(outgoing.body)
         try:
             if isinstance(order, Prompt) and order.files:
                 for file in order.files:
-                    await upload(self._line.link, self._blobs, file.digest)
-                if await self._store.run(_next, queue) != outgoing:  # stopped or edited meanwhile
+                    await upload(self.link.raw, self.blobs, file.digest)
+                if await self.store.run(_next, queue) != outgoing:  # stopped or edited meanwhile
                     return 0
-            receipt: Receipt = await self._line.ask(order)
+            receipt: Receipt = await self.link.ask(order)
         except LinkError as error:
             if error.code == ErrorCode.BUSY and str(error).startswith("store:"):
-                await self._store.run(_tell_stalled, order.key)
-            if not (code := self._verdict(order, error)):
+                await self.store.run(_tell_stalled, order.key)
+            if not (code := self._final_problem(order, error)):
                 return RETRY_SECONDS
             receipt = Receipt(refusal=Problem(code=code, detail=str(error)))
         except ValidationError:
             receipt = Receipt(refusal=Problem(code="host_outdated"))
         self._failures.pop(order.key, None)
-        await self._store.run(self._confirm, order, receipt)
+        await self.store.run(self._confirm, order, receipt)
         return None  # leaving the outbox wakes the queue
 
-    def _verdict(self, order: Order[Any], error: LinkError) -> str | None:
+    def _final_problem(self, order: Order[Any], error: LinkError) -> str | None:
         log.warning("%s was not confirmed: %s", order.name, error)
         if error.code == ErrorCode.INTERNAL:
             self._failures[order.key] = self._failures.get(order.key, 0) + 1
@@ -103,10 +103,10 @@ class OrderSender:
             if not outgoing.place:
                 return
             person = tables.people.one(tx, order.actor.person)
-            call = Call(tx, self._gateway, person, outgoing.place, order.session)
+            call = Call(tx, self.gateway, person, outgoing.place, order.session)
             if receipt.refusal:
                 _tell_refusal(call, receipt.refusal)
-            elif reply := self._gateway.handlers.replies.get(order.name):
+            elif reply := self.gateway.handlers.replies.get(order.name):
                 call.attempt(partial(reply.run, call, order, receipt))
 
 
@@ -131,10 +131,6 @@ def _tell_stalled(tx: Tx, key: str) -> None:
 
 def _stale(tx: Tx, created_at: float) -> bool:
     return tx.now - created_at >= STALE_SECONDS or restore.predates(tx, created_at)
-
-
-def _order(outgoing: QueuedOrder) -> Order[Any]:
-    return order_types()[outgoing.name].model_validate_json(outgoing.body)
 
 
 def _confirm_prompt(tx: Tx, prompt: Prompt, receipt: Receipt) -> None:

@@ -45,11 +45,8 @@ def _runs(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
     """Group the entries, so that a stretch of one turn's progress is drawn once."""
 
     def stretch(entry: Entry) -> object:
-        return (
-            (entry.session, entry.turn)
-            if isinstance(entry.event, events.Progress)
-            else entry.number
-        )
+        is_progress = isinstance(entry.event, events.Progress)
+        return (entry.session, entry.turn) if is_progress else entry.number
 
     return (list(run) for _, run in groupby(entries, stretch))
 
@@ -119,7 +116,7 @@ def _post(tx: Tx, turn: Turn, event: object) -> None:
         case events.ToolCalled() | events.ToolFinished():
             audit.record_tool(tx, turn, event)
         case events.ApprovalGiven():
-            requests.count(tx, turn, event)
+            requests.add_approval(tx, turn, event)
         case events.RequestReminded():
             requests.remind(tx, turn, event)
         case events.RequestSettled():
@@ -150,11 +147,7 @@ def _session(tx: Tx, host: Host, session_id: str, parent: Session | None = None)
     """The session of an entry. A host speaks only in its own, or else to its owner directly."""
     if session := tables.sessions.get(tx, session_id):
         return session if session.host == host.id else None
-    if parent:
-        person = tables.people.one(tx, parent.person)
-        return tables.sessions.save(
-            tx, sessions.blank(tx, session_id, host.id, person, parent.place)
-        )
-    if (owner := tables.people.one(tx, host.owner)).home:
-        return tables.sessions.save(tx, sessions.blank(tx, session_id, host.id, owner, owner.home))
-    return None
+    person = tables.people.one(tx, parent.person if parent else host.owner)
+    if not (place := parent.place if parent else person.home):
+        return None
+    return tables.sessions.save(tx, sessions.blank(tx, session_id, host.id, person, place))

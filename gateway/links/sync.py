@@ -6,7 +6,6 @@ from gateway.model import ON_HOST, Host, Outdated, new_id
 from gateway.people import roster
 from gateway.sessions import requests, turns
 from gateway.store import tables
-from gateway.store.rows import Note
 from gateway.store.transaction import Tx
 from host_agent.api.events import TurnEnded
 from host_agent.api.invokes import Greeting, Versioned
@@ -21,7 +20,7 @@ class Resumption:
 
 
 def epoch(tx: Tx) -> str:
-    return (tables.notes.get(tx, "epoch") or tables.notes.save(tx, Note("epoch", new_id()))).value
+    return tables.notes.read(tx, "epoch") or tables.notes.write(tx, "epoch", new_id())
 
 
 def outdated(theirs: Versioned) -> Outdated:

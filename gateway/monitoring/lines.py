@@ -32,11 +32,7 @@ def _ended(fact: Ended) -> None:
 
 def _advanced(fact: Advanced) -> None:
     if (stored := fact.desired_card).state == "held":
-        fields = {
-            "channel": stored.channel,
-            "chat": stored.chat,
-            "card": stored.card.kind,
-        }
+        fields = {"channel": stored.channel, "chat": stored.chat, "card": stored.card.kind}
         if stored.id.startswith("result:"):
             fields["turn"] = stored.id.removeprefix("result:")
         line = "A %(card)s card for %(channel)s is kept until someone writes in chat %(chat)s"

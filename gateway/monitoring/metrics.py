@@ -112,15 +112,15 @@ def _cards(tx: Tx, channels: Collection[str]) -> list[Metric]:
     ]
 
 
-def _counter(name: str, stored_button: str, **labels: Collection[str]) -> Counter:
-    counter = Counter(f"orcalink_{name}", stored_button, list(labels), registry=None)
+def _counter(name: str, description: str, **labels: Collection[str]) -> Counter:
+    counter = Counter(f"orcalink_{name}", description, list(labels), registry=None)
     for values in product(*labels.values()):
         counter.labels(*values)
     return counter
 
 
-def _gauge(name: str, stored_button: str, label: str, values: Mapping[str, float]) -> Metric:
-    gauge = GaugeMetricFamily(f"orcalink_{name}", stored_button, labels=[label])
+def _gauge(name: str, description: str, label: str, values: Mapping[str, float]) -> Metric:
+    gauge = GaugeMetricFamily(f"orcalink_{name}", description, labels=[label])
     for key, value in values.items():
         gauge.add_metric([key], value)
     return gauge

@@ -12,12 +12,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
-from opentelemetry.trace import (
-    NonRecordingSpan,
-    SpanContext,
-    StatusCode,
-    set_span_in_context,
-)
+from opentelemetry.trace import NonRecordingSpan, SpanContext, StatusCode, set_span_in_context
 
 from gateway.monitoring.ids import span_id, trace_id
 from gateway.monitoring.spans import ROOT, Span, trace
@@ -25,11 +20,11 @@ from gateway.store.transaction import Store
 
 MOST_WAITING = 2048  # spans; beyond that the oldest are dropped
 BATCH_MILLISECONDS = 1000
-FAREWELL_SECONDS = 2
+SHUTDOWN_SECONDS = 2
 FAILURES = ("failed", "interrupted", "held")
 
 
-class _Derived(IdGenerator):
+class _DerivedIds(IdGenerator):
     """The SDK takes ids only from a generator. This one hands out those of the span in hand."""
 
     turn = part = ""
@@ -45,7 +40,7 @@ class Tracing:
     def __init__(self, url: str, headers: Mapping[str, str]) -> None:
         # One line for a batch that is lost, and none for each try.
         logging.getLogger("opentelemetry.exporter").setLevel(logging.ERROR)
-        self._ids = _Derived()
+        self._ids = _DerivedIds()
         resource = Resource.create({"service.name": "orcalink"})
         self._provider = TracerProvider(
             ALWAYS_ON, resource, shutdown_on_exit=False, id_generator=self._ids
@@ -69,7 +64,7 @@ class Tracing:
         """Send what is left. The SDK alone would wait half a minute for a silent collector."""
         closing = threading.Thread(target=self._provider.shutdown, daemon=True)
         closing.start()
-        closing.join(FAREWELL_SECONDS)
+        closing.join(SHUTDOWN_SECONDS)
 
     def _send(self, span: Span) -> None:
         begun, parent = span.begun, Context()

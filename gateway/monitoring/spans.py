@@ -1,4 +1,4 @@
-"""Cuts finished spans out of a transaction's facts: one trace for each turn.
+"""Makes finished spans from a transaction's facts: one trace for each turn.
 
 A span that has begun is a note in the store, committed with the journal's cursor, so whichever
 gateway reads its end can finish it.
@@ -8,6 +8,7 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from pydantic import BaseModel
 
@@ -43,18 +44,6 @@ class Span:
     outcome: str
 
 
-@dataclass(frozen=True)
-class _Begins:
-    key: str
-    name: str
-
-
-@dataclass(frozen=True)
-class _Ends:
-    key: str
-    outcome: str
-
-
 def trace(tx: Tx) -> None:
     """A follower of the store. It adds the spans that are now finished to the facts."""
     try:
@@ -75,41 +64,39 @@ def _spans(tx: Tx, fact: object) -> Iterator[Span]:
             yield _root(tx, fact)
         case Advanced(stored) if stored.rank == AWAITED and stored.state != "due":
             if turn_id := _turn_of(tx, stored):
-                part, name = (
-                    f"{stored.id} {stored.revision}",
-                    f"card {stored.card.kind}",
-                )
+                part, name = f"{stored.id} {stored.revision}", f"card {stored.card.kind}"
                 begun = Begun(part=part, name=name, start=stored.changed_at)
                 yield Span(turn_id, begun, tx.now, stored.state)
 
 
 def _on_the_host(tx: Tx, turn: str, entry: Entry) -> Iterator[Span]:
-    at = entry.at or tx.now
-    match _edge(entry.event):
-        case _Begins(key, name):
-            begun = Begun(part=str(entry.number), name=name, start=at)
-            tables.notes.save(tx, Note(_note(turn, key), begun.model_dump_json()))
-        case _Ends(key, outcome) if note := tables.notes.get(tx, _note(turn, key)):
-            yield _finish(tx, turn, note, at, outcome)
-
-
-def _edge(event: object) -> _Begins | _Ends | None:
-    match event:
+    """Note the span that an entry begins, or yield the one that it ends."""
+    begin, end = partial(_begin, tx, turn, entry), partial(_end, tx, turn, entry)
+    match event := entry.event:
         case events.TurnStarted():
-            return _Begins("run", "run")
+            begin("run", "run")
         case events.TurnEnded():
-            return _Ends("run", event.outcome)
+            yield from end("run", event.outcome)
         case events.ToolCalled():
-            return _Begins(f"call {event.call}", f"tool {_tool_name(event)}")
+            begin(f"call {event.call}", f"tool {_tool_name(event)}")
         case events.ToolFinished():
-            return _Ends(f"call {event.call}", "done" if event.ok else "failed")
+            yield from end(f"call {event.call}", "done" if event.ok else "failed")
         case events.ApprovalAsked():
-            return _Begins(f"request {event.request}", f"approval {event.action.kind}")
+            begin(f"request {event.request}", f"approval {event.action.kind}")
         case events.QuestionsAsked():
-            return _Begins(f"request {event.request}", "question")
+            begin(f"request {event.request}", "question")
         case events.RequestSettled():
-            return _Ends(f"request {event.request}", event.settlement)
-    return None
+            yield from end(f"request {event.request}", event.settlement)
+
+
+def _begin(tx: Tx, turn: str, entry: Entry, key: str, name: str) -> None:
+    begun = Begun(part=str(entry.number), name=name, start=entry.at or tx.now)
+    tables.notes.write(tx, _note(turn, key), begun.model_dump_json())
+
+
+def _end(tx: Tx, turn: str, entry: Entry, key: str, outcome: str) -> Iterator[Span]:
+    if note := tables.notes.get(tx, _note(turn, key)):
+        yield _finish(tx, turn, note, entry.at or tx.now, outcome)
 
 
 def _tool_name(called: events.ToolCalled) -> str:

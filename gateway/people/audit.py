@@ -25,15 +25,15 @@ def record(
 ) -> None:
     host = tables.hosts.one(tx, on.host) if isinstance(on, Session) else on
     entry = AuditEntry(
-        key or new_id(),
-        tables.audit.next_position(tx),
-        tx.now,
-        person,
-        action,
-        place.chat_id if place else "",
-        host.id if host else "",
-        (on.setup_on(host).project or "") if host and isinstance(on, Session) else "",
-        detail[:LONGEST_DETAIL],
+        id=key or new_id(),
+        position=tables.audit.next_position(tx),
+        at=tx.now,
+        person=person,
+        action=action,
+        where=place.chat_id if place else "",
+        host=host.id if host else "",
+        project=(on.setup_on(host).project or "") if host and isinstance(on, Session) else "",
+        detail=detail[:LONGEST_DETAIL],
     )
     tables.audit.save(tx, entry)
 
@@ -64,16 +64,15 @@ def _flat(name: str, value: object) -> str:
 
 
 def visible(tx: Tx, reader: Person, most: int, before: float) -> list[AuditEntry]:
-    """One's own deeds and workstations in full; to an admin, the rest without its contents."""
+    """One's own actions and workstations in full; to an admin, the rest without its contents."""
     audit, hosts = tables.audit, tables.hosts
     owned = [host.id for host in hosts.find(tx, hosts.c.owner == reader.id)]
     theirs = (audit.c.person == reader.id) | audit.c.host.in_(owned)
     where = () if reader.role == "admin" else (theirs,)
+    found = audit.find(tx, *where, audit.c.at <= before, by=(audit.c.position.desc(),), limit=most)
     return [
         entry
         if entry.person == reader.id or entry.host in ("", *owned)
         else replace(entry, project="", detail="")
-        for entry in audit.find(
-            tx, *where, audit.c.at <= before, by=(audit.c.position.desc(),), limit=most
-        )
+        for entry in found
     ]

@@ -53,11 +53,11 @@ def accounts_of(tx: Tx, person: str) -> list[str]:
 
 def identify(tx: Tx, channel: str, user: str) -> Person | None:
     """The person behind an account, unless they still wait for an admin after a restore."""
-    person = holder(tx, channel, user)
+    person = account_holder(tx, channel, user)
     return person if person and person.standing != "unconfirmed" else None
 
 
-def holder(tx: Tx, channel: str, user: str) -> Person | None:
+def account_holder(tx: Tx, channel: str, user: str) -> Person | None:
     account = accounts.get(tx, f"{channel}:{user}")
     return people.one(tx, account.person) if account else None
 

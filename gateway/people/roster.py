@@ -30,9 +30,8 @@ class PresenceChanged:
 
 
 def current(tx: Tx) -> Roster:
-    members = (
-        Member(Peer(host.certificate), host.credential_hash) for host in hosts.find(tx, PAIRED)
-    )
+    paired = hosts.find(tx, PAIRED)
+    members = (Member(Peer(host.certificate), host.credential_hash) for host in paired)
     open_invites = invites.find(tx, invites.c.expires_at > tx.now)
     return Roster(tuple(members), tuple(each.ticket_hash for each in open_invites))
 

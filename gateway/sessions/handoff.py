@@ -14,10 +14,11 @@ from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.model import Person
 from gateway.store import tables
-from gateway.store.rows import Document, Note
+from gateway.store.rows import Document
 from gateway.store.transaction import Tx
 from gateway.views import handoff as views
 from gateway.views.actions import Withdraw, kind_of
+from gateway.views.phrases import keeping
 
 FOLLOWED = 10  # the latest cards of one topic
 
@@ -27,9 +28,7 @@ class Outcome(BaseModel, frozen=True):
 
     said: str  # a key of the wording
     values: dict[str, str] = {}
-    spent: tuple[
-        str, ...
-    ] = ()  # the kinds of action whose buttons go; by default all of the owner's
+    spent: tuple[str, ...] = ()  # the actions whose buttons go; by default all of the owner's
     done: bool = True  # false if it was only turned down
 
 
@@ -44,9 +43,7 @@ class Topic(BaseModel):
     def concluded(self, card: Card, words: Words, kinds: Mapping[str, str] | None = None) -> Card:
         assert self.outcome
         spent = Withdraw.kind, *(self.outcome.spent or self.kinds)
-        card = views.keeping(
-            card, lambda each: (kinds[each.id] if kinds else kind_of(each)) not in spent
-        )
+        card = keeping(card, lambda each: (kinds[each.id] if kinds else kind_of(each)) not in spent)
         return replace(card, status=words(self.outcome.said, **self.outcome.values))
 
 
@@ -102,10 +99,8 @@ def settle(tx: Tx, session: str, name: str, outcome: Outcome, *also: str) -> Non
     topic = find(tx, session, name).model_copy(update={"outcome": outcome})
     cards, buttons = tables.desired_cards, tables.stored_buttons
     for stored in cards.find(tx, cards.c.id.in_([*topic.cards, *also])):
-        kinds = {
-            each.id: each.kind for each in buttons.find(tx, buttons.c.desired_card == stored.id)
-        }
-        card = topic.concluded(stored.card, stored.words, kinds)
+        on_card = buttons.find(tx, buttons.c.desired_card == stored.id)
+        card = topic.concluded(stored.card, stored.words, {each.id: each.kind for each in on_card})
         desired.close(tx, stored.id, card.status)
         cards.amend(tx, stored.id, card=card)  # with the buttons that stay
     if topic.cards:
@@ -113,8 +108,12 @@ def settle(tx: Tx, session: str, name: str, outcome: Outcome, *also: str) -> Non
 
 
 def find(tx: Tx, session: str, name: str) -> Topic:
-    note = tables.notes.get(tx, _note_id(session, name))
-    return Topic.model_validate_json(note.value) if note else Topic()
+    return Topic.model_validate_json(tables.notes.read(tx, _note_id(session, name)) or "{}")
+
+
+def forget(tx: Tx, session: str) -> None:
+    """Delete what is known of all a session's topics."""
+    tables.notes.delete(tx, tables.notes.keyed(_note_id(session, "")))
 
 
 def _follow(tx: Tx, session: str, name: str, new: Topic) -> None:
@@ -127,7 +126,7 @@ def _follow(tx: Tx, session: str, name: str, new: Topic) -> None:
 
 
 def _save(tx: Tx, session: str, name: str, topic: Topic) -> None:
-    tables.notes.save(tx, Note(_note_id(session, name), topic.model_dump_json()))
+    tables.notes.write(tx, _note_id(session, name), topic.model_dump_json())
 
 
 def _note_id(session: str, name: str) -> str:

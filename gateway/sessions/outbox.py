@@ -50,16 +50,16 @@ def enqueue(
 ) -> QueuedOrder:
     """Queue an order. One `in_line` follows the session's earlier ones; any other overtakes."""
     outgoing = QueuedOrder(
-        order.key,
-        outbox.next_position(tx),
-        host,
-        order.actor.person,
-        (order.session or host) if in_line else order.key,
-        order.name,
-        order.model_dump_json(),
-        place,
-        "ready",
-        at or tx.now,
+        id=order.key,
+        position=outbox.next_position(tx),
+        host=host,
+        person=order.actor.person,
+        queue=(order.session or host) if in_line else order.key,
+        name=order.name,
+        body=order.model_dump_json(),
+        place=place,
+        state="ready",
+        created_at=at or tx.now,
     )
     return update(tx, outgoing)
 
@@ -115,7 +115,7 @@ def amend_prompt(tx: Tx, turn: str, **changes: Unpack[PromptChanges]) -> None:
     """Change a prompt, if it is still here."""
     if outgoing := outbox.get(tx, turn):
         prompt = Prompt.model_validate_json(outgoing.body).model_copy(update=changes)
-        outbox.change(tx, outbox.c.id == turn, body=prompt.model_dump_json())
+        outbox.amend(tx, turn, body=prompt.model_dump_json())
 
 
 def head(tx: Tx, queue: OrderQueue) -> QueuedOrder | None:

@@ -9,6 +9,7 @@ from cards.wording import Words
 from gateway.model import Host, Person, Place, Turn
 from gateway.people import access
 from gateway.sessions import requests, turns
+from gateway.sessions.sessions import task_of
 from gateway.store import tables
 from gateway.store.transaction import Tx
 from gateway.views import status
@@ -63,7 +64,7 @@ def _named(tx: Tx, listed: Sequence[Turn]) -> list[Turn]:
 
     def name(turn: Turn) -> str:
         session = tables.sessions.one(tx, turn.session)
-        return dotted(session.label, (tables.sessions.get(tx, session.parent) or session).title)
+        return dotted(session.label, task_of(tx, session).title)
 
     return [turn if turn.text else replace(turn, text=name(turn)) for turn in listed]
 

@@ -72,7 +72,7 @@ def remind(tx: Tx, turn: Turn, reminded: RequestReminded) -> None:
                 desired.post(tx, to, turns.labelled(tx, to.words, turn, card), key=key)
 
 
-def count(tx: Tx, turn: Turn, approval: ApprovalGiven) -> None:
+def add_approval(tx: Tx, turn: Turn, approval: ApprovalGiven) -> None:
     if request := _known(tx, turn, approval.request):
         _record(tx, turn, request, "approved", _approvers(approval.given))
         show(tx, turn, replace(request, given=approval.given))
@@ -87,8 +87,7 @@ def settle(tx: Tx, turn: Turn, settled: RequestSettled) -> None:
 
 def void(tx: Tx, turn: Turn) -> None:
     """Close the requests that the host will never settle."""
-    restored = tables.notes.get(tx, "restored_at")
-    forgotten = restored is not None and turn.created_at < float(restored.value)
+    forgotten = turn.created_at < float(tables.notes.read(tx, "restored_at") or 0)
     for request in waiting(tx, turn):
         requests.amend(tx, request.id, in_doubt=forgotten or bool(request.decided_in))
         settle(tx, turn, RequestSettled(request=request.remote_id, settlement="void"))
@@ -162,8 +161,8 @@ def _record(tx: Tx, turn: Turn, request: Request, action: str, by: set[str]) -> 
         audit.record(tx, name, place, action, f"{request.id} {what}".strip(), session)
 
 
-def _known(tx: Tx, turn: Turn, host_id: str) -> Request | None:
-    return requests.first(tx, requests.c.turn == turn.id, requests.c.remote_id == host_id)
+def _known(tx: Tx, turn: Turn, remote_id: str) -> Request | None:
+    return requests.first(tx, requests.c.turn == turn.id, requests.c.remote_id == remote_id)
 
 
 def _new_code(tx: Tx) -> str:

@@ -43,18 +43,14 @@ def switch(tx: Tx, person: Person, place: Place, session: Session) -> Session:
     if session.chat_id != place.chat_id and not (session.place.direct and place.direct):
         # Or the group would see what is said in it elsewhere.
         conversations.delete(tx, conversations.c.session == session.id)
-    session = sessions.save(
-        tx, replace(session, place=place, chat_id=place.chat_id, used_at=tx.now)
-    )
+    moved = sessions.save(tx, replace(session, place=place, chat_id=place.chat_id, used_at=tx.now))
     conversations.save(tx, Conversation(_conversation(person, place), session.id))
-    return session
+    return moved
 
 
 def recent(tx: Tx, person: Person) -> list[Session]:
-    latest = (sessions.c.used_at.desc(),)
-    return sessions.find(
-        tx, sessions.c.person == person.id, sessions.c.parent == "", by=latest, limit=RECENT
-    )
+    theirs = sessions.c.person == person.id, sessions.c.parent == ""
+    return sessions.find(tx, *theirs, by=(sessions.c.used_at.desc(),), limit=RECENT)
 
 
 def blank(tx: Tx, session_id: str, host: str, person: Person, place: Place) -> Session:
@@ -71,8 +67,11 @@ def begin(tx: Tx, person: Person, place: Place, on: Host | None = None, **choice
         sessions.c.parent == "",
         sessions.c.host.in_([host.id for host in usable]),
     )
-    habits = current(tx, person, place), sessions.first(tx, *here, by=(sessions.c.used_at.desc(),))
-    pairs = ((last, host) for last in habits for host in usable if last and last.host == host.id)
+    previous = (
+        current(tx, person, place),
+        sessions.first(tx, *here, by=(sessions.c.used_at.desc(),)),
+    )
+    pairs = ((last, host) for last in previous for host in usable if last and last.host == host.id)
     last, host = next(pairs, (None, usable[0]))
     setup = _still_offered(last.chosen, host) if last else Setup()
     allowed = access.projects(tx, person, place, host, "prompt")

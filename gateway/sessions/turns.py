@@ -16,14 +16,8 @@ from gateway.store.rows import Document
 from gateway.store.tables import desired_cards, drafts, hosts, people, sessions, turns
 from gateway.store.tables import outbox as orders
 from gateway.store.transaction import Tx
+from gateway.views import progress
 from gateway.views.phrases import dotted, naming, task_name, whereabouts
-from gateway.views.progress import (
-    clock_reading,
-    held_card,
-    last_progress_card,
-    progress_card,
-    waiting_card,
-)
 from gateway.views.result import result_card
 from host_agent.api.events import TurnEnded
 from storage.records import Condition
@@ -35,6 +29,12 @@ _IN_ORDER = (turns.c.created_at, literal_column("rowid", Integer))  # a batch co
 
 def unfinished(tx: Tx, *where: Condition) -> list[Turn]:
     return turns.find(tx, turns.c.phase.in_(UNFINISHED), *where, by=_IN_ORDER)
+
+
+def unfinished_in_task(tx: Tx, session: str) -> list[Turn]:
+    """Those of a session, and of the sessions that work for it."""
+    task = select(sessions.c.id).where((sessions.c.id == session) | (sessions.c.parent == session))
+    return unfinished(tx, turns.c.session.in_(task))
 
 
 def audience(tx: Tx, turn: Turn) -> Audience:
@@ -80,10 +80,10 @@ def show(tx: Tx, turn: Turn) -> None:
     # A new message would push an open request out of sight.
     in_the_way = turn.activity.asking and not desired.is_shown(tx, key)
     if _is_visible(turn, session, host) and not _waits(turn, host) and not in_the_way:
-        card = progress_card(to.words, turn, host, where(tx, turn), tx.now)
+        card = progress.progress_card(to.words, turn, host, where(tx, turn), tx.now)
         desired.post(tx, to, labelled(tx, to.words, turn, card), key=key, delay=PROGRESS_AFTER)
     else:
-        desired.retire(tx, key, last_progress_card(to.words, turn))
+        desired.retire(tx, key, progress.last_progress_card(to.words, turn))
 
 
 def refresh(tx: Tx, *where: Condition) -> None:
@@ -101,7 +101,7 @@ def with_slow_clocks(tx: Tx, rested: float) -> list[str]:
         for turn, began, at in tx.db.execute(running)
         if at
         and abs(tx.now - at) >= rested
-        and clock_reading(at - began) != clock_reading(tx.now - began)
+        and progress.clock_reading(at - began) != progress.clock_reading(tx.now - began)
     ]
 
 
@@ -212,7 +212,7 @@ def _show_waiting(tx: Tx, to: Audience, turn: Turn, session: Session, host: Host
     key = f"notice:{_burst(turn)}"
     waiting = [t for t in _in_burst(tx, turn) if _waits(t, host) and _is_visible(t, session, host)]
     if waiting:
-        card = waiting_card(to.words, waiting, host, where(tx, turn))
+        card = progress.waiting_card(to.words, waiting, host, where(tx, turn))
         bursts.show(tx, to, labelled(tx, to.words, turn, card), key, PROGRESS_AFTER)
     else:
         desired.retire(tx, key)
@@ -221,7 +221,7 @@ def _show_waiting(tx: Tx, to: Audience, turn: Turn, session: Session, host: Host
 def _show_held(tx: Tx, turn: Turn, burst: list[Turn]) -> None:
     to, key = audience(tx, turn), f"held:{_burst(turn)}"
     if held := [each for each in burst if each.phase == "held"]:
-        card = held_card(to.words, held, hosts.one(tx, turn.host), where(tx, turn))
+        card = progress.held_card(to.words, held, hosts.one(tx, turn.host), where(tx, turn))
         desired.post(tx, to, labelled(tx, to.words, turn, card), key=key)
     else:
         desired.close(tx, key, to.words("turn.held_over"))

@@ -18,7 +18,7 @@ from storage.migrate import StoreError
 log = logging.getLogger(__name__)
 
 IDENTITY, SPOOL = "identity.pem", "files/"
-LOOK_SECONDS = 1
+POLL_SECONDS = 1
 _SPOOLED = copies.c.id.startswith(SPOOL)
 
 
@@ -58,7 +58,7 @@ async def follow(store: Store, folder: Path) -> NoReturn:
                 kept = found
         except (OSError, StoreError) as error:
             log.debug("The gateway's files are not copied yet: %s", error)
-        await asyncio.sleep(LOOK_SECONDS)
+        await asyncio.sleep(POLL_SECONDS)
 
 
 def _follow(tx: Tx, changed: dict[str, bytes], gone: Collection[str]) -> None:

@@ -76,7 +76,7 @@ class ChatMessage:
     at: float
     session: str
     desired_card: str = ""  # the card that it shows
-    turn: str = ""  # that it is a piece of
+    turn: str = ""  # the turn whose prompt it is a piece of
 
     @property
     def request(self) -> str:

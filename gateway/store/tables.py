@@ -30,11 +30,21 @@ from gateway.store.rows import (
     StoredButton,
     Summary,
 )
-from storage.records import Records
+from storage.records import InTransaction, Records
+
+
+class Notes(Records[Note]):
+    def read(self, tx: InTransaction, key: str) -> str | None:
+        note = self.get(tx, key)
+        return note.value if note else None
+
+    def write(self, tx: InTransaction, key: str, value: str) -> str:
+        return self.save(tx, Note(key, value)).value
+
 
 metadata = MetaData()
 
-notes = Records(Note, metadata, "notes")
+notes = Notes(Note, metadata, "notes")
 inbox = Records(Seen, metadata, "inbox", "at")
 codes = Records(Seen, metadata, "codes")
 copies = Records(Copy, metadata, "copies")

@@ -49,7 +49,7 @@ class Store:
         # A listener may hear before the commit, but its own transaction can only run after it:
         # on either database there is one writer, with one connection.
         def wake(signal: object) -> None:
-            loop.call_soon_threadsafe(self.ring, signal)
+            loop.call_soon_threadsafe(self.notify, signal)
 
         def transact(db: Connection) -> tuple[T, list[object]]:
             tx = Tx(db, self.clock(), wake, hooks=self._hooks)
@@ -60,7 +60,7 @@ class Store:
 
         result, facts = await self.database.run(transact)
         for fact in facts:
-            self.ring(fact)
+            self.notify(fact)
         return result
 
     @contextlib.contextmanager
@@ -71,7 +71,7 @@ class Store:
         finally:
             self._listeners[kind].remove(listener)
 
-    def ring(self, signal: object) -> None:
+    def notify(self, signal: object) -> None:
         for listener in self._listeners[type(signal)]:
             listener(signal)
 

@@ -12,7 +12,6 @@ from gateway.people import people
 from gateway.people.roster import RosterChanged
 from gateway.settings import PersonSettings
 from gateway.store import tables
-from gateway.store.rows import Note
 from gateway.store.transaction import Tx
 from gateway.views.confirmation import confirmation_card
 
@@ -25,9 +24,9 @@ _CARD = "confirmation:"
 def require(tx: Tx) -> str:
     """Make all access unconfirmed. Returns the code by which an admin can confirm themselves."""
     tables.hosts.change(tx, tables.PAIRED, ~tables.hosts.c.local, standing="unconfirmed")
-    tables.notes.save(tx, Note(_DUE, ""))
+    tables.notes.write(tx, _DUE, "")
     code = new_code(CODE_LENGTH)
-    tables.notes.save(tx, Note(_CODE, people.code_hash(code)))
+    tables.notes.write(tx, _CODE, people.code_hash(code))
     return code
 
 
@@ -62,10 +61,9 @@ def spend_code(tx: Tx, written: str) -> bool:
 
 def waiting(tx: Tx) -> tuple[list[Person], list[Host]]:
     hosts = tables.hosts
-    paired = hosts.c.standing == "unconfirmed"
     return (
         [person for person in people.everyone(tx) if person.standing == "unconfirmed"],
-        hosts.find(tx, paired, by=(hosts.c.owner, hosts.c.name)),
+        hosts.find(tx, hosts.c.standing == "unconfirmed", by=(hosts.c.owner, hosts.c.name)),
     )
 
 

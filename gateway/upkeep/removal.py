@@ -25,7 +25,7 @@ def remove_person(tx: Tx, person: Person) -> None:
         if host.owner == person.id and not host.local:
             revoke_host(tx, host)
             continue
-        pending = [share for _, share in _pending_shares(tx, host)]
+        pending = [order.share for order in _on_the_way(tx, host) if order.share.rights]
         for share in (*(host.offer.shares if host.offer else ()), *pending):
             if share.person == person.id or host.owner == person.id:
                 end_share(tx, host, share)
@@ -43,17 +43,16 @@ def halt_work(tx: Tx, person: Person) -> None:
             denial = {"request": request.remote_id, "verdict": "deny", "reason": why}
             outbox.order_as_owner(tx, turn.host, Decide, turn.session, **denial)
     still_sent = [SetShare.name, *(n for n, kind in outbox.order_types().items() if kind.only_ends)]
-    tables.outbox.delete(
-        tx, tables.outbox.c.person == person.id, ~tables.outbox.c.name.in_(still_sent)
-    )
+    c = tables.outbox.c
+    tables.outbox.delete(tx, c.person == person.id, c.name.not_in(still_sent))
 
 
 def end_share(tx: Tx, host: Host, share: Share, reply_to: Place | None = None) -> bool:
     """End a share, given or on its way, and return whether there was one."""
     host, found = tables.hosts.one(tx, host.id), False
-    for outgoing, granted in _pending_shares(tx, host):
-        if granted.key == share.key:
-            found = bool(outbox.remove(tx, outgoing))
+    for pending in _on_the_way(tx, host):
+        if pending.share.rights and pending.share.key == share.key:
+            found = bool(outbox.remove(tx, pending.key))
     if host.offer and share.key in (each.key for each in host.offer.shares):
         others = tuple(each for each in host.offer.shares if each.key != share.key)
         tables.hosts.save(tx, replace(host, offer=host.offer.model_copy(update={"shares": others})))
@@ -74,10 +73,6 @@ def share_as_ordered(tx: Tx, host: Host, whose: Share) -> Share:
     return last if last.rights and last.lasts(tx.now) else whose
 
 
-def _pending_shares(tx: Tx, host: Host) -> list[tuple[str, Share]]:
-    return [(order.key, order.share) for order in _on_the_way(tx, host) if order.share.rights]
-
-
 def _on_the_way(tx: Tx, host: Host) -> list[SetShare]:
     c = tables.outbox.c
     waiting = tables.outbox.find(tx, c.host == host.id, c.name == SetShare.name, by=(c.position,))
@@ -86,9 +81,8 @@ def _on_the_way(tx: Tx, host: Host) -> list[SetShare]:
 
 def _withdraw_unshared(tx: Tx, host: Host) -> None:
     """What guests left waiting could otherwise reach the host before the news does."""
-    for turn in turns.unfinished(
-        tx, tables.turns.c.host == host.id, tables.turns.c.phase.in_(UNSENT)
-    ):
+    unsent = tables.turns.c.host == host.id, tables.turns.c.phase.in_(UNSENT)
+    for turn in turns.unfinished(tx, *unsent):
         person, session = tables.people.one(tx, turn.person), tables.sessions.one(tx, turn.session)
         if not access.may(tx, person, turn.place, session, "prompt"):
             _stop(tx, turn)

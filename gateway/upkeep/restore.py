@@ -11,7 +11,7 @@ from gateway.delivery import desired
 from gateway.model import ROLES, Person, new_id
 from gateway.sessions import outbox, requests, turns
 from gateway.store import tables
-from gateway.store.rows import Note, QueuedOrder
+from gateway.store.rows import QueuedOrder
 from gateway.store.transaction import Tx
 from gateway.upkeep import confirmation, removal
 from host_agent.api.invokes import Prompt
@@ -28,14 +28,13 @@ class Revocations:
 
 def predates(tx: Tx, sent_at: float) -> bool:
     """Whether a message is older than the last restore, which may have lost the record of it."""
-    restored = tables.notes.get(tx, "restored_at")
-    return restored is not None and 0 < sent_at < float(restored.value)
+    return 0 < sent_at < float(tables.notes.read(tx, "restored_at") or 0)
 
 
 def make_safe(tx: Tx, since: Revocations) -> str:
     """Undo what a backup must not bring back. Returns the code by which an admin gets back in."""
-    tables.notes.save(tx, Note("restored_at", str(tx.now)))
-    tables.notes.save(tx, Note("epoch", new_id()))
+    tables.notes.write(tx, "restored_at", str(tx.now))
+    tables.notes.write(tx, "epoch", new_id())
     # Also for a workstation that had never linked, whose first link would compare nothing.
     tables.hosts.change(tx, epochs="restored", online=False)
     tables.invites.delete(tx)

@@ -3,6 +3,7 @@
 from sqlalchemy import exists
 
 from gateway.model import UNFINISHED
+from gateway.sessions import handoff
 from gateway.store import copies, tables
 from gateway.store.transaction import Tx
 from host_agent.api.invokes import Prompt
@@ -30,16 +31,16 @@ def prune(tx: Tx) -> set[str]:
     tables.link_codes.delete(tx, tables.link_codes.c.expires_at < tx.now)
     tables.access_requests.delete(tx, tables.access_requests.c.at < old)
     tables.audit.delete(tx, tables.audit.c.at < tx.now - AUDIT_SECONDS)
-    over = turns.c.created_at < old, turns.c.phase.not_in(UNFINISHED)
-    turns.delete(tx, *over)
-    settled = desired_cards.c.changed_at < old, desired_cards.c.state != "due"
-    desired_cards.delete(tx, *settled)
+    turns.delete(tx, turns.c.created_at < old, turns.c.phase.not_in(UNFINISHED))
+    desired_cards.delete(tx, desired_cards.c.changed_at < old, desired_cards.c.state != "due")
     kept = set[str]().union(*(hooks.prune(tx) for hooks in tx.hooks))
     unused = (
         sessions.c.used_at < tx.now - SESSION_SECONDS,
         ~exists().where(turns.c.session == sessions.c.id),
         sessions.c.id.not_in(kept),
     )
+    for session in sessions.find(tx, *unused):
+        handoff.forget(tx, session.id)
     sessions.delete(tx, *unused)
     needed = needed_files(tx)
     copies.prune(tx, tx.now - FILE_SECONDS, needed)

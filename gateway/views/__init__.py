@@ -1,1 +1,1 @@
-"""Pure functions from the gateway's records to cards. A button's id here is its command."""
+"""Pure functions from the gateway's records to cards."""

@@ -30,7 +30,7 @@ class Viewpoint:
 
     where: str
     requester: str = ""  # named on the copies that go to others
-    label: str = ""  # of the worker that asks
+    label: str = ""  # of the session that asks, if it works for another
     decides: bool = True  # a yes from this chat could count
     approvers: Sequence[str] = ()  # who was asked
 
@@ -38,10 +38,7 @@ class Viewpoint:
 def approval_card(
     words: Words, request: Request, asked: ApprovalAsked, viewpoint: Viewpoint, own: Subject | None
 ) -> tuple[Card, Document | None]:
-    title = dotted(
-        viewpoint.label, words(f"request.{asked.action.kind}", tool=shorten(asked.action.tool))
-    )
-    subject = own or Subject(title, *_action(words, asked.action))
+    subject = own or _subject(words, asked.action, viewpoint.label)
     title, body, document = subject.title, [*subject.body], subject.document
     if viewpoint.requester:
         body.insert(0, plain(words("request.asked_by", who=viewpoint.requester)))
@@ -56,18 +53,10 @@ def approval_card(
         return Card(title, tuple(body), status, where, kind="request", tone=tone), document
     body += subject.note
     waits = words("request.waits", time=duration(words, asked.seconds))
-    card = Card(
-        title,
-        tuple(body),
-        _tally(words, request, asked, viewpoint.approvers),
-        footer=dotted(where, words("request.code", code=request.id), waits),
-        buttons=_buttons(words, request.id, asked, subject.alternative)
-        if viewpoint.decides
-        else (),
-        kind="request",
-        tone="attention",
-    )
-    return card, document
+    status = _tally(words, request, asked, viewpoint.approvers)
+    footer = dotted(where, words("request.code", code=request.id), waits)
+    buttons = _buttons(words, request.id, asked, subject.alternative) if viewpoint.decides else ()
+    return Card(title, tuple(body), status, footer, buttons, "request", "attention"), document
 
 
 def fate(words: Words, request: Request, settled: RequestSettled) -> str:
@@ -83,9 +72,7 @@ def fate(words: Words, request: Request, settled: RequestSettled) -> str:
 
 def outcome(words: Words, settled: RequestSettled, *, revisable: bool = False) -> str:
     sent_back = revisable and settled.settlement == "answered"
-    said = words(
-        "request.sent_back" if sent_back else f"request.{settled.settlement}", who=settled.by
-    )
+    said = words(f"request.{'sent_back' if sent_back else settled.settlement}", who=settled.by)
     return dotted(said, shorten(settled.reason, 200))
 
 
@@ -127,7 +114,8 @@ def _buttons(words: Words, code: str, asked: ApprovalAsked, alternative: Button 
     return tuple(row), (deny.button(words("request.deny_why"), asks=words("request.why")),)
 
 
-def _action(words: Words, action: Action) -> tuple[list[Block], Document | None]:
+def _subject(words: Words, action: Action, asker: str) -> Subject:
+    title = dotted(asker, words(f"request.{action.kind}", tool=shorten(action.tool)))
     body: list[Block] = []
     if action.target:
         label = words("request.in_folder") if action.kind == "command" else ""
@@ -141,9 +129,9 @@ def _action(words: Words, action: Action) -> tuple[list[Block], Document | None]
         shown = "\n".join(detail[:LONG_DETAIL].split("\n")[:MANY_LINES])
         body += [Code(shown, language)] if shown else []
     if shown == detail:
-        return body, None
+        return Subject(title, body)
     body.append(Paragraph((Span(words("request.whole_in_file", name=name), bold=True),)))
-    return body, Document(name, detail)
+    return Subject(title, body, Document(name, detail))
 
 
 def reminder_card(words: Words, request: Request, seconds: float, where: str) -> Card:

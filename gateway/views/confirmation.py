@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from cards.card import Button, Card
-from cards.tree import Items, plain
+from cards.tree import plain
 from cards.wording import Words
 from gateway.model import Host, Person
 from gateway.views.actions import ConfirmAccess
-from gateway.views.phrases import dotted, shorten
+from gateway.views.phrases import dotted, listed, shorten
 
 WITH_BUTTONS = 6  # the next ones get theirs as these are settled
 
@@ -30,7 +30,7 @@ def confirmation_card(
         names, ids = tuple(each.id for each in people), tuple(each.id for each in hosts)
         keep_all = ConfirmAccess(keep=True, people=names, hosts=ids)
         rows.append((keep_all.button(words("restore.keep_all", n=len(lines))),))
-    body = plain(words("restore.why")), Items(tuple((plain(line),) for line in lines))
+    body = plain(words("restore.why")), listed(lines)
     return Card(title, body, buttons=tuple(rows), kind="request", tone="attention")
 
 

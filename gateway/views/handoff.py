@@ -1,12 +1,12 @@
 """A card with buttons for a workstation's owner, as the owner and as a guest see it. Pure."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
-from cards.card import Button, Card
+from cards.card import Card
 from cards.tree import plain
 from cards.wording import Words
 from gateway.views.actions import ActionButton, Withdraw, kind_of
+from gateway.views.phrases import keeping
 
 
 def topic_of(card: Card) -> str:
@@ -15,11 +15,6 @@ def topic_of(card: Card) -> str:
 
 def owner_kinds(card: Card) -> list[str]:
     return [kind_of(each) for each in _owner_buttons(card)]
-
-
-def keeping(card: Card, wanted: Callable[[Button], bool]) -> Card:
-    rows = (tuple(filter(wanted, row)) for row in card.buttons)
-    return replace(card, buttons=tuple(filter(None, rows)))
 
 
 def without_owner_buttons(card: Card) -> Card:
@@ -45,9 +40,5 @@ def owner_card(words: Words, card: Card, guest: str, *, withdrawable: bool) -> C
 
 
 def _owner_buttons(card: Card) -> list[ActionButton]:
-    return [
-        each
-        for row in card.buttons
-        for each in row
-        if isinstance(each, ActionButton) and each.owner_topic
-    ]
+    buttons = (each for row in card.buttons for each in row)
+    return [each for each in buttons if isinstance(each, ActionButton) and each.owner_topic]

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from cards.card import Button, Card, Tone
 from cards.tree import Blocks, Code, Details, Items, Line, Paragraph, Quote, Span, plain
@@ -30,6 +31,11 @@ def dotted(*parts: str | None) -> str:
 def stacked(lines: Iterable[Line]) -> Paragraph:
     """One below the other, without a list's bullets or the gaps between paragraphs."""
     return Paragraph(tuple(span for line in lines for span in (Span("\n"), *line))[1:])
+
+
+def listed(lines: Iterable[str], start: int | None = None) -> Items:
+    """A list of plain lines, with bullets or with numbers from `start`."""
+    return Items(tuple((plain(line),) for line in lines), start)
 
 
 def shorten(text: str, most: int = 60) -> str:
@@ -65,12 +71,12 @@ def naming(words: Words, prompts: Sequence[str], count: int = 0) -> Blocks:
     if len(prompts) == 1:
         return (Quote((plain(shorten(prompts[0], QUOTED)),)),)
     lines, count = [shorten(text, 50) or "…" for text in prompts], count or len(prompts)
-    listed = Items(tuple((plain(line),) for line in lines[:LISTED]), start=1)
+    first = listed(lines[:LISTED], start=1)
     if count <= LISTED:
-        return (listed,)
+        return (first,)
     folded = [f"{n}. {line}" for n, line in enumerate(lines[LISTED:MOST_NAMED], LISTED + 1)]
     folded += ["…"] * (count > MOST_NAMED)
-    return listed, Details(words("turn.more", n=count - LISTED), tuple(folded))
+    return first, Details(words("turn.more", n=count - LISTED), tuple(folded))
 
 
 def duration(words: Words, seconds: float) -> str:
@@ -96,6 +102,12 @@ def rows(buttons: Sequence[Button]) -> Rows:
     """Lay buttons out so that a phone shows their labels whole."""
     across = 2 if all(len(button.label.encode()) <= 16 for button in buttons) else 1
     return tuple(tuple(buttons[at : at + across]) for at in range(0, len(buttons), across))
+
+
+def keeping(card: Card, wanted: Callable[[Button], bool]) -> Card:
+    """The card with only these of its buttons."""
+    kept = (tuple(filter(wanted, row)) for row in card.buttons)
+    return replace(card, buttons=tuple(filter(None, kept)))
 
 
 def picker(

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from cards.card import Button, Card
 from cards.markdown import parse
-from cards.tree import Block, Details, Paragraph, Quote, Span, plain
+from cards.tree import Blocks, Details, Paragraph, Quote, Span, plain
 from cards.wording import Words
-from gateway.model import Activity, Host, Tool, Turn
+from gateway.model import Activity, Host, Turn
 from gateway.views.actions import ActionButton, CancelTurns, RunHeld, StopTurn
 from gateway.views.phrases import dotted, duration, naming, shorten
 
@@ -22,16 +22,10 @@ def progress_card(words: Words, turn: Turn, host: Host, where: str, now: float) 
     else:
         title = words("turn.needs_you" if turn.activity.asking else "turn.working")
     stop = StopTurn(turn=turn.id).button(words("turn.stop"), "danger", typed=f"{words.prefix}stop")
-    return Card(
-        title,
-        _activity(words, turn.activity),
-        footer=dotted(
-            where, "" if turn.activity.asking else _elapsed(words, now - turn.started_at)
-        ),
-        buttons=((stop,),),
-        kind="progress",
-        tone="working",
-    )
+    reading = 0 if turn.activity.asking else clock_reading(now - turn.started_at)
+    footer = dotted(where, duration(words, reading) if reading else "")
+    body = _activity(words, turn.activity)
+    return Card(title, body, footer=footer, buttons=((stop,),), kind="progress", tone="working")
 
 
 def last_progress_card(words: Words, turn: Turn) -> Card:
@@ -70,7 +64,7 @@ def cancel_all(words: Words, waiting: Sequence[Turn]) -> ActionButton:
     return CancelTurns(turns=_ids(waiting)).button(words("turn.cancel_all"), "danger")
 
 
-def quoted(turn: Turn, most: int = 80) -> tuple[Block, ...]:
+def quoted(turn: Turn, most: int = 80) -> Blocks:
     return (Quote((plain(shorten(turn.text, most)),)),) if turn.text else ()
 
 
@@ -84,7 +78,7 @@ def _ids(turns: Sequence[Turn]) -> tuple[str, ...]:
     return tuple(turn.id for turn in turns)
 
 
-def _activity(words: Words, activity: Activity) -> tuple[Block, ...]:
+def _activity(words: Words, activity: Activity) -> Blocks:
     running = [tool for tool in activity.tools if tool.ok is None]
     step = [
         Paragraph((Span(f"{tool.name} ", bold=True), Span(shorten(tool.summary, 120), code=True)))
@@ -93,21 +87,14 @@ def _activity(words: Words, activity: Activity) -> tuple[Block, ...]:
     return (*parse(activity.text.strip()), *step, *_tools(words, activity))
 
 
-def _tools(words: Words, activity: Activity) -> tuple[Block, ...]:
+def _tools(words: Words, activity: Activity) -> Blocks:
     if all(tool.ok is None for tool in activity.tools):
         return ()
-    return (Details(words("turn.tools", n=activity.calls), tuple(map(_line, activity.tools))),)
-
-
-def _line(tool: Tool) -> str:
-    return f"{MARKS[tool.ok]} {tool.name} {shorten(tool.summary)}"
+    lines = (f"{MARKS[tool.ok]} {tool.name} {shorten(tool.summary)}" for tool in activity.tools)
+    return (Details(words("turn.tools", n=activity.calls), tuple(lines)),)
 
 
 def clock_reading(seconds: float) -> float:
     """The elapsed time that a card shows: coarser as it grows, since each change is an edit."""
     step = 5 if seconds < 60 else 60
     return max(0, seconds // step * step)
-
-
-def _elapsed(words: Words, seconds: float) -> str:
-    return duration(words, reading) if (reading := clock_reading(seconds)) else ""

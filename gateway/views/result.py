@@ -47,7 +47,7 @@ def result_card(
     resume = ((ResumeTurn(turn=turn.id).button(again, "primary"),),)
     buttons = (
         *(resume if ended.outcome == "interrupted" else ()),
-        *_accepting(words, turn, ended, host),
+        *_go_ahead_buttons(words, turn, ended, host),
     )
     took = duration(words, ended.seconds) if ended.seconds else ""
     card = Card(
@@ -63,7 +63,7 @@ def result_card(
     return card, document
 
 
-def _accepting(words: Words, turn: Turn, ended: TurnEnded, host: Host) -> Rows:
+def _go_ahead_buttons(words: Words, turn: Turn, ended: TurnEnded, host: Host) -> Rows:
     offered = host.offer.modes if ended.plan and host.offer else ()
     modes = [mode for mode in offered if mode in ("ask", "auto")]
     return tuple(
@@ -74,9 +74,5 @@ def _accepting(words: Words, turn: Turn, ended: TurnEnded, host: Host) -> Rows:
 def _spend(words: Words, usage: Usage | None) -> tuple[str, ...]:
     if usage is None:
         return ()
-    tokens = words(
-        "turn.tokens",
-        read=count(usage.input_tokens),
-        wrote=count(usage.output_tokens),
-    )
+    tokens = words("turn.tokens", read=count(usage.input_tokens), wrote=count(usage.output_tokens))
     return tokens, price(words, usage.cost_usd)

@@ -16,10 +16,10 @@ LONG_NARRATION = 1_500  # some platforms cannot fold it away
 EXCERPT = 1_200
 LONG_PREFACE = 1_000  # more would push a request's own words off a phone's screen
 
-Shown = tuple[Blocks, Document | None]
+BodyAndFile = tuple[Blocks, Document | None]
 
 
-def answer(words: Words, ended: TurnEnded) -> Shown:
+def answer(words: Words, ended: TurnEnded) -> BodyAndFile:
     if not ended.answer.strip():
         silent = ended.verbatim and ended.outcome == "done"
         return (plain(words("turn.no_output")),) if silent else (), None
@@ -51,7 +51,7 @@ def preface_card(words: Words, said: str, where: str) -> tuple[Card, Document | 
     return Card(words("speech.preface"), body, footer=where, kind="request"), document
 
 
-def _output(words: Words, ended: TurnEnded) -> Shown:
+def _output(words: Words, ended: TurnEnded) -> BodyAndFile:
     text = ended.answer
     if len(text) <= LONG_OUTPUT:
         missing = (plain(words("speech.output_cut")),) if ended.cut else ()
@@ -61,7 +61,7 @@ def _output(words: Words, ended: TurnEnded) -> Shown:
     return (Code("…" + text[-EXCERPT:].rstrip()), plain(note)), Document("output.txt", whole)
 
 
-def _prose(words: Words, text: str, *, cut: bool = False) -> Shown:
+def _prose(words: Words, text: str, *, cut: bool = False) -> BodyAndFile:
     if len(text) <= LONG_ANSWER:
         return parse(text), None
     opening = parse(text[:EXCERPT].rsplit("\n", 1)[0])

@@ -2,18 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from cards.card import Card
-from cards.tree import Block, Blocks, Code, Heading, Items, Span, plain
+from cards.tree import Blocks, Code, Heading, Span, plain
 from cards.wording import Words
 from gateway.model import Host, Request, Session, Turn
-from gateway.views.phrases import dotted, shorten, stacked
+from gateway.views.phrases import dotted, listed, shorten, stacked
 from host_agent.api.events import ApprovalAsked
 
 LISTED = 15
-
-
-def session_card(words: Words, title: str, session: Session, host: Host) -> Card:
-    return Card(words(title), session_facts(words, session, host))
 
 
 def session_facts(words: Words, session: Session, host: Host) -> Blocks:
@@ -49,19 +44,17 @@ def presence(words: Words, host: Host) -> str:
 def workstations(
     words: Words, hosts: Sequence[Host], load: Mapping[str, int], reader: str
 ) -> Blocks:
-    lines = [
-        dotted(
-            _vitals(words, host, load, reader),
-            ", ".join(host.offer.harnesses if host.offer else ()),
-        )
-        for host in hosts
-    ]
+    def line(host: Host) -> str:
+        harnesses = ", ".join(host.offer.harnesses if host.offer else ())
+        return dotted(_host_line(words, host, load, reader), harnesses)
+
+    lines = [line(host) for host in hosts]
     return _section(words("status.workstations"), lines or [words("chat.no_workstation")])
 
 
 def fleet(words: Words, hosts: Sequence[Host], load: Mapping[str, int]) -> Blocks:
     """Other people's workstations, without what they are working on."""
-    return _section(words("status.fleet"), [_vitals(words, host, load, "") for host in hosts])
+    return _section(words("status.fleet"), [_host_line(words, host, load, "") for host in hosts])
 
 
 def work(
@@ -90,7 +83,7 @@ def troubles(words: Words, by_part: Mapping[str, str]) -> Blocks:
     return _section(words("status.troubles"), [f"{part}: {why}" for part, why in by_part.items()])
 
 
-def _vitals(words: Words, host: Host, load: Mapping[str, int], reader: str) -> str:
+def _host_line(words: Words, host: Host, load: Mapping[str, int], reader: str) -> str:
     busy = ""
     if host.offer and host.online:
         busy = words("status.load", n=load.get(host.id, 0), of=host.offer.capacity)
@@ -105,8 +98,8 @@ def _gist(request: Request) -> str:
     return shorten(action.detail if action.kind == "command" else f"{action.tool} {action.target}")
 
 
-def _section(title: str, lines: Sequence[str]) -> tuple[Block, ...]:
+def _section(title: str, lines: Sequence[str]) -> Blocks:
     if not lines:
         return ()
     shown = [*lines[:LISTED], f"+{len(lines) - LISTED}"] if len(lines) > LISTED else lines
-    return Heading((Span(title),), 3), Items(tuple((plain(line),) for line in shown))
+    return Heading((Span(title),), 3), listed(shown)

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.links.introductions import contacts
-from gateway.links.peer_owners import report_mistakes
+from gateway.links.introductions import contacts, report_mistakes
 from gateway.model import Host, Person
 from gateway.store import tables
 from host_agent.api.values import PeerName

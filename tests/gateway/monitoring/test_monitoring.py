@@ -40,7 +40,7 @@ def listen():
 async def attach(office, collector, listen, caplog, monkeypatch):
     """Call it again after a restart."""
     monkeypatch.setattr("gateway.monitoring.otlp.BATCH_MILLISECONDS", 20)
-    monkeypatch.setattr("gateway.monitoring.otlp.FAREWELL_SECONDS", 0)
+    monkeypatch.setattr("gateway.monitoring.otlp.SHUTDOWN_SECONDS", 0)
     caplog.set_level(logging.INFO, "gateway.monitoring")
     settings = MonitoringSettings(metrics_listen=listen, otlp_endpoint=collector.url)
     async with open_monitor(settings) as monitor:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from gateway.store import tables
+from gateway.upkeep import retention
 from host_agent.api import events, plan, review, team, worktree
 from host_agent.api.invokes import Prompt
 from host_agent.api.spending import RaiseBudget
@@ -148,3 +150,18 @@ async def test_undo_on_a_guests_result_asks_the_owner_about_that_turn(office, ch
     undo = await host.gets(review.Undo)
     assert (undo.actor.person, undo.confirms) == ("ada", prompt.key)
     assert not (await card_of(chat, BOB, "Undone by ada")).buttons
+
+
+async def test_what_was_asked_of_an_owner_is_forgotten_with_its_session(office, chat, host):
+    prompt = await finished_team(chat, host)
+    await card_of(chat, BOB, "has been asked")
+    await host.answer(prompt, "Shipped")
+    await chat.sees("Shipped")
+    await office.settled()
+    topics = tables.notes.keyed("session:")
+    await office.store.run(retention.prune)
+    assert await office.store.run(tables.notes.count, topics) == 1
+
+    office.ahead = retention.SESSION_SECONDS + retention.DAY
+    await office.store.run(retention.prune)
+    assert await office.store.run(tables.notes.count, topics) == 0
