@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from host_agent.harnesses.protocol import Launch
 from host_agent.system.clipping import Clipped
@@ -26,9 +28,13 @@ def bash(spawner: Spawner) -> str:
 async def run_script(spawner: Spawner, command: str, launch: Launch) -> Finished:
     """In the launch's folder and confinement. Whatever it leaves running is ended."""
     shell = ("cmd", "/c") if os.name == "nt" else (bash(spawner), "-c")
-    child = await spawner.spawn(
-        [*shell, command], launch.folder, talks=False, within=launch.confinement
-    )
+    return await run_program(spawner, [*shell, command], launch.folder, launch.confinement)
+
+
+async def run_program(
+    spawner: Spawner, command: Sequence[str], folder: Path, within: Sequence[str] = ()
+) -> Finished:
+    child = await spawner.spawn(command, folder, talks=False, within=within)
     output = Clipped(KEPT)
     try:
         async with asyncio.timeout(SECONDS):
