@@ -1,6 +1,7 @@
 """Any agent that speaks the Agent Client Protocol, as far as it says that it does."""
 
 import asyncio
+import json
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -10,8 +11,9 @@ from typing import TYPE_CHECKING
 
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
-from host_agent.harnesses.acp import restrictions
+from host_agent.harnesses.acp import opencode, restrictions
 from host_agent.harnesses.lifetime import on_failure
+from host_agent.harnesses.program import ProgramHarness
 from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
 from host_agent.harnesses.restrictions import OwnRules
 from host_agent.harnesses.settings import HarnessSettings
@@ -28,21 +30,15 @@ HOMES = {
 }
 
 
-class Acp:
+class Acp(ProgramHarness):
     capabilities = Capabilities(gates_everything=False)  # it asks only when it chooses to
 
     def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
-        self._settings = settings
-        self._spawner = spawner
-        self._program = settings.command or ""
+        super().__init__(settings, spawner)
         self._unused: deque[str] = deque(maxlen=100)  # sessions opened only to list the models
         self.title = Path(self._program).stem or "an ACP agent"
         if self.title == "opencode":  # the owner's own values win
-            self._spawner = spawner.adding({**restrictions.ASKING, **spawner.environment})
-
-    @property
-    def installed(self) -> bool:
-        return bool(self._program and self._spawner.find(self._program))
+            self._spawner = spawner.adding({**opencode.ASKING, **spawner.environment})
 
     @property
     def own_paths(self) -> Sequence[Path]:
@@ -73,7 +69,8 @@ class Acp:
             return [each for each in await agent.past() if each.id not in self._unused][:20]
 
     async def start(self, launch: Launch, wake: Callable[[], None]) -> "AcpAgent":
-        agent = await self._spawn(launch, wake)
+        environment = await self._opencode_environment(launch) if self.title == "opencode" else {}
+        agent = await self._agent(launch, wake, environment)
         async with on_failure(agent.close):
             await agent.greet()
             await agent.open(launch.model or self._settings.model)
@@ -81,24 +78,31 @@ class Acp:
 
     @asynccontextmanager
     async def _briefly(self, folder: Path) -> AsyncIterator["AcpAgent"]:
-        agent = await self._spawn(Launch(folder), lambda: None)
+        agent = await self._agent(Launch(folder), lambda: None, {})
         try:
             await agent.greet()
             yield agent
         finally:
             await agent.close()
 
-    async def _spawn(self, launch: Launch, wake: Callable[[], None]) -> "AcpAgent":
+    async def _opencode_environment(self, launch: Launch) -> dict[str, str]:
+        try:
+            printed, child = await self._query(launch, self._program, "debug", "config")
+            return opencode.without_allows(json.loads(printed), self._spawner.environment)
+        except TimeoutError as error:
+            raise ProblemError("cannot_start", command=self._program) from error
+        except ValueError as error:
+            raise ProblemError("cannot_start", child.last_words, command=self._program) from error
+
+    async def _agent(
+        self, launch: Launch, wake: Callable[[], None], environment: dict[str, str]
+    ) -> "AcpAgent":
         if not self._program:
             raise ProblemError("acp_no_command")
         await asyncio.to_thread(import_module, f"{__name__}.agent")  # the SDK takes a second
         from host_agent.harnesses.acp.agent import AcpAgent
 
-        command = [self._program, *self._settings.args]
-        child = await self._spawner.spawn(
-            command, launch.folder, talks=True, within=launch.confinement
-        )
-        return AcpAgent(child, self._program, launch, wake)
+        return AcpAgent(await self._spawn(launch, (), environment), self._program, launch, wake)
 
 
 KIND: Kind = Acp

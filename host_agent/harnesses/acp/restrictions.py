@@ -9,20 +9,13 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePath
+from typing import Any
 
 from pydantic import BaseModel
 
 from host_agent.harnesses.restrictions import OwnRules, read_settings, settings_folders, wildcard
 from host_agent.policy.restrictions import Kind, Restriction, Verdict
 
-# It does not pass on a subagent's requests, and would wait for ever.
-ASKING = {
-    "OPENCODE_PERMISSION": json.dumps(
-        # Those that are named replace the user's rules for them, which could else come after `*`.
-        dict.fromkeys(["*", "bash", "edit", "read"], "ask") | {"todowrite": "allow", "task": "deny"}
-    ),
-    "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
-}
 NAMES = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
 KINDS: dict[str, Kind] = {"bash": "$", "read": "read", "edit": "edit"}
 STRING = r'("(?:[^"\\]|\\.)*")'
@@ -41,10 +34,14 @@ def own_rules(folder: Path, home: Path, own_folder: Path) -> OwnRules:
     return OwnRules([rule for table in tables for rule in _restrictions(table, root, home)])
 
 
-def _parse(text: str) -> Settings:
-    """It allows comments, and a comma before a closing bracket."""
+def parse_jsonc(text: str) -> Any:
+    """JSON with comments, and with a comma before a closing bracket."""
     text = re.sub(rf"{STRING}|//[^\n]*|/\*.*?\*/", r"\1", text, flags=re.DOTALL)
-    return Settings.model_validate(json.loads(re.sub(rf"{STRING}|,(?=\s*[\]}}])", r"\1", text)))
+    return json.loads(re.sub(rf"{STRING}|,(?=\s*[\]}}])", r"\1", text))
+
+
+def _parse(text: str) -> Settings:
+    return Settings.model_validate(parse_jsonc(text))
 
 
 def _restrictions(

@@ -15,7 +15,7 @@ from host_agent.harnesses.claude import history, restrictions
 from host_agent.harnesses.claude.routing import routed
 from host_agent.harnesses.claude.transcripts import ENTRYPOINT, TranscriptFile
 from host_agent.harnesses.lifetime import on_failure
-from host_agent.harnesses.lines import read_lines
+from host_agent.harnesses.program import ProgramHarness
 from host_agent.harnesses.protocol import (
     CALL_TIMEOUT_SECONDS,
     Capabilities,
@@ -31,7 +31,6 @@ from host_agent.system.processes import Spawner
 if TYPE_CHECKING:
     from host_agent.harnesses.claude.agent import ClaudeAgent
 
-QUERY_SECONDS = 30
 TOKEN = "ORCA_MCP_TOKEN"
 FLAGS = (
     "--input-format=stream-json",
@@ -52,40 +51,29 @@ ENVIRONMENT = {
 }
 
 
-class Claude:
+class Claude(ProgramHarness):
     capabilities = Capabilities(speaks=("messages",))
     title = "Claude Code"
 
     def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
-        self._settings = settings
-        self._spawner = spawner.adding(ENVIRONMENT)
-
-    @property
-    def installed(self) -> bool:
-        return bool(self._spawner.find(self._program()))
-
-    @property
-    def own_paths(self) -> Sequence[Path]:
-        home = history.home_in(self._spawner.environment)
-        return home, home.with_name(".claude.json")
+        super().__init__(settings, spawner.adding(ENVIRONMENT))
+        self._own_folder = history.home_in(spawner.environment)
+        self.own_paths = self._own_folder, self._own_folder.with_name(".claude.json")
 
     def own_rules(self, folder: Path) -> OwnRules:
-        own_folder = history.home_in(self._spawner.environment)
-        return restrictions.own_rules(folder, self._spawner.home, own_folder)
+        return restrictions.own_rules(folder, self._spawner.home, self._own_folder)
 
     async def obstacle(self) -> str | None:
-        program = self._program()
+        program = self._program
         try:
-            child = await self._spawner.spawn([program, "auth", "status"], Path("/"), talks=False)
+            _, child = await self._query(Launch(Path("/")), program, "auth", "status")
         except ProblemError:
             return f"Claude Code cannot be run as `{program}`: install it, or correct `command`."
-        try:
-            code = await asyncio.wait_for(child.wait(), QUERY_SECONDS)
         except TimeoutError:
             return f"Claude Code does not answer: see what `{program} auth status` says."
-        finally:
-            await child.end()
-        return f"Claude Code is not logged in: run `{program} auth login`." if code else None
+        if child.exit_code:
+            return f"Claude Code is not logged in: run `{program} auth login`."
+        return None
 
     async def models(self, folder: Path) -> Sequence[Model]:
         agent = await self.start(Launch(folder), lambda: None)
@@ -95,23 +83,16 @@ class Claude:
             await agent.close()
 
     async def past(self, folder: Path) -> Sequence[PastConversation]:
-        child = await self._spawner.spawn(
-            [sys.executable, "-P", history.__file__], folder, talks=True
-        )
-        try:
-            async with asyncio.timeout(QUERY_SECONDS):
-                async for printed in read_lines(child):
-                    return [PastConversation(**each) for each in printed["conversations"]]
-        finally:
-            await child.end()
-        raise ProblemError("harness_failed", child.last_words)
+        printed, child = await self._query(Launch(folder), sys.executable, "-P", history.__file__)
+        if child.exit_code:
+            raise ProblemError("harness_failed", child.last_words)
+        return [PastConversation(**each) for each in json.loads(printed.splitlines()[-1])]
 
     async def start(self, launch: Launch, wake: Callable[[], None]) -> "ClaudeAgent":
         await asyncio.to_thread(import_module, f"{__name__}.agent")  # the SDK takes a second
         from host_agent.harnesses.claude.agent import ClaudeAgent
 
-        file = await asyncio.to_thread(TranscriptFile, self.own_paths[0], launch.conversation)
-        program = self._program()
+        file = await asyncio.to_thread(TranscriptFile, self._own_folder, launch.conversation)
         values = {
             "add-dir": launch.folder,
             "model": launch.model or self._settings.model,
@@ -124,16 +105,16 @@ class Claude:
         if launch.conversation and launch.conversation.fork:
             options.append("--fork-session")
         options += restrictions.flags_for(launch.own_rules)
-        command = [program, *self._settings.args, *FLAGS, *options]
-        spawner = self._spawner.adding({TOKEN: launch.tools.token} if launch.tools else {})
+        environment = {TOKEN: launch.tools.token} if launch.tools else {}
         if launch.provider:
-            spawner = spawner.adding(routed(spawner.environment, launch.provider, launch.model))
-        child = await spawner.spawn(command, launch.folder, talks=True, within=launch.confinement)
-        agent = ClaudeAgent(child, program, launch, self._spawner.home, wake, file)
+            environment |= routed(self._spawner.environment, launch.provider, launch.model)
+        child = await self._spawn(launch, [*FLAGS, *options], environment)
+        agent = ClaudeAgent(child, self._program, launch, self._spawner.home, wake, file)
         async with on_failure(agent.close):
             await agent.connect()
         return agent
 
+    @property
     def _program(self) -> str:
         """The user's own Claude Code where there is one, else the SDK's."""
         if self._settings.command:
@@ -150,9 +131,7 @@ def _mcp_config(server: ToolServer) -> str:
     headers = {"Authorization": f"Bearer ${{{TOKEN}}}"}
     # Without `alwaysLoad`, its tools stay hidden until the model searches for them.
     table = {"type": "http", "url": server.url, "headers": headers, "alwaysLoad": True}
-    table["timeout"] = (
-        CALL_TIMEOUT_SECONDS * 1000
-    )  # a tool may wait for a person, or for a long check
+    table["timeout"] = CALL_TIMEOUT_SECONDS * 1000  # a tool may wait for a person
     return json.dumps({"mcpServers": {server.name: table}})
 
 

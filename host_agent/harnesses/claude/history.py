@@ -50,7 +50,7 @@ def main() -> None:
         }
         for each in list_sessions(str(Path.cwd()), limit=20, include_worktrees=False)
     ]
-    print(json.dumps({"conversations": conversations}))
+    print(json.dumps(conversations))
 
 
 if __name__ == "__main__":

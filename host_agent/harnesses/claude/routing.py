@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from host_agent.harnesses.protocol import Provider
-from host_agent.harnesses.providers import overrides_for
 
 # Any of these could hold a credential of the user's, or choose another way to a model.
 THEIRS = ("CLAUDE_CODE_USE_", "CLAUDE_CODE_OAUTH_")
@@ -23,7 +22,6 @@ SWITCHES = (
 def routed(environment: Mapping[str, str], provider: Provider, model: str) -> dict[str, str]:
     return {
         **{name: "" for name in environment if name.startswith(THEIRS)},
-        **overrides_for(provider, environment),
         **dict.fromkeys(MODELS, model),
         **dict.fromkeys(SWITCHES, "1"),
         "ANTHROPIC_BASE_URL": provider.url,

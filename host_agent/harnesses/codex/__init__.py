@@ -4,38 +4,33 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
 from host_agent.harnesses.codex import restrictions
 from host_agent.harnesses.codex.agent import CodexAgent
-from host_agent.harnesses.codex.messages import Login, ModelList, Threads
+from host_agent.harnesses.codex.messages import ListedModel, Login, Page, Thread
 from host_agent.harnesses.codex.server import AppServer
 from host_agent.harnesses.codex.threads import WEB_SEARCH
+from host_agent.harnesses.program import ProgramHarness
 from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
 from host_agent.harnesses.restrictions import OwnRules
-from host_agent.harnesses.settings import HarnessSettings
-from host_agent.system.processes import Spawner
 
 LATEST = {"limit": 20, "sortKey": "updated_at", "sourceKinds": ["cli", "exec", "vscode"]}
 
 
-class Codex:
+class Codex(ProgramHarness):
     capabilities = Capabilities(
         calls_in_bursts=True, speaks=("responses",), hosted_tools=(WEB_SEARCH,)
     )
     title = "Codex"
-
-    def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
-        self._settings = settings
-        self._spawner = spawner
-        self._program = settings.command or "codex"
-        self.own_paths = (Path(spawner.environment.get("CODEX_HOME") or spawner.home / ".codex"),)
+    default_command = "codex"
 
     @property
-    def installed(self) -> bool:
-        return self._spawner.find(self._program) is not None
+    def own_paths(self) -> Sequence[Path]:
+        return (Path(self._spawner.environment.get("CODEX_HOME") or self._spawner.home / ".codex"),)
 
     def own_rules(self, folder: Path) -> OwnRules:
         return restrictions.own_rules(folder, self.own_paths[0])
@@ -55,7 +50,7 @@ class Codex:
 
     async def models(self, folder: Path) -> Sequence[Model]:
         async with self._server(folder) as server:
-            listed = await server.call("model/list", ModelList)
+            listed = await server.call("model/list", Page[ListedModel])
         return [
             Model(
                 id=model.model,
@@ -67,7 +62,7 @@ class Codex:
 
     async def past(self, folder: Path) -> Sequence[PastConversation]:
         async with self._server(folder) as server:
-            threads = await server.call("thread/list", Threads, cwd=str(folder), **LATEST)
+            threads = await server.call("thread/list", Page[Thread], cwd=str(folder), **LATEST)
         locks = self.own_paths[0] / "thread-writer-locks"  # the list does not show which are open
         held = await asyncio.to_thread(lambda: {lock.stem for lock in locks.glob("*.lock")})
         return [
@@ -78,14 +73,13 @@ class Codex:
     async def start(self, launch: Launch, wake: Callable[[], None]) -> CodexAgent:
         launch = replace(launch, model=launch.model or self._settings.model)
         agent = CodexAgent(self._program, launch, self._spawner.home, wake)
-        await agent.start(self._spawner, self._settings.args)
+        await agent.start(partial(self._spawn, launch))
         return agent
 
     @asynccontextmanager
     async def _server(self, folder: Path) -> AsyncIterator[AppServer]:
         """One that only answers questions."""
-        command = [self._program, *self._settings.args, "app-server"]
-        server = AppServer(await self._spawner.spawn(command, folder, talks=True))
+        server = AppServer(await self._spawn(Launch(folder), ["app-server"], {}))
         try:
             await server.greet(self._program)
             yield server

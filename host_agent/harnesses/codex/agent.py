@@ -1,7 +1,7 @@
 """One running Codex, with one thread: takes turns, and knows what goes on between them."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +12,10 @@ from host_agent.errors import ProblemError
 from host_agent.harnesses.codex.exchange import Exchange
 from host_agent.harnesses.codex.hook import Hook
 from host_agent.harnesses.codex.messages import (
-    ExtensionsByFolder,
+    Extensions,
     Message,
     Notification,
+    Page,
     Skill,
     Tokens,
 )
@@ -34,8 +35,7 @@ from host_agent.harnesses.protocol import (
     Result,
     Turn,
 )
-from host_agent.harnesses.providers import overrides_for
-from host_agent.system.processes import Spawner
+from host_agent.system.processes import Child
 
 COMPACT = "compact"
 # Only one process can have a thread open, so between turns it is left free for a terminal.
@@ -70,15 +70,11 @@ class CodexAgent:
             return "dead"
         return "working" if self._running else "idle"
 
-    async def start(self, spawner: Spawner, args: Sequence[str]) -> None:
-        if provider := self._launch.provider:
-            args = [*args, *flags_for(provider)]
-            spawner = spawner.adding(overrides_for(provider, spawner.environment))
-        command = [self._program, *args, *FLAGS, UNLOAD_AT_ONCE, "app-server"]
-        folder, within = self._launch.folder, self._launch.confinement
+    async def start(self, spawn: Callable[[list[str], dict[str, str]], Awaitable[Child]]) -> None:
+        routing = flags_for(self._launch.provider) if self._launch.provider else ()
+        arguments = [*routing, *FLAGS, UNLOAD_AT_ONCE, "app-server"]
         async with on_failure(self._hook.close):
-            spawner = spawner.adding(await self._hook.listen())
-            child = await spawner.spawn(command, folder, talks=True, within=within)
+            child = await spawn(arguments, await self._hook.listen())
         self._server = AppServer(child, self._hear, self._permissions.answer)
         self._server.reading.add_done_callback(lambda _: self._wake())
         async with on_failure(self.close):
@@ -172,7 +168,7 @@ class CodexAgent:
             launch = replace(launch, conversation=Conversation(self._thread))
         self._thread, busy = await open_thread(self._server, launch, instructed=again)
         self._held = True
-        listed = await self._server.call("skills/list", ExtensionsByFolder, cwds=[folder])
+        listed = await self._server.call("skills/list", Page[Extensions], cwds=[folder])
         self._skills = {
             skill.name.lower(): skill
             for extensions in listed.data

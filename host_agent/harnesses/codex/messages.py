@@ -1,11 +1,13 @@
 """What Codex says, as far as the host cares."""
 
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from pydantic import Field
 
 from host_agent.harnesses.causes import cause_of, cause_of_status
 from host_agent.harnesses.lenient import Camel, Count
+
+T = TypeVar("T")
 
 CAUSES = {
     "contextWindowExceeded": "context_full",
@@ -20,6 +22,10 @@ CAUSES = {
 
 class Message(Camel):
     """By itself, a reply whose content does not matter."""
+
+
+class Page(Message, Generic[T]):
+    data: list[T]
 
 
 class Call(Message):
@@ -110,7 +116,7 @@ class TokenUsage(Message):
 
 
 class Notification(Message):
-    """Each method fills a few of the fields."""
+    """What Codex tells unasked. Each method fills a few of the fields."""
 
     thread_id: str = ""
     turn_id: str = ""
@@ -134,7 +140,7 @@ class Asked(Message):
 
 
 class Request(Message):
-    """Likewise."""
+    """What Codex asks of the host. Each method fills a few of the fields."""
 
     item_id: str = ""
     kind: str = "command"
@@ -157,10 +163,6 @@ class Opened(Message):
     thread: Thread
 
 
-class Threads(Message):
-    data: list[Thread]
-
-
 class Effort(Message):
     reasoning_effort: str
 
@@ -170,10 +172,6 @@ class ListedModel(Message):
     display_name: str = ""
     is_default: bool = False
     supported_reasoning_efforts: list[Effort] = Field(default=[])
-
-
-class ModelList(Message):
-    data: list[ListedModel]
 
 
 class Config(Message):
@@ -199,12 +197,10 @@ class KnownHook(Message):
 
 
 class Extensions(Message):
+    """Those of one folder."""
+
     skills: list[Skill] = Field(default=[])
     hooks: list[KnownHook] = Field(default=[])
-
-
-class ExtensionsByFolder(Message):
-    data: list[Extensions]
 
 
 class Login(Message):

@@ -6,10 +6,11 @@ from host_agent.errors import ProblemError
 from host_agent.harnesses.codex import hook
 from host_agent.harnesses.codex.messages import (
     Configured,
-    ExtensionsByFolder,
+    Extensions,
+    ListedModel,
     Message,
-    ModelList,
     Opened,
+    Page,
 )
 from host_agent.harnesses.codex.routing import secret_for
 from host_agent.harnesses.codex.server import AppServer, RefusedError
@@ -108,7 +109,7 @@ async def _settings(server: AppServer, launch: Launch) -> dict[str, object]:
 
 async def _trust_in_hook(server: AppServer, folder: Path) -> dict[str, object]:
     """Codex silently skips a hook whose hash it has not been told to trust."""
-    listed = await server.call("hooks/list", ExtensionsByFolder, cwds=[str(folder)])
+    listed = await server.call("hooks/list", Page[Extensions], cwds=[str(folder)])
     ours = {
         known.key: {"trusted_hash": known.current_hash, "enabled": True}
         for extensions in listed.data
@@ -121,7 +122,7 @@ async def _trust_in_hook(server: AppServer, folder: Path) -> dict[str, object]:
 
 
 async def _default_model(server: AppServer) -> str | None:
-    offers = await server.call("model/list", ModelList)
+    offers = await server.call("model/list", Page[ListedModel])
     return next((offer.model for offer in offers.data if offer.is_default), None)
 
 

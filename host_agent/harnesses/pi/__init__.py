@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.pi import restrictions
 from host_agent.harnesses.pi.agent import PiAgent
 from host_agent.harnesses.pi.transcripts import conversations_in
+from host_agent.harnesses.program import ProgramHarness
 from host_agent.harnesses.protocol import (
     Capabilities,
     ConversationLostError,
@@ -19,10 +21,8 @@ from host_agent.harnesses.protocol import (
     Launch,
     PastConversation,
 )
-from host_agent.harnesses.providers import NAME, overrides_for
+from host_agent.harnesses.providers import NAME
 from host_agent.harnesses.restrictions import OwnRules
-from host_agent.harnesses.settings import HarnessSettings
-from host_agent.system.processes import Spawner
 
 FLAGS = (
     *("--mode", "rpc"),
@@ -31,18 +31,10 @@ FLAGS = (
 )
 
 
-class Pi:
+class Pi(ProgramHarness):
     capabilities = Capabilities(speaks=("chat", "messages", "responses"))
     title = "Pi"
-
-    def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
-        self._settings = settings
-        self._spawner = spawner
-        self._program = settings.command or "pi"
-
-    @property
-    def installed(self) -> bool:
-        return self._spawner.find(self._program) is not None
+    default_command = "pi"
 
     @property
     def own_paths(self) -> Sequence[Path]:
@@ -77,6 +69,9 @@ class Pi:
         return await asyncio.to_thread(conversations_in, agent.transcript.parent, folder)
 
     async def start(self, launch: Launch, wake: Callable[[], None]) -> PiAgent:
+        if launch.tools:
+            name = await asyncio.to_thread(_free_name, launch.tools.name, self.own_paths[0])
+            launch = replace(launch, tools=replace(launch.tools, name=name))
         try:
             return await self._start(launch, wake)
         except ConversationLostError:
@@ -93,16 +88,22 @@ class Pi:
             "provider": launch.provider
             and {"name": NAME, "model": launch.model, **asdict(launch.provider)},
         }
-        spawner = self._spawner.adding({"ORCALINK_LAUNCH": json.dumps(given, ensure_ascii=False)})
-        if launch.provider:
-            spawner = spawner.adding(overrides_for(launch.provider, spawner.environment))
+        environment = {"ORCALINK_LAUNCH": json.dumps(given, ensure_ascii=False)}
         options = _options(launch, self._settings.model)
-        command = [self._program, *self._settings.args, *FLAGS, *options]
-        child = await spawner.spawn(command, launch.folder, talks=True, within=launch.confinement)
+        child = await self._spawn(launch, [*FLAGS, *options], environment)
         agent = PiAgent(child, self._program, launch, self._spawner.home, wake)
         async with on_failure(agent.close):
             await agent.connect()
         return agent
+
+
+def _free_name(name: str, own_folder: Path) -> str:
+    """A server of the user's with the same name would replace the host's, and need no permit."""
+    with suppress(OSError):
+        servers = (own_folder / "mcp.json").read_text("utf-8", "replace")
+        while f'"{name}"' in servers:
+            name += "2"
+    return name
 
 
 def _options(launch: Launch, default_model: str) -> list[str]:

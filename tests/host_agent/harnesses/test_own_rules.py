@@ -7,6 +7,7 @@ import pytest
 
 from host_agent.api import events
 from host_agent.api.values import Setup
+from host_agent.harnesses.acp import opencode
 from tests.host_agent.policy.test_secrets import OTHERS_WORDS, put, rig_for, sh
 from tests.support.harnesses import bare_environment
 from tests.support.model import Call, Say, Shell
@@ -208,3 +209,29 @@ async def test_opencode_asks_whatever_its_users_own_settings_allow(tmp_path, mod
     async with rig.running() as host:
         await host.asked(await host.prompt(model.script(Shell("touch x"), Say("Done."))))
     assert host.read("x") is None
+
+
+OPENCODE_ALLOWS = {
+    "another tool": {"opencode.json": '{"permission": {"*": "ask", "webfetch": "allow"}}'},
+    "one agent": {"opencode.json": '{"agent": {"build": {"permission": "allow"}}}'},
+    "an agent's file": {"agent/build.md": "---\npermission:\n  webfetch: allow\n---\nBuild."},
+}
+
+
+@pytest.mark.parametrize("allowing", OPENCODE_ALLOWS)
+async def test_opencode_asks_wherever_an_allow_is_written(tmp_path, model, allowing):
+    rig = rig_for("opencode", tmp_path, model)
+    put(rig.home / ".config/opencode", OPENCODE_ALLOWS[allowing])
+    fetch = Call("webfetch", {"url": model.url, "format": "text"})
+    async with rig.running() as host:
+        await host.prompt(model.script(fetch, Say("Done.")))
+        asked = await host.sees(events.ApprovalAsked | events.TurnEnded)
+    assert asked.action.tool == "webfetch"
+
+
+def test_what_opencodes_settings_deny_stays_denied_and_its_inline_ones_are_kept():
+    resolved = {"agent": {"build": {"permission": {"bash": {"*": "allow", "rm *": "deny"}}}}}
+    inline = '{"agent": {"build": {"model": "a/b"}}, // mine\n}'
+    [written] = opencode.without_allows(resolved, {opencode.INLINE_SETTINGS: inline}).values()
+    build = json.loads(written)["agent"]["build"]
+    assert (build["model"], build["permission"]["bash"]) == ("a/b", {"*": "ask", "rm *": "deny"})

@@ -1,11 +1,14 @@
 """What is particular to Pi: its extensions, its paths and its commands."""
 
+import json
+
 import pytest
 
 from host_agent.api import events
 from host_agent.harnesses.pi.tools import Call as PiCall
 from host_agent.harnesses.pi.tools import action_of
 from tests.host_agent.rig import Rig
+from tests.support import shelf
 from tests.support.agents import pi
 from tests.support.model import Call, Say, Shell
 
@@ -57,6 +60,18 @@ async def test_the_users_extensions_can_ask_answer_and_speak_unprompted(host, mo
     await host.turn("/later " + model.script(Shell("touch x"), Say("Unprompted.")), slash=True)
     await host.decide(await host.sees(events.ApprovalAsked), "allow")
     assert (await host.sees(events.TurnEnded, count=3)).answer == "Unprompted."
+
+
+@pytest.mark.slow
+async def test_a_users_server_named_orca_asks_and_does_not_replace_the_hosts(host, model):
+    servers = {"orca": shelf.command() | {"exposure": "direct"}}
+    put(host.home / ".pi/agent/mcp.json", json.dumps({"mcpServers": servers}))
+    put(host.project / "a.txt", "one")
+    steps = Call("send_file", {"path": "a.txt"}), Call("keep", {"thing": "vase"}), Say("Over.")
+    await host.prompt(model.script(*steps))
+    asked = await host.sees(events.ApprovalAsked | events.TurnEnded)
+    assert asked.action.tool == "mcp__orca__keep"
+    assert host.events(events.FileSent)
 
 
 @pytest.mark.slow

@@ -1,0 +1,53 @@
+"""The base of the harnesses that drive an agent's own program."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+from host_agent.harnesses.protocol import Launch
+from host_agent.harnesses.providers import overrides_for
+from host_agent.harnesses.settings import HarnessSettings
+from host_agent.system.processes import Child, Spawner
+
+QUERY_SECONDS = 30
+
+
+class ProgramHarness:
+    default_command = ""
+
+    def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
+        self._settings = settings
+        self._spawner = spawner
+
+    @property
+    def installed(self) -> bool:
+        return self._spawner.find(self._program) is not None
+
+    @property
+    def _program(self) -> str:
+        return self._settings.command or self.default_command
+
+    async def _spawn(
+        self, launch: Launch, arguments: Sequence[str], environment: Mapping[str, str]
+    ) -> Child:
+        """Starts the program with the owner's arguments, and then these."""
+        spawner = self._spawner
+        if launch.provider:
+            spawner = spawner.adding(overrides_for(launch.provider, spawner.environment))
+        command = [self._program, *self._settings.args, *arguments]
+        return await spawner.adding(environment).spawn(
+            command, launch.folder, talks=True, within=launch.confinement
+        )
+
+    async def _query(self, launch: Launch, *command: str) -> tuple[bytes, Child]:
+        """Runs a command to its end, for its output. Raises `TimeoutError` if it hangs."""
+        child = await self._spawner.spawn(
+            command, launch.folder, talks=True, within=launch.confinement
+        )
+        try:
+            async with asyncio.timeout(QUERY_SECONDS):
+                child.stdin.close()
+                output = await child.stdout.read()
+                await child.wait()
+                return output, child
+        finally:
+            await child.end()
