@@ -223,7 +223,10 @@ class Inlet(Protocol):
 
 
 class Channel(Protocol):
-    """One bot on one platform. Calls have deadlines, and fail only with a `ChannelError`."""
+    """One bot on one platform. Calls have deadlines, and fail only with a `ChannelError`.
+
+    A subclass inherits `edit`, `delete`, `acknowledge` and `earlier` for a platform without them.
+    """
 
     capabilities: Capabilities
 
@@ -240,20 +243,24 @@ class Channel(Protocol):
         of a reply to the card, and the `Address.thread` of a thread that starts under it.
         """
 
-    async def edit(self, to: Address, message: str, card: Card) -> None: ...
+    async def edit(self, to: Address, message: str, card: Card) -> None:
+        raise RejectedError("This platform cannot change a message.")
 
-    async def delete(self, to: Address, message: str) -> None: ...
+    async def delete(self, to: Address, message: str) -> None:
+        raise RejectedError("This platform cannot take a message back.")
 
     async def send_file(self, to: Address, upload: Upload, key: str) -> str:
         """Send a file, shown as a picture if it is one that the platform can show."""
 
     async def acknowledge(self, to: Address, message: str) -> None:
         """Show that a message arrived, without spending a send: a reaction, or typing."""
+        return
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]: ...
 
     async def earlier(self, message: Message) -> Sequence[Quoted]:
         """What others wrote in the message's thread before it; empty if the platform won't say."""
+        return ()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 import aiohttp
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from channels.feishu.errors import MissingScopeError, StaleTokenError, translate
 from channels.feishu.settings import FeishuSettings, Timing
@@ -39,20 +39,14 @@ class Token(BaseModel):
 
 
 class Bot(BaseModel):
-    open_id: str
-
-
-class BotInfo(BaseModel):
-    bot: Bot
-
-
-class Pings(BaseModel):
-    seconds: float = Field(120, alias="PingInterval", gt=0)
+    open_id: str = Field(validation_alias=AliasPath("bot", "open_id"))
 
 
 class Endpoint(BaseModel):
     url: str = Field(alias="URL", repr=False)  # holds a ticket
-    pings: Pings = Field(alias="ClientConfig", default_factory=lambda: Pings.model_validate({}))
+    ping_seconds: float = Field(
+        120, validation_alias=AliasPath("ClientConfig", "PingInterval"), gt=0
+    )
 
 
 def dumps(value: object) -> str:
@@ -96,7 +90,7 @@ class Api:
                     yield chunk
 
     async def bot_id(self) -> str:
-        return (await self._authorised(BotInfo, "GET", "bot/v3/info")).bot.open_id
+        return (await self._authorised(Bot, "GET", "bot/v3/info")).open_id
 
     async def endpoint(self) -> Endpoint:
         secret = self._settings.app_secret.get_secret_value()

@@ -25,6 +25,7 @@ from channels.protocol import (
     Address,
     Attachment,
     Capabilities,
+    Channel,
     Inlet,
     Message,
     Quoted,
@@ -54,7 +55,7 @@ class _File(BaseModel):
     file_key: str
 
 
-class FeishuChannel:
+class FeishuChannel(Channel):
     """A sent card's id is its message's, followed by a space and its stream's handle if any."""
 
     capabilities = Capabilities(
@@ -66,6 +67,7 @@ class FeishuChannel:
         chat_rates=(Rate(5, 1),),
         bot_rates=(Rate(50, 1), Rate(1000, 60)),
     )
+    fits = staticmethod(fits)
 
     def __init__(
         self, settings: FeishuSettings, folder: Path, timing: Timing | None = None
@@ -81,9 +83,6 @@ class FeishuChannel:
             await Connection(self._api, self._history, inlet, self._timing).run()
         finally:
             await self._api.close()
-
-    def fits(self, card: Card) -> bool:
-        return fits(card)
 
     async def send(self, to: Address, card: Card, key: str) -> str:
         return await self._audited(key, card, lambda form: self._send(to, form, key))

@@ -54,7 +54,7 @@ class Connection:
             self._inlet.report(None)
             pinging = tasks.create_task(_ping(socket, endpoint))
             assembler, heard = frames.Assembler(), False
-            while data := await _next(socket, 2 * endpoint.pings.seconds + self._timing.call):
+            while data := await _next(socket, 2 * endpoint.ping_seconds + self._timing.call):
                 heard = True
                 try:
                     frame = frames.FRAME.FromString(data)
@@ -113,4 +113,4 @@ async def _ping(socket: ClientWebSocketResponse, endpoint: Endpoint) -> None:
     with suppress(OSError):  # the reader notices too
         while True:
             await socket.send_bytes(ping)
-            await asyncio.sleep(endpoint.pings.seconds)
+            await asyncio.sleep(endpoint.ping_seconds)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import AliasPath, BaseModel, Field
 
 from cards.text import printable
 from channels.content import or_else
@@ -18,29 +18,18 @@ class Arrival:
     quotes: str = ""  # the id of a message whose content belongs with it
 
 
-class _Header(BaseModel):
-    event_id: str
-    event_type: str
-
-
 class _Envelope(BaseModel):
-    header: _Header
+    id: str = Field(validation_alias=AliasPath("header", "event_id"))
+    type: str = Field(validation_alias=AliasPath("header", "event_type"))
     event: dict[str, Any]
-
-
-class _User(BaseModel):
-    open_id: str = ""
 
 
 class _Mention(BaseModel):
     key: str = ""
-    id: Annotated[_User, or_else(_User)] = _User()
+    user: Annotated[str, or_else(str)] = Field(
+        default="", validation_alias=AliasPath("id", "open_id")
+    )
     name: str = ""
-
-
-class _Author(BaseModel):
-    sender_id: _User
-    sender_type: str
 
 
 class _Message(BaseModel):
@@ -57,7 +46,8 @@ class _Message(BaseModel):
 
 
 class _Received(BaseModel):
-    sender: _Author
+    sender: str = Field(default="", validation_alias=AliasPath("sender", "sender_id", "open_id"))
+    sender_type: str = Field(validation_alias=AliasPath("sender", "sender_type"))
     message: _Message
 
 
@@ -72,32 +62,26 @@ class _Action(BaseModel):
     form_value: dict[str, str] | None = None
 
 
-class _Context(BaseModel):
-    open_chat_id: str
-
-
 class _Pressed(BaseModel):
-    operator: _User
+    sender: str = Field(validation_alias=AliasPath("operator", "open_id"))
     action: _Action
-    context: _Context
+    chat: str = Field(validation_alias=AliasPath("context", "open_chat_id"))
 
 
 def read_event(payload: bytes, bot: str) -> Arrival | None:
     """The event, or None if it is of no interest. Raises `ValueError` if it is malformed."""
     envelope = _Envelope.model_validate_json(payload)
-    match envelope.header.event_type:
+    match envelope.type:
         case "im.message.receive_v1":
             received = _Received.model_validate(envelope.event)
-            by_hand = received.sender.sender_type == "user"
+            by_hand = received.sender_type == "user"
             is_service = received.message.message_type == "system"
             return _message(received, bot) if by_hand and not is_service else None
         case "im.message.recalled_v1":
             recalled = _Recalled.model_validate(envelope.event)
             return Arrival(Recall(recalled.message_id, Address(recalled.chat_id)))
         case "card.action.trigger":
-            return Arrival(
-                _press(envelope.header.event_id, _Pressed.model_validate(envelope.event))
-            )
+            return Arrival(_press(envelope.id, _Pressed.model_validate(envelope.event)))
         case _:
             return None
 
@@ -105,7 +89,7 @@ def read_event(payload: bytes, bot: str) -> Arrival | None:
 def _message(received: _Received, bot: str) -> Arrival:
     sent = received.message
     direct, address = sent.chat_type == "p2p", _address(sent)
-    names = {m.key: "" if m.id.open_id == bot else f"@{m.name}" for m in sent.mentions or ()}
+    names = {m.key: "" if m.user == bot else f"@{m.name}" for m in sent.mentions or ()}
     content = read_content(sent.message_id, sent.message_type, sent.content, names)
     # Every message in a topic has the topic's first as its parent, without quoting it.
     reply_to = "" if sent.parent_id == address.thread else sent.parent_id or ""
@@ -114,7 +98,7 @@ def _message(received: _Received, bot: str) -> Arrival:
     message = Message(
         sent.message_id,
         address,
-        Sender(received.sender.sender_id.open_id),
+        Sender(received.sender),
         "" if content.shared else content.text,
         direct=direct,
         addressed=direct or "" in names.values(),
@@ -138,8 +122,8 @@ def _address(sent: _Message) -> Address:
 def _press(press: str, pressed: _Pressed) -> Press:
     return Press(
         press,
-        Address(pressed.context.open_chat_id),
-        Sender(pressed.operator.open_id),
+        Address(pressed.chat),
+        Sender(pressed.sender),
         printable(pressed.action.value.get("id") or button_in(pressed.action.name or "")),
         printable("\n".join((pressed.action.form_value or {}).values())).strip(),
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import takewhile
 
-from pydantic import BaseModel
+from pydantic import AliasPath, BaseModel, Field
 
 from channels.content import UNKNOWN, distinct
 from channels.feishu.api import Api
@@ -27,10 +27,6 @@ class _Author(BaseModel):
     sender_name: str = ""
 
 
-class _Body(BaseModel):
-    content: str = ""
-
-
 class _Mention(BaseModel):
     key: str
     name: str = ""
@@ -44,7 +40,7 @@ class _Item(BaseModel):
     upper_message_id: str = ""  # of the bundle that it was forwarded in
     deleted: bool = False
     sender: _Author = _Author()
-    body: _Body = _Body()
+    content: str = Field(default="", validation_alias=AliasPath("body", "content"))
     mentions: list[_Mention] | None = None
 
 
@@ -78,12 +74,12 @@ class History:
         return (await self._api.get(_Page, f"im/v1/messages/{message}", IN_FULL)).items
 
     def _read(self, items: list[_Item]) -> list[Fetched]:
-        fetched = (self._past(item) for item in items if not item.deleted)
+        fetched = (self._fetched(item) for item in items if not item.deleted)
         return [each for each in fetched if each.quoted.text]
 
-    def _past(self, item: _Item) -> Fetched:
+    def _fetched(self, item: _Item) -> Fetched:
         names = {mention.key: f"@{mention.name}" for mention in item.mentions or ()}
-        content = read_content(item.message_id, item.msg_type, item.body.content, names)
+        content = read_content(item.message_id, item.msg_type, item.content, names)
         files, unread = content.attachments, content.unread
         marks = [*(f"[{file.name}]" for file in files), *(f"[not read: {kind}]" for kind in unread)]
         author, mine = item.sender, item.sender.id == self._app_id

@@ -11,7 +11,7 @@ from urllib.request import proxy_bypass
 
 import aiohttp
 from pydantic import BaseModel
-from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.errors import SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from yarl import URL
@@ -94,7 +94,9 @@ class Api:
             async with asyncio.timeout(seconds or self._timing.call):
                 yield self.client
         except (SlackClientError, aiohttp.ClientError, OSError) as failure:
-            raise translate(failure) from None  # the cause may quote a token
+            if isinstance(answer := getattr(failure, "response", None), AsyncSlackResponse):
+                raise _refusal(answer) from None  # the cause may quote a token
+            raise unreachable("Slack", failure) from None
         except (AttributeError, KeyError, TypeError, ValueError):
             raise UnavailableError(NOT_SLACK) from None
 
@@ -136,7 +138,7 @@ class Api:
                 async for chunk in answer.content.iter_any():
                     yield chunk
         except (aiohttp.ClientError, OSError) as failure:
-            raise translate(failure) from None
+            raise unreachable("Slack", failure) from None
 
 
 def manifest() -> Json:
@@ -150,14 +152,6 @@ def is_slacks(address: str, base: URL) -> bool:
         return False
     own = url.scheme == "https" and f".{url.host}".endswith((".slack.com", ".slack-gov.com"))
     return own or (url.scheme, url.host, url.port) == (base.scheme, base.host, base.port)
-
-
-def translate(failure: Exception) -> ChannelError:
-    match failure:
-        case SlackApiError(response=AsyncSlackResponse() as answer):
-            return _refusal(answer)
-        case _:
-            return unreachable("Slack", failure)
 
 
 def _refusal(answer: AsyncSlackResponse) -> ChannelError:

@@ -12,6 +12,7 @@ from channels.protocol import (
     Address,
     Attachment,
     Capabilities,
+    Channel,
     ChannelError,
     Inlet,
     Message,
@@ -33,7 +34,7 @@ TIMESTAMP = re.compile(r"\d+\.\d+")  # a message's id; a file's or a slash comma
 HISTORY_PAGE, HISTORY_PAGES = 200, 10
 
 
-class SlackChannel:
+class SlackChannel(Channel):
     """The channel of one Slack app. Slack has no idempotent send, so `key` goes unused."""
 
     capabilities = Capabilities(
@@ -46,6 +47,7 @@ class SlackChannel:
         chat_rates=(Rate(3, 3),),
         bot_rates=(Rate(50, 60),),  # of `chat.update`, the tightest
     )
+    fits = staticmethod(render.fits)
 
     def __init__(self, settings: SlackSettings, timing: Timing | None = None) -> None:
         self._timing = timing or Timing()
@@ -70,9 +72,6 @@ class SlackChannel:
             while True:  # the socket stays up whatever becomes of the bot token
                 await asyncio.sleep(self._timing.recheck)
                 await self._identify(partial(report, "token"))
-
-    def fits(self, card: Card) -> bool:
-        return render.fits(card)
 
     async def send(self, to: Address, card: Card, key: str) -> str:
         chat, content = await self._directory.conversation(to.chat), render.message(card)
@@ -141,9 +140,9 @@ class SlackChannel:
         for _ in range(HISTORY_PAGES):
             page = await self._api.read("conversations.replies", History, None, **asked)
             posts |= {post.ts: post for post in page.messages if post.ts < before}
-            if not page.response_metadata.next_cursor:
+            if not page.cursor:
                 break
-            asked["cursor"] = page.response_metadata.next_cursor
+            asked["cursor"] = page.cursor
         return list(posts.values())
 
     async def _identify(self, report: Callable[[str | None], None]) -> Identity:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 Json = dict[str, Any]  # Block Kit, in either direction
 
@@ -115,13 +115,9 @@ class FileInfo(BaseModel):
     file: File
 
 
-class Paging(BaseModel):
-    next_cursor: str = ""
-
-
 class History(BaseModel):
     messages: list[Post]
-    response_metadata: Paging = Paging()
+    cursor: str = Field(default="", validation_alias=AliasPath("response_metadata", "next_cursor"))
 
 
 class Action(BaseModel):

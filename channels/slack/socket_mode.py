@@ -15,9 +15,9 @@ from slack_bolt.async_app import AsyncApp
 from slack_bolt.request.async_request import AsyncBoltRequest
 
 from channels.backoff import Retries
-from channels.network import lost
+from channels.network import lost, unreachable
 from channels.protocol import ChannelError, UnavailableError
-from channels.slack.api import Api, translate
+from channels.slack.api import Api
 from channels.slack.payloads import Envelope, Json
 from channels.slack.settings import Timing
 
@@ -76,7 +76,7 @@ class SocketMode:
         except ChannelError as error:
             failure = error
         except (aiohttp.ClientError, OSError) as error:
-            failure = translate(error)
+            failure = unreachable("Slack", error)
         if not ending.done():
             ending.set_result(failure)
 

@@ -1,6 +1,6 @@
 """One Telegram bot as a `Channel`."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -15,10 +15,9 @@ from channels.protocol import (
     Address,
     Attachment,
     Capabilities,
+    Channel,
     GoneError,
     Inlet,
-    Message,
-    Quoted,
     Rate,
     RejectedError,
     Upload,
@@ -40,7 +39,7 @@ class Timing:
     backoff: Backoff = field(default_factory=Backoff)
 
 
-class TelegramChannel:
+class TelegramChannel(Channel):
     """The Bot API has no idempotent send, so `key` goes unused."""
 
     capabilities = Capabilities(
@@ -51,6 +50,7 @@ class TelegramChannel:
         group_rates=(Rate(20, 60),),
         bot_rates=(Rate(30, 1),),
     )
+    fits = staticmethod(fits)
 
     def __init__(self, settings: TelegramSettings, timing: Timing | None = None) -> None:
         self._timing = timing or Timing()
@@ -61,9 +61,6 @@ class TelegramChannel:
             await Poller(self._api, inlet, self._timing.poll, self._timing.backoff).run()
         finally:
             await self._api.close()
-
-    def fits(self, card: Card) -> bool:
-        return fits(card)
 
     async def send(self, to: Address, card: Card, key: str) -> str:
         return await self._post(
@@ -126,9 +123,6 @@ class TelegramChannel:
         async with self._api.call(self._timing.transfer) as bot:
             data = await (await bot.get_file(attachment.ref)).download_as_bytearray()
         yield bytes(data)
-
-    async def earlier(self, message: Message) -> Sequence[Quoted]:
-        return ()  # a bot cannot read a chat's history
 
     async def _post(
         self,

@@ -80,7 +80,7 @@ def _message(
 ) -> Message | None:
     text, quoted, attachments = content.text, [], content.attachments
     if message.forward_origin:  # someone else's words: neither a command nor a spoken prompt
-        quoted.append(_forwarded(message.forward_origin, text, me))
+        quoted.append(_quoted(getattr(message.forward_origin, "sender_user", None), text, me))
         text, attachments = "", _unspoken(attachments)
     elif content.shared and text:
         quoted.append(_quoted(message.from_user, text, me))
@@ -151,12 +151,6 @@ def _quoted(author: User | None, text: str, me: User) -> Quoted:
     if not author:
         return Quoted("", text)
     return Quoted(author.full_name, text, str(author.id), from_bot=author.id == me.id)
-
-
-def _forwarded(origin: telegram.MessageOrigin, text: str, me: User) -> Quoted:
-    return _quoted(
-        origin.sender_user if isinstance(origin, telegram.MessageOriginUser) else None, text, me
-    )
 
 
 def _unspoken(attachments: tuple[Attachment, ...]) -> tuple[Attachment, ...]:

@@ -7,11 +7,14 @@ from typing import Annotated, TypeVar
 from aiohttp import web
 from pydantic import Field, TypeAdapter, ValidationError
 
+from channels.protocol import Inlet
+from channels.web.feed import Feed
 from channels.web.files import Files
 from channels.web.guards import RateLimit
 from channels.web.history import History
-from channels.web.intake import Intake, RefusedError
+from channels.web.intake import Intake
 from channels.web.logins import Logins
+from channels.web.settings import WebSettings
 from channels.web.wire import ID, MAX_FILE_BYTES, MAX_JSON_BYTES, Act, Login, Seen
 
 T = TypeVar("T")
@@ -21,12 +24,16 @@ _BODY_SECONDS = 600
 _ACT: TypeAdapter[Act] = TypeAdapter(Annotated[Act, Field(discriminator="act")])
 
 
-class LoginApi:
-    """Signing in and out."""
-
-    def __init__(self, logins: Logins, link: Callable[[str], str]) -> None:
+class Api:
+    def __init__(
+        self, logins: Logins, history: History, files: Files, inlet: Inlet, settings: WebSettings
+    ) -> None:
         self._logins = logins
-        self._link = link
+        self._history = history
+        self._files = files
+        self._settings = settings
+        self._intake = Intake(history, files, inlet)
+        self._feed = Feed(history, logins, inlet.menu)
         self._rate_limit = RateLimit(LOGINS_PER_MINUTE)
 
     def routes(self) -> list[web.RouteDef]:
@@ -34,9 +41,14 @@ class LoginApi:
             web.post("/api/login", self._sign_in),
             web.delete("/api/login", self._sign_out),
             web.post("/api/links", self._invite),
+            web.get("/api/feed", self._feed.serve),
+            web.post("/api/acts", self._act),
+            web.post("/api/seen", self._seen),
+            web.put(f"/api/files/{{id:{ID}}}", self._upload),
+            web.get(f"/api/files/{{id:{ID}}}", self._download),
         ]
 
-    async def user(self, request: web.Request) -> str:
+    async def _user(self, request: web.Request) -> str:
         user = await self._logins.user(_token(request))
         if user is None:
             raise web.HTTPUnauthorized(text="Open a login link first.")
@@ -56,48 +68,27 @@ class LoginApi:
         return web.Response(status=204)
 
     async def _invite(self, request: web.Request) -> web.Response:
-        secret = await self._logins.invite(await self.user(request))
-        return web.json_response({"link": self._link(secret)})
-
-
-class ChatApi:
-    """What a signed-in user does in their own chats."""
-
-    def __init__(self, login_api: LoginApi, intake: Intake, history: History, files: Files) -> None:
-        self._login_api = login_api
-        self._intake = intake
-        self._history = history
-        self._files = files
-
-    def routes(self) -> list[web.RouteDef]:
-        return [
-            web.post("/api/acts", self._act),
-            web.post("/api/seen", self._seen),
-            web.put(f"/api/files/{{id:{ID}}}", self._upload),
-            web.get(f"/api/files/{{id:{ID}}}", self._download),
-        ]
+        secret = await self._logins.invite(await self._user(request))
+        return web.json_response({"link": self._settings.link(secret)})
 
     async def _act(self, request: web.Request) -> web.Response:
-        user = await self._login_api.user(request)
-        try:
-            await self._intake.take(user, await _parsed(request, _ACT.validate_json))
-        except RefusedError as error:
-            raise web.HTTPBadRequest(text=str(error)) from error
+        user = await self._user(request)
+        await self._intake.take(user, await _parsed(request, _ACT.validate_json))
         return web.Response(status=204)
 
     async def _seen(self, request: web.Request) -> web.Response:
-        user = await self._login_api.user(request)
+        user = await self._user(request)
         for entry in (await _parsed(request, Seen.model_validate_json)).entries:
             await self._history.mark_received(user, entry)
         return web.Response(status=204)
 
     async def _upload(self, request: web.Request) -> web.Response:
-        user = await self._login_api.user(request)
+        user = await self._user(request)
         await self._files.put(user, request.match_info["id"], await _body(request, MAX_FILE_BYTES))
         return web.Response(status=204)
 
     async def _download(self, request: web.Request) -> web.Response:
-        data = await self._files.read(await self._login_api.user(request), request.match_info["id"])
+        data = await self._files.read(await self._user(request), request.match_info["id"])
         if data is None:
             raise web.HTTPNotFound(text="This file is no longer kept.")
         inert = {

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
@@ -17,21 +17,18 @@ from channels.protocol import (
     Address,
     Attachment,
     Capabilities,
+    Channel,
     GoneError,
     Inlet,
-    Message,
-    Quoted,
     RejectedError,
     Surroundings,
     UnavailableError,
     Upload,
 )
-from channels.web.api import ChatApi, LoginApi
-from channels.web.feed import Feed
+from channels.web.api import Api
 from channels.web.files import Files
 from channels.web.guards import guard
 from channels.web.history import History
-from channels.web.intake import Intake
 from channels.web.listener import listening
 from channels.web.logins import Logins
 from channels.web.settings import WebSettings
@@ -45,7 +42,7 @@ _MAX_CARD_CHARACTERS = 500_000
 _PRUNE_SECONDS = 3600
 
 
-class WebChannel:
+class WebChannel(Channel):
     capabilities = Capabilities(dialogs=True, keeps_history=True, progress_seconds=0.5)
 
     def __init__(self, settings: WebSettings, surroundings: Surroundings) -> None:
@@ -58,7 +55,10 @@ class WebChannel:
         async with here.open_store(here.folder / "chat.sqlite", MIGRATIONS) as database:
             history, files = await History.open(database), Files(database)
             logins = Logins(database, here.users)
-            app = self._application(history, files, logins, inlet)
+            api = Api(logins, history, files, inlet, self._settings)
+            app = web.Application()
+            guard(app, self._settings.addresses)
+            app.add_routes([*site_routes(), *api.routes()])
             self._open = history, files
             try:
                 async with listening(app, self._settings.bound, here.name, inlet.report):
@@ -120,20 +120,6 @@ class WebChannel:
         if data is None:
             raise GoneError("the file is no longer kept")
         yield data
-
-    async def earlier(self, message: Message) -> Sequence[Quoted]:
-        return ()  # nobody else writes in a user's chats
-
-    def _application(
-        self, history: History, files: Files, logins: Logins, inlet: Inlet
-    ) -> web.Application:
-        app = web.Application()
-        guard(app, self._settings.addresses)
-        login_api = LoginApi(logins, self._settings.link)
-        chats = ChatApi(login_api, Intake(history, files, inlet), history, files)
-        feed = web.get("/api/feed", Feed(history, logins, inlet.menu).serve)
-        app.add_routes([*site_routes(), *login_api.routes(), *chats.routes(), feed])
-        return app
 
     async def _welcome(self, logins: Logins, inlet: Inlet) -> None:
         here = self._surroundings

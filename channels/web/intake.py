@@ -2,6 +2,8 @@
 
 import time
 
+from aiohttp import web
+
 from cards.text import card_text
 from channels.protocol import (
     Address,
@@ -22,10 +24,6 @@ from channels.web.wire import Act, Click, EditMessage, Entry, File, RecallMessag
 _QUOTE_CHARACTERS = 200
 
 
-class RefusedError(Exception):
-    """An act that is refused for good: no retry can succeed."""
-
-
 class Intake:
     def __init__(self, history: History, files: Files, inlet: Inlet) -> None:
         self._history = history
@@ -35,7 +33,7 @@ class Intake:
     async def take(self, user: str, act: Act) -> None:
         """The history comes first, so that an answer cannot precede its question.
 
-        The page repeats an act until this returns, and both steps drop repeats.
+        The page repeats an act until this returns or refuses it, and both steps drop repeats.
         """
         await self._inlet.accept(await self._record(Sender(user, user, act.language), act))
 
@@ -62,7 +60,7 @@ class Intake:
 
     async def _say(self, sender: Sender, act: Say) -> Message:
         if not (act.text.strip() or act.files):
-            raise RefusedError("The message is empty.")
+            raise web.HTTPBadRequest(text="The message is empty.")
         user, now = sender.id, time.time()
         attachments = tuple([await self._attachment(user, file) for file in act.files])
         original = await self._history.find(user, act.reply_to)
@@ -91,13 +89,13 @@ class Intake:
     async def _attachment(self, user: str, file: File) -> Attachment:
         size = await self._files.size(user, file.id)
         if size is None:
-            raise RefusedError("An attached file was not uploaded. Attach it again.")
+            raise web.HTTPBadRequest(text="An attached file was not uploaded. Attach it again.")
         return Attachment(f"{user}/{file.id}", file.name, file.media_type, size, file.voice)
 
     async def _address_of_own(self, user: str, message: str) -> Address:
         entry = await self._history.find(user, message)
         if entry is None or entry.from_bot:
-            raise RefusedError("Only your own messages can be changed.")
+            raise web.HTTPBadRequest(text="Only your own messages can be changed.")
         return Address(user, entry.thread)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from aiohttp import web
 
 from cards.wording import page_wording
-from channels.web.wire import Limits
+from channels.web.wire import MAX_CHARACTERS, MAX_FILE_BYTES, MAX_FILES
 
 # Stated here because the system's own table may be wrong, and browsers then refuse modules.
 _TYPES = {
@@ -33,4 +33,5 @@ def _asset(route: str, path: Path) -> web.RouteDef:
 
 async def _setup(request: web.Request) -> web.Response:
     wording = page_wording("web", request.query.get("language", ""))
-    return web.json_response(wording | {"limits": Limits().model_dump()})
+    limits = {"file_bytes": MAX_FILE_BYTES, "files": MAX_FILES, "characters": MAX_CHARACTERS}
+    return web.json_response(wording | {"limits": limits})

@@ -99,12 +99,6 @@ class Hello(BaseModel):
     after: Annotated[int, Field(ge=0, lt=2**53)] = 0
 
 
-class Limits(BaseModel):
-    file_bytes: int = MAX_FILE_BYTES
-    files: int = MAX_FILES
-    characters: int = MAX_CHARACTERS
-
-
 class Changes(BaseModel):
     """Entries that are new or changed, each with its place in the history."""
 

@@ -1,18 +1,16 @@
 """One WeChat bot as a `Channel`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 
 from cards.card import Card
 from channels.protocol import (
     Address,
     Attachment,
     Capabilities,
+    Channel,
     Inlet,
-    Message,
-    Quoted,
     Rate,
-    RejectedError,
     Surroundings,
     UnavailableError,
     Upload,
@@ -26,10 +24,11 @@ from channels.wechat.sending import Recipient
 from channels.wechat.settings import WeChatSettings
 
 
-class WeChatChannel:
+class WeChatChannel(Channel):
     capabilities = Capabilities(
         buttons=False, edits=False, deletes=False, chat_rates=(Rate(2, 1),), typing_seconds=5
     )
+    fits = staticmethod(fits)
 
     def __init__(
         self, settings: WeChatSettings, surroundings: Surroundings, timing: Timing | None = None
@@ -55,17 +54,8 @@ class WeChatChannel:
                 inlet.report("WeChat needs a login. Restart the gateway for a new QR code.")
                 await asyncio.sleep(self._timing.login_pause)
 
-    def fits(self, card: Card) -> bool:
-        return fits(card)
-
     async def send(self, to: Address, card: Card, key: str) -> str:
         return await (await self._recipient(to)).send(card, key)
-
-    async def edit(self, to: Address, message: str, card: Card) -> None:
-        raise RejectedError("WeChat cannot change a message.")
-
-    async def delete(self, to: Address, message: str) -> None:
-        raise RejectedError("WeChat cannot take a message back.")
 
     async def send_file(self, to: Address, upload: Upload, key: str) -> str:
         return await (await self._recipient(to)).send_file(self._cdn, upload, key)
@@ -76,9 +66,6 @@ class WeChatChannel:
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         return download(self._cdn, attachment, self._timing.transfer)
-
-    async def earlier(self, message: Message) -> Sequence[Quoted]:
-        return ()  # there are no threads
 
     async def _recipient(self, to: Address) -> Recipient:
         if not self._online:

@@ -1,7 +1,7 @@
 """One WeCom bot as a `Channel`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from cards.card import Card
@@ -9,9 +9,8 @@ from channels.protocol import (
     Address,
     Attachment,
     Capabilities,
+    Channel,
     Inlet,
-    Message,
-    Quoted,
     Rate,
     RejectedError,
     UnavailableError,
@@ -33,7 +32,9 @@ class Running:
     progress: Progress
 
 
-class WeComChannel:
+class WeComChannel(Channel):
+    """WeCom has neither reactions nor typing, so the progress card is the first sign of work."""
+
     capabilities = Capabilities(
         edits=False,
         streams=True,
@@ -44,6 +45,7 @@ class WeComChannel:
         # WeCom allows 30 and 1,000, but a card with buttons may take two messages.
         chat_rates=(Rate(24, 60), Rate(900, 3600)),
     )
+    fits = staticmethod(render.fits)
 
     def __init__(self, settings: WeComSettings, timing: Timing | None = None) -> None:
         self._timing = timing or Timing()
@@ -58,9 +60,6 @@ class WeComChannel:
             tasks.create_task(intake.run())  # it outlives an eviction, so no restart fights back
             await self._connection.run(intake.receive, inlet.report)
 
-    def fits(self, card: Card) -> bool:
-        return render.fits(card)
-
     async def send(self, to: Address, card: Card, key: str) -> str:
         if card.kind == "progress":
             await self.edit(to, key, card)
@@ -71,14 +70,11 @@ class WeComChannel:
     async def edit(self, to: Address, message: str, card: Card) -> None:
         if card.kind != "progress":
             raise RejectedError("WeCom can change only a progress card.")
-        self._parts().chats.saying_for_now(message, card)
+        self._parts().chats.remember_progress(message, card)
         if card.tone in ("working", "attention"):
             await self._parts().progress.show(to.chat, message, render.text(card))
         else:
             await self._parts().progress.finish(message, render.text(card))
-
-    async def delete(self, to: Address, message: str) -> None:
-        raise RejectedError("WeCom cannot take a message back.")
 
     async def send_file(self, to: Address, upload: Upload, key: str) -> str:
         if not 0 < len(upload.data) <= self.capabilities.max_upload:
@@ -88,14 +84,8 @@ class WeComChannel:
         )
         return key
 
-    async def acknowledge(self, to: Address, message: str) -> None:
-        """WeCom has neither reactions nor typing. The progress card is the first sign."""
-
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         return media.download(attachment, self._timing.transfer)
-
-    async def earlier(self, message: Message) -> Sequence[Quoted]:
-        return ()  # there are no threads
 
     def _parts(self) -> Running:
         if not self._running:

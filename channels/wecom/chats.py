@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from cards.card import TONE_MARKS, Card
 from cards.text import card_text
 from channels.bounded import keep
-from channels.protocol import HeldError, Inlet, ThrottledError
+from channels.protocol import HeldError, Inlet, RejectedError, ThrottledError
 from channels.tencent.recent import recall
 from channels.wecom import render
 from channels.wecom.connection import Connection, RefusedError
@@ -44,8 +44,8 @@ class Chats:
     inlet: Inlet
     _states: dict[str, str] = field(default_factory=dict)  # progress cards, by fingerprint
 
-    def saying_for_now(self, name: str, card: Card) -> None:
-        """Kept in memory, since a progress card's many states would crowd out the notes."""
+    def remember_progress(self, name: str, card: Card) -> None:
+        """For `card_saying`. In memory, since its many states would crowd out the notes."""
         for said in fingerprints(card):
             keep(self._states, said, name, MOST_STATES)
 
@@ -57,10 +57,14 @@ class Chats:
         stored = await self.inlet.note(latest_note(chat))
         return Latest.model_validate_json(stored) if stored else None
 
-    async def stream(self, request: str, name: str, text: str, *, finish: bool) -> None:
-        """Start or replace a reply's text."""
+    async def stream(self, request: str, name: str, text: str, *, finish: bool) -> bool:
+        """Starts or replaces a reply's text. False if the stream or its request has expired."""
         body = {"msgtype": "stream", "stream": {"id": name, "content": text, "finish": finish}}
-        await self.connection.call("aibot_respond_msg", body, request)
+        try:
+            await self.connection.call("aibot_respond_msg", body, request)
+        except RejectedError:
+            return False
+        return True
 
     async def push_text(self, chat: str, text: str) -> None:
         await self.push(chat, {"msgtype": "markdown", "markdown": {"content": text}})

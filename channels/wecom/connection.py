@@ -35,7 +35,7 @@ class RefusedError(RejectedError):
 
 
 class EvictedError(ChannelError):
-    pass
+    """Another connection of the same bot has taken this one's place."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,9 @@ class Connection:
                     await self._subscribe(socket)
                     self._subscribed = socket
                     healthy()
-                    await self._beat(socket)
+                    while True:
+                        await asyncio.sleep(self._timing.heartbeat)
+                        await socket.call("ping", {})
             finally:
                 self._subscribed = None
 
@@ -106,11 +108,6 @@ class Connection:
             )
         except RefusedError as refusal:
             raise RejectedError(f"{refusal} Check the bot's bot_id and secret.") from None
-
-    async def _beat(self, socket: "_Socket") -> None:
-        while True:
-            await asyncio.sleep(self._timing.heartbeat)
-            await socket.call("ping", {})
 
 
 class _Socket:
@@ -162,11 +159,11 @@ class _Socket:
             log.warning("Skipping a WeCom frame that cannot be read")
             return
         if not callback:
-            self._settle(frame.headers.req_id, frame)
+            self._settle(frame.request, frame)
         elif callback.event and callback.event.eventtype == "disconnected_event":
             raise EvictedError
         else:
-            await receive(frame.headers.req_id, callback)
+            await receive(frame.request, callback)
 
     def _settle(self, name: str, answer: Frame | None) -> None:
         if (waiting := self._waiting.get(name)) and not waiting.done():

@@ -34,7 +34,7 @@ class Intake:
         self._clicks: Queue = asyncio.Queue(BACKLOG)  # apart, since each has five seconds
 
     async def receive(self, request: str, callback: Callback) -> None:
-        if not callback.sender.userid:
+        if not callback.sender:
             log.warning("Skipping a WeCom event that names no sender")
         elif not callback.event:
             await self._messages.put((request, callback))
@@ -69,7 +69,7 @@ class Intake:
         await self._inlet.accept(message, notes=notes)
 
     async def _click(self, request: str, callback: Callback) -> None:
-        event, user = callback.event or Event(), callback.sender.userid
+        event, user = callback.event or Event(), callback.sender
         click, where = event.template_card_event or event, Address(callback.chat)
         await self._inlet.accept(Press(callback.msgid, where, Sender(user), click.event_key))
         if shown := await recall(self._inlet, click.task_id):

@@ -36,7 +36,7 @@ def read_message(callback: Callback, own_card: str | None, name: str) -> Message
     return Message(
         callback.msgid,
         Address(callback.chat),
-        Sender(callback.sender.userid),
+        Sender(callback.sender),
         text if callback.direct else _without_mention(text, name),
         direct=callback.direct,
         sent_at=callback.create_time,
@@ -58,7 +58,7 @@ def bots_name(callback: Callback) -> str | None:
 
 
 def words(content: Content) -> str:
-    parts = (part.text or part.voice for part in (content, *content.mixed.msg_item))
+    parts = (part.text or part.voice for part in (content, *content.parts))
     return printable("\n".join(part.content for part in parts if part))
 
 
@@ -72,14 +72,14 @@ def _summary(quote: Content) -> str:
 
 
 def _unread(content: Content) -> list[Unread]:
-    parts = content.mixed.msg_item or [content]
+    parts = content.parts or [content]
     return [UNREAD.get(p.msgtype, "other") for p in parts if not (p.text or p.voice or _files(p))]
 
 
 def _files(content: Content) -> tuple[Attachment, ...]:
     return tuple(
         Attachment(media.model_dump_json(), name)
-        for part in (content, *content.mixed.msg_item)
+        for part in (content, *content.parts)
         for media, name in ((part.image, "image.jpg"), (part.video, "video.mp4"), (part.file, ""))
         if media
     )

@@ -2,11 +2,9 @@
 
 import time
 import uuid
-from contextlib import suppress
 from dataclasses import dataclass
 
 from channels.bounded import keep
-from channels.protocol import RejectedError
 from channels.wecom.chats import Chats
 
 MOST_OPEN = 500
@@ -57,7 +55,4 @@ class Progress:
         return Pushed(time.monotonic())
 
     async def _change(self, stream: Streamed, text: str, *, finish: bool) -> bool:
-        with suppress(RejectedError):  # the stream or its request has expired
-            await self._chats.stream(stream.request, stream.name, text, finish=finish)
-            return True
-        return False
+        return await self._chats.stream(stream.request, stream.name, text, finish=finish)

@@ -2,10 +2,8 @@
 
 import json
 from collections import deque
-from contextlib import suppress
 
 from cards.card import Card
-from channels.protocol import RejectedError
 from channels.tencent.recent import remember
 from channels.wecom import render
 from channels.wecom.chats import Chats, fingerprints
@@ -42,10 +40,7 @@ class Sending:
         if not latest or latest.request in self._answered:
             return False
         self._answered.append(latest.request)
-        with suppress(RejectedError):  # it has expired
-            await self._chats.stream(latest.request, name, text, finish=True)
-            return True
-        return False
+        return await self._chats.stream(latest.request, name, text, finish=True)
 
     async def _push_template(self, chat: str, template: render.Template) -> None:
         try:

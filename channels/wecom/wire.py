@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import AliasPath, BaseModel, Field
 
 from channels.content import or_else
 
@@ -10,13 +10,9 @@ OR_NONE = or_else(lambda: None)
 OR_UNKNOWN = or_else(lambda: Content())
 
 
-class Headers(BaseModel):
-    req_id: str = ""
-
-
 class Frame(BaseModel):
     cmd: str = ""  # empty in the answer to a call
-    headers: Headers = Headers()
+    request: str = Field(default="", validation_alias=AliasPath("headers", "req_id"))
     body: dict[str, Any] | None = None
     errcode: int = 0
 
@@ -30,10 +26,6 @@ class Media(BaseModel):
     aeskey: str = ""
 
 
-class Mixed(BaseModel):
-    msg_item: list[Annotated["Content", OR_UNKNOWN]] = []
-
-
 class Content(BaseModel):
     msgtype: Annotated[str, or_else(str)] = ""
     text: Annotated[Text | None, OR_NONE] = None
@@ -41,7 +33,9 @@ class Content(BaseModel):
     image: Annotated[Media | None, OR_NONE] = None
     file: Annotated[Media | None, OR_NONE] = None
     video: Annotated[Media | None, OR_NONE] = None
-    mixed: Annotated[Mixed, or_else(Mixed)] = Field(default_factory=lambda: Mixed())
+    parts: Annotated[list[Annotated["Content", OR_UNKNOWN]], or_else(list)] = Field(
+        default=[], validation_alias=AliasPath("mixed", "msg_item")
+    )
 
 
 class Click(BaseModel):
@@ -56,15 +50,11 @@ class Event(Click):
     template_card_event: Click | None = None
 
 
-class Person(BaseModel):
-    userid: str = ""
-
-
 class Callback(Content):
     msgid: str = ""
     chatid: str = ""  # of a group
     chattype: str = ""
-    sender: Person = Field(Person(), alias="from")
+    sender: str = Field(default="", validation_alias=AliasPath("from", "userid"))
     create_time: float = 0
     quote: Annotated[Content | None, OR_UNKNOWN] = None
     event: Event | None = None
@@ -75,4 +65,4 @@ class Callback(Content):
 
     @property
     def chat(self) -> str:
-        return self.sender.userid if self.direct else self.chatid
+        return self.sender if self.direct else self.chatid
