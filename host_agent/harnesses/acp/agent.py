@@ -49,11 +49,11 @@ class AcpAgent:
         self._launch = launch
         self._client = Client()
         pipes = Pipes(child, self._client.hear, wake)
-        self._link = ClientSideConnection(
+        self._connection = ClientSideConnection(
             cast(acp.Client, self._client), pipes, use_unstable_protocol=True
         )
         self._name = ""
-        self._untold = ""  # instructions that have to go with a prompt
+        self._unsent_instructions = ""  # they have to go with a prompt
         if launch.conversation is None:
             self._client.session_cost = 0
 
@@ -64,22 +64,24 @@ class AcpAgent:
     async def greet(self) -> None:
         forms = schema.ElicitationCapabilities(form=schema.ElicitationFormCapabilities())
         async with self._starting():
-            hello = await self._link.initialize(
+            hello = await self._connection.initialize(
                 acp.PROTOCOL_VERSION, schema.ClientCapabilities(elicitation=forms)
             )
         if hello.protocol_version != acp.PROTOCOL_VERSION:
             raise ProblemError("acp_version", version=str(hello.protocol_version))
         declared = hello.agent_capabilities or schema.AgentCapabilities()
-        self._session = AcpSession(self._link, declared, self._launch)
+        self._session = AcpSession(self._connection, declared, self._launch)
         self._name = hello.agent_info.name if hello.agent_info else ""
-        self._untold = "" if self._session.takes_instructions else self._launch.instructions
+        self._unsent_instructions = (
+            "" if self._session.takes_instructions else self._launch.instructions
+        )
 
     async def open(self, model: str) -> str:
         async with self._starting():
             await self._session.open(model)
             if self._name == OPENCODE and self._client.session_cost is None:
                 # It tells the cost so far only after a prompt, and an unknown command does nothing.
-                await self._link.prompt(self._session.id, [_text("/orcalink-cost")])
+                await self._connection.prompt(self._session.id, [_text("/orcalink-cost")])
         return self._session.id
 
     async def models(self) -> Sequence[Model]:
@@ -111,7 +113,7 @@ class AcpAgent:
         return False  # ACP takes one prompt at a time
 
     async def close(self) -> None:
-        await self._link.close()
+        await self._connection.close()
         await self._child.end()
 
     @asynccontextmanager
@@ -137,11 +139,9 @@ class AcpAgent:
         if not prompt.slash:
             if text.lstrip().startswith("/"):
                 text = f"The user wrote: {text}"  # or the agent would run it
-            if self._untold:
-                text, self._untold = (
-                    f"<instructions>\n{self._untold}\n</instructions>\n\n{text}",
-                    "",
-                )
+            if self._unsent_instructions:
+                text = f"<instructions>\n{self._unsent_instructions}\n</instructions>\n\n{text}"
+                self._unsent_instructions = ""
         if prompt.images and not self._session.takes_images:
             await turn.report(Noticed(problem=Problem(code="acp_no_images")))
             return [_text(text)]
@@ -154,7 +154,7 @@ class AcpAgent:
     async def _prompt(self, blocks: list[Any], turn: Turn, spent: list[Usage]) -> Problem | None:
         before = self._client.session_cost
         try:
-            response = await self._link.prompt(self._session.id, blocks)
+            response = await self._connection.prompt(self._session.id, blocks)
         except RequestError as error:
             complaint = _complaint(error)
             cause = "login_expired" if error.code == AUTH_REQUIRED else cause_of(complaint)

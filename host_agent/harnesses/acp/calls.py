@@ -38,7 +38,7 @@ class Call:
     def named_by(cls, update: Update) -> Self:
         return cls(update.name or update.title or "tool")
 
-    def told(self, update: Update) -> Self:
+    def updated(self, update: Update) -> Self:
         content = update.content or ()
         diffs = tuple(each for each in content if isinstance(each, schema.FileEditToolCallContent))
         blocks = (

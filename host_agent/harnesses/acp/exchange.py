@@ -95,7 +95,7 @@ class Exchange:
             self._calls[update.tool_call_id] = _Open(Call.named_by(update))
             self._words.clear()
         opened = self._calls[update.tool_call_id]
-        opened.call = opened.call.told(update)
+        opened.call = opened.call.updated(update)
         return opened
 
     async def _report(self, call_id: str, opened: _Open) -> None:

@@ -11,7 +11,7 @@ Value = str | int | float | bool | list[str]
 
 
 async def fill(message: str, form: schema.ElicitationSchema, turn: Turn) -> dict[str, Value] | None:
-    """None declines."""
+    """The value of each field, or None to decline the form."""
     fields = form.properties or {}
     questions = [_question(message, name, field) for name, field in fields.items()]
     confirmation = Question(text=message, choices=(Choice(label=YES), Choice(label=NO)))

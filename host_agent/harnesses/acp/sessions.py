@@ -24,10 +24,10 @@ EFFORTS_SECONDS = 10
 
 class AcpSession:
     def __init__(
-        self, link: ClientSideConnection, declared: schema.AgentCapabilities, launch: Launch
+        self, connection: ClientSideConnection, declared: schema.AgentCapabilities, launch: Launch
     ) -> None:
         self.id = ""
-        self._link = link
+        self._connection = connection
         self._declared = declared
         self._can = declared.session_capabilities or schema.SessionCapabilities()
         self._launch = launch
@@ -46,7 +46,7 @@ class AcpSession:
         if self._launch.conversation:
             await self._reopen(self._launch.conversation)
         else:
-            opened = await self._link.new_session(**self._terms())
+            opened = await self._connection.new_session(**self._params())
             self.id, self._options = opened.session_id, opened.config_options or ()
         if model and not await self._choose("model", model):
             raise ProblemError("unknown_model", model)
@@ -66,7 +66,7 @@ class AcpSession:
     async def past(self) -> list[PastConversation]:
         if self._can.list is None:
             return []
-        listed = await self._link.list_sessions(cwd=str(self._launch.folder))
+        listed = await self._connection.list_sessions(cwd=str(self._launch.folder))
         # ACP does not say which are open elsewhere, so one that can be forked always is.
         forks = self._can.fork is not None
         found = (
@@ -77,17 +77,17 @@ class AcpSession:
 
     async def _reopen(self, conversation: Conversation) -> None:
         self.id = conversation.id
-        terms = self._terms(session_id=self.id)
+        params = self._params(session_id=self.id)
         if conversation.folder not in (None, self._launch.folder):
             raise ConversationLostError  # OpenCode would fail every prompt, in a copy too
         try:
             if conversation.fork and self._can.fork is not None:
-                copy = await self._link.fork_session(**terms)
+                copy = await self._connection.fork_session(**params)
                 self.id, options = copy.session_id, copy.config_options
             elif self._can.resume is not None:
-                options = (await self._link.resume_session(**terms)).config_options
+                options = (await self._connection.resume_session(**params)).config_options
             elif self._declared.load_session:
-                options = (await self._link.load_session(**terms)).config_options
+                options = (await self._connection.load_session(**params)).config_options
             else:
                 raise ConversationLostError
         except RequestError as error:
@@ -96,19 +96,19 @@ class AcpSession:
             raise ConversationLostError from error  # OpenCode gives no more telling code
         self._options = options or ()
 
-    def _terms(self, **terms: Any) -> dict[str, Any]:
+    def _params(self, **params: Any) -> dict[str, Any]:
         launch, mcp = self._launch, self._declared.mcp_capabilities
-        terms |= {"cwd": str(launch.folder), "mcp_servers": []}
+        params |= {"cwd": str(launch.folder), "mcp_servers": []}
         if (tools := launch.tools) and mcp and mcp.http:
             bearer = schema.HttpHeader(name="Authorization", value=f"Bearer {tools.token}")
             server = schema.HttpMcpServer(
                 type="http", name=tools.name, url=tools.url, headers=[bearer]
             )
-            terms["mcp_servers"] = [server]
+            params["mcp_servers"] = [server]
         if launch.instructions and self.takes_instructions:
             text = schema.TextContentBlock(type="text", text=launch.instructions)
-            terms["system_prompt"] = schema.SystemPrompt(mode="append", content=[text])
-        return terms
+            params["system_prompt"] = schema.SystemPrompt(mode="append", content=[text])
+        return params
 
     def _option(self, category: str) -> schema.SessionConfigOptionSelect | None:
         selects = (o for o in self._options if isinstance(o, schema.SessionConfigOptionSelect))
@@ -118,7 +118,7 @@ class AcpSession:
         option = self._option(category)
         if option is None or value not in _choices(option):
             return False
-        changed = await self._link.set_config_option(option.id, self.id, value)
+        changed = await self._connection.set_config_option(option.id, self.id, value)
         self._options = changed.config_options
         return True
 

@@ -118,7 +118,7 @@ class ClaudeAgent:
             self._wanted.set()
             self._wanted = None
         if prompt is not None:
-            await self._send(self._commands.put(prompt), exchange)
+            await self._send(self._commands.rewrite(prompt), exchange)
         return await while_alive(exchange.result, self._reader, self._child)
 
     async def steer(self, text: str) -> bool:

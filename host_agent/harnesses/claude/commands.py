@@ -37,14 +37,14 @@ class SlashCommands:
         return tuple(dict.fromkeys([*self.own, *dict(self.skills)]))
 
     def in_project(self, folder: Path) -> Self:
-        """Blocks."""
+        """With the skills and commands of that folder. Blocks."""
         found = {path.stem: path for path in folder.glob(".claude/commands/*.md")}
         found |= {path.parent.name: path for path in folder.glob(".claude/skills/*/SKILL.md")}
         skills = sorted(pair for pair in found.items() if NAME.fullmatch(pair[0]))
         return replace(self, skills=tuple(skills[:MOST_SKILLS]))
 
-    def put(self, prompt: Input) -> Input:
-        """It stays `slash` only if Claude Code is to run it."""
+    def rewrite(self, prompt: Input) -> Input:
+        """The prompt to send. It stays `slash` only if Claude Code is to run it."""
         if not prompt.slash:
             return prompt
         word, *rest = prompt.text.split(maxsplit=1)

@@ -42,10 +42,7 @@ class Permissions:
         hook = HookMatcher(
             hooks=[self._before_call], timeout=CALL_TIMEOUT_SECONDS, on_failure="block"
         )
-        return ClaudeAgentOptions(
-            hooks={"PreToolUse": [hook]},
-            can_use_tool=self._when_asked,
-        )
+        return ClaudeAgentOptions(hooks={"PreToolUse": [hook]}, can_use_tool=self._when_asked)
 
     async def _before_call(
         self, call: HookInput, call_id: str | None, _context: HookContext
@@ -75,7 +72,7 @@ class Permissions:
         denial = None
         if restrictions.asks_about(self._own_rules, tool):
             action = await self._action(tool, arguments, self._folder)
-            denial = await self._put(MustAsk(**action.model_dump(exclude={"search"})))
+            denial = await self._ask_host(MustAsk(**action.model_dump(exclude={"search"})))
         elif not decided:
             denial = await self._permit(tool, arguments, self._folder)
         return (
@@ -85,12 +82,12 @@ class Permissions:
     async def _permit(self, tool: str, arguments: tools.Arguments, folder: Path) -> Denial | None:
         if tools.is_harmless(tool, arguments) or tool.rpartition("__")[0] == self._ours:
             return None
-        return await self._put(await self._action(tool, arguments, folder))
+        return await self._ask_host(await self._action(tool, arguments, folder))
 
     async def _action(self, tool: str, arguments: tools.Arguments, folder: Path) -> Action:
         return await asyncio.to_thread(tools.action_of, tool, arguments, folder, self._home)
 
-    async def _put(self, action: Action) -> Denial | None:
+    async def _ask_host(self, action: Action) -> Denial | None:
         turn = await self._turn()
         # A background subagent can outlast the turn that it asked in, and asks again in the next.
         while (denial := await turn.permit(action)) and denial.cause == "void":

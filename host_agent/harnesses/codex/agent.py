@@ -216,10 +216,10 @@ class CodexAgent:
 
     async def _count(self, notification: Notification) -> None:
         """Codex repeats its last figures on a resume, and when a call fails."""
-        usage, before = notification.token_usage, self._totals.get(notification.thread_id)
-        self._totals[notification.thread_id] = usage.total
-        if self._exchange and notification.turn_id in self._running and usage.total != before:
-            await self._exchange.spent(usage.last)
+        total, before = notification.all_tokens, self._totals.get(notification.thread_id)
+        self._totals[notification.thread_id] = total
+        if self._exchange and notification.turn_id in self._running and total != before:
+            await self._exchange.spent(notification.last_tokens)
 
 
 def _text(text: str) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from typing import Any, Generic, TypeVar
 
-from pydantic import Field
+from pydantic import AliasPath, Field
 
 from host_agent.harnesses.causes import cause_of, cause_of_status
 from host_agent.harnesses.lenient import Camel, Count
@@ -110,11 +110,6 @@ class Tokens(Message):
     output_tokens: Count = 0
 
 
-class TokenUsage(Message):
-    total: Tokens = Tokens()
-    last: Tokens = Tokens()
-
-
 class Notification(Message):
     """What Codex tells unasked. Each method fills a few of the fields."""
 
@@ -123,7 +118,8 @@ class Notification(Message):
     turn: TurnState = TurnState()
     item: Item = Item()
     delta: str = ""
-    token_usage: TokenUsage = TokenUsage()
+    all_tokens: Tokens = Field(default=Tokens(), validation_alias=AliasPath("tokenUsage", "total"))
+    last_tokens: Tokens = Field(default=Tokens(), validation_alias=AliasPath("tokenUsage", "last"))
     error: Failure = Failure()
     will_retry: bool = False
 

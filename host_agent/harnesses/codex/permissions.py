@@ -1,6 +1,6 @@
 """Puts every tool call and every request of Codex before the host.
 
-The hook decides. Codex's approval requests then follow, as a second net: one for anything but
+The hook decides. Codex's approval requests then follow, as a second check: one for anything but
 what the hook allowed is put to the host as well.
 """
 

@@ -47,7 +47,7 @@ OTHER_PROVIDER = "provider"  # a thread stays with the one that it began on
 async def open_thread(
     server: AppServer, launch: Launch, *, instructed: bool = False
 ) -> tuple[str, bool]:
-    """Also returns whether it is a copy of one that turned out to be open elsewhere."""
+    """Returns its id, and whether it is a copy of one that turned out to be open elsewhere."""
     settings = await _settings(server, launch)
     if launch.conversation is None:
         # Without `cwd`: naming the folder here makes Codex trust it, for good.

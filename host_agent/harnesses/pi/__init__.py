@@ -64,9 +64,9 @@ class Pi(ProgramHarness):
         # Flags, variables and settings can each move the transcripts, so Pi is asked where.
         agent = await self.start(Launch(folder), lambda: None)
         await agent.close()
-        if agent.transcript is None:
+        if agent.session_file is None:
             return ()
-        return await asyncio.to_thread(conversations_in, agent.transcript.parent, folder)
+        return await asyncio.to_thread(conversations_in, agent.session_file.parent, folder)
 
     async def start(self, launch: Launch, wake: Callable[[], None]) -> PiAgent:
         if launch.tools:

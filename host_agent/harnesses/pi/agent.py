@@ -1,4 +1,4 @@
-"""One running Pi. A turn reads its frames; between turns, a watch does."""
+"""One running Pi. A turn reads its frames; between turns, a background task does."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -36,7 +36,7 @@ class PiAgent:
         self, child: Child, program: str, launch: Launch, home: Path, wake: Callable[[], None]
     ) -> None:
         self.models: Sequence[Model] = ()
-        self.transcript: Path | None = None
+        self.session_file: Path | None = None
         self._child = child
         self._program = program
         self._launch = launch
@@ -44,7 +44,7 @@ class PiAgent:
         self._dialogs = Dialogs(child, home, launch.tools)
         self._commands: tuple[str, ...] = ()
         self._conversation = Conversation("")  # as last reported
-        self._entries = Transcript(entry_in)
+        self._transcript = Transcript(entry_in)
         self._prompts = 0  # that it has added to its file since that was last read
         self._exchange: Exchange | None = None
         self._watch: asyncio.Task[AgentState] | None = None
@@ -69,13 +69,13 @@ class PiAgent:
             raise ConversationLostError
         self._commands = ("compact", *(name for name in names if name != GATE))
         self.models = [each.model() for each in offered]
-        self.transcript = state.session_file
+        self.session_file = state.session_file
         resumed = self._launch.conversation
         merged_to = resumed.merged_to if resumed and not resumed.fork else None
-        await asyncio.to_thread(self._entries.resume, self.transcript, merged_to)
+        await asyncio.to_thread(self._transcript.resume, self.session_file, merged_to)
 
     async def behind(self) -> bool:
-        written = await asyncio.to_thread(self._entries.new_prompts, self.transcript)
+        written = await asyncio.to_thread(self._transcript.new_prompts, self.session_file)
         own, self._prompts = self._prompts, 0
         return len(written) > own
 
@@ -87,7 +87,7 @@ class PiAgent:
             terminals = (
                 await asyncio.to_thread(terminals_in, self._launch.folder) if begun else set()
             )
-            prompt = await self._entries.catch_up(prompt, turn, terminals)
+            prompt = await self._transcript.catch_up(prompt, turn, terminals)
         speaking = self.state == "speaking"
         await self._end_watch()
         exchange = self._exchange = Exchange(self._program, running=speaking)
@@ -180,12 +180,12 @@ class PiAgent:
                 self._prompts += 1
                 await self._send(exchange, {"type": "get_state"})
             case Frame(data=state) if state.message_count:
-                if state.session_file != self.transcript:
-                    self.transcript, self._prompts = state.session_file, 0
-                    await asyncio.to_thread(self._entries.resume, self.transcript, None)
+                if state.session_file != self.session_file:
+                    self.session_file, self._prompts = state.session_file, 0
+                    await asyncio.to_thread(self._transcript.resume, self.session_file, None)
                 resume = self._program, "--session", state.session_id
                 command = terminal_command(self._launch.folder, *resume)
-                merged_to = self._entries.merged_to
+                merged_to = self._transcript.merged_to
                 conversation = Conversation(state.session_id, command, merged_to=merged_to)
                 if conversation != self._conversation:
                     self._conversation = conversation

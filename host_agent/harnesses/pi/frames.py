@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import AliasPath, Field
 
 from host_agent.api.values import Model, Usage
 from host_agent.harnesses.lenient import Camel, Count, Dollars
@@ -15,22 +15,18 @@ EFFORTS = ("off", "minimal", "low", "medium", "high")  # unless a model rules on
 RARE_EFFORTS = ("xhigh", "max")  # only if a model names it
 
 
-class Cost(Camel):
-    total: Dollars = 0
-
-
 class Tokens(Camel):
     input: Count = 0
     output: Count = 0
     cache_read: Count = 0
     cache_write: Count = 0
-    cost: Cost = Cost()
+    cost: Dollars = Field(default=0, validation_alias=AliasPath("cost", "total"))
 
     def counted(self) -> Usage:
         return Usage(
             input_tokens=self.input + self.cache_read + self.cache_write,
             output_tokens=self.output,
-            cost_usd=self.cost.total or None,  # Pi prices an unknown model at nothing
+            cost_usd=self.cost or None,  # Pi prices an unknown model at nothing
         )
 
 
