@@ -8,8 +8,6 @@ from host_agent.harnesses.providers import overrides_for
 from host_agent.harnesses.settings import HarnessSettings
 from host_agent.system.processes import Child, Spawner
 
-QUERY_SECONDS = 30
-
 
 class ProgramHarness:
     default_command = ""
@@ -38,13 +36,15 @@ class ProgramHarness:
             command, launch.folder, talks=True, within=launch.confinement
         )
 
-    async def _query(self, launch: Launch, *command: str) -> tuple[bytes, Child]:
+    async def _query(
+        self, launch: Launch, *command: str, seconds: float = 30
+    ) -> tuple[bytes, Child]:
         """Runs a command to its end, for its output. Raises `TimeoutError` if it hangs."""
         child = await self._spawner.spawn(
             command, launch.folder, talks=True, within=launch.confinement
         )
         try:
-            async with asyncio.timeout(QUERY_SECONDS):
+            async with asyncio.timeout(seconds):
                 child.stdin.close()
                 output = await child.stdout.read()
                 await child.wait()

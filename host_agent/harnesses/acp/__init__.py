@@ -86,8 +86,9 @@ class Acp(ProgramHarness):
             await agent.close()
 
     async def _opencode_environment(self, launch: Launch) -> dict[str, str]:
+        command = self._program, "debug", "config"
         try:
-            printed, child = await self._query(launch, self._program, "debug", "config")
+            printed, child = await self._query(launch, *command, seconds=opencode.START_SECONDS)
             return opencode.without_allows(json.loads(printed), self._spawner.environment)
         except TimeoutError as error:
             raise ProblemError("cannot_start", command=self._program) from error

@@ -16,6 +16,7 @@ ASKING = {
     "OPENCODE_DISABLE_PROJECT_CONFIG": "1",  # a project's plugins would run unasked
 }
 INLINE_SETTINGS = "OPENCODE_CONFIG_CONTENT"
+START_SECONDS = 90
 
 
 def without_allows(resolved: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, str]:
