@@ -42,7 +42,7 @@ class Responder:
 
     def serve(self, link: Link, request: Message) -> None:
         if request.name not in self._handlers:
-            text = f"The other device does not enqueue {request.name!r}. It may need an upgrade."
+            text = f"The other device does not offer {request.name!r}. It may need an upgrade."
             link.answer(request, LinkError(ErrorCode.NOT_ALLOWED, text))
         elif self._load[link.peer.id] + cost(request.body) > PEER_BUDGET:
             text = "The other device has too much to do. Try again shortly."

@@ -22,7 +22,7 @@ async def test_either_end_invokes_the_other(gateway, host, link):
 
 async def test_only_listed_invokes_run(link):
     for name in ("sh", "pair"):
-        with fails(ErrorCode.NOT_ALLOWED, name):
+        with fails(ErrorCode.NOT_ALLOWED, f"does not offer {name!r}"):
             await link.invoke(name, b"")
 
 
