@@ -20,6 +20,7 @@ _AMOUNT = re.compile(
 )
 _CRONTAB = re.compile(r'"([^"]*)"|([0-9*]\S*(?: +\S+){4})(?!\S)(?! +[0-9*][0-9*,/-]* )')
 _OPTION = re.compile(r"-{1,2}([a-z]+)(?![a-z0-9-])[ ,:]*")
+_LAST_OPTION = re.compile(r"(?<![a-z0-9-])-{1,2}(continue|silent)[ .,!。]*$")
 _SHELL = re.compile(r"[/!]?sh(?: +|$)")
 _PAUSE = re.compile(r"[ ,:]*")
 
@@ -43,6 +44,7 @@ def timing_in(written: str, zone: tzinfo, now: float) -> tuple[Timing, str]:
 
 
 def task_in(written: str) -> Task:
+    """The task in what follows a timing. Its options come first."""
     head, at, options = typed.folded(written[:LONGEST_HEAD]), 0, set()
     while match := _OPTION.match(head, at):
         if match[1] not in ("continue", "silent"):
@@ -52,6 +54,9 @@ def task_in(written: str) -> Task:
     shell = _SHELL.match(head, at)
     if not (text := written[shell.end() if shell else at :].strip()):
         raise RefusalError("cron.no_task")
+    last = _LAST_OPTION.search(typed.folded(text[-LONGEST_HEAD:]))
+    if last and not shell and last[1] not in options:  # it may be the task's, as in `git rebase`
+        raise RefusalError("cron.option_last", option=last[1])
     return Task(text, "sh" if shell else "prompt", "continue" in options, "silent" in options)
 
 

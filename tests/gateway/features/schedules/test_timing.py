@@ -160,6 +160,8 @@ ZONES = ["EST", "cest", "(PT)", "Europe/Berlin", "New York time", "+08:00", "in 
         ("which_night", ["every friday at midnight x", "every monday night at 1 x"]),
         ("no_task", ["in 5m", "in 5m --silent", "in 5m sh"]),
         ("bad_option", ["in 5m --silnt x"]),
+        ("option_last", ["in 5m check it --silent", "in 5m 检查——Continue。", "in 5m x\n—silent "]),
+        ("option_last", ["in 5m --silent x --continue", f"in 5m {'long ' * 99}--silent"]),
     ],
 )
 def test_what_cannot_be_read_is_refused_by_its_cause(key, texts):
@@ -186,6 +188,13 @@ def test_options_survive_a_phones_long_dashes():
     assert task_in("—Silent –continue ！sh ls -L") == Task("ls -L", "sh", True, True)
     assert task_in("——silent，检查") == task_in("--silent检查") == Task("检查", silent=True)
     assert task_in("continue to shut up") == Task("continue to shut up")
+
+
+def test_a_tasks_own_last_option_stays_in_it():
+    assert task_in("sh npm test --silent") == Task("npm test --silent", "sh")
+    assert task_in("--silent run npm test --silent") == Task("run npm test --silent", silent=True)
+    for text in ("run `git rebase --continue`", "use “--silent”", "fix it—continue", "be silent"):
+        assert task_in(text) == Task(text)
 
 
 @pytest.mark.parametrize(
