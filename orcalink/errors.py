@@ -1,4 +1,4 @@
-"""The one error that the command line prints without a traceback."""
+"""The error for a fault in settings or surroundings. It is printed without a traceback."""
 
 
 class StartError(Exception):

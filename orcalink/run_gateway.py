@@ -42,10 +42,8 @@ class GatewayConfig:
     @classmethod
     def read(cls, file: SettingsFile) -> "GatewayConfig":
         settings, channels = file.load(GatewaySettings, "gateway"), tables.channels(file)
-        people, monitoring = (
-            tables.people(file, channels),
-            MonitoringSettings.read(file, spans=True),
-        )
+        people = tables.people(file, channels)
+        monitoring = MonitoringSettings.read(file, spans=True)
         return cls(tables.data_dir(file) / "gateway", settings, channels, people, monitoring)
 
     @property
@@ -62,7 +60,7 @@ class GatewayConfig:
         return [user for name, _, user in accounts if name == channel]
 
     def refuse_unmoved(self) -> None:
-        """Starting on an empty database would seem to lose every workstation and session."""
+        """Refuses PostgreSQL while the data is in SQLite: it would all seem to be lost."""
         if self.sqlite.exists():
             raise StartError(
                 f"database_url is set, but the gateway's data is still in {self.sqlite}. "
@@ -74,7 +72,7 @@ class GatewayConfig:
 async def running_gateway(
     config: GatewayConfig, monitor: Monitor = UNMONITORED, *, with_own_host: bool = False
 ) -> AsyncIterator[Gateway]:
-    """Waits until it is the active one. After losing its database, it goes on as a new one."""
+    """Runs a gateway, and yields once it is active. If it loses its database, it starts anew."""
     first: asyncio.Future[Gateway] = asyncio.get_running_loop().create_future()
     active = False
 
@@ -89,10 +87,7 @@ async def running_gateway(
             finally:
                 active = False
 
-    with (
-        claim(config.folder),
-        monitor.gauge("gateway_active", "0 on a standby.", lambda: active),
-    ):
+    with claim(config.folder), monitor.gauge("gateway_active", "0 on a standby.", lambda: active):
         async with asyncio.TaskGroup() as tasks:
             running = tasks.create_task(_on_its_database(config, serve))
             yield await first
@@ -121,7 +116,7 @@ async def _serving(
         if store.database.shared:
             await store.run(failover.take_over, folder)
         channels = {name: _channel(config, name, opener) for name in config.channels}
-        transcribe, url = transcriber(config.settings.voice), _public_url(config.settings)
+        transcribe, url = transcriber(config.settings.voice), config.settings.url
         gateway = Gateway(store, folder, channels, relay, transcribe, config.secrets, url)
         gateway.attach(app, config.settings)
 
@@ -162,11 +157,7 @@ def _relay(settings: GatewaySettings, app: web.Application) -> RelayAccess:
         return RelayAccess(settings.relay_url, settings.relay_url, token)
     token = secrets.token_urlsafe()
     Relay({"embedded": token}).attach(app)
-    return RelayAccess(local_url(settings.listen), _public_url(settings), token)
-
-
-def _public_url(settings: GatewaySettings) -> str:
-    return settings.public_url or local_url(settings.listen)
+    return RelayAccess(local_url(settings.listen), settings.url, token)
 
 
 def _channel(config: GatewayConfig, name: str, opener: Opener) -> Channel:

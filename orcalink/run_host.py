@@ -27,6 +27,8 @@ from relay.invite import Invite
 from relay.link import Link
 from relay.pairing import Membership, pair
 
+UNPAIRED = "This workstation is not paired. Send /pair to the bot, and run the line it gives."
+
 
 class Pairing(Membership, frozen=True):
     owner: str
@@ -150,10 +152,7 @@ async def serve(
 async def run_host(config: HostConfig) -> None:
     with claim(config.folder):
         if not config.pairing_file.exists():
-            why = (
-                "This workstation is not paired. Send /pair to the bot, and run the line it gives."
-            )
-            raise StartError(why)
+            raise StartError(UNPAIRED)
         pairing, running = Pairing.load(config.pairing_file), set[str]()
         async with open_monitor(config.monitoring) as monitor:
             with monitor.gauge("host_turns_running", "Turns that run here.", lambda: len(running)):

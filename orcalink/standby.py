@@ -25,7 +25,7 @@ async def run_when_leader(
     """Runs `serve` whenever this gateway holds the lock, and cancels it when that is in doubt."""
     while True:
         # A task of its own, or an error that came with a request to stop would swallow that.
-        async with Standby(url, folder, listen).promoted() as lock, asyncio.TaskGroup() as tasks:
+        async with _stand_by(url, folder, listen) as lock, asyncio.TaskGroup() as tasks:
             tasks.create_task(_serve_until_lost(lock, serve))
         await asyncio.sleep(TRY_SECONDS * 2)  # a standby that had no trouble goes first
 
@@ -42,45 +42,30 @@ async def _serve_until_lost(lock: LeaderLock, serve: Callable[[Opener], Awaitabl
     log.warning("This gateway lost its hold on the database, and has stopped serving")
 
 
-class Standby:
-    """A gateway that waits for the leader lock. It runs only a listener that says so."""
+@asynccontextmanager
+async def _stand_by(url: str, folder: Path, listen: str) -> AsyncIterator[LeaderLock]:
+    """Waits for the leader lock, and meanwhile runs only a listener that says so."""
+    failing, said = list[str](), ""
 
-    def __init__(self, url: str, folder: Path, listen: str) -> None:
-        self._url = url
-        self._folder = folder
-        self._listen = listen
-        self._said = ""
-        self._failing: list[str] = []
+    async def answer(_request: web.Request) -> web.Response:
+        """Answers /healthz and every other path, so that a proxy tries the next gateway."""
+        return web.json_response({"ok": False, "failing": failing, "standby": True}, status=503)
 
-    @asynccontextmanager
-    async def promoted(self) -> AsyncIterator[LeaderLock]:
-        app = web.Application()
-        app.router.add_route("*", "/{path:.*}", self._answer)
-        async with AsyncExitStack() as held:
-            async with listening(app, self._listen, "gateway.listen"):
-                while not (lock := await self._attempt(held)):
-                    await held.aclose()
-                    await asyncio.sleep(TRY_SECONDS)
-            yield lock
-
-    async def _attempt(self, held: AsyncExitStack) -> LeaderLock | None:
-        lock = LeaderLock(self._url, self._folder)
-        try:
-            if await held.enter_async_context(lock.attempt()):
-                return lock
-            self._failing = []
-            self._say(logging.INFO, "Standing by: another gateway is active")
-        except UnreachableError as error:
-            self._failing = ["store"]
-            self._say(logging.WARNING, f"{error} Retrying.")
-        return None
-
-    def _say(self, level: int, line: str) -> None:
-        if line != self._said:
-            log.log(level, "%s", line)
-        self._said = line
-
-    async def _answer(self, _request: web.Request) -> web.Response:
-        """For /healthz and every other path, so that a proxy tries the next gateway."""
-        body = {"ok": False, "failing": self._failing, "standby": True}
-        return web.json_response(body, status=503)
+    app = web.Application()
+    app.router.add_route("*", "/{path:.*}", answer)
+    async with AsyncExitStack() as held:
+        async with listening(app, listen, "gateway.listen"):
+            while True:
+                lock = LeaderLock(url, folder)
+                try:
+                    if await held.enter_async_context(lock.attempt()):
+                        break
+                    failing, line = [], "Standing by: another gateway is active"
+                except UnreachableError as error:
+                    failing, line = ["store"], f"{error} Retrying."
+                if line != said:
+                    log.log(logging.WARNING if failing else logging.INFO, "%s", line)
+                said = line
+                await held.aclose()
+                await asyncio.sleep(TRY_SECONDS)
+        yield lock

@@ -35,7 +35,7 @@ class Bus:
             self._cluster.publish = self._publish
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._write())
-                tasks.create_task(self._revive())
+                tasks.create_task(self._reconnect())
                 while True:
                     self._cluster.tick()
                     await asyncio.sleep(TICK_SECONDS)
@@ -63,7 +63,7 @@ class Bus:
         await nats.subscribe(f"{STREAMS}.{cluster.id}.>", cb=on_stream)
         await nats.subscribe(BEACONS, cb=on_beacon)
 
-    async def _revive(self) -> None:
+    async def _reconnect(self) -> None:
         """A client reconnects by itself, but closes for good when the server turns it out."""
         while True:
             await asyncio.sleep(TICK_SECONDS)

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from relay.envelope import Frame, Kind
@@ -23,24 +24,17 @@ class State(Enum):
     CLOSED = auto()
 
 
+@dataclass(eq=False)
 class Circuit:
     """One end of a link. Start it with `dial` or `answer`, then give it each of its frames."""
 
-    def __init__(
-        self,
-        address: str,
-        send: Callable[[Frame], None],
-        responder: Responder,
-        on_close: Callable[[LinkError], None],
-        max_body: int = MAX_BODY,
-    ) -> None:
-        self.link: Link | None = None
-        self._address = address
-        self._send = send
-        self._responder = responder
-        self._on_close = on_close
-        self._max_body = max_body
-        self._state = State.CLOSED
+    _address: str
+    _send: Callable[[Frame], None]
+    _responder: Responder
+    _on_close: Callable[[LinkError], None]
+    _max_body: int = MAX_BODY
+    _state: State = field(default=State.CLOSED, init=False)
+    link: Link | None = field(default=None, init=False)
 
     def dial(self, identity: Identity, kind: Kind = Kind.OPEN) -> None:
         self._begin(State.DIALLING, secrets.randbits(64), Tunnel.client(identity, self._address))

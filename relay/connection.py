@@ -85,7 +85,7 @@ async def connect(
 
 
 def is_loopback(url: str) -> bool:
-    """A proxy's loopback is not ours, so such an address is always dialled directly."""
+    """Whether it names this machine. Such an address is never dialled through a proxy."""
     host = urlsplit(url).hostname or ""
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -111,7 +111,7 @@ def _unreachable(url: str, error: Exception) -> LinkError:
 
 
 def _explain(code: ErrorCode, role: str) -> str:
-    """The relay is not trusted to write to people, so it sends a code and the words are ours."""
+    """Our own words for the relay's code, since it is not trusted to write to people."""
     match code, role:
         case ErrorCode.UNKNOWN_CREDENTIAL, "gateway":
             return "The relay does not know this gateway's token. Make their settings agree."

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from relay.backoff import Backoff
 from relay.circuit import Circuit
@@ -14,17 +15,15 @@ from relay.responder import Responder
 log = logging.getLogger(__name__)
 
 
+@dataclass(eq=False)
 class Dialler:
-    def __init__(
-        self, identity: Identity, address: str, send: Callable[[Frame], None], responder: Responder
-    ) -> None:
-        self._identity = identity
-        self._address = address
-        self._send = send
-        self._responder = responder
-        self._backoff = Backoff()
-        self._circuit: Circuit | None = None
-        self._redial: asyncio.TimerHandle | None = None
+    _identity: Identity
+    _address: str
+    _send: Callable[[Frame], None]
+    _responder: Responder
+    _backoff: Backoff = field(default_factory=Backoff, init=False)
+    _circuit: Circuit | None = field(default=None, init=False)
+    _redial: asyncio.TimerHandle | None = field(default=None, init=False)
 
     @property
     def linked(self) -> bool:

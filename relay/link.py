@@ -43,11 +43,11 @@ class _Budget:
 
     def __init__(self) -> None:
         self._left = LANE_BUDGET
-        self._line = asyncio.Lock()
+        self._order = asyncio.Lock()
         self._freed = asyncio.Event()
 
     async def take(self, amount: int) -> None:
-        async with self._line:
+        async with self._order:
             while self._left < amount:
                 self._freed.clear()
                 await self._freed.wait()
@@ -101,10 +101,9 @@ class Link:
         for callback in self._on_close:
             callback()
         error = _closed()
+        text = str(error).encode()
         for number, pending in list(self._pending.items()):
-            self._settle(
-                Message(pending.lane, Verb.FAILURE, number, error.code, str(error).encode())
-            )
+            self._settle(Message(pending.lane, Verb.FAILURE, number, error.code, text))
 
     def on_close(self, callback: Callable[[], object]) -> None:
         self._on_close.append(callback)

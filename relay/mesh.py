@@ -4,6 +4,7 @@ import asyncio
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 
 from relay.circuit import Circuit
 from relay.dialler import Dialler
@@ -66,18 +67,16 @@ async def _pong(_link: Link, _body: bytes) -> bytes:
     return b""
 
 
+@dataclass(eq=False)
 class _Circuits:
     """The circuits of one connection."""
 
-    def __init__(
-        self, identity: Identity, send: Callable[[Frame], None], responder: Responder
-    ) -> None:
-        self._identity = identity
-        self._send = send
-        self._responder = responder
-        self._allowed: Mapping[str, bool] = {}
-        self._dialled: dict[str, Dialler] = {}
-        self._answered: dict[str, Circuit] = {}
+    _identity: Identity
+    _send: Callable[[Frame], None]
+    _responder: Responder
+    _allowed: Mapping[str, bool] = field(default_factory=dict, init=False)
+    _dialled: dict[str, Dialler] = field(default_factory=dict, init=False)
+    _answered: dict[str, Circuit] = field(default_factory=dict, init=False)
 
     def allow(self, online: Mapping[str, bool]) -> None:
         self._allowed = online

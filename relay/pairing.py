@@ -25,7 +25,7 @@ from relay.tls import wrong_peer
 PAIR = "pair"
 MAX_APPLICATION = 64 * 1024
 
-_PASSING = (ErrorCode.OFFLINE, ErrorCode.UNKNOWN_CREDENTIAL, ErrorCode.CLOSED, ErrorCode.BUSY)
+_TRANSIENT = (ErrorCode.OFFLINE, ErrorCode.UNKNOWN_CREDENTIAL, ErrorCode.CLOSED, ErrorCode.BUSY)
 
 
 class Membership(BaseModel, frozen=True):
@@ -72,7 +72,7 @@ async def pair(
                 link = await stack.enter_async_context(_guest_link(invite, identity, patience))
                 break
             except LinkError as error:
-                if error.code not in _PASSING or time.monotonic() > give_up:
+                if error.code not in _TRANSIENT or time.monotonic() > give_up:
                     raise
             await asyncio.sleep(backoff.delay())
         # Never retried: the first try may have spent the invite.
@@ -84,7 +84,7 @@ async def pair(
 async def _guest_link(invite: Invite, identity: Identity, patience: float) -> AsyncIterator[Link]:
     hello = Hello(role="guest", device=identity.peer.id, credential=invite.ticket)
     async with connect(invite.url, hello) as connection:
-        await _await_gateway(connection, invite.gateway_id, patience)
+        await await_gateway(connection, invite.gateway_id, patience)
         outcome: asyncio.Queue[Link | LinkError] = asyncio.Queue()
         async with Responder({}, outcome.put) as responder:
             circuit = Circuit(invite.gateway_id, connection.send, responder, outcome.put_nowait)
@@ -101,7 +101,8 @@ async def _guest_link(invite: Invite, identity: Identity, patience: float) -> As
                 await asyncio.wait([reader])
 
 
-async def _await_gateway(connection: Connection, gateway_id: str, patience: float) -> None:
+async def await_gateway(connection: Connection, gateway_id: str, patience: float) -> None:
+    """Returns once the relay says that this gateway is connected."""
     with suppress(TimeoutError):
         async with asyncio.timeout(patience):
             while True:
@@ -110,7 +111,7 @@ async def _await_gateway(connection: Connection, gateway_id: str, patience: floa
                     if frame.src != gateway_id:
                         raise wrong_peer()
                     return
-    text = "The gateway is not connected to its relay. Start it, then try this invite again."
+    text = "The gateway is not connected to its relay. Start it, then try again."
     raise LinkError(ErrorCode.OFFLINE, text)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 def hash_secret(secret: str) -> str:
     # Secrets here are random, so a slow hash would add nothing.
-    return hashlib.sha256(secret.encode()).hexdigest()
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def write_private(path: Path, content: bytes) -> None:

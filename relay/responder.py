@@ -22,23 +22,23 @@ class Responder:
     def __init__(self, handlers: Mapping[str, Handler], on_link: OnLink | None = None) -> None:
         self._handlers = handlers
         self._on_link = on_link
-        self._handling: set[asyncio.Task[None]] = set()
-        self._attending: set[asyncio.Task[None]] = set()
+        self._handler_tasks: set[asyncio.Task[None]] = set()
+        self._on_link_tasks: set[asyncio.Task[None]] = set()
         self._load: Counter[str] = Counter()
-        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._one_at_a_time: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         # Closing a link has cancelled its on_link; a second cancel would cut its clean-up short.
-        for task in self._handling:
+        for task in self._handler_tasks:
             task.cancel()
-        await asyncio.gather(*self._handling, *self._attending, return_exceptions=True)
+        await asyncio.gather(*self._handler_tasks, *self._on_link_tasks, return_exceptions=True)
 
     def opened(self, link: Link) -> None:
         if self._on_link is not None:
-            _start(self._attend(link, self._on_link), self._attending)
+            _start(self._run_on_link(link, self._on_link), self._on_link_tasks)
 
     def serve(self, link: Link, request: Message) -> None:
         if request.name not in self._handlers:
@@ -49,7 +49,7 @@ class Responder:
             link.answer(request, LinkError(ErrorCode.BUSY, text))
         else:
             self._load[link.peer.id] += cost(request.body)
-            _start(self._handle(link, request), self._handling)
+            _start(self._handle(link, request), self._handler_tasks)
 
     async def _handle(self, link: Link, request: Message) -> None:
         text = f"{request.name} failed on the other device. Its log has the details."
@@ -67,8 +67,8 @@ class Responder:
                 del self._load[link.peer.id]
             link.answer(request, outcome)
 
-    async def _attend(self, link: Link, on_link: OnLink) -> None:
-        async with self._turns[link.peer.id]:
+    async def _run_on_link(self, link: Link, on_link: OnLink) -> None:
+        async with self._one_at_a_time[link.peer.id]:
             if link.closed:
                 return
             work = asyncio.ensure_future(on_link(link))

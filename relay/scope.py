@@ -81,9 +81,7 @@ class Scope:
     def snapshot(self) -> Iterator[Update]:
         """The updates that bring a new replica up to date."""
         yield self._roster
-        yield from (
-            _joined(device) for device in self._devices.values() if isinstance(device, LocalDevice)
-        )
+        yield from map(_joined, self._local())
 
     def apply(self, replica: str, update: Update | Frame) -> None:
         match update:
@@ -96,10 +94,8 @@ class Scope:
                     forward = partial(self._replicas.forward, replica, self.name)
                     self._install(RemoteDevice(replica, address, hello, since, forward))
             case Left(address=address):
-                if (
-                    isinstance(device := self._devices.get(address), RemoteDevice)
-                    and device.replica == replica
-                ):
+                device = self._devices.get(address)
+                if isinstance(device, RemoteDevice) and device.replica == replica:
                     self.leave(device)
             case Admitted(since=since) if since > self._roster.since:
                 self._admit(update)
@@ -109,10 +105,13 @@ class Scope:
             self.leave(device)
 
     def relink(self, replica: str) -> None:
-        """That replica has lost our devices, and its own have hung up on them unheard."""
+        """Announces that replica's devices again: it lost ours, so their links have ended."""
         for device in self._at(replica):
             for other in self._watchers(device):
                 other.enqueue(_presence(device, other, ONLINE))
+
+    def _local(self) -> list[LocalDevice]:
+        return [device for device in self._devices.values() if isinstance(device, LocalDevice)]
 
     def _at(self, replica: str) -> list[RemoteDevice]:
         remote = (device for device in self._devices.values() if isinstance(device, RemoteDevice))
@@ -136,19 +135,13 @@ class Scope:
     def _admit(self, roster: Admitted) -> None:
         self._roster = roster
         # Guests stay: pairing spends the ticket before its reply is sent.
-        for device in list(self._devices.values()):
-            if (
-                isinstance(device, LocalDevice)
-                and device.hello.role == "member"
-                and not self.knows(device.hello)
-            ):
+        for device in self._local():
+            if device.hello.role == "member" and not self.knows(device.hello):
                 self.leave(device, ErrorCode.REVOKED)
 
     def _guest_address(self, hello: Hello) -> str:
-        """A guest has not proven its id, so it gets one that can displace nobody."""
-        holders = sum(
-            device.hello.credential == hello.credential for device in self._devices.values()
-        )
+        """A random address: a guest has not proven its id, so it must displace nobody."""
+        holders = sum(each.hello.credential == hello.credential for each in self._devices.values())
         if holders >= self._limits.guests_per_ticket:
             raise LinkError(ErrorCode.BUSY, "Too many connections hold this ticket.")
         return secrets.token_hex(ID_BYTES)
@@ -160,7 +153,7 @@ class Scope:
 
 
 def _forward(frame: Frame, target: AnyDevice | None) -> Frame | None:
-    """Returns the error that its sender is owed, if any."""
+    """Queues a frame for `target`, and returns the error that its sender is owed, if any."""
     if (target and target.enqueue(frame)) or frame.dst == RELAY or frame.kind is Kind.ERROR:
         return None
     refusal = ErrorCode.BUSY if target else ErrorCode.OFFLINE

@@ -14,8 +14,6 @@ from relay.envelope import MAX_FRAME, PATH, Frame, Hello, Kind, parse
 from relay.errors import ErrorCode, LinkError
 from relay.scope import Scope
 
-__all__ = ["Limits", "Relay"]
-
 log = logging.getLogger(__name__)
 
 _CLOSE_TIMEOUT = 2
@@ -71,15 +69,16 @@ class Relay:
         """Serve one connection, and return why it ended."""
         try:
             async with asyncio.timeout(self._limits.hello_seconds):
-                hello = await _read_hello(socket)
-            scope = next(
-                (scope for scope in self.cluster.scopes.values() if scope.knows(hello)), None
-            )
-            if scope is None:
-                return ErrorCode.UNKNOWN_CREDENTIAL
+                first = await _read_frame(socket)
+            if first is None or first.kind is not Kind.HELLO:
+                return ErrorCode.BAD_REQUEST
+            hello = parse(Hello, first.payload)
             lifetime = self._limits.guest_seconds if hello.role == "guest" else None
-            async with asyncio.timeout(lifetime):
-                return await self._exchange(socket, scope, scope.join(hello))
+            for scope in self.cluster.scopes.values():
+                if scope.knows(hello):
+                    async with asyncio.timeout(lifetime):
+                        return await self._exchange(socket, scope, scope.join(hello))
+            return ErrorCode.UNKNOWN_CREDENTIAL
         except LinkError as error:
             return error.code
         except OSError:
@@ -117,13 +116,6 @@ async def _read_frame(socket: web.WebSocketResponse) -> Frame | None:
         case _:
             raise LinkError(ErrorCode.CLOSED, "The connection ended.")
     return None
-
-
-async def _read_hello(socket: web.WebSocketResponse) -> Hello:
-    frame = await _read_frame(socket)
-    if frame is None or frame.kind is not Kind.HELLO:
-        raise LinkError(ErrorCode.BAD_REQUEST, "The first frame must be a hello.")
-    return parse(Hello, frame.payload)
 
 
 async def _read(socket: web.WebSocketResponse, scope: Scope, device: LocalDevice) -> None:

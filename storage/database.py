@@ -128,7 +128,7 @@ async def open_engine(
     adapt: Callable[[Connection], None] = lambda _: None,
     vouch: Callable[[], None] = lambda: None,
 ) -> AsyncIterator[Database]:
-    """`adapt` follows the migrations, in their transaction."""
+    """Opens and migrates a database. `adapt` follows the migrations, in their transaction."""
 
     def connect() -> Connection:
         engine = make_engine()

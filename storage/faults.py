@@ -34,7 +34,7 @@ class Fault:
 
 
 def diagnose(error: BaseException) -> Fault | None:
-    """`error` is the driver's own. None if the statement is to blame."""
+    """The store's trouble that a driver's error shows, or None if the statement is to blame."""
     state = getattr(error, "sqlstate", None) or ""
     result = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
     if not (why := _TROUBLES.get(result or state) or _TROUBLES.get(state[:2])):
@@ -43,5 +43,5 @@ def diagnose(error: BaseException) -> Fault | None:
 
 
 def first_line(error: BaseException) -> str:
-    """The lines after it may quote a row."""
+    """An error's first line alone, since the others may quote a row."""
     return str(error).partition("\n")[0].rstrip(".")

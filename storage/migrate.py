@@ -14,7 +14,7 @@ class StoreError(Exception):
 
 
 def migrate(connection: Connection, migrations: Path, name: str) -> None:
-    """Revisions are in files named `REVISION_TOPIC.py`, and the highest is the latest."""
+    """Upgrades to the highest revision. Each is in a file named `REVISION_TOPIC.py`."""
     latest = max(path.stem.partition("_")[0] for path in migrations.glob("*.py"))
     if _revision(connection) != latest:
         _upgrade(connection, migrations, name)

@@ -18,54 +18,33 @@ from typing import (
     get_type_hints,
 )
 
+import sqlalchemy as sa
 from pydantic import TypeAdapter
-from sqlalchemy import (
-    Boolean,
-    Column,
-    ColumnElement,
-    Connection,
-    Dialect,
-    Double,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Select,
-    Table,
-    Text,
-    TypeDecorator,
-    UnaryExpression,
-    bindparam,
-    func,
-    literal_column,
-    select,
-)
 from sqlalchemy.sql.operators import desc_op
 from sqlalchemy.types import TypeEngine
 
 T = TypeVar("T")
-Condition = ColumnElement[bool]
-Ordering = tuple[ColumnElement[Any], ...]
+Condition = sa.ColumnElement[bool]
+Ordering = tuple[sa.ColumnElement[Any], ...]
 
 _PLAIN: Mapping[object, TypeEngine[Any]] = {
-    str: Text(),
-    int: Integer(),
-    float: Double(),
-    bool: Boolean(),
-    bytes: LargeBinary(),
+    str: sa.Text(),
+    int: sa.Integer(),
+    float: sa.Double(),
+    bool: sa.Boolean(),
+    bytes: sa.LargeBinary(),
 }
 
 
 class InTransaction(Protocol):
     @property
-    def db(self) -> Connection: ...
+    def db(self) -> sa.Connection: ...
 
 
-class Json(TypeDecorator[Any]):
+class Json(sa.TypeDecorator[Any]):
     """A column that holds a typed value as JSON."""
 
-    impl = Text
+    impl = sa.Text
     cache_ok = True
 
     def __init__(self, shape: Any) -> None:
@@ -76,14 +55,14 @@ class Json(TypeDecorator[Any]):
     def _adapter(self) -> TypeAdapter[Any]:
         return TypeAdapter(self.shape)
 
-    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
         if value is None:
             return None
         # Not `dump_json`, which refuses half a surrogate pair before the store can mend it.
         plain = self._adapter.dump_python(value, mode="json")
         return json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
 
-    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
         return None if value is None else self._adapter.validate_json(value)
 
 
@@ -99,29 +78,29 @@ class Records(Generic[T]):
     def __init__(
         self,
         shape: type[T],
-        metadata: MetaData,
+        metadata: sa.MetaData,
         name: str,
         *indexes: str,
         key: str = "id",
         refers_to: Mapping[str, "Records[Any]"] | None = None,
         part_of: Mapping[str, "Records[Any]"] | None = None,
     ) -> None:
-        links = {each: ForeignKey(other.key) for each, other in (refers_to or {}).items()} | {
-            each: ForeignKey(other.key, ondelete="CASCADE")
+        links = {each: sa.ForeignKey(other.key) for each, other in (refers_to or {}).items()} | {
+            each: sa.ForeignKey(other.key, ondelete="CASCADE")
             for each, other in (part_of or {}).items()
         }
         columns = [
             _column(each, hint, [links[each]] if each in links else [], is_key=each == key)
             for each, hint in _fields(shape).items()
         ]
-        named = (Index("_".join([name, "by", *each.split()]), *each.split()) for each in indexes)
-        self.table = table = Table(name, metadata, *columns, *named)
+        named = (sa.Index("_".join([name, "by", *each.split()]), *each.split()) for each in indexes)
+        self.table = table = sa.Table(name, metadata, *columns, *named)
         self.c = table.c
-        self.key: Column[Any] = table.c[key]
+        self.key: sa.Column[Any] = table.c[key]
         self.all = table.select()
         self._shape = shape
-        self._select_one = self.all.where(self.key == bindparam("the_key"))
-        self._update_one = table.update().where(self.key == bindparam("the_key"))
+        self._select_one = self.all.where(self.key == sa.bindparam("the_key"))
+        self._update_one = table.update().where(self.key == sa.bindparam("the_key"))
         self._insert = table.insert()
 
     def get(self, tx: InTransaction, key: str) -> T | None:
@@ -134,30 +113,29 @@ class Records(Generic[T]):
     def find(
         self, tx: InTransaction, *where: Condition, by: Ordering = (), limit: int | None = None
     ) -> list[T]:
-        """Of those that `by` leaves tied, the oldest comes first."""
+        """The matching records. Of those that `by` leaves tied, the oldest comes first."""
         if tx.db.dialect.name != "sqlite":  # which breaks ties by age unasked
-            by = (*map(_none_lowest, by), literal_column("rowid"))
+            by = (*map(_none_lowest, by), sa.literal_column("rowid"))
         return self.all_of(tx, self.all.where(*where).order_by(*by).limit(limit))
 
     def first(self, tx: InTransaction, *where: Condition, by: Ordering = ()) -> T | None:
         return next(iter(self.find(tx, *where, by=by, limit=1)), None)
 
-    def all_of(self, tx: InTransaction, query: Select[Any], **values: object) -> list[T]:
-        """For a frequent query, built once from `all`: building costs more than running."""
+    def all_of(self, tx: InTransaction, query: sa.Select[Any], **values: object) -> list[T]:
+        """Runs a frequent query, built once from `all`: building costs more than running."""
         return [self._shape(**row) for row in tx.db.execute(query, values).mappings()]
 
-    def first_of(self, tx: InTransaction, query: Select[Any], **values: object) -> T | None:
+    def first_of(self, tx: InTransaction, query: sa.Select[Any], **values: object) -> T | None:
         row = tx.db.execute(query, values).mappings().first()
         return None if row is None else self._shape(**row)
 
     def count(self, tx: InTransaction, *where: Condition) -> int:
-        return tx.db.scalar(select(func.count()).select_from(self.table).where(*where)) or 0
+        return tx.db.scalar(sa.select(sa.func.count()).select_from(self.table).where(*where)) or 0
 
     def save(self, tx: InTransaction, record: T) -> T:
         values = vars(record)
-        if not tx.db.execute(
-            self._update_one, values | {"the_key": values[self.key.name]}
-        ).rowcount:
+        updated = tx.db.execute(self._update_one, values | {"the_key": values[self.key.name]})
+        if not updated.rowcount:
             self.add(tx, record)
         return record
 
@@ -178,12 +156,12 @@ class Records(Generic[T]):
         return self.key.between(prefix, prefix + chr(sys.maxunicode))
 
     def next_position(self, tx: InTransaction) -> int:
-        """For tables that keep their order in a `position` column."""
+        """The next number, for a table that keeps its order in a `position` column."""
         return int(tx.db.scalar(self._last_position) or 0) + 1
 
     @cached_property
-    def _last_position(self) -> Select[Any]:
-        return select(func.max(self.c.position))
+    def _last_position(self) -> sa.Select[Any]:
+        return sa.select(sa.func.max(self.c.position))
 
 
 def _fields(shape: Any) -> dict[str, Any]:
@@ -193,7 +171,9 @@ def _fields(shape: Any) -> dict[str, Any]:
     return {name: each.annotation for name, each in shape.model_fields.items()}
 
 
-def _column(name: str, hint: Any, links: Sequence[ForeignKey], *, is_key: bool) -> Column[Any]:
+def _column(
+    name: str, hint: Any, links: Sequence[sa.ForeignKey], *, is_key: bool
+) -> sa.Column[Any]:
     options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
     kinds = {
         type(get_args(each)[0]) if get_origin(each) is Literal else each
@@ -202,13 +182,13 @@ def _column(name: str, hint: Any, links: Sequence[ForeignKey], *, is_key: bool) 
     }
     kind = _PLAIN.get(kinds.pop()) if len(kinds) == 1 else None
     nullable = NoneType in options
-    return Column(name, kind or Json(hint), *links, primary_key=is_key, nullable=nullable)
+    return sa.Column(name, kind or Json(hint), *links, primary_key=is_key, nullable=nullable)
 
 
-def _none_lowest(term: ColumnElement[Any]) -> ColumnElement[Any]:
-    """As in SQLite. Saying so for every column would keep PostgreSQL from using its indexes."""
-    column = term.element if isinstance(term, UnaryExpression) else term
+def _none_lowest(term: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    """Sorts NULL lowest, as SQLite does. Only where it can occur, or indexes would go unused."""
+    column = term.element if isinstance(term, sa.UnaryExpression) else term
     if not getattr(column, "nullable", False):
         return term
-    descending = isinstance(term, UnaryExpression) and term.modifier is desc_op
+    descending = isinstance(term, sa.UnaryExpression) and term.modifier is desc_op
     return term.nulls_last() if descending else term.nulls_first()

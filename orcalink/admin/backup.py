@@ -15,7 +15,7 @@ from orcalink.errors import StartError
 
 
 def back_up(data_dir: Path, file: Path) -> list[str]:
-    """Returns the parts that it found. `file` appears whole or not at all."""
+    """Writes `file`, whole or not at all, and returns the parts that it found."""
     try:
         if not (parts := layout.parts_in(data_dir)):
             raise StartError(f"{data_dir} holds nothing to back up. Check --config and data_dir.")
@@ -62,7 +62,7 @@ def _write(data_dir: Path, parts: list[str], scratch: Path) -> Path:
 
 def _files(folder: Path) -> list[Path]:
     found = (path for top in layout.state_in(folder) for path in (top, *sorted(top.glob("**/*"))))
-    files = [path for path in found if path.is_file() and not layout.is_passing(path)]
+    files = [path for path in found if path.is_file() and not layout.is_temporary(path)]
     for path in files:
         if not all(map(layout.is_portable, path.relative_to(folder).parts)):
             raise StartError(f"No backup was written: a restore would refuse {path}. Rename it.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def check(path: Path) -> None:
-    """Raises `sqlite3.Error`."""
+    """Raises `sqlite3.Error` if the database is damaged."""
     with closing(sqlite3.connect(path)) as database:
         [verdict] = database.execute("PRAGMA integrity_check(1)").fetchone()
     if verdict != "ok":

@@ -35,6 +35,6 @@ def is_database(path: PurePath) -> bool:
     return path.suffix in (".db", ".sqlite")
 
 
-def is_passing(path: PurePath) -> bool:
-    """SQLite's side files, and unfinished transfers."""
+def is_temporary(path: PurePath) -> bool:
+    """Whether it is one of SQLite's side files, or an unfinished transfer."""
     return path.name.endswith(("-wal", "-shm", "-journal", ".part"))

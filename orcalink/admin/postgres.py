@@ -22,7 +22,7 @@ from storage.postgres.leader_lock import LeaderLock
 
 
 async def move(config: GatewayConfig, url: str) -> tuple[int, Path]:
-    """Returns the number of rows, and what the SQLite store is now called.
+    """Moves the stores, and returns the number of rows and the SQLite store's new name.
 
     The gateway's own store goes last, in one transaction, so a move that fails can be repeated.
     """
@@ -42,7 +42,7 @@ async def move(config: GatewayConfig, url: str) -> tuple[int, Path]:
 
 
 async def make_safe(config: GatewayConfig, url: str) -> str:
-    """Returns the code by which an admin confirms themselves."""
+    """Makes a restored dump safe, and returns the code by which an admin confirms themselves."""
     async with _alone(config, url) as lock:
         for name in (name for name, each in config.channels.items() if each.kind_name == "web"):
             await end_web_logins(config.folder / "channels" / name / WEB_STORE, lock.open)

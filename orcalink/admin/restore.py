@@ -72,7 +72,7 @@ async def _make_gateway_safe(restored: Path, replaced: Path) -> str:
 
 
 def _swap(ready: dict[Path, Path]) -> list[Path]:
-    """All of it, or on an error none."""
+    """Moves every part into place, or on an error none. Returns where the old ones went."""
     kept, moves = [], []
     for folder, scratch in ready.items():
         if old := layout.state_in(folder):

@@ -16,7 +16,7 @@ WEB_STORE = "chat.sqlite"  # in a web chat's folder
 
 
 def known_to(store: Path) -> Revocations:
-    """Nothing, if that gateway's store is lost or damaged. It stays as it is, whatever its age."""
+    """What a store of any age had revoked, read from a copy. Nothing if it is lost or damaged."""
     with suppress(sqlite3.Error, OSError), TemporaryDirectory() as scratch:
         for file in store.parent.glob(f"{store.name}*"):  # with its write-ahead log
             shutil.copy(file, scratch)
@@ -37,11 +37,11 @@ def _person(row: dict[str, Any]) -> Person:
 
 
 def _stands(row: dict[str, Any], standing: str) -> bool:
-    """A store that has not been upgraded has a flag of that name."""
+    """Whether a row has that standing, which is a flag in a store that has not been upgraded."""
     return bool(row.get(standing)) or row.get("standing") == standing
 
 
 async def end_web_logins(store: Path, opener: Opener) -> None:
-    """The gateway prints new links when it starts."""
+    """Signs everyone out of a web chat. The gateway prints new links when it starts."""
     async with opener(store, web.MIGRATIONS) as database:
         await web.transact(database, web.secrets.delete)

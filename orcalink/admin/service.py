@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from orcalink.admin import layout, systems
@@ -13,6 +13,7 @@ from orcalink.admin.launch import Launch
 from orcalink.admin.systems import Command, Service
 from orcalink.errors import StartError
 from orcalink.monitoring.settings import MonitoringSettings
+from orcalink.process import announce
 from orcalink.settings import tables
 from orcalink.settings.file import SettingsFile
 from relay.private import write_private
@@ -33,8 +34,8 @@ MODEL_ACCESS = re.compile(r"\w+_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL)")
 COMMAND_SECONDS = 120  # a stop waits for the service to end
 
 
-def install(file: SettingsFile, part: str) -> Iterator[str]:
-    """Yields what to tell the user, as do the other two."""
+def install(file: SettingsFile, part: str) -> None:
+    """Saves this terminal's surroundings, and has the system start the part with them."""
     _check_settings(file, part)
     service, saved = _service(file, part), _launch_file(file, part)
     if why := _failure(service.probe):
@@ -54,19 +55,19 @@ def install(file: SettingsFile, part: str) -> Iterator[str]:
     for command in service.start:
         if why := _failure(command):
             raise StartError(f"{service.file} is written, but did not start ({why}).")
-    yield f"Installed {service.file}. Check it with: orcalink service status {part}"
-    yield f"It has your present {', '.join(launch.variables)}. Install again when they change."
+    announce(f"Installed {service.file}. Check it with: orcalink service status {part}")
+    announce(f"It has your present {', '.join(launch.variables)}. Install again when they change.")
     left = sorted(filter(MODEL_ACCESS.fullmatch, os.environ.keys() - launch.variables.keys()))
     if left and "host" in TABLES[part]:
-        yield (
+        announce(
             f"It does not have {', '.join(left)}. If a harness needs one, add to its table "
             f'env = {{ {left[0]} = "${{{left[0]}}}" }} and install again.'
         )
-    yield service.caveat
+    announce(service.caveat)
 
 
-def status(file: SettingsFile, part: str | None) -> Iterator[str]:
-    """Lines on the service of one part, or else on all that are installed."""
+def status(file: SettingsFile, part: str | None) -> None:
+    """Reports on the service of one part, or else on all that are installed."""
     services = {each: _service(file, each) for each in ([part] if part else TABLES)}
     installed = {each: service for each, service in services.items() if service.file.exists()}
     if not installed:
@@ -74,28 +75,28 @@ def status(file: SettingsFile, part: str | None) -> Iterator[str]:
     failing = []
     for each, service in installed.items():
         report = _run(service.status)
-        yield report.stdout.strip()
-        yield f"Its log: {service.journal or _launch_file(file, each).with_suffix('.log')}"
+        announce(report.stdout.strip())
+        announce(f"Its log: {service.journal or _launch_file(file, each).with_suffix('.log')}")
         failing += [each] if report.returncode else []
     if failing:
         raise StartError(f"Not running: {', '.join(failing)}. The log says why.")
 
 
-def uninstall(file: SettingsFile, part: str) -> Iterator[str]:
+def uninstall(file: SettingsFile, part: str) -> None:
     service = _service(file, part)
     if not service.file.exists():
-        yield f"No {part} service is installed."
+        announce(f"No {part} service is installed.")
         return
     why = _stop(service)
     service.file.unlink()
     _launch_file(file, part).unlink(missing_ok=True)
-    yield f"Removed {service.file}. Your settings and data stay."
+    announce(f"Removed {service.file}. Your settings and data stay.")
     if why:
-        yield f"It may still be running ({why})."
+        announce(f"It may still be running ({why}).")
 
 
 def _check_settings(file: SettingsFile, part: str) -> None:
-    """A fault is told now, in the terminal, rather than in a log that nobody reads."""
+    """Reads the part's settings now, so that a fault shows in the terminal and not in a log."""
     from orcalink.run_gateway import GatewayConfig
     from orcalink.run_host import HostConfig
     from orcalink.run_up import owner_of
@@ -119,7 +120,7 @@ def _variables(file: SettingsFile, part: str, environment: Mapping[str, str]) ->
 
 
 def _launch_file(file: SettingsFile, part: str) -> Path:
-    """In a folder that agents are kept out of."""
+    """Where a service's surroundings are saved: in a folder that agents are kept out of."""
     folder = tables.data_dir(file) / ("gateway" if part == "up" else part)
     return folder / layout.SERVICE / f"{part}.json"
 
@@ -137,7 +138,7 @@ def _service(file: SettingsFile, part: str) -> Service:
 
 
 def _stop(service: Service) -> str:
-    """Why the last step failed, if it did."""
+    """Stops it, and returns why the last step failed, if it did."""
     return [_failure(command) for command in service.stop][-1]
 
 

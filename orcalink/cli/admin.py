@@ -1,8 +1,7 @@
 """The subcommands that look after an installation."""
 
-from enum import StrEnum, auto
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -25,13 +24,7 @@ service = typer.Typer(no_args_is_help=True, help="Start Orcalink at login.")
 app.add_typer(service, name="service")
 
 
-class Part(StrEnum):
-    UP = auto()
-    HOST = auto()
-    GATEWAY = auto()
-    RELAY = auto()
-
-
+Part = Literal["up", "host", "gateway", "relay"]
 PART = typer.Argument(case_sensitive=False, help="The command that the service runs.")
 
 
@@ -41,8 +34,7 @@ def install(part: Annotated[Part, PART], config: ConfigFlag = None) -> None:
     from orcalink.admin.service import install
 
     with settings_at(config) as file:
-        for line in install(file, part.value):
-            typer.echo(line)
+        install(file, part)
 
 
 @service.command()
@@ -51,8 +43,7 @@ def status(part: Annotated[Part | None, PART] = None, config: ConfigFlag = None)
     from orcalink.admin.service import status
 
     with settings_at(config) as file:
-        for line in status(file, part and part.value):
-            typer.echo(line)
+        status(file, part)
 
 
 @service.command()
@@ -61,8 +52,7 @@ def uninstall(part: Annotated[Part, PART], config: ConfigFlag = None) -> None:
     from orcalink.admin.service import uninstall
 
     with settings_at(config) as file:
-        for line in uninstall(file, part.value):
-            typer.echo(line)
+        uninstall(file, part)
 
 
 @app.command()
@@ -116,5 +106,5 @@ def restore(
 
 
 def _on_postgres(settings: SettingsFile) -> bool:
-    """Without filling in variables, which a nightly backup may not have."""
+    """Whether database_url is set. A nightly backup may lack its variables, so none is read."""
     return "database_url" in settings.written("gateway")

@@ -41,7 +41,7 @@ def restored(config: ConfigFlag = None) -> None:
 
 
 def _read(file: SettingsFile) -> tuple["GatewayConfig", str]:
-    """It comes before the import, since it says what to do if psycopg is missing."""
+    """The settings and the database's address. Call it before importing what needs psycopg."""
     from orcalink.run_gateway import GatewayConfig
 
     loaded = GatewayConfig.read(file)

@@ -16,12 +16,8 @@ def up(config: ConfigFlag = None) -> None:
 
     with settings_at(config) as file:
         gateway, host = GatewayConfig.read(file), HostConfig.read(file)
-        secrets = {*gateway.secrets, *host.settings.secrets}
-        run(
-            run_up(gateway, host, owner_of(file, gateway, host)),
-            secrets,
-            gateway.monitoring.log_format,
-        )
+        owner, secrets = owner_of(file, gateway, host), {*gateway.secrets, *host.settings.secrets}
+        run(run_up(gateway, host, owner), secrets, gateway.monitoring.log_format)
 
 
 @app.command()

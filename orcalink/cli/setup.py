@@ -70,12 +70,12 @@ def pair(
     """Join this workstation to a gateway."""
     from orcalink.run_host import HostConfig
     from orcalink.setup.editing import located
-    from orcalink.setup.pair import run_pair, settle
+    from orcalink.setup.pair import run_pair, write_settings
     from relay.invite import Invite
 
     with plain_errors():
         invite = Invite.parse(" ".join(words))
-        settle(located(config), name, folders or (), os.environ)
+        write_settings(located(config), name, folders or (), os.environ)
     with settings_at(config) as file:
         asyncio.run(run_pair(HostConfig.read(file), invite))
 

@@ -60,7 +60,7 @@ def _without_traceback(record: logging.LogRecord) -> bool:
 
 
 def start_logging(secrets: Collection[str], log_format: LogFormat = "text") -> None:
-    """Libraries log only warnings: at INFO, some print addresses that hold tokens."""
+    """Logs to stderr. Libraries log only warnings: at INFO, some print addresses with tokens."""
     handler = logging.StreamHandler()
     handler.setFormatter((JsonLines if log_format == "json" else TextLines)(secrets))
     handler.addFilter(_without_traceback)

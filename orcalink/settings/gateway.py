@@ -8,11 +8,11 @@ from pydantic import AfterValidator, ConfigDict, SecretStr, model_validator
 
 from gateway.service import FeatureSettings
 from gateway.settings import VoiceSettings
-from orcalink.settings.tables import Listen, Token, WebAddress, passwords_in
+from orcalink.settings.tables import Listen, Token, WebAddress, local_url, passwords_in
 
 
 def _database_url(url: SecretStr) -> SecretStr:
-    """Also takes SQLAlchemy's way of writing one."""
+    """The address as libpq reads it. SQLAlchemy's way of writing one is taken too."""
     scheme, _, rest = url.get_secret_value().partition("://")
     if not rest or scheme.lower().partition("+")[0] not in ("postgres", "postgresql"):
         raise ValueError('write it like "postgresql://USER:PASSWORD@HOST/DATABASE"')
@@ -35,6 +35,11 @@ class GatewaySettings(FeatureSettings):
     relay_token: Token | None = None
     database_url: Annotated[SecretStr, AfterValidator(_database_url)] | None = None
     voice: VoiceSettings = VoiceSettings()
+
+    @property
+    def url(self) -> str:
+        """The address in invites and links."""
+        return self.public_url or local_url(self.listen)
 
     @model_validator(mode="after")
     def _relay_is_whole(self) -> Self:

@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 
 from pydantic import SecretStr
 
-from channels.protocol import AnyChannelKind, ChannelError, Register, Surroundings
+from channels.protocol import AnyChannelKind, ChannelError, Finding, Register, Surroundings
 from orcalink.errors import StartError
 from orcalink.process import announce, claim
 from orcalink.settings import tables
@@ -48,23 +48,24 @@ def obtain(
     around = checks.surroundings(tables.data_dir(draft) / "gateway", name)
     missing = [key for key in setup.questions if key not in given]
 
+    def check() -> Sequence[Finding]:
+        findings = asyncio.run(checks.check_channel(_choice(draft, name, table), around))
+        checks.show(name, findings)
+        return findings
+
     def attempt() -> None:
         for key in missing:
             secret = kind.settings.model_fields[key].annotation is SecretStr
             question = setup.questions[key] + (" (hidden)" if secret else "")
             table[key] = ask(question, f"--set {key}=VALUE", table.get(key), secret=secret)
-        findings = asyncio.run(checks.check_channel(_choice(draft, name, table), around))
-        checks.show(name, findings)
-        if any(finding.level == "fail" for finding in findings):
+        if any(finding.level == "fail" for finding in check()):
             raise StartError("Mend that, and try again.")
 
     if len(missing) == len(setup.questions):
         announce(f"\n{setup.steps}\n")
         if setup.register:  # a new bot is kept even if its scopes still wait for an admin
             table |= _register(setup.register, given, around)
-            checks.show(
-                name, asyncio.run(checks.check_channel(_choice(draft, name, table), around))
-            )
+            check()
             return table
     if missing:
         until_right(attempt)

@@ -1,6 +1,7 @@
-"""Checks a channel, the harnesses, git and the features, without disturbing what is running."""
+"""Checks channels, stores, harnesses, git and features, without disturbing what is running."""
 
 import shutil
+import sqlite3
 import subprocess
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from importlib import import_module
@@ -20,9 +21,11 @@ from host_agent.harnesses.protocol import Harness
 from host_agent.settings import HostSettings
 from host_agent.system.processes import open_spawner
 from host_agent.workstation.offer import choose_default, load_harnesses
+from orcalink.admin import databases
 from orcalink.errors import StartError
 from orcalink.process import announce
 from orcalink.settings.tables import ChannelChoice
+from storage.faults import first_line
 
 COLOURS = {"ok": "green", "note": "yellow", "fail": "red"}
 GIT_SECONDS = 30
@@ -94,6 +97,17 @@ def check_git(environment: Mapping[str, str]) -> Finding:
     except (OSError, subprocess.SubprocessError):
         return Finding("fail", f"{program} does not run. {fix}")
     return Finding("ok", version.strip())
+
+
+def check_sqlite(path: Path) -> Finding:
+    if not path.exists():
+        return Finding("note", "There is none yet. It is made at the first start.")
+    try:
+        databases.check(path)
+    except sqlite3.Error as error:
+        fix = "If it is damaged, keep a copy, and run `orcalink restore`."
+        return Finding("fail", f"{path}: {first_line(error)}. {fix}")
+    return Finding("ok", f"{path} is sound.")
 
 
 def check_project(folder: Path) -> Finding:

@@ -1,6 +1,5 @@
 """Finds out whether a gateway is running, and whether a workstation can reach its own."""
 
-import asyncio
 import secrets
 from contextlib import suppress
 
@@ -15,8 +14,8 @@ from orcalink.settings.gateway import GatewaySettings
 from orcalink.settings.tables import local_url
 from orcalink.setup.checks import in_use
 from relay.connection import connect, is_loopback
-from relay.envelope import ONLINE, Hello, Kind
-from relay.errors import ErrorCode, LinkError
+from relay.envelope import Hello
+from relay.pairing import await_gateway
 
 SECONDS = 5
 UNPAIRED = (
@@ -40,7 +39,7 @@ async def health_of(settings: GatewaySettings) -> Health | None:
 
 
 async def check_link(config: HostConfig) -> Finding:
-    """The relay admits a device once, so a running host is asked instead."""
+    """Whether the gateway can be reached. A running host is asked: a try would displace it."""
     if in_use(config.folder):
         if (await ask_host(config.folder, "status")).linked:
             return Finding("ok", "The host is running, and linked to its gateway.")
@@ -58,14 +57,8 @@ async def _see_gateway(device: str, pairing: Pairing) -> None:
     hello = Hello(
         role="member", device=device, credential=pairing.credential, instance=secrets.token_hex(8)
     )
-    present = Kind.PRESENCE, pairing.gateway.id, ONLINE
     async with connect(pairing.url, hello) as connection:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(SECONDS):
-                while frame := await connection.receive():
-                    if (frame.kind, frame.src, frame.payload) == present:
-                        return
-    raise LinkError(ErrorCode.OFFLINE, "The gateway is not connected to its relay. Start it.")
+        await await_gateway(connection, pairing.gateway.id, SECONDS)
 
 
 async def check_relay(url: str) -> Finding:

@@ -14,16 +14,16 @@ from orcalink.run_gateway import GatewayConfig
 from orcalink.run_host import HostConfig
 from orcalink.settings.file import SettingsFile
 from orcalink.settings.tables import RelaySettings, data_dir
-from orcalink.setup import checks, connectivity, stores
+from orcalink.setup import checks, connectivity
 from relay.errors import LinkError
 from storage.migrate import StoreError
 
 NO_AGENT = "No coding agent is ready. Log in to one, or install Claude Code, Codex or Pi."
+NO_ADMIN = "No admin has an account in the settings. Run `orcalink init`, or add one to [people]."
 
 
 class Report:
-    def __init__(self) -> None:
-        self.failures = 0
+    failures = 0
 
     def add(self, subject: str, *findings: Finding) -> None:
         self.failures += sum(finding.level == "fail" for finding in findings)
@@ -41,7 +41,10 @@ class Report:
 async def run_doctor(file: SettingsFile) -> None:
     """Checks the parts that the file sets up. With none, that is what `orcalink up` would run."""
     report, folder = Report(), data_dir(file) / "host"
-    _check_file(report, file)
+    if file.path.exists():
+        report.add("settings", Finding("ok", f"Read {file.path}"))
+    else:
+        report.add("settings", Finding("note", "There is no file. `orcalink init` writes one."))
     gateway = bool(file.tables.keys() & {"gateway", "channels", "people"})
     host = "host" in file.tables or (folder / "pairing.json").exists()
     if "relay" in file.tables:
@@ -62,13 +65,6 @@ async def run_doctor(file: SettingsFile) -> None:
     if report.failures:
         raise StartError(f"{report.failures} to mend. Then run this again.")
     announce("Nothing to mend.")
-
-
-def _check_file(report: Report, file: SettingsFile) -> None:
-    if not file.path.exists():
-        report.add("settings", Finding("note", "There is no file. `orcalink init` writes one."))
-    else:
-        report.add("settings", Finding("ok", f"Read {file.path}"))
 
 
 async def _check_gateway(report: Report, config: GatewayConfig) -> None:
@@ -95,19 +91,19 @@ async def _check_gateway(report: Report, config: GatewayConfig) -> None:
             around = checks.surroundings(config.folder, name)
             report.add(name, *await checks.check_channel(choice, around))
     if not any(person.role == "admin" and person.accounts for person in config.people.values()):
-        why = (
-            "No admin has an account in the settings. Run `orcalink init`, or add one to [people]."
-        )
-        report.add("people", Finding("fail", why))
+        report.add("people", Finding("fail", NO_ADMIN))
 
 
 async def _check_store(report: Report, config: GatewayConfig) -> bool:
     """Returns whether it shows a gateway to be active, perhaps on another machine."""
     if not (url := config.settings.database_url):
-        report.add("store", await asyncio.to_thread(stores.check_sqlite, config.sqlite))
+        report.add("store", await asyncio.to_thread(checks.check_sqlite, config.sqlite))
         return False
+    from storage.postgres.leader_lock import is_held  # and with it psycopg
+
     with report.trying("store"):
-        held = await asyncio.to_thread(stores.postgres_is_held, config, url.get_secret_value())
+        config.refuse_unmoved()
+        held = await asyncio.to_thread(is_held, url.get_secret_value())
         who = "a gateway is active on it" if held else "no gateway is active on it"
         report.add("store", Finding("ok", f"PostgreSQL answers, and {who}."))
         return held
@@ -121,7 +117,7 @@ async def _check_host(
         with report.trying("link"):
             report.add("link", await connectivity.check_link(config))
     store = config.folder / STORES["host"]
-    report.add("host store", await asyncio.to_thread(stores.check_sqlite, store))
+    report.add("host store", await asyncio.to_thread(checks.check_sqlite, store))
     environment = config.environment(secrets)
     with report.trying("harnesses"):
         found = await checks.check_harnesses(config.settings, environment)

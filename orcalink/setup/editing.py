@@ -28,7 +28,7 @@ def document_at(path: Path) -> TOMLDocument:
 
 
 def table_in(document: TOMLDocument, *keys: str) -> MutableMapping[str, Any]:
-    """Made if it is not there."""
+    """The table under `keys`, which is made if it is not there."""
     table: MutableMapping[str, Any] = document
     for key in keys:
         if key not in table:

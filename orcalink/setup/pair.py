@@ -35,7 +35,9 @@ def describe_workstation(
     projects.put(document, chosen)
 
 
-def settle(path: Path, name: str, folders: Sequence[str], environment: Mapping[str, str]) -> None:
+def write_settings(
+    path: Path, name: str, folders: Sequence[str], environment: Mapping[str, str]
+) -> None:
     """Writes the settings. A file that is there changes only as far as the flags say."""
     if path.exists():
         if not (name or folders):

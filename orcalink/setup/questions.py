@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def ask(question: str, flag: str, default: str | None = None, *, secret: bool = False) -> str:
-    """An empty answer, or the end of the input, means the default."""
+    """Asks for a line of text. An empty one, or the end of the input, means the default."""
     shown = f" [{'as before' if secret else default}]" if default else ""
     read = getpass.getpass if secret and sys.stdin.isatty() else input
     while True:
@@ -22,9 +22,8 @@ def ask(question: str, flag: str, default: str | None = None, *, secret: bool = 
         except EOFError:
             announce("")
             if default is None:
-                raise StartError(
-                    f"That needs an answer. Without a terminal, give {flag}."
-                ) from None
+                why = f"That needs an answer. Without a terminal, give {flag}."
+                raise StartError(why) from None
             return default
         if answer or default is not None:
             return answer or default or ""

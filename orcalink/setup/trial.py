@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gateway.service import Gateway
@@ -35,17 +36,17 @@ async def run_trial(gateway: GatewayConfig, host: HostConfig, admin: str) -> Non
     announce(f"\nAll set. Start the bot with: {up}\nTo start it at each login: {service}")
 
 
+@dataclass
 class Trial:
-    def __init__(self, gateway: Gateway, config: GatewayConfig, admin: str, path: Path) -> None:
-        self._gateway = gateway
-        self._plan = config
-        self._admin = admin
-        self._path = path
-        self._since = time.time()
+    _gateway: Gateway
+    _config: GatewayConfig
+    _admin: str
+    _path: Path
+    _since: float = field(default_factory=time.time)
 
     async def run(self) -> None:
         await self._wait("The bot did not connect", self._receiving)
-        if not self._plan.people[self._admin].accounts:  # else the channel signs them in itself
+        if not self._config.people[self._admin].accounts:  # else the channel signs them in itself
             await self._link()
         announce(
             "\nTo try it out, send the bot this, and allow it when asked:\n\n  !sh echo hello\n"
@@ -70,9 +71,9 @@ class Trial:
         return not self._gateway.troubles()
 
     async def _accounts(self) -> list[str]:
-        """The store may still hold some of an earlier set-up's channels."""
+        """The admin's accounts on these channels. The store may also hold an earlier set-up's."""
         accounts = await self._gateway.accounts_of(self._admin)
-        return [each for each in accounts if each.partition(":")[0] in self._plan.channels]
+        return [each for each in accounts if each.partition(":")[0] in self._config.channels]
 
     async def _decided(self) -> bool:
         entries = await self._gateway.audit(self._since)
@@ -82,7 +83,7 @@ class Trial:
         if await _within(HINT_SECONDS, reached):
             return
         troubles = [f"{name}: {why}" for name, why in self._gateway.troubles().items()]
-        hints = [choice.kind.setup.if_silent for choice in self._plan.channels.values()]
+        hints = [choice.kind.setup.if_silent for choice in self._config.channels.values()]
         announce("\n".join(filter(None, ["Still waiting.", *(troubles or hints)])))
         if not await _within(STEP_SECONDS - HINT_SECONDS, reached):
             again = command_line("init", self._path)

@@ -18,7 +18,7 @@ class UnreachableError(StoreError):
     """The server did not answer, or turned the connection away. That may pass."""
 
 
-class Line:
+class ServerConnection:
     """A connection whose waiting thread can be freed from outside, however silent the network."""
 
     def __init__(self, url: str) -> None:
@@ -36,7 +36,7 @@ class Line:
         cursor = self.db.execute(statement, values or None)
         return (cursor.fetchone() or [None])[0] if cursor.description else None
 
-    def sever(self) -> None:
+    def abort(self) -> None:
         with suppress(OSError), self._socket:
             self._socket.shutdown(socket.SHUT_RDWR)
 

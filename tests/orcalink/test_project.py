@@ -7,7 +7,7 @@ import pytest
 from orcalink.errors import StartError
 from orcalink.settings.file import SettingsFile
 from orcalink.setup import projects
-from orcalink.setup.pair import settle
+from orcalink.setup.pair import write_settings
 from tests.support.terminal import scripted
 from tests.support.waiting import until
 
@@ -81,10 +81,10 @@ async def test_a_removal_that_would_leave_unusable_settings_is_refused(tmp_path,
 def test_pair_takes_the_same_flags_a_second_time(tmp_path):
     path = written(tmp_path, SHAPES[0].replace("${UNSET}", "any")).path
     for _ in range(2):
-        settle(path, "desk", [f"blog={tmp_path}"], {})
+        write_settings(path, "desk", [f"blog={tmp_path}"], {})
     assert list(tomllib.loads(path.read_text())["host"]["projects"]) == ["shop", "blog"]
     with pytest.raises(StartError, match="already a project"):
-        settle(path, "desk", [f"blog={tmp_path.parent}"], {})
+        write_settings(path, "desk", [f"blog={tmp_path.parent}"], {})
 
 
 @pytest.mark.slow

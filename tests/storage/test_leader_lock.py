@@ -71,7 +71,7 @@ async def test_a_commit_that_postgresql_would_turn_into_a_rollback_fails(url, tm
     assert stored(url) == ["next"]
 
 
-async def test_a_full_disk_at_the_server_is_named_and_costs_no_tenure(url, tmp_path, migrations):
+async def test_a_full_disk_at_the_server_is_named_and_keeps_the_lock(url, tmp_path, migrations):
     fill = "DO $$ BEGIN RAISE disk_full; END $$"
     async with holding(url, tmp_path) as lock, lock.open(tmp_path / "a.db", migrations) as db:
         with pytest.raises(StoreError, match="the disk is full"):

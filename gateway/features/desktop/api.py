@@ -1,8 +1,7 @@
 """The viewer's HTTP API. Each call but `open` needs its token, which is checked every time."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from aiohttp import web
@@ -25,7 +24,7 @@ MOST_CALLS = 8  # of one viewer at once; orders, such as the one to stop it, sha
 _FIELDS = TypeAdapter(dict[str, Any])
 
 
-class Link(Wire):
+class LinkSecret(Wire):
     secret: str
 
 
@@ -43,18 +42,15 @@ class ViewerApi:
         self._store = store
         self._link_to = link_to
         self._ice = ice
-        self._leases = Leases(store, link_to)
+        self.leases = Leases(store, link_to)
         self._calls: Counter[str] = Counter()  # by viewing
 
     def routes(self) -> list[web.RouteDef]:
         calls = (self.open, self.check, self.ice, self.connect, self.frame, self.input)
         return [web.post(f"/api/{call.__name__}", _answering(call)) for call in calls]
 
-    async def close(self, _app: web.Application) -> None:
-        await self._leases.close()
-
     async def open(self, request: web.Request) -> Wire:
-        link = Link.model_validate_json(await request.read())
+        link = LinkSecret.model_validate_json(await request.read())
         token, host = await self._store.run(viewings.spend, link.secret)
         return Admission(token=token, host=host.name)
 
@@ -89,30 +85,25 @@ class ViewerApi:
         return ice_servers(self._ice, viewing.id[:12], self._store.clock())
 
     async def _relay(self, viewing: Viewing, invoke: Invoke[Any], *, bulk: bool = False) -> Wire:
-        if not (line := self._link_to(viewing.host)):
+        if not (link := self._link_to(viewing.host)):
             raise web.HTTPServiceUnavailable(text="The workstation is offline.")
-        self._leases.keep(viewing)
-        with self._counting(viewing):
-            reply: Live = await line.ask(invoke, timeout=REPLY_SECONDS, bulk=bulk)
-        if reply.ended:  # the journal is silent on a viewing that never began
-            await self._store.run(viewings.record_end, viewing.host, viewing.remote_id, reply.ended)
-        return reply
-
-    @contextmanager
-    def _counting(self, viewing: Viewing) -> Iterator[None]:
+        self.leases.keep(viewing)
         if self._calls[viewing.id] >= MOST_CALLS:
             raise web.HTTPTooManyRequests(text="Wait for the answers to earlier calls.")
         self._calls[viewing.id] += 1
         try:
-            yield
+            reply: Live = await link.ask(invoke, timeout=REPLY_SECONDS, bulk=bulk)
         finally:
             self._calls -= Counter([viewing.id])
+        if reply.ended:  # the journal is silent on a viewing that never began
+            await self._store.run(viewings.record_end, viewing.host, viewing.remote_id, reply.ended)
+        return reply
 
 
 async def _read(
     request: web.Request, kind: type[Invoke[Any]], viewing: Viewing, **ours: object
 ) -> Invoke[Any]:
-    """A browser chooses neither the viewing nor the servers that the host contacts."""
+    """The invoke in a request. A browser chooses neither its viewing nor its ICE servers."""
     theirs = _FIELDS.validate_json(await request.read())
     return kind.model_validate(theirs | ours | {"viewing": viewing.remote_id})
 
@@ -122,7 +113,7 @@ def _answering(call: Callable[[web.Request], Awaitable[Wire]]) -> Handler:
         try:
             return web.json_response(text=(await call(request)).model_dump_json())
         except viewings.NotAdmittedError as refusal:
-            return web.json_response({"ended": refusal.why}, status=403)
+            return web.json_response({"ended": str(refusal)}, status=403)
         except ValidationError:
             raise web.HTTPBadRequest(text="That message is malformed or too large.") from None
         except LinkError:

@@ -27,12 +27,8 @@ def asked(tx: Tx, session: Session, event: api.HandsAsked) -> None:
         nobody = {"request": event.request, "done": False, "unreachable": True}
         outbox.order_as_owner(tx, session.host, api.SayDone, session.id, **nobody)
     to = Audience.of(person, (tables.sessions.get(tx, session.parent) or session).place, session.id)
-    draw = partial(
-        views.assistance,
-        where=sessions.where(tx, session),
-        asked=event,
-        only_local=viewings.is_only_local(tx),
-    )
+    where, only_local = sessions.where(tx, session), viewings.is_only_local(tx)
+    draw = partial(views.assistance, where=where, asked=event, only_local=only_local)
     key = f"hands {session.id} {event.request}"
     handoff.post(tx, to, draw(to.words), key=key, person=person.id, redraw=draw, withdrawable=False)
 
@@ -48,8 +44,8 @@ def answer(call: Call, action: AnswerAssistance) -> None:
 @on_event(api.HandsSettled)
 def settled(tx: Tx, session: Session, event: api.HandsSettled) -> None:
     said = f"desktop.hands_{event.settlement}"
-    if desired_card := tables.desired_cards.get(tx, f"hands {session.id} {event.request}"):
-        desired.close(tx, desired_card.id, desired_card.words(said, person=event.by))
+    if shown := tables.desired_cards.get(tx, f"hands {session.id} {event.request}"):
+        desired.close(tx, shown.id, shown.words(said, person=event.by))
     spent = AnswerAssistance.kind, RunCommand.kind
     outcome = handoff.Outcome(said=said, values={"person": event.by}, spent=spent)
     handoff.settle(tx, session.id, views.assistance_topic(event.request), outcome)
@@ -62,9 +58,9 @@ def answer_latest(call: Call, verb: Verb) -> None:
         stored_buttons.c.kind == AnswerAssistance.kind
     )
     here = c.channel == call.place.channel, c.chat == call.place.chat, c.id.in_(asking)
-    for desired_card in tables.desired_cards.find(call.tx, *here, by=(c.position.desc(),)):
-        if desired_card.card.buttons and desired_card.place.thread == call.place.thread:
-            decline = stored_buttons.one(call.tx, desired_card.card.buttons[-1][-1].id)
+    for shown in tables.desired_cards.find(call.tx, *here, by=(c.position.desc(),)):
+        if shown.card.buttons and shown.place.thread == call.place.thread:
+            decline = stored_buttons.one(call.tx, shown.card.buttons[-1][-1].id)
             request = AnswerAssistance.model_validate_json(decline.fields).request
             answer.run(call.within(decline.session), AnswerAssistance(verb=verb, request=request))
             return

@@ -74,7 +74,7 @@ def taken(call: Call, _order: api.TakeScreenshot, still: api.Still) -> None:
 
 
 def _online_session(call: Call) -> Session:
-    """A screen is wanted now, not whenever its workstation comes back."""
+    """The call's session. A screen is wanted now, so an offline workstation is refused."""
     session = call.session()
     if not (host := call.host(session)).online:
         raise RefusalError("desktop.offline", host=host.name)
@@ -88,7 +88,7 @@ def _turn_private(call: Call) -> Call:
 
 
 def _stop_all(call: Call) -> None:
-    """On every workstation, whichever one the conversation is on."""
+    """Stops what the caller may on every workstation, whichever the conversation is on."""
     hosts = {each.host for each in viewings.stoppable_by(call.tx, call.person)}
     for host in hosts or {call.session().host}:
         _stop(call, host)

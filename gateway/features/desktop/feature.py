@@ -43,7 +43,7 @@ def _serve_viewer(runtime: Runtime, app: web.Application, settings: BaseModel) -
     ice = IceSettings.model_validate(settings, from_attributes=True)
     api = ViewerApi(runtime.store, runtime.link_to, ice)
     app.add_subapp("/desktop", viewer_site(api.routes()))
-    app.on_shutdown.append(api.close)
+    app.on_shutdown.append(lambda _: api.leases.close())
 
 
 FEATURE = Feature([commands, assistance], DesktopHooks(), _watch_viewings, _serve_viewer)

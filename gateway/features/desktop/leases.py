@@ -43,7 +43,7 @@ class Leases:
             with suppress(LinkError, StoreError):
                 if not await self._store.run(viewings.is_allowed, viewing.id):
                     return
-                if line := self._link_to(viewing.host):
+                if link := self._link_to(viewing.host):
                     renewal = RenewLease(viewing=viewing.remote_id)
-                    if (await line.ask(renewal, timeout=LEASE_SECONDS)).ended:
+                    if (await link.ask(renewal, timeout=LEASE_SECONDS)).ended:
                         return

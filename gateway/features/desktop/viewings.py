@@ -1,6 +1,5 @@
 """A viewing's life: its link is offered, spent once, and honoured until it ends."""
 
-import hashlib
 import secrets
 from dataclasses import dataclass, replace
 
@@ -18,6 +17,7 @@ from gateway.store.tables import desired_cards, hosts, notes, people
 from gateway.store.transaction import Tx
 from host_agent.api.desktop import UNUSED_SECONDS, Ending, Opened, StopViewing
 from relay.connection import is_loopback
+from relay.private import hash_secret
 from storage.records import Condition
 
 LINK_SECONDS = 120
@@ -31,11 +31,7 @@ class LinkOffered:
 
 
 class NotAdmittedError(Exception):
-    """The browser is told `why`, and has wording for it."""
-
-    def __init__(self, why: str) -> None:
-        super().__init__(why)
-        self.why = why
+    """Its text is the cause, which the browser has wording for."""
 
 
 def note_address(tx: Tx, url: str) -> None:
@@ -51,9 +47,8 @@ def is_only_local(tx: Tx) -> bool:
 def offer(tx: Tx, person: Person, place: Place, host: Host, opened: Opened, url: str) -> None:
     # In hex, which no chat takes for markup or for the end of a sentence.
     secret, expires_at = secrets.token_hex(16), tx.now + LINK_SECONDS
-    viewing = Viewing(
-        _hash(secret), host.id, opened.viewing, person.id, place, opened.total_seconds, expires_at
-    )
+    key, seconds = hash_secret(secret), opened.total_seconds
+    viewing = Viewing(key, host.id, opened.viewing, person.id, place, seconds, expires_at)
     viewings.save(tx, viewing)
     to = Audience.of(person, person.in_private(place))
     # Browsers send a fragment to no server, so neither a proxy's log nor a preview has the secret.
@@ -63,8 +58,8 @@ def offer(tx: Tx, person: Person, place: Place, host: Host, opened: Opened, url:
 
 
 def spend(tx: Tx, secret: str) -> tuple[str, Host]:
-    """Exchange a link's secret for a token."""
-    if not (viewing := viewings.get(tx, _hash(secret))):
+    """Exchanges a link's secret for a token."""
+    if not (viewing := viewings.get(tx, hash_secret(secret))):
         raise NotAdmittedError("unknown")
     if viewing.pass_hash:
         raise NotAdmittedError("spent")
@@ -72,7 +67,7 @@ def spend(tx: Tx, secret: str) -> tuple[str, Host]:
     token, host = secrets.token_urlsafe(32), hosts.one(tx, viewing.host)
     expires_at = tx.now + UNUSED_SECONDS + viewing.seconds
     viewings.save(
-        tx, replace(viewing, state="spent", pass_hash=_hash(token), expires_at=expires_at)
+        tx, replace(viewing, state="spent", pass_hash=hash_secret(token), expires_at=expires_at)
     )
     _withdraw_link(tx, viewing, "spent")
     audit.record(tx, viewing.person, viewing.place, "opened", "desktop link", host)
@@ -81,7 +76,7 @@ def spend(tx: Tx, secret: str) -> tuple[str, Host]:
 
 def admit(tx: Tx, token: str) -> Viewing:
     """The viewing that this token is good for, at this moment."""
-    if not (viewing := viewings.first(tx, viewings.c.pass_hash == _hash(token))):
+    if not (viewing := viewings.first(tx, viewings.c.pass_hash == hash_secret(token))):
         raise NotAdmittedError("unknown")
     _require_live(tx, viewing)
     return viewing
@@ -102,7 +97,7 @@ def stoppable_by(tx: Tx, person: Person) -> list[Viewing]:
 
 
 def end(tx: Tx, viewing: Viewing, why: Why) -> None:
-    """Nothing more is relayed. A picture that bypasses the gateway ends with its lease."""
+    """Ends a viewing here. Video, which bypasses the gateway, ends with its lease."""
     viewings.save(tx, replace(viewing, state="ended", why=why))
     if viewing.state == "offered":
         _withdraw_link(tx, viewing, why)
@@ -115,7 +110,7 @@ def show_stops(tx: Tx, host: Host, by: str = "") -> None:
 
 
 def record_end(tx: Tx, host: str, remote_id: str, why: Ending) -> None:
-    """The workstation says that it is over."""
+    """Ends the viewing that its workstation says is over."""
     for viewing in live(tx, viewings.c.host == host, viewings.c.remote_id == remote_id):
         end(tx, viewing, why)
 
@@ -176,7 +171,3 @@ def _withdraw_link(tx: Tx, viewing: Viewing, why: str) -> None:
 
 def _link_card(viewing: Viewing) -> str:
     return f"link {viewing.id}"
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

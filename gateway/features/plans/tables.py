@@ -14,7 +14,7 @@ class LatestPlan:
 
     @property
     def is_running(self) -> bool:
-        """In sessions of its own. A draft is a turn like any other."""
+        """Whether it is at work in sessions of its own. A draft is a turn like any other."""
         return self.phase not in ("drafting", "paused", "closing", "ended")
 
 

@@ -27,8 +27,7 @@ def card(words: Words, plan: PlanView, where: str) -> Card:
         return _paused_card(words, plan, where)
     body = _checklist(words, plan) if plan.steps else (plain(words(f"plan.{plan.phase}")),)
     if plan.failure:
-        lines = _failure(plan).splitlines()
-        body += (Details(words("plan.last_failure"), tuple(lines)),)
+        body += (Details(words("plan.last_failure"), tuple(_failure(plan).splitlines())),)
     stop = actions.Stop(plan=plan.id).button(
         words("turn.stop"), "danger", typed=_typed(words, "stop")
     )
@@ -142,7 +141,7 @@ def _step(words: Words, plan: PlanView, index: int) -> Line:
 
 
 def _failure(plan: PlanView) -> str:
-    """Its start and its end, which has the cause if there are no findings to list."""
+    """The last failure's start and end. The end has the cause if there are no findings."""
     text, half = plan.failure, FAILURE_SHOWN // 2
     return text if len(text) <= FAILURE_SHOWN else f"{text[:half]}\n…\n{text[-half:]}"
 

@@ -81,7 +81,7 @@ def read(head: str, zone: tzinfo, now: float) -> tuple[Once | Crontab, int] | No
 
 
 def _parts(head: str) -> Iterator[tuple[str, re.Match[str]]]:
-    """A comma after the time of day ends them, so that a task can begin with "Monday"."""
+    """Each part, with its kind. A comma after the time ends them: "Monday" may begin a task."""
     end, seen = 0, list[str]()
     while True:
         for kind, pattern in _PARTS:
@@ -97,7 +97,7 @@ def _parts(head: str) -> Iterator[tuple[str, re.Match[str]]]:
 
 
 def _may_be_task(kind: str, words: str, seen: list[str]) -> bool:
-    """As in "at 9:00 Monday report", but not "at 9:00 tomorrow morning"."""
+    """Whether `words` may begin the task, as in "at 9:00 Monday report"."""
     if "clock" not in seen or (kind, seen[-1]) == ("daytime", "date"):
         return False
     return bool(re.fullmatch(ADJECTIVE, words))
@@ -122,7 +122,7 @@ def _half_of(daytime: str, hour: int) -> str:
 
 
 def _weekdays(parts: Parts) -> str:
-    """As a crontab's last field."""
+    """The days on which it repeats, as a crontab's last field."""
     days = _listed(parts["days"]["days"] or "day")
     days -= _listed(parts["except"]["days"]) if "except" in parts else set()
     if not days:
@@ -138,19 +138,18 @@ def _listed(written: str) -> set[str]:
             days |= set(group)
         else:
             onwards = (_WEEK * 2)[_WEEK.index(first[:3]) :]
-            days |= set(
-                onwards[: onwards.index(last[:3]) + 1] if last[:3] in _WEEK else onwards[:1]
-            )
+            count = onwards.index(last[:3]) + 1 if last[:3] in _WEEK else 1
+            days.update(onwards[:count])
     return days or set(_WEEK)
 
 
 def _in_the_small_hours(parts: Parts, clock: time) -> bool:
-    """Those of "Friday night" are Saturday's to some, and Friday's to others."""
+    """Whether it is after midnight: "Friday night at 1" is Saturday to some, Friday to others."""
     return clock.hour < 6 and any("night" in match[0] for match in parts.values())
 
 
 def _once(parts: Parts, clock: time, zone: tzinfo, now: float) -> Once:
-    """By way of a crontab, so that a skipped or repeated hour means the same in both."""
+    """The next such moment. A crontab finds it, so daylight saving treats both kinds alike."""
     after, weekday = now, parts["weekday"]["name"][:3] if "weekday" in parts else "*"
     if _in_the_small_hours(parts, clock):
         if "weekday" in parts or ("date" in parts and parts["date"][0] != "tonight"):
@@ -169,7 +168,7 @@ def _once(parts: Parts, clock: time, zone: tzinfo, now: float) -> Once:
 
 
 def _date(found: dict[str, str], today: date) -> date:
-    """Without a year, the next such day."""
+    """The day that a date names. Without a year, that is the next such day."""
     if "ahead" in found:
         return today + timedelta(_AHEAD[found["ahead"]])
     written = found["month"]

@@ -4,9 +4,9 @@ from sqlalchemy import select
 
 from cards.card import Card
 from cards.wording import Words
-from gateway.features import Feature, Runtime
+from gateway.features import Feature
 from gateway.features.schedules import commands, jobs, timezone, views
-from gateway.features.schedules.scheduler import Scheduler
+from gateway.features.schedules.scheduler import run_jobs
 from gateway.features.schedules.tables import jobs as job_table
 from gateway.model import Host, Person, Session, Turn
 from gateway.store.hooks import Hooks
@@ -49,8 +49,4 @@ class ScheduleHooks(Hooks):
         return words("cron.job", code=turn.job) if turn.job else ""
 
 
-async def _run_jobs(runtime: Runtime) -> None:
-    await Scheduler(runtime.store, runtime.gateway).run()
-
-
-FEATURE = Feature([commands, timezone], ScheduleHooks(), _run_jobs)
+FEATURE = Feature([commands, timezone], ScheduleHooks(), run_jobs)

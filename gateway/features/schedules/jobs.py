@@ -92,7 +92,7 @@ def reschedule(tx: Tx, *where: Condition) -> None:
 
 
 def change(tx: Tx, job: Job) -> Job:
-    """Save a job, and bring its cards up to date."""
+    """Saves a job, and brings its cards up to date."""
     jobs.save(tx, job)
     for key, to in _cards(tx, job):
         desired.post(tx, to, _card(tx, to.words, job), key=key)
@@ -115,24 +115,17 @@ def end(tx: Tx, job: Job, status: str = "") -> None:
         desired.post(tx, to, views.ended_card(to.words, job, status), key=key)
 
 
-def permitted(tx: Tx, job: Job) -> bool:
-    person, session = tables.people.one(tx, job.person), tables.sessions.one(tx, job.session)
-    return access.has_role(person, "member") and access.may(
-        tx, person, job.place, session, "prompt"
-    )
-
-
 def end_forbidden(tx: Tx, *where: Condition) -> None:
-    """End the jobs whose creators may no longer run them."""
+    """Ends the jobs whose creators may no longer run them."""
     for job in jobs.find(tx, *where):
-        if permitted(tx, job) or tables.people.one(tx, job.person).standing == "unconfirmed":
+        person, session = tables.people.one(tx, job.person), tables.sessions.one(tx, job.session)
+        may_prompt = access.may(tx, person, job.place, session, "prompt")
+        if (may_prompt and access.has_role(person, "member")) or person.standing == "unconfirmed":
             continue
         end(tx, job, "cron.ended")
-        if job.state != "proposed" and not tables.people.one(tx, job.person).removed:
-            to = _creator(tx, job)
-            desired.post(
-                tx, to, views.forbidden_card(to.words, job, tables.hosts.one(tx, job.host))
-            )
+        if job.state != "proposed" and not person.removed:
+            to, host = _creator(tx, job), tables.hosts.one(tx, job.host)
+            desired.post(tx, to, views.forbidden_card(to.words, job, host))
 
 
 def run_ended(tx: Tx, turn: Turn, ended: TurnEnded) -> None:

@@ -49,7 +49,7 @@ _SET_APART = re.compile(rf'(?:(?<!day) *,|(?<=")) *{ADJECTIVE} +[a-z]| *:')
 
 
 def require_none(written: str, head: str, end: int, *, has_clock: bool) -> None:
-    """`head` is `written`, folded, and its timing ends at `end`."""
+    """Refuses such words. `head` is `written`, folded, and its timing ends at `end`."""
     if has_clock and (zone := _ZONE.match(head, end) or _city(head, end)):
         raise RefusalError("cron.zone_in_time", words=written[slice(*zone.span(1))])
     if _SET_APART.match(head, end):

@@ -61,7 +61,7 @@ def task_in(written: str) -> Task:
 
 
 def _length(head: str, at: int) -> tuple[int, int]:
-    """Of `1h30m`, and where it ends. Units get smaller, so `5m 3 days of logs` ends at `5m`."""
+    """The seconds in `1h30m`, and its end. Units get smaller: `5m 3 days of` ends at `5m`."""
     total, last_unit = 0.0, math.inf
     while match := _AMOUNT.match(head, at):
         unit = typed.seconds(f"1{match[2]}")

@@ -96,11 +96,7 @@ def as_run(words: Words, result: Card, turn: Turn, session: Session) -> Card:
     asked = quoted(turn) if turn.started_at else ()  # else it does so already
     aside = asked and not turn.shell and not session.used_at
     continue_session = ((ContinueRun().button(words("cron.go_on")),),) if aside else ()
-    return replace(
-        result,
-        body=asked + result.body,
-        buttons=result.buttons + continue_session,
-    )
+    return replace(result, body=asked + result.body, buttons=result.buttons + continue_session)
 
 
 def moment(words: Words, at: float, zone: tzinfo, now: float, *, exact: bool = False) -> str:

@@ -34,11 +34,11 @@ def team(call: Call, argument: str) -> None:
     elif name.startswith(("@", "＠")) and text:
         call.order(api.TellWorker, leads.require(call), in_line=True, worker=name, text=text)
     elif name.startswith(("@", "＠")):
-        call.order(api.ViewWorker, leads.require(call), worker=name)
+        _run_verb(call, "show", name)
     elif verb:
-        _obey(call, verb)
+        _run_verb(call, verb)
     elif about_one := _about_one_worker(call, argument):
-        _obey(call, *about_one)
+        _run_verb(call, *about_one)
     elif VERBS.is_doubtful(argument):
         session = call.session()
         guess = _guess(call.words, VERBS.likely(argument), leads.find(call.tx, session).team)
@@ -70,7 +70,7 @@ def stop_workers(call: Call, lead: Session) -> bool:
     return busy
 
 
-def _obey(call: Call, verb: str, worker: str = "") -> None:
+def _run_verb(call: Call, verb: str, worker: str = "") -> None:
     match verb:
         case "show" if worker:
             call.order(api.ViewWorker, leads.require(call), worker=worker)

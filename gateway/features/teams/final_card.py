@@ -85,7 +85,7 @@ def _report(words: Words, worker: WorkerView) -> Paragraph:
     )
     head = Span(f"{MARKS[outcome]} "), Span(worker.label, bold=True), Span(f" · {facts}")
     task = Span(shorten(worker.task or worker.role, 120), italic=True)
-    notes = ((Span(note),) for note in _whereabouts(words, worker))
+    notes = ((Span(note),) for note in _branch_notes(words, worker))
     return stacked([head, (task,), *_files(words, worker), *notes])
 
 
@@ -109,7 +109,7 @@ def _files(words: Words, worker: WorkerView) -> list[Line]:
     return [*lines, (Span(words("review.more_files", n=more)),)] if more else lines
 
 
-def _whereabouts(words: Words, worker: WorkerView) -> Iterator[str]:
+def _branch_notes(words: Words, worker: WorkerView) -> Iterator[str]:
     if worker.has_work_left:
         if worker.rejected and worker.ever_merged:
             yield words(f"team.last_{worker.rejected}")

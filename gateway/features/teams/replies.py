@@ -1,10 +1,11 @@
 """Turns a workstation's replies and events about a team into cards."""
 
 from dataclasses import replace
+from typing import Any
 
 from cards.card import Card
 from cards.wording import Words
-from gateway.calls import Call, on_event, reply_to
+from gateway.calls import Call, ReplyTo, on_event, reply_to
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.features.review.views import diff_card
@@ -16,7 +17,7 @@ from gateway.sessions.handoff import Outcome
 from gateway.store import tables
 from gateway.store.transaction import Tx
 from host_agent.api import team as api
-from host_agent.api.invokes import Receipt
+from host_agent.api.invokes import Order
 from host_agent.api.review import ShowDiff
 from host_agent.api.worktree import Merged, Pushed
 
@@ -45,24 +46,15 @@ def show_diff(call: Call, order: api.ShowTeamDiff, reply: api.TeamDiff) -> None:
         call.reply(replace(card, title=heading, buttons=()), lead, file=part.patch)
 
 
-@reply_to(api.TellWorker)
-def told(call: Call, _order: api.TellWorker, _receipt: Receipt) -> None:
-    call.say("team.told")
+def _saying(order: type[Order[Any]], key: str) -> ReplyTo:
+    """The handler of a reply that only confirms its order."""
+    return reply_to(order)(lambda call, _order, _receipt: call.say(key))
 
 
-@reply_to(api.StopWorkers)
-def stopped(call: Call, _order: api.StopWorkers, _receipt: Receipt) -> None:
-    call.say("team.stopped")
-
-
-@reply_to(api.ArchiveWorker)
-def archived(call: Call, _order: api.ArchiveWorker, _receipt: Receipt) -> None:
-    call.say("team.archived")
-
-
-@reply_to(api.StopGuestWorker)
-def evicted(call: Call, _order: api.StopGuestWorker, _receipt: Receipt) -> None:
-    call.say("team.evicted")
+told = _saying(api.TellWorker, "team.told")
+stopped = _saying(api.StopWorkers, "team.stopped")
+archived = _saying(api.ArchiveWorker, "team.archived")
+guest_stopped = _saying(api.StopGuestWorker, "team.evicted")
 
 
 @reply_to(api.MergeTeam)

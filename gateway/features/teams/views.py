@@ -122,13 +122,11 @@ def _entry(words: Words, worker: WorkerView, *, named: bool = True) -> Paragraph
     state = "merged" if worker.merged and worker.state in ("done", "idle") else worker.state
     rejected = worker.rejected if worker.state in ("done", "idle") else ""
     absent = worker.presence in ABSENT and worker.state != "archived"
+    unknown = absent and state in ("running", "asking")  # it may have moved on since
     facts = dotted(
         worker.harness,
         words(f"team.host_{worker.presence}", host=worker.host) if absent else worker.host,
-        # What it is doing by now is not known.
-        ""
-        if absent and state in ("running", "asking")
-        else words(f"team.state_{rejected or state}"),
+        "" if unknown else words(f"team.state_{rejected or state}"),
         words("team.queued", n=worker.queued) if worker.queued and state != "queued" else "",
         f"+{worker.added} −{worker.removed}" if worker.added or worker.removed else "",
         spent_on(words, worker.usage),

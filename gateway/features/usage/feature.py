@@ -1,6 +1,7 @@
 """How usage plugs into the gateway."""
 
 from dataclasses import replace
+from functools import partial
 
 from cards.card import Card
 from cards.wording import Words
@@ -15,7 +16,9 @@ class UsageHooks(Hooks):
     def add_to_result(
         self, words: Words, card: Card, turn: Turn, ended: TurnEnded, session: Session
     ) -> Card:
-        return replace(card, buttons=card.buttons + views.buttons(words, turn, ended))
+        raising, topic = partial(views.Raise, turn=turn.id), views.topic(turn.id)
+        row = views.raise_row(words, ended.problem, raising, topic)
+        return replace(card, buttons=card.buttons + row)
 
 
 FEATURE = Feature([commands], UsageHooks())

@@ -1,15 +1,13 @@
 """The usage report, and the button that raises a budget."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from cards.card import Card
 from cards.tree import Blocks, Heading, Items, Paragraph, Span, plain
 from cards.wording import Words
-from gateway.model import Host, Turn
+from gateway.model import Host
 from gateway.views.actions import ButtonAction, RunCommand
 from gateway.views.phrases import Rows, count, dotted, price, shorten
-from host_agent.api.events import TurnEnded
 from host_agent.api.spending import Total, UsageReport
 from host_agent.api.values import Problem
 
@@ -24,10 +22,6 @@ class Raise(ButtonAction, frozen=True):
     turn: str
     budget: str
     ceiling: str = ""  # which limit was reached
-
-
-def buttons(words: Words, turn: Turn, ended: TurnEnded) -> Rows:
-    return raise_row(words, ended.problem, partial(Raise, turn=turn.id), topic(turn.id))
 
 
 def topic(turn_id: str) -> str:
@@ -47,10 +41,9 @@ def raise_row(
 def usage_card(words: Words, host: Host, days: int, report: UsageReport) -> Card:
     body: Blocks = (plain(words("usage.nothing")),)
     if report.total.turns:
+        turns = words("usage.turns", n=report.total.turns)
         body = (
-            plain(
-                dotted(words("usage.turns", n=report.total.turns), _amounts(words, report.total))
-            ),
+            plain(dotted(turns, _amounts(words, report.total))),
             *_section(words, words("usage.by_person"), report.people),
             *_section(words, words("usage.by_project"), report.projects),
             *(_section(words, words("usage.by_day"), report.days) if days > 1 else ()),
