@@ -2,13 +2,12 @@
 
 import asyncio
 import logging
-import secrets
 from collections.abc import Mapping
 
 from relay.backoff import Backoff
 from relay.connection import Connection, connect
 from relay.dialler import Dialler
-from relay.envelope import HEARTBEAT, ONLINE, Hello, Kind
+from relay.envelope import HEARTBEAT, ONLINE, Kind
 from relay.errors import ErrorCode, LinkError
 from relay.identity import Identity
 from relay.link import Handler, Link, OnLink
@@ -41,13 +40,7 @@ class HostClient:
 
     async def run(self) -> None:
         """Stay linked until cancelled. Raises LinkError only when retrying cannot help."""
-        url = self._membership.url
-        hello = Hello(
-            role="member",
-            device=self._identity.peer.id,
-            credential=self._membership.credential,
-            instance=secrets.token_hex(8),
-        )
+        url, hello = self._membership.url, self._membership.hello(self._identity)
         backoff, trouble = Backoff(), None
         async with self._responder, self._mesh.responder:
             while True:

@@ -35,6 +35,11 @@ class Membership(BaseModel, frozen=True):
     credential: str = Field(repr=False)
     gateway: Peer
 
+    def hello(self, identity: Identity) -> Hello:
+        """How one run of this workstation greets the relay."""
+        device, instance = identity.peer.id, secrets.token_hex(8)
+        return Hello(role="member", device=device, credential=self.credential, instance=instance)
+
     def save(self, path: Path) -> None:
         write_private(path, self.model_dump_json().encode())
 

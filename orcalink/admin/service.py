@@ -98,7 +98,7 @@ def uninstall(file: SettingsFile, part: str) -> None:
 def _check_settings(file: SettingsFile, part: str) -> None:
     """Reads the part's settings now, so that a fault shows in the terminal and not in a log."""
     from orcalink.run_gateway import GatewayConfig
-    from orcalink.run_host import HostConfig
+    from orcalink.run_host import UNPAIRED, HostConfig
     from orcalink.run_up import owner_of
 
     match part:
@@ -110,7 +110,7 @@ def _check_settings(file: SettingsFile, part: str) -> None:
             file.load(tables.RelaySettings, "relay")
             MonitoringSettings.read(file)
         case "host" if not HostConfig.read(file).pairing_file.exists():
-            raise StartError("This workstation is not paired. Send /pair to the bot first.")
+            raise StartError(UNPAIRED)
 
 
 def _variables(file: SettingsFile, part: str, environment: Mapping[str, str]) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Finds out whether a gateway is running, and whether a workstation can reach its own."""
 
-import secrets
 from contextlib import suppress
 
 import aiohttp
@@ -14,7 +13,6 @@ from orcalink.settings.gateway import GatewaySettings
 from orcalink.settings.tables import local_url
 from orcalink.setup.checks import in_use
 from relay.connection import connect, is_loopback
-from relay.envelope import Hello
 from relay.pairing import await_gateway
 
 SECONDS = 5
@@ -49,16 +47,9 @@ async def check_link(config: HostConfig) -> Finding:
         return Finding("note", UNPAIRED)
     with claim(config.folder):
         pairing = Pairing.load(config.pairing_file)
-        await _see_gateway(config.identity.peer.id, pairing)
+        async with connect(pairing.url, pairing.hello(config.identity)) as connection:
+            await await_gateway(connection, pairing.gateway.id, SECONDS)
     return Finding("ok", f"The gateway is at {pairing.url}, for when the host is started.")
-
-
-async def _see_gateway(device: str, pairing: Pairing) -> None:
-    hello = Hello(
-        role="member", device=device, credential=pairing.credential, instance=secrets.token_hex(8)
-    )
-    async with connect(pairing.url, hello) as connection:
-        await await_gateway(connection, pairing.gateway.id, SECONDS)
 
 
 async def check_relay(url: str) -> Finding:
