@@ -23,8 +23,15 @@ ReplyT = TypeVar("ReplyT", bound=Wire)
 
 
 class Invoke(Wire, Generic[ReplyT]):
+    """A call to a host. `Invoke[Greeting]` is one whose `reply` is a `Greeting`."""
+
     name: ClassVar[str]
     reply: ClassVar[type[Wire]]
+
+    @classmethod
+    def __pydantic_init_subclass__(cls) -> None:
+        if given := cls.__pydantic_generic_metadata__["args"]:
+            cls.reply = given[0]
 
 
 class Versioned(Wire):
@@ -45,7 +52,6 @@ class Hello(Versioned, Invoke[Greeting]):
     """First on every link. An epoch other than the last one voids the open requests."""
 
     name = "host.hello"
-    reply = Greeting
 
     epoch: str
 
@@ -59,7 +65,6 @@ class ReadJournal(Invoke[Entries]):
     """Returns at once. It also confirms everything up to `after`, which the host may prune."""
 
     name = "journal.read"
-    reply = Entries
 
     after: int
 
@@ -154,7 +159,6 @@ class ListModels(Order[Models]):
 
     name = "session.models"
     guests = "prompting"
-    reply = Models
 
     setup: Setup = Setup()  # as in `Prompt`
     # What the gateway will do with the reply; the host ignores these.
