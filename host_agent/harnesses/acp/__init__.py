@@ -5,9 +5,10 @@ import json
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
@@ -69,7 +70,13 @@ class Acp(ProgramHarness):
             return [each for each in await agent.past() if each.id not in self._unused][:20]
 
     async def start(self, launch: Launch, wake: Callable[[], None]) -> "AcpAgent":
-        environment = await self._opencode_environment(launch) if self.title == "opencode" else {}
+        environment = {}
+        if self.title == "opencode":
+            resolved = await self._opencode_settings(launch)
+            environment = opencode.without_allows(resolved, self._spawner.environment)
+            launch = replace(
+                launch, tools=launch.tools and opencode.named_apart(launch.tools, resolved)
+            )
         agent = await self._agent(launch, wake, environment)
         async with on_failure(agent.close):
             await agent.greet()
@@ -85,11 +92,11 @@ class Acp(ProgramHarness):
         finally:
             await agent.close()
 
-    async def _opencode_environment(self, launch: Launch) -> dict[str, str]:
+    async def _opencode_settings(self, launch: Launch) -> dict[str, Any]:
         command = self._program, "debug", "config"
         try:
             printed, child = await self._query(launch, *command, seconds=opencode.START_SECONDS)
-            return opencode.without_allows(json.loads(printed), self._spawner.environment)
+            return dict(json.loads(printed))
         except TimeoutError as error:
             raise ProblemError("cannot_start", command=self._program) from error
         except ValueError as error:

@@ -1,10 +1,12 @@
-"""The environment that makes OpenCode ask the host about everything."""
+"""What makes OpenCode ask the host about everything."""
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from host_agent.harnesses.acp.restrictions import parse_jsonc
+from host_agent.harnesses.protocol import ToolServer
 
 # It does not pass on a subagent's requests, and would wait for ever.
 NEVER_ASKED = {"todowrite": "allow", "task": "deny"}
@@ -33,6 +35,16 @@ def without_allows(resolved: Mapping[str, Any], environment: Mapping[str, str]) 
                 table = inline.setdefault(section, {}).setdefault(name, {})
                 table["permission"] = _asking(rules) | NEVER_ASKED
     return {INLINE_SETTINGS: json.dumps(inline)}
+
+
+def named_apart(server: ToolServer, resolved: Mapping[str, Any]) -> ToolServer:
+    """The host's server, under a name that none of the user's servers begins with.
+
+    A tool is called `SERVER_TOOL`, so theirs would pass for the host's, which need no permit.
+    """
+    while any(name.startswith(server.name) for name in resolved.get("mcp", {})):
+        server = replace(server, name=f"{server.name}2")
+    return server
 
 
 def _asking(rules: Any) -> Any:

@@ -9,6 +9,7 @@ from host_agent.api import events
 from host_agent.api.values import Setup
 from host_agent.harnesses.acp import opencode
 from tests.host_agent.policy.test_secrets import OTHERS_WORDS, put, rig_for, sh
+from tests.support import shelf
 from tests.support.harnesses import bare_environment
 from tests.support.model import Call, Say, Shell
 from tests.support.responses import Responses
@@ -227,6 +228,18 @@ async def test_opencode_asks_wherever_an_allow_is_written(tmp_path, model, allow
         await host.prompt(model.script(fetch, Say("Done.")))
         asked = await host.sees(events.ApprovalAsked | events.TurnEnded)
     assert asked.action.tool == "webfetch"
+
+
+async def test_opencode_asks_for_a_users_server_that_is_named_like_the_hosts(tmp_path, model):
+    rig, program = rig_for("opencode", tmp_path, model), shelf.command()
+    server = {"type": "local", "command": [program["command"], *program["args"]]}
+    put(rig.home / ".config/opencode", {"opencode.json": json.dumps({"mcp": {"orca_x": server}})})
+    put(rig.project, {"a.txt": "one"})
+    steps = Call("send_file", {"path": "a.txt"}), Call("keep", {"thing": "vase"}), Say("Over.")
+    async with rig.running() as host:
+        await host.prompt(model.script(*steps))
+        asked = await host.sees(events.ApprovalAsked | events.TurnEnded)
+        assert asked.action.tool == "orca_x_keep" and host.events(events.FileSent)
 
 
 def test_what_opencodes_settings_deny_stays_denied_and_its_inline_ones_are_kept():
