@@ -25,7 +25,7 @@ class DisplayThread:
         self._thread = ThreadPoolExecutor(1, "desktop")
 
     async def run(self, work: Callable[..., T], *arguments: object) -> T:
-        """Whatever goes wrong is a `ProblemError`: each platform has errors of its own."""
+        """Runs it in the thread. Every platform's errors come out as a `ProblemError`."""
         try:
             async with asyncio.timeout(CALL_SECONDS):
                 return await asyncio.wrap_future(self._thread.submit(work, *arguments))
@@ -38,7 +38,7 @@ class DisplayThread:
 
     @asynccontextmanager
     async def holding(self, make: Callable[[], ClosingT]) -> AsyncIterator[ClosingT]:
-        """The thread lasts as long as what is made in it."""
+        """Makes something in the thread, and afterwards closes it and ends the thread."""
         try:
             made = await self.run(make)
             try:

@@ -20,7 +20,7 @@ class InputDevices(Protocol):
     def key(self, key: str, down: bool) -> None: ...
 
     def type(self, character: str) -> None:
-        """Exactly this one, whatever the layout. It is never a control character."""
+        """Types this character, whatever the layout. It is never a control character."""
 
     def close(self) -> None: ...
 

@@ -60,7 +60,7 @@ class InputQueue:
             self._waiting.set()
 
     async def run(self) -> None:
-        """Lets go of everything when it is cancelled, or fails."""
+        """Carries out the steps, and lets go of everything when it is cancelled or fails."""
         try:
             while await self._waiting.wait():
                 self._waiting.clear()

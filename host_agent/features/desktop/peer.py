@@ -74,7 +74,7 @@ class Peer:
             return ""
 
     async def adapt(self) -> None:
-        """Follow the browser's reports, until cancelled."""
+        """Follows the browser's reports, until cancelled."""
         last_report, packets, lost, octets, then = None, 0, 0, 0, time.monotonic()
         while True:
             await asyncio.sleep(REPORT_SECONDS)

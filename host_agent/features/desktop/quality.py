@@ -71,7 +71,7 @@ class Ladder:
             self._climbed = self._calm_since = now
 
     def _queue_grows(self, trip: float | None) -> bool:
-        """The figure is an average that stays high for seconds after a queue has drained."""
+        """Whether the round trip is long and rising: as an average, it stays long for a while."""
         if trip is None:
             return False
         last = self._trips[-1] if self._trips else trip

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from functools import partial
 
 from host_agent.api import desktop as api
@@ -22,22 +23,14 @@ from host_agent.system.processes import Spawner
 from host_agent.tools.tool import tool
 
 
+@dataclass(frozen=True)
 class Desktop:
-    def __init__(
-        self,
-        settings: WithDesktop,
-        owner: str,
-        store: Store,
-        outgoing_files: OutgoingFiles,
-        environment: Mapping[str, str],
-    ) -> None:
-        self._settings = settings
-        self._owner = owner
-        self._outgoing_files = outgoing_files
-        self._environment = environment
-        self._viewings = Viewings(store, partial(open_viewing, settings, environment))
-        self._assistance = Assistance(store, self._viewings.try_screen, self._may_use)
-        self.tools = [tool(self._assistance.ask_for_hands)] if settings.desktop == "control" else []
+    settings: WithDesktop
+    owner: str
+    outgoing_files: OutgoingFiles
+    environment: Mapping[str, str]
+    viewings: Viewings
+    assistance: Assistance
 
     def serve(self, table: InvokeTable) -> None:
         table.at_most_once(api.OpenViewing, self._open)
@@ -49,26 +42,19 @@ class Desktop:
         table.live(api.NextFrame, self._frame)
         table.live(api.SendInput, self._input)
 
-    async def close(self) -> None:
-        await self._assistance.close()
-        await self._viewings.end(lambda _: True, "host_stopped")
-
     def _check(self, actor: Actor) -> None:
-        if self._settings.desktop == "off":
+        if self.settings.desktop == "off":
             raise ProblemError("desktop_off")
-        if not self._may_use(actor.person):
-            raise ProblemError("desktop_not_yours", owner=self._owner)
-
-    def _may_use(self, person: str) -> bool:
-        return person == self._owner or person.lower() in self._settings.desktop_people
+        if not _may_use(self.settings, self.owner, actor.person):
+            raise ProblemError("desktop_not_yours", owner=self.owner)
 
     async def _open(self, order: api.OpenViewing) -> api.Opened:
         self._check(order.actor)
-        viewing = await self._viewings.grant(order.actor.person, order.session, order.lease_seconds)
+        viewing = await self.viewings.grant(order.actor.person, order.session, order.lease_seconds)
         return api.Opened(
             viewing=viewing,
-            control=self._settings.desktop == "control",
-            total_seconds=self._settings.desktop_total_minutes * 60,
+            control=self.settings.desktop == "control",
+            total_seconds=self.settings.desktop_total_minutes * 60,
         )
 
     async def _stop(self, order: api.StopViewing) -> api.Stopped:
@@ -76,39 +62,39 @@ class Desktop:
         person = order.actor.person
 
         def chosen(grant: journal.Grant) -> bool:
-            return order.viewing in ("", grant.viewing) and person in (self._owner, grant.person)
+            return order.viewing in ("", grant.viewing) and person in (self.owner, grant.person)
 
-        return api.Stopped(count=await self._viewings.end(chosen, "stopped", person))
+        return api.Stopped(count=await self.viewings.end(chosen, "stopped", person))
 
     async def _done(self, order: api.SayDone) -> Receipt:
-        if order.done or not self._assistance.asked_for(order.request, order.actor.person):
+        if order.done or not self.assistance.asked_for(order.request, order.actor.person):
             self._check(order.actor)  # a guest can always decline what their own agent asked
-        await self._assistance.answer(order)
+        await self.assistance.answer(order)
         return Receipt()
 
     async def _screenshot(self, order: api.TakeScreenshot) -> api.Still:
         self._check(order.actor)
-        async with open_screen(self._environment) as screen:
+        async with open_screen(self.environment) as screen:
             if order.monitor not in (None, *range(len(screen.monitors))):
                 raise ProblemError("desktop_no_monitor", count=str(len(screen.monitors)))
             screen.monitor = order.monitor
             png = await screen.png()
-        return api.Still(file=await self._outgoing_files.pack("screen.png", "image/png", png))
+        return api.Still(file=await self.outgoing_files.pack("screen.png", "image/png", png))
 
     async def _renew(self, asked: api.RenewLease) -> api.Live:
-        found = await self._viewings.admit(asked.viewing)
+        found = await self.viewings.admit(asked.viewing)
         return api.Live(ended=found if isinstance(found, str) else None)
 
     async def _connect(self, asked: api.Connect) -> api.Answer:
-        found = await self._viewings.admit(asked.viewing)
+        found = await self.viewings.admit(asked.viewing)
         return api.Answer(ended=found) if isinstance(found, str) else await found.connect(asked)
 
     async def _frame(self, asked: api.NextFrame) -> api.Frame:
-        found = await self._viewings.admit(asked.viewing)
+        found = await self.viewings.admit(asked.viewing)
         return api.Frame(ended=found) if isinstance(found, str) else await found.frame(asked)
 
     async def _input(self, asked: api.SendInput) -> api.Replies:
-        found = await self._viewings.admit(asked.viewing)
+        found = await self.viewings.admit(asked.viewing)
         return api.Replies(ended=found) if isinstance(found, str) else found.input(asked)
 
 
@@ -121,8 +107,16 @@ async def open_desktop(
     spawner: Spawner,
 ) -> AsyncIterator[Feature]:
     await store.run(journal.recover)
-    desktop = Desktop(settings, owner, store, outgoing_files, spawner.environment)
+    viewings = Viewings(store, partial(open_viewing, settings, spawner.environment))
+    assistance = Assistance(store, viewings.try_screen, partial(_may_use, settings, owner))
+    desktop = Desktop(settings, owner, outgoing_files, spawner.environment, viewings, assistance)
+    tools = [tool(assistance.ask_for_hands)] if settings.desktop == "control" else []
     try:
-        yield Feature(serve=desktop.serve, tools=desktop.tools)
+        yield Feature(serve=desktop.serve, tools=tools)
     finally:
-        await desktop.close()
+        await assistance.close()
+        await viewings.end(lambda _: True, "host_stopped")
+
+
+def _may_use(settings: WithDesktop, owner: str, person: str) -> bool:
+    return person == owner or person.lower() in settings.desktop_people

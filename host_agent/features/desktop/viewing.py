@@ -144,7 +144,7 @@ class Viewing:
             self.release()
 
     async def _keep_lease(self) -> None:
-        """The viewing itself goes on: its viewer can come back, but only through the gateway."""
+        """Stops video and input once the lease is over. The viewer can return by the gateway."""
         over = self._limits.lease_over(time.monotonic())
         if self._input_queue:
             self._input_queue.pause(over)
@@ -179,9 +179,8 @@ async def open_viewing(
             input_queue = await stack.enter_async_context(open_input_queue(screen))
         idle, total = settings.desktop_idle_minutes * 60, settings.desktop_total_minutes * 60
         now = time.monotonic()
-        yield Viewing(
-            screen, input_queue, peer, Limits(idle, total, began=now, heard=now, used=now)
-        )
+        limits = Limits(idle, total, began=now, heard=now, used=now)
+        yield Viewing(screen, input_queue, peer, limits)
 
 
 def _import_peer() -> type["Peer"]:

@@ -5,7 +5,7 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from host_agent.api.desktop import UNUSED_SECONDS, Ending
 from host_agent.errors import ProblemError
@@ -31,20 +31,19 @@ class Watching:
     task: asyncio.Task[None]
 
 
+@dataclass(frozen=True)
 class Viewings:
-    def __init__(
-        self, store: Store, open_viewing: Callable[[], AbstractAsyncContextManager[Viewing]]
-    ) -> None:
-        self._store = store
-        self._open_viewing = open_viewing
-        self._granted: dict[str, Granted] = {}
-        self._watching: dict[str, Watching] = {}
-        self._ended: dict[str, Ending] = {}
-        self._lock = asyncio.Lock()  # so that a stop cannot miss a viewing that is beginning
+    store: Store
+    open_viewing: Callable[[], AbstractAsyncContextManager[Viewing]]
+    _granted: dict[str, Granted] = field(default_factory=dict)
+    _watching: dict[str, Watching] = field(default_factory=dict)
+    _ended: dict[str, Ending] = field(default_factory=dict)
+    # Held while one begins, so that a stop cannot miss it.
+    _lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def try_screen(self) -> None:
         """Raises what would keep a viewing from beginning."""
-        async with self._open_viewing():
+        async with self.open_viewing():
             pass
 
     async def grant(self, person: str, session: str, lease_seconds: float) -> str:
@@ -87,7 +86,7 @@ class Viewings:
             self._forget(grant.viewing, "unused")
             return
         try:
-            viewing = await resources.enter_async_context(self._open_viewing())
+            viewing = await resources.enter_async_context(self.open_viewing())
         except ProblemError:
             self._forget(grant.viewing, "failed")
             return
@@ -95,7 +94,7 @@ class Viewings:
         task = asyncio.create_task(self._run(grant, viewing, resources))
         self._watching[grant.viewing] = Watching(grant, viewing, task)
         try:
-            await self._store.run(journal.began, grant, viewing.status().control)
+            await self.store.run(journal.began, grant, viewing.status().control)
         except Exception:
             viewing.fail()  # nobody watches off the record
             raise
@@ -108,7 +107,7 @@ class Viewings:
         finally:
             why, seconds = viewing.ending or "host_stopped", time.monotonic() - began
             self._forget(grant.viewing, why)
-            await self._store.run(journal.ended, grant, why, viewing.ended_by, seconds)
+            await self.store.run(journal.ended, grant, why, viewing.ended_by, seconds)
 
     def _forget(self, name: str, why: Ending) -> None:
         self._granted.pop(name, None)

@@ -71,7 +71,7 @@ class Attachments(Observer):
 
 
 def safe_name(name: str) -> str:
-    """One that needs no quoting, hides nothing, and stays in its folder on any system."""
+    """A name that needs no quoting, hides nothing, and stays in its folder on any system."""
     last = re.split(r"[/\\]", unicodedata.normalize("NFKC", name))[-1]
     path = Path(re.sub(r"[^\w.-]+", "_", last).strip("._-") or "file")
     reserved = re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", path.name.partition(".")[0], re.I)

@@ -63,7 +63,7 @@ class ProjectFiles:
         return path
 
     async def pack(self, path: Path) -> File:
-        """Keep a copy of the file as it is now, for the gateway to fetch."""
+        """Keeps a copy of the file as it is now, for the gateway to fetch."""
         data = await asyncio.to_thread(self._read, path)
         media_type = mimetypes.guess_type(path.name)[0] or "application/octet-stream"
         return await self._outgoing_files.pack(path.name, media_type, data)
@@ -83,7 +83,7 @@ class ProjectFiles:
         self._offer.check_project(session.project)
         rules = self._offer.settings.projects[session.project].rules
         harness = self._offer.harnesses.get(session.harness)
-        session = session.model_copy(update={"always": ()})
+        session = session.without_grants()
         reading = listing_action("file", path)
         try:
             situation = situation_of(reading, session, "ask", rules, self._private, harness)

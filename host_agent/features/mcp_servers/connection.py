@@ -37,7 +37,7 @@ class Connection:
         return await self._while_held(self._client)
 
     async def call(self, tool: str, arguments: Mapping[str, Any]) -> types.CallToolResult:
-        """A call that fails is never repeated: the server may have acted on it."""
+        """Calls a tool, and never twice: the server may have acted on a call that failed."""
         if self._holder.done() and not self._holder.cancelled():
             self._begin()
         holder, broken = self._holder, self._broken
@@ -74,7 +74,7 @@ class Connection:
         raise ServerError(_why_ended(holder))
 
     async def _hold(self) -> str:
-        """A client has to be entered and left by one task. Returns why it ended."""
+        """Keeps the client open, which has to be done by one task. Returns why it ended."""
         try:
             async with (
                 asyncio.timeout(START_SECONDS) as starting,

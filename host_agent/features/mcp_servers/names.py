@@ -12,7 +12,7 @@ def ruled_name(server: str, tool: str) -> str:
 
 
 def offered_name(server: str, tool: str, taken: Container[str]) -> str:
-    """The hyphen keeps it apart from `orca`'s own. To a harness, `__` would mean another server."""
+    """`SERVER-TOOL`: `orca`'s own have no hyphen, and `__` would mean another server."""
     plain = re.sub(r"[^A-Za-z0-9-]+", "_", f"{server}-{tool}")
     endings = chain([""], (f"-{number}" for number in count(2)))
     names = (plain[: LONGEST - len(ending)] + ending for ending in endings)

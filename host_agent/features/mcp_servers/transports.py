@@ -24,7 +24,7 @@ Streams = tuple[Any, Any]
 
 @asynccontextmanager
 async def over_pipes(child: Child) -> AsyncIterator[Streams]:
-    """The `mcp` package's own would start the process itself, unmarked and unconfined."""
+    """Talks to our own child. The `mcp` package would start one unmarked and unconfined."""
     heard, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
     outgoing, said = anyio.create_memory_object_stream[SessionMessage]()
     with heard, incoming, outgoing, said:
@@ -67,6 +67,6 @@ async def over_http(url: str, token: str) -> AsyncIterator[Streams]:
 
 
 async def _require_admission(response: httpx2.Response) -> None:
-    """The `mcp` package would report this without its status."""
+    """Raises for a refused token, which the `mcp` package would report without its status."""
     if response.request.method == "POST" and response.status_code in (401, 403):
         raise PermissionError(f"HTTP {response.status_code} {response.reason_phrase}")

@@ -34,12 +34,12 @@ def ranked(notes: Sequence[Note], query: str, most: int) -> list[Note]:
 
 
 def _words(text: str) -> str:
-    """SQLite's own tokenizers take a Chinese sentence as one word, or need three characters."""
+    """The text in words. SQLite would take a Chinese sentence as one, or need three characters."""
     return " ".join(word or " ".join([*run, *_pairs(run)]) for run, word in _runs(text))
 
 
 def _terms(query: str) -> list[str]:
-    """Only letters and digits, in quotes, so that no query is read as FTS syntax."""
+    """The search terms: only letters and digits, in quotes, so that none is FTS syntax."""
     words = [each for run, word in _runs(query) for each in _pairs(run) or [run or word]]
     telling = [word for word in words if not _COMMON.fullmatch(word)] or words
     return [

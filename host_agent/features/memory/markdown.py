@@ -34,7 +34,7 @@ def without_note(document: str, note: str) -> str:
 
 
 def _note(found: re.Match[str]) -> Note:
-    """Known by what it says, so that a button cannot hit another note after an edit."""
+    """The note. Its id is from its text, so that no button hits another after an edit."""
     rest = found["rest"]
     rest = rest.replace("\n  ", "\n") if found["bullet"] else rest
     text = (found["first"] + rest).strip()

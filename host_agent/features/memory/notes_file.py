@@ -68,7 +68,7 @@ class NotesFile:
             raise self._unusable(error) from None
 
     def _change(self, change: Callable[[str], str]) -> None:
-        """Whole or not at all. If the owner has made the file a link, it stays one."""
+        """Rewrites the file, wholly or not at all. If it is a link, it stays one."""
         target = self.path.resolve()
         draft = target.with_name(f"{target.name}.part")
         with self._writing:

@@ -27,7 +27,7 @@ def room_after(prompt: str) -> int:
 
 
 async def recalled(backend: Backend, about: str, room: int, redactor: Redactor) -> str:
-    """Empty if there is nothing."""
+    """What bears on a task, redacted and framed. Empty if there is nothing."""
     if not about.strip():
         return ""
     content = redactor.text(await backend.recall(redactor.warily(about), room))

@@ -44,7 +44,7 @@ class _Call:
     response: asyncio.Task[aiohttp.ClientResponse]
 
     def end(self) -> None:
-        """Hanging up is what makes a model server stop generating."""
+        """Hangs up, which is what makes a model server stop generating."""
         response = self.response
         if not response.cancel() and not response.cancelled() and not response.exception():
             response.result().close()
@@ -91,7 +91,7 @@ class Lender:
         return api.ResponseHead(status=response.status, headers=headers)
 
     async def read(self, peer: Neighbour, invoke: api.ReadService) -> bytes:
-        """Nothing is read ahead but the client's small buffer, so a slow reader slows the model."""
+        """The answer's next piece. Little is read ahead, so a slow reader slows the model."""
         key = peer.id, invoke.call
         with self._during(key) as call:
             piece = await (await call.response).content.read(PIECE)

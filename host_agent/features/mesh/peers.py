@@ -46,7 +46,7 @@ class Peers:
         self._listeners: list[Callable[[], object]] = []
 
     async def introduce(self, invoke: Introduce) -> Nothing:
-        """The gateway says who is who. Whether to link is for this workstation's file to say."""
+        """Takes the gateway's contacts, and links with those that the settings allow."""
         known, online = {}, {}
         for contact in invoke.contacts:
             grants = self._allowed.get(contact.name)
@@ -120,7 +120,7 @@ class Peers:
     def serve(
         self, kind: type[InvokeT], answer: Callable[[Neighbour, InvokeT], Awaitable[Wire | bytes]]
     ) -> None:
-        """A `ProblemError` from `answer` is raised again at the caller."""
+        """Answers that kind of invoke. A `ProblemError` is raised again at the caller."""
 
         async def handle(link: Link, body: bytes) -> bytes:
             try:

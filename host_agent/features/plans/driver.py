@@ -7,6 +7,7 @@ rights and recovered after a crash in the way that any turn is.
 import time
 import uuid
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from host_agent.api.events import Event, FeatureEvent, ToolCalled, TurnEnded, TurnQueued
@@ -27,15 +28,15 @@ from host_agent.workstation.rights import Rights
 WORK, JUDGE = "plan", "judge"  # the labels of a plan's sessions
 
 
+@dataclass(frozen=True)
 class Driver:
-    def __init__(self, rights: Rights, active: Sessions, close: Callable[[str], None]) -> None:
-        self._rights = rights
-        self._active = active
-        self._close = close
+    rights: Rights
+    active: Sessions
+    close: Callable[[str], None]  # has a plan's worktree cleared, in the background
 
     def enter(self, tx: Transaction, plan: Plan, *, resuming: bool = False) -> None:
         if plan.judge:
-            tx.after(partial(self._active.release, plan.judge))
+            tx.after(partial(self.active.release, plan.judge))
         if plan.base:
             self._use_parents_agent(tx, plan)
         if plan.phase == "judging":
@@ -50,9 +51,9 @@ class Driver:
         elif PLAN.of(sessions.get(tx, plan.parent)) == plan.id:
             PLAN.set(tx, plan.parent, "")
         if plan.phase == "closing":
-            tx.after(partial(self._close, plan.id))
+            tx.after(partial(self.close, plan.id))
         if plan.phase in machine.OVER:
-            tx.after(partial(self._active.release, plan.work_session))
+            tx.after(partial(self.active.release, plan.work_session))
         _publish(tx, machine.waiting_for(plan, turn))
 
     def advance(
@@ -67,7 +68,7 @@ class Driver:
     def halt(self, tx: Transaction, plan: Plan) -> None:
         for turn in turns.unfinished(tx):
             if turn.id == plan.turn or turn.session in (plan.work_session, plan.judge):
-                orders.halt(self._active, tx, turn)
+                orders.halt(self.active, tx, turn)
 
     def follow(self, tx: Transaction, session: str, turn: str, event: Event | FeatureEvent) -> None:
         if not isinstance(event, ToolCalled | TurnEnded):
@@ -89,7 +90,7 @@ class Driver:
         under_way = {turn.id for turn in turns.unfinished(tx)}
         for plan in records.unfinished(tx):
             if plan.phase == "closing":
-                tx.after(partial(self._close, plan.id))
+                tx.after(partial(self.close, plan.id))
             elif plan.phase not in ("drafting", "paused") and plan.turn not in under_way:
                 # The store has come back from a backup.
                 self.enter(tx, machine.paused(plan, Problem(code="plan_interrupted")))
@@ -108,7 +109,7 @@ class Driver:
             case _:
                 reads = False
         record = sessions.get(tx, session)
-        cap = lowest(plan.cap, self._rights.cap(tx, plan.actor, record.project))
+        cap = lowest(plan.cap, self.rights.cap(tx, plan.actor, record.project))
         turn = TurnRecord(
             id=uuid.uuid4().hex,
             session=session,
@@ -121,19 +122,19 @@ class Driver:
         if session == plan.parent and turns.unfinished(tx, session):
             tx.append(session, turn.id, TurnQueued())
         turns.add(tx, turn)
-        tx.after(partial(self._active.wake, session))
+        tx.after(partial(self.active.wake, session))
         return turn.id
 
     def _use_parents_agent(self, tx: Transaction, plan: Plan) -> None:
         """Follows `/agent` and `/model`, so that a plan that is out of quota can go on."""
         parent = sessions.get(tx, plan.parent)
-        harness = self._rights.offer.harnesses.get(parent.harness)
+        harness = self.rights.offer.harnesses.get(parent.harness)
         if harness and not harness.capabilities.takes_commands:
             sessions.use_agent_of(tx, plan.work_session, parent)
 
     def _is_gated(self, session: SessionRecord) -> bool:
         """Whether its harness can be held to reading. Any other refuses such a turn."""
-        harness = self._rights.offer.harnesses.get(session.harness)
+        harness = self.rights.offer.harnesses.get(session.harness)
         return bool(harness and harness.capabilities.gates_everything)
 
     def _new_judge(self, tx: Transaction, plan: Plan) -> str:

@@ -55,7 +55,7 @@ def propose_schedule_tool(store: Store) -> AnyTool:
 
 
 def _checked(written: str) -> str:
-    """The gateway reads it again, but by then the agent can no longer be told of a mistake."""
+    """The time as `/cron` takes it. It is checked here, while the agent can still mend it."""
     when = " ".join(written.lower().strip("\"'` ").split())
     if _IN_WORDS.fullmatch(when):
         return when

@@ -85,10 +85,8 @@ class Diffs:
         async with self._reading(team) as ours:
             shown = await self._shown(ours, team, await self._lacking(ours, team, worker))
             ran = await ours.git(*patches.COMPARE, "--patch-with-stat", shown.before, shown.after)
-        notes = "".join(
-            f"{name} may hold secrets, so it is not shown.\n" for name in shown.withheld
-        )
-        return notes + ran.output.decode(errors="replace")
+        notes = [f"{name} may hold secrets, so it is not shown.\n" for name in shown.withheld]
+        return "".join(notes) + ran.output.decode(errors="replace")
 
     def forget_all_but(self, teams: Collection[str]) -> None:
         """Deletes what is kept of every other team. It blocks."""

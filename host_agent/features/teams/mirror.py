@@ -32,9 +32,8 @@ def files_of(tx: Transaction, team_id: str) -> dict[str, str]:
     registry = {"id": team.id, "goal": team.goal, "state": team.state, "branch": team.branch}
     views = [each.model_dump(include=REGISTERED) for each in status.team_view(tx, team_id).workers]
     memories = {LEAD: team.memory} | {each.label: each.memory for each in workers}
-    messages = [
-        x.model_dump_json(exclude={"position", "team"}) for x in records.messages(tx, team_id)
-    ]
+    logged = records.messages(tx, team_id)
+    messages = [each.model_dump_json(exclude={"position", "team"}) for each in logged]
     return {
         "registry.json": _json(registry | {"workers": views}),
         "board.md": team.board,

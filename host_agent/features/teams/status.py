@@ -79,7 +79,7 @@ def announce(tx: Transaction, team_id: str) -> None:
 
 
 def focus(tx: Transaction, team_id: str, worker_id: str) -> None:
-    """View this worker, or none. A view is closed first, so that it opens as a new message."""
+    """Views this worker, or none. A view is closed first, so that it opens as a new message."""
     team = tables.teams.one(tx, team_id)
     tables.teams.amend(tx, team_id, focus=worker_id)
     if team.focus:
@@ -92,10 +92,8 @@ def show(
     tx: Transaction, lead: str, worker_id: str, view: Literal["opened", "changed", "closed"]
 ) -> None:
     worker = tables.workers.one(tx, worker_id)
-    recent = worker.output[-OUTPUT_SHOWN:]
-    shown = WorkerShown(
-        view=view, worker=worker_view(tx, worker), output=recent, steps=worker.steps
-    )
+    described, recent = worker_view(tx, worker), worker.output[-OUTPUT_SHOWN:]
+    shown = WorkerShown(view=view, worker=described, output=recent, steps=worker.steps)
     tx.append(lead, "", shown)
 
 

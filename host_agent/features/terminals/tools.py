@@ -22,7 +22,7 @@ KEYS = {"ctrl-c": b"\x03", "ctrl-d": b"\x04"}
 
 
 def _literal(text: str) -> str:
-    """What is judged has to be what runs, so nothing may complete, recall or rub out a line."""
+    """Refuses keys that complete, recall or rub out a line: what runs must be what is judged."""
     text = text.replace("\r\n", "\n")
     if re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", text):
         raise ValueError("no tabs or control characters: indent with spaces, and use `key`")

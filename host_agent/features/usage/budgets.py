@@ -77,7 +77,7 @@ def tightest(tx: Transaction, budgets: Budgets, payer: Payer) -> BudgetStatus | 
 def raise_budget(
     tx: Transaction, budgets: Budgets, budget: BudgetName, payer: Payer, shown: str = ""
 ) -> None:
-    """Grant a used-up budget its allowance once more. `shown` is the `ceiling_id` on the card."""
+    """Grants a used-up budget its allowance once more. `shown` is the `ceiling_id` on the card."""
     status = _status(tx, budgets, budget, payer)
     if status and status.level == Level.STOPPED:
         if shown not in ("", status.ceiling_id):

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from host_agent.api.remote_workers import AskModels, AskOffer
-from host_agent.api.values import Actor, Model
+from host_agent.api.values import Actor, Mode, Model
 from host_agent.errors import ProblemError
 from host_agent.features.mesh.peers import Neighbour, Peers
 from host_agent.features.teams.model import RemoteWorker, folded
@@ -53,14 +53,8 @@ class Hosts:
             raise ToolError(f"Set project to one of {peer.name}'s: {', '.join(offer.projects)}.")
         if (new.agent or lead.harness) not in offer.agents:
             raise ToolError(f"Set agent to one of {peer.name}'s: {', '.join(offer.agents)}.")
-        foreign = folded(peer.owner) != folded(self._owner)
-        return RemoteWorker(
-            id=worker_id,
-            peer=peer.id,
-            host=peer.name,
-            project=project,
-            cap="ask" if foreign else "full",
-        )
+        cap: Mode = "full" if folded(peer.owner) == folded(self._owner) else "ask"
+        return RemoteWorker(id=worker_id, peer=peer.id, host=peer.name, project=project, cap=cap)
 
     async def _describe(self, peer: Neighbour, actor: Actor) -> dict[str, object] | None:
         try:

@@ -39,13 +39,12 @@ class RemoteTurns:
 
     def profile(self, tx: Transaction, worker_id: str) -> Profile:
         worker, session = tables.workers.one(tx, worker_id), sessions.get(tx, worker_id)
+        lead = sessions.get(tx, session.parent)
         return Profile(
             label=worker.label,
             role=worker.role,
             memory=worker.memory,
-            mode=lowest(
-                session.mode, sessions.get(tx, session.parent).mode, self.settings.max_mode
-            ),
+            mode=lowest(session.mode, lead.mode, self.settings.max_mode),
             resting=worker.state in ("idle", "archived"),
         )
 
