@@ -83,7 +83,7 @@ class HostPhases:
     async def _prepare(self, observed: Observed, launch: Launch) -> Transition:
         self.offer.check_project(observed.session.project)
         setup = self.offer.settings.projects[observed.session.project].setup
-        async with running_setup(self.spawner, launch, BRANCH.of(observed.session)):
+        async with running_setup(self.placement.spawner, launch, BRANCH.of(observed.session)):
             if setup.strip() and (failure := await self._run("setup", setup, observed, launch)):
                 raise ProblemError("setup_failed", failure)
         return machine.prepared

@@ -105,7 +105,7 @@ class Branches:
             return
         with suppress(ProblemError):  # the project is gone, or the commit
             project = await self._project(team)
-            head = await project.resolve(f"refs/heads/{team.branch}") or team.tip
+            head = await project.tip(team.branch) or team.tip
             target = await branches.current_name(project, team.target)
             if head and await branches.is_merged(project, head, target):
                 await self.store.run(tables.teams.amend, team.id, merged_into=target)
@@ -140,6 +140,6 @@ class Branches:
 
 
 async def head_of(checkout: Checkout, team: Team) -> str:
-    if head := await checkout.resolve(f"refs/heads/{team.branch}"):
+    if head := await checkout.tip(team.branch):
         return head
     raise ProblemError("worktree_gone", branch=team.branch)

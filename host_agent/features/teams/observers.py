@@ -3,18 +3,15 @@
 from dataclasses import replace
 
 from host_agent.api.events import TurnEnded
-from host_agent.errors import ProblemError
 from host_agent.features.review.attributes import BRANCH
-from host_agent.features.review.worktrees.setup import running_setup
 from host_agent.features.teams import records, tables
 from host_agent.features.teams.model import HUMAN, GuestWorker, Worker, WorkerBase
-from host_agent.features.teams.scripts import failure_of
+from host_agent.features.teams.scripts import Scripts
 from host_agent.harnesses.protocol import Input, Launch
 from host_agent.sessions.observers import Observed, Observer
 from host_agent.sessions.quoting import envelope
 from host_agent.store import turns
 from host_agent.store.transaction import Store, Transaction
-from host_agent.system.processes import Spawner
 from host_agent.workstation.rights import Rights
 from storage.records import Records
 
@@ -102,22 +99,19 @@ class LeadObserver(Observer):
 class WorkerObserver(Observer):
     _table: Records[Worker] | Records[GuestWorker] = tables.workers
 
-    def __init__(self, store: Store, rights: Rights, spawner: Spawner, observed: Observed) -> None:
+    def __init__(self, store: Store, rights: Rights, scripts: Scripts, observed: Observed) -> None:
         super().__init__(observed)
         self._store = store
         self._rights = rights
         self._project = rights.offer.settings.projects.get(observed.session.project)
-        self._spawner = spawner
+        self._scripts = scripts
 
     async def equip(self, launch: Launch) -> Launch:
         """Runs the set-up command, in the sandbox that an earlier observer has chosen."""
         session = self.observed.session
         worker = await self._store.run(self._worker)
         if self._project and self._project.setup and not worker.prepared:
-            setup, redactor = self._project.setup, self._store.redactor
-            async with running_setup(self._spawner, launch, BRANCH.of(session)):
-                if failure := await failure_of(self._spawner, redactor, setup, launch):
-                    raise ProblemError("setup_failed", failure)
+            await self._scripts.set_up(self._project.setup, launch, BRANCH.of(session))
             await self._store.run(self._table.amend, worker.id, prepared=True)
         role = WORKING.format(label=worker.label, role=worker.role)
         return _instructed(launch, role, worker.memory)

@@ -31,6 +31,7 @@ from host_agent.features.teams.remote.files import FileTransfer
 from host_agent.features.teams.remote.hosts import Hosts
 from host_agent.features.teams.remote.sync_loop import SyncLoop, SyncLoops
 from host_agent.features.teams.remote.turns import RemoteTurns
+from host_agent.features.teams.scripts import Scripts
 from host_agent.features.teams.tools import catalogue
 from host_agent.features.teams.tools.lead import LifecycleTools, ReviewTools
 from host_agent.link.invokes import InvokeTable
@@ -66,6 +67,7 @@ async def open_teams(
     hosts = Hosts(peers, settings.name, rights.owner)
     lifecycle = Lifecycle(store, rights.offer, messaging, branches, diffs, hosts)
     merger = Merger(store, messaging, branches, review.locks)
+    scripts = Scripts(spawner, review.placement, store.redactor)
 
     guest_worktrees = GuestWorktrees(store, rights, review, outgoing, blobs)
     guests = GuestTurns(active, peers, guest_worktrees)
@@ -80,7 +82,7 @@ async def open_teams(
 
     tools = (
         *LifecycleTools(members, lifecycle, hosts).tools(),
-        *ReviewTools(members, diffs, merger, spawner, confine).tools(),
+        *ReviewTools(members, diffs, merger, scripts, confine).tools(),
         *(each.offered_to("lead", members) for each in catalogue.of_lead(messaging)),
         *(each.offered_to("worker", members) for each in catalogue.of_workers(messaging)),
         *map(guests.calls.forwarding, catalogue.of_workers(messaging)),
@@ -89,7 +91,7 @@ async def open_teams(
     async with mirroring(store, spawner, folder / "teams"):
         await asyncio.to_thread(diffs.forget_all_but, await store.run(_recover))
         yield Feature(
-            observe=partial(_observe, store, rights, spawner),
+            observe=partial(_observe, store, rights, scripts),
             serve=serve,
             tools=tools,
             background=partial(_run, guests.run, syncing.run, retrying, branches.watch_for_merges),
@@ -98,13 +100,13 @@ async def open_teams(
         )
 
 
-def _observe(store: Store, rights: Rights, spawner: Spawner, observed: Observed) -> Observer:
+def _observe(store: Store, rights: Rights, scripts: Scripts, observed: Observed) -> Observer:
     role = role_of(observed.session)
     if role is None or observed.harness.capabilities.takes_commands:
         return Observer(observed)
     if role == "lead":
         return LeadObserver(store, observed)
-    return (GuestObserver if role == "guest" else WorkerObserver)(store, rights, spawner, observed)
+    return (GuestObserver if role == "guest" else WorkerObserver)(store, rights, scripts, observed)
 
 
 def _recover(tx: Transaction) -> set[str]:

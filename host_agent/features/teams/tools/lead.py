@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from host_agent.features.teams import records, status, tables
@@ -12,7 +11,7 @@ from host_agent.features.teams.members import Members
 from host_agent.features.teams.merging import Merger
 from host_agent.features.teams.observers import LEADING
 from host_agent.features.teams.remote.hosts import Hosts
-from host_agent.features.teams.scripts import failure_of
+from host_agent.features.teams.scripts import Scripts
 from host_agent.features.teams.tools import arguments as takes
 from host_agent.features.teams.tools import workers
 from host_agent.harnesses.protocol import Launch
@@ -20,7 +19,6 @@ from host_agent.sessions.gate import mode_of
 from host_agent.sessions.observers import Observe
 from host_agent.store import sessions
 from host_agent.store.transaction import Transaction
-from host_agent.system.processes import Spawner
 from host_agent.tools.callers import Caller
 from host_agent.tools.tool import AnyTool, ToolError
 
@@ -104,7 +102,7 @@ class ReviewTools:
     members: Members
     diffs: Diffs
     merger: Merger
-    spawner: Spawner
+    scripts: Scripts
     confine: Observe
 
     def tools(self) -> list[AnyTool]:
@@ -138,7 +136,7 @@ class ReviewTools:
             if not project.check.strip():
                 return None
             launch = await self.confine(observed).equip(Launch(folder))
-            run = partial(failure_of, self.spawner, self.members.store.redactor)
+            run = self.scripts.failure_of
             return await run(project.setup, launch) or await run(project.check, launch)
 
         return await self.merger.merge(by, asked.worker_id, check)
