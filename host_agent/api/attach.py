@@ -21,7 +21,6 @@ class ListPast(Order[PastList]):
 
     name = "past.list"
     deed = "viewed"
-    reply = PastList
 
 
 class Attached(Receipt):
@@ -34,7 +33,6 @@ class Attach(Order[Attached]):
 
     name = "past.attach"
     deed = "attached"
-    reply = Attached
 
     setup: Setup
     conversation: str

@@ -165,7 +165,6 @@ class OpenViewing(Order[Opened]):
     name = "desktop.open"
     guests = "checked"
     deed = "viewed"
-    reply = Opened
 
     # Video and input stop this long after the gateway's last live invoke for it. 0 is never.
     lease_seconds: float = 0
@@ -183,7 +182,6 @@ class StopViewing(Order[Stopped]):
     keeps = True
     guests = "checked"
     deed = "stopped"
-    reply = Stopped
 
     viewing: str = ""  # if empty, all that the actor may end
 
@@ -196,7 +194,6 @@ class TakeScreenshot(Order[Still]):
     name = "desktop.screenshot"
     guests = "checked"
     deed = "viewed"
-    reply = Still
 
     monitor: int | None = None  # from 0; None is all of them in one picture
 
@@ -224,7 +221,6 @@ class RenewLease(Invoke[Live]):
     """Says that a viewing is still allowed, since its video bypasses the gateway."""
 
     name = "desktop.renew"
-    reply = Live
 
     viewing: str
 
@@ -248,7 +244,6 @@ class Connect(Invoke[Answer]):
     """
 
     name = "desktop.connect"
-    reply = Answer
 
     viewing: str
     sdp: str = Field(max_length=100_000)
@@ -268,7 +263,6 @@ class NextFrame(Invoke[Frame]):
     """
 
     name = "desktop.frame"
-    reply = Frame
 
     viewing: str
     after: int = 0  # the number of the frame on show; 0 for none
@@ -283,7 +277,6 @@ class SendInput(Invoke[Replies]):
     """The fallback's data channel. Send one at a time, to keep the order."""
 
     name = "desktop.input"
-    reply = Replies
 
     viewing: str
     messages: tuple[FromViewer, ...] = Field(max_length=500)

@@ -19,7 +19,6 @@ class FetchPath(Order[Fetched]):
     name = "file.fetch"
     guests = "prompting"
     deed = "viewed"
-    reply = Fetched
 
     path: str
     skip: int = 0  # of a folder's names

@@ -28,7 +28,6 @@ class FindNotes(MemoryOrder[Notes]):
     """The best matches, or with no query a page of them all."""
 
     name = "memory.find"
-    reply = Notes
 
     query: str = ""
     page: str = ""
@@ -52,7 +51,6 @@ class ForgetNote(MemoryOrder[Forgotten]):
     """Needs the right to approve."""
 
     name = "memory.forget"
-    reply = Forgotten
     keeps = True
     deed = "forgot"
 
@@ -71,7 +69,6 @@ class Scopes(Receipt):
 
 class ListScopes(MemoryOrder[Scopes]):
     name = "memory.scopes"
-    reply = Scopes
     guests = "never"
 
 
@@ -81,7 +78,6 @@ class Bound(Receipt):
 
 class BindScope(MemoryOrder[Bound]):
     name = "memory.bind"
-    reply = Bound
     guests = "never"
     keeps = True
     deed = "bound"
@@ -111,4 +107,3 @@ class MemoryStatus(Receipt):
 
 class ShowMemory(MemoryOrder[MemoryStatus]):
     name = "memory.status"
-    reply = MemoryStatus

@@ -24,7 +24,6 @@ class Introduce(Invoke[Nothing]):
     """From the gateway: all the workstations that name this one, and that this one names."""
 
     name = "mesh.introduce"
-    reply = Nothing
 
     contacts: tuple[Contact, ...]
 
@@ -42,7 +41,6 @@ class ListServices(Invoke[Services]):
     """Asks which model servers are offered to the caller."""
 
     name = "service.list"
-    reply = Services
 
 
 class ModelNames(Wire):
@@ -51,7 +49,6 @@ class ModelNames(Wire):
 
 class ListServiceModels(Invoke[ModelNames]):
     name = "service.models"
-    reply = ModelNames
 
     service: str
 
@@ -65,7 +62,6 @@ class CallService(Invoke[ResponseHead]):
     """A POST. The caller picks `call`, so that it can cancel before there is a reply."""
 
     name = "service.call"
-    reply = ResponseHead
 
     call: str
     service: str
@@ -78,13 +74,11 @@ class ReadService(Invoke[Nothing]):
     """Waits for more of the response. Its reply is those bytes, bare; none mean the end."""
 
     name = "service.read"
-    reply = Nothing
 
     call: str
 
 
 class CancelService(Invoke[Nothing]):
     name = "service.cancel"
-    reply = Nothing
 
     call: str

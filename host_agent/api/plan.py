@@ -75,7 +75,6 @@ class ShowPlan(Order[PlanShown]):
 
     name = "plan.show"
     guests = "prompting"
-    reply = PlanShown
 
 
 class StopPlan(Order[Receipt]):

@@ -25,7 +25,6 @@ class WorkerOffer(Wire):
 
 class AskOffer(Invoke[WorkerOffer]):
     name = "visit.offer"
-    reply = WorkerOffer
 
     actor: Actor
 
@@ -36,7 +35,6 @@ class AgentModels(Wire):
 
 class AskModels(Invoke[AgentModels]):
     name = "visit.models"
-    reply = AgentModels
 
     actor: Actor
     agent: str
@@ -50,7 +48,6 @@ class AskCommits(Commits, Invoke[Commits]):
     """Which of them the project's repository has, so that a bundle can leave them out."""
 
     name = "visit.commits"
-    reply = Commits
 
     actor: Actor
     project: str
@@ -74,7 +71,6 @@ class Place(Invoke[Placed]):
     """Takes the worker in if it is new, and brings its worktree to `state`."""
 
     name = "visit.place"
-    reply = Placed
 
     worker: Id
     lead: Id  # a session, in whose chat approvals are asked
@@ -136,7 +132,6 @@ class Sync(Invoke[Updates]):
     """The state that the lead's host wants. It confirms updates up to `heard`, and gets more."""
 
     name = "visit.sync"
-    reply = Updates
 
     worker: Id
     charter: Profile
@@ -153,7 +148,6 @@ class Collected(Wire):
 
 class Collect(Invoke[Collected]):
     name = "visit.collect"
-    reply = Collected
 
     worker: Id
     last: Commit
@@ -165,7 +159,6 @@ class Dismissed(Wire):
 
 class Dismiss(Invoke[Dismissed]):
     name = "visit.dismiss"
-    reply = Dismissed
 
     worker: Id
     last: Commit | None
@@ -179,6 +172,5 @@ class Notify(Invoke[Notified]):
     """Tells the lead's host that there may be updates."""
 
     name = "visit.nudge"
-    reply = Notified
 
     worker: Id

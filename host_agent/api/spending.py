@@ -47,6 +47,5 @@ class ReportUsage(Order[UsageReport]):
 
     name = "usage.report"
     deed = "viewed"
-    reply = UsageReport
 
     days: int = Field(ge=1, le=LONGEST_REPORT)

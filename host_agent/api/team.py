@@ -112,7 +112,6 @@ class ShowTeam(Order[TeamShown]):
 
     name = "team.show"
     guests = "prompting"
-    reply = TeamShown
 
 
 class TeamDiff(Receipt):
@@ -127,7 +126,6 @@ class ShowTeamDiff(Order[TeamDiff]):
     name = "team.diff"
     guests = "prompting"
     deed = "viewed"
-    reply = TeamDiff
 
     team: str = ""  # by default the session's latest
     worker: str = ""  # by default the team's branch as a whole
@@ -184,7 +182,6 @@ class MergeTeam(Order[Merged]):
 
     name = "team.merge"
     deed = "merged"
-    reply = Merged
 
     team: str = ""
     branch: str = ""  # for the reply's card; the host goes by `team`
@@ -195,7 +192,6 @@ class MergeTeam(Order[Merged]):
 class ProposeTeam(Order[Pushed]):
     name = "team.pull_request"
     deed = "pushed"
-    reply = Pushed
 
     team: str = ""
     branch: str = ""  # likewise
