@@ -27,7 +27,6 @@ class ShowDiff(Order[Diff]):
     name = "review.diff"
     guests = "prompting"
     deed = "viewed"
-    reply = Diff
 
     turn: str = ""  # by default, the last that changed a file
     whole_session: bool = False  # all its turns that are not undone
@@ -50,7 +49,6 @@ class Undo(Order[Undone]):
 
     name = "review.undo"
     deed = "undid"
-    reply = Undone
 
     confirms: str = ""  # the turn; by default the last that changed a file and is not undone
     # For a turn that is named: `ask` as without one, or go ahead with its `certain` files or `all`.
@@ -66,6 +64,5 @@ class Redo(Order[Redone]):
 
     name = "review.redo"
     deed = "redid"
-    reply = Redone
 
     turn: str

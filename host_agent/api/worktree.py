@@ -33,7 +33,6 @@ class Merge(Order[Merged]):
 
     name = "worktree.merge"
     deed = "merged"
-    reply = Merged
 
     message: str = ""  # for the commit of what is uncommitted
     into: str = ""  # as the button named it
@@ -63,7 +62,6 @@ class Pushed(Receipt):
 class OpenPullRequest(Order[Pushed]):
     name = "worktree.pull_request"
     deed = "pushed"
-    reply = Pushed
 
     # As in `Merge`.
     message: str = ""
@@ -80,7 +78,6 @@ class SetMessage(Order[MessageSet]):
     """Gives a commit message in place of one that the user's `commit-msg` hook refused."""
 
     name = "worktree.message"
-    reply = MessageSet
 
     message: str
 
@@ -108,6 +105,5 @@ class Discarded(Receipt):
 class Discard(Order[Discarded]):
     name = "worktree.discard"
     deed = "discarded"
-    reply = Discarded
 
     confirms: str = ""  # the fingerprint of the loss, which must still be the same

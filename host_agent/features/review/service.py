@@ -62,12 +62,11 @@ class Review:
         self.placement = Placement(store, offer, git, self.worktrees, self.locks)
         self._recorder = Recorder(store, self.folder)
         self._upgrade = Upgrade(store, self._recorder)
-        self.observe = partial(ReviewObserver, store, self.placement, self._recorder, self._upgrade)
         self.feature = Feature(
-            self.observe,
-            serve=self.serve,
+            partial(ReviewObserver, store, self.placement, self._recorder, self._upgrade),
+            serve=self._serve,
             release=self.release,
-            recovered=list_changes,
+            recovered=_list_changes,
             background=Maintenance(store, self.placement, self.worktrees, self.locks).running,
         )
         self.setup = Feature(partial(ProjectSetup, store, self.placement, spawner))
@@ -115,7 +114,7 @@ class Review:
         self.placement.release(session)
         await self._recorder.release(session)
 
-    def serve(self, table: InvokeTable) -> None:
+    def _serve(self, table: InvokeTable) -> None:
         undo = UndoOrders(self._store, self._recorder, self.placement)
         work = WorktreeOrders(self._store, self.placement)
         table.lookup(api.ShowDiff, partial(self._in_session, self._diff))
@@ -168,7 +167,7 @@ class Review:
             await self._recorder.close_abandoned(checkout, changeset)
 
 
-def list_changes(tx: Transaction, turn: str, ended: TurnEnded) -> TurnEnded:
+def _list_changes(tx: Transaction, turn: str, ended: TurnEnded) -> TurnEnded:
     """Adds its changed files to the ending of a turn that died with the last host."""
     changeset = changesets.find(tx, turn)
     if changeset is None or changeset.state != "applied":

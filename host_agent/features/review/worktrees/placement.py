@@ -151,7 +151,7 @@ class Placement:
             yield
             return
         summary = f"{readable(project.root.name)} → {readable(branch)}"
-        step = ToolCalled(call="worktree", tool="copy_to_worktree", summary=summary)
+        step = ToolCalled(call="worktree", tool="Copying", summary=summary)
         await self.store.run(turns.note, turn, step)
         try:
             yield

@@ -80,7 +80,7 @@ async def test_the_card_shows_a_step_while_the_project_is_copied(repo, host, mon
     monkeypatch.setattr(copying, "fill", once_shown)
     await host.turn("true", setup=FIX)
     await host.turn("true")
-    [step] = [each for each in host.events(ToolCalled) if each.tool == "copy_to_worktree"]
+    [step] = [each for each in host.events(ToolCalled) if each.tool == "Copying"]
     assert step.summary == "shop → fix"
     assert [each.ok for each in host.events(ToolFinished) if each.call == step.call] == [True]
 

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from host_agent.errors import ProblemError
 from host_agent.features.review.git import Checkout, plumbing, run
 from host_agent.features.review.worktrees.contents import metadata
-from host_agent.sessions.scripts import KEPT, SECONDS
+from host_agent.sessions.scripts import SECONDS, run_program
 
 RUN = "pre-commit", "prepare-commit-msg", "commit-msg", "pre-merge-commit", "post-merge", "pre-push"
 # What a hook manager reads from the work itself, to learn what to run.
@@ -62,17 +62,10 @@ class Hooks:
         """Runs git with them. Returns whether it succeeded, and all that it printed."""
         command = "git", "-c", f"core.hooksPath={self.folder}", *arguments
         spawner = checkout.spawner.adding({"GIT_EDITOR": ":", "NO_COLOR": "1"})
-        child, output = await spawner.spawn(command, checkout.root, talks=False), b""
-        try:
-            async with asyncio.timeout(SECONDS):  # a hook may run the whole test suite
-                while chunk := await child.stdout.read(KEPT):
-                    output = (output + chunk)[-KEPT:]
-                code = await child.wait()
-        except TimeoutError:
-            raise ProblemError("git_too_slow", command="git", seconds=str(SECONDS)) from None
-        finally:
-            await child.end()
-        return code == 0, output.decode(errors="replace").strip()
+        ran = await run_program(spawner, command, checkout.root)  # a hook may run every test
+        if ran.code is None:
+            raise ProblemError("git_too_slow", command="git", seconds=str(SECONDS))
+        return ran.code == 0, ran.output.strip()
 
     async def require(self, checkout: Checkout, name: str, *arguments: str) -> None:
         if self.has(name):
