@@ -29,7 +29,7 @@ class Invoke(Wire, Generic[ReplyT]):
     reply: ClassVar[type[Wire]]
 
     @classmethod
-    def __pydantic_init_subclass__(cls) -> None:
+    def __pydantic_init_subclass__(cls, **kwargs: object) -> None:
         if given := cls.__pydantic_generic_metadata__["args"]:
             cls.reply = given[0]
 

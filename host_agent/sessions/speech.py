@@ -56,12 +56,14 @@ def quietly_if_empty(ended: TurnEnded) -> TurnEnded:
 
 def _sorted(passages: Sequence[str], closing: str) -> tuple[str, list[str]]:
     said = _stripped(passages)
-    if said and said[-1].endswith(closing.strip()):  # a harness may report only its last part
+    # A harness may report only the last part of a message, or join its parts in its own way.
+    if said and _unspaced(said[-1]).endswith(_unspaced(closing)):
         closing = said.pop()
+    in_closing = _unspaced(closing)
     answer: list[str] = []
     narration: list[str] = []
     for passage in said:
-        if passage in closing:
+        if _unspaced(passage) in in_closing:
             continue
         # A closing that is far longer sums the work up, and should not have to be scrolled to.
         aside = _is_remark(passage) or 2 * len(passage) < len(closing)
@@ -71,6 +73,10 @@ def _sorted(passages: Sequence[str], closing: str) -> tuple[str, list[str]]:
 
 def _stripped(passages: Sequence[str]) -> list[str]:
     return [passage.lstrip("\n").rstrip() for passage in passages if passage.strip()]
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.split())
 
 
 def _is_remark(passage: str) -> bool:

@@ -20,6 +20,8 @@ FINDINGS = " ".join(f"Point {n} needs a lock." for n in range(20))
         (["Half an ans", "Half an answer."], "Half an answer.", "Half an answer.", ()),
         (["One.", "Two."], "One.\n\nTwo.", "One.\n\nTwo.", ()),
         (["One.\n\nTwo."], "Two.", "One.\n\nTwo.", ()),
+        (["One.\n\nTwo."], "One.Two.", "One.\n\nTwo.", ()),
+        (["One.\n\nTwo.", "Three."], "One.Two.\n\nThree.", "One.Two.\n\nThree.", ()),
         ([FINDINGS, "x" * 2000], "x" * 2000, "x" * 2000, (FINDINGS,)),
         ([""], "Never streamed.", "Never streamed.", ()),
     ],

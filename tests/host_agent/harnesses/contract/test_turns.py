@@ -73,6 +73,12 @@ async def test_the_answer_is_apart_from_narration_and_never_has_reasoning(host, 
     assert [result.ok for result in host.events(events.ToolFinished)] == [True]
 
 
+async def test_an_answer_in_several_blocks_arrives_once(host, model):
+    ended = await host.turn(model.script(Say("The tern is white."), Say("The rook is black.")))
+    told = "".join([*ended.narration, ended.answer])
+    assert (told.count("The tern is white."), told.count("The rook is black.")) == (1, 1)
+
+
 @pytest.mark.parametrize("closing", [[Say("See above.")], [], [Fail(400)]])
 async def test_findings_before_a_last_call_arrive_however_the_turn_ends(host, model, closing):
     await host.configure(mode="full")
