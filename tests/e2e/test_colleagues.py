@@ -69,6 +69,8 @@ async def test_sharing_two_person_approval_revocation_and_restore(
     await orcalink.run("backup", "restore", tmp_path / "old.backup")
     orcalink.start("gateway")
     await until("Slack again", lambda: orcalink.log("gateway").count("slack: receiving") == 3, 60)
+    await chat.tap(await chat.sees(button="Keep all 4", seconds=60), "Keep all 4")
+    await slack.sees("Your access is confirmed")
     await slack.say(f"!approve {code}", user=carol)
     await slack.sees("already settled")
 

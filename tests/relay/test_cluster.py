@@ -58,7 +58,7 @@ async def test_devices_pair_and_link_through_any_replica(rig, apart):
     large = bytes(range(256)) * 20_000
     assert await (await works(gateway, host)).invoke("echo", large, bulk=True) == large
     invite = await gateway.invite(second.url)
-    roster = second.cluster.scopes["red"].so_far
+    roster = second.cluster.scopes["red"].snapshot
     await until("the ticket", lambda: invite.ticket_hash in next(roster()).admissions.tickets)
     gateway.invite = lambda url: asyncio.sleep(0, invite)
     await works(gateway, await rig.host(gateway, "tower"))

@@ -143,7 +143,7 @@ async def test_a_server_is_inside_the_projects_sandbox(rig, crew, sandbox_root):
 
 
 async def test_a_call_that_waits_for_a_person_shows_signs_of_life(rig, crew, monkeypatch):
-    monkeypatch.setattr(orca, "PULSE_SECONDS", 0.01)
+    monkeypatch.setattr(orca, "HEARTBEAT_SECONDS", 0.01)
     async with (
         served(SECRET) as url,
         rig.running(projects=projects(rig, {"shelf": {"url": url, "token": SECRET}}), mode="ask"),
