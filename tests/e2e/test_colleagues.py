@@ -70,7 +70,7 @@ async def test_sharing_two_person_approval_revocation_and_restore(
     orcalink.start("gateway")
     await until("Slack again", lambda: orcalink.log("gateway").count("slack: receiving") == 3, 60)
     await chat.tap(await chat.sees(button="Keep all 4", seconds=60), "Keep all 4")
-    await slack.sees("Your access is confirmed")
+    await chat.sees("Everyone is either kept or removed")
     await slack.say(f"!approve {code}", user=carol)
     await slack.sees("already settled")
 
