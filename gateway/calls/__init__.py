@@ -109,9 +109,9 @@ class Call:
         )
 
     def reply_privately(self, card: Card, document: Document | None = None) -> None:
-        self.turn_private().reply(card, document=document)
+        self.answered_privately().reply(card, document=document)
 
-    def turn_private(self) -> "Call":
+    def answered_privately(self) -> "Call":
         """The same call, answered in the caller's direct chat. A group is told so."""
         if not self.place.direct:
             self.say("chat.sent_directly")

@@ -11,7 +11,7 @@ def confirm(call: Call, code: str) -> None:
     confirmation.spend_code(call.tx, code)
     if not any(confirmation.waiting(call.tx)):
         raise RefusalError("restore.nothing_waits")
-    confirmation.ask(call.tx, call.person, call.turn_private().place)
+    confirmation.ask(call.tx, call.person, call.answered_privately().place)
 
 
 @on_press(ConfirmAccess, role="admin")

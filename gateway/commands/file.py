@@ -39,7 +39,7 @@ def browse(call: Call, action: Browse) -> None:
 @on_press(SendSecret)
 def send_secret(call: Call, action: SendSecret) -> None:
     if action.privately:
-        call = call.within(call.session().id).turn_private()
+        call = call.within(call.session().id).answered_privately()
     _fetch(call, action.path, 0, confirmed=True)
 
 

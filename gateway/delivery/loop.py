@@ -81,8 +81,8 @@ class Delivery:
             self._heard[chat.chat] = tx.now
             soon = tx.now + can.progress_seconds
             here = c.channel == chat.channel, c.chat == chat.chat
-            resting = c.rank == SPARE, c.not_before > soon
-            if desired_cards.change(tx, *here, *resting, not_before=soon):
+            paused = c.rank == SPARE, c.not_before > soon
+            if desired_cards.change(tx, *here, *paused, not_before=soon):
                 tx.wake(chat)
 
     def _wake(self, chat: Chat) -> None:
@@ -223,7 +223,7 @@ def _record(tx: Tx, after: DesiredCard, rest: float) -> None:
     stored = desired_cards.get(tx, after.id)
     if not stored or stored.position != after.position:
         return
-    resting = stored.card.kind == "progress" and not stored.retired and rest
+    paused = stored.card.kind == "progress" and not stored.retired and rest
     recorded = replace(
         stored,
         place=after.place,
@@ -231,7 +231,7 @@ def _record(tx: Tx, after: DesiredCard, rest: float) -> None:
         shown=after.shown,
         status_shown=after.status_shown,
         state=after.state if stored.revision == after.revision else "due",
-        not_before=tx.now + rest if resting else stored.not_before,
+        not_before=tx.now + rest if paused else stored.not_before,
     )
     desired_cards.save(tx, recorded)
     messages.record_sent(tx, stored, recorded)

@@ -114,5 +114,9 @@ def _request_card(words: Words, asked: AccessRequest) -> Card:
     ]
     body = (who, plain(words("people.anyone_can_claim")))
     return Card(
-        words("people.knock"), body, buttons=(tuple(buttons),), kind="request", tone="attention"
+        words("people.access_request"),
+        body,
+        buttons=(tuple(buttons),),
+        kind="request",
+        tone="attention",
     )

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from orcalink.admin import layout, systems
-from orcalink.admin.launch import Launch
+from orcalink.admin.service_start import ServiceStart
 from orcalink.admin.systems import Command, Service
 from orcalink.errors import StartError
 from orcalink.monitoring.settings import MonitoringSettings
@@ -40,7 +40,7 @@ def install(file: SettingsFile, part: str) -> None:
     service, saved = _service(file, part), _launch_file(file, part)
     if why := _failure(service.probe):
         raise StartError(f"No service can be installed here ({why}). {service.otherwise}")
-    launch = Launch(
+    launch = ServiceStart(
         arguments=[part, *(["--config", str(file.path)] if file.path.exists() else [])],
         folder=Path.cwd(),  # the project, where the settings name none
         variables=_variables(file, part, os.environ),

@@ -7,11 +7,11 @@ import os
 import sys
 from pathlib import Path
 
-from orcalink.admin.launch import Launch
+from orcalink.admin.service_start import ServiceStart
 
 
 def main(file: Path) -> None:
-    launch = Launch.model_validate_json(file.read_bytes())
+    launch = ServiceStart.model_validate_json(file.read_bytes())
     if launch.log:
         if launch.log.exists():
             launch.log.replace(launch.log.with_suffix(".old"))

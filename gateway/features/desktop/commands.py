@@ -32,7 +32,7 @@ def desktop(call: Call, argument: str) -> None:
 @reply_to(api.OpenViewing)
 def opened(call: Call, _order: api.OpenViewing, reply: api.Opened) -> None:
     host = call.host(call.session())
-    _turn_private(call)
+    _answered_privately(call)
     viewings.offer(call.tx, call.person, call.place, host, reply, call.gateway.viewer_url)
 
 
@@ -70,7 +70,7 @@ def screenshot(call: Call, argument: str) -> None:
 @reply_to(api.TakeScreenshot)
 def taken(call: Call, _order: api.TakeScreenshot, still: api.Still) -> None:
     session = call.session()
-    _turn_private(call).reply(Card(kind="result"), session, file=still.file)
+    _answered_privately(call).reply(Card(kind="result"), session, file=still.file)
 
 
 def _online_session(call: Call) -> Session:
@@ -81,10 +81,10 @@ def _online_session(call: Call) -> Session:
     return session
 
 
-def _turn_private(call: Call) -> Call:
+def _answered_privately(call: Call) -> Call:
     """A screen may show anything, so a group gets neither the link nor a picture."""
     access.require_role(call.person, "member")  # which they may have lost since they asked
-    return call.turn_private()
+    return call.answered_privately()
 
 
 def _stop_all(call: Call) -> None:

@@ -1,11 +1,11 @@
-"""The surroundings that are saved for a service: its command, folder and variables."""
+"""How a service starts: the command, folder and variables that are saved for it."""
 
 from pathlib import Path
 
 from pydantic import BaseModel, Field
 
 
-class Launch(BaseModel):
+class ServiceStart(BaseModel):
     arguments: list[str]
     folder: Path
     variables: dict[str, str] = Field(repr=False)
