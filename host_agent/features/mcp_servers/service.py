@@ -65,8 +65,9 @@ class Servers:
                 try:
                     await connection.ready()
                 except ServerError as error:
-                    named = {"server": server}
-                    absent = Problem(code="mcp_absent", values=named, detail=str(error))
+                    absent = Problem(
+                        code="mcp_absent", values={"server": server}, detail=str(error)
+                    )
                     await turn.report(Noticed(problem=absent))
                 for each in connection.tools:
                     tool = AttachedTool(server, each, connection, self.store, self.outgoing_files)

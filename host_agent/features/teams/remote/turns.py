@@ -111,8 +111,9 @@ class RemoteTurns:
             tables.remote_workers.amend(tx, worker_id, presence=presence)
             status.announce(tx, worker.team)
         if presence == "gone":
-            names = {"host": remote.host, "name": worker.label}
-            gone = Problem(code="worker_cut_off", values=names)
+            gone = Problem(
+                code="worker_cut_off", values={"host": remote.host, "name": worker.label}
+            )
             if remote.presence != presence and worker.state != "archived":
                 tx.append(tables.teams.one(tx, worker.team).lead, "", Noticed(problem=gone))
             while self.fail(tx, worker_id, gone):
