@@ -126,7 +126,7 @@ async def test_every_tool_is_listed_once_with_its_arguments(tmp_path, monkeypatc
 
     monkeypatch.setattr(Tool, "__init__", note)
     memory = {"powercontext_url": "http://127.0.0.1:9"}  # never called, since no turn runs
-    async with Rig(tmp_path, desktop="view", memory=memory).running():
+    async with Rig(tmp_path, desktop="control", memory=memory).running():
         table = rows("reference/tools.md")
     assert named(table, r"`(\w+)`") == sorted(arguments)
     assert {row[0].strip("`"): set(re.findall(r"[\w*]+", row[1])) for row in table} == arguments
