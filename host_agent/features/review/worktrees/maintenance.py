@@ -19,6 +19,7 @@ from host_agent.features.review.worktrees.placement import Placement
 from host_agent.store import sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
+from host_agent.system.tasks import until_set
 
 log = logging.getLogger(__name__)
 
@@ -53,8 +54,8 @@ class Maintenance:
                 if time.monotonic() - pruned_at > PRUNE_SECONDS:
                     pruned_at = time.monotonic()
                     await self._prune()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(reloaded.wait(), ROUND_SECONDS)
+                await until_set(reloaded, ROUND_SECONDS)
+                if reloaded.is_set():
                     reloaded.clear()
                     await self._follow()
             except Exception:
