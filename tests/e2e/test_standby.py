@@ -40,7 +40,7 @@ class Pair:
         chat, count = self.orcalink.platform, len(self.scripts)
         await chat.sees(f"Answer {count - 1}.", seconds=90)
         # Between a send and its record, a crash may show a card twice.
-        due = "SELECT id FROM gateway.postings WHERE state = 'due'"
+        due = "SELECT id FROM gateway.desired_cards WHERE state = 'due'"
         await until("the record", lambda: not ask(self.url, due))
         results = " ".join(shown.text for shown in chat.shown if " out · " in shown.text)
         assert re.findall(r"Answer (\d+)\.", results) == [str(n) for n in range(count)]

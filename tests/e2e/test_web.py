@@ -1,8 +1,10 @@
 """`orcalink up` with no channel and no people, used from a browser."""
 
 import re
+from contextlib import suppress
 
 import pytest
+from playwright.async_api import TimeoutError as BrowserTimeoutError
 from playwright.async_api import expect
 
 from tests.support.browser import PHONE, chromium, visit
@@ -30,6 +32,18 @@ async def shows(page, text):
     await expect(page.get_by_role("log")).to_contain_text(text, timeout=60_000)
 
 
+async def tap(within, label):
+    """The page refuses a tap on a button that has just moved. A person then taps again."""
+    button = within.get_by_role("button", name=label, exact=True)
+    await button.wait_for(timeout=60_000)
+    for _ in range(20):
+        with suppress(BrowserTimeoutError):
+            await button.click(timeout=3000)
+        with suppress(BrowserTimeoutError):
+            return await button.wait_for(state="detached", timeout=3000)
+    pytest.fail(f"{label} took no tap")
+
+
 def link(orcalink):
     return re.search(r"http://\S+#login=\S+", orcalink.log("up"))[0]
 
@@ -40,7 +54,7 @@ async def test_a_task_is_approved_and_answered_on_a_phone(orcalink, model):
         writing = Write(orcalink.project / "a.html", "<script>alert(1)</script>\n")
         await send(page, model.script(writing, Say("Wrote **a.html**.")))
         await shows(page, "+<script>alert(1)</script>")
-        await page.get_by_role("button", name="Allow", exact=True).click()
+        await tap(page, "Allow")
         await shows(page, "Wrote a.html.")
         await page.reload()
         await shows(page, "Allowed by")
@@ -58,17 +72,8 @@ async def test_without_a_login_messages_run_in_the_shell_and_outlive_a_restart(o
         await send(page, "echo meanwhile")
         orcalink.start("up")
         await shows(page, "Interrupted")
-        await (
-            page.get_by_role("article", name="Run this command?")
-            .filter(has_text="meanwhile")
-            .get_by_role("button", name="Allow", exact=True)
-            .click()
-        )
-        await page.get_by_role("button", name="Run again").click()
-        await (
-            page.get_by_role("article", name="Run this command?")
-            .filter(has_text="40 + 2")
-            .get_by_role("button", name="Allow", exact=True)
-            .click()
-        )
+        asking = page.get_by_role("article", name="Run this command?")
+        await tap(asking.filter(has_text="meanwhile"), "Allow")
+        await tap(page, "Run again")
+        await tap(asking.filter(has_text="40 + 2"), "Allow")
         await shows(page, "SUM42")
