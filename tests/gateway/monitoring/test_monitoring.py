@@ -163,7 +163,9 @@ async def test_a_silent_collector_holds_up_no_turn(chat, host, collector):
         await until("an export that hangs", lambda: collector.bodies)
     assert not collector.spans
     collector.answering.set()
-    await until("what waited", lambda: len(collector.named("card result")) == 3)
+    await until(  # by trace, since a card that is revised has a span for each revision
+        "what waited", lambda: len({span.trace_id for span in collector.named("card result")}) == 3
+    )
 
 
 @ON_BOTH
