@@ -33,7 +33,7 @@ class ProgramHarness:
             spawner = spawner.adding(overrides_for(launch.provider, spawner.environment))
         command = [self._program, *self._settings.args, *arguments]
         return await spawner.adding(environment).spawn(
-            command, launch.folder, talks=True, within=launch.confinement
+            command, launch.folder, talks=True, within=_within(launch)
         )
 
     async def _query(
@@ -41,7 +41,7 @@ class ProgramHarness:
     ) -> tuple[bytes, Child]:
         """Runs a command to its end, for its output. Raises `TimeoutError` if it hangs."""
         child = await self._spawner.spawn(
-            command, launch.folder, talks=True, within=launch.confinement
+            command, launch.folder, talks=True, within=_within(launch)
         )
         try:
             async with asyncio.timeout(seconds):
@@ -51,3 +51,7 @@ class ProgramHarness:
                 return output, child
         finally:
             await child.end()
+
+
+def _within(launch: Launch) -> Sequence[str]:
+    return launch.sandbox.agent if launch.sandbox else launch.confinement

@@ -212,6 +212,43 @@ class Provider:
     api: Api  # one that the harness `speaks`
 
 
+@dataclass(frozen=True)
+class SandboxNeeds:
+    """What a harness needs in a confined session, besides its `own_paths`."""
+
+    endpoints: tuple[str, ...] = ()  # the URLs of its model's provider and of its login
+    readable: tuple[Path, ...] = ()  # by it and its commands: its program, skills and hooks
+    settings: tuple[Path, ...] = ()  # among its `own_paths`, what a terminal would obey later
+    secrets: tuple[str, ...] = ()  # the variables that it gets, but its commands do not
+
+
+@runtime_checkable
+class Confinable(Protocol):
+    """A harness that runs its commands through `Launch.sandbox`. Any other has to ask for each."""
+
+    def sandbox_needs(self, launch: "Launch") -> SandboxNeeds | None:
+        """May block. None if it cannot, as it is set up."""
+
+
+class Sandbox(Protocol):
+    """A confined session's sandbox. The agent sees its `own_paths` there; its commands do not."""
+
+    @property
+    def agent(self) -> tuple[str, ...]:
+        """What the agent itself is started `within`, in place of `Launch.confinement`."""
+
+    @property
+    def wrapper(self) -> Path:
+        """A program for the agent, which runs its arguments as a command: `WRAPPER npm test`."""
+
+    @property
+    def shell(self) -> Path:
+        """Bash behind the `wrapper`, in a file that is named `bash`."""
+
+    async def allow(self, *urls: str) -> None:
+        """Let it reach these hosts, or ports of the workstation, without asking."""
+
+
 # Entered before an agent starts and left once it is closed, perhaps by another task.
 Companion = Callable[["Launch", Turn], AbstractAsyncContextManager[None]]
 
@@ -225,6 +262,7 @@ class Launch:
     tools: ToolServer | None = None  # besides the harness's own servers
     provider: Provider | None = None  # serves `model`, in place of the harness's own vendor
     confinement: tuple[str, ...] = ()  # what `Spawner.spawn` has to start it `within`
+    sandbox: Sandbox | None = None  # in a confined session
     companions: tuple[Companion, ...] = ()  # the host sees to these, not the harness
     withheld: tuple[str, ...] = ()  # the `hosted_tools` to turn off, as they would have to ask
     own_rules: str = ""  # differs once the harness's own restrictions have changed

@@ -10,7 +10,13 @@ from host_agent.errors import ProblemError
 from host_agent.harnesses.protocol import Launch
 from host_agent.sessions.observers import Observed, Observer
 from host_agent.system.processes import Spawner
-from host_agent.system.sandbox import TEMP, SandboxPaths, command_line, git_folders, paths_for
+from host_agent.system.sandbox.write_limits import (
+    TEMP,
+    SandboxPaths,
+    command_line,
+    git_folders,
+    paths_for,
+)
 from host_agent.workstation.offer import Offer
 from host_agent.workstation.settings import ProjectSettings
 

@@ -17,7 +17,7 @@ from host_agent.harnesses.protocol import Launch
 from host_agent.sessions.confinement import Confinement
 from host_agent.settings import HostSettings
 from host_agent.system.processes import Spawner
-from host_agent.system.sandbox import SandboxPaths, seatbelt
+from host_agent.system.sandbox.write_limits import SandboxPaths, seatbelt
 from host_agent.workstation.offer import Offer
 from tests.host_agent.rig import SPRAWL, Rig
 from tests.support.harnesses import bare_environment

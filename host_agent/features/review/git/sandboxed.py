@@ -12,8 +12,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from host_agent.features.review.git import link_of
-from host_agent.system import sandbox
 from host_agent.system.processes import Child, Spawner
+from host_agent.system.sandbox import write_limits
 from host_agent.workstation.offer import Offer
 from host_agent.workstation.settings import ProjectSettings
 
@@ -40,22 +40,22 @@ class GitSpawner(Spawner):
         for project in self._offer.settings.projects.values():
             if project.sandbox and (root := _repository(project.path.resolve(), folder)):
                 paths = self._paths(project, root, command)
-                return sandbox.command_line(self, paths, folder, Path(tempfile.gettempdir()))
+                return write_limits.command_line(self, paths, folder, Path(tempfile.gettempdir()))
         return ()
 
     def _paths(
         self, project: ProjectSettings, root: Path, command: Sequence[str]
-    ) -> sandbox.SandboxPaths:
+    ) -> write_limits.SandboxPaths:
         """Of the host's data, it gets the worktrees and the folders that it is told to use."""
         told = [*command, *(v for k, v in self.environment.items() if k.startswith("GIT_"))]
         named = re.findall(rf'{re.escape(str(self._data))}/([^/"\s]+)', " ".join(told))
         worktrees = self._data / "worktrees"
         kept = [self._data / name for name in named if name != ".."]
-        git = sandbox.git_folders(root)
+        git = write_limits.git_folders(root)
         others = [each for each in worktrees.glob("*") if _is_anothers(each, git)]
         extra = [Path(tempfile.gettempdir()), *(project.path / each for each in project.writable)]
         own = [root, *git, worktrees, *filter(Path.is_dir, kept)]
-        return sandbox.paths_for(own, extra, self._offer.private, frozen=others)
+        return write_limits.paths_for(own, extra, self._offer.private, frozen=others)
 
 
 def _only_packs(command: Sequence[str]) -> bool:
@@ -69,7 +69,7 @@ def _repository(project: Path, folder: Path) -> Path | None:
     tops = [each for each in (project, *project.parents) if (each / ".git").exists()]
     links = [link for each in (folder, *folder.parents) if (link := link_of(each))]
     for top in tops:
-        git = [top / ".git", *sandbox.git_folders(top)]
+        git = [top / ".git", *write_limits.git_folders(top)]
         if folder == top or any(link.is_relative_to(each) for link in links for each in git):
             return top
     top = tops[0] if tops else project

@@ -31,7 +31,7 @@ def bubblewrap(paths: SandboxPaths, folder: Path) -> list[str]:
     arguments = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", TEMP]
     arguments += ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"]
     # Harnesses run parts of Orcalink, such as Codex's hook, and it may be installed under /tmp.
-    installed = _existing([Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[1]])
+    installed = _existing([Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[2]])
     for option, listed in (
         ("--ro-bind", [path for path in installed if path.is_relative_to(TEMP)]),
         ("--bind", paths.writable),
