@@ -61,6 +61,26 @@ class Call:
 class Fail:
     status: int
     message: str = "scripted failure"
+    error: dict = field(default_factory=dict)  # more fields of the body's `error`
+    headers: dict = field(default_factory=dict)
+
+
+def anthropic_limit(lifts_at, claim="five_hour"):
+    """How Anthropic refuses a subscription that is used up."""
+    unified = {"status": "rejected", "reset": int(lifts_at), "representative-claim": claim}
+    headers = {f"anthropic-ratelimit-unified-{name}": str(it) for name, it in unified.items()}
+    message = "This request would exceed your account's rate limit. Please try again later."
+    return Fail(429, message, headers=headers)
+
+
+def openai_limit(lifts_at):
+    """How OpenAI refuses a subscription that is used up."""
+    error = {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": int(lifts_at)}
+    return Fail(429, "The usage limit has been reached", error)
+
+
+def overload():
+    return Fail(529, "Overloaded", {"type": "overloaded_error"})
 
 
 class Hold:
@@ -181,6 +201,8 @@ class Model:
         self.url = ""
         self.requests = []  # the bodies, as they came
         self.calls = []  # every request of any kind, as (path, headers, text)
+        self.refusal = None  # a `Fail` that answers every request, whatever its script
+        self.headers = {}  # of every reply, such as those that say how much of a limit is used
         self._conversations = []
         self._dialects = {Messages.path: Messages}
         self._scripts = {}
@@ -240,13 +262,16 @@ class Model:
             self.requests.append(body)
             self._conversations.append(list(dialect.conversation()))
             steps = self._reply_to(self._conversations[-1])
+        if self.refusal:
+            steps = [self.refusal]
         if steps and isinstance(failure := steps[-1], Fail):
             for hold in (step for step in steps if isinstance(step, Hold)):
                 await hold.wait()
-            return web.json_response(
-                dialect.error(failure), status=failure.status, headers={"retry-after-ms": "1"}
-            )
-        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+            said = dialect.error(failure)
+            said["error"] |= failure.error
+            headers = self.headers | (failure.headers or {"retry-after-ms": "1"})
+            return web.json_response(said, status=failure.status, headers=headers)
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"} | self.headers)
         with suppress(ConnectionError):  # the harness was stopped
             await response.prepare(request)
             await response.write(dialect.opening().encode())
