@@ -9,6 +9,7 @@ from typing import Literal, Protocol, runtime_checkable
 from host_agent.api.events import Noticed, Text
 from host_agent.api.mesh import Api
 from host_agent.api.values import Action, Model, Problem, Question, Usage, plus
+from host_agent.harnesses.provider_status import ProviderStatus
 from host_agent.harnesses.settings import HarnessSettings
 from host_agent.system.processes import Spawner
 
@@ -85,6 +86,10 @@ class Spent:
     """What one call to the model used, reported at once. `Result.usage` has the last word."""
 
     usage: Usage
+    # With these, the host works out a cost that the harness does not know from list prices.
+    model: str = ""  # the provider's name for it
+    cache_read_tokens: int = 0  # of the input
+    cache_write_tokens: int = 0  # likewise
 
 
 @dataclass(frozen=True)
@@ -116,7 +121,16 @@ class Output:
 
 
 Report = (
-    Text | NewMessage | Output | ToolCall | ToolResult | Noticed | Conversation | Commands | Spent
+    Text
+    | NewMessage
+    | Output
+    | ToolCall
+    | ToolResult
+    | Noticed
+    | Conversation
+    | Commands
+    | Spent
+    | ProviderStatus
 )
 Answers = tuple[tuple[str, ...], ...]
 
