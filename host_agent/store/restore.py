@@ -10,7 +10,7 @@ from host_agent.api.events import TurnEnded
 from host_agent.api.values import Problem
 from host_agent.policy import lowest
 from host_agent.policy.redaction import Redactor
-from host_agent.store import epochs, sessions, shares, turns
+from host_agent.store import epochs, grants, sessions, shares, turns
 from host_agent.store.transaction import Transaction, open_store
 
 
@@ -28,4 +28,5 @@ def _make_safe(tx: Transaction) -> None:
         for rule in session.always:
             sessions.revoke(tx, session.id, rule)
         sessions.set_mode(tx, session.id, lowest(session.mode, "ask"))
+    grants.clear(tx)
     shares.clear(tx)

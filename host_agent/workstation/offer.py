@@ -14,7 +14,10 @@ from host_agent.errors import HostError, ProblemError
 from host_agent.harnesses.protocol import Harness, Kind
 from host_agent.harnesses.settings import HarnessSettings
 from host_agent.policy import lowest
+from host_agent.store import grants
+from host_agent.store.grants import ProjectKey
 from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Transaction
 from host_agent.system.processes import Spawner
 from host_agent.workstation.settings import WorkstationSettings
 
@@ -71,6 +74,15 @@ class Offer:
         if name not in self.settings.projects:
             choices = ", ".join(self.settings.projects)
             raise ProblemError("unknown_project", name=name, choices=choices)
+
+    def project_key(self, name: str) -> ProjectKey:
+        self.check_project(name)
+        return ProjectKey(name, self.settings.projects[name].path)
+
+    def kept_rules(self, tx: Transaction, project: str) -> tuple[str, ...]:
+        """What Always has kept for the project. One that was withdrawn has none."""
+        offered = project in self.settings.projects
+        return grants.of_project(tx, self.project_key(project)) if offered else ()
 
     def check_folder(self, session: SessionRecord) -> None:
         self.check_project(session.project)  # the owner may have withdrawn it since
