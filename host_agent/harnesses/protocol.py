@@ -280,6 +280,9 @@ class Launch:
     companions: tuple[Companion, ...] = ()  # the host sees to these, not the harness
     withheld: tuple[str, ...] = ()  # the `hosted_tools` to turn off, as they would have to ask
     own_rules: str = ""  # differs once the harness's own restrictions have changed
+    # Empty: load nothing of the project's that runs or permits. Else it differs when that does.
+    trust: str = ""
+    allowed: tuple[str, ...] = ()  # the trusted project's own allow rules, for the gate
     conversation: Conversation | None = field(default=None, compare=False)
 
     def instructed(self, *more: str) -> "Launch":
