@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from host_agent.features.desktop.settings import WithDesktop
+from host_agent.features.limits.settings import WithLimits
 from host_agent.features.mcp_servers.settings import WithServers
 from host_agent.features.memory.settings import WithMemory
 from host_agent.features.mesh.settings import WithPeers
@@ -23,6 +24,7 @@ class Project(
 class HostSettings(
     WithBudgets,
     WithDesktop,
+    WithLimits,
     WithMemory,
     WithPeers,
     WithTeams,

@@ -52,6 +52,27 @@ class TurnQueued(Wire):
     behind: Literal["turn", "capacity"] = "turn"
 
 
+class Wait(Wire):
+    """Why a turn waits for the model's provider. Times are in seconds since the epoch."""
+
+    agent: str
+    problem: Problem
+    until: float  # the next try
+    # A limit that holds every turn of that login. Otherwise this turn alone backs off.
+    at_limit: bool = False
+    lifts_at: float | None = None  # if the provider has said so
+    others: tuple[str, ...] = ()  # agents that could take the turn meanwhile
+    tries: int = 0  # that have failed in a row
+    patience: float = 0  # for how many seconds it backs off in all, before it fails
+
+
+class TurnPostponed(Wire):
+    """The turn is queued until its provider answers again. If it had started, it starts anew."""
+
+    kind: Literal["turn_postponed"] = "turn_postponed"
+    wait: Wait | None = None  # None once it is due
+
+
 class TurnStarted(Wire):
     """Also opens a turn that nobody prompted, such as a background task's report."""
 
@@ -76,6 +97,20 @@ class ToolFinished(Wire):
     kind: Literal["tool_finished"] = "tool_finished"
     call: str
     ok: bool
+
+
+class Delayed(Wire):
+    """Why the agent shows no progress, such as a retry. It holds until there is some."""
+
+    kind: Literal["delayed"] = "delayed"
+    why: Problem
+
+
+class ModelChanged(Wire):
+    """For the rest of the turn, another model answers than the one that was asked for."""
+
+    kind: Literal["model_changed"] = "model_changed"
+    model: str
 
 
 class ApprovalAsked(Wire):
@@ -155,6 +190,7 @@ class TurnEnded(Wire):
     plan: bool = False  # the answer is a plan, for the person to accept
     silent: bool = False  # there is nothing to tell the chat
     steered: bool = False  # it joined the turn that was running, whose result covers it
+    resumable: bool = False  # it failed, and a `Prompt` that `resumes` it runs it again
 
 
 class FeatureEvent(Wire):
@@ -169,10 +205,13 @@ Event = (
     OfferChanged
     | SessionChanged
     | TurnQueued
+    | TurnPostponed
     | TurnStarted
     | Text
     | ToolCalled
     | ToolFinished
+    | Delayed
+    | ModelChanged
     | ApprovalAsked
     | ApprovalGiven
     | QuestionsAsked
@@ -182,7 +221,7 @@ Event = (
     | Noticed
     | TurnEnded
 )
-Progress = Text | ToolCalled | ToolFinished  # nobody is waiting for these
+Progress = Text | ToolCalled | ToolFinished | Delayed  # nobody is waiting for these
 
 
 class Entry(Wire):

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from host_agent.api.invokes import Order, Receipt
+from host_agent.api.limits import AgentLimits
 from host_agent.api.values import File, Wire
 
 LONGEST_REPORT = 90  # days
@@ -40,6 +41,7 @@ class UsageReport(Receipt):
     projects: tuple[Total, ...] = ()  # likewise
     days: tuple[Total, ...] = ()  # those with turns, the latest first
     chart: File | None = None
+    limits: tuple[AgentLimits, ...] = ()
 
 
 class ReportUsage(Order[UsageReport]):

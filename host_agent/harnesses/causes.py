@@ -4,6 +4,13 @@ import re
 from functools import partial
 
 STATUS_5XX = r"(^|\b(error|status|code|http)\W{1,3})5\d\d\b(?![,.]\d)"
+RESETS_AT = re.compile(r"resets?_?at\W{1,3}(\d{10})\b", re.IGNORECASE)
+SPAN = r"(\d{1,6}(?:\.\d{1,9})?) ?(d|h|m(?!s|illi)|s)[a-z]{0,6}"
+AGAIN_IN = re.compile(
+    rf"(?:again|retry|resets?) (?:in|after) (?:about |~)?((?:{SPAN}[ ,]{{0,2}})+)", re.IGNORECASE
+)
+SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+SHORTEST_LIMIT = 60  # seconds; a provider that asks for less is only pacing its calls
 
 
 def cause_of_status(status: int) -> str:
@@ -18,7 +25,7 @@ def cause_of(complaint: str) -> str:
         return "provider_fault"
     if says(r"(prompt|input) is too long|context.?(length|window|overflow)|maximum context"):
         return "context_full"
-    if says(r"^(402|429)\b|rate.?limit|quota|usage limit|credit balance"):
+    if says(r"^(402|429)\b|rate.?limit|quota|usage limit|extra usage|credit balance"):
         return "quota"
     if says(r"^401\b|authenticat|unauthori[sz]ed|api.?key|/login"):
         return "login_expired"
@@ -29,3 +36,14 @@ def cause_of(complaint: str) -> str:
     if says(r"connect|fetch failed|timed out"):
         return "model_unreachable"
     return "harness_failed"
+
+
+def lifting_time(complaint: str, now: float) -> float | None:
+    """When a limit lifts, if the provider's message says so, as in "Try again in ~40 min"."""
+    if stamp := RESETS_AT.search(complaint):
+        return float(stamp[1])
+    if not (said := AGAIN_IN.search(complaint)):
+        return None
+    spans = re.findall(SPAN, said[1].lower())
+    seconds = sum(float(number) * SECONDS[unit] for number, unit in spans)
+    return now + seconds if seconds >= SHORTEST_LIMIT else None

@@ -28,6 +28,11 @@ state before you repeat anything, then finish it.
 
 {prompt}"""
 
+GO_ON = """\
+The model's provider stopped answering in the middle of your work, and is back. Go on with the \
+last request from where you left off, and repeat no step that is done. Time has passed, so read a \
+file again before you change it."""
+
 
 class Briefing(Observer):
     async def equip(self, launch: Launch) -> Launch:
@@ -35,6 +40,8 @@ class Briefing(Observer):
 
     async def before(self, prompt: Input) -> Input:
         turn, text = self.observed.turn, prompt.text
+        if turn.origin == "continue":
+            return Input(GO_ON)
         if self.observed.is_command:
             return prompt
         if turn.excerpts:

@@ -27,6 +27,13 @@ def with_words(ended: TurnEnded, passages: Sequence[str]) -> TurnEnded:
     return ended.model_copy(update=words)
 
 
+def cut_off(ended: TurnEnded) -> TurnEnded:
+    """For a turn that will go on: a last remark, such as "Now the tests.", is not its answer."""
+    if not (ended.answer and _is_remark(ended.answer)):
+        return ended
+    return ended.model_copy(update={"answer": "", "narration": (*ended.narration, ended.answer)})
+
+
 def in_full(ended: TurnEnded, most: int) -> str:
     """For another agent to read. Past `most` characters, narration goes first, then the middle."""
     answer = ended.answer.strip()

@@ -43,7 +43,9 @@ class WithoutLines(ast.NodeTransformer):
 async def take_a_turn(root):
     from tests.host_agent.rig import Rig
 
-    async with Rig(root, mode="full").running() as rig:
+    rig = Rig(root)
+    rig.settings = {"harness": "shell", "mode": "full", "max_mode": "full"}  # no feature's keys
+    async with rig.running():
         print((await rig.turn("echo it runs")).answer)
 
 

@@ -36,7 +36,7 @@ class Attachments(Observer):
 
     async def before(self, prompt: Input) -> Input:
         turn = self.observed.turn
-        if not turn.files:
+        if not turn.files or turn.origin == "continue":  # then it has them already
             return prompt
         if self.observed.harness.capabilities.takes_commands:
             raise ProblemError("files_need_agent")

@@ -10,7 +10,7 @@ from host_agent.features.teams.messaging import Messaging
 from host_agent.features.teams.model import HUMAN, LEAD, LONGEST_MESSAGE, Message, Team, Worker
 from host_agent.sessions.quoting import envelope
 from host_agent.sessions.speech import in_full
-from host_agent.store import turns
+from host_agent.store import postponed, turns
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
 
@@ -86,7 +86,7 @@ def _follow_lead(
     prompted = isinstance(event, events.TurnStarted) and turn.origin != "agent"
     if prompted and team.retry_at and not (turn.shell or turn.slash):  # it gets the reports
         tables.teams.amend(tx, team.id, retry_at=0)
-    if prompted and not turn.sender:
+    if prompted and not turn.sender and not postponed.has_run(tx, turn.id):
         tables.teams.amend(tx, team.id, wakes=0)
         asked = Message(sender=HUMAN, to=LEAD, act="request", body=turn.text[:LONGEST_MESSAGE])
         records.log(tx, team.id, asked)

@@ -10,7 +10,7 @@ from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
 from host_agent.system.tasks import until_set
 
-# In seconds. They outlast a subscription's five-hour limit; after the last, a person has to write.
+# In seconds. After the last, a person has to write.
 PAUSES = (60, 600, 3600, 2 * 3600, 4 * 3600, 8 * 3600)
 AGAIN = host_notice("Your last turn failed. Deal with what is left of the reports.")
 

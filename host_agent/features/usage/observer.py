@@ -1,15 +1,16 @@
 """Books what a turn uses as it goes, and holds it to its budgets."""
 
+import asyncio
 from collections import deque
 from datetime import date
 from functools import partial
 
 from host_agent.api.events import Noticed, Text, TurnEnded
-from host_agent.api.values import Problem, Usage
+from host_agent.api.values import Problem, Usage, plus
 from host_agent.errors import ProblemError
 from host_agent.features.guard.breaker import Breaker, Level
 from host_agent.features.guard.enforcement import Enforcer
-from host_agent.features.usage import budgets, ledger
+from host_agent.features.usage import budgets, ledger, prices
 from host_agent.features.usage.budgets import BudgetStatus
 from host_agent.features.usage.settings import Budgets
 from host_agent.harnesses.protocol import Launch, Report, Spent, ToolCall
@@ -27,7 +28,8 @@ class UsageMeter(Observer):
         self._told = told
         self._breaker = Breaker()
         self._enforcer = Enforcer(store, observed)
-        self._usage: Usage | None = None
+        self._earlier: Usage | None = None  # of its runs before it was postponed
+        self._usage: Usage | None = None  # of this run, call by call
         self._answering = False  # it has written text since its last tool call
 
     async def equip(self, launch: Launch) -> Launch:
@@ -45,16 +47,28 @@ class UsageMeter(Observer):
                 self._answering = False
                 await self._enforce()
             case Spent(usage):
+                if usage.cost_usd is None and report.model:
+                    usage = await asyncio.to_thread(prices.priced, report)
                 self._usage = self._usage + usage if self._usage else usage
-                await self._store.run(ledger.record, self._account, self._usage, self._rate)
+                booked = plus(self._earlier, self._usage) or usage
+                await self._store.run(ledger.record, self._account, booked, self._rate)
                 if not self._answering:  # an answer that is paid for is delivered
                     await self._enforce()
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         await self._enforcer.close()
-        if ended.usage:
-            await self._store.run(self._close, ended.usage)
-        return ended.model_copy(update={"usage": ended.usage or self._usage})
+        usage = plus(self._earlier, self._reported(ended.usage) or self._usage)
+        if usage and ended.usage:
+            await self._store.run(self._close, usage)
+        return ended.model_copy(update={"usage": usage})
+
+    def _reported(self, usage: Usage | None) -> Usage | None:
+        """The harness's own total, at the list price of its calls if it names no cost."""
+        if usage is None or (self._earlier and not usage.input_tokens + usage.output_tokens):
+            return None  # a refused try must not make the turn's cost unknown
+        if usage.cost_usd is None and self._usage:
+            return usage.model_copy(update={"cost_usd": self._usage.cost_usd})
+        return usage
 
     async def _enforce(self) -> None:
         if status := await self._store.run(budgets.tightest, self._limits, self._account):
@@ -64,6 +78,8 @@ class UsageMeter(Observer):
         ledger.forget(tx, today)
         budgets.forget(tx, today)
         self._account = ledger.account_of(tx, self.observed.turn, self.observed.session, today)
+        earlier = ledger.usage_of(tx, self._account.turn)
+        self._earlier = earlier if earlier and earlier.input_tokens else None
         self._rate = ledger.rate_for(tx, self._account)
         return budgets.tightest(tx, self._limits, self._account)
 

@@ -1,6 +1,7 @@
 """Joins usage to the host: an observer for each turn, and the orders about budgets and usage."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Mapping
 from datetime import date, timedelta
@@ -9,6 +10,7 @@ from functools import partial
 from host_agent.api.spending import RaiseBudget, ReportUsage, UsageReport
 from host_agent.errors import ProblemError
 from host_agent.features import Feature
+from host_agent.features.limits import readings
 from host_agent.features.usage import ledger
 from host_agent.features.usage.budgets import raise_budget
 from host_agent.features.usage.observer import UsageMeter
@@ -71,4 +73,5 @@ def _report_since(tx: Transaction, first: date) -> UsageReport:
         people=ledger.totals(tx, "person", since),
         projects=ledger.totals(tx, "project", since),
         days=ledger.totals(tx, "day", since),
+        limits=readings.report(tx, time.time()),
     )

@@ -1,0 +1,1 @@
+"""Holds turns through a provider's usage limits and outages, and goes on with them afterwards."""
