@@ -120,7 +120,7 @@ def _resumption(tx: Transaction, order: Prompt, interrupted: str) -> TurnRecord:
     old = turns.find(tx, interrupted)
     if old is None:  # the store was replaced since, but the gateway still has the text
         return _new_turn(order)
-    if old.session != order.session or old.state != "interrupted":
+    if old.session != order.session or old.state not in ("interrupted", "failed"):
         raise ProblemError("not_resumable")
     return turns.resume(tx, old, order.key)
 
