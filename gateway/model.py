@@ -297,6 +297,8 @@ class Request:
     copies: tuple[tuple[str, Place], ...] = ()  # who else was sent its card, and where
     decided_in: tuple[tuple[str, Place], ...] = ()  # where each person pressed, for the audit
     in_doubt: bool = False  # it was voided here, though its host may have had a yes
+    batch: str = ""  # the code of the earlier request whose card it shares
+    late: bool = False  # it joined that card after the chat may have shown it
 
     @property
     def open_question(self) -> Question | None:

@@ -110,6 +110,7 @@ class Shown:
 
     message: str
     digest: str  # of what it shows
+    since: float = 0  # when it came to show that
 
 
 # How a page is sent. Each rejection by the platform moves it one form along.

@@ -156,6 +156,7 @@ class RequestSettled(Wire):
     by: str = ""  # a person, or several with commas between
     reason: str = ""
     answers: tuple[tuple[str, ...], ...] = ()
+    for_project: bool = False  # the Always was kept for the project
 
 
 class FileSent(Wire):
