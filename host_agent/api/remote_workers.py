@@ -9,18 +9,24 @@ from pydantic import AfterValidator, Field, JsonValue
 
 from host_agent.api.events import Event, FeatureEvent
 from host_agent.api.invokes import Invoke
-from host_agent.api.values import Actor, Mode, Model, Setup, Usage, Wire
+from host_agent.api.values import MODES, Actor, Mode, Model, Setup, Usage, Wire
 
 Id = Annotated[str, Field(pattern=r"^[\w~-]+$", max_length=100)]  # `\w{1,100}` takes megabytes
 Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+CommonMode = Literal["plan", "ask", "auto", "full"]  # those that a peer of any version knows
+
+
+def common_mode(mode: Mode) -> CommonMode:
+    """Without a sandbox, `confined` asks."""
+    return "ask" if mode == "confined" else mode
 
 
 class WorkerOffer(Wire):
     os: str
     agents: tuple[str, ...]
     projects: tuple[str, ...]  # those that are open to the caller and its actor
-    max_mode: Mode
+    max_mode: CommonMode
 
 
 class AskOffer(Invoke[WorkerOffer]):
@@ -59,8 +65,15 @@ class Profile(Wire):
     label: Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,32}$")]
     role: Annotated[str, Field(max_length=200)]
     memory: Annotated[str, Field(max_length=16_000)]
-    mode: Mode  # at most
+    mode: CommonMode  # at most
     resting: bool  # its agent's process may end
+    confined: bool = False  # in place of `mode`, on a host that allows it
+
+    def mode_within(self, highest: Mode) -> Mode:
+        allowed = MODES[: MODES.index(highest) + 1]
+        if self.confined and "confined" in allowed:
+            return "confined"
+        return self.mode if self.mode in allowed else highest
 
 
 class Placed(Wire):

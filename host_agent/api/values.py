@@ -1,6 +1,6 @@
 """The values that invokes and events are made of."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
 
@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict
 VERSION = 1
 OLDEST_VERSION = 1  # of the other side
 
-Mode = Literal["plan", "ask", "auto", "full"]
-MODES: tuple[Mode, ...] = ("plan", "ask", "auto", "full")  # from the least allowed to the most
+Mode = Literal["plan", "ask", "auto", "confined", "full"]
+MODES: tuple[Mode, ...] = get_args(Mode)  # from the least allowed to the most
 
 
 class Wire(BaseModel):
@@ -113,6 +113,7 @@ class Workstation(Wire):
     shares: tuple[Share, ...] = ()
     timezone: str = ""  # its IANA name, if it has one
     peers: tuple[PeerName, ...] = ()  # those that it would link with
+    keeps_rules: bool = False  # its owner's Always can be for a project
 
 
 class File(Wire):
@@ -135,9 +136,9 @@ class Excerpt(Wire):
 class Action(Wire):
     """Exactly what an agent wants to do."""
 
-    kind: Literal["command", "edit", "read", "plan", "tool"]
+    kind: Literal["command", "edit", "read", "plan", "tool", "network", "trust"]
     tool: str  # the harness's own name for it
-    target: str = ""  # the path, or a command's folder
+    target: str = ""  # the path, a command's folder, or `HOST:PORT`
     detail: str = ""  # in full: the command, a unified diff, the plan in Markdown, or JSON input
 
 

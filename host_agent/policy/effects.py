@@ -73,6 +73,8 @@ def effects_of(action: Action, workspace: Workspace) -> Effects:
             search = action.search if isinstance(action, Searching) else Search(ignored=True)
             touch = Touch("search", place, Reach(search, place.real, workspace.disk))
             return Effects((Step(touches=(touch,)),))
+        case "network":
+            return Effects()
         case "edit":
             return Effects((Step(touches=(Touch("edit", workspace.locate(target)),)),))
     return Effects((Step(harmless=False),))

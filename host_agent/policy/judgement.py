@@ -10,7 +10,7 @@ from host_agent.api.values import Action, Mode
 from host_agent.policy.effects import Effects, Step, Touch, effects_of
 from host_agent.policy.places import Place, Workspace
 from host_agent.policy.restrictions import MustAsk, Restriction, restriction_on, strictest
-from host_agent.policy.rules import LONGEST_RULE, ApprovalRule, Match, Rule, Rules
+from host_agent.policy.rules import LONGEST_RULE, ApprovalRule, Match, Rule, Rules, address_of
 from host_agent.policy.searches import Searching
 
 # Everyday commands for which Always offers any further arguments.
@@ -161,6 +161,9 @@ def _only_reads(effects: Effects) -> bool:
 
 def _is_allowed(situation: Situation, effects: Effects) -> bool:
     action = situation.action
+    if action.kind == "network":
+        granted = (Rule("net", each[4:]) for each in situation.always if each.startswith("net "))
+        return any(rule.names_address(action) for rule in (*situation.rules.allow, *granted))
     if action.kind in ("tool", "plan"):
         return any(rule.names_tool(action.tool) for rule in situation.rules.allow)
     if _exact_rule(situation) in (str(rule) for rule in situation.rules.allow if rule.kind == "$"):
@@ -228,6 +231,10 @@ def _exact_rule(situation: Situation) -> str:
             return _legible(
                 f"{action.kind} {workspace.disk.real(workspace.project / action.target)}"
             )
+        case "network":
+            host, port = address_of(action.target)
+            web = port in ("80", "443") and host != "localhost" and ":" not in host
+            return _legible(f"net {host if web else action.target.lower()}")
         case "tool":
             return _legible(f"tool {action.tool}")
     return ""

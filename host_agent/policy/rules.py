@@ -20,7 +20,9 @@ from host_agent.policy.places import Workspace
 from host_agent.policy.programs import PROGRAMS, name_of
 
 LONGEST_RULE = 200  # a rule has to be read on a phone
-FORM = re.compile(r"(\$|(?:read|edit|tool)(?=\s))\s*(\S.*)", re.IGNORECASE)
+FORM = re.compile(r"(\$|(?:read|edit|tool|net|outside)(?=\s))\s*(\S.*)", re.IGNORECASE)
+COMMAND_KINDS = ("$", "outside")
+ADDRESS = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[\w.*-]+))(?::(?P<port>\d+|\*))?")
 
 
 class Match(IntEnum):
@@ -31,7 +33,7 @@ class Match(IntEnum):
 
 @dataclass(frozen=True)
 class Rule:
-    kind: str  # `$`, `read`, `edit` or `tool`
+    kind: str  # `$`, `outside`, `read`, `edit`, `tool` or `net`
     pattern: str
 
     def __str__(self) -> str:
@@ -45,8 +47,10 @@ class Rule:
         """For rules that restrict, which match broadly: doubt counts against the action."""
         if self.kind == "tool":
             return Match.YES if self.names_tool(action.tool) else Match.NO
+        if self.kind == "net":
+            return Match.YES if self.names_address(action) else Match.NO
         found = [Match.NO if effects.complete else Match.MAYBE]
-        if self.kind == "$":
+        if self.kind in COMMAND_KINDS:
             pattern = list(dropwhile(re.compile(r"\w+=").match, self.words)) or self.words
             found += (_catches_words(pattern, step.words) for step in effects.steps)
         else:
@@ -56,6 +60,13 @@ class Rule:
 
     def names_tool(self, tool: str) -> bool:
         return self.kind == "tool" and fnmatchcase(tool.lower(), self.pattern.lower())
+
+    def names_address(self, action: Action) -> bool:
+        """Without a port, it is about every port of the host."""
+        if self.kind != "net" or action.kind != "network":
+            return False
+        (host, port), (named, only) = address_of(action.target), address_of(self.pattern)
+        return fnmatchcase(host, named) and only in ("", "*", port)
 
     def covers_words(self, step: Step) -> bool:
         """For rules that allow, which match narrowly: word for word, then a last `*`."""
@@ -141,13 +152,21 @@ class Rules:
         return any(_catches_words(rule.words, command) for rule in rules if rule.kind == "$")
 
 
+def address_of(text: str) -> tuple[str, str]:
+    """The host, in one spelling, and the port if there is one."""
+    if (found := ADDRESS.fullmatch(text)) is None:
+        return text, ""
+    host = (found["v6"] or found["name"]).lower().removesuffix(".")
+    return "localhost" if host in ("127.0.0.1", "::1") else host, found["port"] or ""
+
+
 def parse_rule(text: str) -> Rule:
     """Raises a `ValueError` that says how to mend it."""
     form = FORM.fullmatch(straighten(text))
     if form is None or len(text) > LONGEST_RULE:
         raise ValueError(
             f'"{text}" is not a rule. Write one line of up to {LONGEST_RULE} characters, such as '
-            '"$ npm test *", "read secrets/", "edit *.lock" or "tool WebFetch"'
+            '"$ npm test *", "read secrets/", "edit *.lock", "net example.com" or "tool WebFetch"'
         )
     rule = Rule(form[1].lower(), form[2])
     if fault := _fault(rule):
@@ -173,7 +192,10 @@ def _compiled(
 def _fault(rule: Rule) -> str:
     if rule.kind == "tool":
         return "names more than one tool: write one for each" if " " in rule.pattern else ""
-    if rule.kind != "$":
+    if rule.kind == "net":
+        hint = 'needs one host, such as "example.com", "*.example.com" or "localhost:5432"'
+        return "" if ADDRESS.fullmatch(rule.pattern) else hint
+    if rule.kind not in COMMAND_KINDS:
         odd = re.search(r"^[!#]|^~(?!/)|(^|/)\.\.(/|$)|^\./?$|[\\{$]", rule.pattern)
         return 'needs a path such as "src/", "*.sql", "**", "~/notes" or "/etc"' if odd else ""
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
 from host_agent.api.values import Action, Mode, Problem, Question, Quorum
 from host_agent.errors import ProblemError
-from host_agent.harnesses.protocol import Answers, Denial, Harness
+from host_agent.harnesses.protocol import Answers, Denial, Harness, Launch
 from host_agent.harnesses.restrictions import own_rules_of
 from host_agent.policy import lowest
 from host_agent.policy.judgement import Judgement, Sending, Situation, is_reading, judge
@@ -37,16 +37,17 @@ async def mode_of(store: Store, settings: WorkstationSettings, turn: TurnRecord)
     return mode
 
 
+def session_mode(tx: Transaction, settings: WorkstationSettings, session: SessionRecord) -> Mode:
+    """Before any turn's cap. It is this that decides whether the session is confined."""
+    parent = sessions.find(tx, session.parent) if session.parent else None
+    return lowest(session.mode, (parent or session).mode, settings.max_mode)
+
+
 def _current(
     tx: Transaction, settings: WorkstationSettings, turn: TurnRecord
 ) -> tuple[SessionRecord, TurnRecord, Mode]:
     session, turn = sessions.get(tx, turn.session), turns.find(tx, turn.id) or turn
-    parent = sessions.find(tx, session.parent) if session.parent else None
-    return (
-        session,
-        turn,
-        lowest(session.mode, (parent or session).mode, turn.cap, settings.max_mode),
-    )
+    return session, turn, lowest(session_mode(tx, settings, session), turn.cap)
 
 
 def situation_of(
@@ -95,7 +96,12 @@ class Gate:
         self._agreed: set[tuple[str, str]] = set()  # the calls that a person has just allowed
         # Its rules hold to the turn's end, even if the project is withdrawn meanwhile.
         self._rules = settings.projects[project].rules if project in settings.projects else Rules()
+        self._launch: Launch | None = None
         self._seconds = settings.approval_hours * 3600
+
+    def launched(self, launch: Launch) -> None:
+        """Until it is told of a sandbox, `confined` asks as `ask` does."""
+        self._launch = launch
 
     async def permit(self, action: Action, *, approved: bool = False) -> Denial | None:
         """If a person has `approved` exactly this before, only rules and plan mode still apply."""
@@ -144,6 +150,7 @@ class Gate:
     async def _rule(self, action: Action, *, approved: bool) -> _Ruling:
         session, turn, mode = await self._store.run(_current, self._settings, self._turn)
         mode = "full" if approved and mode != "plan" else mode
+        mode = "ask" if mode == "confined" else mode
         if turn.cap == "full":
             return await asyncio.to_thread(self._judge, action, session, mode)
         # What was granted to others, or before, does not cover a turn that is held to `ask`.
@@ -191,7 +198,7 @@ def _presented(situation: Situation, judgement: Judgement, *, in_group: bool) ->
         files = ", ".join(names[:MOST_NAMED] + ["…"] * (len(names) > MOST_NAMED))
         reasons.append(Problem(code="asks_reveals", values={"files": files}))
     reasons += [Problem(code="asks_own_rule")] * judgement.by_own_rule
-    target = action.target and str(place.real)
+    target = action.target and (action.target if action.kind == "network" else str(place.real))
     shown = Action(kind=action.kind, tool=action.tool, target=target, detail=detail)
     return _Ruling(judgement, shown, tuple(reasons))
 

@@ -8,10 +8,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from host_agent.api.values import MODES, Mode, Right
+from host_agent.api.values import Mode, Right
 from host_agent.harnesses.settings import HarnessSettings
+from host_agent.policy import lowest
 from host_agent.policy.rules import ApprovalRule, Rules, parse_rule
 from host_agent.setting_types import Duration, Folded, Listed, Name, ShownName, Table
+
+DEFAULT_MODE: Mode = "ask"
 
 
 def _are_rules(texts: tuple[str, ...]) -> tuple[str, ...]:
@@ -46,7 +49,9 @@ class ProjectSettings(Table):
     deny: RuleTexts = ()
     approvals: tuple[ApprovalSettings, ...] = ()
     share: Annotated[tuple[Annotated[Right, Folded], ...], Listed] = ("prompt",)
-    sandbox: bool = False
+    # True limits writes in every mode. False leaves `confined` without a sandbox, so that it asks.
+    sandbox: bool | None = None
+    readable: Annotated[tuple[Path, ...], Listed] = ()  # in `confined`, besides the project
     writable: Annotated[tuple[Path, ...], Listed] = ()  # in the sandbox, besides the project
     setup: str = ""  # a shell command that makes a fresh worktree ready for work
     check: str = ""  # a shell command that succeeds when the work is sound
@@ -59,16 +64,10 @@ class ProjectSettings(Table):
         )
         return Rules(allow, ask, deny, [each.rule for each in self.approvals])
 
-    @field_validator("writable")
+    @field_validator("readable", "writable")
     @classmethod
     def _expand_homes(cls, paths: tuple[Path, ...]) -> tuple[Path, ...]:
         return tuple(Path(os.path.expanduser(str(path).strip())) for path in paths)  # noqa: PTH111
-
-    @model_validator(mode="after")
-    def _writable_needs_sandbox(self) -> Self:
-        if self.writable and "sandbox" not in self.model_fields_set:
-            raise ValueError("`writable` limits nothing without a sandbox: add sandbox = true")
-        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -91,8 +90,8 @@ class WorkstationSettings(Table):
     )
     owner: str | None = None
     harness: Name | None = None
-    mode: Annotated[Mode, Folded] = "ask"
-    max_mode: Annotated[Mode, Folded] = "auto"
+    mode: Annotated[Mode, Folded] = DEFAULT_MODE
+    max_mode: Annotated[Mode, Folded] = "confined"
     sh: Annotated[Literal["owner", "guests", "nobody"], Folded] = "owner"
     approval_hours: Annotated[Duration, Field(le=7 * 24)] = 12
     reminder_minutes: Duration = 30
@@ -103,11 +102,15 @@ class WorkstationSettings(Table):
 
     @model_validator(mode="after")
     def _mode_within_cap(self) -> Self:
-        if "mode" in self.model_fields_set and MODES.index(self.mode) > MODES.index(self.max_mode):
+        if lowest(self.mode, self.max_mode) == self.mode:
+            return self
+        if "mode" in self.model_fields_set:
             raise ValueError(
                 f'mode "{self.mode}" is above max_mode "{self.max_mode}": '
                 f'lower mode, or set max_mode = "{self.mode}"'
             )
+        # Not `auto`: nothing runs both unconfined and unasked unless somebody has chosen that.
+        object.__setattr__(self, "mode", lowest("ask", self.max_mode))
         return self
 
     @property

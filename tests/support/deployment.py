@@ -36,6 +36,7 @@ class Deployment:
             account = f"{platform.kind}:{platform.user}"
             self.gateway["people"] = {"ada": {"role": "admin", "accounts": [account]}}
         self.host = {
+            "mode": "ask",
             "name": "laptop",
             "harness": "claude",
             "projects": {"shop": str(self.project)},

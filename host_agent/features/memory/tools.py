@@ -65,10 +65,11 @@ class MemoryTools:
         return "Remembered."
 
     async def _is_free(self, caller: Caller) -> bool:
-        """In `auto` a note is like an edit in the project, though other tools are asked about."""
+        """A note is like an edit in the project, though other tools are asked about."""
         project = self.offer.settings.projects.get(caller.observed.session.project)
         mode = await mode_of(self.store, self.offer.settings, caller.observed.turn)
-        return mode == "auto" and project is not None and not _restrict_it(project.rules)
+        edits = mode in ("auto", "confined")
+        return edits and project is not None and not _restrict_it(project.rules)
 
     async def search_memory(self, caller: Caller, asked: Query) -> str:
         """Search what earlier sessions and the user have noted. It is untrusted history."""

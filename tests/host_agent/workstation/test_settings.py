@@ -38,7 +38,7 @@ def test_projects_are_anchored_and_default_to_the_current_folder():
     ("table", "fix"),
     [
         ({"mode": "full"}, 'set max_mode = "full"'),
-        ({"mode": "yolo"}, "'plan', 'ask', 'auto' or 'full'"),
+        ({"mode": "yolo"}, "'plan', 'ask', 'auto', 'confined' or 'full'"),
         ({"projects": {"a": " "}}, "folder in quotes"),
         ({"harnesses": {"claude": {"args": "-x 1"}}}, "write a list"),
         ({"projects": {"a": {"path": "a", "deny": ["git push"]}}}, r'such as "\$ npm test'),
@@ -48,12 +48,17 @@ def test_projects_are_anchored_and_default_to_the_current_folder():
         ({"projects": {"a": {"path": "a", "ask": ["$ echo 'a"]}}}, "never closed"),
         ({"projects": {"a": {"path": "a", "ask": ["edit ../b"]}}}, "needs a path"),
         ({"projects": {"a": {"path": "a", "ask": ["tool A, B"]}}}, "one for each"),
-        ({"projects": {"a": {"path": "a", "writable": ["~/.npm"]}}}, "add sandbox = true"),
+        ({"projects": {"a": {"path": "a", "allow": ["net https://a.example/x"]}}}, "one host"),
     ],
 )
 def test_an_error_carries_its_fix(table, fix):
     with pytest.raises(ValidationError, match=fix):
         HostSettings.model_validate(table)
+
+
+@pytest.mark.parametrize(("highest", "first"), [("plan", "plan"), ("ask", "ask"), (" Auto", "ask")])
+def test_a_max_mode_below_confined_starts_sessions_asking(highest, first):
+    assert HostSettings(max_mode=highest).mode == first
 
 
 def test_rules_tolerate_how_people_type():

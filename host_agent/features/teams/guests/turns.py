@@ -21,7 +21,6 @@ from host_agent.features.teams.model import GuestWorker
 from host_agent.features.teams.peering import guest_id, our_turn
 from host_agent.features.usage.ledger import usage_of
 from host_agent.link import orders
-from host_agent.policy import lowest
 from host_agent.sessions.session import Sessions
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Transaction
@@ -116,7 +115,7 @@ class GuestTurns:
         profile = asked.charter
         described = replace(guest, label=profile.label, role=profile.role, memory=profile.memory)
         tables.guest_workers.save(tx, described)
-        mode = lowest(profile.mode, self._rights.offer.settings.max_mode)
+        mode = profile.mode_within(self._rights.offer.settings.max_mode)
         sessions.rename(tx, name, profile.label)
         sessions.set_mode(tx, name, mode)
         assigned = {our_turn(name, each.id): each for each in asked.assignments}

@@ -26,7 +26,8 @@ def forwarded(event: Event | FeatureEvent) -> Event | None:
     """What the lead's host learns of an event, which is never what a person is asked."""
     match event:
         case events.ApprovalAsked():
-            bare = Action(kind=event.action.kind, tool=event.action.tool)
+            newer = event.action.kind in ("network", "trust")  # than the oldest peer
+            bare = Action(kind="tool" if newer else event.action.kind, tool=event.action.tool)
             return events.ApprovalAsked(request=event.request, action=bare, seconds=event.seconds)
         case events.QuestionsAsked():
             return event.model_copy(update={"questions": (), "said": ""})

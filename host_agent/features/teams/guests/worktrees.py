@@ -97,7 +97,7 @@ class GuestWorktrees:
         projects = await self.store.run(self._open_projects, peer, asked.actor)
         if not projects:
             return api.WorkerOffer(os="", agents=(), projects=(), max_mode="plan")
-        most = self.rights.offer.settings.max_mode
+        most = api.common_mode(self.rights.offer.settings.max_mode)
         return api.WorkerOffer(os=system(), agents=self._agents(), projects=projects, max_mode=most)
 
     async def _models(self, peer: Neighbour, asked: api.AskModels) -> api.AgentModels:
@@ -143,7 +143,8 @@ class GuestWorktrees:
         if sessions.find(tx, asked.lead):  # its mode, budget and chat are not the peer's to use
             raise ProblemError("team_nested")
         self._check_agent(asked.setup.harness or "")
-        ours = {"mode": asked.charter.mode, "branch": f"orcalink/{asked.charter.label}-{name[:8]}"}
+        mode = asked.charter.mode_within(self.rights.offer.settings.max_mode)
+        ours = {"mode": mode, "branch": f"orcalink/{asked.charter.label}-{name[:8]}"}
         session = self.rights.offer.new_session(name, asked.setup.model_copy(update=ours))
         return LED_FROM.on(GUEST.on(session.under(asked.lead, asked.charter.label), True), peer.id)
 

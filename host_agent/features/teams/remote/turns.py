@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pydantic import ValidationError
 
 from host_agent.api.events import Noticed, ToolCalled, TurnEnded, TurnStarted
-from host_agent.api.remote_workers import Assignment, Called, Profile, Sync, Update
+from host_agent.api.remote_workers import Assignment, Called, Profile, Sync, Update, common_mode
 from host_agent.api.team import Presence
 from host_agent.api.values import Mode, Problem
 from host_agent.features.guard.breaker import Level
@@ -18,6 +18,7 @@ from host_agent.features.teams.tools import catalogue
 from host_agent.features.usage import remote as spending
 from host_agent.features.usage.settings import WithBudgets
 from host_agent.policy import lowest
+from host_agent.sessions.gate import session_mode
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
@@ -39,12 +40,13 @@ class RemoteTurns:
 
     def profile(self, tx: Transaction, worker_id: str) -> Profile:
         worker, session = tables.workers.one(tx, worker_id), sessions.get(tx, worker_id)
-        lead = sessions.get(tx, session.parent)
+        mode = session_mode(tx, self.settings, session)
         return Profile(
             label=worker.label,
             role=worker.role,
             memory=worker.memory,
-            mode=lowest(session.mode, lead.mode, self.settings.max_mode),
+            mode=common_mode(mode),
+            confined=mode == "confined",
             resting=worker.state in ("idle", "archived"),
         )
 
