@@ -11,6 +11,7 @@ from host_agent.api.mesh import Api
 from host_agent.api.values import Action, Model, Problem, Question, Usage, plus
 from host_agent.harnesses.provider_status import ProviderStatus
 from host_agent.harnesses.settings import HarnessSettings
+from host_agent.policy.sandbox import SandboxAccess
 from host_agent.system.processes import Spawner
 
 # For a harness's own limit on a hook or a tool call: longer than any approval may wait.
@@ -244,7 +245,7 @@ class Confinable(Protocol):
         """May block. None if it cannot, as it is set up."""
 
 
-class Sandbox(Protocol):
+class Sandbox(SandboxAccess, Protocol):
     """A confined session's sandbox. The agent sees its `own_paths` there; its commands do not."""
 
     @property
