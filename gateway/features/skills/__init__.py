@@ -1,0 +1,1 @@
+"""The harness's own commands and skills, in chat."""

@@ -1,0 +1,1 @@
+"""Shows the owner what a project would run or permit."""

@@ -1,0 +1,1 @@
+"""Lists a harness's own commands and skills."""

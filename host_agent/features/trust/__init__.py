@@ -1,0 +1,1 @@
+"""Asks the owner once before a harness loads what a project would run or permit."""
