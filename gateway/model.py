@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from cards.wording import Language, Words
-from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
-from host_agent.api.values import Actor, Question, Setup, Workstation
+from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled, Wait
+from host_agent.api.values import Actor, Problem, Question, Setup, Workstation
 
 Role = Literal["viewer", "member", "admin"]
 ROLES: tuple[Role, ...] = ("viewer", "member", "admin")  # each may do what those before it may
@@ -238,6 +238,14 @@ class Activity:
     tools: tuple[Tool, ...] = ()
     calls: int = 0
     asking: tuple[str, ...] = ()  # the open requests
+    delay: Problem | None = None  # why nothing happens, such as the agent's own retries
+    model: str = ""  # that answers in place of the one asked for
+    wait: Wait | None = None  # for the provider, until the model answers again
+    trying: bool = False  # that wait is over, and it may or may not
+
+    @property
+    def limit(self) -> Wait | None:
+        return self.wait if self.wait and self.wait.at_limit else None
 
 
 @dataclass(frozen=True)
@@ -269,6 +277,16 @@ class Turn:
     def start(self, now: float) -> "Turn":
         return replace(self, phase="running", started_at=now)
 
+    def postpone(self, wait: Wait | None) -> "Turn":
+        """Through an outage it still counts as running. At a limit, it is back in the queue."""
+        if wait is None:
+            return replace(self, activity=replace(self.activity, trying=bool(self.activity.wait)))
+        turn = replace(self, activity=replace(self.activity, wait=wait, trying=False, delay=None))
+        return turn.queue() if wait.at_limit else turn
+
+    def stop_waiting(self) -> "Turn":
+        return replace(self, activity=replace(self.activity, wait=None, trying=False))
+
     def hold(self) -> "Turn":
         return replace(self, phase="held")
 
@@ -279,7 +297,7 @@ class Turn:
         return replace(self, phase="withdrawn")
 
     def end(self) -> "Turn":
-        return replace(self, phase="ended")
+        return replace(self.stop_waiting(), phase="ended")
 
 
 @dataclass(frozen=True)

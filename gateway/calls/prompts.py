@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TypedDict, Unpack
+from typing import TypedDict, Unpack, cast
 
 from channels.protocol import Message, Quoted
 from gateway import typed
@@ -14,9 +14,10 @@ from gateway.people import access
 from gateway.sessions import outbox, turns
 from gateway.store import tables
 from gateway.store.rows import Draft
+from gateway.store.transaction import Tx
 from gateway.views.phrases import shorten
 from host_agent.api.invokes import Prompt, Stop
-from host_agent.api.values import Excerpt
+from host_agent.api.values import Excerpt, File
 
 LONGEST_PROMPT = 100_000  # characters
 LONGEST_EXCERPT = 4_000
@@ -35,6 +36,7 @@ class Options(TypedDict, total=False):
     continues: str
     joint: str
     excerpts: tuple[Excerpt, ...]
+    files: tuple[File, ...]
 
 
 @contextmanager
@@ -47,7 +49,7 @@ def refusals_name(text: str) -> Iterator[None]:
         raise
 
 
-def submit(call: Call, text: str, **options: Unpack[Options]) -> Turn:
+def submit(call: Call, text: str, repeats: Turn | None = None, **options: Unpack[Options]) -> Turn:
     """Make a turn of a text, in the caller's session."""
     tx = call.tx
     with refusals_name(text):
@@ -65,8 +67,8 @@ def submit(call: Call, text: str, **options: Unpack[Options]) -> Turn:
     tables.sessions.save(tx, replace(session, title=title, used_at=tx.now))
     turn = Turn(prompt.key, session.id, session.host, call.person.id, call.place, tx.now, text)
     turn = replace(turn, origin=call.origin, shell=prompt.shell)
-    if prompt.resumes and (interrupted := tables.turns.get(tx, prompt.resumes)):
-        turn = replace(turn, job=interrupted.job, silent=interrupted.silent)
+    if repeats:
+        turn = replace(turn, job=repeats.job, silent=repeats.silent)
     turns.show(tx, turn := replace(turn, burst=turns.burst_of(tx, turn)))
     call.record("asked", text, session)
     return turn
@@ -83,8 +85,12 @@ def submit_message(call: Call, message: Message, text: str, **options: Unpack[Op
     in_thread = bool(message.address.thread) and not message.direct
     joins_thread = in_thread and is_first and not typed.command(typed.clean(message.text))
     if message.attachments or joins_thread:
-        tables.outbox.amend(tx, turn.id, state="draft")
-        tx.wake(tables.drafts.save(tx, Draft(turn.id, (message,), joins_thread, tx.now)))
+        _complete_later(tx, Draft(turn.id, (message,), joins_thread, tx.now))
+
+
+def _complete_later(tx: Tx, draft: Draft) -> None:
+    tables.outbox.amend(tx, draft.id, state="draft")
+    tx.wake(tables.drafts.save(tx, draft))
 
 
 def has_enclosures(message: Message) -> bool:
@@ -106,14 +112,44 @@ def excerpts(quoted: Sequence[Quoted], within: Message) -> tuple[Excerpt, ...]:
 
 def resume(call: Call, turn_id: str) -> None:
     """Pick up a turn that was interrupted or refused, and any others that its card names."""
-    turn = turn_of_button(call, turn_id)
-    if tables.turns.count(call.tx, tables.turns.c.origin == f"resume {turn_id}"):
-        raise RefusalError("turn.already_resumed")
-    for each in turns.sharing_result(call.tx, turn):
-        again = replace(call, origin=f"resume {each.id}")
-        submit(again, each.text, resumes=each.id, shell=each.shell)
-    bursts.close(call.tx, turns.result_key(turn))
-    desired.close(call.tx, turns.result_key(turn), call.words("turn.resumed", who=call.person.id))
+    _repeat(call, turn_id, resumes=True, said="turn.resumed", twice="turn.already_resumed")
+
+
+def retry(call: Call, turn_id: str, *, resumes: bool) -> None:
+    """The same for one that failed. Only its host could hold another's prompt to their rights."""
+    author = turn_of_button(call, turn_id).person
+    if not resumes and author != call.person.id:
+        raise RefusalError("turn.retry_author_only", who=author)
+    _repeat(call, turn_id, resumes=resumes, said="turn.retried", twice="turn.already_retried")
+
+
+def _repeat(call: Call, turn_id: str, *, resumes: bool, said: str, twice: str) -> None:
+    tx, turn = call.tx, turn_of_button(call, turn_id)
+    if tables.turns.count(tx, tables.turns.c.origin == f"resume {turn_id}"):
+        raise RefusalError(twice)
+    for each in turns.sharing_result(tx, turn):
+        options, original = Options(shell=each.shell), tables.originals.get(tx, each.id)
+        if original:
+            options |= cast(Options, original.prompt.model_dump(include=turns.BESIDES_TEXT))
+        if resumes:
+            options["resumes"] = each.id
+        again = submit(replace(call, origin=f"resume {each.id}"), each.text, each, **options)
+        if original and original.draft:
+            _complete_later(tx, replace(original.draft, id=again.id, due_at=tx.now))
+        tables.originals.delete(tx, tables.originals.c.id == each.id)
+    bursts.close(tx, turns.result_key(turn))
+    desired.close(tx, turns.result_key(turn), call.words(said, who=call.person.id))
+
+
+def waiting_by_session(call: Call, turn_ids: Sequence[str]) -> dict[str, list[Turn]]:
+    """Those of these turns that still wait for their provider."""
+    found: dict[str, list[Turn]] = {}
+    for turn in turns.unfinished(call.tx, tables.turns.c.id.in_(turn_ids)):
+        if turn.activity.wait:
+            found.setdefault(turn.session, []).append(turn)
+    if not found:
+        raise RefusalError("turn.none_waits")
+    return found
 
 
 def turn_of_button(call: Call, turn_id: str) -> Turn:

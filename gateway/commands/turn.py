@@ -9,8 +9,10 @@ from gateway.sessions import turns
 from gateway.store import tables
 from gateway.views.actions import CancelTurns, ResumeTurn, RunHeld, SendPrompt, StopTurn
 from gateway.views.phrases import listed, rows, shorten
-from gateway.views.progress import cancel_all
+from gateway.views.progress import TryTurnsNow, cancel_all
+from gateway.views.result import RetryTurn
 from host_agent.api.invokes import Receipt
+from host_agent.api.limits import TryNow
 from host_agent.api.terminal import StopTerminals
 
 LISTED = 20
@@ -104,6 +106,18 @@ def run_held(call: Call, action: RunHeld) -> None:
 @on_press(ResumeTurn)
 def resume_turn(call: Call, action: ResumeTurn) -> None:
     prompts.resume(call, action.turn)
+
+
+@on_press(RetryTurn)
+def retry_turn(call: Call, action: RetryTurn) -> None:
+    prompts.retry(call, action.turn, resumes=action.resumes)
+
+
+@on_press(TryTurnsNow)
+def try_now(call: Call, action: TryTurnsNow) -> None:
+    for session in prompts.waiting_by_session(call, action.turns):
+        there = call.within(session)
+        there.order(TryNow, there.session())
 
 
 def _unfinished(call: Call) -> list[Turn]:

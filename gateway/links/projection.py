@@ -101,11 +101,18 @@ def _apply_to_turn(
     if turn.phase in UNSENT:
         turns.leave_outbox(tx, turn)
         turn = turn.accept()
-    happened = [each.event for each in (entry, *more)]
+    happened = [_updated(each.event) for each in (entry, *more)]
     if turn.id:  # a notice may be about the session as a whole
-        turns.show(tx, reduce(partial(fold, now=tx.now), happened, turn))
+        turns.advance(tx, turn, reduce(partial(fold, now=tx.now), happened, turn))
     for each in happened:
         _post(tx, turn, each)
+
+
+def _updated(event: object) -> object:
+    """The first release's hosts report a retry as a notice, which would interrupt."""
+    if isinstance(event, events.Noticed) and event.problem.code == "retrying":
+        return events.Delayed(why=event.problem)
+    return event
 
 
 def _post(tx: Tx, turn: Turn, event: object) -> None:

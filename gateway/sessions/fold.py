@@ -7,6 +7,7 @@ from host_agent.api import events
 
 TEXT_KEPT = 600  # characters of what the agent is writing
 TOOLS_KEPT = 6
+ANSWERS = events.Text, events.ToolCalled, events.ApprovalAsked, events.QuestionsAsked  # of a model
 
 
 def fold(turn: Turn, event: object, now: float) -> Turn:
@@ -15,6 +16,11 @@ def fold(turn: Turn, event: object, now: float) -> Turn:
             return turn.queue()
         case events.TurnStarted():
             return turn.start(now)
+        case events.TurnPostponed(wait=wait):
+            return turn.postpone(wait)
+        case _ if isinstance(event, ANSWERS):
+            activity = replace(turn.stop_waiting().activity, delay=None)
+            return replace(turn, activity=_activity(activity, event))
         case _:
             return replace(turn, activity=_activity(turn.activity, event))
 
@@ -37,5 +43,9 @@ def _activity(activity: Activity, event: object) -> Activity:
             return replace(activity, asking=(*activity.asking, request))
         case events.RequestSettled(request=request):
             return replace(activity, asking=tuple(r for r in activity.asking if r != request))
+        case events.Delayed(why=why):
+            return replace(activity, delay=why)
+        case events.ModelChanged(model=model):
+            return replace(activity, model=model)
         case _:
             return activity

@@ -12,18 +12,20 @@ from gateway.model import UNFINISHED, UNSENT, Host, Person, Place, Session, Turn
 from gateway.sessions import handoff, outbox
 from gateway.sessions.sessions import is_open_to, task_of
 from gateway.store.facts import Ended
-from gateway.store.rows import Document
-from gateway.store.tables import desired_cards, drafts, hosts, people, sessions, turns
+from gateway.store.rows import Document, Original
+from gateway.store.tables import desired_cards, drafts, hosts, originals, people, sessions, turns
 from gateway.store.tables import outbox as orders
 from gateway.store.transaction import Tx
 from gateway.views import progress
 from gateway.views.phrases import dotted, naming, task_name, whereabouts
 from gateway.views.result import result_card
 from host_agent.api.events import TurnEnded
+from host_agent.api.invokes import Prompt
 from storage.records import Condition
 
 PROGRESS_AFTER = 1.0  # seconds; a quicker turn spends no send on progress
 BURST_GAP = 10.0  # seconds between two prompts whose wait is shown on one card
+BESIDES_TEXT = {"files", "excerpts", "capped", "slash", "scheduled"}  # what a retry has to keep
 _IN_ORDER = (turns.c.created_at, literal_column("rowid", Integer))  # a batch comes in one instant
 
 
@@ -79,11 +81,21 @@ def show(tx: Tx, turn: Turn) -> None:
         _show_waiting(tx, to, turn, session, host)
     # A new message would push an open request out of sight.
     in_the_way = turn.activity.asking and not desired.is_shown(tx, key)
-    if _is_visible(turn, session, host) and not _waits(turn, host) and not in_the_way:
+    waits = _waits(turn, host) or turn.activity.limit  # a limit has a card of its own
+    if _is_visible(turn, session, host) and not waits and not in_the_way:
         card = progress.progress_card(to.words, turn, host, where(tx, turn), tx.now)
         desired.post(tx, to, labelled(tx, to.words, turn, card), key=key, delay=PROGRESS_AFTER)
     else:
         desired.retire(tx, key, progress.last_progress_card(to.words, turn))
+
+
+def advance(tx: Tx, before: Turn, after: Turn) -> None:
+    """As `show`, for a change that may begin or end a wait for the provider."""
+    show(tx, after)
+    was, now = before.activity, after.activity
+    if (was.wait, was.trying) != (now.wait, now.trying):
+        for hooks in tx.hooks:
+            hooks.wait_changed(tx, before, after)
 
 
 def refresh(tx: Tx, *where: Condition) -> None:
@@ -128,7 +140,9 @@ def end(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
     for hooks in tx.hooks:
         hooks.turn_ended(tx, turn, ended)
     leave_outbox(tx, turn)
-    show(tx, turn.end())
+    if ended.outcome == "done" or (ended.outcome == "stopped" and not ended.problem):
+        originals.delete(tx, originals.c.id == turn.id)
+    advance(tx, turn, turn.end())
     if card_key != result_key(turn):
         turns.amend(tx, turn.id, burst=card_key)
     if turn.phase != "withdrawn":
@@ -162,7 +176,10 @@ def release(tx: Tx, turn: Turn) -> None:
 
 def leave_outbox(tx: Tx, turn: Turn) -> None:
     """Make sure that the prompt is not sent (again): the host has it, or it is over."""
-    if outbox.remove(tx, turn.id):
+    if outgoing := outbox.remove(tx, turn.id):
+        prompt, draft = Prompt.model_validate_json(outgoing.body), drafts.get(tx, turn.id)
+        if draft or prompt.model_dump(include=BESIDES_TEXT, exclude_defaults=True):
+            originals.save(tx, Original(turn.id, prompt.model_copy(update={"text": ""}), draft))
         drafts.delete(tx, drafts.c.id == turn.id)
         _leave_held_card(tx, turn)
 

@@ -32,6 +32,9 @@ class Hooks:
     def turn_ended(self, tx: "Tx", turn: Turn, ended: TurnEnded) -> None:
         """Its result has been posted."""
 
+    def wait_changed(self, tx: "Tx", before: Turn, after: Turn) -> None:
+        """It has begun or ceased to wait for its provider, or is due to try again. It is saved."""
+
     def access_changed(self, tx: "Tx", of: Person | Host) -> None:
         """This person has lost rights, or this workstation has lost a share or was revoked."""
 

@@ -7,6 +7,7 @@ from cards.card import Card
 from cards.wording import Language, Words
 from channels.protocol import Message
 from gateway.model import Place
+from host_agent.api.invokes import Prompt
 from host_agent.api.values import File
 
 
@@ -51,6 +52,15 @@ class Draft:
     messages: tuple[Message, ...]
     wants_history: bool
     due_at: float
+
+
+@dataclass(frozen=True)
+class Original:
+    """What a prompt held besides its text, for as long as it may be sent again."""
+
+    id: str  # the turn
+    prompt: Prompt
+    draft: Draft | None  # if its files were never fetched
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from gateway.store.rows import (
     DesiredCard,
     Draft,
     Note,
+    Original,
     QueuedOrder,
     Seen,
     StoredButton,
@@ -81,6 +82,7 @@ turns = Records(
 )
 requests = Records(Request, metadata, "requests", "turn", part_of={"turn": turns})
 drafts = Records(Draft, metadata, "drafts", part_of={"id": turns})
+originals = Records(Original, metadata, "originals", part_of={"id": turns})
 bundles = Records(Bundle, metadata, "bundles", "due_at", refers_to={"person": people})
 
 desired_cards = Records(

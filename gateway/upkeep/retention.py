@@ -51,6 +51,7 @@ def needed_files(tx: Tx) -> set[str]:
     desired_cards = tables.desired_cards
     unsent = tables.outbox.find(tx, tables.outbox.c.name == Prompt.name)
     files = [file for each in unsent for file in Prompt.model_validate_json(each.body).files]
+    files += [file for each in tables.originals.find(tx) for file in each.prompt.files]
     unshown = desired_cards.find(tx, desired_cards.c.state.in_(["due", "held"]))
     files += [each.file for each in unshown if each.file]
     return {file.digest for file in files}

@@ -4,13 +4,22 @@ from collections.abc import Sequence
 
 from cards.card import Button, Card
 from cards.markdown import parse
-from cards.tree import Blocks, Details, Paragraph, Quote, Span, plain
+from cards.tree import Blocks, Code, Details, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.model import Activity, Host, Turn
-from gateway.views.actions import ActionButton, CancelTurns, RunHeld, StopTurn
-from gateway.views.phrases import dotted, duration, naming, shorten
+from gateway.views.actions import ActionButton, ButtonAction, CancelTurns, RunHeld, StopTurn
+from gateway.views.phrases import dotted, duration, explain, naming, shorten
 
 MARKS = {None: "…", True: "✓", False: "✗"}
+
+LONGEST_DETAIL = 160  # characters of a provider's message
+
+
+class TryTurnsNow(ButtonAction, frozen=True):
+    """Ends these turns' wait for their provider."""
+
+    kind = "try-now"
+    turns: tuple[str, ...]
 
 
 def progress_card(words: Words, turn: Turn, host: Host, where: str, now: float) -> Card:
@@ -19,18 +28,28 @@ def progress_card(words: Words, turn: Turn, host: Host, where: str, now: float) 
         return Card(title, footer=where, buttons=buttons, kind="progress", tone="working")
     if not host.online:
         title = words("turn.out_of_touch", host=host.name)
+    elif turn.activity.wait:
+        title = words("turn.backing_off")
     else:
         title = words("turn.needs_you" if turn.activity.asking else "turn.working")
     stop = StopTurn(turn=turn.id).button(words("turn.stop"), "danger", typed=f"{words.prefix}stop")
     reading = 0 if turn.activity.asking else clock_reading(now - turn.started_at)
-    footer = dotted(where, duration(words, reading) if reading else "")
+    footer = dotted(where, duration(words, reading) if reading else "", answered_by(words, turn))
     body = _activity(words, turn.activity)
-    return Card(title, body, footer=footer, buttons=((stop,),), kind="progress", tone="working")
+    pauses = turn.activity.wait and not turn.activity.trying
+    row = (TryTurnsNow(turns=(turn.id,)).button(words("turn.try_now")), stop) if pauses else (stop,)
+    return Card(title, body, footer=footer, buttons=(row,), kind="progress", tone="working")
+
+
+def answered_by(words: Words, turn: Turn) -> str:
+    model = turn.activity.model
+    return words("turn.answered_by", model=shorten(model)) if model else ""
 
 
 def last_progress_card(words: Words, turn: Turn) -> Card:
     """What stays behind on a platform that cannot delete."""
-    return Card(words("turn.over"), _tools(words, turn.activity), kind="progress")
+    title = words("turn.paused" if turn.activity.limit else "turn.over")
+    return Card(title, _tools(words, turn.activity), kind="progress")
 
 
 def waiting_card(words: Words, waiting: Sequence[Turn], host: Host, where: str) -> Card:
@@ -84,7 +103,26 @@ def _activity(words: Words, activity: Activity) -> Blocks:
         Paragraph((Span(f"{tool.name} ", bold=True), Span(shorten(tool.summary, 120), code=True)))
         for tool in running[-1:]
     ]
-    return (*parse(activity.text.strip()), *step, *_tools(words, activity))
+    return (
+        *parse(activity.text.strip()),
+        *step,
+        *_delay(words, activity),
+        *_tools(words, activity),
+    )
+
+
+def _delay(words: Words, activity: Activity) -> Blocks:
+    if wait := activity.wait:
+        patience = duration(words, wait.patience)
+        why = (
+            words("turn.outage", patience=patience) if wait.patience else words("turn.rate_limited")
+        )
+        said = (Code(detail),) if (detail := shorten(wait.problem.detail, LONGEST_DETAIL)) else ()
+        return plain(why), *said, plain(words("turn.tries", n=wait.tries))
+    if delay := activity.delay:
+        brief = shorten(delay.detail, LONGEST_DETAIL)
+        return explain(words, delay.model_copy(update={"detail": brief}))
+    return ()
 
 
 def _tools(words: Words, activity: Activity) -> Blocks:

@@ -9,9 +9,9 @@ from gateway.model import Host, Session, Turn
 from gateway.store.hooks import Hooks
 from gateway.store.rows import Document
 from gateway.views import speech
-from gateway.views.actions import GoAhead, ResumeTurn
+from gateway.views.actions import ButtonAction, GoAhead, ResumeTurn
 from gateway.views.phrases import Rows, count, dotted, duration, explain, price
-from gateway.views.progress import quoted
+from gateway.views.progress import answered_by, quoted
 from host_agent.api.events import Outcome, TurnEnded
 from host_agent.api.values import Usage
 
@@ -21,6 +21,14 @@ TONES: dict[Outcome, Tone] = {
     "stopped": "neutral",
     "interrupted": "attention",
 }
+
+
+class RetryTurn(ButtonAction, frozen=True):
+    """Sends a failed turn's prompt again."""
+
+    kind = "retry"
+    turn: str
+    resumes: bool  # its host has kept it, with all that joined it there
 
 
 def result_card(
@@ -41,19 +49,17 @@ def result_card(
         body += explain(words, ended.problem)
     elif ended.outcome == "interrupted":
         body += (plain(words("turn.interrupted_why")),)
-    if ended.outcome == "interrupted" or turn.started_at is None:
+    if names_prompt(turn, ended):
         body += quoted(turn, 300)
-    again = words("turn.run_again" if turn.shell or session.is_shell_on(host) else "turn.resume")
-    resume = ((ResumeTurn(turn=turn.id).button(again, "primary"),),)
     buttons = (
-        *(resume if ended.outcome == "interrupted" else ()),
+        *_again(words, turn, ended, is_command=turn.shell or session.is_shell_on(host)),
         *_go_ahead_buttons(words, turn, ended, host),
     )
     took = duration(words, ended.seconds) if ended.seconds else ""
     card = Card(
         words(f"turn.{ended.outcome}"),
         body,
-        footer=dotted(where, took, *_spend(words, ended.usage)),
+        footer=dotted(where, took, answered_by(words, turn), *_spend(words, ended.usage)),
         buttons=buttons,
         kind="result",
         tone=TONES[ended.outcome],
@@ -61,6 +67,19 @@ def result_card(
     for hooks in features:
         card = hooks.add_to_result(words, card, turn, ended, session)
     return card, document
+
+
+def names_prompt(turn: Turn, ended: TurnEnded) -> bool:
+    return ended.outcome in ("interrupted", "failed") or turn.started_at is None
+
+
+def _again(words: Words, turn: Turn, ended: TurnEnded, *, is_command: bool) -> Rows:
+    if ended.outcome == "interrupted":
+        label = words("turn.run_again" if is_command else "turn.resume")
+        return ((ResumeTurn(turn=turn.id).button(label, "primary"),),)
+    if ended.outcome == "failed" and (ended.resumable or turn.origin or turn.job or turn.text):
+        return ((RetryTurn(turn=turn.id, resumes=ended.resumable).button(words("turn.retry")),),)
+    return ()
 
 
 def _go_ahead_buttons(words: Words, turn: Turn, ended: TurnEnded, host: Host) -> Rows:

@@ -43,7 +43,7 @@ class ScheduleHooks(Hooks):
     def add_to_result(
         self, words: Words, card: Card, turn: Turn, ended: TurnEnded, session: Session
     ) -> Card:
-        return views.as_run(words, card, turn, session) if turn.job else card
+        return views.as_run(words, card, turn, ended, session) if turn.job else card
 
     def label(self, words: Words, turn: Turn) -> str:
         return words("cron.job", code=turn.job) if turn.job else ""

@@ -15,6 +15,7 @@ from gateway.model import Host, Session, Turn
 from gateway.views.actions import Style
 from gateway.views.phrases import Rows, dotted, duration, rows, shorten, visible, whereabouts
 from gateway.views.progress import quoted
+from gateway.views.result import names_prompt
 from host_agent.api.events import TurnEnded
 
 RUNS_SHOWN = 3
@@ -91,10 +92,10 @@ def has_nothing_to_say(ended: TurnEnded) -> bool:
     return not ended.answer.strip() or ended.answer.strip("*`.。 \n") == NOTHING_TO_REPORT
 
 
-def as_run(words: Words, result: Card, turn: Turn, session: Session) -> Card:
+def as_run(words: Words, result: Card, turn: Turn, ended: TurnEnded, session: Session) -> Card:
     """A run's result card. Nobody has just asked for it, so it says what it answers."""
-    asked = quoted(turn) if turn.started_at else ()  # else it does so already
-    aside = asked and not turn.shell and not session.used_at
+    asked = () if names_prompt(turn, ended) else quoted(turn)
+    aside = turn.started_at and not turn.shell and not session.used_at
     continue_session = ((ContinueRun().button(words("cron.go_on")),),) if aside else ()
     return replace(result, body=asked + result.body, buttons=result.buttons + continue_session)
 

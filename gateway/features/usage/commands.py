@@ -6,6 +6,7 @@ from dataclasses import replace
 from cards.card import Card
 from gateway import typed
 from gateway.calls import Call, command, on_press, prompts, reply_to
+from gateway.features.limits.notices import clock
 from gateway.features.usage.views import Raise, topic, usage_card
 from gateway.model import RefusalError, Turn
 from gateway.people import access
@@ -38,7 +39,9 @@ def usage(call: Call, argument: str) -> None:
 @reply_to(ReportUsage)
 def reported(call: Call, order: ReportUsage, report: UsageReport) -> None:
     session = call.session()
-    call.reply(usage_card(call.words, call.host(session), order.days, report), session)
+    host = call.host(session)
+    times = clock(call.tx, call.person, call.place, host)
+    call.reply(usage_card(call.words, host, order.days, report, times), session)
     if report.chart:
         call.reply(Card(), session, file=report.chart)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from cards.card import Card
 from cards.tree import Blocks, Heading, Items, Paragraph, Span, plain
 from cards.wording import Words
+from gateway.features.limits.views import Clock, left_section
 from gateway.model import Host
 from gateway.views.actions import ButtonAction, RunCommand
 from gateway.views.phrases import Rows, count, dotted, price, shorten
@@ -38,7 +39,7 @@ def raise_row(
     return ((raises.button(words("usage.raise"), "primary", owner_topic=about),),)
 
 
-def usage_card(words: Words, host: Host, days: int, report: UsageReport) -> Card:
+def usage_card(words: Words, host: Host, days: int, report: UsageReport, clock: Clock) -> Card:
     body: Blocks = (plain(words("usage.nothing")),)
     if report.total.turns:
         turns = words("usage.turns", n=report.total.turns)
@@ -48,6 +49,8 @@ def usage_card(words: Words, host: Host, days: int, report: UsageReport) -> Card
             *_section(words, words("usage.by_project"), report.projects),
             *(_section(words, words("usage.by_day"), report.days) if days > 1 else ()),
         )
+    if report.limits:
+        body = (Heading((Span(words("usage.spent")),), 3), *body)
     others = tuple(
         RunCommand(name="usage", argument=str(n)).button(_period(words, n))
         for n in PERIODS
@@ -56,7 +59,9 @@ def usage_card(words: Words, host: Host, days: int, report: UsageReport) -> Card
     title = dotted(words("usage.title"), _period(words, days))
     unpriced = report.total.unpriced
     footer = dotted(host.name, words("usage.unpriced", n=unpriced) if unpriced else "")
-    return Card(title, body, footer=footer, buttons=(others,))
+    return Card(
+        title, left_section(words, report.limits, clock) + body, footer=footer, buttons=(others,)
+    )
 
 
 def _period(words: Words, days: int) -> str:
