@@ -92,6 +92,8 @@ class ProviderWatch(Observer):
         if self._forgotten:
             postponed.put_back(tx, turn.id, ended)
             turns.records.amend(tx, turn.id, origin="resume")
+            kept = {k: v for k, v in session.conversations.items() if k != session.harness}
+            sessions.records.amend(tx, session.id, conversations=kept)
             return True
         waiting = self._counted(tx, ended, afresh=answered)
         if (wait := self._wait(tx, waiting, ended.problem, now)) is None:
