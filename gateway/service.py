@@ -23,7 +23,9 @@ from gateway.features.memory.feature import FEATURE as MEMORY
 from gateway.features.plans.feature import FEATURE as PLANS
 from gateway.features.review.feature import FEATURE as REVIEW
 from gateway.features.schedules.feature import FEATURE as SCHEDULES
+from gateway.features.skills.feature import FEATURE as SKILLS
 from gateway.features.teams.feature import FEATURE as TEAMS
+from gateway.features.trust.feature import FEATURE as TRUST
 from gateway.features.usage.feature import FEATURE as USAGE
 from gateway.intake.bot import Bot
 from gateway.intake.drafts import Drafts, Transcribe
@@ -49,6 +51,8 @@ FEATURES = (
     REVIEW,
     SCHEDULES,
     DESKTOP,
+    SKILLS,
+    TRUST,
     MEMORY,
     PLANS,
     TEAMS,
