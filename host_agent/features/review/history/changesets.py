@@ -130,6 +130,18 @@ def remove(tx: Transaction, *changesets: Changeset) -> None:
     table.delete(tx, _C.turn.in_([each.turn for each in changesets]))
 
 
+def set_aside(tx: Transaction, turn: str) -> Changeset | None:
+    """Gives the changeset of a turn's earlier run, if it has one, a name of its own."""
+    if earlier := find(tx, turn):
+        table.change(tx, _C.turn == turn, turn=earlier.id)
+    return earlier and find(tx, earlier.id)
+
+
+def succeed(tx: Transaction, earlier: Changeset, later: Changeset) -> None:
+    remove(tx, earlier)
+    save(tx, later)
+
+
 def set_trees(tx: Transaction, turn: str, before: str, after: str) -> None:
     table.amend(tx, turn, before=before, after=after)
 

@@ -61,16 +61,28 @@ class Recorder:
         if cached:
             changeset = changeset.model_copy(update={"id": cached.id})
         fits = cached and stamp is not None and stamp == cached.stamp
+        earlier = await self._store.run(changesets.set_aside, changeset.turn)
         try:
             tracker = Tracker(checkout, self._scratch / changeset.id, changeset)
             tracker.background_writes = background_writes or changeset.session in self._background
             self._open[changeset.turn] = _Open(tracker, stamp)
             await tracker.start(checkout, cached.tree if cached and fits else "")
-            await self._store.run(changesets.save, tracker.changeset)
+            if earlier and earlier.state == "applied" and earlier.folder == changeset.folder:
+                await self._take_over(tracker, earlier)
+            else:
+                await self._store.run(changesets.save, tracker.changeset)
         except (ProblemError, OSError) as error:
             await self.fail(changeset, error)
             return None
         return tracker
+
+    async def _take_over(self, tracker: Tracker, earlier: Changeset) -> None:
+        """A turn that was postponed has one changeset for all of its runs."""
+        kept, objects = self._kept / earlier.id, self._scratch / tracker.changeset.id / "objects"
+        await asyncio.to_thread(shutil.copytree, kept, objects, dirs_exist_ok=True)
+        tracker.go_on_from(earlier, await edits_of(tracker.ours, earlier))
+        await self._store.run(changesets.succeed, earlier, tracker.changeset)
+        await _remove(kept)
 
     @asynccontextmanager
     async def tracking(self, turn: str) -> AsyncIterator[Tracker | None]:
@@ -128,7 +140,7 @@ class Recorder:
             except (ProblemError, OSError) as error:
                 await self.fail(changeset, error)
                 return None
-        if keep_cache and not tracker.change_count:
+        if keep_cache and not (tracker.change_count or tracker.edits):
             self._cached[changeset.session] = _Cached(changeset.id, changeset.before, opened.stamp)
         else:
             await _remove(self._scratch / changeset.id)

@@ -66,6 +66,11 @@ class Tracker:
                 await self.ours.pack(objects / "pack/first", first.tree, *known)
         self._tree, self._excluded = first.tree, set(first.excluded)
 
+    def go_on_from(self, earlier: Changeset, edits: Edits) -> None:
+        """Starts with what an earlier run of the same turn changed."""
+        self.edits, self.acted, self._head = edits, True, earlier.head
+        self._large.update(earlier.unrecorded)
+
     async def reset_index(self) -> None:
         """Rebuilds the index, which may be locked or ahead after git was cut off."""
         for lock in self._index.parent.glob("*.lock"):
