@@ -10,8 +10,14 @@ from typing import Literal
 ROOT, TEMP = Path("/"), Path("/tmp")
 MOST_LINKS = 40  # as the kernel follows
 # `read` and `write` show what is really there. `own` is a writable folder of the sandbox's, `copy`
-# a file without its secrets, and `stand-in` a file that only says what is withheld.
-Kind = Literal["read", "write", "own", "copy", "stand-in", "empty", "link"]
+# a file without its secrets, and `stand-in` a file that only says what is withheld. A hidden
+# folder is `empty`, and a hidden file `blank`.
+Kind = Literal["read", "write", "own", "copy", "stand-in", "empty", "blank", "link"]
+# A mount of the second kind, in one of the first.
+NEEDLESS = frozenset(
+    {("read", "read"), ("write", "write"), ("empty", "empty"), ("empty", "blank")}
+    | {("read", "link"), ("write", "link"), ("own", "link")}
+)
 
 
 @dataclass(frozen=True)
@@ -90,45 +96,67 @@ class Mounts:
 
     def show(self, path: Path, kind: Literal["read", "write"] = "read") -> None:
         """If it exists, with the links that lead to it. What is writable already stays so."""
-        real = path.resolve()
-        if not os.access(real, os.F_OK):
+        if not os.access(path, os.F_OK):
             return
-        for link in links_to(path):
-            self._mounts.setdefault(link, Mount("link", link.readlink()))
-        if self.kind_at(real) not in (kind, "write"):
+        real = self._follow(path)
+        if self.kind_at(real) != "write" or kind == "write":
             self.put(real, kind)
 
     def freeze(self, path: Path) -> None:
-        real = path.resolve()
-        if self.kind_at(real) == "write" and real.exists():
+        if self.kind_at(real := resolved(path)) == "write" and inode(real):
             self.put(real, "read")
 
     def hide(self, path: Path, blank: Path) -> None:
-        """With all that is mounted in it. A file looks like `blank`."""
-        real = path.resolve()
-        for inner in [each for each in self._mounts if each.is_relative_to(real)]:
-            del self._mounts[inner]
-        if self.kind_at(real) in ("read", "write", "own") and os.access(real, os.F_OK):
-            self.put(real, *(("empty", None) if real.is_dir() else ("stand-in", blank)))
+        """A file looks like `blank`. What is mounted inside a folder still shows."""
+        if (real := resolved(path)).is_dir():
+            self.put(real, "empty")
+        elif inode(real):
+            self.put(real, "blank", blank)
+
+    def drop(self, path: Path) -> None:
+        self._mounts.pop(path, None)
+
+    def substitute(self, path: Path, kind: Literal["own", "copy"], source: Path) -> bool:
+        """Returns whether it could: in a real folder, only what exists can be mounted on."""
+        if self.shows(resolved(path)) and not path.exists():
+            return False
+        self.put(self._follow(path), kind, source)
+        return True
 
     def put(self, path: Path, kind: Kind, source: Path | None = None) -> None:
-        self._mounts[path] = Mount(kind, source, inode(path))
+        is_mounted_on = kind in ("read", "write") or self.shows(path)
+        self._mounts[path] = Mount(kind, source, inode(path) if is_mounted_on else 0)
 
     def layout(self, environment: Mapping[str, str], reserved: frozenset[Path]) -> Layout:
-        mounts = dict(self._mounts)
+        """Without the mounts that would change nothing."""
+        wanted = dict(self._mounts)
         for path in self._mounts:
-            # Else a write beside a project in /tmp would seem to work.
-            if TEMP in path.parent.parents and _kind_at(mounts, TEMP) == "own":
-                mounts.setdefault(TEMP / path.parts[2], Mount("empty"))
-        for path, mount in sorted(mounts.items()):
+            if (
+                TEMP in path.parent.parents
+            ):  # else a write beside a project there would seem to work
+                wanted.setdefault(TEMP / path.parts[2], Mount("empty"))
+        mounts: dict[Path, Mount] = {}
+        for path, mount in sorted(wanted.items()):
             outer = _enclosing(mounts, path.parent)
             around = mounts[outer] if outer else Mount("empty")
-            if mount.kind == "link" and around.kind != "empty":
-                del mounts[path]  # it is there already, or would be left behind in a cache
-            elif outer and around.kind == "own" and around.source:
-                is_folder = mount.kind == "empty" or (mount.source or path).is_dir()
-                _make_mount_point(around.source, path.relative_to(outer), is_folder)
+            if (around.kind, mount.kind) in NEEDLESS:
+                continue
+            if around.kind in ("read", "write") and not inode(path):
+                continue  # gone meanwhile, and bubblewrap would make it
+            if outer and around.kind == "own" and around.source:
+                _clear_way(around.source, path.relative_to(outer))
+            mounts[path] = mount
         return Layout(mounts, environment, reserved)
+
+    def _follow(self, path: Path) -> Path:
+        for link in links_to(path):
+            self._mounts.setdefault(link, Mount("link", link.readlink()))
+        return resolved(path)
+
+
+def resolved(path: Path) -> Path:
+    """`Path.resolve` raises at a loop of symlinks, which any command can make."""
+    return Path(os.path.realpath(path))
 
 
 def links_to(path: Path) -> Iterator[Path]:
@@ -153,7 +181,10 @@ def inode(path: Path) -> int:
 
 
 def _enclosing(mounts: Mapping[Path, Mount], path: Path) -> Path | None:
-    return next((each for each in (path, *path.parents) if each in mounts), None)
+    while path not in mounts:
+        if path == (path := path.parent):
+            return None
+    return path
 
 
 def _kind_at(mounts: Mapping[Path, Mount], path: Path) -> Kind:
@@ -161,14 +192,10 @@ def _kind_at(mounts: Mapping[Path, Mount], path: Path) -> Kind:
     return mounts[outer].kind if outer else "empty"
 
 
-def _make_mount_point(folder: Path, inner: Path, is_folder: bool) -> None:
-    """A command may have left a symlink there, which bubblewrap would follow."""
+def _clear_way(folder: Path, inner: Path) -> None:
+    """Bubblewrap would follow a symlink that a command has left where a mount is to be."""
     for name in inner.parts:
         folder /= name
         if folder.is_symlink():
             folder.unlink()
-        if not folder.exists():
-            if is_folder or name is not inner.parts[-1]:
-                folder.mkdir(exist_ok=True)
-            else:
-                folder.touch()
+    folder.parent.mkdir(parents=True, exist_ok=True)

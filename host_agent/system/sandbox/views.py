@@ -1,95 +1,147 @@
 """Makes the two layouts of a confined session: its agent's, and its commands'."""
 
-import hashlib
-import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import os
+import threading
 from pathlib import Path
 
-from host_agent.policy.redaction import CREDENTIAL_NAME
-from host_agent.system.sandbox.layout import TEMP, Layout, Mounts
-from host_agent.system.sandbox.write_limits import git_folders
+from host_agent.policy.places import is_credential
+from host_agent.system.sandbox import git_settings, stand_ins, toolchains
+from host_agent.system.sandbox.guards import Guards, Periods
+from host_agent.system.sandbox.layout import Layout, Mounts, inode, resolved
+from host_agent.system.sandbox.records import Records, short_name
+from host_agent.system.sandbox.repositories import alternates_of
+from host_agent.system.sandbox.scope import Scope, Surroundings, is_within
+from host_agent.system.sandbox.search import credentials_in, search
+from host_agent.system.sandbox.user_settings import (
+    MadeFiles,
+    mirror_variables,
+    text_of,
+    withheld_variables,
+    without_secrets,
+)
+from host_agent.system.sandbox.watch import SetAside, changed_at
 
-SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "etc", "opt", "sys")
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What a session is to see. Every path is absolute."""
-
-    folder: Path  # the session's, which may be a worktree
-    project: Path
-    environment: Mapping[str, str]  # that its programs start from
-    private: Sequence[Path]  # Orcalink's own files, the host's folder first
-    readable: Sequence[Path] = ()  # by the settings, by a grant, or for the harness
-    writable: Sequence[Path] = ()  # by the settings, or by a grant
-    own_paths: Sequence[Path] = ()  # the harness's, which only the agent sees
-    own_settings: Sequence[Path] = ()  # among those, what it must not change
-
-
-@dataclass(frozen=True)
-class SetAside:
-    path: Path
-    kept: Path  # where it is now
-
-
-def withheld_variables(environment: Mapping[str, str]) -> set[str]:
-    """Those that commands do not get."""
-    sockets = ("SSH_AUTH_SOCK", "DOCKER_HOST", "DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
-    return {name for name in environment if name in sockets or CREDENTIAL_NAME.search(name)}
+__all__ = ["Scope", "SetAside", "Views", "withheld_variables"]
 
 
 class Views:
     """All of it blocks. `survey` and a thorough `sweep` belong in a thread."""
 
     def __init__(self, data: Path, session: str) -> None:
-        name = hashlib.sha256(session.encode()).hexdigest()[:16]
-        self._folder = data.resolve() / "sandbox" / "sessions" / name
+        self._data = data.resolve()
+        self._folder = self._data / "sandbox" / "sessions" / short_name(session)
         self.temp = self._folder / "tmp"  # what both see as /tmp
+        self._made = MadeFiles(self._folder / "files")
+        self._running = Periods()
+        self._lock = threading.RLock()
+        self._surveyed: Path | None = None  # the session's folder then
 
     def survey(self, scope: Scope) -> None:
         """Comes first, and again at each turn's start and after a grant."""
-        self.temp.mkdir(parents=True, exist_ok=True)
-        (blank := self._folder / "blank").touch()
-        mounts = Mounts()
-        mounts.put(TEMP, "own", self.temp)
-        home = Path(scope.environment.get("HOME") or Path.home())
-        mounts.put(home.resolve(), "empty")
-        installed = [Path(sys.prefix), Path(sys.base_prefix)]
-        installed += [each.parent for each in Path(__file__).parents[3].glob("*/__init__.py")]
-        for site in (Path(each) for each in sys.path if each.endswith("site-packages")):
-            installed += {each.resolve().parent for each in site.glob("*")}
-        for path in (*(Path("/", name) for name in SYSTEM), *installed):
-            mounts.show(path)
-        git = git_folders(scope.project.resolve())
-        for path in (*scope.private, *scope.own_paths):
-            mounts.hide(path, blank)
-        for path in (scope.folder, *git, *scope.writable):
-            mounts.show(path, "write")
-        for path in scope.readable:
-            mounts.show(path)
-        for path in (place / name for place in git for name in ("hooks", "config")):
-            mounts.freeze(path)
-        environment = {"TMPDIR": str(TEMP)}
-        self._commands = mounts.layout(environment, frozenset())
-        for path in scope.own_paths:
-            if not path.suffix:
-                path.mkdir(parents=True, exist_ok=True)
-            mounts.show(path, "write")
-        for path in scope.own_settings:
-            mounts.freeze(path)
-        self._agent = mounts.layout(environment, frozenset())
+        with self._lock:
+            name = short_name(resolved(scope.project))
+            self._caches = self._data / "sandbox" / "caches" / name
+            for folder in (self._folder, self.temp, self._caches):
+                folder.mkdir(parents=True, exist_ok=True)
+                os.utime(folder)  # it is in use
+            records = Records(self._data / "sandbox" / "records" / name)
+            if self._surveyed != scope.folder:
+                self._guards = Guards(records, self._data / "set-aside")
+                repository = scope.repository
+                self._borrowed = list(alternates_of(repository.common)) if repository else []
+            around = self._around = Surroundings(scope, self.temp, self._made, self._borrowed)
+            self._credentials = stand_ins.Credentials(records, around.top, scope.environment)
+            found = search(around.searched, around.skipped)
+            self._guards.survey(around, found)
+            self._seen = set(found.credentials)
+            self._stamp: object = None
+            self._surveyed = scope.folder
+            self._refresh()
 
     def agent(self) -> Layout:
-        return self._agent
+        with self._lock:
+            self._refresh()
+            scope, (mounts, variables) = self._around.scope, self._guarded("agent")
+            for path in scope.readable:  # which only commands may not write
+                if is_within(path, scope.own_paths):
+                    mounts.drop(resolved(path))
+            for path in scope.own_paths:
+                if not path.suffix:
+                    path.mkdir(parents=True, exist_ok=True)
+                mounts.show(path, "write")
+            for path in scope.own_settings:
+                mounts.freeze(path)
+            return mounts.layout(variables, frozenset())
 
     def commands(self) -> Layout:
-        """Quick, unless something that it mounts has changed."""
-        return self._commands
+        """For a command that is about to run. Quick, unless something in it has changed."""
+        with self._lock:
+            self._running.begin()
+            self._refresh()
+            return self._commands
 
     def accept(self, *paths: Path) -> None:
-        """These are the user's doing. With none named, all that is there now is."""
+        """These are the user's doing, or soon will be. With none named, all that is there is."""
+        with self._lock:
+            if self._surveyed is None:
+                return
+            for path in map(resolved, paths):
+                self._guards.approve(path)
+                self._credentials.expect(path)
+            if not paths:
+                self._running.cancel()
+                self._guards.accept()
+                if self._around.repository != self._around.scope.repository:  # as by `git init`
+                    self.survey(self._around.scope)
 
     def sweep(self, *, thorough: bool = False) -> list[SetAside]:
         """Takes away what has appeared since `accept`, and would later run outside."""
-        return []
+        with self._lock:
+            if self._surveyed is None or not self._surveyed.is_dir():
+                return []
+            self._running.end()
+            found = search(self._around.roots, self._around.skipped) if thorough else None
+            for file in found.credentials if found else credentials_in(resolved(self._surveyed)):
+                if self._running.saw_change(file):
+                    self._credentials.note_agents(file)
+            return self._guards.sweep(found)
+
+    def _refresh(self) -> None:
+        around, guards = self._around, self._guards
+        self._seen.update(credentials_in(resolved(around.scope.folder)))
+        stamp = (
+            {path: inode(path) for path in (*guards.frozen, *around.opened)},
+            {file: changed_at(resolved(file)) for file in self._seen},
+            guards.reserved,
+        )
+        if stamp == self._stamp:
+            return
+        around.mount_opened()
+        real = {resolved(file) for file in self._seen if not self._credentials.is_agents(file)}
+        real = {file for file in real if file in self._seen or is_credential(file.as_posix())}
+        secret = self._credentials.withheld(sorted(real))
+        self._withheld = [file for file in secret if file not in around.opened]
+        unseen: dict[Path, list[Path]] = {}
+        for path in (*secret, *guards.untracked):
+            if around.mounts.shows(path) and (top := stand_ins.top_of(path)):
+                unseen.setdefault(top, []).append(path)
+        git_settings.write_overrides(around.settings, unseen, around.scope.home, self._made)
+        mounts, variables = self._guarded("commands")
+        variables |= mirror_variables(around.scope.environment)
+        self._commands, self._stamp = mounts.layout(variables, guards.reserved), stamp
+
+    def _guarded(self, view: str) -> tuple[Mounts, dict[str, str]]:
+        """Each view has its own caches, or the agent would run what its commands put there."""
+        scope, mounts = self._around.scope, Mounts(self._around.mounts)
+        caches = toolchains.mount_caches(mounts, scope.home, scope.environment, self._caches / view)
+        for path in self._guards.frozen:
+            mounts.freeze(path)
+            text = text_of(path) if path.name == "config" and mounts.shows(path) else None
+            if text and (public := without_secrets(text)) != text:
+                mounts.put(path, "copy", self._made.write(path, public))
+        for path in set(scope.grants("read")).difference(scope.grants("write")):
+            if path.is_file():
+                mounts.freeze(path)
+        for file in self._withheld:
+            mounts.put(file, "stand-in", self._made.write(file, stand_ins.stand_in_for(file)))
+        return mounts, self._around.variables | caches

@@ -1,0 +1,75 @@
+"""Searches a session's folders for credentials, repositories, and settings that are run later."""
+
+import os
+from collections import deque
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from host_agent.policy.places import is_credential
+
+MOST_ENTRIES = 300_000  # nearest the top first; about a second
+# A harness, an editor or a shell runs what these say when it is opened in their folder.
+SETTINGS = frozenset(
+    {".claude", ".mcp.json", ".codex", ".pi", ".opencode", "opencode.json", "opencode.jsonc"}
+    | {".gemini", ".cursor", ".vscode", ".zed", ".envrc", "mise.toml", ".mise.toml"}
+    | {"mise.local.toml", ".exrc", ".nvim.lua", ".dir-locals.el", "orcalink.toml"}
+)
+# Once hooks are installed, these say what they run.
+HOOK_SETTINGS = frozenset(
+    {".pre-commit-config.yaml", ".overcommit.yml", ".lefthook", ".lefthook.yml", "lefthook.yml"}
+    | {"lefthook.yaml", "lefthook.toml", "lefthook-local.yml", ".husky", ".githooks"}
+)
+# Others' code, with its certificates and its tests' keys.
+INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__", ".orcalink", ".tox"})
+INSTALLED_MARKS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
+
+
+@dataclass
+class Found:
+    credentials: list[Path] = field(default_factory=list)
+    settings: list[Path] = field(default_factory=list)
+    tops: list[Path] = field(default_factory=list)  # folders with a `.git`
+    bare: list[Path] = field(default_factory=list)  # folders that git would take for its own
+
+
+def search(roots: Iterable[Path], skipped: Collection[Path]) -> Found:
+    found, room = Found(), MOST_ENTRIES
+    seen = set(map(str, skipped))
+    ahead = deque((str(root), "") for root in roots)
+    while ahead and room > 0:
+        folder, prefix = ahead.popleft()
+        if folder in seen:
+            continue
+        seen.add(folder)
+        entries = _entries(folder)
+        room -= len(entries)
+        if "HEAD" in entries and ("refs" in entries or "commondir" in entries):
+            found.bare.append(Path(folder))
+        if ".git" in entries:
+            found.tops.append(Path(folder))
+        if prefix and not INSTALLED_MARKS.isdisjoint(entries):
+            continue
+        found.settings += [Path(folder, name) for name in SETTINGS.intersection(entries)]
+        for name, is_folder in entries.items():
+            if not is_folder:
+                if is_credential(prefix + name):
+                    found.credentials.append(Path(folder, name))
+            elif name not in INSTALLED and name != ".git":
+                # Only the names of hidden folders bear on what is in them, as with `.ssh`.
+                inner = prefix + name + "/" if name[0] == "." or len(prefix) > 1 else "/"
+                ahead.append((f"{folder}/{name}", inner))
+    return found
+
+
+def credentials_in(folder: Path) -> list[Path]:
+    """Only those directly in it, which is quick."""
+    entries = _entries(str(folder)).items()
+    return [folder / name for name, is_folder in entries if not is_folder and is_credential(name)]
+
+
+def _entries(folder: str) -> dict[str, bool]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+    return {}
