@@ -29,6 +29,7 @@ from host_agent.features.mesh.peers import Peers
 from host_agent.features.mesh.service import open_mesh
 from host_agent.features.plans.service import plans_feature
 from host_agent.features.review.service import Review
+from host_agent.features.sandbox.service import open_sandbox
 from host_agent.features.schedules.tool import propose_schedule_tool
 from host_agent.features.teams.service import open_teams
 from host_agent.features.terminals.service import open_terminals
@@ -139,7 +140,8 @@ async def _open_features(
     outgoing = OutgoingFiles(store, blobs)
     await outgoing.prune()
     orca, guests = Orca(), Guests(store, rights, active)
-    confine = partial(Confinement, offer, spawner)
+    sandbox = await opened(open_sandbox(store, offer, spawner, folder))
+    confine = partial(Confinement, offer, spawner), sandbox.observe
 
     review = Review(store, offer, spawner, outgoing, folder)
     await review.recover()
@@ -166,13 +168,14 @@ async def _open_features(
         Feature(partial(KeepAwake, spawner)),
         # These say what every agent is told and given. Those below add to that.
         Feature(Briefing),
-        Feature(partial(Restrictions, store, offer)),
         Feature(partial(PlanMode, store, offer)),
         files_feature(store, rights, outgoing, blobs),
         Feature(orca.observe, release=orca.release),
         servers_feature(offer, store, spawner, outgoing),
         # Only what comes below this can start a program in the sandbox.
-        Feature(confine),
+        Feature(partial(Confinement, offer, spawner)),
+        sandbox.feature,
+        Feature(partial(Restrictions, store, offer)),
         review.setup,
         terminals,
         # Judges an ending once those below have said whether it may be silent.

@@ -260,6 +260,9 @@ class Sandbox(SandboxAccess, Protocol):
     def shell(self) -> Path:
         """Bash behind the `wrapper`, in a file that is named `bash`."""
 
+    def runs_outside(self, command: str) -> bool:
+        """Whether it has been let out, and has yet to run."""
+
     async def allow(self, *urls: str) -> None:
         """Let it reach these hosts, or ports of the workstation, without asking."""
 

@@ -13,6 +13,7 @@ from host_agent.features.mcp_servers.settings import ServerSettings
 from host_agent.features.mcp_servers.transports import Streams, over_http, over_pipes
 from host_agent.harnesses.protocol import Launch
 from host_agent.system.processes import Spawner
+from host_agent.system.sandbox.supervisor.orders import KEEP
 
 T = TypeVar("T")
 
@@ -29,8 +30,10 @@ class Connection:
     def __init__(self, settings: ServerSettings, spawner: Spawner, launch: Launch) -> None:
         self.tools: list[types.Tool] = []
         self._settings = settings
-        self._spawner = spawner.adding(settings.env)
+        self._spawner = spawner.adding({**settings.env, KEEP: " ".join(settings.env)})
         self._launch = launch
+        # It then can do no more than the agent's own commands.
+        self.contained = bool(launch.sandbox and settings.command and not settings.secrets)
         self._begin()
 
     async def ready(self) -> Client:

@@ -14,6 +14,7 @@ from host_agent.features.mcp_servers.connection import Connection, ServerError
 from host_agent.features.mcp_servers.names import ruled_name
 from host_agent.harnesses.actions import in_full
 from host_agent.link.outgoing_files import LARGEST_FILE, OutgoingFiles
+from host_agent.policy.sandbox import Contained
 from host_agent.store import turns
 from host_agent.store.transaction import Store
 from host_agent.tools.callers import Caller
@@ -32,7 +33,8 @@ class AttachedTool:
 
     async def call(self, caller: Caller, arguments: Mapping[str, Any]) -> types.CallToolResult:
         name = ruled_name(self.server, self.described.name)
-        await require_permission(caller, Action(kind="tool", tool=name, detail=in_full(arguments)))
+        shape = Contained if self.connection.contained else Action
+        await require_permission(caller, shape(kind="tool", tool=name, detail=in_full(arguments)))
         try:
             result = await self.connection.call(self.described.name, arguments)
         except ServerError as error:

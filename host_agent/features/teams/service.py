@@ -56,7 +56,7 @@ async def open_teams(
     active: Sessions,
     review: Review,
     spawner: Spawner,
-    confine: Observe,
+    confine: Sequence[Observe],
     peers: Peers,
     outgoing: OutgoingFiles,
     blobs: Blobs,

@@ -19,8 +19,9 @@ PLAIN = {"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat"}
 
 
 class Terminal:
-    def __init__(self, command: str, child: Child, master: int) -> None:
+    def __init__(self, command: str, child: Child, master: int, outside: bool) -> None:
         self.command = command
+        self.outside = outside  # of its session's sandbox
         self.unread = Unread()
         self._child = child
         self._master = master
@@ -31,6 +32,7 @@ class Terminal:
 
     @classmethod
     async def start(cls, spawner: Spawner, command: str, launch: Launch) -> "Terminal":
+        outside = bool(launch.sandbox and launch.sandbox.runs_outside(command))
         master, slave = reaper.open_terminal()
         try:
             child = await spawner.adding(PLAIN).spawn_on(
@@ -41,7 +43,7 @@ class Terminal:
             raise
         finally:
             os.close(slave)
-        return cls(command, child, master)
+        return cls(command, child, master, outside)
 
     @property
     def running(self) -> bool:

@@ -11,6 +11,7 @@ from host_agent.features.terminals.terminal import Terminal
 from host_agent.features.terminals.terminals import Terminals
 from host_agent.policy.effects import TYPED
 from host_agent.policy.redaction import Redactor
+from host_agent.policy.sandbox import Outside
 from host_agent.tools.callers import Caller
 from host_agent.tools.tool import AnyTool, ToolError, require_permission, tool
 
@@ -92,7 +93,8 @@ class _Tools:
         # It is short, so that what is typed stays on the card.
         into = " ".join(self._redactor.text(terminal.command).split())
         into = into if len(into) <= NAMED else into[:NAMED] + "…"
-        await _permit(caller, TYPED, f"# stdin → {into}\n{asked.key or asked.text or '# ↵'}")
+        typed = f"# stdin → {into}\n{asked.key or asked.text or '# ↵'}"
+        await _permit(caller, TYPED, typed, Outside if terminal.outside else Action)
         if self._terminals.find(session, asked.name) is not terminal:
             raise ToolError("Nothing was sent: that terminal has been replaced meanwhile.")
         _check_listening(terminal)
@@ -129,8 +131,8 @@ class _Tools:
         return f"{state}\n{text[-SHOWN:]}" if text else f"{state} No new output."
 
 
-async def _permit(caller: Caller, name: str, command: str) -> None:
-    action = Action(kind="command", tool=name, target=str(caller.folder), detail=command)
+async def _permit(caller: Caller, name: str, command: str, shape: type[Action] = Action) -> None:
+    action = shape(kind="command", tool=name, target=str(caller.folder), detail=command)
     await require_permission(caller, action)
 
 

@@ -1,6 +1,7 @@
 """The lead's tools that create and archive workers, and review and merge their work."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -103,7 +104,7 @@ class ReviewTools:
     diffs: Diffs
     merger: Merger
     scripts: Scripts
-    confine: Observe
+    confine: Sequence[Observe]  # the observers that put a launch in the sandbox
 
     def tools(self) -> list[AnyTool]:
         return [self.members.lead_tool(self.diff_worker), self.members.lead_tool(self.merge_worker)]
@@ -135,7 +136,9 @@ class ReviewTools:
         async def check(folder: Path) -> str | None:
             if not project.check.strip():
                 return None
-            launch = await self.confine(observed).equip(Launch(folder))
+            launch = Launch(folder)
+            for observe in self.confine:
+                launch = await observe(observed).equip(launch)
             run = self.scripts.failure_of
             return await run(project.setup, launch) or await run(project.check, launch)
 

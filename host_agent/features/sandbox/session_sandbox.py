@@ -1,0 +1,134 @@
+"""One session's sandbox, as its harness, its gate and its turns use it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePath
+
+from host_agent.features.sandbox.allow_list import starting_list, targets_of
+from host_agent.features.sandbox.network import Network
+from host_agent.harnesses.protocol import Launch, SandboxNeeds
+from host_agent.sessions.scripts import bash
+from host_agent.system.processes import Spawner
+from host_agent.system.sandbox.handle import SandboxHandle, view_of
+from host_agent.system.sandbox.supervisor.orders import Status, Update, View, ViewSettings
+from host_agent.system.sandbox.views import Scope, Views, withheld_variables
+from host_agent.workstation.settings import ProjectSettings
+
+# Tools that would report their use, and so ask for a host that no task needs.
+QUIET = {
+    "DO_NOT_TRACK": "1",
+    "NO_UPDATE_NOTIFIER": "1",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+}
+Granted = Callable[[], Awaitable[Sequence[str]]]  # the session's and the project's rules of Always
+
+
+class SessionSandbox:
+    def __init__(self, handle: SandboxHandle, views: Views, spawner: Spawner) -> None:
+        self.handle = handle
+        self.views = views
+        self.network = Network()
+        self.agent, self.wrapper, self.shell = handle.agent, handle.wrapper, handle.shell
+        self.temp = views.temp
+        self.busy = False  # a command may have been running since the last sweep
+        self.let_one_out = False  # since the last sweep
+        self._spawner = spawner
+        self._needs = SandboxNeeds()
+        self._own_paths: Sequence[Path] = ()
+        self._always: set[str] = set()  # targets that no rule can close, such as the model
+        self._unrestricted = True  # whether the project has no rule against a host
+        self._proxies: dict[str, str] = {}
+        self._outside: Sequence[str] = ()
+        self._updating = asyncio.Lock()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SessionSandbox) and self.agent == other.agent
+
+    def __hash__(self) -> int:
+        return hash(self.agent)
+
+    def hold(self, needs: SandboxNeeds, own_paths: Sequence[Path], launch: Launch) -> None:
+        """What the session's agent needs. It is kept through a `/sh` between its turns."""
+        self._needs, self._own_paths = needs, own_paths
+        ours = [each.url for each in (launch.tools, launch.provider) if each]
+        self._always.update(targets_of([*needs.endpoints, *ours]))
+
+    async def begin_turn(
+        self,
+        scope: Scope,
+        project: ProjectSettings,
+        granted: Granted,
+        outside: Sequence[str],
+        *,
+        with_agent: bool,
+    ) -> None:
+        """`outside` is what an approved command runs within."""
+        self._scope = replace(
+            scope,
+            readable=(*scope.readable, *self._needs.readable),
+            own_paths=(*self._own_paths, self.handle.shared),
+            own_settings=(*self._needs.settings, self.handle.shared),
+        )
+        self._granted, self._outside = granted, outside
+        self._unrestricted = not any(rule.kind == "net" for rule in project.rules.restricting)
+        self._proxies = _proxies_in(scope.environment)
+        await asyncio.to_thread(self._prepare)
+        await self.resurvey(with_agent=with_agent)
+
+    async def resurvey(self, *, with_agent: bool = False) -> None:
+        """Takes up new grants, which hold from the next command."""
+        scope = replace(self._scope, granted=await self._granted())
+        await asyncio.to_thread(self.views.survey, scope)
+        await self.update(with_agent=with_agent)
+
+    async def update(self, *, with_agent: bool = False) -> Status:
+        """Brings the views and the ports up to date."""
+        async with self._updating:
+            views = await asyncio.to_thread(self._views, with_agent)
+            allowed = [*self._always, *(self.network.starting if self._unrestricted else ())]
+            update = Update(views=views, network={"allowed": allowed, "proxies": self._proxies})
+            return await self.handle.update(update)
+
+    async def allow(self, *urls: str) -> None:
+        self._always.update(targets_of(urls))
+        await self.update()
+
+    def runs_outside(self, command: str) -> bool:
+        return command in self.handle.approved()
+
+    async def let_out(self, command: str, folder: Path) -> None:
+        self.let_one_out = True
+        shell = [*self._outside, bash(self._spawner), "-c"]
+        await asyncio.to_thread(self.handle.approve, command, folder, shell)
+
+    def can_read(self, path: PurePath) -> bool:
+        return self._commands.can_read(path)
+
+    def can_write(self, path: PurePath) -> bool:
+        return self._commands.can_write(path)
+
+    def agent_can_read(self, path: PurePath) -> bool:
+        return self.views.agent().can_read(path)
+
+    def agent_can_write(self, path: PurePath) -> bool:
+        return self.views.agent().can_write(path)
+
+    def _prepare(self) -> None:
+        self.handle.prepare()
+        scope = self._scope
+        self.network.starting = starting_list(scope.project.resolve(), scope.environment)
+
+    def _views(self, with_agent: bool) -> dict[View, ViewSettings]:
+        self._commands = self.views.commands()
+        inherited = sorted(withheld_variables(self._spawner.environment))
+        commands = view_of(self._commands, QUIET, self._needs.secrets, inherited)
+        if with_agent:
+            return {"commands": commands, "agent": view_of(self.views.agent(), {})}
+        return {"commands": commands}
+
+
+def _proxies_in(environment: Mapping[str, str]) -> dict[str, str]:
+    names = {kind: f"{kind}_proxy" for kind in ("http", "https", "all", "no")}
+    found = {k: environment.get(name) or environment.get(name.upper()) for k, name in names.items()}
+    return {kind: value.strip() for kind, value in found.items() if value}

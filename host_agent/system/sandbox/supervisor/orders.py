@@ -1,0 +1,64 @@
+"""What the host and a supervisor say to each other: lines of JSON, over sockets in its folder."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal, TypedDict
+
+View = Literal["agent", "commands"]
+
+# In the sandbox's folder, which nothing inside can see.
+CONTROL = "control"  # a socket that takes an `Order`, and gives a `Status`
+QUESTIONS = "questions"  # the host's socket. It takes `HOST:PORT`, and gives a refusal or ""
+START_AGENT = "start-agent"
+APPROVED = "approved"  # a folder, with a file for each `Approved` command that has not yet run
+SHARED = "shared"  # a folder that the agent does see
+START_COMMAND = f"{SHARED}/start-command"
+
+PROXY_PORT = 31280  # inside, below the ports that the system hands out
+KEEP = "ORCALINK_KEEP"  # names the variables that a command was given on purpose
+
+
+class ViewSettings(TypedDict):
+    mounts: list[str]  # bubblewrap's options
+    stamp: str  # differs when they have to be mounted again
+    environment: dict[str, str]  # added to each program's
+    secrets: list[str]  # variables that are taken out of it
+    inherited_secrets: list[str]  # likewise, but only with the value that the host has
+
+
+class NetworkSettings(TypedDict):
+    allowed: list[str]  # patterns for `HOST:PORT` that need no question
+    proxies: dict[str, str]  # the user's own, by scheme, and the exceptions under "no"
+
+
+class Update(TypedDict):
+    views: dict[View, ViewSettings]
+    network: NetworkSettings
+
+
+Order = Update | Literal["status", "end"]
+
+
+class Status(TypedDict):
+    failure: str
+    busy: bool  # a command is running, or has left a process behind
+
+
+class Approved(TypedDict):
+    """A command that may run outside, once."""
+
+    command: str
+    folder: str
+    shell: list[str]  # what it is appended to
+
+
+@contextmanager
+def address_of(path: str | os.PathLike[str]) -> Iterator[str]:
+    """A short name for a socket, whose own may be past the 108 bytes that an address holds."""
+    folder, name = os.path.split(path)
+    opened = os.open(folder, os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{opened}/{name}"
+    finally:
+        os.close(opened)
