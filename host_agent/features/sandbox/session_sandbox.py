@@ -78,7 +78,7 @@ class SessionSandbox:
 
     async def resurvey(self, *, with_agent: bool = False) -> None:
         """Takes up new grants, which hold from the next command."""
-        scope = replace(self._scope, granted=await self._granted())
+        scope = self._scope
         await asyncio.to_thread(self.views.survey, scope)
         await self.update(with_agent=with_agent)
 

@@ -104,7 +104,7 @@ def _run(client: socket.socket, request: Request, inside: bool) -> None:
     program = namespaces.fork(lambda: _become(request, inside))
     os.closerange(0, 3)
     ended = os.pidfd_open(program)
-    while ended not in select.select([ended, client], [], [])[0]:
+    while ended not in select.select([ended, client.fileno()], [], [])[0]:
         number = b""
         with suppress(OSError):
             number = client.recv(1)
