@@ -31,8 +31,10 @@ from host_agent.features.plans.service import plans_feature
 from host_agent.features.review.service import Review
 from host_agent.features.sandbox.service import open_sandbox
 from host_agent.features.schedules.tool import propose_schedule_tool
+from host_agent.features.skills.service import skills_feature
 from host_agent.features.teams.service import open_teams
 from host_agent.features.terminals.service import open_terminals
+from host_agent.features.trust.service import trust_feature
 from host_agent.features.usage.service import usage_feature
 from host_agent.link import attach, deciding, orders, queries
 from host_agent.link.announcing import Announcer
@@ -168,6 +170,7 @@ async def _open_features(
         Feature(partial(KeepAwake, spawner)),
         # These say what every agent is told and given. Those below add to that.
         Feature(Briefing),
+        trust_feature(store, rights),
         Feature(partial(PlanMode, store, offer)),
         files_feature(store, rights, outgoing, blobs),
         Feature(orca.observe, release=orca.release),
@@ -186,6 +189,7 @@ async def _open_features(
         memory.feature,
         # These have no part in a turn.
         desktop,
+        skills_feature(store, offer),
         Feature(tools=[propose_schedule_tool(store)]),
     )
 

@@ -37,10 +37,14 @@ class ProgramHarness:
         )
 
     async def _query(
-        self, launch: Launch, *command: str, seconds: float = 30
+        self,
+        launch: Launch,
+        *command: str,
+        seconds: float = 30,
+        environment: Mapping[str, str] = {},
     ) -> tuple[bytes, Child]:
         """Runs a command to its end, for its output. Raises `TimeoutError` if it hangs."""
-        child = await self._spawner.spawn(
+        child = await self._spawner.adding(environment).spawn(
             command, launch.folder, talks=True, within=_within(launch)
         )
         try:

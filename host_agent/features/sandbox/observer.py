@@ -88,9 +88,9 @@ class Confined(Observer):
             await sandbox.network.settled()
         await self._sweep(sandbox)
         if action.kind == "edit":
-            sandbox.views.accept(self._folder / action.target)
+            await asyncio.to_thread(sandbox.views.accept, self._folder / action.target)
         else:
-            sandbox.busy = True
+            sandbox.busy = self._ran_any = True
             await sandbox.update()
 
     async def saw(self, report: Report) -> None:
@@ -105,8 +105,9 @@ class Confined(Observer):
     async def after(self, ended: TurnEnded) -> TurnEnded:
         if sandbox := self._sandbox:
             await asyncio.to_thread(sandbox.handle.withdraw_approvals)
-            if self._ran_any or sandbox.busy:
-                await self._sweep(sandbox, thorough=True)
+            await self._sweep(sandbox)
+            if self._ran_any:
+                await self._set_aside(sandbox, thorough=True)
         return ended
 
     async def _confine(self, launch: Launch, project: ProjectSettings) -> Launch:
@@ -117,7 +118,7 @@ class Confined(Observer):
         sandbox = await host.sandboxes.of(observed.session.id, launch.folder)
         if needs:
             sandbox.hold(needs, observed.harness.own_paths, launch)
-        await self._sweep(sandbox)
+        await asyncio.to_thread(sandbox.views.accept)  # the user may have been at the desk
         table = host.offer.settings.harnesses.get(observed.session.harness)
         scope = Scope(
             launch.folder,
@@ -132,6 +133,7 @@ class Confined(Observer):
             scope, project, granted, launch.confinement, with_agent=bool(needs)
         )
         self._sandbox, self._folder = sandbox, launch.folder
+        sandbox.busy = True  # a set-up command or a hook may run, which no tool call announces
         launch = replace(launch, confinement=sandbox.handle.command, sandbox=sandbox)
         gate = Gate(host.store, host.offer, observed.turn, observed.session.project)
         gate.launched(launch)
@@ -151,12 +153,13 @@ class Confined(Observer):
         session = sessions.get(tx, self.observed.session.id)
         return (*session.always, *self._host.offer.kept_rules(tx, session.project))
 
-    async def _sweep(self, sandbox: SessionSandbox, *, thorough: bool = False) -> None:
-        """What appeared while no command ran is the user's own."""
-        if not (sandbox.busy or thorough):
+    async def _sweep(self, sandbox: SessionSandbox) -> None:
+        if sandbox.busy:
+            await self._set_aside(sandbox, thorough=False)
+        else:  # what appeared while no command ran is the user's own
             await asyncio.to_thread(sandbox.views.accept)
-            return
-        self._ran_any = True
+
+    async def _set_aside(self, sandbox: SessionSandbox, *, thorough: bool) -> None:
         for each in await asyncio.to_thread(sandbox.views.sweep, thorough=thorough):
             values = {"file": str(each.path), "kept": str(each.kept)}
             await self._tell(Problem(code="sandbox_set_aside", values=values))

@@ -10,7 +10,8 @@ from host_agent.features.sandbox.network import Network
 from host_agent.harnesses.protocol import Launch, SandboxNeeds
 from host_agent.sessions.scripts import bash
 from host_agent.system.processes import Spawner
-from host_agent.system.sandbox.handle import SandboxHandle, view_of
+from host_agent.system.sandbox.handle import JAVA_PROXY, SandboxHandle, view_of
+from host_agent.system.sandbox.layout import Layout
 from host_agent.system.sandbox.supervisor.orders import Status, Update, View, ViewSettings
 from host_agent.system.sandbox.views import Scope, Views, withheld_variables
 from host_agent.workstation.settings import ProjectSettings
@@ -21,6 +22,7 @@ QUIET = {
     "NO_UPDATE_NOTIFIER": "1",
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
 }
+JAVA_OPTIONS = ("MAVEN_OPTS", "GRADLE_OPTS")
 Granted = Callable[[], Awaitable[Sequence[str]]]  # the session's and the project's rules of Always
 
 
@@ -39,6 +41,7 @@ class SessionSandbox:
         self._always: set[str] = set()  # targets that no rule can close, such as the model
         self._unrestricted = True  # whether the project has no rule against a host
         self._proxies: dict[str, str] = {}
+        self._commands = self._agent = Layout({})  # as last made
         self._outside: Sequence[str] = ()
         self._updating = asyncio.Lock()
 
@@ -73,12 +76,14 @@ class SessionSandbox:
         self._granted, self._outside = granted, outside
         self._unrestricted = not any(rule.kind == "net" for rule in project.rules.restricting)
         self._proxies = _proxies_in(scope.environment)
+        java = {name: f"{scope.environment.get(name, '')} {JAVA_PROXY}" for name in JAVA_OPTIONS}
+        self._variables = QUIET | java
         await asyncio.to_thread(self._prepare)
         await self.resurvey(with_agent=with_agent)
 
     async def resurvey(self, *, with_agent: bool = False) -> None:
         """Takes up new grants, which hold from the next command."""
-        scope = self._scope
+        scope = replace(self._scope, granted=await self._granted())
         await asyncio.to_thread(self.views.survey, scope)
         await self.update(with_agent=with_agent)
 
@@ -109,10 +114,10 @@ class SessionSandbox:
         return self._commands.can_write(path)
 
     def agent_can_read(self, path: PurePath) -> bool:
-        return self.views.agent().can_read(path)
+        return self._agent.can_read(path)
 
     def agent_can_write(self, path: PurePath) -> bool:
-        return self.views.agent().can_write(path)
+        return self._agent.can_write(path)
 
     def _prepare(self) -> None:
         self.handle.prepare()
@@ -122,10 +127,11 @@ class SessionSandbox:
     def _views(self, with_agent: bool) -> dict[View, ViewSettings]:
         self._commands = self.views.commands()
         inherited = sorted(withheld_variables(self._spawner.environment))
-        commands = view_of(self._commands, QUIET, self._needs.secrets, inherited)
-        if with_agent:
-            return {"commands": commands, "agent": view_of(self.views.agent(), {})}
-        return {"commands": commands}
+        commands = view_of(self._commands, self._variables, self._needs.secrets, inherited)
+        if not with_agent:
+            return {"commands": commands}
+        self._agent = self.views.agent()
+        return {"commands": commands, "agent": view_of(self._agent, {})}
 
 
 def _proxies_in(environment: Mapping[str, str]) -> dict[str, str]:

@@ -44,14 +44,11 @@ PROXIED = {
     # For those that do not read the variables above by themselves.
     "NODE_USE_ENV_PROXY": "1",
     **dict.fromkeys(("YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"), PROXY),
-    **dict.fromkeys(
-        ("MAVEN_OPTS", "GRADLE_OPTS"),
-        " ".join(
-            f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={orders.PROXY_PORT}"
-            for scheme in ("http", "https")
-        ),
-    ),
 }
+JAVA_PROXY = "-Daether.connector.http.useSystemProperties=true " + " ".join(
+    f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={orders.PROXY_PORT}"
+    for scheme in ("http", "https")
+)
 
 Decide = Callable[[str], Awaitable[str]]  # on `HOST:PORT`: why it is refused, or nothing
 
