@@ -167,17 +167,26 @@ class Call:
         title = task.title if self._may_read(task) else ""
         return dotted(task_name(title), whereabouts(self.host(session), session))
 
+    def addressed(self, order: OrderT, session: str) -> OrderT:
+        return order.addressed(new_id(), self.person.actor(self.place), session)
+
     def draft_order(self, kind: type[OrderT], session: str, **fields: Any) -> OrderT:
         return kind(key=new_id(), actor=self.person.actor(self.place), session=session, **fields)
 
     def order(
-        self, kind: type[Order[Any]], to: Session | Host, *, in_line: bool = False, **fields: Any
+        self,
+        order: Order[Any] | type[Order[Any]],
+        to: Session | Host,
+        *,
+        in_line: bool = False,
+        **fields: Any,
     ) -> None:
         """Send an order to a workstation, or to a session's, now or when it is back."""
+        order = order(**fields) if isinstance(order, type) else order
         host = to if isinstance(to, Host) else self.host(to)
-        if host.owner != self.person.id and kind.guests == "never":
+        if host.owner != self.person.id and order.guests == "never":
             raise RefusalError("problem.not_owner", owner=host.owner)
-        order = self.draft_order(kind, "" if to is host else to.id, **fields)
+        order = self.addressed(order, "" if to is host else to.id)
         outgoing = outbox.enqueue(self.tx, host.id, order, self.place, in_line=in_line)
         if not host.online:
             outbox.tell_delay(self.tx, outgoing, "chat.order_waits", OFFLINE_NOTICE_AFTER)

@@ -63,7 +63,7 @@ def _reword(call: Call, turn: Turn, text: str) -> None:
     if turn.phase == "held":
         confirm_edit(call, turn, text)
     else:  # also for an unconfirmed prompt: the host may have it, and only its answer be lost
-        call.order(Reword, session, in_line=True, turn=turn.id, text=text)
+        call.order(Reword(turn=turn.id, text=text), session, in_line=True)
 
 
 def _latest_text(tx: Tx, turn: Turn) -> str:

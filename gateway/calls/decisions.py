@@ -8,7 +8,7 @@ from gateway.sessions import requests, turns
 from gateway.store import tables
 from gateway.views.approval import fate
 from host_agent.api.events import ApprovalAsked
-from host_agent.api.invokes import Decide
+from host_agent.api.invokes import Decide, Verdict
 from host_agent.api.values import Question
 
 
@@ -36,13 +36,13 @@ def replied_to(call: Call) -> Request | None:
     return tables.requests.get(call.tx, call.replied.request) if call.replied else None
 
 
-def decide(call: Call, request: Request, verdict: str, reason: str = "") -> None:
+def decide(call: Call, request: Request, verdict: Verdict, reason: str = "") -> None:
     """Send a decision to the workstation, which settles the request."""
     session = tables.sessions.one(call.tx, tables.turns.one(call.tx, request.turn).session)
     tables.requests.save(call.tx, request.decided_by(call.person.id, call.place))
     answers = request.answers if verdict == "answer" else ()
     call.order(
-        Decide, session, request=request.remote_id, verdict=verdict, reason=reason, answers=answers
+        Decide(request=request.remote_id, verdict=verdict, reason=reason, answers=answers), session
     )
 
 

@@ -24,7 +24,7 @@ class ContinuePast(ButtonAction, frozen=True):
 
 @command("attach", "session")
 def attach(call: Call, _argument: str) -> None:
-    call.order(ListPast, call.session())
+    call.order(ListPast(), call.session())
 
 
 @reply_to(ListPast)
@@ -49,7 +49,7 @@ def continue_past(call: Call, action: ContinuePast) -> None:
     session = sessions.blank(call.tx, new_id(), host, call.person, call.place)
     session = replace(session, setup=setup, chosen=setup)
     session = sessions.switch(call.tx, call.person, call.place, session)
-    call.order(Attach, session, in_line=True, setup=setup, conversation=action.conversation)
+    call.order(Attach(setup=setup, conversation=action.conversation), session, in_line=True)
 
 
 @reply_to(Attach)

@@ -85,4 +85,4 @@ def _question(call: Call, path: str) -> Card:
 
 def _fetch(call: Call, path: str, skip: int, *, confirmed: bool = False) -> None:
     session = call.session()
-    call.order(FetchPath, session, path=path, skip=skip, confirmed=confirmed, setup=session.setup)
+    call.order(FetchPath(path=path, skip=skip, confirmed=confirmed, setup=session.setup), session)

@@ -13,7 +13,7 @@ from gateway.sessions.turns import result_key
 from gateway.store import tables
 from gateway.views.actions import ButtonAction, GoAhead
 from gateway.views.phrases import picker
-from host_agent.api.invokes import Configure, ListModels, Models, Receipt
+from host_agent.api.invokes import Choosing, Configure, ListModels, Models, Receipt
 from host_agent.api.values import MODES, Setup, Workstation
 
 LISTED = 24
@@ -25,7 +25,7 @@ class ChooseForAgent(ButtonAction, frozen=True):
 
     kind = "agent_choice"
     harness: str
-    choosing: str
+    choosing: Choosing
     value: str
 
 
@@ -139,7 +139,7 @@ def configured(call: Call, order: Configure, _receipt: Receipt) -> None:
     call.show_session("session.changed", session)
 
 
-def _choose(call: Call, choosing: str, wanted: str) -> None:
+def _choose(call: Call, choosing: Choosing, wanted: str) -> None:
     """Set or list a model or an effort. A harness takes unlisted models, but no such efforts."""
     session = call.session()
     if wanted.casefold() in f"{verbs.SHOW} {verbs.HELP}".split():
@@ -150,7 +150,7 @@ def _choose(call: Call, choosing: str, wanted: str) -> None:
         _configure(call, session, model=wanted)
     else:
         call.order(
-            ListModels, session, in_line=True, setup=session.setup, choosing=choosing, wanted=wanted
+            ListModels(setup=session.setup, choosing=choosing, wanted=wanted), session, in_line=True
         )
 
 
@@ -176,7 +176,7 @@ def _configure(call: Call, session: Session, **changes: str) -> None:
     # Until its first prompt the host does not know the session, and needs all of its setup.
     known = Setup() if session.folder else session.setup
     # In line, so that a prompt sent right after it already runs that way.
-    call.order(Configure, session, in_line=True, setup=known.model_copy(update=changes))
+    call.order(Configure(setup=known.model_copy(update=changes)), session, in_line=True)
 
 
 def _one_of(wanted: str, among: Collection[str], refusal: str) -> str:

@@ -65,7 +65,7 @@ def share(call: Call, argument: str) -> None:
         wanted = present.model_copy(update={"rights": left})
     else:
         wanted = _widened(call, present, terms)
-    call.order(SetShare, host, in_line=True, share=wanted)
+    call.order(SetShare(share=wanted), host, in_line=True)
 
 
 def _terms(written: Sequence[str], host: Host) -> Terms:

@@ -64,13 +64,10 @@ def enqueue(
     return update(tx, outgoing)
 
 
-def order_as_owner(
-    tx: Tx, host: str, kind: type[Order[Any]], session: str = "", **fields: Any
-) -> None:
+def order_as_owner(tx: Tx, host: str, order: Order[Any], session: str = "") -> None:
     """Send an order of the gateway's own. It overtakes, and nobody awaits a reply."""
     owner = Actor(person=hosts.one(tx, host).owner)
-    order = kind(key=new_id(), actor=owner, session=session, **fields)
-    enqueue(tx, host, order, None, in_line=False)
+    enqueue(tx, host, order.addressed(new_id(), owner, session), None, in_line=False)
 
 
 def notice_key(order_key: str) -> str:

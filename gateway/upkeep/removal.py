@@ -40,8 +40,8 @@ def halt_work(tx: Tx, person: Person) -> None:
         if any(person.id in names for names in request.given):  # their yes must not be one of two
             turn = tables.turns.one(tx, request.turn)
             why = f"{person.id} had approved it, and no longer may. Ask again."
-            denial = {"request": request.remote_id, "verdict": "deny", "reason": why}
-            outbox.order_as_owner(tx, turn.host, Decide, turn.session, **denial)
+            denial = Decide(request=request.remote_id, verdict="deny", reason=why)
+            outbox.order_as_owner(tx, turn.host, denial, turn.session)
     still_sent = [SetShare.name, *(n for n, kind in outbox.order_types().items() if kind.only_ends)]
     c = tables.outbox.c
     tables.outbox.delete(tx, c.person == person.id, c.name.not_in(still_sent))
@@ -106,7 +106,7 @@ def revoke_host(tx: Tx, host: Host) -> None:
 def _stop(tx: Tx, turn: Turn) -> None:
     if turn.phase in UNSENT:
         turns.withdraw(tx, turn)
-    outbox.order_as_owner(tx, turn.host, Stop, turn.session, turns=(turn.id,))
+    outbox.order_as_owner(tx, turn.host, Stop(turns=(turn.id,)), turn.session)
 
 
 def _tell_features(tx: Tx, of: Person | Host) -> None:

@@ -315,10 +315,13 @@ class HandsAsked(FeatureEvent):
     by_owner: bool = False  # the turn's person may not use the desktop, so the owner is to act
 
 
+HandsSettlement = Literal["done", "declined", "timed_out", "unreachable", "void"]
+
+
 class HandsSettled(FeatureEvent):
     """The outcome of `HandsAsked`. It has no turn, since it may follow the turn's end."""
 
     kind: Literal["hands_settled"] = "hands_settled"
     request: str
-    settlement: Literal["done", "declined", "timed_out", "unreachable", "void"]
+    settlement: HandsSettlement
     by: str = ""

@@ -1,6 +1,6 @@
 """The invokes that run sessions. Other features keep theirs in modules beside this one."""
 
-from typing import ClassVar, Generic, Literal, TypeVar
+from typing import ClassVar, Generic, Literal, Self, TypeVar
 
 from host_agent.api.events import Entry
 from host_agent.api.values import (
@@ -75,6 +75,8 @@ class Receipt(Wire):
 
 ReceiptT = TypeVar("ReceiptT", bound=Receipt)
 Guests = Literal["never", "prompting", "checked"]
+Choosing = Literal["model", "effort"]
+Verdict = Literal["allow", "always", "deny", "answer"]
 
 
 class Order(Invoke[ReceiptT]):
@@ -88,9 +90,13 @@ class Order(Invoke[ReceiptT]):
     only_ends: ClassVar[bool] = False  # it can start nothing, so it is safe to send at any time
     deed: ClassVar[str] = ""  # what the audit calls it, once it is confirmed
 
-    key: str
-    actor: Actor
-    session: str
+    # The gateway fills these in as it sends the order, and a host refuses one without them.
+    key: str = ""
+    actor: Actor = Actor(person="")
+    session: str = ""
+
+    def addressed(self, key: str, actor: Actor, session: str) -> Self:
+        return self.model_copy(update={"key": key, "actor": actor, "session": session})
 
 
 class Prompt(Order[Receipt]):
@@ -162,7 +168,7 @@ class ListModels(Order[Models]):
 
     setup: Setup = Setup()  # as in `Prompt`
     # What the gateway will do with the reply; the host ignores these.
-    choosing: Literal["model", "effort"] = "model"
+    choosing: Choosing = "model"
     wanted: str = ""
 
 
@@ -174,6 +180,6 @@ class Decide(Order[Receipt]):
     guests = "checked"
 
     request: str
-    verdict: Literal["allow", "always", "deny", "answer"]
+    verdict: Verdict
     reason: str = ""
     answers: tuple[tuple[str, ...], ...] = ()  # for each question: choices' labels, or free text

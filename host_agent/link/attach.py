@@ -42,7 +42,7 @@ async def list_past(store: Store, offer: Offer, _order: ListPast) -> PastList:
     await asyncio.gather(*map(look, offer.described().harnesses))
     ours = await store.run(sessions.conversation_ids)
     theirs = sorted((each for each in found if each.id not in ours), key=lambda e: e.seconds_ago)
-    return PastList(conversations=theirs[:MOST_LISTED])
+    return PastList(conversations=tuple(theirs[:MOST_LISTED]))
 
 
 async def attach(store: Store, offer: Offer, order: Attach) -> Attached:

@@ -137,7 +137,11 @@ def _busy(why: object) -> LinkError:
 
 def parse(kind: type[InvokeT], body: bytes) -> InvokeT:
     try:
-        return kind.model_validate_json(body)
+        invoke = kind.model_validate_json(body)
     except ValidationError as error:
-        fields = ", ".join(".".join(map(str, e["loc"])) or "body" for e in error.errors())
-        raise LinkError(ErrorCode.BAD_REQUEST, f"{kind.name}: bad {fields}") from None
+        bad = [".".join(map(str, e["loc"])) or "body" for e in error.errors()]
+    else:
+        required = Order.model_fields if isinstance(invoke, Order) else ()
+        if not (bad := [name for name in required if name not in invoke.model_fields_set]):
+            return invoke
+    raise LinkError(ErrorCode.BAD_REQUEST, f"{kind.name}: bad {', '.join(bad)}")

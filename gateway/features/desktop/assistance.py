@@ -24,8 +24,8 @@ def asked(tx: Tx, session: Session, event: api.HandsAsked) -> None:
     person = tables.people.one(tx, session.person)
     actor = owner if event.by_owner else person
     if not (access.has_role(actor, "member") and (actor == person or actor.home)):
-        nobody = {"request": event.request, "done": False, "unreachable": True}
-        outbox.order_as_owner(tx, session.host, api.SayDone, session.id, **nobody)
+        nobody = api.SayDone(request=event.request, done=False, unreachable=True)
+        outbox.order_as_owner(tx, session.host, nobody, session.id)
     to = Audience.of(person, (tables.sessions.get(tx, session.parent) or session).place, session.id)
     where, only_local = sessions.where(tx, session), viewings.is_only_local(tx)
     draw = partial(views.assistance, where=where, asked=event, only_local=only_local)
@@ -38,7 +38,7 @@ def answer(call: Call, action: AnswerAssistance) -> None:
     done, session = action.verb == "done", call.session_here()
     if done or not session or session.person != call.person.id:
         session = call.session()  # which is refused, unlike declining, once a share has ended
-    call.order(api.SayDone, session, request=action.request, done=done)
+    call.order(api.SayDone(request=action.request, done=done), session)
 
 
 @on_event(api.HandsSettled)

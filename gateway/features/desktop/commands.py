@@ -20,7 +20,7 @@ ANSWERS: dict[str, Verb] = {"done": "done", "完成": "done", "decline": "declin
 def desktop(call: Call, argument: str) -> None:
     word = typed.word(argument)
     if not word:
-        call.order(api.OpenViewing, _online_session(call), lease_seconds=LEASE_SECONDS)
+        call.order(api.OpenViewing(lease_seconds=LEASE_SECONDS), _online_session(call))
     elif word in STOP:
         _stop_all(call)
     elif word in ANSWERS:
@@ -64,7 +64,7 @@ def screenshot(call: Call, argument: str) -> None:
     numbers = typed.numbers(argument, 16)
     if argument and len(numbers) != 1:
         raise RefusalError("desktop.screenshot_usage")
-    call.order(api.TakeScreenshot, _online_session(call), monitor=next(iter(numbers), None))
+    call.order(api.TakeScreenshot(monitor=next(iter(numbers), None)), _online_session(call))
 
 
 @reply_to(api.TakeScreenshot)
@@ -99,6 +99,6 @@ def _stop(call: Call, host: str, viewing: str = "") -> None:
         if each.host == host and viewing in ("", each.remote_id):
             viewings.end(call.tx, each, "stopped")
     workstation = tables.hosts.one(call.tx, host)
-    call.order(api.StopViewing, workstation, viewing=viewing)
+    call.order(api.StopViewing(viewing=viewing), workstation)
     if not workstation.online:
         viewings.show_stops(call.tx, workstation, call.person.id)

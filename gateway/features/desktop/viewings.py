@@ -146,7 +146,7 @@ def _require_live(tx: Tx, viewing: Viewing) -> None:
 def _enforce(tx: Tx, viewing: Viewing, why: Why) -> None:
     host = hosts.one(tx, viewing.host)
     if why == "barred":
-        outbox.order_as_owner(tx, host.id, StopViewing, viewing=viewing.remote_id)
+        outbox.order_as_owner(tx, host.id, StopViewing(viewing=viewing.remote_id))
     elif why == "revoked" and viewing.state == "spent":  # its journal will never be read again
         watchers.ended(tx, host, viewing.remote_id, viewing.person, why)
 

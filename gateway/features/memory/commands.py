@@ -17,34 +17,34 @@ def memory(call: Call, argument: str) -> None:
     verb, rest = typed.split(argument)
     match verb:
         case "" | "list" | "show" | "all" | "列表" | "查看" if not rest:
-            _order(call, api.FindNotes)
+            _order(call, api.FindNotes())
         case "status" | "state" | "info" | "状态" if not rest:
-            _order(call, api.ShowMemory)
+            _order(call, api.ShowMemory())
         case "help" | "帮助" if not rest:
             call.say("memory.usage")
         case "add" | "remember" | "添加" | "记住":
             _add(call, rest)
         # Only a button forgets.
         case "search" | "find" | "forget" | "delete" | "remove" | "搜索" | "查找" | "删除" | "忘记":
-            _order(call, api.FindNotes, query=rest[:LONGEST_QUERY])
+            _order(call, api.FindNotes(query=rest[:LONGEST_QUERY]))
         case "bind" | "绑定" if scope := typed.name(rest):
-            _order(call, api.BindScope, scope=scope)
+            _order(call, api.BindScope(scope=scope))
         case "bind" | "绑定":
-            _order(call, api.ListScopes)
+            _order(call, api.ListScopes())
         case "unbind" | "解绑" if not rest:
-            _order(call, api.BindScope, scope="")
+            _order(call, api.BindScope(scope=""))
         case _:
             call.reply(views.unclear_card(call.words, argument), call.session())
 
 
 @on_press(views.ShowPage)
 def show_page(call: Call, action: views.ShowPage) -> None:
-    _order(call, api.FindNotes, page=action.page)
+    _order(call, api.FindNotes(page=action.page))
 
 
 @on_press(views.Forget)
 def forget(call: Call, action: views.Forget) -> None:
-    _order(call, api.ForgetNote, note=action.note)
+    _order(call, api.ForgetNote(note=action.note))
 
 
 @reply_to(api.FindNotes)
@@ -83,13 +83,13 @@ def shown(call: Call, _order: api.ShowMemory, status: api.MemoryStatus) -> None:
 def _add(call: Call, text: str) -> None:
     if len(text) > api.LONGEST_NOTE:
         raise RefusalError("problem.memory_too_long", limit=f"{api.LONGEST_NOTE:,}")
-    _order(call, api.AddNote, text=text)
+    _order(call, api.AddNote(text=text))
 
 
-def _order(call: Call, kind: type[api.MemoryOrder[Any]], **fields: str) -> None:
+def _order(call: Call, order: api.MemoryOrder[Any]) -> None:
     session = call.session()
     # In line, so that a prompt sent right after a note or a binding has it.
-    call.order(kind, session, in_line=True, setup=session.setup, **fields)
+    call.order(order.model_copy(update={"setup": session.setup}), session, in_line=True)
 
 
 def _where(call: Call) -> str:

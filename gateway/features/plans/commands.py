@@ -46,7 +46,7 @@ def plan(call: Call, argument: str) -> None:
     verb = VERBS.exact(argument) if argument else "show"
     first, rest = typed.split(argument)
     if verb in ORDERS:
-        call.order(ORDERS[verb], _session(call), in_line=verb in ("continue", "end"))
+        call.order(ORDERS[verb](), _session(call), in_line=verb in ("continue", "end"))
     elif verb:
         call.say("plan.usage")
     elif VERBS.named(first) == "revise" and (_is_paused(call) or _approvals(call)):
@@ -71,7 +71,7 @@ def draft(call: Call, action: actions.Draft) -> None:
     session = call.session()
     title = session.title or shorten(action.goal)
     tables.sessions.save(call.tx, replace(session, title=title, used_at=call.tx.now))
-    call.order(api.StartPlan, session, in_line=True, goal=action.goal, setup=session.setup)
+    call.order(api.StartPlan(goal=action.goal, setup=session.setup), session, in_line=True)
 
 
 @on_press(actions.SendBack)
@@ -88,18 +88,18 @@ def revise_paused(call: Call, action: actions.Revise) -> None:
 
 @on_press(actions.Stop)
 def stop(call: Call, action: actions.Stop) -> None:
-    call.order(api.StopPlan, _session(call), plan=action.plan)
+    call.order(api.StopPlan(plan=action.plan), _session(call))
 
 
 @on_press(actions.Continue)
 def go_on(call: Call, action: actions.Continue) -> None:
     which = action.model_dump(exclude={"budget"}) | {"raises": action.budget or None}
-    call.order(api.ContinuePlan, _session(call), in_line=True, **which)
+    call.order(api.ContinuePlan.model_validate(which), _session(call), in_line=True)
 
 
 @on_press(actions.End)
 def end(call: Call, action: actions.End) -> None:
-    call.order(api.EndPlan, _session(call), in_line=True, plan=action.plan)
+    call.order(api.EndPlan(plan=action.plan), _session(call), in_line=True)
 
 
 @on_stop
@@ -107,7 +107,7 @@ def pause(call: Call, session: Session) -> bool:
     """Pauses a running plan, which works in sessions of its own and from one turn to the next."""
     latest = latest_plans.get(call.tx, session.id)
     if running := bool((latest and latest.is_running) or _approvals(call)):
-        call.order(api.StopPlan, session)
+        call.order(api.StopPlan(), session)
     return running
 
 
@@ -117,7 +117,7 @@ def _revise(
     if not text:
         raise RefusalError("plan.revise_usage")
     answers = request.remote_id if request else ""
-    call.order(api.RevisePlan, session, in_line=True, plan=plan, request=answers, text=text)
+    call.order(api.RevisePlan(plan=plan, request=answers, text=text), session, in_line=True)
 
 
 def _is_about_a_plan(text: str) -> bool:

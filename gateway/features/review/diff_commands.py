@@ -22,14 +22,14 @@ def diff(call: Call, argument: str) -> None:
     if len(argument) > LONGEST_ARGUMENT:
         raise RefusalError("review.diff_too_long", n=LONGEST_ARGUMENT)
     words = list(PATH.finditer(unicodedata.normalize("NFKC", argument)))
-    paths = [found["quoted"] or found["bare"] for found in words if found[0] != "--"]
+    paths = tuple(found["quoted"] or found["bare"] for found in words if found[0] != "--")
     whole = bool(words) and typed.word(words[0]["bare"] or "") in EVERYTHING
-    order_in_line(call, api.ShowDiff, whole_session=whole, paths=paths[1:] if whole else paths)
+    order_in_line(call, api.ShowDiff(whole_session=whole, paths=paths[1:] if whole else paths))
 
 
 @on_press(DiffTurn)
 def diff_turn(call: Call, action: DiffTurn) -> None:
-    order_in_line(call, api.ShowDiff, turn=action.turn)
+    order_in_line(call, api.ShowDiff(turn=action.turn))
 
 
 @reply_to(api.ShowDiff)

@@ -9,10 +9,10 @@ from gateway.store.transaction import Tx
 from host_agent.api.invokes import Order
 
 
-def order_in_line(call: Call, kind: type[Order[Any]], **fields: object) -> None:
+def order_in_line(call: Call, order: Order[Any]) -> None:
     session = call.require_session("problem.no_changes")
     # In line, so that a prompt sent right after an undo finds the files restored.
-    call.order(kind, session, in_line=True, **fields)
+    call.order(order, session, in_line=True)
 
 
 def latest_turn(tx: Tx, session: Session) -> str:

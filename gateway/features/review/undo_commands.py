@@ -20,7 +20,7 @@ def undo(call: Call, argument: str) -> None:
         raise RefusalError("review.undo_usage")
     session = call.require_session("problem.no_changes")
     if call.host(session).owner == call.person.id:
-        order_in_line(call, api.Undo)
+        order_in_line(call, api.Undo())
     elif action := _undo_latest(call, session):
         _ask_owner(call, session, session.title, action)
     else:
@@ -31,7 +31,7 @@ def undo(call: Call, argument: str) -> None:
 def undo_turn(call: Call, action: UndoTurn) -> None:
     session = call.require_session("problem.no_changes")
     if call.host(session).owner == call.person.id:
-        order_in_line(call, api.Undo, confirms=action.turn, scope="ask")
+        order_in_line(call, api.Undo(confirms=action.turn, scope="ask"))
     elif turn := tables.turns.get(call.tx, action.turn):
         _ask_owner(call, session, turn.text, action)
     else:
@@ -40,7 +40,7 @@ def undo_turn(call: Call, action: UndoTurn) -> None:
 
 @on_press(ConfirmUndo)
 def confirm_undo(call: Call, action: ConfirmUndo) -> None:
-    order_in_line(call, api.Undo, confirms=action.turn, scope=action.scope)
+    order_in_line(call, api.Undo(confirms=action.turn, scope=action.scope))
 
 
 @on_press(UndoLatest)
@@ -53,12 +53,12 @@ def undo_latest(call: Call, action: UndoLatest) -> None:
     # A second tap, before the first has its reply, would undo one turn more.
     c = tables.outbox.c
     if not tables.outbox.count(call.tx, c.queue == session.id, c.name == api.Undo.name):
-        order_in_line(call, api.Undo)
+        order_in_line(call, api.Undo())
 
 
 @on_press(RedoTurn)
 def redo_turn(call: Call, action: RedoTurn) -> None:
-    order_in_line(call, api.Redo, turn=action.turn)
+    order_in_line(call, api.Redo(turn=action.turn))
 
 
 @reply_to(api.Undo)

@@ -26,14 +26,14 @@ def pull_request(call: Call, action: OpenPullRequest) -> None:
 
 @on_press(DiscardWorktree)
 def discard(call: Call, action: DiscardWorktree) -> None:
-    order_in_line(call, api.Discard, confirms=action.confirms)
+    order_in_line(call, api.Discard(confirms=action.confirms))
 
 
 @command("message", "work")
 def message(call: Call, text: str) -> None:
     if not text:
         raise RefusalError("review.message_usage")
-    order_in_line(call, api.SetMessage, message=text)
+    order_in_line(call, api.SetMessage(message=text))
 
 
 @reply_to(api.Merge)
@@ -87,7 +87,7 @@ def _submit(
     turns = started_turns(call.tx, session)
     later = turns[turns.index(action.turn) + 1 :] if action.turn in turns else []
     fields = action.model_dump(exclude={"turn"})
-    order_in_line(call, kind, message=session.title, later_turns=later, **fields)
+    order_in_line(call, kind(message=session.title, later_turns=tuple(later), **fields))
 
 
 def _settle(tx: Tx, session: Session, said: str, spent: tuple[str, ...], **values: str) -> None:

@@ -17,7 +17,7 @@ def _ordering(
     """The handler of an action that has its order's fields."""
 
     def run(call: Call, pressed: ButtonAction) -> None:
-        call.order(order, leads.require(call), in_line=in_line, **pressed.model_dump())
+        call.order(order.model_validate(vars(pressed)), leads.require(call), in_line=in_line)
 
     return on_press(action)(run)
 
@@ -32,12 +32,12 @@ propose = _ordering(actions.Propose, api.ProposeTeam)
 
 @on_press(actions.StopAll)
 def stop_all(call: Call, action: actions.StopAll) -> None:
-    call.order(api.StopWorkers, leads.require(call, action.team), team=action.team)
+    call.order(api.StopWorkers(team=action.team), leads.require(call, action.team))
 
 
 @on_press(actions.Finish)
 def finish(call: Call, action: actions.Finish) -> None:
-    call.order(api.EndTeam, leads.require(call, action.team), team=action.team)
+    call.order(api.EndTeam(team=action.team), leads.require(call, action.team))
 
 
 @on_press(actions.CloseView)
@@ -46,16 +46,16 @@ def close_view(call: Call, action: actions.CloseView) -> None:
     card = tables.desired_cards.get(call.tx, views.view_key(lead.id, action.worker))
     if not card or card.retired:
         raise RefusalError("chat.stale_button")
-    call.order(api.ViewWorker, lead)
+    call.order(api.ViewWorker(), lead)
 
 
 @on_press(actions.Tell)
 def tell(call: Call, action: actions.Tell) -> None:
     if not (text := call.entered.strip()):
         raise RefusalError("team.tell_usage")
-    call.order(api.TellWorker, leads.require(call), in_line=True, worker=action.worker, text=text)
+    call.order(api.TellWorker(worker=action.worker, text=text), leads.require(call), in_line=True)
 
 
 @on_press(actions.StopGuest)
 def stop_guest(call: Call, _action: actions.StopGuest) -> None:
-    call.order(api.StopGuestWorker, call.session())
+    call.order(api.StopGuestWorker(), call.session())

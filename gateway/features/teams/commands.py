@@ -30,9 +30,9 @@ def team(call: Call, argument: str) -> None:
     if call.origin.startswith("button") and call.bound and verb in ("stop", "end"):
         # Stored buttons may have this command, and then do not say which team they are of.
         call.say("team.old_button")
-        call.order(api.ShowTeam, leads.require(call))
+        call.order(api.ShowTeam(), leads.require(call))
     elif name.startswith(("@", "＠")) and text:
-        call.order(api.TellWorker, leads.require(call), in_line=True, worker=name, text=text)
+        call.order(api.TellWorker(worker=name, text=text), leads.require(call), in_line=True)
     elif name.startswith(("@", "＠")):
         _run_verb(call, "show", name)
     elif verb:
@@ -66,24 +66,24 @@ def replace_goal(call: Call, action: actions.ReplaceGoal) -> None:
 @on_stop
 def stop_workers(call: Call, lead: Session) -> bool:
     if busy := leads.find(call.tx, lead).busy:
-        call.order(api.StopWorkers, lead)
+        call.order(api.StopWorkers(), lead)
     return busy
 
 
 def _run_verb(call: Call, verb: str, worker: str = "") -> None:
     match verb:
         case "show" if worker:
-            call.order(api.ViewWorker, leads.require(call), worker=worker)
+            call.order(api.ViewWorker(worker=worker), leads.require(call))
         case "show":
-            call.order(api.ShowTeam, leads.require(call))
+            call.order(api.ShowTeam(), leads.require(call))
         case "stop":
-            call.order(api.StopWorkers, leads.require(call), worker=worker)
+            call.order(api.StopWorkers(worker=worker), leads.require(call))
         case "end" if not worker:
-            call.order(api.EndTeam, leads.require(call))
+            call.order(api.EndTeam(), leads.require(call))
         case "archive" | "end" if worker:
-            call.order(api.ArchiveWorker, leads.require(call), worker=worker)
+            call.order(api.ArchiveWorker(worker=worker), leads.require(call))
         case "diff":
-            call.order(api.ShowTeamDiff, leads.require(call), worker=worker)
+            call.order(api.ShowTeamDiff(worker=worker), leads.require(call))
         case _:
             call.say("team.usage")
 
@@ -114,5 +114,5 @@ def _start(call: Call, goal: str, team_id: str = "") -> None:
     session = call.session()
     if session.is_shell_on(call.host(session)):  # it would run the goal
         raise RefusalError("problem.team_needs_agent")
-    call.order(api.StartTeam, session, in_line=True, goal=goal, setup=session.setup, team=team_id)
+    call.order(api.StartTeam(goal=goal, setup=session.setup, team=team_id), session, in_line=True)
     prompts.submit(call, goal)

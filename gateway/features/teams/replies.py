@@ -40,9 +40,8 @@ def shown(call: Call, _order: api.ShowTeam, reply: api.TeamShown) -> None:
 @reply_to(api.ShowTeamDiff)
 def show_diff(call: Call, order: api.ShowTeamDiff, reply: api.TeamDiff) -> None:
     lead = call.session()
-    unnarrowed = call.draft_order(ShowDiff, order.session)
     for heading, part in final_card.diff_parts(call.words, reply):
-        card = diff_card(call.words, unnarrowed, part, lead)
+        card = diff_card(call.words, ShowDiff(), part, lead)
         call.reply(replace(card, title=heading, buttons=()), lead, file=part.patch)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, Field
 
-from host_agent.api.desktop import HandsAsked, HandsSettled, SayDone
+from host_agent.api.desktop import HandsAsked, HandsSettled, HandsSettlement, SayDone
 from host_agent.api.events import TurnEnded
 from host_agent.errors import ProblemError
 from host_agent.store import turns
@@ -123,7 +123,7 @@ class Assistance:
                 await ended.wait()
                 ended.clear()
 
-    async def _settle(self, request: Request, settlement: str, by: str = "") -> None:
+    async def _settle(self, request: Request, settlement: HandsSettlement, by: str = "") -> None:
         if not request.outcome.done():
             request.outcome.set_result(settlement)
             event = HandsSettled(request=request.id, settlement=settlement, by=by)

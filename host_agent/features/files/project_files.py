@@ -49,7 +49,8 @@ class ProjectFiles:
             return Fetched(path=shown, file=await self.pack(path))
         names = await asyncio.to_thread(_listing, path)
         page = names[order.skip : order.skip + MOST_LISTED]
-        return Fetched(path=shown, names=page, more=max(0, len(names) - order.skip - MOST_LISTED))
+        more = max(0, len(names) - order.skip - MOST_LISTED)
+        return Fetched(path=shown, names=tuple(page), more=more)
 
     def locate(self, project: Path, written: str) -> Path:
         root, shown = LocalDisk.real(project), written[:200]

@@ -53,7 +53,7 @@ class MemoryAccess:
         query = self.store.redactor.warily(query).strip()
         found = await (backend.search(query) if query else backend.browse(page))
         notes = [Note(id=note.id, text=self.shown(note.text)) for note in found.notes]
-        return Notes(notes=notes, more=found.more)
+        return Notes(notes=tuple(notes), more=found.more)
 
     def shown(self, text: str) -> str:
         return self.store.redactor.text(text)[:LONGEST_SHOWN]

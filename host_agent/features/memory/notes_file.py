@@ -31,10 +31,11 @@ class NotesFile:
         """The latest first. Counted from the file's top, so that a new note shifts no page."""
         notes = (await self.notes())[: int(page) if page.isdecimal() else None]
         left = len(notes) - PAGE
-        return Notes(notes=notes[::-1][:PAGE], more=str(left) if left > 0 else "")
+        return Notes(notes=tuple(notes[::-1][:PAGE]), more=str(left) if left > 0 else "")
 
     async def search(self, query: str) -> Notes:
-        return Notes(notes=await asyncio.to_thread(index.ranked, await self.notes(), query, PAGE))
+        found = await asyncio.to_thread(index.ranked, await self.notes(), query, PAGE)
+        return Notes(notes=tuple(found))
 
     async def add(self, text: str) -> None:
         await asyncio.to_thread(self._change, lambda document: markdown.with_note(document, text))

@@ -51,7 +51,7 @@ class MemoryOrders:
     async def _scopes(self, order: api.ListScopes) -> api.Scopes:
         session = await self.store.run(self._session, order)
         bound = await self.store.run(self.access.bound, session, [order.actor])
-        return api.Scopes(scopes=await self._server().scopes(), bound=bound)
+        return api.Scopes(scopes=tuple(await self._server().scopes()), bound=bound)
 
     async def _bind(self, order: api.BindScope) -> api.Bound:
         server = self._server()

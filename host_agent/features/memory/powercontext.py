@@ -138,11 +138,11 @@ class ScopeBackend:
 
     async def browse(self, page: str) -> Notes:
         found = await self._ask(_Page, "atomic-memory/list", limit=PAGE, cursor=page or None)
-        return Notes(notes=[each.note for each in found.items], more=found.next_cursor or "")
+        return Notes(notes=tuple(each.note for each in found.items), more=found.next_cursor or "")
 
     async def search(self, query: str) -> Notes:
         found = await self._ask(_Hits, "memory/search", query=query[:LONGEST_QUERY], limit=PAGE)
-        return Notes(notes=[hit.memory.note for hit in found.hits])
+        return Notes(notes=tuple(hit.memory.note for hit in found.hits))
 
     async def add(self, text: str) -> None:
         await self._ask(_Changed, "memory/remember", writes=True, kind="fact", text=text)
