@@ -7,6 +7,7 @@ from host_agent.api.events import TurnEnded
 from host_agent.api.values import Action, Problem
 from host_agent.harnesses.protocol import Denial, Harness, Input, Launch, Report, Result
 from host_agent.store.sessions import SessionRecord
+from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
 
 
@@ -60,6 +61,10 @@ class Observer:
     async def after(self, ended: TurnEnded) -> TurnEnded:
         """Returns the ending that is journalled. In reverse order, however the turn ended."""
         return ended
+
+    def postpones(self, tx: Transaction, ended: TurnEnded) -> bool:
+        """Last of all. True if it has put the turn back in its queue, so that it does not end."""
+        return False
 
 
 Observe = Callable[[Observed], Observer]

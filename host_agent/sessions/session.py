@@ -89,7 +89,10 @@ class Session:
             last = turns.find(tx, self._last.id) or self._last  # its cap may have been lowered
             inherited = last.model_dump(include={"session", "person", "chat", "cap"})
             return session, TurnRecord(id=uuid.uuid4().hex, origin="agent", **inherited)
-        return session, next(iter(turns.unfinished(tx, self.id)), None)
+        queue = turns.unfinished(tx, self.id)
+        for each in self.hooks:
+            queue = each.ready(tx, session, queue)
+        return session, next(iter(queue), None)
 
     async def _attempt(
         self, session: SessionRecord, turn: TurnRecord, closing: asyncio.Event

@@ -70,8 +70,12 @@ class RunningTurn:
         cut_short = work.cancelled() or (halted.done() and work.result().outcome != "done")
         ended = self._with_words(halted.result() if cut_short else work.result())
         ended = await self._conclude(ended.model_copy(update={"seconds": time.monotonic() - began}))
-        await self.store.run(turns.end, self.record, ended)
+        await self.store.run(self._end, ended)
         return ended
+
+    def _end(self, tx: Transaction, ended: TurnEnded) -> None:
+        if not any(observer.postpones(tx, ended) for observer in self.observers):
+            turns.end(tx, self.record, ended)
 
     def _halt(self, work: asyncio.Task[TurnEnded], ending: TurnEnded) -> None:
         """Happens at once, also while the store is stalled."""

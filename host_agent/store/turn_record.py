@@ -20,7 +20,8 @@ class TurnRecord(BaseModel):
     id: str
     session: str  # no foreign key, since Stop can overtake a session's first prompt
     state: State = "queued"
-    origin: Literal["prompt", "resume", "agent"] = "prompt"
+    # `continue`: it was cut off, and the agent's conversation has its prompt already.
+    origin: Literal["prompt", "resume", "continue", "agent"] = "prompt"
     person: str = ""
     chat: str = ""  # the group in which they asked
     text: str = ""

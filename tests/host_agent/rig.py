@@ -16,6 +16,7 @@ from relay.files import Blobs
 from tests.support.harnesses import bare_environment
 
 SECRET = "123456:chat-token-invented"
+NO_WAITING = {"wait_for_limits": False, "outage_minutes": 0}  # so that a refused turn fails at once
 
 
 class Rig:
@@ -25,7 +26,7 @@ class Rig:
         self.project.mkdir(exist_ok=True)
         self.data = root / "data"
         self.home = root / "home"
-        self.settings = {"harness": "shell", "max_mode": "full"} | settings
+        self.settings = {"harness": "shell", "max_mode": "full"} | NO_WAITING | settings
         self.entries = []
 
     @asynccontextmanager
