@@ -143,6 +143,7 @@ class RunningTurn:
     async def _result(self, launch: Launch, prepare: Prepare, run: Run) -> Result:
         for observer in self.observers:
             launch = await observer.equip(launch)
+        self.gate.launched(launch)
         for observer in self.observers:
             if result := await observer.instead(launch):
                 return result

@@ -26,7 +26,8 @@ class Rig:
         self.project.mkdir(exist_ok=True)
         self.data = root / "data"
         self.home = root / "home"
-        self.settings = {"harness": "shell", "max_mode": "full"} | NO_WAITING | settings
+        usual = {"harness": "shell", "mode": "ask", "max_mode": "full"}
+        self.settings = usual | NO_WAITING | settings
         self.entries = []
 
     @asynccontextmanager
