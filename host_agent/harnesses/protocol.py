@@ -234,6 +234,7 @@ class SandboxNeeds:
     endpoints: tuple[str, ...] = ()  # the URLs of its model's provider and of its login
     readable: tuple[Path, ...] = ()  # by it and its commands: its program, skills and hooks
     settings: tuple[Path, ...] = ()  # among its `own_paths`, what a terminal would obey later
+    login: tuple[Path, ...] = ()  # what it reads elsewhere, but its commands do not: `~/.aws`
     secrets: tuple[str, ...] = ()  # the variables that it gets, but its commands do not
 
 

@@ -130,7 +130,7 @@ async def check_features(
             try:
                 yield subject, Finding("ok", await check)
             except ProblemError as error:
-                said = Words()(f"problem.{error.problem.code}")
+                said = Words()(f"problem.{error.problem.code}", **error.problem.values)
                 yield subject, Finding("fail", f"{said} {error.problem.detail}".strip())
             except HostError as error:
                 yield subject, Finding("fail", str(error))

@@ -1,5 +1,6 @@
 """What `orcalink doctor` checks: that the sandbox holds, where a session may be put in one."""
 
+import sys
 from collections.abc import Awaitable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +19,8 @@ def checks(
 
 
 async def _holds(environment: Mapping[str, str]) -> str:
+    if sys.platform != "linux":  # there is nothing to mend
+        return "There is none on this system, so sessions ask. It needs Linux, or WSL 2."
     with TemporaryDirectory() as scratch:
         async with open_spawner(Path(scratch), environment) as spawner:
             await prove(spawner)

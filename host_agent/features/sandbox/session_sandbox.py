@@ -1,6 +1,7 @@
 """One session's sandbox, as its harness, its gate and its turns use it."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
@@ -67,11 +68,12 @@ class SessionSandbox:
         with_agent: bool,
     ) -> None:
         """`outside` is what an approved command runs within."""
+        read_only = (self.handle.shared, *filter(os.path.exists, self._needs.login))
         self._scope = replace(
             scope,
             readable=(*scope.readable, *self._needs.readable),
-            own_paths=(*self._own_paths, self.handle.shared),
-            own_settings=(*self._needs.settings, self.handle.shared),
+            own_paths=(*self._own_paths, *read_only),
+            own_settings=(*self._needs.settings, *read_only),
         )
         self._granted, self._outside = granted, outside
         self._unrestricted = not any(rule.kind == "net" for rule in project.rules.restricting)
