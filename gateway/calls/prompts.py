@@ -60,7 +60,7 @@ def submit(call: Call, text: str, repeats: Turn | None = None, **options: Unpack
             raise RefusalError("chat.too_many_waiting", most=MOST_WAITING)
     if call.origin and tables.turns.count(tx, tables.turns.c.origin == call.origin):
         raise RefusalError("turn.sent_already")
-    prompt = call.draft_order(Prompt, session.id, text=text, setup=session.setup, **options)
+    prompt = call.addressed(Prompt(text=text, setup=session.setup, **options), session.id)
     outbox.enqueue(tx, session.host, prompt, call.place, in_line=True, at=call.sent_at)
     is_command = prompt.shell or prompt.slash or session.is_shell_on(call.host(session))
     title = session.title or ("" if is_command else shorten(text))
@@ -167,7 +167,7 @@ def stop(call: Call, stopping: Sequence[Turn], *, only_queued: bool = False) -> 
     for turn in stopping:
         if turn.phase in UNSENT:
             turns.withdraw(call.tx, turn)
-    call.order(Stop, session, turns=[turn.id for turn in stopping], only_queued=only_queued)
+    call.order(Stop(turns=tuple(turn.id for turn in stopping), only_queued=only_queued), session)
 
 
 def require_length(text: str) -> None:

@@ -47,7 +47,7 @@ def stop(call: Call, _argument: str) -> None:
     if stopping := _unfinished(call):
         prompts.stop(call, stopping)
     elif (session := call.session_here()) and session.terminals:
-        call.order(StopTerminals, session)
+        call.order(StopTerminals(), session)
     elif not had_work:
         raise RefusalError("turn.nothing_to_stop")
 
@@ -117,7 +117,7 @@ def retry_turn(call: Call, action: RetryTurn) -> None:
 def try_now(call: Call, action: TryTurnsNow) -> None:
     for session in prompts.waiting_by_session(call, action.turns):
         there = call.within(session)
-        there.order(TryNow, there.session())
+        there.order(TryNow(), there.session())
 
 
 def _unfinished(call: Call) -> list[Turn]:

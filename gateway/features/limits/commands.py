@@ -18,7 +18,7 @@ def use_agent(call: Call, action: views.UseAgent) -> None:
     setup = Setup(harness=action.agent, model="", effort="")
     for session in prompts.waiting_by_session(call, action.turns):
         there = call.within(session)
-        there.order(Configure, there.session(), in_line=True, setup=setup)
+        there.order(Configure(setup=setup), there.session(), in_line=True)
 
 
 @on_press(views.CancelWaiting)

@@ -33,7 +33,7 @@ def usage(call: Call, argument: str) -> None:
         days = int(asked[1]) * (7 if (asked[2] or "").startswith(("w", "周")) else 1)
     if not 1 <= days <= LONGEST_REPORT:
         raise RefusalError("usage.bad_days", most=LONGEST_REPORT)
-    call.order(ReportUsage, call.session(), days=days)
+    call.order(ReportUsage(days=days), call.session())
 
 
 @reply_to(ReportUsage)
@@ -59,7 +59,7 @@ def raise_budget(call: Call, action: Raise) -> None:
         raise RefusalError("problem.later_budget")
     if not access.may(call.tx, _asker(call, stopped).person, stopped.place, session, "prompt"):
         raise RefusalError("usage.share_ended", guest=stopped.person)
-    call.order(RaiseBudget, session, turn=turn_id, budget=budget, ceiling=ceiling)
+    call.order(RaiseBudget.model_validate(vars(action)), session)
 
 
 @reply_to(RaiseBudget)
