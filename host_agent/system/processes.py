@@ -1,80 +1,30 @@
-"""Starts the programs that work for the host, so that none of them outlives it."""
+"""Starts the programs that work for the host. Only those that it keeps on purpose outlive it."""
 
 import asyncio
 import hashlib
 import os
 import shutil
+import socket
+import sys
 import uuid
-from asyncio.subprocess import DEVNULL, PIPE, STDOUT, SubprocessStreamProtocol
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from asyncio.subprocess import DEVNULL, PIPE, STDOUT
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from copy import copy
 from functools import partial
 from pathlib import Path
 
 from host_agent.errors import ProblemError
-from host_agent.system import reaper
+from host_agent.system import reaper, runner, runners
+from host_agent.system.child import LONGEST_LINE as LONGEST_LINE
+from host_agent.system.child import Child as Child
+from host_agent.system.child import Piped
+from host_agent.system.runner import DRAIN_SECONDS as DRAIN_SECONDS
+from host_agent.system.runners import Runner
 
-LONGEST_LINE = 2**27  # a harness writes a whole image on one line
-STDERR_KEPT = 4000
-DRAIN_SECONDS = 0.3
 MOST_SWEEPS = 3  # at once: each holds a thread, for seconds if a process ignores SIGTERM
-
-
-class Child(SubprocessStreamProtocol):
-    """A program and everything that it starts."""
-
-    stdout: asyncio.StreamReader
-    stdin: asyncio.StreamWriter
-
-    def __init__(self, reap: Callable[[], Awaitable[None]]) -> None:
-        super().__init__(LONGEST_LINE, asyncio.get_running_loop())
-        self.exit_code: int | None = None
-        self._reap = reap
-        self._exited = asyncio.Event()
-        self._stderr_closed = asyncio.Event()  # its error output has ended
-        self._stderr = b""
-
-    @property
-    def last_words(self) -> str:
-        return self._stderr.decode(errors="replace").strip()
-
-    async def wait(self) -> int | None:
-        """Until it has exited, and `last_words` is whole."""
-        await self._exited.wait()
-        await self._stderr_closed.wait()
-        return self.exit_code
-
-    async def end(self) -> None:
-        await self._reap()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.wait(), reaper.GRACE_SECONDS)
-        self._pipes.close()
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        assert isinstance(transport, asyncio.SubprocessTransport)
-        self._pipes = transport
-        if transport.get_pipe_transport(2) is None:
-            self._stderr_closed.set()
-        super().connection_made(transport)
-
-    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
-        if fd == 2 and isinstance(data, bytes):
-            self._stderr = (self._stderr + data)[-STDERR_KEPT:]
-        else:
-            super().pipe_data_received(fd, data)
-
-    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
-        if fd == 2:
-            self._stderr_closed.set()
-        super().pipe_connection_lost(fd, exc)
-
-    def process_exited(self) -> None:
-        self.exit_code = self._pipes.get_returncode()
-        self._exited.set()
-        # What it left in the background holds the pipes open, so their end may never come.
-        asyncio.get_running_loop().call_later(DRAIN_SECONDS, self._pipes.close)
-        super().process_exited()
+# Read now, so that this host starts its own version of it after an upgrade too.
+RUNNER_SOURCE = Path(runner.__file__).read_bytes()
 
 
 class Sweeps:
@@ -100,8 +50,12 @@ class Sweeps:
 class Spawner:
     """Starts programs with exactly this environment, and a marker."""
 
-    def __init__(self, variable: str, run: str, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, variable: str, run: str, environment: Mapping[str, str], sockets: Path | None = None
+    ) -> None:
+        """Without a folder for their `sockets`, there are no runners."""
         self.environment = environment
+        self.sockets = sockets
         self._variable = variable
         self._run = run
         self._sweeps = Sweeps(variable)
@@ -115,6 +69,16 @@ class Spawner:
         other = copy(self)
         other.environment = {**self.environment, **environment}
         return other
+
+    def lasting(self, name: str) -> "Spawner":
+        """Its programs go on if the host dies. The next host ends them, unless it needs them."""
+        other = copy(self)
+        other._run = _lasting(name)
+        return other
+
+    async def end_all(self) -> None:
+        """Ends what it has started. For a `lasting` one, under earlier hosts too."""
+        await self._sweeps.reap(self._run)
 
     def find(self, command: str) -> str | None:
         path = self.environment.get("PATH", os.defpath)
@@ -131,6 +95,77 @@ class Spawner:
         streams = (PIPE, PIPE, PIPE) if talks else (DEVNULL, PIPE, STDOUT)
         return await self._start(command, folder, within, streams)
 
+    async def spawn_in_runner(
+        self,
+        command: Sequence[str],
+        folder: Path,
+        *,
+        talks: bool,
+        within: Sequence[str] = (),
+        waiting: Runner | None = None,
+    ) -> Child:
+        """As `spawn`, but under a runner where the system has them: the `waiting` one, if given."""
+        line = self._command_line(command, within)
+        if (child := waiting or await self.start_runner()) is None:
+            return await self.spawn(command, folder, talks=talks, within=within)
+        try:
+            await child.start(line, folder, self._environment(folder, child.marker), talks=talks)
+        except BaseException as error:
+            await asyncio.shield(child.end())
+            if isinstance(error, OSError):
+                raise ProblemError("cannot_start", str(error), command=command[0]) from error
+            raise
+        return child
+
+    async def start_runner(self) -> Runner | None:
+        """One that waits for its program. None on a system that has no runners."""
+        if self.sockets is None:
+            return None
+        child, (ours, theirs) = self._runner(self._new_marker()), socket.socketpair()
+        reaping = reaper.command(self._variable, child.marker)
+        arguments = "orcalink-runner", child.marker, str(theirs.fileno()), *reaping
+        with theirs:
+            try:
+                await self.spawn_python(
+                    RUNNER_SOURCE, arguments, self.sockets, [theirs.fileno()], child.marker
+                )
+                await child.connect(ours)
+            except BaseException:
+                ours.close()  # at which it ends
+                raise
+        return child
+
+    async def spawn_python(
+        self,
+        source: bytes,
+        arguments: Sequence[str],
+        folder: Path,
+        files: Sequence[int],
+        marker: str = "",
+    ) -> Child:
+        """A program that has only the standard library, and inherits these open files."""
+        command = sys.executable, "-I", "-S", "-", *arguments
+        child = await self._start(command, folder, (), (PIPE, DEVNULL, DEVNULL), files, marker)
+        child.stdin.write(source)
+        child.stdin.close()
+        return child
+
+    async def reattach(self) -> list[Runner]:
+        """The runners that earlier hosts have left."""
+        paths = list(self.sockets.glob("*.*")) if self.sockets else []
+        found = [self._runner(path.name) for path in paths]
+        answered = await asyncio.gather(*map(Runner.attach, found, paths))
+        return [each for each, answers in zip(found, answered, strict=True) if answers]
+
+    async def sweep(self, runners: Collection[Runner], lasting: Collection[str]) -> None:
+        """Ends all that earlier hosts have left, but these runners and `lasting` names."""
+        kept = {each.marker for each in runners}
+        spared = self._run, *kept, *map(_lasting, lasting)
+        await asyncio.to_thread(partial(reaper.reap, self._variable, "", spare=spared))
+        for path in self.sockets.glob("*.*") if self.sockets else ():
+            if not path.name.startswith(spared):
+                path.unlink(missing_ok=True)
+
     async def spawn_on(
         self, terminal: int, command: Sequence[str], folder: Path, *, within: Sequence[str] = ()
     ) -> Child:
@@ -139,24 +174,42 @@ class Spawner:
         within = (*within, *reaper.terminal_taker())
         return await self._start(command, folder, within, (terminal, terminal, terminal))
 
-    async def _start(
-        self, command: Sequence[str], folder: Path, within: Sequence[str], streams: Sequence[int]
-    ) -> Child:
-        program = self.find(command[0])
-        if program is None:
+    def _new_marker(self) -> str:
+        return f"{self._run}.{uuid.uuid4().hex}"
+
+    def _runner(self, marker: str) -> Runner:
+        return Runner(marker, partial(self._sweeps.reap, marker))
+
+    def _command_line(self, command: Sequence[str], within: Sequence[str]) -> Sequence[str]:
+        if (program := self.find(command[0])) is None:
             raise ProblemError("missing_binary", command=command[0])
+        return *within, program, *command[1:]
+
+    def _environment(self, folder: Path, marker: str) -> dict[str, str]:
+        return {**self.environment, "PWD": str(folder), self._variable: marker}
+
+    async def _start(
+        self,
+        command: Sequence[str],
+        folder: Path,
+        within: Sequence[str],
+        streams: Sequence[int],
+        files: Sequence[int] = (),
+        marker: str = "",
+    ) -> Child:
         stdin, stdout, stderr = streams
-        marker = f"{self._run}.{uuid.uuid4().hex}"
-        child = Child(partial(self._sweeps.reap, marker))
+        line, marker = self._command_line(command, within), marker or self._new_marker()
+        child = Piped(partial(self._sweeps.reap, marker))
         starting = asyncio.create_task(
             asyncio.get_running_loop().subprocess_exec(
                 lambda: child,
-                *(*within, program, *command[1:]),
+                *line,
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
                 cwd=folder,
-                env={**self.environment, "PWD": str(folder), self._variable: marker},
+                env=self._environment(folder, marker),
+                pass_fds=files,
                 **reaper.detached(),
             )
         )
@@ -173,15 +226,20 @@ class Spawner:
         return child
 
 
+def _lasting(name: str) -> str:
+    return f"lasting-{hashlib.sha256(name.encode()).hexdigest()[:32]}"
+
+
 @asynccontextmanager
 async def open_spawner(folder: Path, environment: Mapping[str, str]) -> AsyncIterator[Spawner]:
-    """First ends whatever an earlier host on this data folder left running."""
+    """Leaving ends every program of this data folder, also those of earlier hosts."""
     # The name is the host's own, so that a host started by another's agent keeps both markers.
     variable = f"ORCALINK_{hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16].upper()}"
-    run = uuid.uuid4().hex
+    run, sockets = uuid.uuid4().hex[:16], folder.resolve() / runners.FOLDER
+    sockets.mkdir(mode=0o700, exist_ok=True)
     await asyncio.to_thread(reaper.reap, variable, "")
     watchdog = await asyncio.create_subprocess_exec(
-        *reaper.watchdog(variable, run),
+        *reaper.watchdog(variable, run, sockets),
         stdin=PIPE,
         stdout=DEVNULL,
         env=environment,
@@ -190,9 +248,9 @@ async def open_spawner(folder: Path, environment: Mapping[str, str]) -> AsyncIte
     try:
         # The policy judges `rg` by its arguments, to which that file could add `--hidden`.
         kept = {name: value for name, value in environment.items() if name != "RIPGREP_CONFIG_PATH"}
-        yield Spawner(variable, run, kept)
+        yield Spawner(variable, run, kept, sockets if runners.AVAILABLE else None)
     finally:
-        await asyncio.to_thread(reaper.reap, variable, run)
+        await asyncio.to_thread(reaper.reap, variable, "")
         with suppress(ProcessLookupError):
             watchdog.kill()
         await watchdog.wait()

@@ -2,7 +2,7 @@
 
 A tree is known by a marker in its environment, which outlasts `setsid`, `nohup` and the death of
 a parent, and which a reused process id does not have. Run as a program, this file waits for the
-host to die and then ends what it left.
+host to die and then ends what it left, except the runners.
 """
 
 import os
@@ -48,9 +48,14 @@ def detached() -> dict[str, Any]:
     return {"start_new_session": True}
 
 
-def watchdog(variable: str, prefix: str) -> tuple[str, ...]:
+def command(variable: str, prefix: str) -> tuple[str, ...]:
     """A command that waits for its input to close, and then ends those processes."""
-    reaping = sys.executable, "-P", __file__, variable, prefix
+    return sys.executable, "-P", __file__, variable, prefix
+
+
+def watchdog(variable: str, prefix: str, sockets: Path) -> tuple[str, ...]:
+    """As `command`, for a long wait. It spares the runners that have a socket in that folder."""
+    reaping = *command(variable, prefix), str(sockets)
     if sys.platform == "win32":
         return reaping
     return "/bin/sh", "-c", 'read _; exec "$@"', "watchdog", *reaping  # waits in a tenth the memory
@@ -82,11 +87,14 @@ os.execv(sys.argv[1], sys.argv[1:])"""
     return sys.executable, "-I", "-S", "-c", program
 
 
-def reap(variable: str, *prefixes: str) -> None:
-    """End every process whose `variable` starts with one of these, and its kin. Blocks."""
+def reap(variable: str, *prefixes: str, spare: tuple[str, ...] = ()) -> None:
+    """End every process whose `variable` starts with one of these, and its kin. Blocks.
+
+    A marker that starts with one of `spare` does not count.
+    """
     doomed: set[psutil.Process] = set()
     for attempt in range(ROUNDS):
-        doomed = {process for process in doomed | _marked(variable, prefixes) if _lives(process)}
+        doomed = set(filter(_lives, doomed | _marked(variable, prefixes, spare)))
         if not doomed:
             return
         for process in doomed:
@@ -98,9 +106,11 @@ def reap(variable: str, *prefixes: str) -> None:
             time.sleep(0.01)
 
 
-def _marked(variable: str, prefixes: tuple[str, ...]) -> set[psutil.Process]:
+def _marked(
+    variable: str, prefixes: tuple[str, ...], spare: tuple[str, ...]
+) -> set[psutil.Process]:
     everyone = {process: _session(process) for process in _processes()}
-    marked = {process for process in everyone if _has_marker(process, variable, prefixes)}
+    marked = {process for process in everyone if _has_marker(process, variable, prefixes, spare)}
     # One that cleared its environment is still a descendant, or shares a session.
     sessions = {everyone[process] for process in marked} - {None}
     kin = {process for process, session in everyone.items() if session in sessions}
@@ -122,12 +132,14 @@ def _processes() -> list[psutil.Process]:
     return found
 
 
-def _has_marker(process: psutil.Process, variable: str, prefixes: tuple[str, ...]) -> bool:
+def _has_marker(
+    process: psutil.Process, variable: str, prefixes: tuple[str, ...], spare: tuple[str, ...]
+) -> bool:
     try:
         marker = process.environ().get(variable)
     except (psutil.Error, OSError):
         return False
-    return marker is not None and marker.startswith(prefixes)
+    return marker is not None and marker.startswith(prefixes) and not marker.startswith(spare)
 
 
 def _session(process: psutil.Process) -> int | None:
@@ -144,6 +156,11 @@ def _lives(process: psutil.Process) -> bool:
         return False
 
 
-if __name__ == "__main__":
+def main(variable: str, prefix: str, sockets: str = "") -> None:
     sys.stdin.read()  # returns when the host's end of the pipe closes, however it died
-    reap(*sys.argv[1:])
+    runners = Path(sockets).glob("*.*") if sockets else ()
+    reap(variable, prefix, spare=tuple(each.name for each in runners))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

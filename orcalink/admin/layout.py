@@ -8,8 +8,9 @@ REPLACED = "replaced"  # what restores took away
 SERVICE = "service"  # how a service starts on this machine
 SCRATCH = "scratch-"  # a prefix
 # Worktrees hold people's code, and git knows them by their path. Indexes are scratch space
-# with copies of untracked files, credentials among them.
-_STAYS = ("lock", "worktrees", "indexes", REPLACED, SERVICE)
+# with copies of untracked files, credentials among them. The runners' folder holds sockets, and
+# a sandbox's holds caches.
+_STAYS = ("lock", "worktrees", "indexes", "runners", "sandbox", "set-aside", REPLACED, SERVICE)
 
 
 def is_state(name: str) -> bool:

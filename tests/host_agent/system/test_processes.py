@@ -46,7 +46,7 @@ async def test_trees_that_end_together_share_a_sweep_which_spares_the_rest(
 
 
 async def test_last_words_are_whole_once_it_has_been_waited_for(rig, spawner, monkeypatch):
-    monkeypatch.setattr("host_agent.system.processes.DRAIN_SECONDS", 30)
+    monkeypatch.setattr("host_agent.system.child.DRAIN_SECONDS", 30)
     parent_gone = "while kill -0 $$ 2>&-; do :; done"
     command = ["sh", "-c", f"({parent_gone}; echo late >&2) & exit 3"]
     child = await spawner.spawn(command, rig.project, talks=True)
