@@ -141,13 +141,16 @@ EXPLANATIONS = {
     "void": "The request was withdrawn before anybody answered it.",
     "read_only": "The session is in plan mode: read and plan, but change nothing.",
     "forbidden": "A rule of this project forbids this. Do not try to get around it.",
+    "unreachable": "The session is in a sandbox.",
     "too_large": "This is too large to show for approval. Do it in smaller pieces.",
 }
 
 
 @dataclass(frozen=True)
 class Denial:
-    cause: Literal["denied", "timed_out", "void", "read_only", "forbidden", "too_large"]
+    cause: Literal[
+        "denied", "timed_out", "void", "read_only", "forbidden", "unreachable", "too_large"
+    ]
     reason: str = ""  # in the person's words, or the rule that forbids it
 
     def for_agent(self) -> str:
