@@ -16,7 +16,7 @@ SHARED = "shared"  # a folder that the agent does see
 START_COMMAND = f"{SHARED}/start-command"
 
 PROXY_PORT = 31280  # inside, below the ports that the system hands out
-KEEP = "ORCALINK_KEEP"  # names the variables that a command was given on purpose
+KEEP = "ORCALINK_KEEP"  # names the variables, perhaps secret, that a server was given on purpose
 
 
 class ViewSettings(TypedDict):

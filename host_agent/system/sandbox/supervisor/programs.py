@@ -15,6 +15,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from host_agent.system.sandbox.supervisor import namespaces
+from host_agent.system.sandbox.supervisor.namespaces import Namespaces
 from host_agent.system.sandbox.supervisor.orders import (
     APPROVED,
     KEEP,
@@ -33,13 +34,17 @@ class Request(NamedTuple):
     environment: dict[str, str]
 
 
-def serve_agent(client: socket.socket, joined: Sequence[int], view: ViewSettings) -> None:
+def serve_agent(
+    client: socket.socket, sandbox: Namespaces, opened: Sequence[int], view: ViewSettings
+) -> None:
     request = _receive(client)
-    namespaces.join(joined)
+    namespaces.join([*sandbox.shared, *opened])
     _run(client, request._replace(environment=request.environment | view["environment"]), True)
 
 
-def serve_command(client: socket.socket, joined: Sequence[int], view: ViewSettings) -> None:
+def serve_command(
+    client: socket.socket, sandbox: Namespaces, opened: Sequence[int], view: ViewSettings
+) -> None:
     request = _receive(client)
     if approved := _take_approval(request.command):
         # Nothing but the approved text comes from inside.
@@ -48,7 +53,9 @@ def serve_command(client: socket.socket, joined: Sequence[int], view: ViewSettin
         _run(client, Request(approved["folder"], command, dict(os.environ) | markers), False)
     else:
         environment = _for_command(request.environment, view, os.path.abspath(SHARED))
-        namespaces.join(joined)
+        if environment.pop(KEEP, ""):  # in a view of its own, where no command can read them
+            opened = sandbox.view(view["mounts"])
+        namespaces.join([*sandbox.shared, *opened])
         _run(client, request._replace(environment=environment), True)
 
 

@@ -90,8 +90,8 @@ class Supervisor:
     def _start(self, name: View, client: socket.socket) -> None:
         if name in self._views:
             serve = programs.serve_agent if name == "agent" else programs.serve_command
-            joined = [*self._namespaces.shared, *self._views[name]]
-            self._fork(lambda: serve(client, joined, self._settings["views"][name]))
+            view = self._views[name], self._settings["views"][name]
+            self._fork(lambda: serve(client, self._namespaces, *view))
 
     def _connect(
         self, serve: Callable[[socket.socket, orders.NetworkSettings], None], client: socket.socket
