@@ -51,7 +51,8 @@ class Session:
         self._piece_arrived = asyncio.Event()
         self._last = TurnRecord(id="", session=self.id, cap="ask")  # that the warm agent took
 
-    async def serve(self, closing: asyncio.Event) -> None:
+    async def serve(self, closing: asyncio.Event) -> bool:
+        """Returns whether it was woken while it let go of what it kept, and so has more to do."""
         try:
             while not closing.is_set():
                 self._wakeup.clear()
@@ -61,9 +62,10 @@ class Session:
                 if turn:
                     await self._attempt(session, turn, closing)
                 elif not await self._keep_warm(session) and not self._wakeup.is_set():
-                    return
+                    break
         finally:
             await self._release()
+        return self._wakeup.is_set()
 
     def halt(self, ending: TurnEnded, turn: str | None = None) -> None:
         """End this turn if it is running, or whichever is."""
@@ -258,6 +260,8 @@ class Sessions:
 
     async def _serve(self, name: str) -> None:
         try:
-            await self._active[name].serve(self._closing)
+            woken = await self._active[name].serve(self._closing)
         finally:
             del self._active[name]
+        if woken:
+            self.wake(name)
