@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 from cards.card import Button, Card
 from cards.markdown import parse
-from cards.tree import Blocks, Code, Details, Paragraph, Quote, Span, plain
+from cards.tree import Blocks, Details, Paragraph, Quote, Span, plain
 from cards.wording import Words
 from gateway.model import Activity, Host, Turn
 from gateway.views.actions import ActionButton, ButtonAction, CancelTurns, RunHeld, StopTurn
 from gateway.views.phrases import dotted, duration, explain, naming, shorten
+from host_agent.api.values import Problem
 
 MARKS = {None: "…", True: "✓", False: "✗"}
 
-LONGEST_DETAIL = 160  # characters of a provider's message
+LONGEST_DETAIL = 240  # characters of a provider's message
 
 
 class TryTurnsNow(ButtonAction, frozen=True):
@@ -44,6 +45,12 @@ def progress_card(words: Words, turn: Turn, host: Host, where: str, now: float) 
 def answered_by(words: Words, turn: Turn) -> str:
     model = turn.activity.model
     return words("turn.answered_by", model=shorten(model)) if model else ""
+
+
+def providers_words(words: Words, problem: Problem) -> Blocks:
+    """As a sentence, since a phone does not wrap a block of code."""
+    said = shorten(problem.detail, LONGEST_DETAIL)
+    return (plain(words("turn.provider_said", said=said)),) if said else ()
 
 
 def last_progress_card(words: Words, turn: Turn) -> Card:
@@ -117,11 +124,10 @@ def _delay(words: Words, activity: Activity) -> Blocks:
         why = (
             words("turn.outage", patience=patience) if wait.patience else words("turn.rate_limited")
         )
-        said = (Code(detail),) if (detail := shorten(wait.problem.detail, LONGEST_DETAIL)) else ()
+        said = providers_words(words, wait.problem)
         return plain(why), *said, plain(words("turn.tries", n=wait.tries))
     if delay := activity.delay:
-        brief = shorten(delay.detail, LONGEST_DETAIL)
-        return explain(words, delay.model_copy(update={"detail": brief}))
+        return *explain(words, Problem(code=delay.code)), *providers_words(words, delay)
     return ()
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from cards.card import Card
-from cards.tree import Blocks, Code, Heading, Span, plain
+from cards.tree import Blocks, Heading, Span, plain
 from cards.wording import Words
 from gateway.model import Turn
 from gateway.views.actions import ButtonAction
 from gateway.views.phrases import dotted, duration, listed, naming, rows
-from gateway.views.progress import TryTurnsNow
+from gateway.views.progress import TryTurnsNow, providers_words
 from host_agent.api.events import Wait
 from host_agent.api.limits import AgentLimits, LimitNearlyUsed, LimitWindow
 
@@ -35,12 +35,13 @@ def limit_card(words: Words, wait: Wait, waiting: Sequence[Turn], host: str, clo
     if wait.lifts_at:
         why: Blocks = (plain(words("limits.lifts", time=clock(wait.lifts_at))),)
     else:  # the provider's words may name a remedy, such as adding credit
-        said = (Code(wait.problem.detail),) if wait.problem.detail else ()
-        why = (plain(words("limits.lifts_unknown")), *said)
+        why = (plain(words("limits.lifts_unknown")), *providers_words(words, wait.problem))
     if any(turn.activity.trying for turn in waiting):
         why += (plain(words("limits.trying")),)
-    elif wait.tries > 1 or not wait.lifts_at:
+    elif not wait.lifts_at:
         why += (plain(words("limits.next_try", time=clock(wait.until))),)
+    elif wait.tries > 1:
+        why += (plain(words("limits.still_refused")),)
     ids = tuple(turn.id for turn in waiting)
     offers = [
         UseAgent(turns=ids, agent=name).button(words("limits.use", agent=name))

@@ -11,7 +11,7 @@ OUTAGES = ("provider_fault", "model_unreachable")
 # In seconds. The last pause of each kind repeats.
 OUTAGE_PAUSES: tuple[float, ...] = (10, 30, 60, 120, 300)
 LIMIT_PAUSES: tuple[float, ...] = (30, 120, 300, 600, 1200, 1800)
-LONGEST_LIMIT = 8 * 24 * 3600  # of one whose end is unknown: more than a weekly limit lasts
+MOST_TRIES = 8 * 48  # at a limit whose end is unknown: eight days, to outlast a weekly one
 CLOCK_SLACK = 2.0  # past the time that the provider names
 SAME_TIME = 300  # "in about 40 minutes" names another second whenever it is said
 
@@ -39,7 +39,7 @@ def wait_after(
         told = known if known and abs(said - known) < SAME_TIME else said
         times = {"until": said + CLOCK_SLACK, "lifts_at": told}
         return wait.model_copy(update={"at_limit": True, **times})
-    if waiting.waited >= LONGEST_LIMIT:
+    if waiting.tries > MOST_TRIES:
         return None
     # A limit for each minute has passed by the second try, and is worth no notification.
     at_limit = waiting.tries > 1 or bool(held and not held.lifts_at)

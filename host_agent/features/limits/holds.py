@@ -66,8 +66,10 @@ def lift(tx: Transaction, session: SessionRecord) -> list[str]:
     """Lets the session's turns try at once. Returns the sessions that may now go on."""
     for hold in of_session(tx, session):
         holds.save(tx, replace(hold, wait=hold.wait.model_copy(update={"until": 0})))
-    for waiting in waits.find(tx, waits.c.session == session.id, waits.c.wait.is_not(None)):
-        tell(tx, turns.get(tx, waiting.turn), waiting, None)
+    for waiting in waits.find(tx, waits.c.session == session.id):
+        if waiting.wait:
+            waited = max(0, waiting.waited - max(0, waiting.wait.until - time.time()))
+            tell(tx, turns.get(tx, waiting.turn), replace(waiting, waited=waited), None)
     return _sessions(waits.find(tx))
 
 

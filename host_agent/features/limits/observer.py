@@ -101,7 +101,8 @@ class ProviderWatch(Observer):
         postponed.put_back(tx, turn.id, speech.cut_off(ended))
         if self._only_goes_on(tx, turn, waiting):
             turns.records.amend(tx, turn.id, origin="continue")
-        holds.tell(tx, turn, replace(waiting, waited=waiting.waited + wait.until - now), wait)
+        waited = waiting.waited + wait.until - now if wait.patience else 0
+        holds.tell(tx, turn, replace(waiting, waited=waited), wait)
         return True
 
     def _counted(self, tx: Transaction, ended: TurnEnded, *, afresh: bool) -> Waiting:

@@ -27,7 +27,7 @@ class Waiting:
     harness: str  # that it last waited for
     model: str
     tries: int = 0  # that have failed since the provider last answered it
-    waited: float = 0  # seconds of trying and pausing since then; a sleeping machine adds none
+    waited: float = 0  # seconds of an outage so far; a sleeping machine adds none
     wait: Wait | None = None  # as the gateway was last told
 
 
