@@ -80,7 +80,7 @@ turns = Records(
     *("phase", "origin", "session phase", "created_at"),
     refers_to={"session": sessions, "host": hosts, "person": people},
 )
-requests = Records(Request, metadata, "requests", "turn", part_of={"turn": turns})
+requests = Records(Request, metadata, "requests", "turn", "batch", part_of={"turn": turns})
 drafts = Records(Draft, metadata, "drafts", part_of={"id": turns})
 originals = Records(Original, metadata, "originals", part_of={"id": turns})
 bundles = Records(Bundle, metadata, "bundles", "due_at", refers_to={"person": people})
