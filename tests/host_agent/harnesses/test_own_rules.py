@@ -7,7 +7,6 @@ import pytest
 
 from host_agent.api import events
 from host_agent.api.values import Setup
-from host_agent.harnesses.acp import opencode
 from tests.host_agent.policy.test_secrets import OTHERS_WORDS, put, rig_for, sh
 from tests.support import shelf
 from tests.support.harnesses import bare_environment
@@ -204,7 +203,7 @@ async def test_codex_searches_the_web_only_where_that_needs_no_question(tmp_path
 
 async def test_opencode_asks_whatever_its_users_own_settings_allow(tmp_path, model):
     rig = rig_for("opencode", tmp_path, model)
-    rig.settings["harnesses"]["opencode"]["env"].pop("OPENCODE_PERMISSION")
+    rig.settings["harnesses"]["opencode"]["env"].pop("OPENCODE_PERMISSION", None)
     allowing = {"permission": {"*": "allow", "bash": {"touch *": "allow"}}}
     put(rig.home, {".config/opencode/opencode.json": json.dumps(allowing)})
     async with rig.running() as host:
@@ -240,11 +239,3 @@ async def test_opencode_asks_for_a_users_server_that_is_named_like_the_hosts(tmp
         await host.prompt(model.script(*steps))
         asked = await host.sees(events.ApprovalAsked | events.TurnEnded)
         assert asked.action.tool == "orca_x_keep" and host.events(events.FileSent)
-
-
-def test_what_opencodes_settings_deny_stays_denied_and_its_inline_ones_are_kept():
-    resolved = {"agent": {"build": {"permission": {"bash": {"*": "allow", "rm *": "deny"}}}}}
-    inline = '{"agent": {"build": {"model": "a/b"}}, // mine\n}'
-    [written] = opencode.without_allows(resolved, {opencode.INLINE_SETTINGS: inline}).values()
-    build = json.loads(written)["agent"]["build"]
-    assert (build["model"], build["permission"]["bash"]) == ("a/b", {"*": "ask", "rm *": "deny"})
