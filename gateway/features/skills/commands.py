@@ -23,7 +23,7 @@ def skills(call: Call, wanted: str) -> None:
     if own := typed.choose(name.lstrip("/!"), session.commands) if name else None:
         prompts.submit(call, " ".join([f"/{own}", *rest]), slash=True)
     else:
-        call.order(ListSkills, session, in_line=True, setup=session.setup, wanted=wanted)
+        call.order(ListSkills(setup=session.setup, wanted=wanted), session, in_line=True)
 
 
 @reply_to(ListSkills)

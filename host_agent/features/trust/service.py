@@ -46,16 +46,19 @@ class _Trusting(Observer):
         self._store = trust.store
         self._offer = trust.rights.offer
         self._owner = trust.rights.owner
+        self._outdated = True  # what was read of the project, as after waiting for an answer
 
     async def equip(self, launch: Launch) -> Launch:
         harness, session = self.observed.harness, self.observed.session
         offered = session.project in self._offer.settings.projects
         if not (offered and isinstance(harness, NeedsTrust)):
             return launch
-        config = await asyncio.to_thread(harness.project_config, launch.folder)
         answers = Answers(self._offer.project_key(session.project), session.harness)
-        if config.items and not await self._is_trusted(answers, config):
-            return launch
+        while self._outdated:
+            self._outdated = False
+            config = await asyncio.to_thread(harness.project_config, launch.folder)
+            if config.items and not await self._is_trusted(answers, config):
+                return launch
         allowed = tuple(dict.fromkeys(rule for item in config.items for rule in item.rules))
         return replace(launch, trust=digest(*config.items), allowed=allowed)
 
@@ -66,7 +69,7 @@ class _Trusting(Observer):
         stamp = digest(*config.items)
         unanswered, denied = ("unanswered", stamp), ("denied", stamp)
         if standing.is_open and unanswered not in self._told:
-            asking = self._trust.asking[answers]
+            asking, self._outdated = self._trust.asking[answers], True
             if asking.locked():
                 await self._notice(Problem(code="trust_waiting", values={"owner": self._owner}))
             async with asking:

@@ -4,15 +4,23 @@ import asyncio
 import json
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from host_agent.api.skills import Skill
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
-from host_agent.harnesses.claude import history, restrictions
+from host_agent.harnesses.claude import history, loading, restrictions
+from host_agent.harnesses.claude.key_helper import KeyHelper
+from host_agent.harnesses.claude.loaded import Loaded
+from host_agent.harnesses.claude.project import Project
 from host_agent.harnesses.claude.routing import routed
+from host_agent.harnesses.claude.sandbox import TOKEN, Configuration
+from host_agent.harnesses.claude.settings import UserFiles
 from host_agent.harnesses.claude.transcripts import ENTRYPOINT, TranscriptFile
 from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.program import ProgramHarness
@@ -22,16 +30,17 @@ from host_agent.harnesses.protocol import (
     Kind,
     Launch,
     PastConversation,
+    SandboxNeeds,
     ToolServer,
 )
 from host_agent.harnesses.restrictions import OwnRules
 from host_agent.harnesses.settings import HarnessSettings
+from host_agent.harnesses.trust import ProjectConfig
 from host_agent.system.processes import Spawner
 
 if TYPE_CHECKING:
     from host_agent.harnesses.claude.agent import ClaudeAgent
 
-TOKEN = "ORCA_MCP_TOKEN"
 FLAGS = (
     "--input-format=stream-json",
     "--output-format=stream-json",
@@ -39,16 +48,11 @@ FLAGS = (
     "--include-partial-messages",
     "--permission-prompt-tool=stdio",
     "--permission-mode=default",
-    "--setting-sources=user",  # a project's settings would run its hooks unasked
     "--system-prompt-snapshot=off",  # or a resumed conversation would not get our instructions
     "--allowedTools=Glob,Grep",  # offered only when named; without them every search is a command
     "--disallowedTools=EnterPlanMode,ExitPlanMode",  # the mode is the host's
 )
-# Leaving out the project's settings drops its CLAUDE.md. This and `--add-dir` bring it back.
-ENVIRONMENT = {
-    "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
-    "CLAUDE_CODE_ENTRYPOINT": ENTRYPOINT,
-}
+ENVIRONMENT = {"CLAUDE_CODE_ENTRYPOINT": ENTRYPOINT, **loading.ENVIRONMENT}
 
 
 class Claude(ProgramHarness):
@@ -57,11 +61,18 @@ class Claude(ProgramHarness):
 
     def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
         super().__init__(settings, spawner.adding(ENVIRONMENT))
-        self._own_folder = history.home_in(spawner.environment)
-        self.own_paths = self._own_folder, self._own_folder.with_name(".claude.json")
+        self._user = UserFiles.of(spawner.environment, spawner.home)
+        self.own_paths = self._user.folder, self._user.state
 
     def own_rules(self, folder: Path) -> OwnRules:
-        return restrictions.own_rules(folder, self._spawner.home, self._own_folder)
+        return restrictions.own_rules(folder, self._user.home, self._user.folder)
+
+    def project_config(self, folder: Path) -> ProjectConfig:
+        return Project(folder, self._user).config()
+
+    def sandbox_needs(self, launch: Launch) -> SandboxNeeds | None:
+        program = Path(self._spawner.find(self._program) or self._program)
+        return self._configuration(Project(launch.folder, self._user), launch).needs(program)
 
     async def obstacle(self) -> str | None:
         program = self._program
@@ -82,6 +93,13 @@ class Claude(ProgramHarness):
         finally:
             await agent.close()
 
+    async def skills(self, folder: Path) -> Sequence[Skill]:
+        agent = await self.start(Launch(folder), lambda: None)
+        try:
+            return await agent.skills()
+        finally:
+            await agent.close()
+
     async def past(self, folder: Path) -> Sequence[PastConversation]:
         printed, child = await self._query(Launch(folder), sys.executable, "-P", history.__file__)
         if child.exit_code:
@@ -92,9 +110,8 @@ class Claude(ProgramHarness):
         await asyncio.to_thread(import_module, f"{__name__}.agent")  # the SDK takes a second
         from host_agent.harnesses.claude.agent import ClaudeAgent
 
-        file = await asyncio.to_thread(TranscriptFile, self._own_folder, launch.conversation)
+        file = await asyncio.to_thread(TranscriptFile, self._user.folder, launch.conversation)
         values = {
-            "add-dir": launch.folder,
             "model": launch.model or self._settings.model,
             "effort": launch.effort,
             "resume": launch.conversation and launch.conversation.id,
@@ -108,11 +125,36 @@ class Claude(ProgramHarness):
         environment = {TOKEN: launch.tools.token} if launch.tools else {}
         if launch.provider:
             environment |= routed(self._spawner.environment, launch.provider, launch.model)
-        child = await self._spawn(launch, [*FLAGS, *options], environment)
-        agent = ClaudeAgent(child, self._program, launch, self._spawner.home, wake, file)
+        loaded, flags, helper = await asyncio.to_thread(self._prepare, launch)
+        async with AsyncExitStack() as undo:
+            if helper:
+                undo.push_async_callback(helper.close)
+                await helper.start()
+            child = await self._spawn(launch, [*FLAGS, *options, *flags], environment)
+            agent = ClaudeAgent(child, self._program, launch, loaded, wake, file, helper)
+            undo.pop_all()
         async with on_failure(agent.close):
             await agent.connect()
         return agent
+
+    def _prepare(self, launch: Launch) -> tuple[Loaded, list[str], KeyHelper | None]:
+        """Writes the files that the flags name. Blocks."""
+        project, trusted = Project(launch.folder, self._user), bool(launch.trust)
+        flags = loading.flags_for(project, self._user, trusted=trusted)
+        items = frozenset(project.items) if trusted else None
+        loaded = Loaded(launch.folder, self._user, items, trusted and project.needs_attesting)
+        if not launch.sandbox:
+            return loaded, flags, None
+        configuration = self._configuration(project, launch)
+        command, key_file = configuration.key_helper, configuration.key_file(launch.sandbox)
+        helper = KeyHelper(command, self._spawner, key_file) if command else None
+        bash = self._spawner.find("bash") or "/bin/bash"
+        flags += configuration.flags(launch.sandbox, bash)
+        return replace(loaded, contained=configuration.contained_servers()), flags, helper
+
+    def _configuration(self, project: Project, launch: Launch) -> Configuration:
+        environment, arguments = self._spawner.environment, self._settings.args
+        return Configuration(project, self._user, launch, environment, arguments)
 
     @property
     def _program(self) -> str:

@@ -4,19 +4,21 @@ import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from claude_agent_sdk import ClaudeSDKClient, CLIConnectionError
 
-from host_agent.api.events import Noticed
+from host_agent.api.skills import Skill
 from host_agent.api.values import Model, Problem
 from host_agent.errors import ProblemError
 from host_agent.harnesses.claude import frames
-from host_agent.harnesses.claude.commands import SlashCommands
+from host_agent.harnesses.claude.commands import SlashCommands, offered
 from host_agent.harnesses.claude.frames import Frame
+from host_agent.harnesses.claude.key_helper import KeyHelper
+from host_agent.harnesses.claude.loaded import Loaded
 from host_agent.harnesses.claude.permissions import Permissions
 from host_agent.harnesses.claude.pipes import Pipes
+from host_agent.harnesses.claude.provider import ProviderReader
 from host_agent.harnesses.claude.transcripts import TranscriptFile
 from host_agent.harnesses.lifetime import DiedError, terminal_command, while_alive
 from host_agent.harnesses.protocol import (
@@ -49,26 +51,30 @@ class ClaudeAgent:
         child: Child,
         program: str,
         launch: Launch,
-        home: Path,
+        loaded: Loaded,
         wake: Callable[[], None],
         file: TranscriptFile,
+        key_helper: KeyHelper | None,
     ) -> None:
         self._child = child
         self._program = program
         self._folder = launch.folder
         self._priced = launch.provider is None  # it prices any model as one of its own
         self._file = file
+        self._loaded = loaded
+        self._key_helper = key_helper
         self._conversation: Conversation | None = None  # as last reported
         self._commands = SlashCommands()  # as last reported
         self._usage = frames.UsageReader()
         self._text = frames.TextReader()
+        self._provider = ProviderReader()
         self._wake = wake
         self._exchange: _Exchange | None = None
         self._wanted: asyncio.Event | None = None  # while something waits for a turn to open
         self._background_tasks = 0
         self._last_error: object = None
-        pipes = Pipes(child)
-        options = Permissions(self._turn, launch, home).options()
+        pipes = Pipes(child, launch.folder if loaded.attested else None)
+        options = Permissions(self._turn, launch, loaded).options()
         self._client = ClaudeSDKClient(options, pipes)
         self._reader = asyncio.create_task(self._read(pipes))
         self._reader.add_done_callback(lambda _: wake())
@@ -90,20 +96,24 @@ class ClaudeAgent:
                 await while_alive(connecting, self._reader, self._child)
         except (TimeoutError, DiedError) as error:
             said = self._child.last_words
+            if "unknown option '--project-config-root" in said:
+                raise self._outdated() from error
             raise ProblemError("cannot_start", said, command=self._program) from error
         except CLIConnectionError as error:  # it would run a tool whose hook went unanswered
-            raise ProblemError("harness_outdated", command=f"{self._program} update") from error
+            raise self._outdated() from error
 
     async def models(self) -> list[Model]:
-        offered = (await self._client.get_server_info() or {}).get("models", ())
         return [
             Model(
                 id="" if model["value"] == "default" else model["value"],
                 label=model.get("displayName", ""),
                 efforts=model.get("supportedEffortLevels", ()),
             )
-            for model in offered
+            for model in await self._declared("models")
         ]
+
+    async def skills(self) -> list[Skill]:
+        return offered(await self._declared("commands"))
 
     async def behind(self) -> bool:
         return await asyncio.to_thread(self._file.added_to)
@@ -133,6 +143,8 @@ class ClaudeAgent:
         await self._child.end()
         await self._client.disconnect()
         await asyncio.gather(self._reader, return_exceptions=True)
+        if self._key_helper:
+            await self._key_helper.close()
 
     async def _track_conversation(self, name: str, turn: Turn) -> None:
         self._file.named(name)
@@ -142,8 +154,11 @@ class ClaudeAgent:
             self._conversation = conversation
             await turn.report(conversation)
 
+    async def _declared(self, what: str) -> list[dict[str, Any]]:
+        return list((await self._client.get_server_info() or {}).get(what, ()))
+
     async def _update_commands(self, turn: Turn) -> None:
-        declared = (await self._client.get_server_info() or {}).get("commands", ())
+        declared = await self._declared("commands")
         commands = await asyncio.to_thread(SlashCommands.of(declared).in_project, self._folder)
         if commands != self._commands:
             self._commands = commands
@@ -151,7 +166,9 @@ class ClaudeAgent:
 
     async def _send(self, prompt: Input, exchange: _Exchange) -> None:
         exchange.prompt_ids.add(prompt_id := str(uuid.uuid4()))
-        await self._client.query(_message(prompt, prompt_id))
+        skill = prompt.text.split()[0][1:] if prompt.slash else ""
+        note = skill and await asyncio.to_thread(self._loaded.note_for, skill)
+        await self._client.query(_message(prompt, prompt_id, note))
 
     async def _turn(self) -> Turn:
         return (await self._open_exchange()).turn
@@ -181,29 +198,24 @@ class ClaudeAgent:
         turn = exchange.turn
         if frame.subtype == "init":
             await self._track_conversation(frame.session_id, turn)
-        elif frame.subtype == "api_retry":
-            await self._hear_retry(frame, turn)
+        elif frame.subtype == "api_retry" and (frame.attempt, frame.error_status) == (2, 401):
+            raise self._logged_out("")  # one retry may renew a login, but ten take minutes
         elif frame.type == "result":
-            self._hear_result(frame, exchange)
+            await self._hear_result(frame, exchange)
         elif frame.type == "assistant":
             self._last_error = frame.error
-        for read in (self._text.read, frames.reports_in, self._usage.read):
+        for read in (self._text.read, frames.reports_in, self._usage.read, self._provider.read):
             for report in read(frame):
                 await turn.report(report)
 
-    async def _hear_retry(self, frame: Frame, turn: Turn) -> None:
-        """One retry may renew a login or outlast a blip. Ten take minutes of silence."""
-        if frame.attempt == 2 and frame.error_status == 401:
-            raise self._logged_out("")
-        if frame.attempt == 3:
-            await turn.report(Noticed(problem=frames.retrying(frame)))
-
-    def _hear_result(self, frame: Frame, exchange: _Exchange) -> None:
+    async def _hear_result(self, frame: Frame, exchange: _Exchange) -> None:
         result = Result(frame.result or "", usage=frames.usage_of(frame, priced=self._priced))
         if frame.is_error:
             cause = frames.cause_of(frame, self._last_error)
             if cause == "login_expired":  # only a new process is sure to see a new login
                 raise self._logged_out(frame.complaint)
+            if cause == "quota" and (reached := self._provider.reached()):
+                await exchange.turn.report(reached)
             result = Result(problem=Problem(code=cause, detail=frame.complaint), usage=result.usage)
         answered = frame.answered(exchange.prompt_ids)
         if exchange.prompt_ids and not answered:  # a background task's report got in first
@@ -214,19 +226,23 @@ class ClaudeAgent:
             self._exchange = None
             exchange.result.set_result(exchange.so_far)
 
+    def _outdated(self) -> ProblemError:
+        return ProblemError("harness_outdated", command=f"{self._program} update")
+
     def _logged_out(self, detail: str) -> ProblemError:
         return ProblemError("login_expired", detail, command=f"{self._program} auth login")
 
 
-async def _message(prompt: Input, prompt_id: str) -> AsyncIterator[dict[str, Any]]:
-    images = [
+async def _message(prompt: Input, prompt_id: str, note: str) -> AsyncIterator[dict[str, Any]]:
+    blocks: list[dict[str, Any]] = [
         {
             "type": "image",
             "source": {"type": "base64", "media_type": i.media_type, "data": i.base64},
         }
         for i in prompt.images
     ]
-    content = [*images, {"type": "text", "text": prompt.text}] if images else prompt.text
+    blocks += [{"type": "text", "text": note}] * bool(note)
+    content = [*blocks, {"type": "text", "text": prompt.text}] if blocks else prompt.text
     yield {
         "type": "user",
         "uuid": prompt_id,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from host_agent.api.skills import Skill
 from host_agent.harnesses.protocol import Input
 
 # Others, such as /config and /mcp, change the owner's set-up without a tool call for the gate.
@@ -20,17 +21,23 @@ Read {path} and follow its instructions. Paths in it start from its own folder. 
 {arguments}"""
 
 
+def offered(declared: Iterable[Mapping[str, Any]]) -> list[Skill]:
+    return [
+        Skill(name=each["name"], description=each.get("description") or "")
+        for each in declared
+        if each["name"] in BUILT_IN or not each.get("builtin")
+    ]
+
+
 @dataclass(frozen=True)
 class SlashCommands:
     own: tuple[str, ...] = ()  # that Claude Code runs itself
-    # A project's, with the file of each. Loading them would run their hooks, so they are only read.
+    # A project's, with the file of each. One that is newer than the process is only read.
     skills: tuple[tuple[str, Path], ...] = ()
 
     @classmethod
     def of(cls, declared: Iterable[Mapping[str, Any]]) -> Self:
-        return cls(
-            tuple(c["name"] for c in declared if c["name"] in BUILT_IN or not c.get("builtin"))
-        )
+        return cls(tuple(skill.name for skill in offered(declared)))
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -1,16 +1,18 @@
 """The lines that Claude Code writes, as far as the host cares, and what they mean."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from host_agent.api.events import Text
-from host_agent.api.values import Problem, Usage
+from host_agent.api.values import Usage
 from host_agent.harnesses import causes
 from host_agent.harnesses.actions import summary_of
-from host_agent.harnesses.lenient import Camel, Count, Dollars, Lenient
+from host_agent.harnesses.lenient import MOST, Camel, Count, Dollars, Lenient
 from host_agent.harnesses.protocol import NewMessage, Report, Spent, ToolCall, ToolResult
+
+Amount = Annotated[float, Field(ge=0, le=MOST)]
 
 CAUSES = {
     "authentication_failed": "login_expired",
@@ -62,6 +64,17 @@ class Spend(Camel, Tokens):
     cost: Dollars = Field(default=0, alias="costUSD")
 
 
+class Window(Camel):
+    utilization: Amount | None = None
+    resets_at: Amount | None = None
+
+
+class RateLimit(Window):
+    status: str = ""
+    rate_limit_type: str = ""
+    unified_windows: dict[str, Window] = Field(default={})
+
+
 class Frame(Lenient):
     """Any line but the control protocol's. Each type fills a few of the fields."""
 
@@ -74,6 +87,11 @@ class Frame(Lenient):
     error: object = None
     error_status: int | None = None
     attempt: int = 0
+    retry_delay_ms: Amount = 0
+    rate_limit_info: RateLimit = RateLimit()
+    status: str = ""
+    compact_result: str = ""
+    fallback_model: str = ""
     tasks: list[object] = Field(default=[])
 
     # Of a result. Its `subtype` says "success" of failures too.
@@ -81,6 +99,7 @@ class Frame(Lenient):
     result: str | None = None
     errors: list[str] = Field(default=[])
     api_error_status: int | None = None
+    stop_reason: str | None = None
     terminal_reason: str | None = None
     startup_failure_reason: str | None = None
     user_message_uuids: list[str] = Field(default=[])
@@ -110,20 +129,26 @@ class UsageReader:
     """Tells what each call to the model used. Claude Code prices only whole turns."""
 
     def __init__(self) -> None:
-        self._read = 0  # tokens, by the call that is streaming
+        self._streaming = Block()  # the message's opening
         self._last_counted = ""
 
     def read(self, frame: Frame) -> Iterator[Spent]:
         if frame.parent_tool_use_id:  # a subagent does not stream, and repeats a message per block
             if frame.type == "assistant" and frame.message.id != self._last_counted:
                 self._last_counted, tokens = frame.message.id, frame.message.usage
-                yield Spent(Usage(input_tokens=tokens.read, output_tokens=tokens.output_tokens))
+                yield _spent(frame.message.model, tokens, tokens.output_tokens)
         elif frame.event.type == "message_start":
-            self._read = frame.event.message.usage.read
+            self._streaming = frame.event.message
+            if self._streaming.usage.read:  # this is owed even if the turn is stopped
+                yield _spent(self._streaming.model, self._streaming.usage, 0)
         elif frame.event.type == "message_delta":
-            tokens = frame.event.usage
-            read = max(self._read, tokens.read)
-            yield Spent(Usage(input_tokens=read, output_tokens=tokens.output_tokens))
+            read = Tokens() if self._streaming.usage.read else frame.event.usage
+            yield _spent(self._streaming.model, read, frame.event.usage.output_tokens)
+
+
+def _spent(model: str, read: Tokens, written: int) -> Spent:
+    usage = Usage(input_tokens=read.read, output_tokens=written)
+    return Spent(usage, model, read.cache_read_input_tokens, read.cache_creation_input_tokens)
 
 
 class TextReader:
@@ -185,11 +210,9 @@ def cause_of(result: Frame, error: object) -> str:
     """The code of the problem behind a failed result. `error` is from its last message."""
     if result.terminal_reason in ("prompt_too_long", "blocking_limit"):
         return "context_full"
+    if result.stop_reason == "refusal":
+        return "model_refused"
     status = result.api_error_status or 0
     if status >= 500 or (not status and causes.cause_of(result.complaint) == "provider_fault"):
         return "provider_fault"
     return CAUSES.get(str(error)) or causes.cause_of_status(status)
-
-
-def retrying(frame: Frame) -> Problem:
-    return Problem(code="retrying", detail=f"{frame.error_status or ''} {frame.error}".strip())

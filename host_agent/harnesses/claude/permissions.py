@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import Any
 
 from claude_agent_sdk import (
     ClaudeAgentOptions,
@@ -19,8 +20,12 @@ from claude_agent_sdk import (
 
 from host_agent.api.values import Action
 from host_agent.harnesses.claude import restrictions, tools
+from host_agent.harnesses.claude.loaded import Loaded
 from host_agent.harnesses.protocol import CALL_TIMEOUT_SECONDS, Denial, Launch, Turn
 from host_agent.policy.restrictions import MustAsk
+from host_agent.policy.sandbox import Contained
+
+CHANGED = "its hooks have changed, and the user is asked about them with their next message"
 
 
 class Permissions:
@@ -30,11 +35,11 @@ class Permissions:
     hooks allow, never reach it.
     """
 
-    def __init__(self, turn: Callable[[], Awaitable[Turn]], launch: Launch, home: Path) -> None:
+    def __init__(self, turn: Callable[[], Awaitable[Turn]], launch: Launch, loaded: Loaded) -> None:
         self._turn = turn
         self._folder = launch.folder
         self._ours = launch.tools and f"mcp__{launch.tools.name}"
-        self._home = home
+        self._loaded = loaded
         self._own_rules = launch.own_rules
         self._allowed: deque[tuple[str | None, tools.Arguments]] = deque(maxlen=32)
 
@@ -42,7 +47,17 @@ class Permissions:
         hook = HookMatcher(
             hooks=[self._before_call], timeout=CALL_TIMEOUT_SECONDS, on_failure="block"
         )
-        return ClaudeAgentOptions(hooks={"PreToolUse": [hook]}, can_use_tool=self._when_asked)
+        # The SDK passes on an event that it has no type for.
+        hooks: dict[Any, list[HookMatcher]] = {"PreToolUse": [hook]}
+        hooks["ConfigChange"] = [HookMatcher(hooks=[self._before_reload])]
+        return ClaudeAgentOptions(hooks=hooks, can_use_tool=self._when_asked)
+
+    async def _before_reload(
+        self, _change: HookInput, _call_id: str | None, _context: HookContext
+    ) -> HookJSONOutput:
+        """A checkout in the middle of a turn must not bring hooks that run at once."""
+        added = await asyncio.to_thread(self._loaded.added)
+        return {"decision": "block", "reason": "The owner has not been asked."} if added else {}
 
     async def _before_call(
         self, call: HookInput, call_id: str | None, _context: HookContext
@@ -51,7 +66,12 @@ class Permissions:
         tool, arguments = call["tool_name"], call["tool_input"]
         if tool == tools.QUESTION:
             return {}
-        denial = await self._permit(tool, arguments, Path(call["cwd"]))
+        skill = str(arguments.get("skill") or "") if tool == "Skill" else ""
+        if skill and await asyncio.to_thread(self._loaded.is_changed, skill):
+            denial: Denial | None = Denial("forbidden", CHANGED)
+        else:
+            denial = await self._permit(tool, arguments, Path(call["cwd"]))
+        note = skill and not denial and await asyncio.to_thread(self._loaded.note_for, skill)
         if denial is None:
             self._allowed.append((call_id, arguments))
         return {
@@ -59,6 +79,7 @@ class Permissions:
                 "hookEventName": "PreToolUse",
                 "permissionDecision": "deny" if denial else "allow",
                 "permissionDecisionReason": denial.for_agent() if denial else "",
+                "additionalContext": note or "",
             }
         }
 
@@ -85,7 +106,10 @@ class Permissions:
         return await self._ask_host(await self._action(tool, arguments, folder))
 
     async def _action(self, tool: str, arguments: tools.Arguments, folder: Path) -> Action:
-        return await asyncio.to_thread(tools.action_of, tool, arguments, folder, self._home)
+        home = self._loaded.user.home
+        action = await asyncio.to_thread(tools.action_of, tool, arguments, folder, home)
+        server = tool.rpartition("__")[0].removeprefix("mcp__")
+        return Contained(**action.model_dump()) if server in self._loaded.contained else action
 
     async def _ask_host(self, action: Action) -> Denial | None:
         turn = await self._turn()

@@ -5,8 +5,10 @@ a long or malformed line.
 """
 
 import asyncio
+import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from claude_agent_sdk import Transport
@@ -17,8 +19,9 @@ from host_agent.system.processes import Child
 
 
 class Pipes(Transport):
-    def __init__(self, child: Child) -> None:
+    def __init__(self, child: Child, trusted: Path | None) -> None:
         self._child = child
+        self._trusted = trusted  # the folder, until Claude Code has been told
         self._control: asyncio.Queue[dict[str, Any]] = asyncio.Queue(100)
 
     async def frames(self) -> AsyncIterator[Frame]:
@@ -38,6 +41,11 @@ class Pipes(Transport):
             yield await self._control.get()
 
     async def write(self, data: str) -> None:
+        if self._trusted:  # this is `initialize`, and the SDK has no option for the field
+            message = json.loads(data)
+            trust = {"accepted": True, "directory": str(self._trusted)}
+            message["request"]["workspaceTrust"] = trust
+            data, self._trusted = json.dumps(message) + "\n", None
         with suppress(ConnectionError):  # the reader sees the process end, and knows why
             self._child.stdin.write(data.encode())
             await self._child.stdin.drain()

@@ -1,7 +1,7 @@
-"""Claude Code's `deny` and `ask` rules.
+"""Claude Code's permission rules.
 
-It is started without a project's settings, whose hooks would run unasked. So their rules are read
-here, and handed to it by themselves.
+It is started without the settings of a project that is not trusted. So their `deny` and `ask` rules
+are read here, and handed to it by themselves.
 """
 
 import json
@@ -13,14 +13,10 @@ from pathlib import Path, PurePath
 from pathspec import GitIgnoreSpec
 from pydantic import BaseModel
 
+from host_agent.harnesses.claude.settings import managed_files
 from host_agent.harnesses.restrictions import OwnRules, read_settings, settings_folders, wildcard
 from host_agent.policy.restrictions import Restriction, Verdict
 
-MANAGED = (
-    Path("/etc/claude-code"),
-    Path("/Library/Application Support/ClaudeCode"),
-    Path("C:/Program Files/ClaudeCode"),
-)
 RULE = re.compile(r"\s*([^()\s]+)(?:\((.*)\))?\s*", re.DOTALL)
 PATH_TOOLS = ("Read", "Edit")
 VERDICTS: tuple[Verdict, ...] = ("ask", "deny")  # the later one wins
@@ -47,9 +43,9 @@ def own_rules(folder: Path, home: Path, own_folder: Path) -> OwnRules:
     folders = settings_folders(folder)
     here = folder.resolve()
     sources = [_Source(own_folder / "settings.json", own_folder, here)]
-    for top in filter(Path.is_absolute, MANAGED):
-        files = [top / "managed-settings.json", *sorted(top.glob("managed-settings.d/*.json"))]
-        sources += (_Source(file, top, here) for file in files)
+    for file in managed_files():
+        top = file.parents[1] if file.parent.suffix == ".d" else file.parent
+        sources.append(_Source(file, top, here))
     for place, subject in folders:
         for name in ("settings.json", "settings.local.json"):
             file = place / ".claude" / name
@@ -85,6 +81,23 @@ def asks_about(stamp: str, tool: str) -> bool:
     return any(_names_tool(name)(tool) for name in names)
 
 
+def allowing(text: str, *, relative: bool) -> tuple[str, ...]:
+    """An `allow` rule in the host's terms, if it has any. `relative` paths are the session's."""
+    if not (rule := RULE.fullmatch(text)):
+        return ()
+    tool, what = rule[1], (rule[2] or "").strip()
+    if tool == "Bash":
+        return ("$ " + re.sub(r"[: ]?\*$", " *", what or "*").strip(),)
+    if tool in (*PATH_TOOLS, "Write"):
+        kind = "read" if tool == "Read" else "edit"
+        if what.startswith(("//", "~/")):
+            return (f"{kind} {what.removeprefix('/')}",)
+        return (f"{kind} {re.sub('^/', './', what or '**')}",) * relative
+    if tool == "WebFetch" and what.startswith("domain:"):
+        return (f"net {what.removeprefix('domain:')}",)
+    return () if what.strip("*") else (f"tool {_tool_pattern(tool)}",)
+
+
 def _parse(text: str) -> Settings:
     return Settings.model_validate(json.loads(text))
 
@@ -108,8 +121,12 @@ def _restrictions(
 
 
 def _names_tool(name: str) -> Callable[[str], bool]:
+    return wildcard(_tool_pattern(name))
+
+
+def _tool_pattern(name: str) -> str:
     whole_server = name.startswith("mcp__") and name.count("__") == 1
-    return wildcard(f"{name}__*" if whole_server else name)
+    return f"{name}__*" if whole_server else name
 
 
 def _located(pattern: str, source: _Source, home: Path) -> tuple[Path, str]:

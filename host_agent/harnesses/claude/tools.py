@@ -13,6 +13,7 @@ from host_agent.harnesses.actions import (
     path_in,
     search_action,
 )
+from host_agent.policy.sandbox import Outside
 
 Arguments = Mapping[str, Any]
 
@@ -39,9 +40,11 @@ def action_of(tool: str, arguments: Arguments, folder: Path, home: Path) -> Acti
     whole = in_full(arguments)
     match tool:
         case "Bash" | "PowerShell" | "Monitor" if "command" in arguments:
-            return Action(
-                kind="command", tool=tool, target=str(folder), detail=arguments["command"]
-            )
+            command = arguments["command"]
+            action = Action(kind="command", tool=tool, target=str(folder), detail=command)
+            if arguments.get("dangerouslyDisableSandbox") in (True, "true"):
+                return Outside(**action.model_dump(), why=str(arguments.get("description") or ""))
+            return action
         case "Read":
             return Action(kind="read", tool=tool, target=str(located("file_path")))
         case "Grep":

@@ -93,14 +93,6 @@ async def test_what_claude_thinks_sensitive_is_asked_once(host, model):
     assert host.read("x") == ""
 
 
-async def test_a_projects_instructions_are_read_but_its_hooks_do_not_run(host, model):
-    (host.project / "CLAUDE.md").write_text("Always mention the walrus.")
-    write_settings(host.project, hook("SessionStart", "touch hooked"))
-    await host.turn(model.script(Say("Hello.")))
-    assert "mention the walrus" in model.heard()
-    assert host.read("hooked") is None
-
-
 async def test_a_replacement_is_shown_in_its_context(host, model):
     (host.project / "a.py").write_text("one\ntwo\nthree\n")
     path = {"file_path": str(host.project / "a.py")}
@@ -222,10 +214,8 @@ async def test_never_having_logged_in_is_reported_as_a_login_problem(rig):
 async def test_a_provider_that_has_gone_is_reported_as_out_of_reach(rig):
     async with scripted_model() as gone:
         table = claude(gone, rig.home)
-    table["env"]["CLAUDE_CODE_MAX_RETRIES"] = "3"
     async with rig.running(harnesses={"claude": table}):
         assert (await rig.turn("hello")).problem.code == "model_unreachable"
-    assert [notice.problem.code for notice in rig.events(events.Noticed)] == ["retrying"]
 
 
 async def test_a_flag_that_claude_refuses_is_reported_in_its_words(rig):
@@ -243,9 +233,9 @@ hooks: {PreToolUse: [{hooks: [{type: command, command: touch hooked}]}]}
 Fold the walrus. !`touch inlined` $ARGUMENTS"""
 
 
-def write_skill(folder):
+def write_skill(folder, text=SKILL):
     (folder / ".claude/skills/tidy").mkdir(parents=True)
-    (path := folder / ".claude/skills/tidy/SKILL.md").write_text(SKILL)
+    (path := folder / ".claude/skills/tidy/SKILL.md").write_text(text)
     return path
 
 
@@ -256,18 +246,19 @@ async def test_the_users_skill_runs_no_command_and_reads_no_mention_unasked(host
     assert (await host.turn(f"/Tidy {arguments}", slash=True)).answer == "Tidied."
     assert "Fold the walrus" in model.heard()
     assert "DEAR DIARY" not in model.heard()
+    assert "with the Bash tool first:\n\ntouch inlined" in model.heard()
     assert host.read("inlined") is None
 
 
-async def test_a_projects_skill_is_a_command_whose_hooks_do_not_run(host, model):
+async def test_a_skill_that_is_newer_than_the_agent_is_a_command_at_once(host, model):
     await host.turn(model.script(Say("Hello.")))
-    path = write_skill(host.project)
+    path = write_skill(host.project, "Fold the walrus. !`touch inlined`")
     script = model.script(Call("Read", {"file_path": str(path)}), Say("Tidied."))
     assert (await host.turn(f"/tidy {script}", slash=True)).answer == "Tidied."
     assert "tidy" in host.events(events.SessionChanged)[-1].commands
     assert f"Read {path} and follow" in model.heard("user")
     assert "Fold the walrus" in model.heard("result")
-    assert (host.read("hooked"), host.read("inlined")) == (None, None)
+    assert host.read("inlined") is None
 
 
 async def test_a_command_that_changes_the_owners_set_up_stays_text(host, model):

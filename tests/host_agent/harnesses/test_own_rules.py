@@ -54,8 +54,11 @@ async def test_claudes_ask_rules_ask_once_in_every_mode(tmp_path, model, mode):
         put(host.project, claude_rules("settings.local.json", ask=rules, allow=["Bash"]))
         fetch = Call("WebFetch", {"url": model.url, "prompt": "Read it"})
         turn = await host.prompt(model.script(Shell("touch x"), fetch, Say("Done.")))
-        await host.decide(await host.asked(turn), "allow")
-        second = await host.sees(events.ApprovalAsked | events.TurnEnded, count=2)
+        for count, kind in enumerate(("trust", "command"), 1):
+            asked = await host.sees(events.ApprovalAsked | events.TurnEnded, count=count)
+            assert asked.action.kind == kind
+            await host.decide(asked, "allow")
+        second = await host.sees(events.ApprovalAsked | events.TurnEnded, count=3)
         assert second.action.tool == "WebFetch"
         await host.decide(second, "deny")
         await host.ended(turn)
