@@ -38,9 +38,11 @@ class Answers:
     project: ProjectKey
     harness: str
 
+    def exist(self, tx: Transaction) -> bool:
+        """Whether there has ever been one, also if it has been removed."""
+        return facts.get(tx, self._name) is not None
+
     def standing(self, tx: Transaction, config: ProjectConfig) -> Standing:
-        if config.trusted and config.items and facts.get(tx, self._name) is None:
-            self.trust(tx, config.items)
         digests = self._load(tx)
         trusted, denied = set(digests.trusted), set(digests.denied)
         untrusted = [i for i in config.items if not i.trusted and digest(i) not in trusted]

@@ -57,6 +57,11 @@ class _Trusting(Observer):
         while self._outdated:
             self._outdated = False
             config = await asyncio.to_thread(harness.project_config, launch.folder)
+            if config.trusted and not await self._store.run(answers.exist):
+                # It speaks of the owner's checkout, not of another branch or a guest's files.
+                desk = await asyncio.to_thread(harness.project_config, answers.project.folder)
+                if desk.trusted:
+                    await self._store.run(answers.trust, desk.items)
             if config.items and not await self._is_trusted(answers, config):
                 return launch
         allowed = tuple(dict.fromkeys(rule for item in config.items for rule in item.rules))

@@ -83,7 +83,7 @@ def nested_folders(top: Path) -> Iterator[Path]:
 
 def files_in(top: Path) -> Iterator[Path]:
     """At any depth, also through symlinks."""
-    seen = set()
+    seen: set[Path] = set()
     for folder, inner, names in os.walk(top, followlinks=True):
         inner.sort()
         if (real := Path(folder).resolve()) in seen or len(seen) > MOST_FOLDERS:

@@ -67,7 +67,8 @@ class Permissions:
         if tool == tools.QUESTION:
             return {}
         skill = str(arguments.get("skill") or "") if tool == "Skill" else ""
-        if skill and await asyncio.to_thread(self._loaded.is_changed, skill):
+        changed = bool(skill) and await asyncio.to_thread(self._loaded.is_changed, skill)
+        if changed:
             denial: Denial | None = Denial("forbidden", CHANGED)
         else:
             denial = await self._permit(tool, arguments, Path(call["cwd"]))

@@ -68,7 +68,7 @@ class Project:
         self._in_git = (self.places[0] / ".git").exists()
 
     def config(self) -> ProjectConfig:
-        return ProjectConfig(self.items, bool(self.items) and self._is_trusted())
+        return ProjectConfig(self.items, self._is_trusted())
 
     @cached_property
     def items(self) -> list[Item]:
@@ -137,8 +137,8 @@ class Project:
         """From the folder to the top of its repository, or to the root if it is in none."""
         if not self._in_git:
             return [self.folder, *self.folder.parents]
-        pairs = sorted(self._pairs[::-1], key=lambda pair: pair[0] != pair[1])
-        return [place for place, _ in pairs]
+        own = [place for place, subject in self._pairs if place == subject]
+        return [*reversed(own), *(place for place in reversed(self.places) if place not in own)]
 
     @cached_property
     def _config_folders(self) -> list[Path]:
