@@ -6,7 +6,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-USUAL = ("turn", "chats", "idle", "relay", "sharing", "fleet", "history", "standby")
+USUAL = ("turn", "chats", "idle", "sandbox", "relay", "sharing", "fleet", "history", "standby")
 ON_REQUEST = ("soak",)
 
 

@@ -161,8 +161,8 @@ class Confined(Observer):
 
     async def _set_aside(self, sandbox: SessionSandbox, *, thorough: bool) -> None:
         for each in await asyncio.to_thread(sandbox.views.sweep, thorough=thorough):
-            values = {"file": str(each.path), "kept": str(each.kept)}
-            await self._tell(Problem(code="sandbox_set_aside", values=values))
+            file, kept = str(each.path), str(each.kept)
+            await self._tell(Problem(code="sandbox_set_aside", values={"file": file, "kept": kept}))
 
     async def _tell(self, problem: Problem) -> None:
         await self._host.store.run(turns.note, self.observed.turn, Noticed(problem=problem))
