@@ -23,6 +23,7 @@ from host_agent.features import Feature
 from host_agent.features.desktop.service import open_desktop
 from host_agent.features.files.service import files_feature
 from host_agent.features.guard.observer import Guard
+from host_agent.features.limits.service import limits_feature
 from host_agent.features.mcp_servers.service import servers_feature
 from host_agent.features.memory.service import open_memory
 from host_agent.features.mesh.peers import Peers
@@ -170,6 +171,7 @@ async def _open_features(
         Feature(partial(KeepAwake, spawner)),
         # These say what every agent is told and given. Those below add to that.
         Feature(Briefing),
+        limits_feature(store, offer, active),
         trust_feature(store, rights),
         Feature(partial(PlanMode, store, offer)),
         files_feature(store, rights, outgoing, blobs),
