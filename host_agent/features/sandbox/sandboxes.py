@@ -26,6 +26,7 @@ LINGER_SECONDS = 300  # for which an empty one is kept, so that the next `/sh` n
 class _Kept:
     sandbox: SessionSandbox
     seconds_left: float | None = None  # None while its session uses it
+    handed_on: bool = False  # to the next host, with a turn that is still running
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -52,6 +53,7 @@ class Sandboxes:
             except BaseException as error:  # held back, or the group would wrap it
                 leaving = error
             for kept in self._kept.values():
+                kept.handed_on = kept.seconds_left is None
                 kept.keep_for(0)
         if leaving:
             raise leaving
@@ -70,7 +72,8 @@ class Sandboxes:
             kept.keep_for(None)
             return kept.sandbox
         name = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
-        handle = SandboxHandle(self._data / "sandbox" / "supervisors" / name, self._spawner)
+        lasting = self._spawner.lasting(session)
+        handle = SandboxHandle(self._data / "sandbox" / "supervisors" / name, lasting)
         sandbox = SessionSandbox(handle, Views(self._data, session), self._spawner)
         handle.prepare()
         self._kept[key] = _Kept(sandbox)
@@ -95,7 +98,8 @@ class Sandboxes:
                     await until_set(kept.changed, kept.seconds_left)
                     if not kept.changed.is_set():
                         kept.seconds_left = 0
-            await kept.sandbox.handle.remove()
+            if not kept.handed_on:
+                await kept.sandbox.handle.remove()
         except OSError:
             log.exception("The sandbox of session %s failed", key[0])
         finally:

@@ -13,7 +13,7 @@ from host_agent.sessions.scripts import bash
 from host_agent.system.processes import Spawner
 from host_agent.system.sandbox.handle import JAVA_PROXY, SandboxHandle, view_of
 from host_agent.system.sandbox.layout import Layout
-from host_agent.system.sandbox.supervisor.orders import Status, Update, View, ViewSettings
+from host_agent.system.sandbox.supervisor.orders import NetworkSettings, Update, View, ViewSettings
 from host_agent.system.sandbox.views import Scope, Views, withheld_variables
 from host_agent.workstation.settings import ProjectSettings
 
@@ -89,13 +89,13 @@ class SessionSandbox:
         await asyncio.to_thread(self.views.survey, scope)
         await self.update(with_agent=with_agent)
 
-    async def update(self, *, with_agent: bool = False) -> Status:
+    async def update(self, *, with_agent: bool = False) -> None:
         """Brings the views and the ports up to date."""
         async with self._updating:
             views = await asyncio.to_thread(self._views, with_agent)
-            allowed = [*self._always, *(self.network.starting if self._unrestricted else ())]
-            update = Update(views=views, network={"allowed": allowed, "proxies": self._proxies})
-            return await self.handle.update(update)
+            allowed = list(self.network.starting) if self._unrestricted else []
+            network = NetworkSettings(allowed=allowed, proxies=self._proxies)
+            await self.handle.update(Update(views=views, network=network, opened=[*self._always]))
 
     async def allow(self, *urls: str) -> None:
         self._always.update(targets_of(urls))

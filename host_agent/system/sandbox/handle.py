@@ -14,6 +14,7 @@ from pathlib import Path
 
 from host_agent.errors import ProblemError
 from host_agent.system.processes import Child, Spawner
+from host_agent.system.runner import PATIENCE_SECONDS
 from host_agent.system.sandbox.layout import Layout
 from host_agent.system.sandbox.supervisor import orders
 from host_agent.system.sandbox.supervisor.orders import (
@@ -30,7 +31,7 @@ PYTHON = (sys.executable, "-I", "-S")
 MAIN = f"""import sys
 sys.path.append(sys.argv[1])
 from {orders.__package__}.server import main
-main(sys.argv[2])"""
+main(*sys.argv[2:])"""
 SENDMSG = {"x86_64": 46, "i686": 370, "armv7l": 296, "ppc64le": 341, "s390x": 370}
 SENDMSG_ELSEWHERE = 211  # on 64-bit Arm, and all newer processors
 PACKAGES = {"bwrap": "bubblewrap", "perl": "perl"}
@@ -64,7 +65,7 @@ class SandboxHandle:
         self.agent = (str(folder / "run-agent"),)
         self.command = (str(self.wrapper),)
 
-    async def update(self, update: Update) -> Status:
+    async def update(self, update: Update) -> None:
         """Starts the supervisor, if none is there."""
         try:
             status = await self._order(update)
@@ -75,7 +76,6 @@ class SandboxHandle:
             raise ProblemError("sandbox_broke", repr(error)) from error
         if status is None or status["failure"]:
             raise ProblemError("sandbox_broke", status["failure"] if status else "")
-        return status
 
     async def is_busy(self) -> bool:
         """Whether a command is running, or has left a process behind."""
@@ -156,7 +156,14 @@ class SandboxHandle:
         bwrap, perl = (find_program(self._spawner, name) for name in ("bwrap", "perl"))
         await self.end()
         await asyncio.to_thread(self._write_programs, perl)
-        command = [*PYTHON, "-c", MAIN, str(Path(__file__).parents[3]), bwrap]
+        command = [
+            *PYTHON,
+            "-c",
+            MAIN,
+            str(Path(__file__).parents[3]),
+            bwrap,
+            str(PATIENCE_SECONDS),
+        ]
         child = self._supervisor = await self._spawner.spawn(command, self._folder, talks=True)
         async with asyncio.timeout(SECONDS):
             said = await child.stdout.readline()

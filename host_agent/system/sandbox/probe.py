@@ -63,6 +63,7 @@ async def _try(spawner: Spawner, scratch: Path) -> None:
         return Update(
             views={"agent": view_of(views.agent(), {}), "commands": view_of(views.commands(), {})},
             network={"allowed": [], "proxies": {}},
+            opened=[],
         )
 
     try:

@@ -35,6 +35,7 @@ class NetworkSettings(TypedDict):
 class Update(TypedDict):
     views: dict[View, ViewSettings]
     network: NetworkSettings
+    opened: list[str]  # more that is allowed, for good: a host that has restarted does not know it
 
 
 Order = Update | Literal["status", "end"]

@@ -1,11 +1,13 @@
 """The supervisor's loop. Its working folder is the sandbox's own."""
 
+import errno
 import json
 import os
 import selectors
 import signal
 import socket
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -14,6 +16,7 @@ from host_agent.system.sandbox.supervisor import orders, ports, programs, proxy
 from host_agent.system.sandbox.supervisor.namespaces import Namespaces, SandboxError, fork
 from host_agent.system.sandbox.supervisor.orders import Status, Update, View
 
+CHECK_SECONDS = 5
 MOST_PORTS = 300  # of the workstation's, lowest first
 MOST_CHILDREN = 500  # programs and connections at once; more are refused
 
@@ -21,7 +24,9 @@ MOST_CHILDREN = 500  # programs and connections at once; more are refused
 class Supervisor:
     def __init__(self, bwrap: str) -> None:
         self._namespaces = Namespaces(bwrap)
-        self._settings: Update = {"views": {}, "network": {"allowed": [], "proxies": {}}}
+        self._network: orders.NetworkSettings = {"allowed": [], "proxies": {}}
+        self._opened: set[str] = set()
+        self._settings: dict[View, orders.ViewSettings] = {}
         self._views: dict[View, list[int]] = {}
         self._agent_views: set[int] = set()  # the inodes of its mount namespaces, old ones too
         self._ports: dict[tuple[str, int], socket.socket] = {}
@@ -33,9 +38,17 @@ class Supervisor:
         [inside] = self._namespaces.listen([("127.0.0.1", orders.PROXY_PORT)])
         self._listen(inside, partial(self._connect, proxy.serve_proxy))
 
-    def serve(self) -> None:
+    def serve(self, patience: float) -> None:
+        """Until it is told to end, or has waited in vain for a host."""
+        seen = time.monotonic()
         while True:
-            for key, _ in self._selector.select():
+            ready = self._selector.select(CHECK_SECONDS)
+            if time.monotonic() - seen > CHECK_SECONDS:
+                if _host_answers():
+                    seen = time.monotonic()
+                elif time.monotonic() - seen > patience or not self._namespaces.has_others(()):
+                    return
+            for key, _ in ready:
                 with suppress(OSError):  # such as a client that has left, or a port just closed
                     listening, handle = key.data
                     with listening.accept()[0] as client:
@@ -64,16 +77,18 @@ class Supervisor:
 
     def _update(self, update: Update) -> None:
         """What is running keeps the view that it started in."""
-        self._settings["network"] = update["network"]
+        self._opened.update(update["opened"])
+        self._network = update["network"]
+        self._network["allowed"] += self._opened
         for name, view in update["views"].items():
-            old = self._settings["views"].pop(name, None)
+            old = self._settings.pop(name, None)
             if not old or (old["mounts"], old["stamp"]) != (view["mounts"], view["stamp"]):
                 for namespace in self._views.pop(name, ()):
                     os.close(namespace)
                 self._views[name] = self._namespaces.view(view["mounts"])
                 if name == "agent":
                     self._agent_views.add(os.fstat(self._views[name][0]).st_ino)
-            self._settings["views"][name] = view
+            self._settings[name] = view
         self._copy_ports()
 
     def _copy_ports(self) -> None:
@@ -90,13 +105,13 @@ class Supervisor:
     def _start(self, name: View, client: socket.socket) -> None:
         if name in self._views:
             serve = programs.serve_agent if name == "agent" else programs.serve_command
-            view = self._views[name], self._settings["views"][name]
+            view = self._views[name], self._settings[name]
             self._fork(lambda: serve(client, self._namespaces, *view))
 
     def _connect(
         self, serve: Callable[[socket.socket, orders.NetworkSettings], None], client: socket.socket
     ) -> None:
-        self._fork(lambda: serve(client, self._settings["network"]))
+        self._fork(lambda: serve(client, self._network))
 
     def _fork(self, work: Callable[[], None]) -> None:
         def alone() -> None:
@@ -111,13 +126,19 @@ class Supervisor:
             self._children.add(fork(alone))
 
 
+def _host_answers() -> bool:
+    with socket.socket(socket.AF_UNIX) as host:
+        host.setblocking(False)
+        return host.connect_ex(orders.QUESTIONS) in (0, errno.EAGAIN)
+
+
 def _unix(path: str) -> socket.socket:
     with suppress(FileNotFoundError):
         os.unlink(path)
     return socket.create_server(path, family=socket.AF_UNIX)
 
 
-def main(bwrap: str) -> None:
+def main(bwrap: str, patience: str) -> None:
     """Prints an empty line once it serves, or else why it cannot."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     try:
@@ -127,6 +148,6 @@ def main(bwrap: str) -> None:
         return
     print(flush=True)
     try:
-        supervisor.serve()
+        supervisor.serve(float(patience))
     finally:
         os.killpg(0, signal.SIGKILL)  # with the connections that it serves
