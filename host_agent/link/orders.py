@@ -50,7 +50,7 @@ def reword(tx: Transaction, order: Reword) -> None:
     if turn is None or (turn.session, turn.person) != (order.session, order.actor.person):
         raise ProblemError("unknown_turn")
     if turn.text != order.text:
-        if turn.state != "queued":
+        if turn.state != "queued" or turn.origin == "continue":
             raise ProblemError("already_started")
         turns.reword(tx, turn.id, order.text)
         _check_text(turns.get(tx, turn.id))
