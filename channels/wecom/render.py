@@ -29,9 +29,8 @@ def text(card: Card) -> str:
     """The card's Markdown, which is empty if the template card says it all."""
     if _is_small(card):
         return ""
-    buttons = _buttons(card)
-    if _are_lettered(buttons):
-        key = "\n".join(f"{a}. {button.label}" for a, button in zip(LETTERS, buttons, strict=False))
+    if letters := _letters(_buttons(card)):
+        key = "\n".join(letter + button.label for button, letter in letters.items())
         card = replace(card, body=(*card.body, plain(key)))
     return _quiet(markdown(card))
 
@@ -39,7 +38,7 @@ def text(card: Card) -> str:
 def template(card: Card, task: str) -> Template | None:
     if not (buttons := _buttons(card)):
         return None
-    lettered = _are_lettered(buttons)
+    letters = _letters(buttons)
     # After Markdown, the title and the footer say what the buttons belong to.
     said = _own_text(card) if _is_small(card) else _short(card.footer, TEXT)
     return {
@@ -49,11 +48,11 @@ def template(card: Card, task: str) -> Template | None:
         "sub_title_text": said,
         "button_list": [
             {
-                "text": _short(f"{letter}. {button.label}" if lettered else button.label, LABEL),
+                "text": _short(letters.get(button, "") + button.label, LABEL),
                 "style": STYLES[button.style],
                 "key": button.id,
             }
-            for letter, button in zip(LETTERS, buttons, strict=False)
+            for button in buttons[: len(LETTERS)]
         ],
     }
 
@@ -68,12 +67,17 @@ def _buttons(card: Card) -> list[Button]:
     return [button for row in card.buttons for button in row]
 
 
-def _are_lettered(buttons: Sequence[Button]) -> bool:
-    return any(len(_quiet(button.label)) > LABEL for button in buttons)
+def _letters(buttons: Sequence[Button]) -> dict[Button, str]:
+    """If a label is too long, a key explains them all, save for short verdicts such as Allow."""
+    long = [button for button in buttons if len(_quiet(button.label)) > LABEL]
+    keyed = (
+        [button for button in buttons if button in long or not _is_command(button)] if long else []
+    )
+    return {button: f"{letter}. " for letter, button in zip(LETTERS, keyed, strict=False)}
 
 
 def _is_small(card: Card) -> bool:
-    if not (buttons := _buttons(card)) or _are_lettered(buttons):
+    if not (buttons := _buttons(card)) or _letters(buttons):
         return False
     said = _own_text(card)
     return len(_title(card)) <= TITLE and len(said) <= TEXT and said.count("\n") < MOST_LINES
@@ -95,3 +99,7 @@ def _short(text: str, most: int) -> str:
 def _quiet(text: str) -> str:
     """Also within code, since nothing says that WeCom looks for mentions only outside it."""
     return PING.sub("@\u200b", printable(text))
+
+
+def _is_command(button: Button) -> bool:
+    return bool(button.typed) and not button.typed.isdigit()

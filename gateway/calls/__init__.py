@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from sqlalchemy.exc import OperationalError
 
 from cards.card import Card
+from cards.tree import Blocks
 from cards.wording import Words, catalogue
 from channels.protocol import Message
 from gateway.delivery import bursts, desired, messages
@@ -117,9 +118,9 @@ class Call:
             self.say("chat.sent_directly")
         return replace(self, place=self.person.in_private(self.place))
 
-    def show_session(self, title_key: str, session: Session) -> None:
+    def show_session(self, title_key: str, session: Session, more: Blocks = ()) -> None:
         facts = session_facts(self.words, session, self.host(session))
-        self.within(session.id).reply(Card(self.words(title_key), facts))
+        self.within(session.id).reply(Card(self.words(title_key), facts + more))
 
     def say(self, key: str, /, **values: object) -> None:
         self.reply(notice(self.words(key, **values)))
@@ -170,19 +171,8 @@ class Call:
     def addressed(self, order: OrderT, session: str) -> OrderT:
         return order.addressed(new_id(), self.person.actor(self.place), session)
 
-    def draft_order(self, kind: type[OrderT], session: str, **fields: Any) -> OrderT:
-        return kind(key=new_id(), actor=self.person.actor(self.place), session=session, **fields)
-
-    def order(
-        self,
-        order: Order[Any] | type[Order[Any]],
-        to: Session | Host,
-        *,
-        in_line: bool = False,
-        **fields: Any,
-    ) -> None:
+    def order(self, order: Order[Any], to: Session | Host, *, in_line: bool = False) -> None:
         """Send an order to a workstation, or to a session's, now or when it is back."""
-        order = order(**fields) if isinstance(order, type) else order
         host = to if isinstance(to, Host) else self.host(to)
         if host.owner != self.person.id and order.guests == "never":
             raise RefusalError("problem.not_owner", owner=host.owner)

@@ -4,7 +4,7 @@ from channels.protocol import Message
 from gateway import typed
 from gateway.calls import Call
 from gateway.model import RefusalError, Request
-from gateway.sessions import requests, turns
+from gateway.sessions import batches, requests, turns
 from gateway.store import tables
 from gateway.views.approval import fate
 from host_agent.api.events import ApprovalAsked
@@ -36,14 +36,25 @@ def replied_to(call: Call) -> Request | None:
     return tables.requests.get(call.tx, call.replied.request) if call.replied else None
 
 
-def decide(call: Call, request: Request, verdict: Verdict, reason: str = "") -> None:
+def decide(
+    call: Call, request: Request, verdict: Verdict, reason: str = "", *, for_project: bool = False
+) -> None:
     """Send a decision to the workstation, which settles the request."""
     session = tables.sessions.one(call.tx, tables.turns.one(call.tx, request.turn).session)
+    host = call.host(session)
+    if for_project and host.owner != call.person.id:
+        raise RefusalError("problem.project_rules_owner", owner=host.owner)
+    if for_project and not (host.offer and host.offer.keeps_rules):
+        raise RefusalError("request.cannot_keep")
     tables.requests.save(call.tx, request.decided_by(call.person.id, call.place))
-    answers = request.answers if verdict == "answer" else ()
-    call.order(
-        Decide(request=request.remote_id, verdict=verdict, reason=reason, answers=answers), session
+    order = Decide(
+        request=request.remote_id,
+        verdict=verdict,
+        for_project=for_project,
+        reason=reason,
+        answers=request.answers if verdict == "answer" else (),
     )
+    call.order(order, session)
 
 
 def answer(call: Call, request: Request, *said: str) -> None:
@@ -62,7 +73,7 @@ def question_for(call: Call, written: Message) -> tuple[Request, Question] | Non
     replied = replied_to(call)
     for request in sorted(waiting_here(call), key=lambda each: each != replied):
         mine = tables.turns.one(call.tx, request.turn).person == call.person.id
-        seen = call.had_seen(requests.card_key(request, len(request.answers)), written)
+        seen = call.had_seen(batches.card_key(request, len(request.answers)), written)
         if (question := request.open_question) and mine and seen:
             return request, question
     return None

@@ -6,7 +6,7 @@ from cards.card import Card
 from cards.tree import Items, Paragraph, Span, plain
 from gateway.calls import Call, command, on_press, reply_to
 from gateway.model import RefusalError, new_id
-from gateway.sessions import sessions
+from gateway.sessions import modes, sessions
 from gateway.store import tables
 from gateway.views.actions import ButtonAction
 from gateway.views.phrases import dotted, duration, rows, shorten
@@ -47,9 +47,9 @@ def offer(call: Call, _order: ListPast, past: PastList) -> None:
 def continue_past(call: Call, action: ContinuePast) -> None:
     setup, host = Setup(project=action.project, harness=action.harness), call.session().host
     session = sessions.blank(call.tx, new_id(), host, call.person, call.place)
-    session = replace(session, setup=setup, chosen=setup)
+    session = modes.applied(call.tx, replace(session, setup=setup, chosen=setup))
     session = sessions.switch(call.tx, call.person, call.place, session)
-    call.order(Attach(setup=setup, conversation=action.conversation), session, in_line=True)
+    call.order(Attach(setup=session.setup, conversation=action.conversation), session, in_line=True)
 
 
 @reply_to(Attach)

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import TypeVar
 
-from cards.tree import Items, Paragraph, Span
+from cards.tree import Items, Paragraph, Span, plain
 from gateway import typed
 from gateway.calls import Call, command, on_press, prompts, reply_to, verbs
 from gateway.model import RefusalError, Session
 from gateway.people import access
-from gateway.sessions import sessions
+from gateway.sessions import modes, sessions
 from gateway.sessions.turns import result_key
 from gateway.store import tables
 from gateway.views.actions import ButtonAction, GoAhead
@@ -18,6 +19,8 @@ from host_agent.api.values import MODES, Setup, Workstation
 
 LISTED = 24
 DEFAULT = "default"
+
+Name = TypeVar("Name", bound=str)
 
 
 class ChooseForAgent(ButtonAction, frozen=True):
@@ -66,7 +69,10 @@ def agent(call: Call, wanted: str) -> None:
 def mode(call: Call, wanted: str) -> None:
     session, offer, setup = _current_setup(call)
     if wanted:
-        _configure(call, session, mode=_one_of(wanted, MODES, "setup.unknown_mode"))
+        picked = _one_of(wanted, MODES, "setup.unknown_mode")
+        if session.person == call.person.id:
+            modes.remember(call.tx, session, picked)
+        _configure(call, session, mode=picked)
         return
     words = call.words
     lines = [(Span(name, bold=True), Span(f" {words(f'setup.{name}')}")) for name in offer.modes]
@@ -136,7 +142,9 @@ def configured(call: Call, order: Configure, _receipt: Receipt) -> None:
         chosen=session.chosen.model_copy(update=changes),
     )
     tables.sessions.save(call.tx, session)
-    call.show_session("session.changed", session)
+    lasts = "remembered" if modes.remembered(call.tx, session) == order.setup.mode else "for_now"
+    note = (plain(call.words(f"setup.mode_{lasts}")),) if order.setup.mode else ()
+    call.show_session("session.changed", session, note)
 
 
 def _choose(call: Call, choosing: Choosing, wanted: str) -> None:
@@ -179,7 +187,7 @@ def _configure(call: Call, session: Session, **changes: str) -> None:
     call.order(Configure(setup=known.model_copy(update=changes)), session, in_line=True)
 
 
-def _one_of(wanted: str, among: Collection[str], refusal: str) -> str:
+def _one_of(wanted: str, among: Collection[Name], refusal: str) -> Name:
     if found := typed.choose(wanted, among):
-        return found
+        return next(each for each in among if each == found)
     raise RefusalError(refusal, name=wanted[:60], choices=", ".join(among))

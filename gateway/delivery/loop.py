@@ -228,7 +228,7 @@ def _record(tx: Tx, after: DesiredCard, rest: float) -> None:
         stored,
         place=after.place,
         forms=after.forms,
-        shown=after.shown,
+        shown=tuple(each if each.since else replace(each, since=tx.now) for each in after.shown),
         status_shown=after.status_shown,
         state=after.state if stored.revision == after.revision else "due",
         not_before=tx.now + rest if paused else stored.not_before,

@@ -5,15 +5,17 @@ from dataclasses import replace
 
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
-from gateway.model import Person, Place, Request, Turn, new_code, new_id
+from gateway.model import Person, Place, Request, Session, Turn, new_code
 from gateway.people import access, audit, people
-from gateway.sessions import turns
+from gateway.sessions import batches, sessions, turns
+from gateway.sessions.batches import card_key
 from gateway.store import tables
 from gateway.store.rows import Seen
 from gateway.store.tables import codes, requests
 from gateway.store.transaction import Tx
 from gateway.views import speech
 from gateway.views.approval import Viewpoint, approval_card, reminder_card
+from gateway.views.batch import Item, batch_card
 from gateway.views.question import question_card
 from host_agent.api.events import (
     ApprovalAsked,
@@ -59,16 +61,19 @@ def ask(tx: Tx, turn: Turn, asked: Asked) -> None:
             where = turns.where(tx, turn, person, to.place)
             if preface := speech.preface_card(to.words, asked.said, where):
                 desired.post(tx, to, preface[0], document=preface[1])
-        show(tx, turn, request)
+        show(tx, turn, batches.joined(tx, turn, request))
 
 
 def remind(tx: Tx, turn: Turn, reminded: RequestReminded) -> None:
+    """Once for a card, however many requests are on it."""
     if (request := _known(tx, turn, reminded.request)) and not request.settled:
-        for _, person, to in _audiences(tx, turn, request):
-            if not to.place.direct or person.id not in _approvers(request.given):
+        still_open = [each for each in batches.members(tx, request) if not each.settled]
+        for number, person, to in _audiences(tx, turn, request):
+            key = batches.reminder_key(request, number)
+            owed = [each.id for each in still_open if not _has_approved(person, to, each)]
+            if owed and not tables.desired_cards.get(tx, key):
                 where = turns.where(tx, turn, person, to.place)
-                card = reminder_card(to.words, request, reminded.seconds, where)
-                key = f"request:{request.id}:{new_id()}"
+                card = reminder_card(to.words, owed, reminded.seconds, where)
                 desired.post(tx, to, turns.labelled(tx, to.words, turn, card), key=key)
 
 
@@ -98,19 +103,7 @@ def show(tx: Tx, turn: Turn, request: Request) -> None:
     requests.save(tx, request)
     asked = request.asked
     if isinstance(asked, ApprovalAsked):
-        label = tables.sessions.one(tx, turn.session).label
-        requester = tables.people.one(tx, turn.person)
-        approvers = [name for name, _ in request.copies]
-        if may_decide(tx, requester, turn.place, turn, asked):
-            approvers.append(requester.id)
-        for number, person, to in _audiences(tx, turn, request):
-            decides = not to.place.direct or may_decide(tx, person, to.place, turn, asked)
-            where = turns.where(tx, turn, person, to.place)
-            viewpoint = Viewpoint(where, turn.person if number else "", label, decides, approvers)
-            own = filter(None, (hooks.approval_subject(to.words, request) for hooks in tx.hooks))
-            card, document = approval_card(to.words, request, asked, viewpoint, next(own, None))
-            card = turns.labelled(tx, to.words, turn, speech.prefaced(card, asked.said))
-            desired.post(tx, to, card, key=card_key(request, number), document=document)
+        _show_approval(tx, turn, request, asked)
         return
     to = turns.audience(tx, turn)
     for index in range(min(len(request.answers) + 1, len(asked.questions))):
@@ -119,9 +112,58 @@ def show(tx: Tx, turn: Turn, request: Request) -> None:
         desired.post(tx, to, turns.labelled(tx, to.words, turn, card), key=card_key(request, index))
 
 
-def card_key(request: Request, number: int) -> str:
-    """The key of one copy of an approval, or of one question."""
-    return f"request:{request.id}:{number}"
+def split(tx: Tx, request: Request) -> None:
+    """Give each open request on this one's card a card to itself. The first keeps the old one."""
+    first, *others = (each for each in batches.members(tx, request) if not each.settled)
+    if not others:
+        return
+    moved = [requests.save(tx, replace(each, batch="", late=False)) for each in others]
+    for number, _, to in _audiences(tx, tables.turns.one(tx, first.turn), first):
+        if not to.place.edits:
+            desired.forget(tx, card_key(first, number))
+    for each in (first, *moved):
+        show(tx, tables.turns.one(tx, each.turn), each)
+
+
+def _show_approval(tx: Tx, turn: Turn, request: Request, asked: ApprovalAsked) -> None:
+    session, host = tables.sessions.one(tx, turn.session), tables.hosts.one(tx, turn.host)
+    items = [
+        Item(each, each.asked, _session_of(tx, each).label)
+        for each in batches.members(tx, request)
+        if isinstance(each.asked, ApprovalAsked)
+    ]
+    # The footer of a shared card names the task, and each request its own worker.
+    about = replace(turn, session=sessions.task_of(tx, session).id) if items[1:] else turn
+    requester = tables.people.one(tx, turn.person)
+    approvers = [name for name, _ in request.copies]
+    if may_decide(tx, requester, turn.place, turn, asked):
+        approvers.append(requester.id)
+    for number, person, to in _audiences(tx, turn, request):
+        viewpoint = Viewpoint(
+            where=turns.where(tx, about, person, to.place),
+            requester=turn.person if number else "",
+            label=session.label,
+            decides=not to.place.direct or may_decide(tx, person, to.place, turn, asked),
+            approvers=approvers,
+            keeps=bool(person.id == host.owner and host.offer and host.offer.keeps_rules),
+        )
+        if items[1:]:
+            card, document = batch_card(to.words, items, viewpoint), None
+        else:
+            own = filter(None, (hooks.approval_subject(to.words, request) for hooks in tx.hooks))
+            card, document = approval_card(to.words, request, asked, viewpoint, next(own, None))
+            card = speech.prefaced(card, asked.said)
+        card, key = turns.labelled(tx, to.words, turn, card), card_key(request, number)
+        delay = batches.GATHERING if to.place.edits else batches.GATHERING_UNEDITED
+        desired.post(tx, to, card, key=key, delay=delay, document=document)
+
+
+def _session_of(tx: Tx, request: Request) -> Session:
+    return tables.sessions.one(tx, tables.turns.one(tx, request.turn).session)
+
+
+def _has_approved(person: Person, to: Audience, request: Request) -> bool:
+    return to.place.direct and person.id in _approvers(request.given)
 
 
 def _others_to_ask(tx: Tx, turn: Turn, asked: Asked) -> Iterator[tuple[str, Place]]:

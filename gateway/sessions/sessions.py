@@ -5,6 +5,7 @@ from dataclasses import replace
 from gateway.delivery.desired import Audience
 from gateway.model import Conversation, Host, Person, Place, RefusalError, Session, new_id
 from gateway.people import access
+from gateway.sessions import modes
 from gateway.store.tables import conversations, hosts, people, sessions
 from gateway.store.transaction import Tx
 from gateway.views.phrases import dotted, task_name, whereabouts
@@ -58,7 +59,7 @@ def blank(tx: Tx, session_id: str, host: str, person: Person, place: Place) -> S
 
 
 def begin(tx: Tx, person: Person, place: Place, on: Host | None = None, **choices: str) -> Session:
-    """Start a session where the chat's last one ran. A raised mode is not carried over."""
+    """Start a session where the chat's last one ran, in the mode that its person picked there."""
     usable = [on] if on else access.usable(tx, person, place)
     if not usable:
         raise RefusalError("chat.no_workstation")
@@ -81,7 +82,8 @@ def begin(tx: Tx, person: Person, place: Place, on: Host | None = None, **choice
     setup = setup.model_copy(update=choices)
     quiet = bool(last and last.quiet and last.person == person.id)
     session = blank(tx, new_id(), host.id, person, place)
-    return switch(tx, person, place, replace(session, setup=setup, chosen=setup, quiet=quiet))
+    session = replace(session, setup=setup, chosen=setup, quiet=quiet)
+    return switch(tx, person, place, modes.applied(tx, session))
 
 
 def _still_offered(chosen: Setup, host: Host) -> Setup:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from gateway.delivery import desired
 from gateway.model import ROLES, Person, new_id
-from gateway.sessions import outbox, requests, turns
+from gateway.sessions import modes, outbox, requests, turns
 from gateway.store import tables
 from gateway.store.rows import QueuedOrder
 from gateway.store.transaction import Tx
@@ -39,6 +39,7 @@ def make_safe(tx: Tx, since: Revocations) -> str:
     tables.hosts.change(tx, epochs="restored", online=False)
     tables.invites.delete(tx)
     tables.link_codes.delete(tx)
+    modes.forget_all(tx)  # a lower one may have been picked since
     for hooks in tx.hooks:
         hooks.restored(tx)
     for turn in turns.unfinished(tx):

@@ -87,6 +87,23 @@ class DecideRequest(ButtonAction, frozen=True):
     kind = "decide"
     request: str
     verdict: Literal["allow", "always", "deny"]
+    for_project: bool = False
+
+
+class DecideBatch(ButtonAction, frozen=True):
+    """Decides the requests that its card listed, and none that came later."""
+
+    kind = "decide-all"
+    requests: tuple[str, ...]
+    verdict: Literal["allow", "always", "deny"]
+    for_project: bool = False
+
+
+class SplitBatch(ButtonAction, frozen=True):
+    """Gives each of these requests a card of its own."""
+
+    kind = "decide-each"
+    requests: tuple[str, ...]
 
 
 class QuestionAction(ButtonAction, frozen=True):

@@ -2,26 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from cards.card import Button, Card, Tone
 from cards.markdown import parse
-from cards.tree import Block, Code, Paragraph, Span, plain
+from cards.tree import Block, Blocks, Code, Paragraph, Span, plain
 from cards.wording import Words
 from gateway.model import Request
 from gateway.store.hooks import Subject
 from gateway.store.rows import Document
 from gateway.views.actions import DecideRequest
 from gateway.views.phrases import Rows, dotted, duration, explain, shorten, visible
+from gateway.views.speech import LONG_PREFACE
 from host_agent.api.events import ApprovalAsked, RequestSettled, Settlement
-from host_agent.api.values import Action, Quorum
+from host_agent.api.values import Quorum
 
 # Past these many characters or lines, the whole comes as a file.
 LONG_DETAIL = 2_500
 LONG_PLAN = 12_000
 MANY_LINES = 60
+LONG_HOST = 50  # characters of a name in a title
 
 SYNTAX = {"command": ("bash", "command.txt"), "edit": ("diff", "change.diff")}
 TONES: dict[Settlement, Tone] = {"allowed": "success", "always": "success", "denied": "failure"}
+
+Scope = Literal["session", "project"]
 
 
 @dataclass(frozen=True)
@@ -33,30 +38,58 @@ class Viewpoint:
     label: str = ""  # of the session that asks, if it works for another
     decides: bool = True  # a yes from this chat could count
     approvers: Sequence[str] = ()  # who was asked
+    keeps: bool = False  # its reader can keep a rule for the project
 
 
 def approval_card(
     words: Words, request: Request, asked: ApprovalAsked, viewpoint: Viewpoint, own: Subject | None
 ) -> tuple[Card, Document | None]:
-    subject = own or _subject(words, asked.action, viewpoint.label)
+    subject = own or subject_of(words, asked, viewpoint.label)
     title, body, document = subject.title, [*subject.body], subject.document
     if viewpoint.requester:
         body.insert(0, plain(words("request.asked_by", who=viewpoint.requester)))
-    body += (block for reason in asked.reasons for block in explain(words, reason))
+    body += reasons(words, asked)
+    body += rule_line(words, request, asked, scope_of_always(asked, viewpoint))
     settled, where = request.settled, viewpoint.where
-    if asked.rule and (settled is None or settled.settlement == "always"):
-        rule = Span(visible(asked.rule), code=True)
-        body.append(Paragraph((Span(words("request.always_covers")), rule)))
     if settled:
         tone = TONES.get(settled.settlement, "neutral")
         status = fate(words, request, settled)
         return Card(title, tuple(body), status, where, kind="request", tone=tone), document
     body += subject.note
     waits = words("request.waits", time=duration(words, asked.seconds))
-    status = _tally(words, request, asked, viewpoint.approvers)
+    status = tally(words, request, asked, viewpoint.approvers)
     footer = dotted(where, words("request.code", code=request.id), waits)
-    buttons = _buttons(words, request.id, asked, subject.alternative) if viewpoint.decides else ()
-    return Card(title, tuple(body), status, footer, buttons, "request", "attention"), document
+    rows = buttons(words, request.id, asked, viewpoint, subject.alternative) * viewpoint.decides
+    return Card(title, tuple(body), status, footer, rows, "request", "attention"), document
+
+
+def is_brief(asked: ApprovalAsked) -> bool:
+    """Whether all of it fits on a card among others."""
+    whole = asked.action.kind != "plan" and not subject_of(Words(), asked, "").document
+    return whole and len(asked.said) <= LONG_PREFACE
+
+
+def reasons(words: Words, asked: ApprovalAsked) -> Blocks:
+    said = tuple(block for reason in asked.reasons for block in explain(words, reason))
+    return (*said, plain(words("request.unconfined"))) if _runs_outside(asked) else said
+
+
+def scope_of_always(asked: ApprovalAsked, viewpoint: Viewpoint) -> Scope | None:
+    """For a connection, Allow already lasts for the session."""
+    if asked.rule and asked.action.kind == "network":
+        return "project" if viewpoint.keeps else None
+    return "session" if asked.rule else None
+
+
+def rule_line(words: Words, request: Request, asked: ApprovalAsked, scope: Scope | None) -> Blocks:
+    """What Always would cover, or has come to cover."""
+    if settled := request.settled:
+        granted: Scope = "project" if settled.for_project else "session"
+        scope = granted if settled.settlement == "always" else None
+    if not (scope and asked.rule):
+        return ()
+    rule = Span(visible(asked.rule), code=True)
+    return (Paragraph((Span(words(f"request.always_covers_{scope}")), rule)),)
 
 
 def fate(words: Words, request: Request, settled: RequestSettled) -> str:
@@ -72,11 +105,11 @@ def fate(words: Words, request: Request, settled: RequestSettled) -> str:
 
 def outcome(words: Words, settled: RequestSettled, *, revisable: bool = False) -> str:
     sent_back = revisable and settled.settlement == "answered"
-    said = words(f"request.{'sent_back' if sent_back else settled.settlement}", who=settled.by)
-    return dotted(said, shorten(settled.reason, 200))
+    key = "sent_back" if sent_back else "kept" if settled.for_project else settled.settlement
+    return dotted(words(f"request.{key}", who=settled.by), shorten(settled.reason, 200))
 
 
-def _tally(words: Words, request: Request, asked: ApprovalAsked, approvers: Sequence[str]) -> str:
+def tally(words: Words, request: Request, asked: ApprovalAsked, approvers: Sequence[str]) -> str:
     """Who has approved, and who still could. Nothing where one tap in this chat settles it."""
     if not request.copies and asked.quorums == (Quorum(),):
         return ""
@@ -97,25 +130,39 @@ def _tally(words: Words, request: Request, asked: ApprovalAsked, approvers: Sequ
     return "; ".join(lines)
 
 
-def _buttons(words: Words, code: str, asked: ApprovalAsked, alternative: Button | None) -> Rows:
-    allow = DecideRequest(request=code, verdict="allow")
-    always = DecideRequest(request=code, verdict="always")
-    deny = DecideRequest(request=code, verdict="deny")
-    approve = f"{words.prefix}approve {code}"
-    row: list[Button] = [
-        allow.button(words("request.allow"), "primary", typed=approve),
-        always.button(words("request.allow_always"), typed=f"{approve} always"),
-        deny.button(words("request.deny"), "danger", typed=f"{words.prefix}deny {code}"),
-    ]
+def buttons(
+    words: Words,
+    code: str,
+    asked: ApprovalAsked,
+    viewpoint: Viewpoint,
+    alternative: Button | None = None,
+) -> Rows:
+    approve, denial = f"{words.prefix}approve {code}", DecideRequest(request=code, verdict="deny")
+    allow = DecideRequest(request=code, verdict="allow").button(
+        words("request.allow"), "primary", typed=approve
+    )
+    always = DecideRequest(request=code, verdict="always").button(
+        words("request.allow_always"), typed=f"{approve} always"
+    )
+    keep = DecideRequest(request=code, verdict="always", for_project=True).button(
+        words("request.allow_project"), typed=f"{approve} project"
+    )
+    deny = denial.button(words("request.deny"), "danger", typed=f"{words.prefix}deny {code}")
     if alternative:
-        return ((row[0], alternative, row[2]),)
-    if not asked.rule:
-        del row[1]
-    return tuple(row), (deny.button(words("request.deny_why"), asks=words("request.why")),)
+        return ((allow, alternative, deny),)
+    return (
+        (allow, always, deny) if scope_of_always(asked, viewpoint) == "session" else (allow, deny),
+        *[(keep,)] * bool(asked.rule and viewpoint.keeps),
+        (denial.button(words("request.deny_why"), asks=words("request.why")),),
+    )
 
 
-def _subject(words: Words, action: Action, asker: str) -> Subject:
-    title = dotted(asker, words(f"request.{action.kind}", tool=shorten(action.tool)))
+def subject_of(words: Words, asked: ApprovalAsked, asker: str) -> Subject:
+    action = asked.action
+    if action.kind == "network":
+        return _connection(words, asked, asker)
+    kind = "outside" if _runs_outside(asked) else action.kind
+    title = dotted(asker, words(f"request.{kind}", tool=shorten(action.tool)))
     body: list[Block] = []
     if action.target:
         label = words("request.in_folder") if action.kind == "command" else ""
@@ -134,6 +181,23 @@ def _subject(words: Words, action: Action, asker: str) -> Subject:
     return Subject(title, body, Document(name, detail))
 
 
-def reminder_card(words: Words, request: Request, seconds: float, where: str) -> Card:
-    text = words("request.reminder", code=request.id, time=duration(words, seconds))
+def reminder_card(words: Words, codes: Sequence[str], seconds: float, where: str) -> Card:
+    key = "request.reminder_batch" if codes[1:] else "request.reminder"
+    text = words(key, code=", ".join(codes), time=duration(words, seconds))
     return Card(body=(plain(text),), footer=where, kind="request", tone="attention")
+
+
+def _connection(words: Words, asked: ApprovalAsked, asker: str) -> Subject:
+    target = visible(asked.action.target)
+    host, _, port = target.rpartition(":")
+    # It is the end of a name that says whose it is.
+    named = host if len(host) <= LONG_HOST else "…" + host[-LONG_HOST:]
+    key = "request.local_port" if host == "localhost" else "request.network"
+    title = dotted(asker, words(key, host=named, port=port))
+    note = (plain(words("request.network_lasts")),) if asked.rule else ()
+    return Subject(title, [Paragraph((Span(target, code=True),))], note=note)
+
+
+def _runs_outside(asked: ApprovalAsked) -> bool:
+    outside = any(reason.code.startswith("asks_outside") for reason in asked.reasons)
+    return outside and asked.action.kind == "command"

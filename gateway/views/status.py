@@ -95,6 +95,8 @@ def _gist(request: Request) -> str:
     if not isinstance(asked, ApprovalAsked):
         return shorten(asked.questions[0].text)
     action = asked.action
+    if action.kind == "network":
+        return shorten(action.target)
     return shorten(action.detail if action.kind == "command" else f"{action.tool} {action.target}")
 
 

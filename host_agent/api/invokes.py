@@ -181,5 +181,6 @@ class Decide(Order[Receipt]):
 
     request: str
     verdict: Verdict
+    for_project: bool = False  # an Always that the owner keeps for all of the project's sessions
     reason: str = ""
     answers: tuple[tuple[str, ...], ...] = ()  # for each question: choices' labels, or free text

@@ -26,6 +26,16 @@ def grant(rights: Rights, tx: Transaction, session: str, actor: Actor, rule: str
         _FROM_GUESTS.set(tx, session, replace(given, rules=(*given.rules, (actor, rule))))
 
 
+def revoke(tx: Transaction, session: str, rule: str) -> None:
+    """Takes it back, whoever gave it and however often."""
+    record = sessions.get(tx, session)
+    for _ in range(record.always.count(rule)):
+        sessions.revoke(tx, session, rule)
+    given = _FROM_GUESTS.of(record)
+    left = tuple(each for each in given.rules if each[1] != rule)
+    _FROM_GUESTS.set(tx, session, replace(given, rules=left))
+
+
 def note_mode(rights: Rights, tx: Transaction, session: str, actor: Actor, before: Mode) -> None:
     """That person has just set the session's mode."""
     given = _FROM_GUESTS.of(sessions.get(tx, session))

@@ -57,6 +57,7 @@ class Offer:
             shells=tuple(n for n in usable if self.harnesses[n].capabilities.takes_commands),
             capacity=settings.max_processes,
             timezone=local_zone(),
+            keeps_rules=True,
         )
         for describe in self.describers:
             described = describe(described)

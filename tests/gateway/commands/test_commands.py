@@ -139,7 +139,7 @@ async def test_a_group_hears_nothing_of_direct_sessions(office, chat):
     assert {sent.to.chat for sent in chat.showing("private plan")} == {"1"}
 
 
-async def test_a_new_session_keeps_the_project_and_model_but_not_a_raised_mode(chat, host):
+async def test_a_new_session_keeps_the_project_the_model_and_the_mode(chat, host):
     await chat.say("/project “blog”")
     await chat.say("/mode Auto")
     await chat.sees("Mode: auto")
@@ -149,7 +149,7 @@ async def test_a_new_session_keeps_the_project_and_model_but_not_a_raised_mode(c
     await chat.sees("claude · opus")
     await chat.say("/new hello")
     setup = (await host.gets(Prompt)).setup
-    assert (setup.project, setup.model, setup.mode) == ("Blog", "opus", None)
+    assert (setup.project, setup.model, setup.mode) == ("Blog", "opus", "auto")
 
 
 async def test_an_unknown_project_lists_the_known_ones(chat):
