@@ -17,6 +17,7 @@ from pathlib import Path
 
 from host_agent.api import invokes as api
 from host_agent.api.attach import Attach, ListPast
+from host_agent.api.permissions import ListRules, RemoveRules
 from host_agent.api.sharing import SetShare
 from host_agent.errors import HostError
 from host_agent.features import Feature
@@ -37,7 +38,7 @@ from host_agent.features.teams.service import open_teams
 from host_agent.features.terminals.service import open_terminals
 from host_agent.features.trust.service import trust_feature
 from host_agent.features.usage.service import usage_feature
-from host_agent.link import attach, deciding, orders, queries
+from host_agent.link import attach, deciding, orders, permissions, queries
 from host_agent.link.announcing import Announcer
 from host_agent.link.guests import Guests
 from host_agent.link.invokes import InvokeTable
@@ -214,6 +215,8 @@ def _serve_sessions(
     table.order(api.Decide, partial(deciding.decide, rights))
     table.order(SetShare, partial(orders.set_share, rights), urgent=True)
     table.lookup(api.ListModels, partial(queries.list_models, store, offer, models, asyncio.Lock()))
+    table.order(RemoveRules, partial(permissions.remove, store, rights))
+    table.lookup(ListRules, partial(permissions.list_rules, store, offer))
     table.lookup(ListPast, partial(attach.list_past, store, offer))
     table.lookup(Attach, partial(attach.attach, store, offer))
 
