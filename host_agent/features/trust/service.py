@@ -18,10 +18,12 @@ from host_agent.store import turns
 from host_agent.store.transaction import Store
 from host_agent.workstation.rights import Rights
 
+MOST_SESSIONS = 1000  # past which the oldest would be told again
+
 
 def trust_feature(store: Store, rights: Rights) -> Feature:
     trust = Trust(store, rights)
-    return Feature(lambda observed: _Trusting(observed, trust), release=trust.release)
+    return Feature(lambda observed: _Trusting(observed, trust))
 
 
 @dataclass(eq=False)
@@ -35,8 +37,10 @@ class Trust:
     # By session, with its workers: why it was told that it goes without, and a digest of what.
     told: dict[str, set[tuple[str, str]]] = field(default_factory=dict)
 
-    async def release(self, session: str) -> None:
-        self.told.pop(session, None)
+    def told_to(self, session: str) -> set[tuple[str, str]]:
+        if session not in self.told and len(self.told) >= MOST_SESSIONS:
+            del self.told[next(iter(self.told))]
+        return self.told.setdefault(session, set())
 
 
 class _Trusting(Observer):
@@ -96,7 +100,7 @@ class _Trusting(Observer):
     @property
     def _told(self) -> set[tuple[str, str]]:
         session = self.observed.session
-        return self._trust.told.setdefault(session.parent or session.id, set())
+        return self._trust.told_to(session.parent or session.id)
 
     async def _ask(self, answers: Answers, standing: Standing) -> None:
         """Only the owner's answer is kept. Whoever sent the prompt may also refuse to wait."""
