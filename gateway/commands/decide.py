@@ -16,7 +16,6 @@ from gateway.views.actions import (
     SplitBatch,
     TypeAnswer,
 )
-from gateway.views.phrases import notice
 from host_agent.api.events import ApprovalAsked
 from host_agent.api.values import Question
 
@@ -59,8 +58,10 @@ def decide(call: Call, action: DecideRequest) -> None:
 @on_press(DecideBatch)
 def decide_all(call: Call, action: DecideBatch) -> None:
     listed = _still_open(call, action.requests, to_deny=action.verdict == "deny")
-    # A no to one of them may still be on its way, and this yes must not overtake it.
-    if action.verdict != "deny" and not (listed := _undecided(call, listed)):
+    listed = [each for each in listed if (each.batch or each.id) == action.batch]
+    if action.verdict != "deny":  # a no to one of them may be on its way, and must not be overtaken
+        listed = _undecided(call, listed)
+    if not listed:
         raise RefusalError("request.decided_already")
     _decide_as_seen(call, listed, action)
 
@@ -97,14 +98,13 @@ def type_answer(call: Call, action: TypeAnswer) -> None:
 
 
 def _decide_as_seen(call: Call, listed: list[Request], action: DecideRequest | DecideBatch) -> None:
-    """Decide what the card showed to whoever tapped, and tell them if it has more by now."""
+    """Decide what the card showed to whoever tapped, and ask again for what it has gained."""
     for request in listed:
         if action.verdict == "deny" or not batches.may_be_unseen(call.tx, request, call.place):
             verdict, for_project = action.verdict, action.for_project
             decisions.decide(call, request, verdict, call.entered, for_project=for_project)
-    if left := _undecided(call, batches.members(call.tx, listed[0])):
-        said = call.words("request.still_waiting", codes=", ".join(each.id for each in left))
-        call.reply(notice(said, "attention"))
+    if left := [r for r in _undecided(call, batches.members(call.tx, listed[0])) if r.batch]:
+        requests.ask_anew(call.tx, left)
 
 
 def _undecided(call: Call, among: list[Request]) -> list[Request]:

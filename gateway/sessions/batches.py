@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cards.wording import Words
-from gateway.delivery import desired
+from gateway.delivery import desired, messages
 from gateway.model import Place, Request, Turn
 from gateway.sessions import sessions, turns
 from gateway.store import tables
@@ -16,6 +16,7 @@ MOST = 10  # on one card
 LONGEST = 2_500  # characters that agents wrote, on one card
 # Seconds for which a new card waits for others. Where it cannot be edited, it has no second chance.
 GATHERING, GATHERING_UNEDITED = 0.15, 0.6
+GLANCE = 0.7  # seconds for which a card must be shown before anyone can mean to tap it
 READING = 2.0  # seconds after a card changed, in which a tap was meant for what it showed before
 
 
@@ -47,10 +48,13 @@ def joined(tx: Tx, turn: Turn, new: Request) -> Request:
         numbers = range(1 + len(first.copies))
         if any(desired_cards.get(tx, reminder_key(first, n)) for n in numbers):
             continue  # it would get no reminder
-        cards = filter(None, (desired_cards.get(tx, card_key(first, n)) for n in numbers))
-        out = [card for card in cards if not desired.waits(tx, card)]
-        if all(card.place.edits for card in out):
-            return replace(new, batch=first.id, late=bool(out))
+        cards = desired_cards.find(
+            tx, desired_cards.c.id.in_([card_key(first, n) for n in numbers])
+        )
+        if all(card.place.edits or desired.waits(tx, card) for card in cards):
+            shown = filter(None, (messages.first_of(tx, card.id) for card in cards))
+            late = any(tx.now - each.at > GLANCE for each in shown)
+            return replace(new, batch=first.id, late=late)
     return new
 
 

@@ -125,6 +125,15 @@ def split(tx: Tx, request: Request) -> None:
         show(tx, tables.turns.one(tx, each.turn), each)
 
 
+def ask_anew(tx: Tx, left: Sequence[Request]) -> None:
+    """Move what a tap did not cover to a new card, since whoever tapped may be about to leave."""
+    first = requests.save(tx, replace(left[0], batch="", late=False))
+    for each in left[1:]:
+        requests.save(tx, replace(each, batch=first.id, late=False))
+    for each in (requests.one(tx, left[0].batch), first):
+        show(tx, tables.turns.one(tx, each.turn), each)
+
+
 def _show_approval(tx: Tx, turn: Turn, request: Request, asked: ApprovalAsked) -> None:
     session, host = tables.sessions.one(tx, turn.session), tables.hosts.one(tx, turn.host)
     items = [

@@ -91,9 +91,10 @@ class DecideRequest(ButtonAction, frozen=True):
 
 
 class DecideBatch(ButtonAction, frozen=True):
-    """Decides the requests that its card listed, and none that came later."""
+    """Decides the requests that its card listed and still has, and none that came later."""
 
     kind = "decide-all"
+    batch: str  # the code of the card's first request
     requests: tuple[str, ...]
     verdict: Literal["allow", "always", "deny"]
     for_project: bool = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from cards.card import Card
 from cards.tree import Block, Paragraph, Span, plain
@@ -83,9 +84,10 @@ def _buttons(
     if len(codes) == 1:
         return approval.buttons(words, codes[0], waiting[0].asked, viewpoint)
     approve, deny = (f"{words.prefix}{name} {' '.join(codes)}" for name in ("approve", "deny"))
-    allow_all = DecideBatch(requests=codes, verdict="allow")
-    deny_all = DecideBatch(requests=codes, verdict="deny")
-    always = DecideBatch(requests=codes, verdict="always", for_project=scope == "project")
+    on_card = partial(DecideBatch, batch=waiting[0].request.batch or codes[0], requests=codes)
+    allow_all = on_card(verdict="allow")
+    deny_all = on_card(verdict="deny")
+    always = on_card(verdict="always", for_project=scope == "project")
     label, word = ("allow_project", "project") if always.for_project else ("always_all", "always")
     return (
         (

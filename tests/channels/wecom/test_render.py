@@ -77,3 +77,11 @@ def test_any_card_with_buttons_keeps_them_all_and_its_text(source, count, label)
     assert words(f"{markdowns} {cards}") >= words(source)
     keys = [key for _, labels, _ in cards for key in labels.values()]
     assert keys == [f"id{n}" for n in range(count)]
+
+
+def test_a_long_label_leaves_the_verdicts_beside_it_as_they_are():
+    allow = Button("Allow", "a", typed="/approve K7QM4")
+    keep = Button("Always for this project", "k", typed="/approve K7QM4 project")
+    card = Card("Run this command?", buttons=((allow,), (keep,)))
+    assert [each["text"] for each in template(card, "t")["button_list"]] == ["Allow", "A. Always…"]
+    assert "Always for this project" in text(card)

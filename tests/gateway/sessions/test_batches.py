@@ -75,26 +75,40 @@ async def test_an_older_button_does_not_cover_what_was_added_since(office, chat,
     await chat.button("Allow all")
     office.ahead += 60
     await chat.press(before, "Allow")
-    await chat.sees("did not cover")
     assert await decided(office) == [("one", "allow")]
+    assert "make two" in notifications(chat)[1].text
 
 
-async def test_a_tap_as_the_card_grows_does_not_cover_the_new_request(
-    office, chat, host, monkeypatch
+async def grown(office):
+    prompt = await together(office, asks("one"))
+    await office.chat.button("Allow")
+    await office.settled()
+    office.ahead += 5
+    await office.host.write(prompt, asks("two"), asks("three"))
+    card = await office.chat.sees("make three")
+    await office.settled()
+    return card
+
+
+async def test_a_later_request_joins_the_card_without_a_notification(office, chat):
+    card = await grown(office)
+    office.ahead += 5
+    await chat.press(card, "Allow all")
+    assert len(await decided(office)) == 3 and len(notifications(chat)) == 1
+
+
+async def test_a_tap_as_the_card_grows_leaves_what_is_new_for_another_card(
+    office, chat, monkeypatch
 ):
     monkeypatch.setattr("gateway.sessions.batches.READING", 50)
-    prompt = await together(office, asks("one"))
-    await chat.button("Allow")
-    await host.write(prompt, asks("two"))
-    grown = await chat.button("Allow all")
+    card = await grown(office)
     for _ in range(2):
-        await chat.press(grown, "Allow all")
+        await chat.press(card, "Allow all")
         assert await decided(office) == [("one", "allow")]
-    await chat.sees("did not cover")
-    office.ahead += 60
-    await chat.press(grown, "Allow all")
-    assert await decided(office) == [("one", "allow"), ("two", "allow")]
-    assert len(notifications(chat)) == 1
+    [_, anew] = notifications(chat)
+    assert "make one" not in anew.text and len(chat.showing("make two")) == 1
+    await chat.press(anew, "Allow all")
+    assert len(await decided(office)) == 3
 
 
 async def test_a_request_that_follows_a_tap_notifies_again(office, chat, host):
