@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import PurePath
 from typing import Literal
 
@@ -29,6 +30,7 @@ class Touch:
     use: Use | Literal["name"]  # `name`: an argument of a program that may do anything with it
     place: Place
     reach: Reach | None = None  # of a search
+    sure: bool = True  # otherwise it is so only in one of the folders that the script may be in
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class Step:
     harmless: bool = True  # it does nothing but touch those
     definite: bool = True  # none of its paths is unknown
     presumed: bool = False  # a reading of another step, which only restrictions need to see
+    likely: bool = False  # of those readings, the one that is probably meant
+    variables: frozenset[str] = frozenset()  # that are set for it, and could change what it does
+    folders: tuple[PurePath, ...] = ()  # that it may run in
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,14 @@ class Effects:
     @property
     def actual(self) -> list[Step]:
         return [step for step in self.steps if not step.presumed]
+
+    @property
+    def likely(self) -> list[Step]:
+        return [step for step in self.steps if step.likely or not step.presumed]
+
+    @property
+    def without_harmless(self) -> "Effects":
+        return replace(self, steps=tuple(step for step in self.steps if not step.harmless))
 
     @property
     def touches(self) -> list[Touch]:
@@ -81,11 +94,16 @@ def effects_of(action: Action, workspace: Workspace) -> Effects:
 
 
 class _Tracer:
-    """Follows one script. A `cd` may fail or be skipped, so each folder so far stays possible."""
+    """Follows one script. A `cd` may fail or be skipped, so each folder so far stays possible.
+
+    That is, except for what `&&` makes depend on it.
+    """
 
     def __init__(self, workspace: Workspace, folder: PurePath) -> None:
         self._workspace = workspace
-        self._folders = [folder]
+        self._possible = [folder]
+        self._entered = [folder]  # if the last `cd` has succeeded
+        self._folders = [folder]  # of the command at hand
         self._paths_left = MOST_PATHS
         self._steps: list[Step] = []
 
@@ -93,11 +111,15 @@ class _Tracer:
         script = unwrap(source)
         steps = self._steps = [Step(touches=self._touch("list", ["."]))]
         for command in script.commands:
-            steps.append(replace(self._step(command), presumed=command.presumed))
+            self._folders = self._entered if command.after_cd else self._possible
+            variables = frozenset(filterfalse(INERT_VARIABLE.fullmatch, command.assignments))
+            step = replace(self._step(command), variables=variables, folders=tuple(self._folders))
+            step = replace(step, harmless=step.harmless and not variables)
+            steps.append(replace(step, presumed=command.presumed, likely=command.likely))
         complete = script.complete and self._paths_left >= 0
         words = [word for c in script.commands for word in (*c.words, *c.reads, *c.writes)]
         edits = any(touch.use == "edit" for step in steps for touch in step.touches)
-        inert = all(INERT_VARIABLE.fullmatch(n) for c in script.commands for n in c.assignments)
+        inert = not any(step.variables for step in steps if step.presumed or not step.words)
         # What a glob finds now says nothing about what it finds once the script has made files.
         shifting = edits and any(word.glob for word in words)
         return Effects(tuple(steps), complete, complete and script.plain and inert and not shifting)
@@ -140,13 +162,15 @@ class _Tracer:
 
     def _enter(self, words: Sequence[str | None]) -> Step:
         path = words[1] if len(words) == 2 else None
-        if not path or path.startswith(("-", "+")) or len(self._folders) > MOST_FOLDERS:
+        if not path or path.startswith(("-", "+")) or len(self._possible) > MOST_FOLDERS:
+            self._entered = self._possible
             return Step(tuple(words), harmless=False, definite=False)
         # A shell folds `..` before it follows symlinks, and tries the other way if that fails.
         folded = [PurePath(os.path.normpath(folder / path)) for folder in self._folders]
         touches = self._touch("list", [path, *map(str, folded)])
         entered = [*folded, *(touch.place.real for touch in touches)]
-        self._folders = list(dict.fromkeys(self._folders + entered))
+        self._entered = list(dict.fromkeys(entered))
+        self._possible = list(dict.fromkeys(self._possible + entered))
         return Step(tuple(words), touches)
 
     def _expand(self, words: Iterable[Word]) -> list[str | None]:
@@ -179,8 +203,14 @@ class _Tracer:
         self._paths_left -= len(files) * len(self._folders)
         if self._paths_left < 0:
             return ()
-        whole = dict.fromkeys(folder / file for folder in self._folders for file in files)
-        return tuple(Touch(use, self._workspace.locate(path)) for path in whole)
+        alone = len(self._folders) == 1
+        whole = {
+            folder / file: alone or PurePath(file).is_absolute()
+            for folder in self._folders
+            for file in files
+        }
+        locate = self._workspace.locate
+        return tuple(Touch(use, locate(path), sure=sure) for path, sure in whole.items())
 
 
 def _paths_in(argument: str) -> set[str]:

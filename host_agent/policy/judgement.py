@@ -1,29 +1,28 @@
 """Weighs an action against the mode, the project's rules, and what Always has granted."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Literal
 
-from host_agent.api.values import Action, Mode
+from host_agent.api.values import Action, Mode, Problem
+from host_agent.policy.confined import Confined, Excess
 from host_agent.policy.effects import Effects, Step, Touch, effects_of
 from host_agent.policy.places import Place, Workspace
 from host_agent.policy.restrictions import MustAsk, Restriction, restriction_on, strictest
-from host_agent.policy.rules import LONGEST_RULE, ApprovalRule, Match, Rule, Rules, address_of
+from host_agent.policy.routines import is_stretched, routine_rule
+from host_agent.policy.rules import (
+    COMMAND_KINDS,
+    LONGEST_RULE,
+    ApprovalRule,
+    Match,
+    Rule,
+    Rules,
+    address_of,
+)
+from host_agent.policy.sandbox import SandboxAccess
 from host_agent.policy.searches import Searching
 
-# Everyday commands for which Always offers any further arguments.
-ROUTINE = re.compile(
-    r"""( (npm|pnpm|yarn|bun)\ (test|run\ (test|lint|build|check|typecheck|format)[\w:-]*)
-        | ((uv|poetry)\ run\ |python3?\ -m\ |\.venv/bin/)?(pytest|unittest|mypy|ruff)
-        | (npx\ )?(jest|vitest|tsc|eslint|prettier)
-        | (cargo|go|dotnet|swift)\ (test|build|check|clippy|vet|fmt)
-        | git\ (status|diff|log|show|blame|grep|add|commit)
-        | ls|cat|head|tail|wc|grep|rg|find
-    )(?=\ |$)""",
-    re.VERBOSE,
-)
 USUAL_APPROVAL = ApprovalRule(rules=(), people=(), count=1, requester_counts=True)
 
 
@@ -39,8 +38,10 @@ class Situation:
     workspace: Workspace
     mode: Mode
     rules: Rules = field(default_factory=Rules)
-    always: Collection[str] = ()  # the rules that were granted in this session
+    always: Collection[str] = ()  # the rules that were granted, for the session or the project
     restrictions: Sequence[Restriction] = ()  # the harness's own
+    sandbox: SandboxAccess | None = None  # without one, `confined` is as `ask`
+    made: Collection[PurePath] = ()  # what the agent has created in this turn
 
     def is_secret(self, path: str) -> bool:
         """Whether reading this real path is not an ordinary matter."""
@@ -57,17 +58,40 @@ class Situation:
 
 @dataclass(frozen=True)
 class Judgement:
-    verdict: Literal["allow", "ask", "read_only", "forbidden"]
-    rule: str = ""  # the one that forbids, or what Always would cover if it is on offer
+    verdict: Literal["allow", "ask", "read_only", "forbidden", "unreachable"]
+    # The one that forbids, a hint for the unreachable, or those that Always offers, a line each.
+    rule: str = ""
     approvals: tuple[ApprovalRule, ...] = ()  # that have to be met
+    outside: bool = False  # once it is allowed, it runs outside the sandbox
     # Why it asks, where that is not plain to see.
     reveals: tuple[PurePath, ...] = field(default=(), compare=False)  # a search would show these
     by_own_rule: bool = field(default=False, compare=False)  # the harness's own rules say so
+    reasons: tuple[Problem, ...] = field(default=(), compare=False)  # what it needs or destroys
 
 
 def judge(situation: Situation) -> Judgement:
+    effects = effects_of(situation.action, situation.workspace)
+    confined = _confined(situation, effects)
+    excess = confined.excess(situation.made) if confined else Excess()
+    if not excess.outside:
+        situation = replace(situation, rules=situation.rules.for_inside())
+    judgement = _weighed(situation, effects, excess)
+    if judgement.verdict not in ("allow", "ask"):
+        return judgement
+    if confined and (hint := confined.unreachable()):
+        return Judgement("unreachable", hint)
+    return replace(judgement, outside=excess.outside, reasons=excess.reasons)
+
+
+def _confined(situation: Situation, effects: Effects) -> Confined | None:
+    action, sandbox = situation.action, situation.sandbox
+    if sandbox is None or isinstance(action, Sending):  # the host itself reads what it sends
+        return None
+    return Confined(action, effects, situation.workspace, sandbox)
+
+
+def _weighed(situation: Situation, effects: Effects, excess: Excess) -> Judgement:
     action, workspace, mode = situation.action, situation.workspace, situation.mode
-    effects = effects_of(action, workspace)
     denials = {rule: rule.catches(action, effects, workspace) for rule in situation.rules.deny}
     for rule, match in denials.items():
         if match is Match.YES:
@@ -83,7 +107,12 @@ def judge(situation: Situation) -> Judgement:
         situation.is_secret_at(touch.place) for touch in effects.touches
     )
     ruled = by_own_rule or posts or any(denials.values()) or any(asks)
-    usual = Judgement("ask", by_own_rule=by_own_rule) if ruled else _by_mode(situation, effects)
+    if ruled or (excess.always_asks and mode != "full"):
+        usual = Judgement("ask", by_own_rule=by_own_rule)
+    elif excess.outside and mode != "full":
+        usual = _to_leave(situation, effects)
+    else:
+        usual = _by_mode(situation, effects)
     approvals = tuple(
         approval
         for approval in situation.rules.approvals
@@ -104,16 +133,37 @@ def is_reading(situation: Situation) -> bool:
     return _only_reads(effects_of(situation.action, situation.workspace))
 
 
+def edits_of(situation: Situation) -> set[PurePath]:
+    """The files of the project that the action is seen to write to."""
+    touches = effects_of(situation.action, situation.workspace).touches
+    paths = (touch.place.real for touch in touches if touch.use == "edit")
+    return set(filter(situation.workspace.is_inside, paths))
+
+
+def _to_leave(situation: Situation, effects: Effects) -> Judgement:
+    """Only an `outside` rule lets a command out."""
+    confined = _confined(situation, effects)
+    if confined is None or (wanted := confined.rules_to_leave(situation.rules.allow)) is None:
+        return Judgement("ask")
+    missing = [rule for rule in wanted if str(rule) not in situation.always]
+    return Judgement("ask", _listed(missing)) if missing else Judgement("allow")
+
+
 def _by_mode(situation: Situation, effects: Effects) -> Judgement:
-    if situation.mode == "full" or _is_allowed(situation, effects):
+    mode, confined = situation.mode, _confined(situation, effects)
+    if mode == "confined" and confined and confined.is_contained():
+        return Judgement("allow")
+    if mode == "full" or _is_allowed(situation, effects):
         return Judgement("allow")
     reaches = [touch for touch in effects.touches if touch.reach]
     if not all(_may_show(situation, touch, unknown=True) for touch in reaches):
         return Judgement("ask")  # what Always covers must not depend on what a search finds
     exact = _exact_rule(situation)
-    if exact and exact in situation.always:
+    if exact and (exact in situation.always or _absolute_rule(situation) in situation.always):
         return Judgement("allow")
-    return Judgement("ask", _routine_rule(situation, effects) or exact)
+    if confined and situation.action.kind == "command":
+        return Judgement("ask")  # the rule would also hold where there is no sandbox
+    return Judgement("ask", _routine_rules(situation, effects) or exact)
 
 
 def _revealed(situation: Situation, effects: Effects) -> tuple[PurePath, ...]:
@@ -144,14 +194,15 @@ def _is_all_named(situation: Situation, effects: Effects) -> bool:
     """Whether the action is certainly nothing but what approval rules name."""
     action, is_command = situation.action, situation.action.kind == "command"
     every = (rule for approval in situation.rules.approvals for rule in approval.rules)
-    rules = [rule for rule in every if (rule.kind == "$") == is_command]
+    rules = [rule for rule in every if (rule.kind in COMMAND_KINDS) == is_command]
     steps = (s for s in effects.actual if s.words or any(t.use != "list" for t in s.touches))
     parts = [Effects((step,)) for step in steps] if is_command else [effects]
     named = (
         any(r.catches(action, part, situation.workspace) is Match.YES for r in rules)
         for part in parts
     )
-    return effects.complete and effects.plain and all(named)
+    unaltered = effects.plain and not any(step.variables for step in effects.steps)
+    return effects.complete and unaltered and all(named)
 
 
 def _only_reads(effects: Effects) -> bool:
@@ -168,9 +219,7 @@ def _is_allowed(situation: Situation, effects: Effects) -> bool:
         return any(rule.names_tool(action.tool) for rule in situation.rules.allow)
     if _exact_rule(situation) in (str(rule) for rule in situation.rules.allow if rule.kind == "$"):
         return True
-    granted = [rule for rule in situation.always if rule.startswith("$ ") and rule.endswith(" *")]
-    rules = [*situation.rules.allow, *(Rule("$", rule[2:]) for rule in granted)]
-    return _is_covered(situation, effects, rules)
+    return _is_covered(situation, effects, _wildcards(situation))
 
 
 def _is_covered(situation: Situation, effects: Effects, rules: Sequence[Rule]) -> bool:
@@ -181,10 +230,11 @@ def _is_covered(situation: Situation, effects: Effects, rules: Sequence[Rule]) -
 
 def _may_run(situation: Situation, step: Step, rules: Sequence[Rule]) -> bool:
     covering = [rule for rule in rules if rule.covers_words(step)]
+    if is_stretched(step):
+        covering = [rule for rule in covering if rule in situation.rules.allow]
     if any(rule.words[-1] != "*" for rule in covering):
         return True  # the owner has spelled out its paths too
-    by_mode = step.harmless and not (step.words and situation.mode == "ask")
-    if not step.definite or not (by_mode or covering):
+    if not step.definite or not (step.harmless or covering):
         return False
     edits = situation.mode == "auto" or bool(covering)
     return all(_may_touch(situation, touch, edits=edits) for touch in step.touches)
@@ -212,14 +262,23 @@ def _may_show(situation: Situation, touch: Touch, *, unknown: bool) -> bool:
     return all(_may_touch(situation, Touch("read", Place(p, p)), edits=False) for p in shown)
 
 
-def _routine_rule(situation: Situation, effects: Effects) -> str:
-    """A rule ending in `*`, if this is one everyday command which that rule would let run."""
-    commands = [step for step in effects.actual if step.words]
-    routine = len(commands) == 1 and ROUTINE.match(" ".join(map(str, commands[0].words)))
-    if not routine:
-        return ""
-    rule = Rule("$", f"{routine[0]} *")
-    return _legible(str(rule)) if _is_covered(situation, effects, [rule]) else ""
+def _routine_rules(situation: Situation, effects: Effects) -> str:
+    """Rules ending in `*`, if they would let it run and each is for an everyday command."""
+    known = _wildcards(situation)
+    wanting = (step for step in effects.actual if not _may_run(situation, step, known))
+    offered = list(dict.fromkeys(filter(None, map(routine_rule, wanting))))
+    covered = _is_covered(situation, effects, [*known, *offered])
+    return _listed(offered) if covered else ""
+
+
+def _wildcards(situation: Situation) -> list[Rule]:
+    granted = [rule for rule in situation.always if rule.startswith("$ ") and rule.endswith(" *")]
+    return [*situation.rules.allow, *(Rule("$", rule[2:]) for rule in granted)]
+
+
+def _listed(rules: Sequence[Rule]) -> str:
+    lines = [_legible(str(rule)) for rule in rules]
+    return "\n".join(lines) if all(lines) else ""
 
 
 def _exact_rule(situation: Situation) -> str:
@@ -228,9 +287,9 @@ def _exact_rule(situation: Situation) -> str:
         case "command" if not action.detail.endswith("*"):  # or `rm *` would read as any `rm`
             return _legible(f"$ {action.detail}")
         case "edit" | "read":
-            return _legible(
-                f"{action.kind} {workspace.disk.real(workspace.project / action.target)}"
-            )
+            path = workspace.disk.real(workspace.project / action.target)
+            inside = workspace.project in path.parents  # so that it also holds in a worktree
+            return _legible(f"{action.kind} {'./' * inside}{workspace.shown(path)}")
         case "network":
             host, port = address_of(action.target)
             web = port in ("80", "443") and host != "localhost" and ":" not in host
@@ -238,6 +297,13 @@ def _exact_rule(situation: Situation) -> str:
         case "tool":
             return _legible(f"tool {action.tool}")
     return ""
+
+
+def _absolute_rule(situation: Situation) -> str:
+    """As a session from the first release has its rule for a file."""
+    action, workspace = situation.action, situation.workspace
+    path = workspace.disk.real(workspace.project / action.target)
+    return f"{action.kind} {path}" if action.kind in ("read", "edit") else ""
 
 
 def _legible(rule: str) -> str:

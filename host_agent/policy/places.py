@@ -49,6 +49,12 @@ class Disk(Protocol):
 
     def exists(self, path: PurePath) -> bool: ...
 
+    def size(self, path: PurePath) -> int:
+        """In bytes. Zero for what is no ordinary file."""
+
+    def git(self, folder: PurePath, *arguments: str) -> str | None:
+        """What git prints, for a subcommand that neither looks into files nor changes anything."""
+
     def text(self, path: PurePath) -> str | None:
         """None also for what is no ordinary file, or cannot be read."""
 
@@ -89,6 +95,11 @@ class Workspace:
 
     def is_inside(self, path: PurePath) -> bool:
         return path.is_relative_to(self.project) and not self.is_private(path)
+
+    def shown(self, path: PurePath) -> str:
+        """As a card names it."""
+        inside = self.project in path.parents
+        return str(path.relative_to(self.project) if inside else path)
 
     def is_guarded(self, path: str) -> bool:
         """Whether reading this real path asks. For many files in a row, so it works on text."""

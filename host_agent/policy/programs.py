@@ -31,11 +31,16 @@ class Invocation:
 
 
 ANY = r"(?s).*"
-SED_ADDRESS = r"(\d+|\$|/[^/\\\[\n]*/)"
-SED_PRINTS = rf"(({SED_ADDRESS}(,{SED_ADDRESS})?)?[pdq];?|s/[^/\\\[\n]*/[^/\\\n]*/[gip]*;?)+"
+SED_PATTERN = r"/([^/\\\[\n]|\\[^\nc]|\[\^?[^\]\[/\\\n^][^\]\[/\\\n]*\])*/"
+SED_ADDRESS = rf"(\+?\d+|\$|{SED_PATTERN})"
+SED_COMMAND = rf"[pdq=]|s{SED_PATTERN}([^/\\\n]|\\[^\nc])*/[gip]*+"
+SED_PRINTS = rf"(({SED_ADDRESS}(,{SED_ADDRESS})?)? ?({SED_COMMAND})(; ?|$))+"
+# It can only write or run through `print` with a `>` or `|` after it, or through these names.
+AWK_PRINTS = r"(?s)(?!.*(system|getline|ENVIRON|ARG[CV]|SYMTAB|@|\\\n))(?!(?>.*?print).*[>|]).*"
 MATCHING = (
     "--ignore-case --line-number --count --files-with-matches --fixed-strings --word-regexp "
-    "--invert-match --only-matching --quiet --color"
+    "--invert-match --only-matching --quiet --color --files-without-match --with-filename "
+    "--no-filename --extended-regexp"
 )
 HISTORY = Program(
     "-pwsMzburiU0123456789 --oneline --stat --shortstat --numstat --name-only --name-status "
@@ -46,9 +51,11 @@ HISTORY = Program(
 )
 PATCHING = {"-p", "-u", "-U", "-S", "-G", "--patch", "--unified", "--word-diff", "--check"}
 PROGRAMS = {
-    **dict.fromkeys(("true", "false", "pwd", "whoami", "nproc"), Program(use=None, most=0)),
+    **dict.fromkeys(
+        ("true", "false", "pwd", "whoami", "nproc", "hostname", "uptime"), Program(use=None, most=0)
+    ),
     **dict.fromkeys(("basename", "dirname", "seq", "sleep"), Program(use=None)),
-    **dict.fromkeys(("md5sum", "sha1sum", "sha256sum", "tac", "rev", "cmp"), Program()),
+    **dict.fromkeys(("md5sum", "sha1sum", "sha256sum", "cksum", "tac", "rev", "cmp"), Program()),
     **dict.fromkeys(("head", "tail"), Program("-qv0123456789", "-nc --lines --bytes")),
     **dict.fromkeys(("realpath", "readlink"), Program("-fe", use="list")),
     **dict.fromkeys(("git diff", "git log", "git show"), HISTORY),
@@ -74,10 +81,20 @@ PROGRAMS = {
     "uniq": Program("-cdiu", most=1),  # a second operand is written to
     "diff": Program("-abBiNqruwy --brief --color --unified", "-U", use="search"),
     "sed": Program("-nEr", first=SED_PRINTS),
+    "awk": Program("", "-Fv", first=AWK_PRINTS),
+    "column": Program("-t", "-s"),
+    "paste": Program("-s", "-d"),
+    "fold": Program("-s", "-w"),
+    "od": Program("-abcdx", "-AjNt"),
+    "hexdump": Program("-Cc", "-ns"),
+    "xxd": Program("-p", "-cls", most=1),  # a second operand is written to
+    "strings": Program("-a", "-n"),
+    "df": Program("-hikT", use=None),
+    "free": Program("-ghm", use=None, most=0),
     "jq": Program("-cejrsSM", first=r"(?s)(?!.*(env|ENV|import|include|modulemeta)).*"),
     "grep": Program(
         f"-acEFhHiIlLnoPqrsvwx --recursive {MATCHING}",
-        "-ABCem --include --exclude --exclude-dir",
+        "-ABCem --context --max-count --include --exclude --exclude-dir",
         use="search",
         first=ANY,
     ),
@@ -98,12 +115,24 @@ PROGRAMS = {
     "git describe": Program("--tags --always --abbrev", use=None),
     "git blame": Program("-sw", "-L"),
     "git grep": Program(f"-cEFiIlnvw {MATCHING.replace('--quiet', '')}", "-ABCe", first=ANY),
-    "git branch": Program("-arv --all --list --show-current", use=None, most=0),
+    "git branch": Program(
+        "-arv --all --list --show-current --remotes --merged --no-merged",
+        "--contains --sort",
+        use=None,
+        most=0,
+    ),
+    "git remote": Program(use=None, most=0),
+    "git rev-list": Program("--count --left-right --all", "-n --max-count", use=None),
+    "git ls-tree": Program("-dlrt --name-only", use=None),
+    "git show-ref": Program("--heads --tags --verify", use=None),
+    "git check-ignore": Program("-qv", use="list"),
+    "git shortlog": Program("-ens --all --no-merges", use=None),
     "git tag": Program("-l --list", use=None, most=0),
 }
+TELL_THEIR_VERSION = ("git", "node", "npm", "python", "python3", "uv", "gcc", "make", "rg")
 FIND = re.compile(
-    r"((-(i?name|i?path|i?regex|type|m(ax|in)depth|size|mtime|mmin)\0[^\0]*"
-    r"|-(a|and|o|or|not|print0?|prune|empty)|[!()])\0)*"
+    r"((-(i?name|i?path|i?regex|type|m(ax|in)depth|size|mtime|mmin|perm|printf)\0[^\0]*"
+    r"|-(a|and|o|or|not|print0?|prune|empty|ls)|[!()])\0)*"
 )
 
 
@@ -115,8 +144,12 @@ def name_of(words: Sequence[str]) -> str:
 def invocation_of(words: Sequence[str]) -> Invocation | None:
     """What a harmless command touches. None if it is not one."""
     match words:
-        case ["echo", *_] | ["command", "-v", _] | ["git", "stash", "list"]:
+        case ["echo", *_] | ["command", "-v", _] | ["git", "stash" | "worktree", "list"]:
             return Invocation(None)
+        case [program, "--version"] if program in TELL_THEIR_VERSION:
+            return Invocation(None)
+        case ["egrep" | "fgrep", *arguments]:
+            words = ["grep", *arguments]
         case ["find", *arguments]:
             return _find(arguments)
         case ["git", "--no-pager", subcommand, *arguments]:

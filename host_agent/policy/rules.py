@@ -4,11 +4,11 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 from pathlib import PurePath, PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -22,6 +22,7 @@ from host_agent.policy.programs import PROGRAMS, name_of
 LONGEST_RULE = 200  # a rule has to be read on a phone
 FORM = re.compile(r"(\$|(?:read|edit|tool|net|outside)(?=\s))\s*(\S.*)", re.IGNORECASE)
 COMMAND_KINDS = ("$", "outside")
+ANY_VALUE = re.compile(r"\w+=\*")
 ADDRESS = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[\w.*-]+))(?::(?P<port>\d+|\*))?")
 
 
@@ -71,11 +72,14 @@ class Rule:
     def covers_words(self, step: Step) -> bool:
         """For rules that allow, which match narrowly: word for word, then a last `*`."""
         known = [word for word in step.words if word is not None]
-        if self.kind != "$" or not known or len(known) < len(step.words):
+        if self.kind not in COMMAND_KINDS or not known or len(known) < len(step.words):
+            return False
+        free = [word[:-2] for word in takewhile(ANY_VALUE.fullmatch, self.words)]
+        if not step.variables <= set(free):
             return False
         if self.words[-1] != "*":
-            return known == self.words
-        fixed = self.words[:-1]
+            return known == self.words[len(free) :]
+        fixed = self.words[len(free) : -1]
         # `$ rg *` does not stretch to `rg --pre`, nor `$ git *` to `git -c`.
         name = name_of(known)
         misused = not step.harmless and (name in (*PROGRAMS, "find") or name.startswith("git -"))
@@ -145,6 +149,15 @@ class Rules:
     @property
     def restricting(self) -> list[Rule]:
         return [*self.deny, *self.ask, *(rule for each in self.approvals for rule in each.rules)]
+
+    def for_inside(self) -> "Rules":
+        """Without those that are about leaving the sandbox."""
+
+        def kept(rules: Sequence[Rule]) -> list[Rule]:
+            return [rule for rule in rules if rule.kind != "outside"]
+
+        approvals = [replace(each, rules=kept(each.rules)) for each in self.approvals]
+        return Rules(kept(self.allow), kept(self.ask), kept(self.deny), approvals)
 
     def restrict(self, command: Sequence[str]) -> bool:
         """Whether this simple command needs more than the owner's own yes."""

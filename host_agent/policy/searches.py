@@ -71,6 +71,10 @@ class Reach:
             if wanted(path) and (self._search.git or self._shows(path, ignores))
         ]
 
+    def within(self, folder: PurePath) -> "Reach":
+        """The part of it that goes through that folder, if it starts above."""
+        return Reach(self._search, folder, self._disk) if self._top in folder.parents else self
+
     @cached_property
     def _files(self) -> list[tuple[str, _Ignores]] | None:
         if self._search.git:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import tree_sitter_bash
@@ -28,6 +28,7 @@ PIECE = re.compile(
 )
 # Shells differ on these: braces, `a=~`, zsh's `=program` and `**`, and `.*` matching `..`.
 EXPANDS = re.compile(r"\{.*(,|\.\.)|=~|^=[^=]|\*\*|(^|/)\.[^/]*[*?]")
+MOVES = re.compile(r"\b(cd|pushd|popd|eval|source)\b|^\. ")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Simple:
     reads: tuple[Word, ...] = ()  # by redirection
     writes: tuple[Word, ...] = ()
     presumed: bool = False  # a reading of another command, which only restrictions need to see
+    likely: bool = False  # of those readings, the one that is probably meant
+    after_cd: bool = False  # it runs only if the last `cd` before it has succeeded
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,34 @@ def parse(source: str) -> Script:
         and not any(map(_misread, nodes))
     )
     plain = complete and all(node.type in PLAIN for node in nodes if node.is_named)
-    return Script(tuple(filter(None, map(_simple, nodes))), complete, plain)
+    return Script(tuple(_commands(nodes)), complete, plain)
+
+
+def _commands(nodes: Sequence[Node]) -> Iterator[Simple]:
+    guarded = range(0)  # the bytes of what depends on the last `cd`
+    for node in nodes:
+        if (command := _simple(node)) is None:
+            continue
+        yield replace(command, after_cd=node.start_byte in guarded)
+        if MOVES.search(" ".join(word.text for word in command.words)):
+            is_cd = command.words[0].text == "cd"
+            guarded = _depending_on(node) if is_cd else range(0)
+
+
+def _depending_on(command: Node) -> range:
+    """What follows it in a row of `&&`."""
+    node, start = command, 0
+    while parent := node.parent:
+        joins = parent.type == "list" and any(child.type == "&&" for child in parent.children)
+        # The grammar hangs the last command's redirection on the whole list.
+        if not (joins or (start and parent.type == "redirected_statement")):
+            break
+        start = start or (command.end_byte if node.end_byte < parent.end_byte else 0)
+        node = parent
+    # Around a here-document or after a `|`, the grammar nests lists in another way than a shell.
+    piped = parent and parent.type in ("pipeline", "heredoc_redirect") and node.prev_sibling
+    branches = any(c.type == "heredoc_redirect" and "||" in _text(c) for c in node.children)
+    return range(start, node.end_byte) if start and not (piped or branches) else range(0)
 
 
 def _walk(node: Node, depth: int) -> Iterator[Node]:

@@ -1,12 +1,12 @@
 """Sees through programs that run other programs, such as `env`, `timeout`, `sudo` and `sh -c`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import PurePosixPath
 
-from host_agent.policy.shell import Script, Simple, Word, parse
+from host_agent.policy.shell import MOVES, Script, Simple, Word, parse
 
 DEEPEST_WRAPPING = 5
 MOST_COMMANDS = 200
@@ -33,6 +33,7 @@ LAUNCHING_ARGUMENTS = {
     "find": {"-exec", "-execdir", "-ok", "-okdir"},
     **{name: {"run", "exec"} for name in ("uv", "poetry", "pipenv", "bundle", "pnpm", "conda")},
 }
+OPTION = re.compile(r"-.*|[\d.]+[smh]?|\w+=\S*|\{\}|pipefail")
 UNKNOWN = Word("", known=False)
 
 
@@ -70,11 +71,15 @@ def _command(command: Simple, depth: int) -> Iterator[Script]:
     elif own := _own_arguments(name, texts[1:]):
         assigned = tuple(text.partition("=")[0] for text in texts[1:own] if "=" in text)
         yield _alone(Simple(words[:own], presumed=True))
-        yield from _command(Simple(words[own:], command.assignments + assigned), depth - 1)
+        inner = replace(command, words=words[own:], assignments=command.assignments + assigned)
+        yield from _command(inner, depth - 1)
     elif words and _launches(words):
         yield Script((command,), complete=not _runs_its_input(words), plain=True)
-        for part in _launched(words, depth - 1):
-            presumed = tuple(replace(inner, presumed=True) for inner in part.commands)
+        for part, meant in _launched(command, depth - 1):
+            presumed = tuple(
+                replace(each, presumed=True, likely=meant and (each.likely or not each.presumed))
+                for each in part.commands
+            )
             yield Script(presumed, part.complete, plain=True)
     else:
         yield _alone(command)
@@ -111,10 +116,29 @@ def _runs_its_input(words: Sequence[Word]) -> bool:
     return False
 
 
-def _launched(words: Sequence[Word], depth: int) -> Iterator[Script]:
+def _launched(command: Simple, depth: int) -> Iterator[tuple[Script, bool]]:
+    """Each that it may run, and whether that is the likely one."""
+    words = command.words
+    meant = _likely_start(words)
     fed = any(program_of(word) in ("xargs", "parallel", "find") for word in words)
     for index, word in enumerate(words[1:], 1):
         if word.known and re.search(r"[\s;|&<>$`'\"\\]", word.text) and word.text != ";":
-            yield from _script(re.sub(r"^[\w-]+=", "", word.text), depth)
+            parts = _script(re.sub(r"^[\w-]+=", "", word.text), depth)
+            yield from ((part, index == meant) for part in parts)
         elif not word.text.startswith("-"):
-            yield _alone(Simple((*words[index:], *[UNKNOWN] * fed)))
+            inner = Simple((*words[index:], *[UNKNOWN] * fed))
+            moves = any(MOVES.search(each.text) for each in words)
+            yield _alone(replace(inner, after_cd=command.after_cd and not moves)), index == meant
+
+
+def _likely_start(words: Sequence[Word]) -> int:
+    """The first word that is neither a launcher nor looks like one's option."""
+    signs: Collection[str] = ()
+    for index, word in enumerate(words):
+        if signs:
+            signs = () if word.text in signs else signs
+        elif program_of(word) in LAUNCHING_ARGUMENTS and _launches(words[index:]):
+            signs = LAUNCHING_ARGUMENTS[program_of(word)]
+        elif program_of(word) not in LAUNCHERS and not OPTION.fullmatch(word.text):
+            return index
+    return 0

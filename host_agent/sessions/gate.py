@@ -1,10 +1,11 @@
 """Answers a harness's requests in one turn: by the policy, or else by asking a person."""
 
 import asyncio
-import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePath
 
 from host_agent.api.events import ApprovalAsked, QuestionsAsked, RequestSettled
 from host_agent.api.values import Action, Mode, Problem, Question, Quorum
@@ -12,11 +13,12 @@ from host_agent.errors import ProblemError
 from host_agent.harnesses.protocol import Answers, Denial, Harness, Launch
 from host_agent.harnesses.restrictions import own_rules_of
 from host_agent.policy import lowest
-from host_agent.policy.judgement import Judgement, Sending, Situation, is_reading, judge
+from host_agent.policy.judgement import Judgement, Sending, Situation, edits_of, is_reading, judge
 from host_agent.policy.places import Workspace
 from host_agent.policy.redaction import masked_diff
 from host_agent.policy.restrictions import MustAsk
-from host_agent.policy.rules import Rules
+from host_agent.policy.rules import Rule, Rules, parse_rule
+from host_agent.policy.sandbox import SandboxAccess
 from host_agent.sessions.asking import PendingRequest, Request
 from host_agent.sessions.hooks import CapOnChanges
 from host_agent.store import sessions, turns
@@ -76,6 +78,8 @@ class _Ruling:
     judgement: Judgement
     shown: Action  # with where a symlink leads, and without a file's secrets
     reasons: tuple[Problem, ...] = ()
+    folder: Path = Path()  # the session's
+    makes: frozenset[PurePath] = frozenset()  # the files that it would create
 
 
 class Gate:
@@ -96,12 +100,19 @@ class Gate:
         self._agreed: set[tuple[str, str]] = set()  # the calls that a person has just allowed
         # Its rules hold to the turn's end, even if the project is withdrawn meanwhile.
         self._rules = settings.projects[project].rules if project in settings.projects else Rules()
-        self._launch: Launch | None = None
+        self._sandbox: SandboxAccess | None = None
+        self._trusted: list[Rule] = []  # the allow rules in the harness's own settings
+        self._made: frozenset[PurePath] = frozenset()
+        self._kept_rules = partial(offer.kept_rules, project=project)
         self._seconds = settings.approval_hours * 3600
 
     def launched(self, launch: Launch) -> None:
         """Until it is told of a sandbox, `confined` asks as `ask` does."""
-        self._launch = launch
+        self._sandbox, self._trusted = launch.sandbox, []
+        for text in launch.allowed:
+            with suppress(ValueError):
+                if (rule := parse_rule(text)).kind != "outside":
+                    self._trusted.append(rule)
 
     async def permit(self, action: Action, *, approved: bool = False) -> Denial | None:
         """If a person has `approved` exactly this before, only rules and plan mode still apply."""
@@ -112,10 +123,17 @@ class Gate:
         ruling = await self._rule(action, approved=approved)
         judgement = ruling.judgement
         match judgement.verdict:
-            case "allow":
-                return None
-            case "read_only" | "forbidden" as cause:
+            case "read_only" | "forbidden" | "unreachable" as cause:
                 return Denial(cause, judgement.rule)
+            case "ask" if denial := await self._approval(action, ruling):
+                return denial
+        self._made |= ruling.makes
+        if judgement.outside and self._sandbox and not isinstance(action, MustAsk):
+            await self._sandbox.let_out(action.detail, ruling.folder / action.target)
+        return None
+
+    async def _approval(self, action: Action, ruling: _Ruling) -> Denial | None:
+        judgement = ruling.judgement
         if len(action.detail) > LONGEST_ACTION:
             return Denial("too_large")
         quorums = tuple(rule.quorum(self._turn.person) for rule in judgement.approvals)
@@ -129,7 +147,7 @@ class Gate:
         )
         denial = _denial(await self._ask(asked))
         if not denial and not isinstance(action, MustAsk):
-            self._agreed.add(call)
+            self._agreed.add((action.target, action.detail))
         return denial
 
     async def allows_unasked(self, action: Action) -> bool:
@@ -138,7 +156,7 @@ class Gate:
     async def forbidding(self, action: Action) -> str:
         """The project's rule that forbids it, if there is one."""
         session = await self._store.run(sessions.get, self._turn.session)
-        judgement = (await asyncio.to_thread(self._judge, action, session, "full")).judgement
+        judgement = (await asyncio.to_thread(self._judge, action, session, "full", ())).judgement
         return judgement.rule if judgement.verdict == "forbidden" else ""
 
     async def question(self, questions: Sequence[Question]) -> Answers | Denial:
@@ -149,33 +167,45 @@ class Gate:
 
     async def _rule(self, action: Action, *, approved: bool) -> _Ruling:
         session, turn, mode = await self._store.run(_current, self._settings, self._turn)
-        mode = "full" if approved and mode != "plan" else mode
-        mode = "ask" if mode == "confined" else mode
+        if approved and mode != "plan":  # but not to run outside, which that card did not say
+            mode = "confined" if self._sandbox else "full"
         if turn.cap == "full":
-            return await asyncio.to_thread(self._judge, action, session, mode)
+            granted = (*session.always, *await self._store.run(self._kept_rules))
+            always = [rule for each in granted for rule in each.split("\n")]
+            return await asyncio.to_thread(self._judge, action, session, mode, always)
         # What was granted to others, or before, does not cover a turn that is held to `ask`.
-        ruling = await asyncio.to_thread(self._judge, action, session.without_grants(), mode)
+        ruling = await asyncio.to_thread(self._judge, action, session, mode, None)
         if ruling.judgement.verdict != "ask":
             return ruling
         quoted = not turn.shell and await self._store.run(sessions.quotes_others, session)
         reasons = ruling.reasons + (Problem(code="asks_quoted"),) * quoted
-        return _Ruling(replace(ruling.judgement, rule=""), ruling.shown, reasons)
+        return replace(ruling, judgement=replace(ruling.judgement, rule=""), reasons=reasons)
 
-    def _judge(self, action: Action, session: SessionRecord, mode: Mode) -> _Ruling:
-        """Blocks."""
+    def _judge(
+        self, action: Action, session: SessionRecord, mode: Mode, always: Sequence[str] | None
+    ) -> _Ruling:
+        """Blocks. Without `always`, nothing counts that a person has granted."""
+        trusted = () if always is None else self._trusted
+        rules = replace(self._rules, allow=[*self._rules.allow, *trusted])
         harness = None if self._turn.shell else self._harnesses.get(session.harness)
         try:
-            situation = situation_of(action, session, mode, self._rules, self._private, harness)
+            situation = situation_of(action, session, mode, rules, self._private, harness)
         except ProblemError as error:  # since the turn began
             broken = f"{error.problem.values['file']} cannot be read; tell the user"
             return _Ruling(Judgement("forbidden", broken), action)
+        situation = replace(situation, always=always or (), sandbox=self._sandbox, made=self._made)
+        edits = edits_of(situation) if self._sandbox else set()
         capped = lowest(mode, self._cap_on_changes(session))
-        if capped != mode and action.kind != "tool" and not is_reading(situation):
-            situation = replace(situation, mode=capped)
-        judgement = judge(situation)
-        if judgement.verdict != "ask":
-            return _Ruling(judgement, action)
-        return _presented(situation, judgement, in_group=bool(self._turn.chat))
+        if capped != mode and action.kind != "tool":
+            # In the sandbox, a build or a test run is not taken for a change.
+            confined = self._sandbox and mode == "confined"
+            if edits if confined else not is_reading(situation):
+                situation = replace(situation, mode=capped)
+        ruling = _Ruling(judgement := judge(situation), action)
+        if judgement.verdict == "ask":
+            ruling = _presented(situation, judgement, in_group=bool(self._turn.chat))
+        makes = frozenset(path for path in edits if not LocalDisk.exists(path))
+        return replace(ruling, folder=session.folder, makes=makes)
 
     async def _ask(self, request: Request) -> RequestSettled:
         reminder = self._settings.reminder_minutes * 60
@@ -185,16 +215,14 @@ class Gate:
 def _presented(situation: Situation, judgement: Judgement, *, in_group: bool) -> _Ruling:
     action, workspace = situation.action, situation.workspace
     place = workspace.locate(workspace.project / action.target)
-    detail, reasons = action.detail, []
+    detail, reasons = action.detail, [*judgement.reasons]
     if isinstance(action, Sending):
         reasons.append(Problem(code="asks_sending"))
     if action.kind == "edit" and situation.is_secret_at(place):
         detail = masked_diff(detail, added=in_group)
         reasons += [Problem(code="asks_masked")] * (detail != action.detail)
     if judgement.reveals:
-        names = [
-            str(path).removeprefix(f"{workspace.project}{os.sep}") for path in judgement.reveals
-        ]
+        names = [workspace.shown(path) for path in judgement.reveals]
         files = ", ".join(names[:MOST_NAMED] + ["…"] * (len(names) > MOST_NAMED))
         reasons.append(Problem(code="asks_reveals", values={"files": files}))
     reasons += [Problem(code="asks_own_rule")] * judgement.by_own_rule

@@ -22,6 +22,7 @@ class Restrictions(Observer):
     async def equip(self, launch: Launch) -> Launch:
         harness = self.observed.harness
         own = await asyncio.to_thread(own_rules_of, harness, launch.folder)
+        self._gate.launched(launch)
         withheld = [
             tool
             for tool in harness.capabilities.hosted_tools

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
 from host_agent.policy.places import Entry
-from host_agent.system.git_probe import files_shown
+from host_agent.system.git_probe import files_shown, output_of
 
 LARGEST_TEXT = 2**21  # bytes
 
@@ -62,6 +62,14 @@ class LocalDisk:
                 return file.read_text("utf-8", "replace")
         return None
 
+    @staticmethod
+    def size(path: PurePath) -> int:
+        with suppress(OSError, ValueError):
+            if (file := Path(path)).is_file():
+                return file.stat().st_size
+        return 0
+
+    git = staticmethod(output_of)
     git_shows = staticmethod(files_shown)
 
     def _names(self, folder: PurePath, part: str) -> list[str]:

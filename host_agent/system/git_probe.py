@@ -44,6 +44,16 @@ def files_shown(folder: PurePath, command: Sequence[str], unstaged: bool) -> lis
         return None
 
 
+def output_of(folder: PurePath, *arguments: str) -> str | None:
+    """For a subcommand that reads no file's content, and so runs no filter. None is unknown."""
+    try:
+        return _git(folder, INERT, *arguments)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    except (_UnknownError, OSError, ValueError):
+        return None
+
+
 def _files_shown(
     folder: PurePath, verb: str, arguments: Sequence[str], unstaged: bool
 ) -> list[Path]:

@@ -6,6 +6,7 @@ from host_agent.policy.places import Workspace
 from host_agent.system.disk import LocalDisk
 from host_agent.workstation.settings import ProjectSettings
 
+UNCONFINED = ("plan", "ask", "auto", "full")  # without a sandbox, `confined` is as `ask`
 FILES = (
     "shop/README.md shop/src/app.py shop/src/数据.py shop/.env shop/.env.example shop/.git/config "
     "shop/keys/site.pem shop/secrets/plan.txt shop/migrations/1.sql shop/odd/--pre=sh "

@@ -111,6 +111,7 @@ class HostPhases:
 
     async def _permit(self, command: str, observed: Observed, launch: Launch) -> None:
         gate = Gate(self.store, self.offer, observed.turn, observed.session.project)
+        gate.launched(launch)
         action = Action(kind="command", tool="verify", target=str(launch.folder), detail=command)
         if denial := await gate.permit(action, approved=True):
             if denial.cause == "forbidden":

@@ -2,9 +2,9 @@
 
 import pytest
 
-from host_agent.api.values import MODES
+from host_agent.api.values import MODES, Action
 from host_agent.policy.judgement import Judgement
-from tests.host_agent.policies import Shop
+from tests.host_agent.policies import UNCONFINED, Shop
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,8 @@ def shop(tmp_path_factory):
 )
 def test_each_mode_allows_what_the_docs_say(shop, actions, verdicts):
     for action in actions.split(", "):
-        assert [shop.verdict(action, mode) for mode in MODES] == verdicts.split(), action
+        assert [shop.verdict(action, mode) for mode in UNCONFINED] == verdicts.split(), action
+        assert shop.judge(action, "confined") == shop.judge(action, "ask")
 
 
 def test_a_worktree_under_the_data_folder_is_inside_but_its_neighbours_are_not(shop):
@@ -176,8 +177,7 @@ def test_neither_allow_nor_always_lifts_plan_mode(shop):
     [
         ("npm test -- cart", "ask", "$ npm test *"),
         ("python -m pytest -q 2>&1", "auto", "$ python -m pytest *"),
-        ("git diff --stat", "ask", "$ git diff *"),
-        ("npm test | tail -5", "ask", "$ npm test | tail -5"),
+        ("edit src/app.py", "ask", "edit ./src/app.py"),
         ("npm test ../home", "ask", "$ npm test ../home"),
         ("git push origin", "auto", "$ git push origin"),
         ("rg --pre sh x", "auto", "$ rg --pre sh x"),
@@ -190,6 +190,69 @@ def test_always_offers_a_rule_that_lets_the_same_thing_run_again(shop, action, m
     assert shop.judge(action, mode) == Judgement("ask", rule)
     assert shop.verdict(action, mode, always=[rule]) == "allow"
     assert shop.verdict(f"{action}; rm x", mode, always=[rule]) != "allow"
+
+
+@pytest.mark.parametrize(
+    ("first", "rules", "variant", "other"),
+    [
+        ("npm test 2>&1 | tail -20", "$ npm test *", "npm test -- a | grep -c ok", "npm test | sh"),
+        ("cd src && npm test", "$ npm test *", "cd keys && npm test -- x", "cd .. && npm test"),
+        ("FOO=1 pytest -q", "$ FOO=* pytest *", "FOO=2 pytest a; pytest", "PATH=. pytest"),
+        ("make test", "$ make test *", "make test -j4 V=1 lint", "make test deploy"),
+        ("timeout 90 go test ./...", "$ go test *", "go test -run A ./src", "go run ."),
+        (
+            "pnpm --filter web test",
+            "$ pnpm --filter web test *",
+            "pnpm --filter web test a",
+            "pnpm i",
+        ),
+        (
+            "ruff check . && uv run mypy src; echo done",
+            "$ ruff *\n$ uv run mypy *",
+            "uv run mypy . | tail -1 && ruff format src",
+            "uv run python x",
+        ),
+        (
+            "source .venv/bin/activate && python3.12 -m pytest",
+            "$ source .venv/bin/activate *\n$ python3.12 -m pytest *",
+            "source .venv/bin/activate && python3.12 -m pytest -x",
+            "source x",
+        ),
+    ],
+)
+def test_always_covers_a_runners_next_variants(shop, first, rules, variant, other):
+    assert shop.judge(first, "ask") == Judgement("ask", rules)
+    verdicts = [shop.verdict(each, "ask", always=rules.split("\n")) for each in (variant, other)]
+    assert verdicts == ["allow", "ask"]
+
+
+def test_always_offers_only_the_rules_that_are_missing(shop):
+    assert shop.judge("pytest && mypy", "ask", always=["$ pytest *"]).rule == "$ mypy *"
+
+
+def test_a_files_rule_holds_in_a_worktree_and_as_the_first_release_stored_it(shop):
+    worktree = shop.folder / "data" / "worktrees" / "one"
+    assert shop.verdict("edit a.py", "ask", always=["edit ./a.py"], folder=worktree) == "allow"
+    assert shop.verdict("edit a.py", "ask", always=[f"edit {shop.folder}/a.py"]) == "allow"
+
+
+@pytest.mark.parametrize(
+    ("address", "rule", "same", "other"),
+    [
+        ("Example.com:443", "net example.com", "example.com.:80", "a.example.com:443"),
+        ("example.com:22", "net example.com:22", "EXAMPLE.com:22", "example.com:443"),
+        ("localhost:80", "net localhost:80", "127.0.0.1:80", "localhost:5432"),
+    ],
+)
+def test_a_host_asks_until_a_net_rule_names_it(shop, address, rule, same, other):
+    def reach(target):
+        return Action(kind="network", tool="sandbox", target=target)
+
+    assert shop.judge(reach(address), "confined") == Judgement("ask", rule)
+    for granted in ({"always": [rule]}, {"allow": [rule]}):
+        verdicts = [shop.verdict(reach(each), "confined", **granted) for each in (same, other)]
+        assert verdicts == ["allow", "ask"]
+    assert shop.verdict(reach(same), "full", deny=[rule]) == "forbidden"
 
 
 @pytest.mark.parametrize("command", ["a\nb", "x" * 300, "make \u202e", "rm *"])

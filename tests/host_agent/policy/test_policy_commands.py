@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from host_agent.api.values import MODES, Action
+from host_agent.api.values import Action
 from host_agent.policy.shell import parse
-from tests.host_agent.policies import Shop
+from tests.host_agent.policies import UNCONFINED, Shop
 from tests.support.programs import program
 
 READS = r"""
@@ -36,6 +36,13 @@ ls \⏎  -l
 { ls; pwd; }
 ! grep -q x README.md
 cd src; cat app.py
+cd src && cat ../README.md 2>&1 | head
+nl -ba README.md | sed -n '3,+5p; /^def \w+[(:]/p'
+awk 'NR>=3 && NR<=9 {print NR": "$0}' README.md
+awk -F, '/a|b/ {n++} END {print n}' README.md
+egrep -c x README.md
+git rev-list --count HEAD
+python3 --version
 ls missing 2>/dev/null
 ls 2>&1 | wc -l
 cat <<< hello
@@ -84,6 +91,16 @@ cat 2>/dev/null ../home/diary
 ls && cat >/dev/null ../home/diary
 ls | cat >/dev/null ../home/diary
 cd .. && ls
+cd src; cat ../diary
+cd src || cat ../diary
+ls || cd src && cat ../diary
+(cd src && ls) && cat ../diary
+cd src && ls; cat ../diary
+cd src && sh -c 'cd keys' && cat ../../diary
+awk 1 .env
+cd a && cat <<'E' || cat ../diary⏎E
+cat <<'E' || cd src && cat ../diary⏎E
+ls 2>&1 | cd src && cat ../diary
 cd out; cat diary
 cd linked && cat diary
 cd far/.. && ls
@@ -228,11 +245,21 @@ printf -v PATH .
 printf %d 'PATH=1'
 date -s tomorrow
 awk 'BEGIN{system("id")}'
+awk '{print "a;" > "x"}' README.md
+awk '{print | "sh"}' README.md
+awk 'BEGIN{getline a < ".env"; print a}'
+awk 'BEGIN{ARGV[1]=".env"; ARGC=2} 1'
+awk -f x README.md
+sed 's/a/b/w x' README.md
+sed 's/[/]/p;/w x/p' README.md
+sed '/a\/p/w x' README.md
+xxd README.md x
+git remote add a b
 """
 TABLE = [
     (line.replace("⏎", "\n"), verdicts)
     for lines, verdicts in (
-        (READS, "allow ask allow allow"),
+        (READS, "allow allow allow allow"),
         (READS_ELSEWHERE, "ask ask ask allow"),
         (EDITS, "read_only ask allow allow"),
         (OTHERS, "read_only ask ask allow"),
@@ -248,7 +275,7 @@ def shop(tmp_path_factory):
 
 @pytest.mark.parametrize(("command", "verdicts"), TABLE)
 def test_each_command_gets_its_verdict_in_each_mode(shop, command, verdicts):
-    assert [shop.verdict(command, mode) for mode in MODES] == verdicts.split()
+    assert [shop.verdict(command, mode) for mode in UNCONFINED] == verdicts.split()
 
 
 @pytest.mark.parametrize(
