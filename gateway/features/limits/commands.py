@@ -16,7 +16,14 @@ from host_agent.api.values import Setup
 @on_press(views.UseAgent)
 def use_agent(call: Call, action: views.UseAgent) -> None:
     setup = Setup(harness=action.agent, model="", effort="")
-    for session in prompts.waiting_by_session(call, action.turns):
+    waiting = [
+        tables.sessions.one(call.tx, name)
+        for name in prompts.waiting_by_session(call, action.turns)
+    ]
+    # A plan goes back to its task's agent at every step, and a lead on it would only wait too.
+    tasks = [(each, sessions.task_of(call.tx, each)) for each in waiting]
+    alike = [t for s, t in tasks if (t.host, t.setup.harness) == (s.host, s.setup.harness)]
+    for session in dict.fromkeys(each.id for each in (*alike, *waiting)):
         there = call.within(session)
         there.order(Configure(setup=setup), there.session(), in_line=True)
 

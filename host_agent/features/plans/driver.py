@@ -10,7 +10,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from host_agent.api.events import Event, FeatureEvent, ToolCalled, TurnEnded, TurnQueued
+from host_agent.api.events import (
+    Event,
+    FeatureEvent,
+    SessionChanged,
+    ToolCalled,
+    TurnEnded,
+    TurnQueued,
+)
 from host_agent.api.plan import PlanChanged
 from host_agent.api.values import Problem
 from host_agent.features.plans import machine, prompts, records
@@ -38,7 +45,7 @@ class Driver:
         if plan.judge:
             tx.after(partial(self.active.release, plan.judge))
         if plan.base:
-            self._use_parents_agent(tx, plan)
+            self._use_parents_agent(tx, plan, plan.work_session)
         if plan.phase == "judging":
             plan = machine.given_judge(plan, self._new_judge(tx, plan))
         if plan.phase in ("paused", *machine.OVER):
@@ -71,6 +78,8 @@ class Driver:
                 orders.halt(self.active, tx, turn)
 
     def follow(self, tx: Transaction, session: str, turn: str, event: Event | FeatureEvent) -> None:
+        if isinstance(event, SessionChanged):
+            self._hand_over_waiting_turn(tx, session)
         if not isinstance(event, ToolCalled | TurnEnded):
             return
         record = sessions.find(tx, session)
@@ -125,12 +134,18 @@ class Driver:
         tx.after(partial(self.active.wake, session))
         return turn.id
 
-    def _use_parents_agent(self, tx: Transaction, plan: Plan) -> None:
+    def _hand_over_waiting_turn(self, tx: Transaction, parent: str) -> None:
+        plan = records.latest(tx, parent)
+        turn = turns.find(tx, plan.turn) if plan and plan.turn else None
+        if plan and turn and turn.state == "queued" and turn.session != parent:
+            self._use_parents_agent(tx, plan, turn.session)
+
+    def _use_parents_agent(self, tx: Transaction, plan: Plan, session: str) -> None:
         """Follows `/agent` and `/model`, so that a plan that is out of quota can go on."""
         parent = sessions.get(tx, plan.parent)
         harness = self.rights.offer.harnesses.get(parent.harness)
         if harness and not harness.capabilities.takes_commands:
-            sessions.use_agent_of(tx, plan.work_session, parent)
+            sessions.use_agent_of(tx, session, parent)
 
     def _is_gated(self, session: SessionRecord) -> bool:
         """Whether its harness can be held to reading. Any other refuses such a turn."""
