@@ -14,8 +14,6 @@ from host_agent.policy import lowest
 from host_agent.policy.rules import ApprovalRule, Rules, parse_rule
 from host_agent.setting_types import Duration, Folded, Listed, Name, ShownName, Table
 
-DEFAULT_MODE: Mode = "ask"
-
 
 def _are_rules(texts: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(str(parse_rule(text)) for text in texts)
@@ -90,7 +88,7 @@ class WorkstationSettings(Table):
     )
     owner: str | None = None
     harness: Name | None = None
-    mode: Annotated[Mode, Folded] = DEFAULT_MODE
+    mode: Annotated[Mode, Folded] = "confined"
     max_mode: Annotated[Mode, Folded] = "confined"
     sh: Annotated[Literal["owner", "guests", "nobody"], Folded] = "owner"
     approval_hours: Annotated[Duration, Field(le=7 * 24)] = 12

@@ -69,7 +69,7 @@ async def test_without_a_login_messages_run_in_the_shell_and_outlive_a_restart(o
         await send(page, "echo SUM$((40 + 2))")
         await page.get_by_role("button", name="Allow", exact=True).wait_for()
         await orcalink.kill("up")
-        await send(page, "echo meanwhile")
+        await send(page, "touch meanwhile")
         orcalink.start("up")
         await shows(page, "Interrupted")
         asking = page.get_by_role("article", name="Run this command?")

@@ -61,6 +61,11 @@ def test_a_max_mode_below_confined_starts_sessions_asking(highest, first):
     assert HostSettings(max_mode=highest).mode == first
 
 
+def test_sessions_start_confined_unless_a_mode_is_named():
+    assert HostSettings().mode == HostSettings(max_mode="full").mode == "confined"
+    assert HostSettings(mode="auto").mode == "auto"
+
+
 def test_rules_tolerate_how_people_type():
     project = {"path": "a", "deny": " Read  secrets/ ", "ask": ["＄git push —force", "$ say “a b”"]}
     settings = HostSettings(projects={"a": project}).projects["a"]
