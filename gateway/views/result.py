@@ -84,7 +84,7 @@ def _again(words: Words, turn: Turn, ended: TurnEnded, *, is_command: bool) -> R
 
 def _go_ahead_buttons(words: Words, turn: Turn, ended: TurnEnded, host: Host) -> Rows:
     offered = host.offer.modes if ended.plan and host.offer else ()
-    modes = [mode for mode in offered if mode in ("ask", "auto")]
+    modes = [mode for mode in offered if mode in ("ask", "auto", "confined")]
     return tuple(
         (GoAhead(turn=turn.id, mode=m).button(words(f"setup.go_ahead_{m}")),) for m in modes
     )
