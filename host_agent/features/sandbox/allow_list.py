@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from host_agent.api.values import Action
+from host_agent.policy.rules import Rules
 from host_agent.system.sandbox.write_limits import git_folders
 
 WEB_PORTS = {"http": 80, "https": 443}
@@ -29,14 +31,20 @@ def listed(kind: str) -> tuple[str, ...]:
     return tuple(f"{host}:{port}" for host in hosts for port in WEB_PORTS.values())
 
 
-def starting_list(project: Path, environment: Mapping[str, str]) -> list[str]:
+def starting_list(project: Path, environment: Mapping[str, str], rules: Rules) -> list[str]:
     """The registries, the user's own mirrors of them, and the project's git remotes. Blocks."""
     home = environment.get("HOME") or str(Path.home())
     settings = [value for name, value in environment.items() if MIRROR_VARIABLE.fullmatch(name)]
     settings += _texts(Path(name.replace("~", home, 1)) for name in MIRROR_FILES)
     mirrors = URL.findall(re.sub(r"(?m)^\s*[#;].*", "", "\n".join(settings)))
     remotes = REMOTE.findall("\n".join(_texts(git / "config" for git in git_folders(project))))
-    return [*listed("registries"), *targets_of([*mirrors, *map(_over_https, remotes)])]
+    targets = [*listed("registries"), *targets_of([*mirrors, *map(_over_https, remotes)])]
+    against = [rule for rule in rules.restricting if rule.kind == "net"]
+    return [t for t in targets if not any(rule.names_address(connecting(t)) for rule in against)]
+
+
+def connecting(target: str) -> Action:
+    return Action(kind="network", tool="sandbox", target=target)
 
 
 def targets_of(urls: Iterable[str]) -> Iterator[str]:

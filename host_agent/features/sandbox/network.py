@@ -1,11 +1,9 @@
 """Decides where a sandbox may connect, with one card for a host however often it is tried."""
 
 import asyncio
-from collections.abc import Collection
 from fnmatch import fnmatchcase
 
-from host_agent.api.values import Action
-from host_agent.features.sandbox.allow_list import listed
+from host_agent.features.sandbox.allow_list import connecting, listed
 from host_agent.harnesses.protocol import Denial
 from host_agent.sessions.gate import Gate
 
@@ -17,7 +15,6 @@ TOO_MANY = Denial("too_large", "too many hosts are waiting for a decision")
 
 class Network:
     def __init__(self) -> None:
-        self.starting: Collection[str] = ()  # patterns that need no question, unless a rule asks
         self._gate: Gate | None = None  # of the session's latest turn
         self._has_gate = asyncio.Event()
         self._decided: dict[str, Denial | None] = {}  # in this turn, where that left no rule
@@ -46,20 +43,16 @@ class Network:
     async def _ask(self, target: str) -> Denial | None:
         assert self._gate
         gate, decided = self._gate, self._decided
-        action = Action(kind="network", tool="sandbox", target=target)
+        action = connecting(target)
         self._waiting[target] = asyncio.Event()
         try:
             if await gate.allows_unasked(action):
                 return None
-            if _matches(target, listed("background")):
+            if any(fnmatchcase(target, each) for each in listed("background")):
                 return IN_THE_BACKGROUND
-            denial = await gate.permit(action, approved=_matches(target, self.starting))
+            denial = await gate.permit(action)
             if denial or not await gate.allows_unasked(action):  # a rule may yet be taken back
                 decided[target] = denial
             return denial
         finally:
             self._waiting.pop(target).set()
-
-
-def _matches(target: str, patterns: Collection[str]) -> bool:
-    return any(fnmatchcase(target, pattern) for pattern in patterns)

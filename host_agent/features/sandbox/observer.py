@@ -130,7 +130,7 @@ class Confined(Observer):
         )
         granted = partial(host.store.run, self._granted)
         await sandbox.begin_turn(
-            scope, project, granted, launch.confinement, with_agent=bool(needs)
+            scope, project.rules, granted, launch.confinement, with_agent=bool(needs)
         )
         self._sandbox, self._folder = sandbox, launch.folder
         sandbox.busy = True  # a set-up command or a hook may run, which no tool call announces

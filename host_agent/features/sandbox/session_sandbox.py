@@ -9,13 +9,13 @@ from pathlib import Path, PurePath
 from host_agent.features.sandbox.allow_list import starting_list, targets_of
 from host_agent.features.sandbox.network import Network
 from host_agent.harnesses.protocol import Launch, SandboxNeeds
+from host_agent.policy.rules import Rules
 from host_agent.sessions.scripts import bash
 from host_agent.system.processes import Spawner
 from host_agent.system.sandbox.handle import JAVA_PROXY, SandboxHandle, view_of
 from host_agent.system.sandbox.layout import Layout
 from host_agent.system.sandbox.supervisor.orders import NetworkSettings, Update, View, ViewSettings
 from host_agent.system.sandbox.views import Scope, Views, withheld_variables
-from host_agent.workstation.settings import ProjectSettings
 
 # Tools that would report their use, and so ask for a host that no task needs.
 QUIET = {
@@ -40,7 +40,7 @@ class SessionSandbox:
         self._needs = SandboxNeeds()
         self._own_paths: Sequence[Path] = ()
         self._always: set[str] = set()  # targets that no rule can close, such as the model
-        self._unrestricted = True  # whether the project has no rule against a host
+        self._starting: list[str] = []
         self._proxies: dict[str, str] = {}
         self._commands = self._agent = Layout({})  # as last made
         self._outside: Sequence[str] = ()
@@ -61,7 +61,7 @@ class SessionSandbox:
     async def begin_turn(
         self,
         scope: Scope,
-        project: ProjectSettings,
+        rules: Rules,
         granted: Granted,
         outside: Sequence[str],
         *,
@@ -76,11 +76,12 @@ class SessionSandbox:
             own_settings=(*self._needs.settings, *read_only),
         )
         self._granted, self._outside = granted, outside
-        self._unrestricted = not any(rule.kind == "net" for rule in project.rules.restricting)
         self._proxies = _proxies_in(scope.environment)
         java = {name: f"{scope.environment.get(name, '')} {JAVA_PROXY}" for name in JAVA_OPTIONS}
         self._variables = QUIET | java
-        await asyncio.to_thread(self._prepare)
+        self._starting = await asyncio.to_thread(
+            starting_list, scope.project.resolve(), scope.environment, rules
+        )
         await self.resurvey(with_agent=with_agent)
 
     async def resurvey(self, *, with_agent: bool = False) -> None:
@@ -93,8 +94,7 @@ class SessionSandbox:
         """Brings the views and the ports up to date."""
         async with self._updating:
             views = await asyncio.to_thread(self._views, with_agent)
-            allowed = list(self.network.starting) if self._unrestricted else []
-            network = NetworkSettings(allowed=allowed, proxies=self._proxies)
+            network = NetworkSettings(allowed=self._starting, proxies=self._proxies)
             await self.handle.update(Update(views=views, network=network, opened=[*self._always]))
 
     async def allow(self, *urls: str) -> None:
@@ -120,11 +120,6 @@ class SessionSandbox:
 
     def agent_can_write(self, path: PurePath) -> bool:
         return self._agent.can_write(path)
-
-    def _prepare(self) -> None:
-        self.handle.prepare()
-        scope = self._scope
-        self.network.starting = starting_list(scope.project.resolve(), scope.environment)
 
     def _views(self, with_agent: bool) -> dict[View, ViewSettings]:
         self._commands = self.views.commands()
