@@ -15,6 +15,8 @@ from orcalink.run_gateway import GatewayConfig, running_gateway
 from orcalink.run_host import HostConfig, join, serve
 from orcalink.setup.editing import command_line, document_at, save, table_in
 
+# The comment makes it ask in the sandbox, and the variable where there is none.
+ASKS = "!sh echo hello $USER # outside the sandbox"
 LOOK_SECONDS = 0.2
 HINT_SECONDS = 45
 STEP_SECONDS = 600  # as long as a code lasts
@@ -48,9 +50,7 @@ class Trial:
         await self._wait("The bot did not connect", self._receiving)
         if not self._config.people[self._admin].accounts:  # else the channel signs them in itself
             await self._link()
-        announce(
-            "\nTo try it out, send the bot this, and allow it when asked:\n\n  !sh echo hello\n"
-        )
+        announce(f"\nTo try it out, send the bot this, and allow it when asked:\n\n  {ASKS}\n")
         await self._wait("No decision arrived", self._decided)
         announce("Your message and your decision both arrived.")
         document = document_at(self._path)
