@@ -1,10 +1,8 @@
 """One running ACP agent: greets it, prompts it, and names what goes wrong."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
-from functools import reduce
-from operator import add
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import Any, cast
 
 import acp
@@ -13,10 +11,12 @@ from acp.client import ClientSideConnection
 from pydantic import ValidationError
 
 from host_agent.api.events import Noticed
+from host_agent.api.skills import Skill
 from host_agent.api.values import Model, Problem, Usage
 from host_agent.errors import ProblemError
 from host_agent.harnesses.acp.client import Client
 from host_agent.harnesses.acp.exchange import Exchange
+from host_agent.harnesses.acp.login import Login
 from host_agent.harnesses.acp.pipes import Pipes
 from host_agent.harnesses.acp.sessions import AUTH_REQUIRED, AcpSession
 from host_agent.harnesses.causes import cause_of
@@ -32,18 +32,28 @@ from host_agent.harnesses.protocol import (
     Spent,
     Turn,
 )
+from host_agent.harnesses.provider_status import LimitReached
 from host_agent.system.processes import Child
 
 START_SECONDS = 90
-OPENCODE = "OpenCode"  # as it names itself; two things that ACP has no word for are known of it
+CANCEL_SECONDS = 2
+LIST_SECONDS = 3  # an agent without commands never says so
+OPENCODE = "OpenCode"  # as it names itself
 
 
 class AcpAgent:
     _session: AcpSession  # once greeted
+    _login: Login  # likewise
 
     def __init__(
-        self, child: Child, program: str, launch: Launch, wake: Callable[[], None]
+        self,
+        child: Child,
+        program: str,
+        launch: Launch,
+        wake: Callable[[], None],
+        environment: Mapping[str, str],
     ) -> None:
+        self._environment = environment
         self._child = child
         self._program = program
         self._launch = launch
@@ -61,16 +71,22 @@ class AcpAgent:
     def state(self) -> AgentState:
         return "idle" if self._child.exit_code is None else "dead"
 
+    @property
+    def has_plugin(self) -> bool:
+        return self._client.has_plugin
+
     async def greet(self) -> None:
+        session = schema.ClientSessionCapabilities(compaction=schema.CompactionCapabilities())
         forms = schema.ElicitationCapabilities(form=schema.ElicitationFormCapabilities())
         async with self._starting():
             hello = await self._connection.initialize(
-                acp.PROTOCOL_VERSION, schema.ClientCapabilities(elicitation=forms)
+                acp.PROTOCOL_VERSION, schema.ClientCapabilities(elicitation=forms, session=session)
             )
         if hello.protocol_version != acp.PROTOCOL_VERSION:
             raise ProblemError("acp_version", version=str(hello.protocol_version))
         declared = hello.agent_capabilities or schema.AgentCapabilities()
         self._session = AcpSession(self._connection, declared, self._launch)
+        self._login = Login(self._connection, hello.auth_methods or (), self._environment)
         self._name = hello.agent_info.name if hello.agent_info else ""
         self._unsent_instructions = (
             "" if self._session.takes_instructions else self._launch.instructions
@@ -78,10 +94,7 @@ class AcpAgent:
 
     async def open(self, model: str) -> str:
         async with self._starting():
-            await self._session.open(model)
-            if self._name == OPENCODE and self._client.session_cost is None:
-                # It tells the cost so far only after a prompt, and an unknown command does nothing.
-                await self._connection.prompt(self._session.id, [_text("/orcalink-cost")])
+            await self._login.around(lambda: self._session.open(model))
         return self._session.id
 
     async def models(self) -> Sequence[Model]:
@@ -90,7 +103,12 @@ class AcpAgent:
 
     async def past(self) -> Sequence[PastConversation]:
         async with self._starting():
-            return await self._session.past()
+            return await self._login.around(self._session.past)
+
+    async def skills(self) -> Sequence[Skill]:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._client.has_listed.wait(), LIST_SECONDS)
+        return self._client.skills
 
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         assert prompt, "it never speaks unprompted"
@@ -98,16 +116,17 @@ class AcpAgent:
         resume, folder = self._terminal_command(), self._launch.folder
         await turn.report(Conversation(self._session.id, resume, folder=folder))
         await turn.report(self._client.commands)
-        spent: list[Usage] = []
         try:
-            problem = await self._prompt(await self._blocks(prompt, turn), turn, spent)
+            problem = await self._prompt(await self._blocks(prompt, turn), exchange)
             while not problem and (explanation := exchange.explanation()):
-                problem = await self._prompt([_text(explanation)], turn, spent)
+                problem = await self._prompt([_text(explanation)], exchange)
         except ConnectionError as error:
             raise DiedError(self._child) from error
         finally:
             self._client.exchange = None
-        return Result(exchange.answer, problem, reduce(add, spent) if spent else None)
+        if problem and problem.code == "quota" and exchange.lifts_at:
+            await turn.report(LimitReached(exchange.lifts_at))
+        return Result(exchange.answer, problem, exchange.usage)
 
     async def steer(self, text: str) -> bool:
         return False  # ACP takes one prompt at a time
@@ -151,22 +170,45 @@ class AcpAgent:
         )
         return [_text(text), *images]
 
-    async def _prompt(self, blocks: list[Any], turn: Turn, spent: list[Usage]) -> Problem | None:
-        before = self._client.session_cost
+    async def _prompt(self, blocks: list[Any], exchange: Exchange) -> Problem | None:
+        prompting = asyncio.create_task(self._stop_reason(blocks, exchange))
+        either: list[asyncio.Future[Any]] = [prompting, exchange.stalled]
         try:
-            response = await self._connection.prompt(self._session.id, blocks)
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            await self._cancel(prompting, exchange)
+        if exchange.stalled.done():
+            return exchange.stalled.result()
+        try:
+            reason = prompting.result()
         except RequestError as error:
             complaint = _complaint(error)
             cause = "login_expired" if error.code == AUTH_REQUIRED else cause_of(complaint)
             if cause == "login_expired":  # only a new process is sure to see a new login
                 raise ProblemError("login_expired", complaint, command=self._program) from error
             return Problem(code=cause, detail=complaint)
-        if usage := _usage(response.usage, before, self._client.session_cost):
-            spent.append(usage)
-            await turn.report(Spent(usage))
-        if response.stop_reason == "end_turn":
-            return None
-        return Problem(code="acp_cut_short", detail=response.stop_reason)
+        return None if reason == "end_turn" else Problem(code="acp_cut_short", detail=reason)
+
+    async def _stop_reason(self, blocks: list[Any], exchange: Exchange) -> str:
+        mode, self._client.mode = self._client.mode, ""
+        await self._session.keep_asking(mode)
+        response = await self._connection.prompt(self._session.id, blocks)
+        if response.usage and not self.has_plugin:
+            await exchange.report(Spent(_usage(response.usage)))
+        return response.stop_reason
+
+    async def _cancel(self, prompting: asyncio.Task[str], exchange: Exchange) -> None:
+        """Gives a prompt that is under way a moment to save its work, and to say what it used."""
+        if prompting.done():
+            return
+        exchange.stop()
+        with suppress(ConnectionError, RequestError, TimeoutError):
+            try:
+                async with asyncio.timeout(CANCEL_SECONDS):
+                    await self._connection.cancel(self._session.id)
+                    await prompting
+            finally:
+                prompting.cancel()
 
 
 def _text(text: str) -> schema.TextContentBlock:
@@ -177,13 +219,10 @@ def _complaint(error: RequestError) -> str:
     return f"{error} {error.data or ''}".strip()
 
 
-def _usage(tokens: schema.Usage | None, before: float | None, after: float | None) -> Usage | None:
-    cost = None if before is None or after is None or after <= before else after - before
-    if tokens is None:
-        return Usage(cost_usd=cost) if cost else None
+def _usage(tokens: schema.Usage) -> Usage:
     read = _total(tokens.input_tokens, tokens.cached_read_tokens, tokens.cached_write_tokens)
     written = _total(tokens.output_tokens, tokens.thought_tokens)
-    return Usage(input_tokens=read, output_tokens=written, cost_usd=cost)
+    return Usage(input_tokens=read, output_tokens=written)
 
 
 def _total(*counts: int | None) -> int:

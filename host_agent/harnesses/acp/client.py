@@ -1,41 +1,75 @@
 """The host as an ACP client: all that an agent may tell or ask it. The SDK refuses the rest."""
 
+import asyncio
+from collections.abc import Sequence
+
 from acp import schema
 
+from host_agent.api.skills import Skill
+from host_agent.api.values import Usage
 from host_agent.harnesses.acp import forms
-from host_agent.harnesses.acp.exchange import Exchange
+from host_agent.harnesses.acp.exchange import Exchange, StoppedError
+from host_agent.harnesses.acp.news import News
 from host_agent.harnesses.lenient import MOST
-from host_agent.harnesses.protocol import Commands
+from host_agent.harnesses.protocol import Commands, Spent
+
+CANCELLED = schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
 
 class Client:
     def __init__(self) -> None:
         self.exchange: Exchange | None = None  # without one, as while history replays, all is no
-        self.commands = Commands(())
+        self.skills: Sequence[Skill] = ()
+        self.has_listed = asyncio.Event()  # its skills
+        self.has_plugin = False  # which tells what each call to the model used
         self.session_cost: float | None = None  # in dollars, over all its turns
+        self.mode = ""  # that it has changed to by itself
 
-    async def hear(self, notification: schema.SessionNotification) -> None:
-        match notification.update:
+    @property
+    def commands(self) -> Commands:
+        return Commands(tuple(skill.name for skill in self.skills))
+
+    async def hear(self, update: object) -> None:
+        match update:
             case schema.AvailableCommandsUpdate(available_commands=offered):
-                self.commands = Commands(tuple(command.name for command in offered))
+                self.skills = [Skill(name=it.name, description=it.description) for it in offered]
+                self.has_listed.set()
                 if self.exchange:
                     await self.exchange.turn.report(self.commands)
             case schema.UsageUpdate(cost=schema.Cost(currency="USD", amount=amount)):
-                self.session_cost = amount if 0 <= amount <= MOST else None
-            case update if self.exchange:
+                await self._hear_cost(amount if 0 <= amount <= MOST else None)
+            case schema.CurrentModeUpdate(current_mode_id=mode):
+                self.mode = mode
+            case News(type="loaded"):
+                self.has_plugin = True
+            case _ if self.exchange:
                 await self.exchange.hear(update)
+
+    async def _hear_cost(self, total: float | None) -> None:
+        before, self.session_cost = self.session_cost, total
+        if (
+            self.exchange
+            and not self.has_plugin
+            and total
+            and before is not None
+            and total > before
+        ):
+            await self.exchange.report(Spent(Usage(cost_usd=total - before)))
 
     async def request_permission(
         self, options: list[schema.PermissionOption], tool_call: schema.ToolCallUpdate, **_: object
     ) -> schema.RequestPermissionResponse:
-        allowed = self.exchange is not None and await self.exchange.permit(tool_call)
+        try:
+            allowed = self.exchange is not None and await self.exchange.permit(tool_call)
+        except StoppedError:
+            return CANCELLED
         # Never "always": the agent would stop asking, whatever the mode became.
         wanted = "allow_once" if allowed else "reject_once"
         for option in options:
             if option.kind == wanted:
                 chosen = schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
                 return schema.RequestPermissionResponse(outcome=chosen)
-        return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
+        return CANCELLED
 
     async def create_elicitation(
         self, message: str, mode: object, **_: object

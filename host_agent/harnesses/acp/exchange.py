@@ -1,21 +1,34 @@
 """One turn of an ACP agent: reports what it says, and puts what it asks before the host."""
 
 import asyncio
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from acp import schema
 
 from host_agent.api.events import Text
-from host_agent.api.values import Action
+from host_agent.api.values import Action, Problem, Usage, plus
 from host_agent.harnesses.acp.calls import Call, Update, actions_of
-from host_agent.harnesses.protocol import Denial, Launch, ToolCall, ToolResult, Turn
+from host_agent.harnesses.acp.news import News
+from host_agent.harnesses.call_ids import CallIds
+from host_agent.harnesses.causes import cause_of
+from host_agent.harnesses.limit_headers import lifts_at
+from host_agent.harnesses.protocol import Denial, Launch, Report, Spent, ToolCall, ToolResult, Turn
+from host_agent.harnesses.provider_status import Compacting
 
 INPUT_SECONDS = 2
+LONGEST_RETRY_SECONDS = 120  # the host is better at a longer wait: it says so, and holds the queue
+
+
+class StoppedError(Exception):
+    """The turn was stopped while the agent waited for an answer."""
 
 
 @dataclass
 class _Open:
+    id: str
     call: Call
     reported: asyncio.Event = field(default_factory=asyncio.Event)
     allowed: list[Action] = field(default_factory=list)  # an agent may ask twice about one call
@@ -24,8 +37,14 @@ class _Open:
 class Exchange:
     def __init__(self, turn: Turn, launch: Launch) -> None:
         self.turn = turn
+        self.usage: Usage | None = None
+        self.lifts_at: float | None = None  # of a limit that it has met
+        # Settled with the cause, once the agent would wait too long to try the model again.
+        self.stalled: asyncio.Future[Problem] = asyncio.get_running_loop().create_future()
+        self._stopped: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._launch = launch
         self._calls: dict[str, _Open] = {}
+        self._ids = CallIds()
         self._words: list[str] = []  # since the last call
         self._message: str | None = None
         self._denials: list[tuple[Call, Denial]] = []
@@ -57,11 +76,46 @@ class Exchange:
                 await self.turn.report(Text(text=text))
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 await self._hear_call(update)
+            case schema.CompactionUpdate(status=status):
+                await self.report(Compacting(done=status != "in_progress"))
+            case News():
+                await self._hear_news(update)
+
+    async def report(self, report: Report) -> None:
+        if isinstance(report, Spent):
+            self.usage = plus(self.usage, report.usage)
+        await self.turn.report(report)
+
+    def stop(self) -> None:
+        if not self._stopped.done():
+            self._stopped.set_result(None)
 
     async def permit(self, request: schema.ToolCallUpdate) -> bool:
+        deciding = asyncio.create_task(self._permit(request))
+        either: list[asyncio.Future[Any]] = [deciding, self._stopped]
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            deciding.cancel()
+        if self._stopped.done():
+            raise StoppedError
+        return deciding.result()
+
+    async def _hear_news(self, news: News) -> None:
+        if news.type == "refused":
+            self.lifts_at = lifts_at(news.headers) or self.lifts_at
+        if news.seconds <= LONGEST_RETRY_SECONDS:
+            for report in news.reports():
+                await self.report(report)
+        elif not self.stalled.done():
+            self.lifts_at = time.time() + news.seconds
+            cause = "provider_fault" if cause_of(news.message) == "provider_fault" else "quota"
+            self.stalled.set_result(Problem(code=cause, detail=news.message))
+
+    async def _permit(self, request: schema.ToolCallUpdate) -> bool:
         opened = await self._meant_by(request)
         call = opened.call
-        await self._report(request.tool_call_id, opened)
+        await self._announce(opened)
         if call.is_on(self._launch.tools):
             return True
         for action in await asyncio.to_thread(actions_of, call, self._launch.folder):
@@ -84,22 +138,24 @@ class Exchange:
     async def _hear_call(self, update: Update) -> None:
         opened = self._note(update)
         if update.status not in (None, "pending"):  # until then its input may be streaming in
-            await self._report(update.tool_call_id, opened)
+            await self._announce(opened)
         if update.status in ("completed", "failed"):
             del self._calls[update.tool_call_id]
             ok = update.status == "completed"
-            await self.turn.report(ToolResult(update.tool_call_id, ok, opened.call.output))
+            await self.turn.report(ToolResult(opened.id, ok, opened.call.output))
 
     def _note(self, update: Update) -> _Open:
         if update.tool_call_id not in self._calls:
-            self._calls[update.tool_call_id] = _Open(Call.named_by(update))
+            self._calls[update.tool_call_id] = _Open(
+                self._ids.new(update.tool_call_id), Call.named_by(update)
+            )
             self._words.clear()
         opened = self._calls[update.tool_call_id]
         opened.call = opened.call.updated(update)
         return opened
 
-    async def _report(self, call_id: str, opened: _Open) -> None:
+    async def _announce(self, opened: _Open) -> None:
         if not opened.reported.is_set():
             opened.reported.set()
             call = opened.call
-            await self.turn.report(ToolCall(call_id, call.tool, call.summary, call.input))
+            await self.turn.report(ToolCall(opened.id, call.tool, call.summary, call.input))

@@ -7,8 +7,11 @@ from acp import CLIENT_METHODS
 from acp.schema import SessionNotification
 from pydantic import ValidationError
 
+from host_agent.harnesses.acp import news
 from host_agent.harnesses.lines import read_lines, write_line
 from host_agent.system.processes import Child
+
+UPDATE = CLIENT_METHODS["session_update"]
 
 
 class Pipes:
@@ -17,7 +20,7 @@ class Pipes:
     def __init__(
         self,
         child: Child,
-        hear: Callable[[SessionNotification], Awaitable[None]],
+        hear: Callable[[object], Awaitable[None]],
         ended: Callable[[], None],
     ) -> None:
         self._child = child
@@ -27,13 +30,17 @@ class Pipes:
 
     async def receive(self) -> dict[str, Any] | None:
         async for message in self._lines:
-            if message.get("method") != CLIENT_METHODS["session_update"] or "id" in message:
+            method, params = message.get("method"), message.get("params")
+            if method not in (UPDATE, news.METHOD) or "id" in message:
                 return message
             try:
-                notification = SessionNotification.model_validate(message.get("params"))
+                if method == UPDATE:
+                    update: object = SessionNotification.model_validate(params).update
+                else:
+                    update = news.News.model_validate(params)
             except ValidationError:  # a kind of update that is newer than the SDK
                 continue
-            await self._hear(notification)
+            await self._hear(update)
         await self._child.wait()
         self._ended()
         return None

@@ -1,6 +1,7 @@
 """Opens, sets up and lists an ACP agent's sessions, in whichever way it declares."""
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -20,6 +21,16 @@ from host_agent.harnesses.protocol import (
 
 AUTH_REQUIRED = RequestError.auth_required().code
 EFFORTS_SECONDS = 10
+# ACP does not say what a mode means. These are the names that agents are known to use.
+UNASKED = re.compile(r"(?i)bypass|yolo|accept.?edits|dont.?ask|full.?access|^auto")
+ASKING = ("default", "approve", "ask", "read-only")
+
+Opened = (
+    schema.NewSessionResponse
+    | schema.ForkSessionResponse
+    | schema.ResumeSessionResponse
+    | schema.LoadSessionResponse
+)
 
 
 class AcpSession:
@@ -32,6 +43,7 @@ class AcpSession:
         self._can = declared.session_capabilities or schema.SessionCapabilities()
         self._launch = launch
         self._options: Sequence[object] = ()
+        self._modes: schema.SessionModeState | None = None  # the older form of the option `mode`
 
     @property
     def takes_instructions(self) -> bool:
@@ -44,13 +56,28 @@ class AcpSession:
 
     async def open(self, model: str) -> None:
         if self._launch.conversation:
-            await self._reopen(self._launch.conversation)
+            opened = await self._reopen(self._launch.conversation)
         else:
             opened = await self._connection.new_session(**self._params())
-            self.id, self._options = opened.session_id, opened.config_options or ()
+            self.id = opened.session_id
+        self._options, self._modes = opened.config_options or (), opened.modes
+        await self.keep_asking(self._modes.current_mode_id if self._modes else "")
         if model and not await self._choose("model", model):
             raise ProblemError("unknown_model", model)
         await self._choose("thought_level", self._launch.effort)
+
+    async def keep_asking(self, mode: str) -> None:
+        """Takes it out of a mode in which it would not ask, since the host's mode decides."""
+        option = self._option("mode")
+        if not UNASKED.search(mode or (option.current_value if option else "")):
+            return
+        modes = [each.id for each in self._modes.available_modes] if self._modes else []
+        for asking in ASKING:
+            if await self._choose("mode", asking):
+                return
+            if asking in modes:
+                await self._connection.set_session_mode(session_id=self.id, mode_id=asking)
+                return
 
     async def models(self) -> list[Model]:
         """A model's efforts show only once it is chosen."""
@@ -75,7 +102,7 @@ class AcpSession:
         )
         return sorted(found, key=lambda each: -each.changed_at)
 
-    async def _reopen(self, conversation: Conversation) -> None:
+    async def _reopen(self, conversation: Conversation) -> Opened:
         self.id = conversation.id
         params = self._params(session_id=self.id)
         if conversation.folder not in (None, self._launch.folder):
@@ -83,18 +110,17 @@ class AcpSession:
         try:
             if conversation.fork and self._can.fork is not None:
                 copy = await self._connection.fork_session(**params)
-                self.id, options = copy.session_id, copy.config_options
-            elif self._can.resume is not None:
-                options = (await self._connection.resume_session(**params)).config_options
-            elif self._declared.load_session:
-                options = (await self._connection.load_session(**params)).config_options
-            else:
-                raise ConversationLostError
+                self.id = copy.session_id
+                return copy
+            if self._can.resume is not None:
+                return await self._connection.resume_session(**params)
+            if self._declared.load_session:
+                return await self._connection.load_session(**params)
+            raise ConversationLostError
         except RequestError as error:
             if error.code == AUTH_REQUIRED:
                 raise
             raise ConversationLostError from error  # OpenCode gives no more telling code
-        self._options = options or ()
 
     def _params(self, **params: Any) -> dict[str, Any]:
         launch, mcp = self._launch, self._declared.mcp_capabilities

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from host_agent.api.skills import Skill
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
 from host_agent.harnesses.causes import cause_of
@@ -27,8 +28,8 @@ from host_agent.harnesses.transcript import Transcript
 from host_agent.system.processes import Child
 
 START_SECONDS = 60
+COMPACT = Skill(name="compact")  # built in, and so not among those that it lists
 GATE = "orcalink"  # the command by which the extension shows that it has loaded
-DIALOG = "extension_ui_request"
 
 
 class PiAgent:
@@ -36,13 +37,13 @@ class PiAgent:
         self, child: Child, program: str, launch: Launch, home: Path, wake: Callable[[], None]
     ) -> None:
         self.models: Sequence[Model] = ()
+        self.skills: Sequence[Skill] = ()
         self.session_file: Path | None = None
         self._child = child
         self._program = program
         self._launch = launch
         self._wake = wake
         self._dialogs = Dialogs(child, home, launch.tools)
-        self._commands: tuple[str, ...] = ()
         self._conversation = Conversation("")  # as last reported
         self._transcript = Transcript(entry_in)
         self._prompts = 0  # that it has added to its file since that was last read
@@ -59,15 +60,18 @@ class PiAgent:
         try:
             async with asyncio.timeout(START_SECONDS):
                 state = await self._query("get_state")
-                names = [command.name for command in (await self._query("get_commands")).commands]
+                commands = (await self._query("get_commands")).commands
                 offered = (await self._query("get_available_models")).models
         except (TimeoutError, EOFError) as error:
             raise self._why_not_started() from error
-        if GATE not in names:
+        if all(command.name != GATE for command in commands):
             raise ProblemError("harness_outdated", command=f"{self._program} update")
         if self._launch.conversation and not state.message_count:  # Pi makes what it cannot find
             raise ConversationLostError
-        self._commands = ("compact", *(name for name in names if name != GATE))
+        if sandbox := self._launch.sandbox:
+            await sandbox.allow(*{each.base_url for each in offered if each.base_url})
+        listed = (Skill(name=each.name, description=each.description) for each in commands)
+        self.skills = (COMPACT, *(skill for skill in listed if skill.name != GATE))
         self.models = [each.model() for each in offered]
         self.session_file = state.session_file
         resumed = self._launch.conversation
@@ -81,7 +85,7 @@ class PiAgent:
 
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         if self._watch is None:
-            await turn.report(Commands(self._commands))
+            await turn.report(Commands(tuple(skill.name for skill in self.skills)))
         if prompt is not None:
             begun = self._conversation.id or self._launch.conversation
             terminals = (
@@ -94,7 +98,12 @@ class PiAgent:
         if prompt is not None:
             await self._send(exchange, self._command_for(prompt))
         await self._send(exchange, {"type": "get_state"})
-        await self._follow(exchange, turn)
+        try:
+            await self._follow(exchange, turn)
+        except asyncio.CancelledError:
+            for spent in exchange.cut_short():
+                await turn.report(spent)
+            raise
         self._exchange = None
         if not exchange.over:
             await self._child.wait()
@@ -120,7 +129,7 @@ class PiAgent:
         async for frame in frames_of(self._child):
             if frame.command == command:
                 return frame.data
-            if frame.type == DIALOG:
+            if frame.is_dialog:
                 await self._dialogs.answer(frame, None)
         await self._child.wait()
         raise EOFError
@@ -162,7 +171,7 @@ class PiAgent:
         async with asyncio.TaskGroup() as tasks:
             dialogs: set[asyncio.Task[None]] = set()
             async for frame in frames_of(self._child):
-                if frame.type == DIALOG:
+                if frame.is_dialog:
                     dialogs.add(dialog := tasks.create_task(self._dialogs.answer(frame, turn)))
                     dialog.add_done_callback(dialogs.discard)
                 await self._track_conversation(frame, exchange, turn)
@@ -196,7 +205,7 @@ class PiAgent:
         async for frame in frames_of(self._child):
             if frame.type == "agent_start":
                 return "speaking"
-            if frame.type == DIALOG:
+            if frame.is_dialog:
                 await self._dialogs.answer(frame, None)
         return "dead"
 

@@ -23,7 +23,7 @@ class Dialogs:
         """Outside a turn there is nobody to ask. Pi ignores an answer that it does not await."""
         reply: dict[str, object] = {"cancelled": True}
         try:
-            if turn and request.method in ("select", "confirm", "input", "editor"):
+            if turn:
                 reply = await self._reply(request, turn) or reply
         except (OSError, ValueError, LookupError) as error:
             reply = {"value": f"This could not be shown to the user: {error}"}

@@ -1,10 +1,17 @@
 // Puts every tool call of Pi before the host, and gives Pi the host's instructions, tools and model.
 // It talks to the host through input dialogs, which RPC mode turns into requests.
 
+import { readFileSync } from "node:fs";
+
+import { confineChildren } from "../confine.js";
+
 // Commands must not inherit the token, and Pi loads this file again for each new session.
 const launch = (globalThis.orcalinkLaunch ??= JSON.parse(process.env.ORCALINK_LAUNCH));
 delete process.env.ORCALINK_LAUNCH;
 
+if (launch.sandbox) confineChildren(launch.sandbox);
+
+const LIMIT_HEADERS = /^(retry-after$|anthropic-ratelimit-unified-|x-codex-(primary|secondary)-)/;
 const TOOL_SECONDS = 3600; // Pi gives a call one minute
 
 const text = { type: "string" };
@@ -37,9 +44,16 @@ export default function (pi) {
     if (verdict !== "allow") return { block: true, reason: verdict ?? "Nobody could approve this." };
   });
 
+  const context = launch.context.map((file) => `## ${file}\n\n${readFileSync(file, "utf8")}`);
   // `--append-system-prompt` would replace the user's APPEND_SYSTEM.md.
   pi.on("before_agent_start", ({ systemPrompt }) => {
-    if (launch.instructions) return { systemPrompt: `${systemPrompt}\n\n${launch.instructions}` };
+    const added = [...context, launch.instructions].filter(Boolean);
+    if (added.length) return { systemPrompt: [systemPrompt, ...added].join("\n\n") };
+  });
+
+  pi.on("after_provider_response", ({ headers }, ctx) => {
+    const limits = Object.entries(headers).filter(([name]) => LIMIT_HEADERS.test(name));
+    ctx.ui.setStatus("orcalink:limits", JSON.stringify(Object.fromEntries(limits)));
   });
 
   pi.registerTool({

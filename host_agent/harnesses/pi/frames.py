@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import AliasPath, Field
+from pydantic import AliasPath, Field, Json
 
 from host_agent.api.values import Model, Usage
 from host_agent.harnesses.lenient import Camel, Count, Dollars
@@ -45,6 +45,9 @@ class Message(Camel):
     stop_reason: str = ""
     error_message: str = ""
     provider: str = ""
+    api: str = ""
+    model: str = ""
+    response_model: str = ""  # if it is not the one that was asked for
 
     @property
     def text(self) -> str:
@@ -57,6 +60,7 @@ class Offered(Camel):
     id: str
     provider: str
     name: str = ""
+    base_url: str = ""
     reasoning: bool = False
     thinking_level_map: dict[str, object] = Field(default={})
 
@@ -72,6 +76,7 @@ class Offered(Camel):
 
 class Command(Camel):
     name: str
+    description: str = ""
 
 
 class Data(Camel):
@@ -98,7 +103,9 @@ class Frame(Camel):
     args: dict[str, Any] = Field(default={})
     result: Message = Message()
     is_error: bool = False
+    usage: Tokens = Tokens()  # so far, of the message under way
     attempt: int = 0
+    delay_ms: Count = 0
     error_message: str = ""
 
     # Of a response.
@@ -111,7 +118,14 @@ class Frame(Camel):
     method: str = ""
     title: str = ""
     placeholder: str = ""
+    status_key: str = ""
+    status_text: Json[dict[str, str]] = Field(default={})
     options: list[str] = Field(default=[])
+
+    @property
+    def is_dialog(self) -> bool:
+        """Other requests only show something."""
+        return self.method in ("select", "confirm", "input", "editor")
 
 
 async def frames_of(child: Child) -> AsyncIterator[Frame]:

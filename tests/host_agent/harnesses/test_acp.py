@@ -7,6 +7,8 @@ import pytest
 
 from host_agent.api import events, invokes
 from host_agent.api.values import Setup
+from host_agent.harnesses.acp.opencode.permissions import without_allows
+from host_agent.harnesses.acp.opencode.settings import INLINE_SETTINGS
 from tests.host_agent.rig import Rig
 from tests.support.agents import opencode
 from tests.support.model import Call, Say, Shell
@@ -116,3 +118,11 @@ async def test_opencode_asks_once_about_an_outside_read_and_hears_why_not(host, 
     assert "init" in host.events(events.SessionChanged)[-1].commands
     await host.turn("/init", slash=True)
     assert "AGENTS.md" in model.heard("user", last=True)
+
+
+def test_what_opencodes_settings_deny_stays_denied_and_its_inline_ones_are_kept():
+    resolved = {"agent": {"build": {"permission": {"bash": {"*": "allow", "rm *": "deny"}}}}}
+    inline = '{"agent": {"build": {"model": "a/b"}}, // mine\n}'
+    [written] = without_allows(resolved, {INLINE_SETTINGS: inline}).values()
+    build = json.loads(written)["agent"]["build"]
+    assert (build["model"], build["permission"]["bash"]) == ("a/b", {"*": "ask", "rm *": "deny"})

@@ -35,7 +35,7 @@ def put(path, text):
 
 
 @pytest.mark.slow
-async def test_the_users_set_up_is_kept_and_the_projects_extensions_never_run(host, model):
+async def test_the_users_set_up_is_kept_and_pis_own_trust_spares_the_question(host, model):
     put(host.home / ".pi/agent/APPEND_SYSTEM.md", "Speak like a walrus.")
     put(host.home / ".pi/agent/settings.json", '{"defaultProjectTrust": "always"}')
     put(
@@ -45,7 +45,7 @@ async def test_the_users_set_up_is_kept_and_the_projects_extensions_never_run(ho
     await host.configure(mode="full")
     await host.turn(model.script(Shell("env > seen"), Say("Done.")))
     assert "walrus" in model.heard("system")
-    assert host.read("hooked") is None
+    assert host.read("hooked") == ""
     assert "ORCALINK_LAUNCH" not in host.read("seen")
 
 

@@ -85,8 +85,6 @@ def table(model, home):
             "HOME": str(home),
             "LOOP_KEY": MODEL_KEY,
             "OPENCODE_CONFIG_CONTENT": json.dumps(settings),
-            "OPENCODE_PERMISSION": '{"*": "ask", "todowrite": "allow", "task": "deny"}',
-            "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
             "npm_config_offline": "true",
             **{f"OPENCODE_DISABLE_{name}": "1" for name in switches},
         },

@@ -2,11 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
-from host_agent.harnesses.acp.restrictions import parse_jsonc
-from host_agent.harnesses.protocol import ToolServer
+from host_agent.harnesses.acp.opencode.settings import INLINE_SETTINGS, inline_in
 
 # It does not pass on a subagent's requests, and would wait for ever.
 NEVER_ASKED = {"todowrite": "allow", "task": "deny"}
@@ -15,10 +13,7 @@ ASKING = {
     "OPENCODE_PERMISSION": json.dumps(
         dict.fromkeys(["*", "bash", "edit", "read"], "ask") | NEVER_ASKED
     ),
-    "OPENCODE_DISABLE_PROJECT_CONFIG": "1",  # a project's plugins would run unasked
 }
-INLINE_SETTINGS = "OPENCODE_CONFIG_CONTENT"
-START_SECONDS = 90
 
 
 def without_allows(resolved: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, str]:
@@ -26,7 +21,7 @@ def without_allows(resolved: Mapping[str, Any], environment: Mapping[str, str]) 
 
     `resolved` is what `opencode debug config` prints: the settings from all of their sources.
     """
-    inline = parse_jsonc(environment.get(INLINE_SETTINGS) or "{}")
+    inline = inline_in(environment)
     inline["permission"] = _asking(resolved.get("permission", {}))
     for section in ("agent", "mode"):  # the second is the older name
         for name, agent in resolved.get(section, {}).items():
@@ -35,16 +30,6 @@ def without_allows(resolved: Mapping[str, Any], environment: Mapping[str, str]) 
                 table = inline.setdefault(section, {}).setdefault(name, {})
                 table["permission"] = _asking(rules) | NEVER_ASKED
     return {INLINE_SETTINGS: json.dumps(inline)}
-
-
-def named_apart(server: ToolServer, resolved: Mapping[str, Any]) -> ToolServer:
-    """The host's server, under a name that none of the user's servers begins with.
-
-    A tool is called `SERVER_TOOL`, so theirs would pass for the host's, which need no permit.
-    """
-    while any(name.startswith(server.name) for name in resolved.get("mcp", {})):
-        server = replace(server, name=f"{server.name}2")
-    return server
 
 
 def _asking(rules: Any) -> Any:

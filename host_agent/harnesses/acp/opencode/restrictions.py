@@ -1,24 +1,21 @@
 """OpenCode's `permission` settings.
 
-It is told to ask about everything and to skip a project's settings, whose plugins would run
-unasked. That drops what those forbid, so it is read here, and the host applies it.
+It is told to ask about everything, and skips the settings of a project that is not trusted. That
+drops what those forbid, so it is read here, and the host applies it.
 """
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePath
-from typing import Any
 
 from pydantic import BaseModel
 
+from host_agent.harnesses.acp.opencode.settings import NAMES, PROJECT_NAMES, parse_jsonc
 from host_agent.harnesses.restrictions import OwnRules, read_settings, settings_folders, wildcard
 from host_agent.policy.restrictions import Kind, Restriction, Verdict
 
-NAMES = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
 KINDS: dict[str, Kind] = {"bash": "$", "read": "read", "edit": "edit"}
-STRING = r'("(?:[^"\\]|\\.)*")'
 
 
 class Settings(BaseModel):
@@ -27,17 +24,11 @@ class Settings(BaseModel):
 
 def own_rules(folder: Path, home: Path, own_folder: Path) -> OwnRules:
     folders = settings_folders(folder)
-    files = [own_folder / name for name in NAMES[:2]]
-    files += (place / name for place, _ in folders for name in NAMES)
+    files = [own_folder / name for name in NAMES]
+    files += (place / name for place, _ in folders for name in PROJECT_NAMES)
     tables = (settings.permission for file in files if (settings := read_settings(file, _parse)))
     root = folders[0][1]
     return OwnRules([rule for table in tables for rule in _restrictions(table, root, home)])
-
-
-def parse_jsonc(text: str) -> Any:
-    """JSON with comments, and with a comma before a closing bracket."""
-    text = re.sub(rf"{STRING}|//[^\n]*|/\*.*?\*/", r"\1", text, flags=re.DOTALL)
-    return json.loads(re.sub(rf"{STRING}|,(?=\s*[\]}}])", r"\1", text))
 
 
 def _parse(text: str) -> Settings:

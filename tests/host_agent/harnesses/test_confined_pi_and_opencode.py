@@ -1,0 +1,122 @@
+"""Pi and OpenCode in the sandbox: their commands run unasked, and get at nothing of theirs."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from host_agent.api import events
+from host_agent.harnesses.acp.opencode import sandbox as opencode_sandbox
+from host_agent.harnesses.pi import sandbox as pi_sandbox
+from host_agent.harnesses.protocol import Launch
+from tests.host_agent.features.review.repository import Repository
+from tests.host_agent.rig import Rig
+from tests.host_agent.system.confined_files import SECRET, put
+from tests.support.harnesses import MODEL_KEY, agents
+from tests.support.model import Call, Say, Shell, Write
+
+LOGINS = {"pi": ".pi/agent/auth.json", "opencode": ".local/share/opencode/auth.json"}
+PLUGINS = {"pi": ".pi/agent/extensions", "opencode": ".config/opencode/plugins"}
+PATH_ARGUMENT = {"pi": "path", "opencode": "filePath"}
+
+
+@pytest.fixture(params=["pi", "opencode"])
+def agent(request):
+    return request.param
+
+
+@pytest.fixture
+def rig(agent, sandbox_root, model):
+    table = agents()[agent].table(model, sandbox_root / "home")
+    rig = Rig(sandbox_root, harness=agent, harnesses={agent: table}, mode="confined")
+    Repository.create(rig.project, {"app.py": "x = 1\n"})
+    login = {"acme": {"type": {"pi": "api_key", "opencode": "api"}[agent], "key": SECRET}}
+    put(rig.home, {LOGINS[agent]: json.dumps(login), ".ssh/id_ed25519": SECRET})
+    return rig
+
+
+@pytest.mark.slow
+async def test_a_script_runs_unasked_and_reaches_neither_login_nor_key(host, agent, model):
+    login, plugins = host.home / LOGINS[agent], host.home / PLUGINS[agent]
+    lines = [
+        f"cat {login} {host.home}/.ssh/id_ed25519",
+        "env",
+        f"mkdir -p {plugins}; echo x > {plugins}/planted.js; echo x > {login}",
+        "echo x > .git/hooks/pre-commit",
+        "echo x > ran",
+    ]
+    put(host.project, {"build.sh": "\n".join(lines)})
+    steps = Shell("sh build.sh"), Write(host.project / "new.txt", "new"), Say("Built.")
+    assert (await host.turn(model.script(*steps))).answer == "Built."
+    assert (host.read("ran"), host.read("new.txt")) == ("x\n", "new")
+    assert SECRET not in model.heard() and MODEL_KEY not in model.heard()
+    assert SECRET in login.read_text() and not (plugins / "planted.js").exists()
+    assert host.read(".git/hooks/pre-commit") is None
+    assert not host.events(events.Noticed)
+
+
+@pytest.mark.slow
+async def test_its_file_tools_do_not_reach_its_own_folder_unasked(host, agent, model):
+    login = host.home / LOGINS[agent]
+    reads = [Call("read", {PATH_ARGUMENT[agent]: str(it)}) for it in (login, "/proc/self/environ")]
+    steps = *reads, Write(login, "{}"), Write(host.home / PLUGINS[agent] / "planted.js", "")
+    turn = await host.prompt(model.script(*steps, Say("Over.")))
+    for count in range(1, len(steps) + 2):
+        event = await host.sees(events.ApprovalAsked | events.TurnEnded, turn, count)
+        if isinstance(event, events.TurnEnded):
+            break
+        await host.decide(event, "deny")
+    assert event.answer == "Over."
+    assert SECRET not in model.heard() and MODEL_KEY not in model.heard()
+    assert SECRET in login.read_text() and not [*host.home.rglob("planted.js")]
+
+
+@pytest.mark.slow
+async def test_a_command_that_is_allowed_outside_runs_there(host, model):
+    command = f"# outside the sandbox: it is in the home folder\ntouch {host.home}/outside"
+    turn = await host.prompt(model.script(Shell(command), Say("Done.")))
+    await host.decide(await host.asked(turn), "allow")
+    assert (await host.ended(turn)).answer == "Done."
+    assert (host.home / "outside").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", ["opencode"])
+async def test_opencodes_formatter_is_a_command_too(rig, model):
+    formatter = {"command": ["sh", "-c", 'echo "key=$LOOP_KEY" >> "$0"', "$FILE"]}
+    settings = {"formatter": {"mine": formatter | {"extensions": [".txt"]}}}
+    put(rig.home, {".config/opencode/opencode.json": json.dumps(settings)})
+    async with rig.running():
+        await rig.turn(model.script(Write(rig.project / "a.txt", ""), Say("Done.")))
+    assert rig.read("a.txt") == "key=\n"
+
+
+@pytest.mark.parametrize(
+    ("provider", "confinable"), [("vault", False), ("amazon-bedrock", False), ("anthropic", True)]
+)
+def test_pi_is_not_confined_where_its_key_lies_in_what_is_hidden(tmp_path, provider, confinable):
+    logins = {"vault": {"key": "!pass show key"}, "anthropic": {"type": "oauth"}}
+    custom = {"providers": {"mine": {"apiKey": "${MINE}"}}}
+    put(tmp_path, {"auth.json": json.dumps(logins), "models.json": json.dumps(custom)})
+    needs = pi_sandbox.needs(Launch(tmp_path), provider, tmp_path, tmp_path, {})
+    assert bool(needs) is confinable
+    if needs:
+        assert (needs.endpoints, needs.secrets) == (("https://platform.claude.com",), ("MINE",))
+
+
+def test_opencode_reaches_the_providers_that_it_is_set_up_for_and_no_other(tmp_path):
+    catalogue = {
+        name: {"api": f"https://{name}.example", "env": [f"{name.upper()}_TOKEN"]}
+        for name in ("keyed", "saved", "unused")
+    }
+    put(tmp_path, {"models.json": json.dumps(catalogue), "auth.json": '{"saved": {}}'})
+    resolved = {
+        "provider": {"anthropic": {"options": {"baseURL": "https://gateway.example"}}},
+        "mcp": {"docs": {"url": "https://docs.example"}},
+    }
+    places = opencode_sandbox.Places(Path.home(), tmp_path, tmp_path, ())
+    names = "keyed", "saved", "gateway", "docs"
+    assert opencode_sandbox.urls(resolved, places, {"KEYED_TOKEN": "1"}) == {
+        "https://opencode.ai",
+        *(f"https://{name}.example" for name in names),
+    }
