@@ -11,8 +11,11 @@ def named_apart(launch: Launch, theirs: Collection[str]) -> Launch:
 
     A tool's name begins with its server's, so theirs would pass for the host's and need no permit.
     """
-    if not (server := launch.tools):
-        return launch
-    while any(name.startswith(server.name) for name in theirs):
-        server = replace(server, name=f"{server.name}2")
-    return replace(launch, tools=server)
+    name = launch.tools.name if launch.tools else ""
+    while name and any(each.startswith(name) for each in theirs):
+        name += "2"
+    return renamed(launch, name)
+
+
+def renamed(launch: Launch, name: str) -> Launch:
+    return replace(launch, tools=launch.tools and replace(launch.tools, name=name))

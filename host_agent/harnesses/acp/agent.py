@@ -8,12 +8,13 @@ from typing import Any, cast
 import acp
 from acp import RequestError, schema
 from acp.client import ClientSideConnection
-from pydantic import ValidationError
+from pydantic import JsonValue, ValidationError
 
 from host_agent.api.events import Noticed
 from host_agent.api.skills import Skill
 from host_agent.api.values import Model, Problem, Usage
 from host_agent.errors import ProblemError
+from host_agent.harnesses.acp.checkpoint import Checkpoint
 from host_agent.harnesses.acp.client import Client
 from host_agent.harnesses.acp.exchange import Exchange
 from host_agent.harnesses.acp.login import Login
@@ -33,6 +34,8 @@ from host_agent.harnesses.protocol import (
     Turn,
 )
 from host_agent.harnesses.provider_status import LimitReached
+from host_agent.harnesses.reattaching import NotPromptedError, sent_lines
+from host_agent.harnesses.server_names import renamed
 from host_agent.system.processes import Child
 
 START_SECONDS = 90
@@ -51,31 +54,34 @@ class AcpAgent:
         program: str,
         launch: Launch,
         wake: Callable[[], None],
-        environment: Mapping[str, str],
+        left: Checkpoint | None = None,
     ) -> None:
-        self._environment = environment
-        self._child = child
+        """With what an earlier host has `left`, it is ready to `rejoin`. Else `greet` is next."""
+        self.child = child
         self._program = program
-        self._launch = launch
+        self._launch = renamed(launch, left.server) if left else launch
         self._client = Client()
-        pipes = Pipes(child, self._client.hear, wake)
+        last_number = left.last_number if left else -1
+        self._pipes = Pipes(child, self._client.hear, wake, sent_lines(child), last_number)
         self._connection = ClientSideConnection(
-            cast(acp.Client, self._client), pipes, use_unstable_protocol=True
+            cast(acp.Client, self._client), self._pipes, use_unstable_protocol=True
         )
         self._name = ""
         self._unsent_instructions = ""  # they have to go with a prompt
-        if launch.conversation is None:
+        if left:
+            self._restore(left)
+        elif launch.conversation is None:
             self._client.session_cost = 0
 
     @property
     def state(self) -> AgentState:
-        return "idle" if self._child.exit_code is None else "dead"
+        return "idle" if self.child.exit_code is None else "dead"
 
     @property
     def has_plugin(self) -> bool:
         return self._client.has_plugin
 
-    async def greet(self) -> None:
+    async def greet(self, environment: Mapping[str, str]) -> None:
         session = schema.ClientSessionCapabilities(compaction=schema.CompactionCapabilities())
         forms = schema.ElicitationCapabilities(form=schema.ElicitationFormCapabilities())
         async with self._starting():
@@ -86,7 +92,7 @@ class AcpAgent:
             raise ProblemError("acp_version", version=str(hello.protocol_version))
         declared = hello.agent_capabilities or schema.AgentCapabilities()
         self._session = AcpSession(self._connection, declared, self._launch)
-        self._login = Login(self._connection, hello.auth_methods or (), self._environment)
+        self._login = Login(self._connection, hello.auth_methods or (), environment)
         self._name = hello.agent_info.name if hello.agent_info else ""
         self._unsent_instructions = (
             "" if self._session.takes_instructions else self._launch.instructions
@@ -112,28 +118,55 @@ class AcpAgent:
 
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         assert prompt, "it never speaks unprompted"
-        exchange = self._client.exchange = Exchange(turn, self._launch)
-        resume, folder = self._terminal_command(), self._launch.folder
-        await turn.report(Conversation(self._session.id, resume, folder=folder))
-        await turn.report(self._client.commands)
-        try:
-            problem = await self._prompt(await self._blocks(prompt, turn), exchange)
-            while not problem and (explanation := exchange.explanation()):
-                problem = await self._prompt([_text(explanation)], exchange)
-        except ConnectionError as error:
-            raise DiedError(self._child) from error
-        finally:
-            self._client.exchange = None
-        if problem and problem.code == "quota" and exchange.lifts_at:
-            await turn.report(LimitReached(exchange.lifts_at))
-        return Result(exchange.answer, problem, exchange.usage)
+        return await self._take_turn(await self._blocks(prompt, turn), turn)
+
+    def checkpoint(self) -> JsonValue:
+        client, server = self._client, self._launch.tools
+        return Checkpoint(
+            session=self._session.id,
+            name=self._name,
+            server=server.name if server else "",
+            skills=list(client.skills),
+            has_plugin=client.has_plugin,
+            session_cost=client.session_cost,
+            last_number=self._pipes.last_number,
+        ).model_dump(mode="json")
+
+    async def rejoin(self, turn: Turn) -> Result:
+        if not self._pipes.sent_prompts:
+            raise NotPromptedError
+        return await self._take_turn([], turn)
 
     async def steer(self, text: str) -> bool:
         return False  # ACP takes one prompt at a time
 
     async def close(self) -> None:
         await self._connection.close()
-        await self._child.end()
+        await self.child.end()
+
+    def _restore(self, left: Checkpoint) -> None:
+        self._session = AcpSession(self._connection, schema.AgentCapabilities(), self._launch)
+        self._session.id, self._name = left.session, left.name
+        client = self._client
+        client.skills, client.has_plugin = left.skills, left.has_plugin
+        client.session_cost = left.session_cost
+
+    async def _take_turn(self, blocks: list[Any], turn: Turn) -> Result:
+        exchange = self._client.exchange = Exchange(turn, self._launch)
+        resume, folder = self._terminal_command(), self._launch.folder
+        await turn.report(Conversation(self._session.id, resume, folder=folder))
+        await turn.report(self._client.commands)
+        try:
+            problem = await self._prompt(blocks, exchange)
+            while not problem and ((why := exchange.explanation()) or self._pipes.sent_prompts):
+                problem = await self._prompt([_text(why)], exchange)
+        except ConnectionError as error:
+            raise DiedError(self.child) from error
+        finally:
+            self._client.exchange = None
+        if problem and problem.code == "quota" and exchange.lifts_at:
+            await turn.report(LimitReached(exchange.lifts_at))
+        return Result(exchange.answer, problem, exchange.usage)
 
     @asynccontextmanager
     async def _starting(self) -> AsyncIterator[None]:
@@ -141,7 +174,7 @@ class AcpAgent:
             async with asyncio.timeout(START_SECONDS):
                 yield
         except (TimeoutError, ConnectionError, ValidationError) as error:
-            said = self._child.last_words
+            said = self.child.last_words
             raise ProblemError("cannot_start", said, command=self._program) from error
         except RequestError as error:
             if error.code == AUTH_REQUIRED:

@@ -2,18 +2,19 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from acp import schema
 
 from host_agent.api.skills import Skill
 from host_agent.api.values import Usage
 from host_agent.harnesses.acp import forms
-from host_agent.harnesses.acp.exchange import Exchange, StoppedError
+from host_agent.harnesses.acp.exchange import DENIAL, Exchange, StoppedError
 from host_agent.harnesses.acp.news import News
 from host_agent.harnesses.lenient import MOST
-from host_agent.harnesses.protocol import Commands, Spent
+from host_agent.harnesses.protocol import Commands, Denial, Spent
 
-CANCELLED = schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
+CANCELLED = schema.DeniedOutcome(outcome="cancelled")
 
 
 class Client:
@@ -47,29 +48,26 @@ class Client:
 
     async def _hear_cost(self, total: float | None) -> None:
         before, self.session_cost = self.session_cost, total
-        if (
-            self.exchange
-            and not self.has_plugin
-            and total
-            and before is not None
-            and total > before
-        ):
-            await self.exchange.report(Spent(Usage(cost_usd=total - before)))
+        added = total - before if total and before is not None else 0
+        if added > 0 and self.exchange and not self.has_plugin:
+            await self.exchange.report(Spent(Usage(cost_usd=added)))
 
     async def request_permission(
         self, options: list[schema.PermissionOption], tool_call: schema.ToolCallUpdate, **_: object
     ) -> schema.RequestPermissionResponse:
         try:
-            allowed = self.exchange is not None and await self.exchange.permit(tool_call)
+            denial = await self.exchange.permit(tool_call) if self.exchange else Denial("void")
         except StoppedError:
-            return CANCELLED
+            return schema.RequestPermissionResponse(outcome=CANCELLED)
         # Never "always": the agent would stop asking, whatever the mode became.
-        wanted = "allow_once" if allowed else "reject_once"
-        for option in options:
-            if option.kind == wanted:
-                chosen = schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
-                return schema.RequestPermissionResponse(outcome=chosen)
-        return CANCELLED
+        wanted = "reject_once" if denial else "allow_once"
+        chosen = (
+            schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
+            for option in options
+            if option.kind == wanted
+        )
+        why = {DENIAL: asdict(denial)} if denial else None
+        return schema.RequestPermissionResponse(outcome=next(chosen, CANCELLED), field_meta=why)
 
     async def create_elicitation(
         self, message: str, mode: object, **_: object

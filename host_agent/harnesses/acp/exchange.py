@@ -1,7 +1,6 @@
 """One turn of an ACP agent: reports what it says, and puts what it asks before the host."""
 
 import asyncio
-import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,13 +11,16 @@ from host_agent.api.events import Text
 from host_agent.api.values import Action, Problem, Usage, plus
 from host_agent.harnesses.acp.calls import Call, Update, actions_of
 from host_agent.harnesses.acp.news import News
+from host_agent.harnesses.acp.pipes import Answered
 from host_agent.harnesses.call_ids import CallIds
 from host_agent.harnesses.causes import cause_of
 from host_agent.harnesses.limit_headers import lifts_at
 from host_agent.harnesses.protocol import Denial, Launch, Report, Spent, ToolCall, ToolResult, Turn
 from host_agent.harnesses.provider_status import Compacting
+from host_agent.harnesses.reattaching import concerning
 
 INPUT_SECONDS = 2
+DENIAL = "orcalink/denial"  # in a reply's `_meta`, from where the next host reads it
 LONGEST_RETRY_SECONDS = 120  # the host is better at a longer wait: it says so, and holds the queue
 
 
@@ -80,6 +82,8 @@ class Exchange:
                 await self.report(Compacting(done=status != "in_progress"))
             case News():
                 await self._hear_news(update)
+            case Answered():
+                self._recall(update)
 
     async def report(self, report: Report) -> None:
         if isinstance(report, Spent):
@@ -90,7 +94,7 @@ class Exchange:
         if not self._stopped.done():
             self._stopped.set_result(None)
 
-    async def permit(self, request: schema.ToolCallUpdate) -> bool:
+    async def permit(self, request: schema.ToolCallUpdate) -> Denial | None:
         deciding = asyncio.create_task(self._permit(request))
         either: list[asyncio.Future[Any]] = [deciding, self._stopped]
         try:
@@ -101,6 +105,12 @@ class Exchange:
             raise StoppedError
         return deciding.result()
 
+    def _recall(self, answered: Answered) -> None:
+        request = answered.request.tool_call
+        opened = self._calls.get(request.tool_call_id) or self._note(request)
+        if denial := (answered.reply.field_meta or {}).get(DENIAL):
+            self._denials.append((opened.call.updated(request), Denial(**denial)))
+
     async def _hear_news(self, news: News) -> None:
         if news.type == "refused":
             self.lifts_at = lifts_at(news.headers) or self.lifts_at
@@ -108,22 +118,24 @@ class Exchange:
             for report in news.reports():
                 await self.report(report)
         elif not self.stalled.done():
-            self.lifts_at = time.time() + news.seconds
+            self.lifts_at = news.next / 1000
             cause = "provider_fault" if cause_of(news.message) == "provider_fault" else "quota"
             self.stalled.set_result(Problem(code=cause, detail=news.message))
 
-    async def _permit(self, request: schema.ToolCallUpdate) -> bool:
+    async def _permit(self, request: schema.ToolCallUpdate) -> Denial | None:
         opened = await self._meant_by(request)
         call = opened.call
         await self._announce(opened)
         if call.is_on(self._launch.tools):
-            return True
+            return None
         for action in await asyncio.to_thread(actions_of, call, self._launch.folder):
-            if action not in opened.allowed and (denial := await self.turn.permit(action)):
+            with concerning(opened.id):
+                denial = None if action in opened.allowed else await self.turn.permit(action)
+            if denial:
                 self._denials.append((call, denial))
-                return False
+                return denial
             opened.allowed.append(action)
-        return True
+        return None
 
     async def _meant_by(self, request: schema.ToolCallUpdate) -> _Open:
         known = self._calls.get(request.tool_call_id)

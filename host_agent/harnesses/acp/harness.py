@@ -8,12 +8,16 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import JsonValue
+
 from host_agent.api.skills import Skill
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
+from host_agent.harnesses.acp.checkpoint import Checkpoint
 from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.program import ProgramHarness
 from host_agent.harnesses.protocol import Capabilities, Launch, PastConversation
+from host_agent.harnesses.reattaching import Runner
 from host_agent.harnesses.settings import HarnessSettings
 from host_agent.system.processes import Spawner
 
@@ -66,6 +70,12 @@ class Acp(ProgramHarness):
     async def start(self, launch: Launch, wake: Callable[[], None]) -> "AcpAgent":
         return await self._opened(launch, wake, {})
 
+    async def reattach(
+        self, launch: Launch, wake: Callable[[], None], child: Runner, state: JsonValue
+    ) -> "AcpAgent":
+        kind = await _agent_class()
+        return kind(child, self._program, launch, wake, Checkpoint.model_validate(state))
+
     def _for_listing(self, folder: Path) -> dict[str, str]:
         """Variables with which it can be started there, and runs nothing of the project's."""
         return {}
@@ -75,7 +85,7 @@ class Acp(ProgramHarness):
     ) -> "AcpAgent":
         agent = await self._agent(launch, wake, environment)
         async with on_failure(agent.close):
-            await agent.greet()
+            await agent.greet(self._spawner.environment)
             await agent.open(launch.model or self._settings.model)
         return agent
 
@@ -84,7 +94,7 @@ class Acp(ProgramHarness):
         environment = await asyncio.to_thread(self._for_listing, folder)
         agent = await self._agent(Launch(folder), lambda: None, environment)
         try:
-            await agent.greet()
+            await agent.greet(self._spawner.environment)
             yield agent
         finally:
             await agent.close()
@@ -94,8 +104,12 @@ class Acp(ProgramHarness):
     ) -> "AcpAgent":
         if not self._program:
             raise ProblemError("acp_no_command")
-        await asyncio.to_thread(import_module, f"{__package__}.agent")  # the SDK takes a second
-        from host_agent.harnesses.acp.agent import AcpAgent
+        kind = await _agent_class()
+        return kind(await self._spawn(launch, (), environment), self._program, launch, wake)
 
-        child = await self._spawn(launch, (), environment)
-        return AcpAgent(child, self._program, launch, wake, self._spawner.environment)
+
+async def _agent_class() -> type["AcpAgent"]:
+    await asyncio.to_thread(import_module, f"{__package__}.agent")  # the SDK takes a second
+    from host_agent.harnesses.acp.agent import AcpAgent
+
+    return AcpAgent

@@ -21,7 +21,8 @@ class News(Lenient):
 
     message: str = ""
     attempt: Count = 0
-    seconds: float = Field(default=0, ge=0, allow_inf_nan=False)
+    seconds: float = Field(default=0, ge=0, allow_inf_nan=False)  # until it tries again
+    next: float = Field(default=0, ge=0, allow_inf_nan=False)  # that time, in milliseconds
 
     model: str = ""
     cost: Dollars = 0

@@ -7,12 +7,14 @@ from dataclasses import asdict, replace
 from itertools import pairwise
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from host_agent.api.skills import Skill
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
 from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.pi import project, restrictions, sandbox, settings
-from host_agent.harnesses.pi.agent import PiAgent
+from host_agent.harnesses.pi.agent import Checkpoint, PiAgent
 from host_agent.harnesses.pi.transcripts import conversations_in
 from host_agent.harnesses.program import ProgramHarness
 from host_agent.harnesses.project_files import installation_of
@@ -25,8 +27,9 @@ from host_agent.harnesses.protocol import (
     SandboxNeeds,
 )
 from host_agent.harnesses.providers import NAME
+from host_agent.harnesses.reattaching import Runner
 from host_agent.harnesses.restrictions import OwnRules
-from host_agent.harnesses.server_names import named_apart
+from host_agent.harnesses.server_names import named_apart, renamed
 from host_agent.harnesses.trust import ProjectConfig
 
 FLAGS = ("--mode", "rpc", "--extension", str(Path(__file__).with_name("extension.js")))
@@ -98,6 +101,16 @@ class Pi(ProgramHarness):
             # The folder may have been moved, and only a copy is looked for in other folders.
             copy = replace(launch.conversation, fork=True)
             return await self._start(replace(launch, conversation=copy), wake)
+
+    async def reattach(
+        self, launch: Launch, wake: Callable[[], None], child: Runner, state: JsonValue
+    ) -> PiAgent:
+        left = Checkpoint.model_validate(state)
+        agent = PiAgent(
+            child, self._program, renamed(launch, left.server), self._spawner.home, wake
+        )
+        await agent.restore(left)
+        return agent
 
     async def _briefly(self, folder: Path) -> PiAgent:
         """One that has said what it has, and is closed again."""

@@ -10,6 +10,7 @@ from host_agent.harnesses.lines import write_line
 from host_agent.harnesses.pi import tools
 from host_agent.harnesses.pi.frames import Frame
 from host_agent.harnesses.protocol import NO, YES, Denial, ToolServer, Turn
+from host_agent.harnesses.reattaching import concerning
 from host_agent.system.processes import Child
 
 
@@ -24,7 +25,8 @@ class Dialogs:
         reply: dict[str, object] = {"cancelled": True}
         try:
             if turn:
-                reply = await self._reply(request, turn) or reply
+                with concerning(request.id):  # unlike a call's id, this is never used twice
+                    reply = await self._reply(request, turn) or reply
         except (OSError, ValueError, LookupError) as error:
             reply = {"value": f"This could not be shown to the user: {error}"}
         finally:
