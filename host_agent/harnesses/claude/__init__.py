@@ -153,8 +153,7 @@ class Claude(ProgramHarness):
         return replace(loaded, contained=configuration.contained_servers()), flags, helper
 
     def _configuration(self, project: Project, launch: Launch) -> Configuration:
-        environment, arguments = self._spawner.environment, self._settings.args
-        return Configuration(project, self._user, launch, environment, arguments)
+        return Configuration(project, self._user, launch, self._spawner.environment, self._settings)
 
     @property
     def _program(self) -> str:

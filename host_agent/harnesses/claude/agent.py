@@ -74,7 +74,7 @@ class ClaudeAgent:
         self._background_tasks = 0
         self._last_error: object = None
         pipes = Pipes(child, launch.folder if loaded.attested else None)
-        options = Permissions(self._turn, launch, loaded).options()
+        options = Permissions(self._turn, launch, loaded, pipes.questioned).options()
         self._client = ClaudeSDKClient(options, pipes)
         self._reader = asyncio.create_task(self._read(pipes))
         self._reader.add_done_callback(lambda _: wake())

@@ -75,14 +75,20 @@ class RateLimit(Window):
     unified_windows: dict[str, Window] = Field(default={})
 
 
+class ControlRequest(Lenient):
+    tool_use_id: str = ""
+    decision_reason_type: str = ""
+
+
 class Frame(Lenient):
-    """Any line but the control protocol's. Each type fills a few of the fields."""
+    """Any line. Each type fills a few of the fields."""
 
     type: str = ""
     subtype: str = ""
     session_id: str = ""
     parent_tool_use_id: str | None = None  # set in a subagent's frames
     message: Block = Block()
+    request: ControlRequest = ControlRequest()
     event: Streamed = Streamed()
     error: object = None
     error_status: int | None = None

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +35,18 @@ class Permissions:
     hooks allow, never reach it.
     """
 
-    def __init__(self, turn: Callable[[], Awaitable[Turn]], launch: Launch, loaded: Loaded) -> None:
+    def __init__(
+        self,
+        turn: Callable[[], Awaitable[Turn]],
+        launch: Launch,
+        loaded: Loaded,
+        questioned: Container[object],
+    ) -> None:
         self._turn = turn
         self._folder = launch.folder
         self._ours = launch.tools and f"mcp__{launch.tools.name}"
         self._loaded = loaded
+        self._questioned = questioned
         self._own_rules = launch.own_rules
         self._allowed: deque[tuple[str | None, tools.Arguments]] = deque(maxlen=32)
 
@@ -70,6 +77,8 @@ class Permissions:
         changed = bool(skill) and await asyncio.to_thread(self._loaded.is_changed, skill)
         if changed:
             denial: Denial | None = Denial("forbidden", CHANGED)
+        elif tools.rereads_output(tool, arguments, Path(call["transcript_path"])):
+            denial = None
         else:
             denial = await self._permit(tool, arguments, Path(call["cwd"]))
         note = skill and not denial and await asyncio.to_thread(self._loaded.note_for, skill)
@@ -92,7 +101,9 @@ class Permissions:
             return await self._question(arguments)
         decided = (context.tool_use_id, arguments) in self._allowed
         denial = None
-        if restrictions.asks_about(self._own_rules, tool):
+        if context.tool_use_id in self._questioned or restrictions.asks_about(
+            self._own_rules, tool
+        ):
             action = await self._action(tool, arguments, self._folder)
             denial = await self._ask_host(MustAsk(**action.model_dump(exclude={"search"})))
         elif not decided:

@@ -6,6 +6,7 @@ a long or malformed line.
 
 import asyncio
 import json
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,8 @@ class Pipes(Transport):
     def __init__(self, child: Child, trusted: Path | None) -> None:
         self._child = child
         self._trusted = trusted  # the folder, until Claude Code has been told
+        # The calls about which a hook of the user's or the project's wants a person asked.
+        self.questioned: deque[str] = deque(maxlen=32)
         self._control: asyncio.Queue[dict[str, Any]] = asyncio.Queue(100)
 
     async def frames(self) -> AsyncIterator[Frame]:
@@ -32,6 +35,8 @@ class Pipes(Transport):
             except ValueError:
                 continue
             if frame.type.startswith("control_"):
+                if frame.request.decision_reason_type == "hook":  # the SDK leaves this out
+                    self.questioned.append(frame.request.tool_use_id)
                 await self._control.put(message)
             else:
                 yield frame

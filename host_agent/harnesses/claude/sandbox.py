@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
@@ -25,6 +25,7 @@ from host_agent.harnesses.claude.settings import (
     words_in,
 )
 from host_agent.harnesses.protocol import Launch, Sandbox, SandboxNeeds
+from host_agent.harnesses.settings import HarnessSettings
 from host_agent.policy.redaction import CREDENTIAL_NAME, LIKELY_CREDENTIAL
 
 ANTHROPIC = ("api.anthropic.com", "platform.claude.com", "mcp-proxy.anthropic.com")
@@ -68,19 +69,20 @@ class Configuration:
         user: UserFiles,
         launch: Launch,
         environment: Mapping[str, str],
-        arguments: Sequence[str],
+        harness: HarnessSettings,
     ) -> None:
         self._project = project
         self._user = user
         self._launch = launch
-        self._given = given_settings(arguments, launch.folder)
+        self._harness = harness
+        self._given = given_settings(harness.args, launch.folder)
         self._managed = list(map(read_table, managed_files()))
         self._users = [user.settings(), self._given, *self._managed]
         trusted = project.settings if launch.trust else []
         self._layers = [self._users[0], *trusted, *self._users[1:]]
         self._set = {k: str(v) for it in self._layers for k, v in table(it.get("env")).items()}
         self._environment = {**environment, **self._set}
-        self._more_servers = any(each.startswith("--mcp-config") for each in arguments)
+        self._more_servers = any(each.startswith("--mcp-config") for each in harness.args)
 
     def needs(self, program: Path) -> SandboxNeeds | None:
         if not self._can_be_confined():
@@ -94,7 +96,13 @@ class Configuration:
         )
         return SandboxNeeds(
             endpoints=tuple(self._endpoints()),
-            readable=(program, installed, *(own / name for name in FOR_COMMANDS), *self._scripts()),
+            readable=(
+                program,
+                installed,
+                *(own / name for name in FOR_COMMANDS),
+                *self._scripts(),
+                *self._memory(),
+            ),
             login=(*self._cloud_logins(), *self._guidance()),
             settings=(self._user.state, *(own / name for name in OBEYED)),
             secrets=tuple(self._secrets()),
@@ -168,7 +176,7 @@ class Configuration:
         yield from filter(MODEL_SECRET.fullmatch, self._environment)
         theirs = [name for layer in self._users for name in table(layer.get("env"))]
         theirs += (name for name in self._set if name.startswith("AWS_") and self._uses("BEDROCK"))
-        yield from filter(CREDENTIAL_NAME.search, theirs)
+        yield from filter(CREDENTIAL_NAME.search, [*theirs, *self._harness.env])
 
     def _uses(self, provider: str) -> bool:
         chosen = self._environment.get(f"CLAUDE_CODE_USE_{provider}", "")
@@ -254,6 +262,13 @@ class Configuration:
             if file.is_absolute() and os.access(file, os.R_OK) and file.is_file():
                 yield from [file] * (file.suffix in SCRIPTS or os.access(file, os.X_OK))
         yield from (link for link in self._user.folder.glob("skills/*") if link.is_symlink())
+
+    def _memory(self) -> Iterator[Path]:
+        """The notes that Claude Code keeps on this repository, and reads as it works."""
+        for place in self._project.places:
+            yield (
+                self._user.folder / "projects" / re.sub("[^A-Za-z0-9]", "-", str(place)) / "memory"
+            )
 
     def _expanded(self, path: str) -> str:
         return HOME.sub(lambda _: f"{self._user.home}/", path)

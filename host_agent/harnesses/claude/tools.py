@@ -1,5 +1,6 @@
 """Claude Code's tool calls, in the host's terms."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,6 +30,13 @@ ESCAPING_GLOB = re.compile(r"\.\.|(^|[{,])\s*([/\\~]|\w:)")
 def is_harmless(tool: str, arguments: Arguments) -> bool:
     # Each call of a subagent is judged in its turn; `isolation` would make a worktree first.
     return tool in BOOKKEEPING or (tool in SUBAGENTS and not arguments.get("isolation"))
+
+
+def rereads_output(tool: str, arguments: Arguments, transcript: Path) -> bool:
+    """Whether it reads what a call of this conversation printed, which was too long to show."""
+    path = Path(str(arguments.get({"Read": "file_path", "Grep": "path"}.get(tool, ""), "")))
+    kept = transcript.parent.resolve() / transcript.stem / "tool-results"
+    return path.is_absolute() and Path(os.path.realpath(path)).is_relative_to(kept)
 
 
 def action_of(tool: str, arguments: Arguments, folder: Path, home: Path) -> Action:

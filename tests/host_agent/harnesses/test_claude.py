@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from host_agent.api import events
+from host_agent.api.values import Setup
 from tests.host_agent.rig import Rig
 from tests.support.agents.claude import table as claude
 from tests.support.model import (
@@ -91,6 +92,15 @@ async def test_what_claude_thinks_sensitive_is_asked_once(host, model):
     await host.decide(await host.asked(turn), "allow")
     assert (await host.sees(events.ApprovalAsked | events.TurnEnded, count=2)).outcome == "done"
     assert host.read("x") == ""
+
+
+@pytest.mark.parametrize("mode", ["ask", "full"])
+async def test_a_hook_that_wants_a_person_asked_has_one_asked_once(host, model, mode):
+    asking = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "ask"}}
+    write_settings(host.home, hook("PreToolUse", shlex.join(["echo", json.dumps(asking)])))
+    turn = await host.prompt(model.script(Shell("touch x"), Say("Yes.")), setup=Setup(mode=mode))
+    await host.decide(await host.asked(turn), "allow")
+    assert (await host.sees(events.ApprovalAsked | events.TurnEnded, count=2)).outcome == "done"
 
 
 async def test_a_replacement_is_shown_in_its_context(host, model):
