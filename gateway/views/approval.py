@@ -12,7 +12,7 @@ from gateway.model import Request
 from gateway.store.hooks import Subject
 from gateway.store.rows import Document
 from gateway.views.actions import DecideRequest
-from gateway.views.phrases import Rows, dotted, duration, explain, shorten, visible
+from gateway.views.phrases import Rows, dotted, duration, explain, shorten, stacked, visible
 from gateway.views.speech import LONG_PREFACE
 from host_agent.api.events import ApprovalAsked, RequestSettled, Settlement
 from host_agent.api.values import Quorum
@@ -22,6 +22,7 @@ LONG_DETAIL = 2_500
 LONG_PLAN = 12_000
 MANY_LINES = 60
 LONG_HOST = 50  # characters of a name in a title
+HTTPS_PORT = "443"  # which goes without saying
 
 SYNTAX = {"command": ("bash", "command.txt"), "edit": ("diff", "change.diff")}
 TONES: dict[Settlement, Tone] = {"allowed": "success", "always": "success", "denied": "failure"}
@@ -49,13 +50,13 @@ def approval_card(
     if viewpoint.requester:
         body.insert(0, plain(words("request.asked_by", who=viewpoint.requester)))
     body += reasons(words, asked)
-    body += rule_line(words, request, asked, scope_of_always(asked, viewpoint))
     settled, where = request.settled, viewpoint.where
     if settled:
+        body += granted(words, asked, settled)
         tone = TONES.get(settled.settlement, "neutral")
         status = fate(words, request, settled)
         return Card(title, tuple(body), status, where, kind="request", tone=tone), document
-    body += subject.note
+    body += (*covered(words, scope_of_always(asked, viewpoint), asked.rule), *subject.note)
     waits = words("request.waits", time=duration(words, asked.seconds))
     status = tally(words, request, asked, viewpoint.approvers)
     footer = dotted(where, words("request.code", code=request.id), waits)
@@ -81,15 +82,18 @@ def scope_of_always(asked: ApprovalAsked, viewpoint: Viewpoint) -> Scope | None:
     return "session" if asked.rule else None
 
 
-def rule_line(words: Words, request: Request, asked: ApprovalAsked, scope: Scope | None) -> Blocks:
-    """What Always would cover, or has come to cover."""
-    if settled := request.settled:
-        granted: Scope = "project" if settled.for_project else "session"
-        scope = granted if settled.settlement == "always" else None
-    if not (scope and asked.rule):
+def granted(words: Words, asked: ApprovalAsked, settled: RequestSettled) -> Blocks:
+    scope: Scope = "project" if settled.for_project else "session"
+    return covered(words, scope, asked.rule) if settled.settlement == "always" else ()
+
+
+def covered(words: Words, scope: Scope | None, *rules: str) -> Blocks:
+    """What Always covers, if it is offered."""
+    if not (scope and any(rules)):
         return ()
-    rule = Span(visible(asked.rule), code=True)
-    return (Paragraph((Span(words(f"request.always_covers_{scope}")), rule)),)
+    written = [(Span(visible(rule), code=True),) for rule in dict.fromkeys(rules)]
+    label = (Span(words(f"request.always_covers_{scope}")),)
+    return (stacked([label, *written]) if written[1:] else Paragraph(label + written[0]),)
 
 
 def fate(words: Words, request: Request, settled: RequestSettled) -> str:
@@ -190,12 +194,13 @@ def reminder_card(words: Words, codes: Sequence[str], seconds: float, where: str
 def _connection(words: Words, asked: ApprovalAsked, asker: str) -> Subject:
     target = visible(asked.action.target)
     host, _, port = target.rpartition(":")
-    # It is the end of a name that says whose it is.
-    named = host if len(host) <= LONG_HOST else "…" + host[-LONG_HOST:]
+    name = host if port == HTTPS_PORT else target
+    body = []
+    if len(name) > LONG_HOST:  # it is the end of a name that says whose it is
+        name, body = "…" + name[-LONG_HOST:], [Paragraph((Span(target, code=True),))]
     key = "request.local_port" if host == "localhost" else "request.network"
-    title = dotted(asker, words(key, host=named, port=port))
     note = (plain(words("request.network_lasts")),) if asked.rule else ()
-    return Subject(title, [Paragraph((Span(target, code=True),))], note=note)
+    return Subject(dotted(asker, words(key, host=name, port=port)), body, note=note)
 
 
 def _runs_outside(asked: ApprovalAsked) -> bool:

@@ -37,8 +37,8 @@ def batch_card(words: Words, items: Sequence[Item], viewpoint: Viewpoint) -> Car
         body.append(Paragraph((title,) if request.settled else (title, Span(f" {request.id}"))))
         body += speech.prefaced(Card(body=tuple(subject.body)), asked.said).body
         body += approval.reasons(words, asked)
-        body += approval.rule_line(words, request, asked, scope)
         if request.settled:
+            body += approval.granted(words, asked, request.settled)
             body.append(plain(approval.fate(words, request, request.settled)))
         else:
             notes += (note for note in subject.note if note not in notes)
@@ -54,7 +54,7 @@ def batch_card(words: Words, items: Sequence[Item], viewpoint: Viewpoint) -> Car
     waits = words("request.waits", time=duration(words, min(i.asked.seconds for i in waiting)))
     return Card(
         words("request.batch", n=len(items)),
-        (*body, *notes),
+        (*body, *approval.covered(words, scope, *(i.asked.rule for i in waiting)), *notes),
         status,
         dotted(viewpoint.where, waits),
         _buttons(words, waiting, viewpoint, scope) if viewpoint.decides else (),

@@ -68,14 +68,16 @@ async def test_a_guest_cannot_keep_a_rule(office, chat, host):
     ("target", "title"),
     [
         ("example.com:443", "Connect to example.com?"),
-        ("localhost:5432", "Connect to port 5432 on the workstation?"),
+        ("localhost:5432", "Connect to port 5432 on the workstation (localhost:5432)?"),
+        ("example.com:22", "Connect to example.com:22?"),
+        (f"bank.com.{'a' * 60}.evil.io:443", "aaa.evil.io?"),
     ],
 )
 async def test_a_connection_is_named_plainly(office, chat, host, target, title):
     await offers(office, keeps_rules=True)
     await host.write(await office.running(), connects(target))
     card = await chat.sees(title)
-    assert target in card.text and set(card.buttons) == {"Allow", FOR_PROJECT, "Deny"}
+    assert f"net {target}" in card.text and set(card.buttons) == {"Allow", FOR_PROJECT, "Deny"}
     await chat.say(f"/approve {code_on(card)} always")
     assert (await host.gets(Decide)).for_project
 
