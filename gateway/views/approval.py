@@ -91,7 +91,8 @@ def covered(words: Words, scope: Scope | None, *rules: str) -> Blocks:
     """What Always covers, if it is offered."""
     if not (scope and any(rules)):
         return ()
-    written = [(Span(visible(rule), code=True),) for rule in dict.fromkeys(rules)]
+    lines = dict.fromkeys(line for each in rules for line in each.split("\n"))
+    written = [(Span(visible(line), code=True),) for line in lines]
     label = (Span(words(f"request.always_covers_{scope}")),)
     return (stacked([label, *written]) if written[1:] else Paragraph(label + written[0]),)
 

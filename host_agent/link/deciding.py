@@ -39,11 +39,13 @@ def decide(rights: Rights, tx: Transaction, order: Decide) -> None:
             tx.append(request.session, request.turn, ApprovalGiven(request=request.id, given=given))
             return
         by = ", ".join(dict.fromkeys(name for names in given for name in names))
-    if for_project:
-        grants.keep(tx, rights.offer.project_key(project), request.rule)
     # A host is connected to many times, so a plain Allow of one lasts for the session too.
-    elif settlement == "always" or (settlement == "allowed" and request.rule.startswith("net ")):
-        guest_grants.grant(rights, tx, request.session, order.actor, request.rule)
+    lasts = settlement == "always" or (settlement == "allowed" and request.rule.startswith("net "))
+    for rule in request.rule.splitlines() if lasts else ():
+        if for_project:
+            grants.keep(tx, rights.offer.project_key(project), rule)
+        else:
+            guest_grants.grant(rights, tx, request.session, order.actor, rule)
     settled = RequestSettled(
         request=request.id,
         settlement=settlement,

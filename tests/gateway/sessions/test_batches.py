@@ -38,6 +38,7 @@ async def test_approvals_that_wait_together_are_one_message_and_one_tap(office, 
     await together(office)
     card = await chat.button(f"{verdict} all")
     assert all(f"make {name}" in card.text for name in ("one", "two", "three"))
+    await office.settled()
     await office.restart()
     await chat.press(card, f"{verdict} all")
     assert await decided(office) == [(name, verdict.lower()) for name in ("one", "three", "two")]

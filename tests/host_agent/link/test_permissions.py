@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from host_agent.api.permissions import ListRules, RemoveRules
@@ -71,3 +73,26 @@ async def test_a_backup_brings_back_no_kept_rule(rig):
     await make_safe(rig.data)
     async with rig.running():
         assert not (await rig.order(ListRules)).project
+
+
+async def test_each_rule_of_one_always_can_be_removed_by_itself(rig):
+    async with rig.running():
+        turn = await rig.prompt("make test && make lint")
+        await rig.decide(await rig.asked(turn), "always", for_project=True)
+        await rig.ended(turn)
+        assert await rig.refusal(RemoveRules, rule="make lint *") is None
+        assert (await rig.order(ListRules)).project == ("$ make test *",)
+
+
+async def test_an_allowed_port_is_listed_for_the_session_and_asks_again_once_removed(rig):
+    server = await asyncio.start_server(lambda _reader, writer: writer.close(), "127.0.0.1", 0)
+    port = server.sockets[0].getsockname()[1]
+    connect = f"curl -s http://localhost:{port}; true"
+    async with server, rig.running(mode="confined"):
+        turn = await rig.prompt(connect)
+        await rig.decide(await rig.asked(turn), "allow")
+        await rig.ended(turn)
+        await rig.turn(connect)
+        assert (await rig.order(ListRules)).session == (f"net localhost:{port}",)
+        assert await rig.refusal(RemoveRules, rule=None) is None
+        assert (await rig.asked(await rig.prompt(connect))).action.kind == "network"
