@@ -13,6 +13,7 @@ class Confirmation(Wire):
     into: str = ""  # the branch that it would go into
     gone: str = ""  # the branch that the work began from, if that was deleted
     hooks: tuple[str, ...] = ()  # that have changed since the work began
+    unconfined: tuple[str, ...] = ()  # hooks that would run what was written in a sandbox
     edits: tuple[str, ...] = ()  # files in which it builds on the user's uncommitted edits
     private: tuple[str, ...] = ()  # files that were left out, but may only look like credentials
     later: tuple[str, ...] = ()  # files that were changed after the result that had the button

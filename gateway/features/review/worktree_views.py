@@ -130,6 +130,7 @@ def _question(
     body = (
         *_listed(words("review.changed_later"), asked.later),
         *_listed(words("review.hooks_changed"), asked.hooks),
+        *_listed(words("review.hooks_unconfined"), asked.unconfined),
         *_listed(words("review.looks_private"), asked.private),
         *_listed(words("review.builds_on_edits"), asked.edits),
     ) or (plain(words(why, gone=asked.gone, into=asked.into)),)

@@ -89,6 +89,9 @@ class Guards:
         self._frozen = set(fixed)
         for path in paths - self.reserved:
             self._adopt(path)
+        for path in self._frozen:
+            if path.name in ("config", "config.worktree"):  # so the host's git may obey it
+                self._records.put("users", path, "yes")
 
     def accept(self) -> None:
         self._suspect.cancel()

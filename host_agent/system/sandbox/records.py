@@ -4,14 +4,22 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
-Fact = Literal["approved", "made", "withheld"]
+Fact = Literal["approved", "made", "users", "withheld"]
 
 
 class Records:
     """One small file each, since several sessions write them at once."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, data: Path, project: Path) -> None:
+        self._folder = data / "sandbox" / "records" / short_name(project)
+
+    @property
+    def exist(self) -> bool:
+        """Whether the project has ever had a confined session."""
+        return self._folder.is_dir()
+
+    def begin(self) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
 
     def get(self, fact: Fact, path: Path) -> str:
         file = self._file(fact, path)
@@ -19,7 +27,7 @@ class Records:
 
     def put(self, fact: Fact, path: Path, value: str) -> None:
         if self.get(fact, path) != value:
-            self._folder.mkdir(parents=True, exist_ok=True)
+            self.begin()
             self._file(fact, path).write_text(value)
 
     def _file(self, fact: Fact, path: Path) -> Path:

@@ -64,13 +64,14 @@ def show_system(mounts: Mounts, blank: Path) -> None:
         mounts.hide(path, blank)
 
 
-def orcalink() -> set[Path]:
+@cache
+def orcalink() -> frozenset[Path]:
     """Its Python and its packages, but not the rest of a checkout that it is installed from."""
     found = {Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable)}
     found |= {each.parent for each in Path(__file__).parents[3].glob("*/__init__.py")}
     for site in (Path(each) for each in sys.path if each.endswith("site-packages")):
         found |= {site, *(_installation(resolved(link)) for link in _links_in(site))}
-    return found
+    return frozenset(found)
 
 
 def in_home(home: Path) -> list[Path]:
@@ -91,6 +92,7 @@ def toolchains(mounts: Mounts, home: Path, environment: Mapping[str, str]) -> li
                 if not mounts.shows(program := resolved(link)) and program.is_file():
                     found += [link, _installation(program), *_beside(program.parent, home)]
     too_wide = {home, *home.parents, home / ".local", home / ".config", Path("/tmp"), Path("/run")}
+    found = [each for each in dict.fromkeys(found) if os.access(each, os.F_OK)]
     return [each for each in found if each.is_absolute() and resolved(each) not in too_wide]
 
 

@@ -44,7 +44,8 @@ class Views:
             for folder in (self._folder, self.temp, self._caches):
                 folder.mkdir(parents=True, exist_ok=True)
                 os.utime(folder)  # it is in use
-            records = Records(self._data / "sandbox" / "records" / name)
+            records = Records(self._data, resolved(scope.project))
+            records.begin()
             if self._surveyed != scope.folder:
                 self._guards = Guards(records, self._data / "set-aside")
                 repository = scope.repository

@@ -1,7 +1,7 @@
 """Runs git in a checkout: with a deadline, without hooks, and without ever prompting.
 
 `plumbing` makes trees and commits, `patches` compares them, `kept_packs` keeps them from `git gc`,
-and `sandboxed` confines git in a project that has a sandbox.
+and `sandboxed` and `untrusted` keep it from obeying what a confined agent wrote.
 """
 
 import asyncio

@@ -1,7 +1,8 @@
-"""Runs the host's own git inside a sandbox, in a project that has one.
+"""Runs the host's own git so that it obeys nothing that a confined agent wrote.
 
 Git runs what a repository's settings name, such as filters. A confined agent cannot change the
 project's own settings, but it can make a nested repository, or point git at other settings.
+With `sandbox = true`, git runs in that sandbox too.
 """
 
 import asyncio
@@ -11,9 +12,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from host_agent.features.review.git import link_of
+from host_agent.features.review.git import link_of, untrusted
 from host_agent.system.processes import Child, Spawner
 from host_agent.system.sandbox import write_limits
+from host_agent.system.sandbox.records import Records
 from host_agent.workstation.offer import Offer
 from host_agent.workstation.settings import ProjectSettings
 
@@ -29,12 +31,30 @@ class GitSpawner(Spawner):
     async def spawn(
         self, command: Sequence[str], folder: Path, *, talks: bool, within: Sequence[str] = ()
     ) -> Child:
+        spawner: Spawner = self
+        if (self._data / "sandbox").is_dir():
+            spawner = self.adding(await asyncio.to_thread(self._defusing, command, folder))
         if not within and any(each.sandbox for each in self._offer.settings.projects.values()):
             within = await asyncio.to_thread(self._confinement, command, folder.resolve())
             if within and _only_packs(command):
-                offline = self.adding({"GIT_ALLOW_PROTOCOL": "none"})
-                return await Spawner.spawn(offline, command, folder, talks=talks)
-        return await super().spawn(command, folder, talks=talks, within=within)
+                spawner, within = spawner.adding({"GIT_ALLOW_PROTOCOL": "none"}), ()
+        return await Spawner.spawn(spawner, command, folder, talks=talks, within=within)
+
+    def confined_records(self, folder: Path) -> Records | None:
+        """Those of the folder's project, if a confined session has ever worked in that."""
+        for project in (each.path.resolve() for each in self._offer.settings.projects.values()):
+            records = Records(self._data, project)
+            if records.exist and _repository(project, folder.resolve()):
+                return records
+        return None
+
+    def _defusing(self, command: Sequence[str], folder: Path) -> dict[str, str]:
+        words = _arguments(command)
+        sources = [Path(w) for w in words if words[0] in ("fetch", "clone") and w[:1] == "/"]
+        folders = [folder.resolve(), *sources]
+        records = next(filter(None, map(self.confined_records, folders)), None)
+        verb = words[0] if words else ""
+        return untrusted.defusing(records, verb, folders, self.environment) if records else {}
 
     def _confinement(self, command: Sequence[str], folder: Path) -> Sequence[str]:
         for project in self._offer.settings.projects.values():
@@ -60,8 +80,11 @@ class GitSpawner(Spawner):
 
 def _only_packs(command: Sequence[str]) -> bool:
     """That renames a file from one mount to another, and runs no program unless it fetches."""
-    words = [word for before, word in pairwise(command) if "-c" not in (before, word)]
-    return command[0] == "git" and words[:1] == ["pack-objects"]
+    return command[0] == "git" and _arguments(command)[:1] == ["pack-objects"]
+
+
+def _arguments(command: Sequence[str]) -> list[str]:
+    return [word for before, word in pairwise(command) if "-c" not in (before, word)]
 
 
 def _repository(project: Path, folder: Path) -> Path | None:

@@ -13,9 +13,13 @@ from pathlib import Path, PurePosixPath
 from host_agent.errors import ProblemError
 from host_agent.features.review.git import Checkout, plumbing, run
 from host_agent.features.review.worktrees.contents import metadata
+from host_agent.features.review.worktrees.contents.hook_reach import runs_project_code
 from host_agent.sessions.scripts import SECONDS, run_program
+from host_agent.system.sandbox.repositories import Git
 
-RUN = "pre-commit", "prepare-commit-msg", "commit-msg", "pre-merge-commit", "post-merge", "pre-push"
+ON_COMMIT = "pre-commit", "prepare-commit-msg", "commit-msg"
+ON_MERGE, ON_PUSH = (*ON_COMMIT, "pre-merge-commit", "post-merge"), (*ON_COMMIT, "pre-push")
+RUN = *ON_MERGE, "pre-push"
 # What a hook manager reads from the work itself, to learn what to run.
 SETTINGS = frozenset(
     {".husky", ".githooks", ".pre-commit-config.yaml", ".overcommit.yml", ".lefthook"}
@@ -57,6 +61,14 @@ class Hooks:
             if own in path.parents or is_called or (now and SETTINGS.intersection(path.parts)):
                 differing.add(str(path))
         return sorted(differing)
+
+    def running_work(self, names: Iterable[str], worktree: Checkout, base: str) -> list[str]:
+        """Those of these that would run the code in the worktree. Blocks."""
+        git = Git(worktree.root, worktree.spawner.environment)
+        # Husky's own scripts only call those in the folder above.
+        folder = self.folder.parent if self.folder.name == "_" else self.folder
+        present = [name for name in names if self.has(name) and (folder / name).exists()]
+        return [name for name in present if runs_project_code(folder / name, git, base)]
 
     async def git(self, checkout: Checkout, *arguments: str) -> tuple[bool, str]:
         """Runs git with them. Returns whether it succeeded, and all that it printed."""

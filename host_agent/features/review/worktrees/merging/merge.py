@@ -6,7 +6,7 @@ from host_agent.api.worktree import Confirmation, Merged
 from host_agent.errors import ProblemError
 from host_agent.features.review.git import locate, patches, plumbing
 from host_agent.features.review.worktrees.contents import branches, metadata
-from host_agent.features.review.worktrees.contents.hooks import Hooks, hooks_of
+from host_agent.features.review.worktrees.contents.hooks import ON_MERGE, Hooks, hooks_of
 from host_agent.features.review.worktrees.merging.fast_forward import fast_forward
 from host_agent.features.review.worktrees.merging.submission import Submission, Work
 
@@ -21,7 +21,7 @@ async def merge(submission: Submission, into: str) -> Merged:
     if checkout and checkout.root == worktree.root:
         raise ProblemError("worktree_on_target", into=target)
     async with locks.exclusive(worktree), locks.exclusive(checkout) if checkout else nullcontext():
-        work = await submission.commit(target, hooks)
+        work = await submission.commit(target, hooks, ON_MERGE)
         if isinstance(work, Confirmation):
             return Merged(unconfirmed=work)
         before = await project.tip(target)

@@ -6,7 +6,7 @@ from host_agent.api.worktree import Confirmation, Pushed
 from host_agent.errors import ProblemError
 from host_agent.features.review.git import Checkout, patches, plumbing, run
 from host_agent.features.review.worktrees.contents import branches, submodules
-from host_agent.features.review.worktrees.contents.hooks import Hooks, hooks_of, last_lines
+from host_agent.features.review.worktrees.contents.hooks import ON_PUSH, Hooks, hooks_of, last_lines
 from host_agent.features.review.worktrees.merging.submission import Submission, Work
 
 # For each tool, a word in the addresses that it serves, what goes before the branch, and what
@@ -23,7 +23,7 @@ async def open_pull_request(submission: Submission) -> Pushed:
     remote, hooks = await _remote(worktree), await hooks_of(submission.project)
     target = await branches.target_of(submission.project, branch)
     async with submission.locks.exclusive(worktree):
-        work = await submission.commit(target or await submission.likely_target(), hooks)
+        work = await submission.commit(target or await submission.likely_target(), hooks, ON_PUSH)
         if isinstance(work, Confirmation):
             return Pushed(unconfirmed=work)
         offer = await submission.offer_to_include(target) if work.left_out else None

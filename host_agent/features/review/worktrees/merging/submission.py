@@ -1,8 +1,10 @@
 """Commits the agent's work on its branch: without the user's edits, and through their hooks."""
 
+import asyncio
 import hashlib
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -10,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from host_agent.api.worktree import Confirmation
 from host_agent.errors import ProblemError
 from host_agent.features.review.git import Checkout, patches, plumbing, readable
+from host_agent.features.review.git.sandboxed import GitSpawner
 from host_agent.features.review.worktrees.contents import (
     branches,
     committing,
@@ -48,8 +51,11 @@ class Submission:
     confirms: str = ""  # the fingerprint of a `Confirmation`
     hookless: bool = False  # the host made the branch's commits, so no hook has seen them
 
-    async def commit(self, target: str, hooks: Hooks) -> Work | Confirmation:
-        """Leaves on the branch the agent's work alone, or else asks first."""
+    async def commit(self, target: str, hooks: Hooks, due: Sequence[str]) -> Work | Confirmation:
+        """Leaves on the branch the agent's work alone, or else asks first.
+
+        `due` names the hooks that the merge or the push will run.
+        """
         worktree, branch = self.worktree, self.branch
         work_filter = await user_edits.filter_for(worktree, branch, target)
         files, uncommitted = await committing.gather(worktree, branch, self.message)
@@ -61,7 +67,7 @@ class Submission:
         tree, mixed = await work_filter.without_edits(files, *heads)
         tree, _ = await work_filter.without_private(tree, *parents)
         pending = sorted(set(mixed) - await work_filter.committed_since(base))
-        if question := await self._question(target, hooks, base, tree, pending):
+        if question := await self._question(target, hooks, due, base, tree, pending):
             return question
         if tree != await plumbing.tree_of(worktree, base):
             fixed = await hooks.check(worktree, branch, "pre-commit", base, tree)
@@ -121,14 +127,17 @@ class Submission:
         ]
 
     async def _question(
-        self, target: str, hooks: Hooks, base: str, tree: str, edits: list[str]
+        self, target: str, hooks: Hooks, due: Sequence[str], base: str, tree: str, edits: list[str]
     ) -> Confirmation | None:
         meta = metadata.read(self.worktree, self.branch)
         changed = hooks.changed(meta.hooks, await plumbing.differing(self.worktree, base, tree))
-        if not (changed or edits):
+        unconfined = await asyncio.to_thread(self._unconfined, hooks, due, base)
+        if not (changed or edits or unconfined):
             return None
         contents = [await self.worktree.resolve(f"{tree}:{path}") for path in changed]
-        facts = ascii((changed, contents, hooks.digests(), edits))
+        facts = ascii(
+            (changed, contents, hooks.digests(), edits, *unconfined, *[tree] * bool(unconfined))
+        )
         fingerprint = hashlib.sha256(facts.encode()).hexdigest()[:32]
         if fingerprint in (self.confirms, meta.confirmed):
             with metadata.editing(self.worktree, self.branch) as meta:
@@ -137,9 +146,17 @@ class Submission:
         return Confirmation(
             into=target,
             hooks=patches.named(changed, self.worktree.prefix),
+            unconfined=tuple(unconfined),
             edits=patches.named(edits, self.worktree.prefix),
             fingerprint=fingerprint,
         )
+
+    def _unconfined(self, hooks: Hooks, due: Sequence[str], base: str) -> list[str]:
+        """The hooks that would run, outside, what may have been written in a sandbox."""
+        spawner = self.project.spawner
+        if isinstance(spawner, GitSpawner) and spawner.confined_records(self.project.root):
+            return hooks.running_work(due, self.worktree, base)
+        return []
 
 
 def _is_surely_secret(file: Path) -> bool:
