@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from host_agent.system.sandbox.layout import inode, links_to, resolved
 from host_agent.system.sandbox.records import Records
@@ -27,6 +28,7 @@ from host_agent.system.sandbox.search import HOOK_SETTINGS, SETTINGS, Found
 from host_agent.system.sandbox.watch import SetAside, Watch, changed_at
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 EDIT_SECONDS = 60  # from an edit's approval to its file
 COARSE_CLOCK = 5  # Linux's CLOCK_REALTIME_COARSE, by which files are stamped
@@ -86,7 +88,8 @@ class Guards:
             self._watch.forget(gone)
         fixed = self._find_moving(paths)
         self._watch.frozen = fixed
-        self._frozen = set(fixed)
+        # A command that closed a folder to a search must not be able to open it again.
+        self._frozen = {*fixed, *found.closed}
         for path in paths - self.reserved:
             self._adopt(path)
         for path in self._frozen:
@@ -112,7 +115,7 @@ class Guards:
         for path in self._new_settings(found):
             self._watch.expect_nothing(path)
         taken = _trying(partial(self._watch.sweep, self._is_users, self._is_committed))
-        for folder in self._open_repositories(found):
+        for folder in _trying(lambda: list(self._open_repositories(found))):
             taken += _trying(partial(self._watch.disarm, folder, self._is_commands))
         return taken
 
@@ -203,7 +206,7 @@ class Guards:
         for up in path.parents:
             if up in self._roots:
                 return False
-            if (up / ".git" / "HEAD").is_file():
+            if inode(up / ".git" / "HEAD"):
                 return True
         return False
 
@@ -270,7 +273,7 @@ def _untracked(path: Path, holders: set[Path]) -> Iterable[Path]:
     return [each for child in _first_files(path)[1:] for each in _untracked(child, holders)]
 
 
-def _trying(step: Callable[[], list[SetAside]]) -> list[SetAside]:
+def _trying(step: Callable[[], list[T]]) -> list[T]:
     """A running command may move a file meanwhile. The next sweep then finds it."""
     try:
         return step()

@@ -96,7 +96,7 @@ class Mounts:
 
     def show(self, path: Path, kind: Literal["read", "write"] = "read") -> None:
         """If it exists, with the links that lead to it. What is writable already stays so."""
-        if not os.access(path, os.F_OK):
+        if not os.access(path, os.F_OK) or self._could_be_forged(path):
             return
         real = self._follow(path)
         if self.kind_at(real) != "write" or kind == "write":
@@ -118,7 +118,7 @@ class Mounts:
 
     def substitute(self, path: Path, kind: Literal["own", "copy"], source: Path) -> bool:
         """Returns whether it could: in a real folder, only what exists can be mounted on."""
-        if self.shows(resolved(path)) and not path.exists():
+        if self._could_be_forged(path) or (self.shows(resolved(path)) and not path.exists()):
             return False
         self.put(self._follow(path), kind, source)
         return True
@@ -147,6 +147,9 @@ class Mounts:
                 _clear_way(around.source, path.relative_to(outer))
             mounts[path] = mount
         return Layout(mounts, environment, reserved)
+
+    def _could_be_forged(self, path: Path) -> bool:
+        return any(self.kind_at(link) == "write" for link in links_to(path))
 
     def _follow(self, path: Path) -> Path:
         for link in links_to(path):

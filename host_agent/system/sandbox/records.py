@@ -1,6 +1,7 @@
 """What a project's sandboxes remember about its files, between sessions and across a restart."""
 
 import hashlib
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -23,12 +24,15 @@ class Records:
 
     def get(self, fact: Fact, path: Path) -> str:
         file = self._file(fact, path)
-        return file.read_text() if file.exists() else ""
+        return os.fsdecode(file.read_bytes()) if file.exists() else ""
+
+    def all(self, fact: Fact) -> list[str]:
+        return [os.fsdecode(file.read_bytes()) for file in self._folder.glob(f"{fact}-*")]
 
     def put(self, fact: Fact, path: Path, value: str) -> None:
         if self.get(fact, path) != value:
             self.begin()
-            self._file(fact, path).write_text(value)
+            self._file(fact, path).write_bytes(os.fsencode(value))
 
     def _file(self, fact: Fact, path: Path) -> Path:
         return self._folder / f"{fact}-{short_name(path)}"

@@ -53,10 +53,10 @@ def git_folder_of(top: Path) -> Path:
 
 def modules_of(git_folder: Path) -> Iterator[Path]:
     """The git folders of its submodules, at any depth."""
-    for parent, folders, files in os.walk(resolved(git_folder) / "modules"):
+    for parent, folders, files in os.walk(git_folder / "modules"):
         if "HEAD" in files or "config" in files:
             folders[:] = {"modules"}.intersection(folders)
-            yield Path(parent)
+            yield resolved(Path(parent))
 
 
 def alternates_of(git_folder: Path, depth: int = 5) -> Iterator[Path]:

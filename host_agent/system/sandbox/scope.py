@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from host_agent.system.sandbox import git_settings, toolchains, user_settings
-from host_agent.system.sandbox.layout import TEMP, Mounts, inode, resolved
+from host_agent.system.sandbox.layout import TEMP, Mounts, inode, links_to, resolved
 from host_agent.system.sandbox.repositories import Git, Repository, repository_of
 from host_agent.system.sandbox.search import HOOK_SETTINGS
 from host_agent.system.sandbox.user_settings import MadeFiles
@@ -18,7 +18,17 @@ GRANT = re.compile(r"sandbox (read|write) (.+)")
 START_UP = (
     *(".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases"),
     *(".zshrc", ".zshenv", ".zprofile", ".zlogin", ".xprofile", ".xinitrc", ".xsessionrc"),
-    *(".pam_environment", ".gitconfig", ".npmrc", ".vimrc", ".vim", ".emacs", ".emacs.d"),
+    *(
+        ".pam_environment",
+        ".gitconfig",
+        ".npmrc",
+        ".yarnrc",
+        ".yarnrc.yml",
+        ".vimrc",
+        ".vim",
+        ".emacs",
+        ".emacs.d",
+    ),
     *(".tmux.conf", ".inputrc", ".ssh", ".config", ".local", ".claude.json", "bin"),
 )
 APPLICATIONS = "snap", "Library"  # beside the hidden folders, where a home folder has logins
@@ -50,6 +60,21 @@ class Scope:
         is_homes = found and found.top != folder and resolved(self.home).is_relative_to(found.top)
         return None if is_homes else found
 
+    def named(self, paths: Sequence[Path]) -> list[Path]:
+        """Those of the settings. One in the project means the same place in a worktree.
+
+        A command could have made a link in a writable folder, so none of those is followed.
+        """
+        folder, project = resolved(self.folder), Path(os.path.normpath(self.project))
+        found = [
+            folder / path.relative_to(project)
+            if project in path.parents and ".." not in path.parts
+            else path
+            for path in paths
+        ]
+        open_ = {folder, resolved(project), *map(resolved, self.writable), *self.grants("write")}
+        return [p for p in found if all(open_.isdisjoint(link.parents) for link in links_to(p))]
+
     def grants(self, way: str) -> list[Path]:
         """For `read` or `write`. Each is of a real path, and a link in its place gets nothing."""
         grants = filter(None, map(GRANT.fullmatch, self.granted))
@@ -66,8 +91,10 @@ class Surroundings:
         self._folder, self._home = resolved(scope.folder), resolved(scope.home)
         self.top = self.repository.top if self.repository else self._folder
         self.settings = Git(self.top, scope.environment).settings()
-        self._readable = [*scope.readable, *scope.grants("read")]
-        self._writable = [*scope.writable, *scope.grants("write")]
+        self._readable = [*scope.named(scope.readable), *scope.grants("read")]
+        self._writable = [*(named := scope.named(scope.writable)), *scope.grants("write")]
+        # What lies in the project, and the settings name as writable all the same.
+        self.exempt = [each for each in map(resolved, named) if self._folder in each.parents]
         self.opened = [resolved(each) for each in (*self._readable, *self._writable)]
         self.mounts = mounts = Mounts()
         mounts.put(TEMP, "own", temp)
@@ -98,12 +125,6 @@ class Surroundings:
         return {*self._hidden, *toolchains.in_home(self._home)}
 
     @property
-    def exempt(self) -> list[Path]:
-        """What lies in the project, and the settings name as writable all the same."""
-        named = map(resolved, self.scope.writable)
-        return [each for each in named if self._folder in each.parents]
-
-    @property
     def obeyed(self) -> list[Path]:
         """The home folder's start-up files, and what git's settings name."""
         named = [self._home / name for name in START_UP]
@@ -124,7 +145,7 @@ class Surroundings:
         mounts, repository = self.mounts, self.repository
         for path in (self.top, *borrowed):
             mounts.show(path)
-        for path in self.scope.writable:
+        for path in self.scope.named(self.scope.writable):
             if not inode(path) and not path.suffix:
                 path.mkdir(parents=True, exist_ok=True)  # nothing inside could make it
         for path in (self.scope.folder, *self._writable):

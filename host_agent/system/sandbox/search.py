@@ -32,6 +32,13 @@ class Found:
     settings: list[Path] = field(default_factory=list)
     tops: list[Path] = field(default_factory=list)  # folders with a `.git`
     bare: list[Path] = field(default_factory=list)  # folders that git would take for its own
+    closed: list[Path] = field(default_factory=list)  # folders that cannot be looked into
+
+    def note_repository(self, folder: Path, names: Collection[str]) -> None:
+        if "HEAD" in names and ("refs" in names or "commondir" in names):
+            self.bare.append(folder)
+        if ".git" in names:
+            self.tops.append(folder)
 
 
 def search(roots: Iterable[Path], skipped: Collection[Path]) -> Found:
@@ -43,12 +50,12 @@ def search(roots: Iterable[Path], skipped: Collection[Path]) -> Found:
         if folder in seen:
             continue
         seen.add(folder)
+        if not os.access(folder, os.R_OK | os.X_OK):
+            found.closed.append(Path(folder))
+            continue
         entries = _entries(folder)
         room -= len(entries)
-        if "HEAD" in entries and ("refs" in entries or "commondir" in entries):
-            found.bare.append(Path(folder))
-        if ".git" in entries:
-            found.tops.append(Path(folder))
+        found.note_repository(Path(folder), entries)
         if prefix and not INSTALLED_MARKS.isdisjoint(entries):
             continue
         found.settings += [Path(folder, name) for name in SETTINGS.intersection(entries)]

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from host_agent.system.sandbox.git_settings import STAND_IN
-from host_agent.system.sandbox.layout import resolved
 from host_agent.system.sandbox.records import Records
 from host_agent.system.sandbox.repositories import Git, object_names
 from host_agent.system.sandbox.user_settings import text_of, without_secrets
@@ -20,6 +19,7 @@ NAME = re.compile(r"(?:export[ \t]+)?[A-Za-z_][A-Za-z0-9_.]{0,80}(?=[ \t]*=(?!=)
 LONG_VALUE = re.compile(
     r"""(?s)(?<==)[ \t]*(?:"(?:[^"\\]|\\.)*"|'[^']*'|`[^`]*`)|-----BEGIN.*?(?:-----END|\Z)"""
 )
+NPM_SETTING = re.compile(r"(?m)^(?:@[\w.-]+:)?[a-z][a-z-]*(?:\[\])? *=.+\n?")
 EXAMPLES = ".env.example", ".env.sample", ".env.template", ".env.dist"
 
 
@@ -29,6 +29,11 @@ class Credentials:
         self._top = top
         self._environment = environment
         self._expected: set[Path] = set()
+
+    def known(self) -> list[Path]:
+        """Those withheld before. A command could make their folder one that no search enters."""
+        files = (Path(os.path.normpath(self._top / name)) for name in self._records.all("withheld"))
+        return list(filter(os.path.isfile, files))
 
     def withheld(self, files: Iterable[Path]) -> list[Path]:
         """Those of the files that get a stand-in."""
@@ -44,7 +49,7 @@ class Credentials:
                 was_withheld = self._records.get("withheld", self._name(file))
                 if file in tracked and (not was_withheld or tracked[file] in object_names(file)):
                     continue
-                self._records.put("withheld", self._name(file), "yes")
+                self._records.put("withheld", self._name(file), str(self._name(file)))
                 withheld.append(file)
         return withheld
 
@@ -72,7 +77,7 @@ class Credentials:
 def stand_in_for(file: Path) -> str:
     text = (text_of(file) or "").removeprefix("\ufeff")
     if file.name == ".npmrc":
-        return NOTE + without_secrets(text)
+        return NOTE + "".join(NPM_SETTING.findall(without_secrets(text)))
     if "env" not in file.name.lower() and file.name != ".dev.vars":
         return NOTE
     names = (NAME.match(line.strip()) for line in LONG_VALUE.sub("", text).splitlines())
@@ -84,7 +89,7 @@ def top_of(file: Path) -> Path | None:
 
 
 def _may_be_secret(file: Path) -> bool:
-    if not resolved(file).is_file():
+    if not os.path.isfile(file):  # noqa: PTH113
         return False
     if (text := text_of(file)) is None:
         return True

@@ -36,7 +36,7 @@ NAMED_BY = (
 )
 BESIDE_BIN = "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"
 # Each is mounted where the user's own is, so that a path which a tool records holds outside too.
-# The variable may move it. Chromium does not start without a folder for its crash reports.
+# The variable may move it.
 CACHES = {
     ".cache": "XDG_CACHE_HOME",
     ".npm": "npm_config_cache",
@@ -49,9 +49,6 @@ CACHES = {
     ".gradle": "GRADLE_USER_HOME",
     ".nuget/packages": "NUGET_PACKAGES",
     ".pki": "",
-    ".config/chromium": "",
-    ".config/google-chrome": "",
-    ".config/google-chrome-for-testing": "",
 }
 MOVED_CACHES = "UV_CACHE_DIR", "PIP_CACHE_DIR", "GOCACHE", "GOMODCACHE", "PRE_COMMIT_HOME"
 DEEPEST_SECRET = {"/etc": 8, "/usr/local/etc": 4, "/opt": 3}  # how many levels are searched
@@ -113,6 +110,7 @@ def mount_caches(
             variables[variable] = str(place)
     general = Path(variables.get("XDG_CACHE_HOME") or environment["XDG_CACHE_HOME"])
     variables |= {name: str(general / name.lower()) for name in MOVED_CACHES if name in environment}
+    variables["CHROME_CONFIG_HOME"] = str(general)  # it does not start without a profile
     if "GOPATH" in environment:
         variables["GOPATH"] = str(home / "go")
     return variables

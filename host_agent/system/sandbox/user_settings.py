@@ -95,17 +95,19 @@ class MadeFiles:
 def show_settings(
     mounts: Mounts, home: Path, environment: Mapping[str, str], made: MadeFiles
 ) -> None:
-    certificates = [v for name, v in environment.items() if CERTIFICATE_VARIABLE.fullmatch(name)]
+    for name, value in environment.items():
+        if CERTIFICATE_VARIABLE.fullmatch(name) and not home.is_relative_to(home / value):
+            mounts.show(home / value)
     for name, variable in FILES.items():
         named = environment.get(variable) or environment.get(variable.lower())
         file = home / (named or name)
         if text := text_of(file):
             if name.startswith(".") or without_secrets(text) != text:
                 mounts.substitute(file, "copy", made.write(file, without_secrets(text)))
-            certificates += CERTIFICATE_SETTING.findall(text)
-    for path in (home / each.strip().removeprefix("~/") for each in certificates if "/" in each):
-        if not home.is_relative_to(path):
-            mounts.show(path)
+            for value in CERTIFICATE_SETTING.findall(text):
+                bundle = text_of(path := home / value.strip().removeprefix("~/")) or ""
+                if "BEGIN CERTIFICATE" in bundle and "PRIVATE KEY" not in bundle:
+                    mounts.show(path)
     # Else pnpm, which cannot link from one mount to another, puts its store in the project.
     pnpm = home / ".config/pnpm/rc"
     store = f"\nstore-dir={home / '.local/share/pnpm/store'}\n"

@@ -7,11 +7,11 @@ from pathlib import Path
 from host_agent.policy.places import is_credential
 from host_agent.system.sandbox import git_settings, stand_ins, toolchains
 from host_agent.system.sandbox.guards import Guards, Periods
-from host_agent.system.sandbox.layout import Layout, Mounts, inode, resolved
+from host_agent.system.sandbox.layout import Kind, Layout, Mounts, inode, resolved
 from host_agent.system.sandbox.records import Records, short_name
 from host_agent.system.sandbox.repositories import alternates_of
 from host_agent.system.sandbox.scope import Scope, Surroundings, is_within
-from host_agent.system.sandbox.search import credentials_in, search
+from host_agent.system.sandbox.search import SETTINGS, credentials_in, search
 from host_agent.system.sandbox.user_settings import (
     MadeFiles,
     mirror_variables,
@@ -54,7 +54,10 @@ class Views:
             self._credentials = stand_ins.Credentials(records, around.top, scope.environment)
             found = search(around.searched, around.skipped)
             self._guards.survey(around, found)
-            self._seen = set(found.credentials)
+            self._seen = {
+                *found.credentials,
+                *filter(around.mounts.shows, self._credentials.known()),
+            }
             self._stamp: object = None
             self._surveyed = scope.folder
             self._refresh()
@@ -80,6 +83,20 @@ class Views:
             self._running.begin()
             self._refresh()
             return self._commands
+
+    @property
+    def home(self) -> Path:
+        return self._around.scope.home
+
+    def kind_at(self, path: Path) -> Kind:
+        """For commands."""
+        return self._commands.kind_at(path)
+
+    def guards(self, path: Path) -> bool:
+        """Whether it stays read-only even with a grant, since it is run later."""
+        guarded = self._guards.frozen | self._guards.reserved
+        by_name = path.name in (*SETTINGS, ".git") or path in self._around.obeyed
+        return by_name or not guarded.isdisjoint((path, *path.parents))
 
     def accept(self, *paths: Path) -> None:
         """These are the user's doing, or soon will be. With none named, all that is there is."""

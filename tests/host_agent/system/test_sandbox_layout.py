@@ -2,11 +2,13 @@
 
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 
 from host_agent.system.sandbox.user_settings import withheld_variables, without_secrets
 from tests.host_agent.system.confined_files import SECRET, Desk, put
+from tests.support.programs import program
 
 
 @pytest.fixture
@@ -20,7 +22,7 @@ def test_the_rest_of_the_home_is_absent_and_cannot_be_written(desk):
     assert SECRET not in desk.run("grep -rs . ~").stdout
     for path in ("~/f", "~/.bashrc", "../beside", "/usr/f", "/f", "~/.config/f", "~/../f"):
         assert "Read-only" in desk.fails(f"echo x > {path}")
-    desk.works("echo x > made; echo x > /tmp/mine; test ! -e /run/docker.sock -a ! -s /etc/shadow")
+    desk.works("echo x > made; echo x > /tmp/mine; test ! -e /run/lock; ! grep -s . /etc/shadow")
     assert (desk.project / "made").exists()
     assert (desk.views.temp / "mine").exists()
     layout = desk.views.commands()
@@ -41,6 +43,18 @@ def test_a_socket_in_sight_is_hidden(desk, tmp_path_factory):
 def test_orcalink_itself_runs(desk):
     desk.start()
     desk.works(f"{sys.executable} -c 'import host_agent.errors'")
+
+
+@pytest.mark.slow
+def test_package_managers_and_a_browser_work(desk):
+    npm, chromium = program("npm", "npm"), program("chromium", "chromium")
+    desk.environment["PATH"] += f":{Path(npm).parent}:{Path(program('node', 'nodejs')).parent}"
+    put(desk.project, {"lib/package.json": '{"name": "lib", "version": "1.0.0"}'})
+    desk.start()
+    desk.works("npm pack ./lib; npm install --offline lib-1.0.0.tgz; ls ~/.npm/_cacache/*")
+    desk.works(f"{sys.executable} -c 'import multiprocessing as m; m.Manager().list()'")
+    page = desk.works(f"{chromium} --headless --no-sandbox --dump-dom 'data:text/html,<p>shown'")
+    assert "<p>shown</p>" in page
 
 
 def test_toolchains_in_the_home_run_and_cannot_be_changed(desk):
@@ -97,7 +111,10 @@ def test_a_mirror_is_kept_and_its_login_is_not(settings):
 def test_settings_and_certificates_are_shown_without_tokens(desk):
     npmrc = f"cafile=~/certs/ca.pem\n//r.example/:_authToken={SECRET}\n"
     work = f"[user]\nemail = ada@work.example\n[http]\nextraHeader = Bearer {SECRET}\n"
-    put(desk.home, {".npmrc": npmrc, "certs/ca.pem": "CA", "work": work, "ignored": "*.log\n"})
+    put(
+        desk.home,
+        {".npmrc": npmrc, "certs/ca.pem": "BEGIN CERTIFICATE", "work": work, "ignored": "*.log\n"},
+    )
     desk.outside("git config --global includeIf.gitdir:~/code/.path work")
     desk.outside("git config --global core.excludesFile '~/ignored'")
     desk.outside(f"git remote add origin https://ada:{SECRET}@forge.example/shop")
@@ -211,11 +228,19 @@ def test_settings_and_grants_open_more_folders(desk):
     assert SECRET not in desk.works("touch ~/lib/a; cat ~/lib/.env")
 
 
-def test_a_link_in_the_place_of_a_grant_opens_nothing(desk):
-    desk.start(granted=["sandbox read .env"])
-    desk.works("ln -s ~/.ssh/id_ed25519 .env")
+def test_a_link_in_the_place_of_a_grant_or_a_setting_opens_nothing(desk):
+    named = {"readable": [desk.project / "data"], "writable": [desk.project / "out"]}
+    desk.start(granted=["sandbox read .env"], **named)
+    desk.works("ln -s ~/.ssh/id_ed25519 .env; ln -s ~/.ssh data; rmdir out; ln -s ~/.ssh out")
     desk.next_turn()
-    assert SECRET not in desk.run("cat .env").stdout
+    assert SECRET not in desk.run("cat .env data/* out/*").stdout
+
+
+def test_a_readable_file_of_the_project_is_readable_in_its_worktrees(desk):
+    desk.outside(f"git worktree add -q {(ours := desk.data / 'worktrees/ours')}")
+    put(ours, {".env": f"A={SECRET}\n"})
+    desk.start(ours, readable=[desk.project / ".env"])
+    assert SECRET in desk.works("cat .env")
 
 
 class TestCredentialFiles:
@@ -258,6 +283,15 @@ class TestCredentialFiles:
         assert desk.works("cat .env api/.env").count("dummy") == 3
         put(desk.project, {".env": f"A={SECRET}\n", ".env.local": f"A={SECRET}\n"})
         assert SECRET not in desk.works("cat .env .env.local")
+
+    @pytest.mark.parametrize("disguise", ["touch api/CACHEDIR.TAG", "chmod 0 api"])
+    def test_it_stays_covered_when_its_folder_is_kept_from_the_search(self, desk, disguise):
+        put(desk.project, {"api/.env": f"A={SECRET}\n"})
+        desk.start()
+        desk.works(disguise)
+        desk.start()
+        assert SECRET not in desk.run("chmod 755 api; cat api/.env").stdout
+        (desk.project / "api").chmod(0o755)
 
     def test_a_file_that_an_editor_replaces_is_covered_again(self, desk):
         put(desk.project, {".env": "A=1\n"})

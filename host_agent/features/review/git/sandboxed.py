@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from host_agent.features.review.git import link_of, untrusted
+from host_agent.features.review.git import Checkout, link_of, untrusted
 from host_agent.system.processes import Child, Spawner
 from host_agent.system.sandbox import write_limits
 from host_agent.system.sandbox.records import Records
@@ -40,7 +40,7 @@ class GitSpawner(Spawner):
                 spawner, within = spawner.adding({"GIT_ALLOW_PROTOCOL": "none"}), ()
         return await Spawner.spawn(spawner, command, folder, talks=talks, within=within)
 
-    def confined_records(self, folder: Path) -> Records | None:
+    def records_of(self, folder: Path) -> Records | None:
         """Those of the folder's project, if a confined session has ever worked in that."""
         for project in (each.path.resolve() for each in self._offer.settings.projects.values()):
             records = Records(self._data, project)
@@ -52,7 +52,7 @@ class GitSpawner(Spawner):
         words = _arguments(command)
         sources = [Path(w) for w in words if words[0] in ("fetch", "clone") and w[:1] == "/"]
         folders = [folder.resolve(), *sources]
-        records = next(filter(None, map(self.confined_records, folders)), None)
+        records = next(filter(None, map(self.records_of, folders)), None)
         verb = words[0] if words else ""
         return untrusted.defusing(records, verb, folders, self.environment) if records else {}
 
@@ -76,6 +76,12 @@ class GitSpawner(Spawner):
         extra = [Path(tempfile.gettempdir()), *(project.path / each for each in project.writable)]
         own = [root, *git, worktrees, *filter(Path.is_dir, kept)]
         return write_limits.paths_for(own, extra, self._offer.private, frozen=others)
+
+
+def was_confined(checkout: Checkout) -> bool:
+    """Whether a confined session has ever worked in its project."""
+    spawner = checkout.spawner
+    return isinstance(spawner, GitSpawner) and spawner.records_of(checkout.root) is not None
 
 
 def _only_packs(command: Sequence[str]) -> bool:

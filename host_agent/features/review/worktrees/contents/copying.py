@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from host_agent.features.review.git import OUR_FOLDER, Checkout, is_within, plumbing
+from host_agent.features.review.git.sandboxed import was_confined
 from host_agent.features.review.worktrees.contents import metadata, submodules
 from host_agent.features.review.worktrees.contents.metadata import Metadata
 from host_agent.policy.places import is_credential
@@ -62,7 +63,9 @@ async def fill(
     def leave(path: str) -> bool:
         return path in tracked or (guest and is_credential(path))
 
-    await _copy_all(source.root, worktree.root, [*paths, *loose], private, leave)
+    # A confined command may have made a link to what it cannot read. A stand-in covers a `.env`.
+    follows = is_credential if was_confined(source) else lambda _name: True
+    await _copy_all(source.root, worktree.root, [*paths, *loose], private, leave, follows)
     status = await worktree.status("--untracked-files=normal")
     visible = {path.rstrip("/") for _, path in status}
     copied = [path for path in paths if is_within(path, visible)]
@@ -88,6 +91,7 @@ async def _copy_all(
     paths: Iterable[str],
     private: Sequence[Path],
     leave: Callable[[str], bool],
+    follows: Callable[[str], bool],
 ) -> None:
     """Makes real copies, not links, so that nothing done to them reaches the originals."""
     stopped = threading.Event()
@@ -100,7 +104,7 @@ async def _copy_all(
                         return
                     with suppress(OSError):  # it has gone since, or only its owner may read it
                         if not leave(file.relative_to(source).as_posix()):
-                            _copy(file, source, target)
+                            _copy(file, source, target, follow=follows(file.name))
 
     copying = asyncio.create_task(asyncio.to_thread(work))
     try:
@@ -206,7 +210,7 @@ def _files(path: Path, private: Sequence[Path]) -> Iterator[Path]:
                 yield from _files(child, private)
 
 
-def _copy(file: Path, source: Path, target: Path) -> None:
+def _copy(file: Path, source: Path, target: Path, *, follow: bool) -> None:
     copied = target / file.relative_to(source)
     copied.parent.mkdir(parents=True, exist_ok=True)
     copied.unlink(missing_ok=True)
@@ -222,7 +226,7 @@ def _copy(file: Path, source: Path, target: Path) -> None:
     if leads_to.is_relative_to(source):
         inside = target / leads_to.relative_to(source)
         copied.symlink_to(os.path.relpath(inside, copied.parent))
-    elif leads_to.is_file() and not os.access(leads_to, os.X_OK):  # such as a shared .env
+    elif follow and leads_to.is_file() and not os.access(leads_to, os.X_OK):  # a shared .env, say
         shutil.copy2(leads_to, copied)
     else:
         copied.symlink_to(leads_to)

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from host_agent.api.worktree import Confirmation
 from host_agent.errors import ProblemError
 from host_agent.features.review.git import Checkout, patches, plumbing, readable
-from host_agent.features.review.git.sandboxed import GitSpawner
+from host_agent.features.review.git.sandboxed import was_confined
 from host_agent.features.review.worktrees.contents import (
     branches,
     committing,
@@ -131,7 +131,9 @@ class Submission:
     ) -> Confirmation | None:
         meta = metadata.read(self.worktree, self.branch)
         changed = hooks.changed(meta.hooks, await plumbing.differing(self.worktree, base, tree))
-        unconfined = await asyncio.to_thread(self._unconfined, hooks, due, base)
+        unconfined = []
+        if was_confined(self.project):
+            unconfined = await asyncio.to_thread(hooks.running_work, due, self.worktree, base)
         if not (changed or edits or unconfined):
             return None
         contents = [await self.worktree.resolve(f"{tree}:{path}") for path in changed]
@@ -150,13 +152,6 @@ class Submission:
             edits=patches.named(edits, self.worktree.prefix),
             fingerprint=fingerprint,
         )
-
-    def _unconfined(self, hooks: Hooks, due: Sequence[str], base: str) -> list[str]:
-        """The hooks that would run, outside, what may have been written in a sandbox."""
-        spawner = self.project.spawner
-        if isinstance(spawner, GitSpawner) and spawner.confined_records(self.project.root):
-            return hooks.running_work(due, self.worktree, base)
-        return []
 
 
 def _is_surely_secret(file: Path) -> bool:
