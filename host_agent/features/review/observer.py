@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from pydantic import JsonValue
+
 from host_agent.api.events import TurnEnded
 from host_agent.api.values import Action
 from host_agent.errors import ProblemError
@@ -54,6 +56,7 @@ class ReviewObserver(Observer):
         self._tool_calls = ToolCalls(recorder, observed)
         self._runs = Runs(asks_first=observed.harness.capabilities.gates_everything)
         self._opened = False
+        self._began_busy = False  # something was writing in the background when the turn began
         self._untold: list[Changeset] = []  # undone or redone, as this turn's prompt tells
 
     async def equip(self, launch: Launch) -> Launch:
@@ -91,6 +94,29 @@ class ReviewObserver(Observer):
             if (paths := _paths([each for each in self._untold if each.state == state], checkout))
         ]
         return replace(prompt, text="\n\n".join([*notes, prompt.text]))
+
+    def kept(self) -> JsonValue:
+        return bool(self._tracker and self._tracker.background_writes)
+
+    def restore(self, kept: JsonValue) -> None:
+        self._began_busy = bool(kept)
+
+    async def rejoined(self) -> None:
+        if self._checkout:
+            self._session, self._opened = self.observed.session.at(self._checkout.folder), True
+        async with self._recorder.tracking(self.observed.turn.id) as tracker:
+            self._tracker = tracker
+        if tracker:  # not saved yet: the calls that are under way have still to be recalled
+            tracker.background_writes = self._began_busy
+
+    async def recalled(self, report: Report) -> None:
+        if isinstance(report, ToolCall | ToolResult) and self._tracker:
+            self._tool_calls.recalled(report, self._tracker)
+        match report:
+            case ToolCall():
+                self._runs.recalled(report.id, command_of(report))
+            case ToolResult(id=call, ok=ok, output=output):
+                self._runs.finished(call, output, self._change_count, ok=ok)
 
     async def allowed(self, action: Action) -> None:
         operation = await asyncio.to_thread(

@@ -1,7 +1,7 @@
 """Puts review together, and carries out its orders."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -71,13 +71,13 @@ class Review:
         )
         self.setup = Feature(partial(ProjectSetup, store, self.placement, spawner))
 
-    async def recover(self) -> None:
-        """Puts in order what the last host left. Before any session runs."""
+    async def recover(self, reattached: Collection[str] = ()) -> None:
+        """Puts in order what the last host left, before any session runs. These turns go on."""
         for project in self._offer.settings.projects:
             with suppress(ProblemError):  # it has no git, or is tried again at its next turn
                 await self._upgrade.move_refs(await self.placement.checkout(project))
         for changeset in await self._store.run(changesets.still_open):
-            await self._close_abandoned(changeset)
+            await self._take_over(changeset, goes_on=changeset.turn in reattached)
         await self._recorder.clear_scratch()
 
     def secret_filter(self, session: SessionRecord, checkout: Checkout) -> diffs.IsSecret:
@@ -155,7 +155,7 @@ class Review:
             }
         )
 
-    async def _close_abandoned(self, changeset: Changeset) -> None:
+    async def _take_over(self, changeset: Changeset, *, goes_on: bool) -> None:
         checkout = await locate(self.placement.spawner, changeset.folder)
         try:
             if checkout is None and self.worktrees.holds(changeset.folder):
@@ -164,7 +164,8 @@ class Review:
         except ProblemError as error:
             await self._recorder.fail(changeset, error)
         else:
-            await self._recorder.close_abandoned(checkout, changeset)
+            take = self._recorder.reopen if goes_on else self._recorder.close_abandoned
+            await take(checkout, changeset)
 
 
 def _list_changes(tx: Transaction, turn: str, ended: TurnEnded) -> TurnEnded:

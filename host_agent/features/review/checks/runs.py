@@ -121,6 +121,7 @@ class Runs:
         self._commands: dict[str, str] = {}  # by call
         self._started: dict[str, int] = {}  # `changes`, by each command that is running
         self._known: set[str] = set()  # commands that have printed counts
+        self._recalled: set[str] = set()  # calls
         self._last: Tally | None = None
         self._changes = 0  # when it ended
 
@@ -129,11 +130,19 @@ class Runs:
         if not self._asks_first:
             self.allowed(command, changes)
 
+    def recalled(self, call: str, command: str) -> None:
+        """From before a restart. Whether it was allowed, or has changed files, is not known."""
+        self._commands[call] = command
+        self._recalled.add(call)
+        self.edited()
+
     def allowed(self, command: str, changes: int) -> None:
         self._started[command] = changes
 
     def finished(self, call: str, output: str, changes: int, *, ok: bool) -> None:
         command = self._commands.pop(call, "")
+        if call in self._recalled and read_tests(output):
+            self._started.setdefault(command, -1)
         if (at_start := self._started.get(command)) is None:  # it was denied
             return
         if command not in self._commands.values():

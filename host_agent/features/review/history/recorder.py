@@ -166,10 +166,27 @@ class Recorder:
         except (ProblemError, OSError) as error:
             await self.fail(changeset, error)
 
+    async def reopen(self, checkout: Checkout, changeset: Changeset) -> None:
+        """Takes over a turn whose agent has outlasted the last host."""
+        try:
+            tracker = Tracker(checkout, self._scratch / changeset.id, changeset)
+            busy = not changeset.progress or changeset.progress.busy
+            tracker.acted, tracker.background_writes = busy or bool(changeset.head), busy
+            await tracker.reset_index()
+            await tracker.scan()
+            await self._store.run(changesets.save, tracker.changeset)
+            self._open[changeset.turn] = _Open(tracker, stamp=None)
+        except (ProblemError, OSError) as error:
+            await self.fail(changeset, error)
+
     async def clear_scratch(self) -> None:
-        """Deletes what the last host left in the scratch folder."""
-        await _remove(self._scratch)
-        self._scratch.mkdir(mode=0o700, exist_ok=True)
+        """Deletes what the last host left in the scratch folder, but for the turns that go on."""
+        kept = {each.tracker.changeset.id for each in self._open.values()}
+        for path in self._scratch.iterdir():
+            if path.is_file():
+                path.unlink()
+            elif path.name not in kept:
+                await _remove(path)
 
     async def release(self, session: str) -> None:
         self._background.discard(session)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from host_agent.api.values import Action
 from host_agent.features.review.history.operations import Operation, is_for, left_running
 from host_agent.features.review.history.recorder import Recorder
+from host_agent.features.review.history.tracker import Tracker
 from host_agent.harnesses.protocol import ToolCall, ToolResult
 from host_agent.sessions.observers import Observed
 
@@ -25,6 +26,20 @@ class ToolCalls:
                 if tracker:
                     self._unasked[call.id] = operation
                     tracker.operations.append(operation)
+
+    def recalled(self, report: ToolCall | ToolResult, tracker: Tracker) -> None:
+        """One from before a restart. Until it ends or asks again, a call may write anywhere."""
+        if isinstance(report, ToolCall):
+            self._calls[report.id] = report
+            operation = Operation(Action(kind="tool", tool=report.tool), open_ended=True)
+            self._unasked[report.id] = operation
+            tracker.operations.append(operation)
+        elif call := self._calls.pop(report.id, None):
+            if ended := self._unasked.pop(call.id, None):
+                tracker.operations.remove(ended)
+            if left_running(call, report):
+                tracker.background_writes = True
+                self._recorder.note_background(self._turn.session)
 
     async def allowed(self, action: Action, operation: Operation | None) -> None:
         """Begins the permitted action's operation. One that only reads has none."""
