@@ -15,6 +15,7 @@ class Command:
     program: str  # for git, with its subcommand
     arguments: tuple[str, ...]
     folders: tuple[PurePath, ...]  # that it may run in; the last is the most likely
+    unknown: tuple[str, ...]  # as they are written
 
     def __str__(self) -> str:
         return " ".join((self.program, *self.arguments)).replace(UNKNOWN, "…")
@@ -46,7 +47,8 @@ def _command(step: Step) -> Command:
     words: Sequence[str] = [UNKNOWN if word is None else word for word in step.words]
     if PurePosixPath(words[0]).name.startswith("python") and words[1:2] == ["-m"] and words[2:]:
         words = words[2:]
-    command = Command(PurePosixPath(words[0]).name.lower(), tuple(words[1:]), step.folders)
+    program = PurePosixPath(words[0]).name.lower()
+    command = Command(program, tuple(words[1:]), step.folders, step.unknown)
     return _of_git(command) if command.program == "git" else command
 
 

@@ -45,6 +45,7 @@ class Step:
     likely: bool = False  # of those readings, the one that is probably meant
     variables: frozenset[str] = frozenset()  # that are set for it, and could change what it does
     folders: tuple[PurePath, ...] = ()  # that it may run in
+    unknown: tuple[str, ...] = ()  # as they are written, the words that it could not work out
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,9 @@ class _Tracer:
             return Step(tuple(words), self._used(invocation))
         use: Use | Literal["name"] = "edit" if program_of(command.words[0]) in CHANGERS else "name"
         named = [path for word in known[1:] for path in _paths_in(word)]
-        return Step(tuple(words), self._touch(use, named), harmless=False, definite=known == words)
+        unknown = tuple(w.text for w in command.words if not w.known or (w.glob and self._paths_left < 0))
+        touches = self._touch(use, named)
+        return Step(tuple(words), touches, False, definite=known == words, unknown=unknown)
 
     def _used(self, invocation: Invocation) -> tuple[Touch, ...]:
         touches = self._touch(invocation.use or "list", invocation.paths)

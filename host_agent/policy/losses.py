@@ -33,6 +33,7 @@ REBUILDABLE = re.compile(
     )(/|$)""",
     re.VERBOSE,
 )
+SUBMODULE = re.compile(r"^\s*path\s*=\s*(.*\S)", re.MULTILINE)
 ERASES_HISTORY = re.compile(
     r"""git\ (stash\ (drop|clear)|reflog\ (expire|delete|drop)|filter-branch|filter-repo)\b
       | git\ (update-ref\ -d|gc\ .*--prune=(now|all))\b | git\ prune(?!.*\ (-n|--dry-run))(\ |$)
@@ -54,7 +55,8 @@ class Losses:
             elif command.program == "git clean" and _cleans_ignored(command):
                 yield Problem(code="asks_cleans")
             elif command.program in REMOVERS:
-                lost += self._unrecorded(self._existing(command, command.operands))
+                named = [*command.operands, *(p for w in command.unknown for p in _bounds(w))]
+                lost += self._unrecorded(self._existing(command, named))
             elif command.program == "find":
                 lost += self._found(command)
         if names := [self.workspace.shown(path) for path in dict.fromkeys(lost)]:
@@ -74,7 +76,7 @@ class Losses:
         return self.workspace.disk.git(command.folders[-1], *asked) != ""
 
     def _existing(self, command: Command, words: Sequence[str]) -> list[PurePath]:
-        """Those in the project. Removing a symlink loses nothing."""
+        """Except in the session's own `/tmp`. Removing a symlink loses nothing."""
         workspace, found = self.workspace, []
         for word in filter(None, words):
             for folder in command.folders:
@@ -85,9 +87,13 @@ class Losses:
                     continue
                 if workspace.project.is_relative_to(place.real):
                     found.append(workspace.project)
-                elif workspace.is_inside(place.real):
+                elif not self._is_temporary(place.real):
                     found.append(place.real)
         return found
+
+    def _is_temporary(self, path: PurePath) -> bool:
+        lasting = self.workspace.project, self.workspace.home
+        return path.is_relative_to("/tmp") and not any(map(path.is_relative_to, lasting))
 
     def _found(self, command: Command) -> list[PurePath]:
         runs = command.values("-exec", "-execdir")
@@ -104,7 +110,7 @@ class Losses:
             return []
         beneath = (path for top in tops for path in self.workspace.disk.beneath(top) or ())
         matched = (p for p in beneath if any(fnmatchcase(p.name.lower(), each) for each in names))
-        return self._unrecorded([path for path in matched if self.workspace.is_inside(path)])
+        return self._unrecorded(list(matched))
 
     def _unrecorded(self, paths: Sequence[PurePath]) -> list[PurePath]:
         """What no snapshot holds of these, or of all that is under them."""
@@ -114,8 +120,8 @@ class Losses:
             return []
         if not any(disk.exists(folder / ".git") for folder in (project, *project.parents)):
             return paths
-        if gits := [path for path in paths if self._is_of_a_repository(path)]:
-            return gits
+        if beyond := [path for path in paths if self._is_beyond_snapshots(path)]:
+            return beyond
         ignored = self._listed(paths, "--ignored", "--directory", "--no-empty-directory")
         untracked = self._listed(paths)
         if ignored is None or untracked is None:
@@ -136,10 +142,16 @@ class Losses:
         within = (each for each in paths if not listed.isdisjoint((each, *each.parents)))
         return sorted({*under, *within})
 
-    def _is_of_a_repository(self, path: PurePath) -> bool:
-        project = self.workspace.project
-        has_own = self.workspace.disk.exists(path / ".git")
-        return path == project or has_own or ".git" in path.relative_to(project).parts
+    def _is_beyond_snapshots(self, path: PurePath) -> bool:
+        """Outside the project, in git's data, or a folder of another repository's."""
+        project, disk = self.workspace.project, self.workspace.disk
+        if project not in path.parents or ".git" in path.relative_to(project).parts:
+            return True
+        between = (each for each in (path, *path.parents) if project in each.parents)
+        modules = SUBMODULE.findall(disk.text(project / ".gitmodules") or "")
+        beneath = (project / each for each in modules if path in (project / each).parents)
+        is_folder = bool(disk.entries(str(path)))
+        return is_folder and any(disk.exists(each / ".git") for each in (*between, *beneath))
 
     def _holds_work(self, path: PurePath) -> bool:
         """Git names a folder as ignored if all in it is, such as one with just `__pycache__`."""
@@ -151,10 +163,24 @@ class Losses:
         return any(kind != "link" and self._holds_work(path / name) for name, kind in entries)
 
     def _matters(self, path: PurePath) -> bool:
-        own = path.relative_to(self.workspace.project)
+        base = self.workspace.project if path.is_relative_to(self.workspace.project) else None
+        own = path.relative_to(base or path.parent)
         is_new = any(map(path.is_relative_to, self.made))
         in_git = ".git" in own.parts and path.suffix != ".lock"
         return not is_new and (in_git or not REBUILDABLE.search(own.as_posix()))
+
+
+def _bounds(word: str) -> list[str]:
+    """Paths that hold whatever a word with braces, a variable or too many matches stands for."""
+    word = re.sub(r"^(\$PWD|\$\{PWD\}|\$\(pwd\))(?=/|$)", ".", re.sub("['\"]", "", word))
+    if braces := re.fullmatch(r"([^{}$]*)\{([^{}$]*,[^{}$]*)\}([^{}$]*)", word):
+        return [braces[1] + each + braces[3] for each in braces[2].split(",")]
+    fixed = re.split(r"[$`*?\[{]", word)[0]
+    if fixed == word:
+        return [word]
+    everything = re.fullmatch(r"(\./)?(\*|\.\*|\.\[[!^]\.\]\*)", word)
+    folder = fixed.rpartition("/")[0]
+    return ["."] if everything else [folder] * (folder != ".")
 
 
 def _cleans_ignored(command: Command) -> bool:

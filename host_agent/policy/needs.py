@@ -123,7 +123,7 @@ class Needs:
                     yield touch.place.written, writes and not made
         for command in commands_in(effects.without_harmless):
             folder = command.folders[-1]
-            for word in _written_by(command):
+            for word in (written := _written_by(command)):
                 path = folder / word
                 # Whatever is not there cannot be removed or changed, and sed's script is no path.
                 if UNKNOWN not in word and (command.program in MAKERS or self._exists(path)):
@@ -131,7 +131,8 @@ class Needs:
             # A credential file of the project's is there for it, without the values.
             for word in command.arguments:
                 path = folder / re.sub(r"^--[\w-]+=", "", word)
-                if not self.workspace.is_inside(self.workspace.disk.real(path)):
+                inside = self.workspace.is_inside(self.workspace.disk.real(path))
+                if not inside and word not in written:
                     yield path, False
 
     def _is_hidden(self, path: PurePath) -> bool:

@@ -86,7 +86,7 @@ def shop(tmp_path_factory):
         "remote add private git@example.invalid:shop",
     ):
         shop.git(line)
-    shop.write(f"{UNTRACKED} {ELSEWHERE} clones/other/a")
+    shop.write(f"{UNTRACKED} {ELSEWHERE} clones/other/src/a")
     (shop.folder / "shortcut").symlink_to("data")
     with (shop.folder / "film.mov").open("wb") as film:
         film.truncate(11_000_000)
@@ -176,6 +176,11 @@ def test_publishing_always_asks(shop, command):
         ("cd data && rm -r uploads", "data/uploads"),
         ("rm data/uploads/a.png", "data/uploads/a.png"),
         ("rm -f *.mov", "film.mov"),
+        ("rm -rf {data,build}", "data"),
+        ('for f in a b; do rm "data/uploads/$f"; done', "data/uploads"),
+        ('rm -rf "$PWD"/data', "data"),
+        ("rm -rf .[!.]*", "deletes"),
+        ("rm -r clones/other/src", "clones/other/src"),
         ("rm -rf clones", "clones/other"),
         ("rm -rf *", "data, clones/other, film.mov"),
         ("find . -name '*.db' -delete", "data/app.db"),
@@ -185,6 +190,15 @@ def test_destroying_what_no_snapshot_holds_always_asks_and_stays_inside(shop, co
     judged = shop.judge(command, always=["$ *"], allow=["$ *", "edit **"])
     assert judged == Judgement("ask", rule="")
     assert loss in (*codes(judged), judged.reasons[0].values.get("what"))
+
+
+def test_deleting_more_files_than_can_be_looked_at_asks(shop, monkeypatch):
+    monkeypatch.setattr("host_agent.policy.effects.MOST_PATHS", 1)
+    assert codes(shop.judge("rm data/uploads/*")) == ["deletes"]
+
+
+def test_deleting_outside_the_project_says_that_too(shop):
+    assert codes(shop.judge("rm -r ~/notes")) == ["deletes", "outside_to_write"]
 
 
 def test_without_git_only_what_is_new_or_rebuildable_is_deleted_unasked(tmp_path):
