@@ -144,7 +144,9 @@ class _Tracer:
             return Step(tuple(words), self._used(invocation))
         use: Use | Literal["name"] = "edit" if program_of(command.words[0]) in CHANGERS else "name"
         named = [path for word in known[1:] for path in _paths_in(word)]
-        unknown = tuple(w.text for w in command.words if not w.known or (w.glob and self._paths_left < 0))
+        unknown = tuple(
+            w.text for w in command.words if not w.known or (w.glob and self._paths_left < 0)
+        )
         touches = self._touch(use, named)
         return Step(tuple(words), touches, False, definite=known == words, unknown=unknown)
 

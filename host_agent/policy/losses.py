@@ -180,7 +180,7 @@ def _bounds(word: str) -> list[str]:
         return [word]
     everything = re.fullmatch(r"(\./)?(\*|\.\*|\.\[[!^]\.\]\*)", word)
     folder = fixed.rpartition("/")[0]
-    return ["."] if everything else [folder] * (folder != ".")
+    return ["."] if everything else [folder] * (folder not in (".", "..", "~", "/tmp"))
 
 
 def _cleans_ignored(command: Command) -> bool:

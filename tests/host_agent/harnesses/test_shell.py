@@ -23,9 +23,9 @@ async def test_a_silent_command_is_done(host):
 
 async def test_a_phones_punctuation_is_straightened_before_it_is_shown(host):
     await host.configure(mode="ask")
-    turn = await host.prompt(" echo “a  b” ‘c’\u00a0—force\r\n")
+    turn = await host.prompt(" echo “a  b” ‘c’\u00a0—force | tee x\r\n")
     asked = await host.asked(turn)
-    assert asked.action.detail == "echo \"a  b\" 'c' --force"
+    assert asked.action.detail == "echo \"a  b\" 'c' --force | tee x"
     await host.decide(asked, "allow")
     assert (await host.ended(turn)).answer == "a  b c --force\n"
 

@@ -41,7 +41,7 @@ async def test_a_repeated_key_repeats_its_reply_across_a_restart(rig):
 async def test_only_the_owner_is_obeyed(host, kind):
     fields = {"text": "ls", "turn": "t", "setup": {}, "path": ".", "conversation": "c"}
     fields |= {"share": {"project": "shop"}, "budget": "day_usd", "days": 1}
-    fields |= {"goal": "Ship it", "note": "n", "scope": "s", "message": "m"}
+    fields |= {"goal": "Ship it", "note": "n", "scope": "s", "message": "m", "rule": "$ ls"}
     fields = {
         name: fields[name]
         for name, each in kind.model_fields.items()
@@ -75,14 +75,14 @@ async def test_bad_prompts_are_refused_with_their_cause(host):
 
 
 async def test_a_queued_turn_can_be_reworded_or_recalled_but_a_started_one_cannot(host):
-    first, second, third = [await host.prompt(f"echo {n}") for n in (1, 2, 3)]
+    first, second, third = [await host.prompt(f"touch {n}") for n in (1, 2, 3)]
     asked = await host.asked(first)
     assert await host.refusal(invokes.Reword, turn=first, text="echo no") == "already_started"
-    assert await host.refusal(invokes.Reword, turn=third, text="echo three") is None
+    assert await host.refusal(invokes.Reword, turn=third, text="touch three") is None
     assert await host.stop(third, first, only_queued=True) == "already_started"
     assert await host.stop(second, only_queued=True) is None
     await host.decide(asked, "allow")
-    assert (await host.asked(third)).action.detail == "echo three"
+    assert (await host.asked(third)).action.detail == "touch three"
     assert (await host.ended(second)).outcome == "stopped"
     assert not host.events(events.TurnStarted, second)
 
@@ -127,21 +127,21 @@ async def test_stop_voids_an_approval_before_the_turn_ends(host):
 
 async def test_always_covers_one_rule_in_one_session_and_survives_a_restart(rig):
     async with rig.running():
-        asked = await rig.asked(turn := await rig.prompt("echo hi"))
-        assert asked.rule == "$ echo hi"
+        asked = await rig.asked(turn := await rig.prompt("touch hi"))
+        assert asked.rule == "$ touch hi"
         await rig.decide(asked, "always")
         await rig.ended(turn)
     async with rig.running():
-        assert (await rig.turn("echo hi")).answer == "hi\n"
-        await rig.asked(await rig.prompt("echo hi", session="other"))
-        await rig.asked(await rig.prompt("echo hi there"))
+        assert (await rig.turn("touch hi")).outcome == "done"
+        await rig.asked(await rig.prompt("touch hi", session="other"))
+        await rig.asked(await rig.prompt("touch hi there"))
 
 
 async def test_a_lowered_max_mode_binds_old_sessions(rig):
     async with rig.running():
         await rig.configure(mode="full")
     async with rig.running(max_mode="ask"):
-        await rig.asked(await rig.prompt("true"))
+        await rig.asked(await rig.prompt("touch x"))
 
 
 async def test_only_another_gateway_epoch_voids_open_requests(host):

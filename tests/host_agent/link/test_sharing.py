@@ -99,7 +99,7 @@ async def test_ending_a_share_stops_the_guests_turns_and_no_others(rig):
 async def test_a_queued_turn_does_not_outlast_its_share(rig):
     async with rig.running(**projects(rig)):
         await share(rig, "prompt", person="bob", until=time.time() + 3600)
-        blocking = await rig.asked(await rig.prompt("true"))
+        blocking = await rig.asked(await rig.prompt("touch y"))
         queued = await rig.prompt("touch x", person="bob")
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(Share, "lasts", lambda share, now: False)
@@ -168,7 +168,7 @@ async def test_the_owners_always_does_not_cover_a_guest(rig):
 async def test_without_a_share_a_person_stops_only_their_own_turns(rig):
     async with rig.running(**projects(rig)):
         await share(rig, "prompt", person="bob", until=time.time() + 3600)
-        owners, guests = await rig.prompt("true"), await rig.prompt("true", person="bob")
+        owners, guests = await rig.prompt("touch x"), await rig.prompt("true", person="bob")
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(Share, "lasts", lambda share, now: False)
             assert await rig.stop(owners, person="bob") == "not_shared"

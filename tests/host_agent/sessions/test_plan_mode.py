@@ -50,13 +50,13 @@ async def test_the_agent_is_told_which_rule_denied_it(agent, model):
 
 
 async def test_always_covers_the_displayed_rule_from_then_on(host):
-    turn = await host.prompt("ls -l")
+    turn = await host.prompt("git add -n a")
     asked = await host.asked(turn)
-    assert asked.rule == "$ ls *"
+    assert asked.rule == "$ git add *"
     await host.decide(asked, "always")
     await host.ended(turn)
-    assert (await host.turn("ls -a")).outcome == "done"
-    await host.asked(await host.prompt("ls .."))
+    assert (await host.turn("git add -n b || true")).outcome == "done"
+    await host.asked(await host.prompt("git add .."))
 
 
 async def test_the_data_folder_is_outside_even_a_project_that_holds_it(rig):
@@ -90,7 +90,7 @@ async def test_a_harness_that_cannot_be_held_to_a_rule_is_refused(rig, mode, rul
 
 @pytest.mark.usefixtures("ungated")
 async def test_such_a_harness_is_stopped_when_the_mode_becomes_plan_mid_turn(host):
-    turn = await host.prompt("sleep 300")
+    turn = await host.prompt("cat ../missing; sleep 300")
     asked = await host.asked(turn)
     await host.configure(mode="plan")
     await host.decide(asked, "allow")

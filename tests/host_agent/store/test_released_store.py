@@ -60,7 +60,6 @@ async def test_the_host_goes_on_where_it_died(rig):
     async with rig.running():
         assert (await rig.sees(RequestSettled, count=2)).settlement == "void"
         (waiting,) = (await rig.invoke(invokes.Hello(epoch=""))).unfinished
-        await rig.decide(await rig.asked(waiting), "allow")
         assert (await rig.ended(waiting)).answer == "排队 q\n"
         assert (await rig.turn("touch first")).outcome == "done"
 

@@ -40,7 +40,7 @@ async def test_a_loop_is_steered_then_has_to_ask_then_is_stopped(host, model):
         count += 1
     assert (ended.outcome, ended.problem.code) == ("stopped", "loop_stopped")
     assert 16 <= host.read("proof").count("x") < 30
-    assert ended.usage.output_tokens >= 16 * 20 and ended.usage.cost_usd is None
+    assert ended.usage.output_tokens >= 16 * 20 and ended.usage.cost_usd
     assert (await host.turn(model.script(Shell("touch free"), Say("Free.")))).answer == "Free."
 
 

@@ -43,7 +43,7 @@ async def test_a_guests_terminal_ends_with_their_share(disk, desk, monkeypatch):
     await desk.finish()
     await desk.rig.order(SetShare, share=Share(project="shop", person="bob", rights=["prompt"]))
     await desk.begin(person="bob")
-    await desk.asks("allow", "start", command="sleep 300", wait_seconds=0)
+    await desk.asks("allow", "start", command="touch x; sleep 300", wait_seconds=0)
     await until("the command", desk.rig.sleepers)
     disk.full = True
     desk.turn.end("Done")

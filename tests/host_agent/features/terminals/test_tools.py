@@ -224,7 +224,7 @@ async def test_a_guests_terminal_ends_with_their_share_and_the_owners_stays(desk
     await desk.finish()
     await rig.order(SetShare, share=share)
     await desk.begin(person="bob")
-    await desk.asks("allow", "start", command="sleep 300 # " + "x" * 3000, wait_seconds=0)
+    await desk.asks("allow", "start", command="touch x; sleep 300 # " + "x" * 3000, wait_seconds=0)
     asked, _ = await desk.asks("allow", "send", text="hello", wait_seconds=0)
     assert asked.action.detail.endswith("x…\nhello") and len(asked.action.detail) < 300
     await desk.finish()
