@@ -24,7 +24,7 @@ def length(turn: TurnRecord) -> int:
 def join_queued(tx: Transaction, piece: TurnRecord) -> bool:
     """Whether the piece, which has just been stored, has become part of a turn that waits."""
     turn = _continued_by(tx, piece)
-    if turn is None or turn.state != "queued":
+    if turn is None or turn.state != "queued" or turn.origin == "continue":
         return False
     turns.join(tx, turn, piece)
     return True
