@@ -143,12 +143,13 @@ async def _open_features(
     offer, opened = rights.offer, stack.enter_async_context
     outgoing = OutgoingFiles(store, blobs)
     await outgoing.prune()
-    orca, guests = Orca(), Guests(store, rights, active)
+    reattached = await active.take_over(spawner)
+    orca, guests = Orca(store, spawner), Guests(store, rights, active)
     sandbox = await opened(open_sandbox(store, offer, spawner, folder))
     confine = partial(Confinement, offer, spawner), sandbox.observe
 
     review = Review(store, offer, spawner, outgoing, folder)
-    await review.recover()
+    await review.recover(reattached)
     desktop = await opened(open_desktop(settings, rights.owner, store, outgoing, spawner))
     peers = Peers(settings.peers, rights.owner)
     peers.serve_files(file_handlers(blobs, LARGEST_FILE))
@@ -176,7 +177,7 @@ async def _open_features(
         trust_feature(store, rights),
         Feature(partial(PlanMode, store, offer)),
         files_feature(store, rights, outgoing, blobs),
-        Feature(orca.observe, release=orca.release),
+        Feature(orca.observe, release=orca.release, background=orca.answering),
         servers_feature(offer, store, spawner, outgoing),
         # Only what comes below this can start a program in the sandbox.
         Feature(partial(Confinement, offer, spawner)),

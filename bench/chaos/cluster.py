@@ -115,6 +115,7 @@ class Cluster(Deployment):
         arguments = ["-IS", agent.__file__, str(self.ledger)]
         light = {"kind": "acp", "command": sys.executable, "args": arguments}
         own = {"name": host, "harness": "light", "projects": {"shop": str(project)}}
+        own["mode"] = "ask"
         own["harnesses"] = self.host["harnesses"] | {"light": light}
         self.configure(host, {"host": own})
         await self.platform.say("/pair", user=ACCOUNTS[host][0])

@@ -27,7 +27,7 @@ class NotPromptedError(Exception):
 @runtime_checkable
 class LastingAgent(Agent, Protocol):
     @property
-    def child(self) -> Child:
+    def child(self) -> Child | None:
         """Its program. Unless that is under a `Runner`, nothing else here is called."""
 
     def checkpoint(self) -> JsonValue:

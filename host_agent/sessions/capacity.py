@@ -14,8 +14,10 @@ class Capacity:
         self._idle: dict[Wakeup, bool] = {}
         self._waiting: list[Wakeup] = []
 
-    def take(self, session: Wakeup) -> bool:
+    def take(self, session: Wakeup, *, anyway: bool = False) -> bool:
         """Whether it may have a process now. If not, it joins the line."""
+        if anyway:
+            self._holding.add(session)
         if session in self._holding:
             return True
         if session not in self._waiting:

@@ -26,9 +26,12 @@ class KeepAwake(Observer):
         self._holding: asyncio.Task[None] | None = None
 
     async def before(self, prompt: Input) -> Input:
+        await self.rejoined()
+        return prompt
+
+    async def rejoined(self) -> None:
         if self._inhibitor and not self._holding:
             self._holding = asyncio.create_task(self._hold())
-        return prompt
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         if self._holding:

@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from pydantic import JsonValue
+
 from host_agent.api.events import TurnEnded
 from host_agent.api.values import Action, Problem
 from host_agent.harnesses.protocol import Denial, Harness, Input, Launch, Report, Result
@@ -51,6 +53,19 @@ class Observer:
 
     async def saw(self, report: Report) -> None:
         """Gets all that the harness reports, before redaction."""
+
+    def kept(self) -> JsonValue:
+        """What it needs to carry on under the next host. Asked as the agent is given the turn."""
+        return None
+
+    def restore(self, kept: JsonValue) -> None:
+        """Comes before `equip` in a turn that the last host's agent is in the middle of."""
+
+    async def rejoined(self) -> None:
+        """Takes the place of `instead` and `before` in such a turn."""
+
+    async def recalled(self, report: Report) -> None:
+        """Takes the place of `saw` for what the last host has acted on. It only rebuilds state."""
 
     async def allowed(self, action: Action) -> None:
         """The action has been permitted, and is carried out only after this returns."""

@@ -1,20 +1,87 @@
-"""Ends the turns that died with the last host."""
+"""Decides what becomes of the turns that were running when the last host went."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel, JsonValue, ValidationError
 
 from host_agent.api.events import TurnEnded
 from host_agent.sessions import speech
 from host_agent.sessions.hooks import SessionHooks
-from host_agent.store import passages, sessions, turns
-from host_agent.store.transaction import Transaction
+from host_agent.store import passages, progress, requests, sessions, turns
+from host_agent.store.transaction import Store, Transaction
 from host_agent.system.clipping import GAP
+from host_agent.system.processes import Spawner
+from host_agent.system.runners import Runner
 from host_agent.workstation.offer import SHELL
 
+MOST_STARTS = 10  # of one turn, in case it is what kills the host
+SHARED = ""  # the `Spawner.lasting` name of what serves all sessions
 
-def recover(tx: Transaction, hooks: Sequence[SessionHooks]) -> set[str]:
-    """Returns the sessions that have more queued."""
+
+class Checkpoint(BaseModel):
+    """What a runner keeps for the next host, from the moment at which its agent gets a turn."""
+
+    turn: str
+    began: float
+    harness: str
+    agent: JsonValue
+    observers: dict[str, JsonValue]
+    place: str  # a digest of the folder and the sandbox that it was started in
+    launch: str  # and one of the rest
+
+
+@dataclass(frozen=True)
+class Survivor:
+    runner: Runner
+    checkpoint: Checkpoint
+    settled: asyncio.Event = field(default_factory=asyncio.Event)  # reattached, or given up
+
+
+@dataclass(frozen=True)
+class CarriedTurn:
+    """One that goes on under this host: in its surviving agent, or else from its start."""
+
+    id: str
+    survivor: Survivor | None = None
+
+
+async def find_carried(store: Store, spawner: Spawner) -> dict[str, CarriedTurn]:
+    """By session. Every program that they do not need is ended."""
+    survivors = {}
+    for runner in await spawner.reattach():
+        with suppress(ValidationError):
+            checkpoint = Checkpoint.model_validate(runner.note)
+            survivors[checkpoint.turn] = Survivor(runner, checkpoint)
+    carried = await store.run(_carried, survivors)
+    kept = {name: turn.survivor.runner for name, turn in carried.items() if turn.survivor}
+    await spawner.sweep(kept.values(), [*kept, SHARED] if kept else [])
+    return carried
+
+
+def _carried(tx: Transaction, survivors: Mapping[str, Survivor]) -> dict[str, CarriedTurn]:
+    carried = {}
     for turn in turns.unfinished(tx):
-        if turn.state == "queued":
+        if turn.state != "running":
+            continue
+        survivor, starts = survivors.get(turn.id), progress.of_turn(tx, turn.id)[progress.UNBEGUN]
+        if survivor and not starts and (survivor.runner.touched or turn.origin == "agent"):
+            carried[turn.session] = CarriedTurn(turn.id, survivor)
+        elif (survivor or starts) and starts < MOST_STARTS and turn.origin != "agent":
+            progress.save(tx, turn.id, {progress.UNBEGUN: starts + 1})
+            carried[turn.session] = CarriedTurn(turn.id)
+        else:
+            continue
+        requests.inherit(tx, turn.id)
+    return carried
+
+
+def recover(tx: Transaction, hooks: Sequence[SessionHooks], carried: Collection[str]) -> set[str]:
+    """Ends the turns that are not carried on. Returns the sessions that have more to do."""
+    for turn in turns.unfinished(tx):
+        if turn.state == "queued" or turn.id in carried:
             continue
         session = sessions.get(tx, turn.session)
         if any(each.takes_over(session) for each in hooks):

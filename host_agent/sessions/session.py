@@ -7,7 +7,6 @@ import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 
 from host_agent.api.events import Noticed, TurnEnded, TurnQueued
 from host_agent.api.values import Action, Mode, Problem
@@ -20,7 +19,7 @@ from host_agent.sessions.gate import Gate
 from host_agent.sessions.hooks import SessionHooks
 from host_agent.sessions.observers import Observed
 from host_agent.sessions.pieces import Pieces
-from host_agent.sessions.recovery import recover
+from host_agent.sessions.recovery import CarriedTurn, find_carried, recover
 from host_agent.sessions.steering import steering
 from host_agent.sessions.turn import RunningTurn
 from host_agent.sessions.warm_agent import WarmAgent
@@ -28,8 +27,11 @@ from host_agent.store import journal, sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Store, Transaction
 from host_agent.store.turns import TurnRecord
+from host_agent.system.processes import Spawner
 from host_agent.system.tasks import until_set
 from host_agent.workstation.offer import SHELL, Offer
+
+REATTACH_SECONDS = 20  # for which a starting host lets the turns under way go first
 
 
 @dataclass(eq=False)
@@ -41,6 +43,7 @@ class Session:
     offer: Offer
     capacity: Capacity
     hooks: Sequence[SessionHooks]
+    carried: CarriedTurn | None = None  # until it has ended
 
     def __post_init__(self) -> None:
         self._state: lifecycle.State = lifecycle.Expired()
@@ -87,6 +90,8 @@ class Session:
         session = sessions.get(tx, self.id)
         if any(each.takes_over(session) for each in self.hooks):
             return session, None
+        if self.carried:
+            return session, turns.get(tx, self.carried.id)
         if speaking:  # it carries on the last turn's work, so it may do no more than that could
             last = turns.find(tx, self._last.id) or self._last  # its cap may have been lowered
             inherited = last.model_dump(include={"session", "person", "chat", "cap"})
@@ -101,22 +106,37 @@ class Session:
     ) -> None:
         """Run the turn, or fail it, or wait for something to change."""
         self.capacity.mark_busy(self._wakeup)
+        survivor = self.carried and self.carried.survivor
         name = SHELL if turn.shell else session.harness
+        if survivor:  # the session may have been given another for its next turn
+            name = survivor.checkpoint.harness
         try:
             harness = self.offer.harness(name)
         except ProblemError as error:
+            if survivor:
+                await survivor.runner.end()
             await self.store.run(_fail, turn, error.problem)
+            self._drop_carried()
             return
         if not harness.capabilities.resident and self._agent.state == "dead":
             await self._release()
-        if harness.capabilities.resident and not self.capacity.take(self._wakeup):
+        had_room = self.carried is not None
+        if harness.capabilities.resident and not self.capacity.take(self._wakeup, anyway=had_room):
             await self._wait_for_room(turn)
             return
         self._state, self._halted = lifecycle.start(self._state, turn.id), asyncio.Future()
         self._piece_arrived.clear()  # those so far have joined it in the queue
         if not closing.is_set() and (started := await self.store.run(_start, turn)):
+            if started.state == "stopping":
+                self.halt(TurnEnded(outcome="stopped"))
             await self._run(session, started, name, harness)
+        self._drop_carried()
         self._state = lifecycle.finish(self._state, time.monotonic())
+
+    def _drop_carried(self) -> None:
+        if self.carried and self.carried.survivor:
+            self.carried.survivor.settled.set()
+        self.carried = None
 
     async def _wait_for_room(self, turn: TurnRecord) -> None:
         if self._state != lifecycle.Waiting(turn.id) and self.capacity.must_wait(self._wakeup):
@@ -130,9 +150,8 @@ class Session:
         def stop(problem: Problem) -> None:
             self.halt(TurnEnded(outcome="stopped", problem=problem), turn.id)
 
-        async def prepare(launch: Launch) -> None:
+        def check(launch: Launch) -> None:
             self.offer.check_folder(session.at(launch.folder))
-            await agent.prepare(harness, launch, running)
 
         async def steer(text: str) -> bool:
             pieces.too_late = True  # starting over would lose it
@@ -149,13 +168,14 @@ class Session:
         pieces = Pieces(self.store, turn, self._piece_arrived)
         pieces.too_late = agent.state == "working"  # starting over would end its background tasks
         observers = [each.observe(observed) for each in self.hooks if each.observe]
-        verbatim = harness.capabilities.takes_commands
-        running = RunningTurn(self.store, turn, gate, observers, pieces, name, verbatim)
+        running = RunningTurn(
+            self.store, turn, gate, observers, pieces, name, harness, agent, check, self.carried
+        )
         conversation = session.conversations.get(name)
         launch = Launch(session.folder, session.model, session.effort, conversation=conversation)
-        run = partial(agent.run, turn=running)
         async with steering(self.store, self.id, self._steer_arrived, steer):
-            ended = await running.run(launch, prepare, run, self._halted)
+            ended = await running.run(launch, self._halted)
+        agent.unmark(for_good=agent is not self._agent)
         if turn.origin == "agent" and ended.outcome != "done":
             await self._agent.clear()  # or, if it never had the turn, it would ask for another
 
@@ -191,6 +211,8 @@ class Session:
 
 
 def _start(tx: Transaction, turn: TurnRecord) -> TurnRecord | None:
+    if turn.state != "queued":  # the last host has started it
+        return turns.find(tx, turn.id)
     if turn.origin == "agent":
         turns.add(tx, turn)
     return turns.start(tx, turn.id)
@@ -210,17 +232,22 @@ class Sessions:
         self._capacity = Capacity(offer.settings.max_processes)
         self._active: dict[str, Session] = {}
         self._closing = asyncio.Event()
+        self._carried: dict[str, CarriedTurn] = {}  # by session, until that is woken
+
+    async def take_over(self, spawner: Spawner) -> set[str]:
+        """Ends what the last host left running, but for the agents of these turns, which go on."""
+        self._carried = await find_carried(self._store, spawner)
+        return {turn.id for turn in self._carried.values() if turn.survivor}
 
     @asynccontextmanager
     async def running(self, hooks: Sequence[SessionHooks]) -> AsyncIterator[None]:
-        """First ends the turns that died with the last host. Nothing can be woken before."""
+        """First carries on the last host's turns, or ends them. Nothing can be woken before."""
         self._hooks = hooks
         leaving: BaseException | None = None
         async with asyncio.TaskGroup() as self._tasks:
             try:
                 await self._store.run(journal.forget, time.time())
-                for session in await self._store.run(recover, hooks):
-                    self.wake(session)
+                await self._recover()
                 yield
             except BaseException as error:  # held back, or the group would cancel turns mid-ending
                 leaving = error
@@ -228,13 +255,27 @@ class Sessions:
         if leaving:
             raise leaving
 
+    async def _recover(self) -> None:
+        """Turns that were under way get their folders and their room back before any other."""
+        carried = dict(self._carried)
+        waiting = await self._store.run(recover, self._hooks, {t.id for t in carried.values()})
+        survivors = {name: turn.survivor for name, turn in carried.items() if turn.survivor}
+        for name in survivors:
+            self.wake(name)
+        deadline = time.monotonic() + REATTACH_SECONDS
+        for survivor in survivors.values():
+            await until_set(survivor.settled, deadline - time.monotonic())
+        for name in [*carried, *waiting]:
+            self.wake(name)
+
     def wake(self, name: str) -> None:
         """Have the session look at its queue."""
         if name in self._active:
             self._active[name].prompt_arrived()
         elif not self._closing.is_set():
+            carried = self._carried.pop(name, None)
             self._active[name] = Session(
-                name, self._store, self._offer, self._capacity, self._hooks
+                name, self._store, self._offer, self._capacity, self._hooks, carried
             )
             self._tasks.create_task(self._serve(name))
 

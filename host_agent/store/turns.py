@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, select
 from host_agent.api.events import Event, FeatureEvent, TurnEnded, TurnStarted
 from host_agent.api.values import Mode
 from host_agent.policy import lowest
-from host_agent.store import passages, postponed, requests, sessions
+from host_agent.store import calls, passages, postponed, progress, requests, sessions
 from host_agent.store.transaction import Transaction
 from host_agent.store.turn_record import UNFINISHED as UNFINISHED
 from host_agent.store.turn_record import TurnRecord as TurnRecord
@@ -84,6 +84,7 @@ def start(tx: Transaction, turn_id: str) -> TurnRecord | None:
         return None
     tx.append(turn.session, turn.id, TurnStarted())
     dispatch(tx, turn)
+    progress.reset(tx, turn_id)
     return get(tx, turn_id)
 
 
@@ -115,7 +116,8 @@ def begin_stopping(tx: Transaction, turn: str) -> None:
 
 def end(tx: Transaction, turn: TurnRecord, ended: TurnEnded) -> None:
     requests.void(tx, turn.id)
-    passages.forget(tx, turn.id)
+    for kept in (passages, progress, calls):
+        kept.forget(tx, turn.id)
     note(tx, turn, postponed.whole(tx, turn.id, ended))
     records.amend(tx, turn.id, state=ended.outcome, changed=time.time())
 

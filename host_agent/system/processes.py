@@ -237,7 +237,6 @@ async def open_spawner(folder: Path, environment: Mapping[str, str]) -> AsyncIte
     variable = f"ORCALINK_{hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16].upper()}"
     run, sockets = uuid.uuid4().hex[:16], folder.resolve() / runners.FOLDER
     sockets.mkdir(mode=0o700, exist_ok=True)
-    await asyncio.to_thread(reaper.reap, variable, "")
     watchdog = await asyncio.create_subprocess_exec(
         *reaper.watchdog(variable, run, sockets),
         stdin=PIPE,
@@ -245,12 +244,16 @@ async def open_spawner(folder: Path, environment: Mapping[str, str]) -> AsyncIte
         env=environment,
         **reaper.detached(),
     )
+    ending = ""
     try:
         # The policy judges `rg` by its arguments, to which that file could add `--hidden`.
         kept = {name: value for name, value in environment.items() if name != "RIPGREP_CONFIG_PATH"}
         yield Spawner(variable, run, kept, sockets if runners.AVAILABLE else None)
+    except Exception:  # such as a start that fails: what the last host left waits for a better one
+        ending = run
+        raise
     finally:
-        await asyncio.to_thread(reaper.reap, variable, "")
+        await asyncio.to_thread(reaper.reap, variable, ending)
         with suppress(ProcessLookupError):
             watchdog.kill()
         await watchdog.wait()

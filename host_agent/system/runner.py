@@ -101,7 +101,10 @@ class Runner:
         self._exit_code: int | None = None  # once all of its output has been read
         self._terminated = False
         self._alone_since = 0.0
-        self._attach(host, iter(()))
+        host.setblocking(False)
+        self._host: socket.socket | None = host
+        self._replay: Iterator[bytes] | None = None  # what a new host has yet to get
+        self._received, self._unsent = bytearray(), bytearray()
 
     def run(self) -> bool:
         """Returns whether the program and all that it has started are to be ended."""
@@ -134,11 +137,15 @@ class Runner:
             if (replayed := next(self._replay, None)) is None:
                 self._replay = None
             self._unsent += replayed or b""
-        host, stdin = self._host, self._program and self._program.stdin
+        host, stdin = self._host, self._program.stdin if self._program else None
         flowing = len(self._unsent) < CHUNK if host else self._output.has_room
         readable, _, _ = select.select(
             [signals, (host or self._listener).fileno(), *(self._pipes if flowing else ())],
-            [each for each, data in ((host, self._unsent), (stdin, self._unwritten)) if data],
+            [
+                each
+                for each, data in ((host, self._unsent), (stdin, self._unwritten))
+                if each and data
+            ],
             [],
             self._timeout(),
         )
@@ -149,7 +156,7 @@ class Runner:
         if host and host.fileno() in readable and not self._receive(host):
             return False
         if self._listener.fileno() in readable:
-            self._attach(self._listener.accept()[0], self._replayed())
+            self._accept()
         self._write()
         if not self._replay:
             self._watch_exit()
@@ -162,11 +169,10 @@ class Runner:
             return DRAIN_SECONDS
         return None if self._host else RECHECK_SECONDS
 
-    def _attach(self, host: socket.socket, replay: Iterator[bytes]) -> None:
-        host.setblocking(False)
-        self._host: socket.socket | None = host
-        self._replay: Iterator[bytes] | None = replay
-        self._received, self._unsent = bytearray(), bytearray()
+    def _accept(self) -> None:
+        self._host, self._replay = self._listener.accept()[0], self._replayed()
+        self._host.setblocking(False)
+        self._received.clear()
 
     def _replayed(self) -> Iterator[bytes]:
         yield from (frame(SENT, data) for data in self._input.since(self._input_mark))
@@ -175,6 +181,7 @@ class Runner:
             "note": self._note,
             "position": self._output_mark,
             "touched": self._touched,
+            "command": self._program.args if self._program else [],
         }
         yield frame(HELLO, json.dumps(hello).encode())
         yield from (frame(OUTPUT, data) for data in self._output.since(self._output_mark))

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic import JsonValue
 
@@ -61,7 +62,8 @@ class Runner(Child, asyncio.Protocol):
         self.marker = marker
         self.stdout, self.stdin = _Output(LONGEST_LINE), _Input(self)
         self.lost = False  # the runner itself was killed
-        # These three are what earlier hosts left, as of their last mark.
+        # These four are what earlier hosts left, as of their last mark.
+        self.command: Sequence[str] = ()
         self.note: JsonValue = None
         self.sent = bytearray()
         self.touched = False  # the program has been started or written to since
@@ -144,13 +146,13 @@ class Runner(Child, asyncio.Protocol):
             self.lost = not self._ending
             self._exit(-signal.SIGKILL)
 
-    def _greeted(self, hello: dict[str, JsonValue]) -> None:
-        match hello:
-            case {"version": runner.VERSION, "position": int(position), "touched": bool(touched)}:
-                self.note, self.stdout.received, self.touched = hello["note"], position, touched
-                self._hello.set_result(True)
-            case _:
-                self._socket.abort()
+    def _greeted(self, hello: dict[str, Any]) -> None:
+        if hello["version"] != runner.VERSION:
+            self._socket.abort()
+            return
+        self.note, self.command, self.touched = hello["note"], hello["command"], hello["touched"]
+        self.stdout.received = hello["position"]
+        self._hello.set_result(True)
 
     def _exit(self, code: int) -> None:
         self.exit_code = code

@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from host_agent.api.events import TurnEnded
 from host_agent.harnesses.protocol import Launch, ToolServer
 from host_agent.sessions.observers import Observed, Observer
@@ -35,13 +37,16 @@ class Callers:
         self._by_token[token] = caller
         return token
 
+    def adopt(self, session: str, token: str) -> None:
+        """The one that the last host gave its agent."""
+        self._tokens[session] = token
+
     def leave(self, session: str) -> None:
-        if token := self._tokens.get(session):
+        if (token := self._tokens.get(session, "")) in self._by_token:
             self._by_token[token] = replace(self._by_token[token], in_a_turn=False)
 
     def forget(self, session: str) -> None:
-        if token := self._tokens.pop(session, None):
-            del self._by_token[token]
+        self._by_token.pop(self._tokens.pop(session, ""), None)
 
 
 class Connected(Observer):
@@ -53,13 +58,21 @@ class Connected(Observer):
         super().__init__(observed)
         self._callers = callers
         self._url = url
+        self._token = ""
+
+    def kept(self) -> JsonValue:
+        return self._token
+
+    def restore(self, kept: JsonValue) -> None:
+        if kept:
+            self._callers.adopt(self.observed.session.id, str(kept))
 
     async def equip(self, launch: Launch) -> Launch:
         observed = self.observed
         if observed.harness.capabilities.takes_commands:
             return launch
-        token = self._callers.enter(Caller(observed, launch.folder))
-        return replace(launch, tools=ToolServer(NAME, await self._url(), token))
+        self._token = self._callers.enter(Caller(observed, launch.folder))
+        return replace(launch, tools=ToolServer(NAME, await self._url(), self._token))
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         self._callers.leave(self.observed.session.id)

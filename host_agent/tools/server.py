@@ -16,7 +16,10 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from host_agent.errors import ProblemError
+from host_agent.store.transaction import Store
+from host_agent.tools import relay
 from host_agent.tools.callers import NAME, Caller, Callers
+from host_agent.tools.once import once
 from host_agent.tools.tool import AnyTool, Lent, ToolError
 
 Context = ServerRequestContext[Any, Any]
@@ -24,9 +27,9 @@ Context = ServerRequestContext[Any, Any]
 HEARTBEAT_SECONDS = 15
 
 
-def build(callers: Callers, tools: Sequence[AnyTool], lent: Lent) -> Server[Any]:
+def build(store: Store, callers: Callers, tools: Sequence[AnyTool], lent: Lent) -> Server[Any]:
     def offered(context: Context) -> tuple[Caller, dict[str, AnyTool]]:
-        caller = callers.find(_token(context.request.headers if context.request else {}))
+        caller = callers.find(_token(_headers(context)))
         assert caller, "an unknown token gets no further than the guard"
         return caller, {tool.name: tool for tool in tools if tool.offered(caller)}
 
@@ -47,20 +50,35 @@ def build(callers: Callers, tools: Sequence[AnyTool], lent: Lent) -> Server[Any]
         context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         caller, theirs = offered(context)
+        relayed = _headers(context).get(relay.CALL_HEADER)
+
+        async def run(caller: Caller) -> types.CallToolResult:
+            try:
+                if borrowed := lent(caller).get(call.name):
+                    return await borrowed.call(caller, call.arguments or {})
+                return _result(await _run(caller, theirs.get(call.name), call.arguments or {}))
+            except ToolError as error:
+                return _result(str(error), failed=True)
+
         heartbeat = asyncio.create_task(_heartbeat(context))
         try:
             if not caller.in_a_turn:
                 raise ToolError("This session has no turn under way.")
-            if borrowed := lent(caller).get(call.name):
-                return await borrowed.call(caller, call.arguments or {})
-            text, failed = await _run(caller, theirs.get(call.name), call.arguments or {}), False
+            return await (once(store, relayed, caller, run) if relayed else run(caller))
         except ToolError as error:
-            text, failed = str(error), True
+            return _result(str(error), failed=True)
         finally:
             heartbeat.cancel()
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     return Server(NAME, on_list_tools=list_tools, on_call_tool=call_tool)
+
+
+def _headers(context: Context) -> Mapping[str, str]:
+    return context.request.headers if context.request else {}
+
+
+def _result(text: str, *, failed: bool = False) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
 
 async def _heartbeat(context: Context) -> None:
@@ -104,7 +122,12 @@ async def serve(
             await Response(status_code=401)(scope, receive, send)
 
     config = uvicorn.Config(
-        guarded, ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=1
+        guarded,
+        http="h11",  # the other would chunk its answers to the relay
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=1,
     )
     server = _Server(config)
     async with asyncio.TaskGroup() as tasks:

@@ -1,13 +1,15 @@
 """Listens on loopback from the first agent's start, since the `mcp` package is slow to import."""
 
 import asyncio
-import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib import import_module
 from typing import Any
 
 from host_agent.sessions.observers import Observed, Observer
+from host_agent.store.transaction import Store
+from host_agent.system.processes import Spawner
+from host_agent.tools.address import Address
 from host_agent.tools.callers import Callers, Connected
 from host_agent.tools.tool import AnyTool, Lent
 
@@ -15,10 +17,13 @@ from host_agent.tools.tool import AnyTool, Lent
 class Orca:
     """The `orca` server's life, and its part in each turn."""
 
-    def __init__(self) -> None:
+    def __init__(self, store: Store, spawner: Spawner) -> None:
+        self._store = store
+        self._address = Address(spawner)
         self._callers = Callers()
         self._wanted, self._closing = asyncio.Event(), asyncio.Event()
-        self._address: asyncio.Future[str] = asyncio.Future()
+        self._answering = asyncio.Event()
+        self._listening: asyncio.Future[None] = asyncio.Future()
 
     @asynccontextmanager
     async def serving(self, tools: Sequence[AnyTool], lent: Lent) -> AsyncIterator[None]:
@@ -29,7 +34,14 @@ class Orca:
         finally:
             self._closing.set()
             self._wanted.set()
+            self._answering.set()
             await self._serving
+
+    @asynccontextmanager
+    async def answering(self) -> AsyncIterator[None]:
+        """Until this, calls wait: their turns may be the last host's, and not yet known here."""
+        self._answering.set()
+        yield
 
     def observe(self, observed: Observed) -> Observer:
         return Connected(self._callers, self._url, observed)
@@ -44,15 +56,16 @@ class Orca:
         await asyncio.to_thread(import_module, f"{__package__}.server")
         from host_agent.tools import server
 
-        with socket.create_server(("127.0.0.1", 0)) as listening:
-            self._address.set_result(f"http://127.0.0.1:{listening.getsockname()[1]}/mcp")
-            built = server.build(self._callers, tools, lent)
+        with self._address.listen() as listening:
+            self._listening.set_result(None)
+            await self._answering.wait()
+            built = server.build(self._store, self._callers, tools, lent)
             await server.serve(listening, self._closing, self._callers, built)
 
     async def _url(self) -> str:
         self._wanted.set()
-        either: list[asyncio.Future[Any]] = [self._address, self._serving]
+        either: list[asyncio.Future[Any]] = [self._listening, self._serving]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if self._serving.done():
             self._serving.result()
-        return self._address.result()
+        return await self._address.url()

@@ -6,10 +6,13 @@ from host_agent.api.events import TurnEnded
 from host_agent.features.plans import prompts, records
 from host_agent.features.plans.driver import JUDGE, Driver
 from host_agent.features.plans.host_phases import HostPhases
+from host_agent.features.plans.machine import REPEATABLE
 from host_agent.features.plans.model import Plan
 from host_agent.features.plans.records import PLAN
 from host_agent.harnesses.protocol import Input, Launch, Result
+from host_agent.harnesses.reattaching import concerning
 from host_agent.sessions.observers import Observed, Observer
+from host_agent.store import progress
 
 
 def observe(driver: Driver, phases: HostPhases, observed: Observed) -> Observer:
@@ -66,7 +69,11 @@ class Executing(PlanObserver):
         plan = await self._plan()
         if plan.turn != turn.id:  # the plan has moved on while this turn was starting
             return Result()
-        if (transition := await self._phases.do(plan, self.observed, launch)) is None:
+        if plan.phase not in REPEATABLE and plan.phase != "working":  # it runs a user's command
+            await self._phases.store.run(progress.begin, turn.id)
+        with concerning(turn.id):
+            transition = await self._phases.do(plan, self.observed, launch)
+        if transition is None:
             return None
         await self._phases.store.run(self._driver.advance, plan.id, turn.id, transition)
         return Result()

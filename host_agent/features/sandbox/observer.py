@@ -63,6 +63,9 @@ class Confined(Observer):
         self._last_failed = False
         self._ran_any = False
 
+    def restore(self, kept: object) -> None:
+        self._ran_any = True  # under the last host, so what is there now may not be the user's
+
     async def equip(self, launch: Launch) -> Launch:
         settings, session = self._host.offer.settings, self.observed.session
         project = settings.projects.get(session.project)
@@ -118,7 +121,8 @@ class Confined(Observer):
         sandbox = await host.sandboxes.of(observed.session.id, launch.folder)
         if needs:
             sandbox.hold(needs, observed.harness.own_paths, launch)
-        await asyncio.to_thread(sandbox.views.accept)  # the user may have been at the desk
+        if not self._ran_any:
+            await asyncio.to_thread(sandbox.views.accept)  # the user may have been at the desk
         table = host.offer.settings.harnesses.get(observed.session.harness)
         scope = Scope(
             launch.folder,

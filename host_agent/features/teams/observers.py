@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from pydantic import JsonValue
+
 from host_agent.api.events import TurnEnded
 from host_agent.features.review.attributes import BRANCH
 from host_agent.features.teams import records, tables
@@ -55,6 +57,12 @@ class LeadObserver(Observer):
         super().__init__(observed)
         self._store = store
         self._told = ""  # the held reports that this turn was given
+
+    def kept(self) -> JsonValue:
+        return self._told
+
+    def restore(self, kept: JsonValue) -> None:
+        self._told = str(kept or "")
 
     async def equip(self, launch: Launch) -> Launch:
         team = await self._store.run(records.team_of, self.observed.session.id)
