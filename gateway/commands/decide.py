@@ -16,6 +16,7 @@ from gateway.views.actions import (
     SplitBatch,
     TypeAnswer,
 )
+from gateway.views.approval import allow_lasts
 from host_agent.api.events import ApprovalAsked
 from host_agent.api.values import Question
 
@@ -34,9 +35,9 @@ def approve(call: Call, argument: str) -> None:
         if not rest:
             decisions.decide(call, request, "allow")
         elif asked.rule and said - FILLERS and said <= ALWAYS | PROJECT | FILLERS:
-            # On the owner's card for a connection, the one Always is for the project.
+            # Where Allow lasts for the session, the owner's one Always is for the project.
             host = tables.hosts.one(call.tx, tables.turns.one(call.tx, request.turn).host)
-            implied = asked.action.kind == "network" and host.owner == call.person.id
+            implied = allow_lasts(asked) and host.owner == call.person.id
             decisions.decide(call, request, "always", for_project=implied or bool(said & PROJECT))
         else:  # "but not in production" must not be read as a plain yes
             raise RefusalError("request.approve_usage", code=request.id)

@@ -75,9 +75,13 @@ def reasons(words: Words, asked: ApprovalAsked) -> Blocks:
     return (*said, plain(words("request.unconfined"))) if _runs_outside(asked) else said
 
 
+def allow_lasts(asked: ApprovalAsked) -> bool:
+    """For the session, as it does for a connection or a path that is opened to the sandbox."""
+    return asked.rule.startswith(("net ", "sandbox "))
+
+
 def scope_of_always(asked: ApprovalAsked, viewpoint: Viewpoint) -> Scope | None:
-    """For a connection, Allow already lasts for the session."""
-    if asked.rule and asked.action.kind == "network":
+    if allow_lasts(asked):
         return "project" if viewpoint.keeps else None
     return "session" if asked.rule else None
 
@@ -167,6 +171,7 @@ def subject_of(words: Words, asked: ApprovalAsked, asker: str) -> Subject:
     if action.kind == "network":
         return _connection(words, asked, asker)
     kind = "outside" if _runs_outside(asked) else action.kind
+    kind = f"open_to_{kind}" if asked.rule.startswith("sandbox ") else kind
     title = dotted(asker, words(f"request.{kind}", tool=shorten(action.tool)))
     body: list[Block] = []
     if action.target:
@@ -181,7 +186,7 @@ def subject_of(words: Words, asked: ApprovalAsked, asker: str) -> Subject:
         shown = "\n".join(detail[:LONG_DETAIL].split("\n")[:MANY_LINES])
         body += [Code(shown, language)] if shown else []
     if shown == detail:
-        return Subject(title, body)
+        return Subject(title, body, note=_how_long(words, asked))
     body.append(Paragraph((Span(words("request.whole_in_file", name=name), bold=True),)))
     return Subject(title, body, Document(name, detail))
 
@@ -200,8 +205,13 @@ def _connection(words: Words, asked: ApprovalAsked, asker: str) -> Subject:
     if len(name) > LONG_HOST:  # it is the end of a name that says whose it is
         name, body = "…" + name[-LONG_HOST:], [Paragraph((Span(target, code=True),))]
     key = "request.local_port" if host == "localhost" else "request.network"
-    note = (plain(words("request.network_lasts")),) if asked.rule else ()
-    return Subject(dotted(asker, words(key, host=name, port=port)), body, note=note)
+    return Subject(
+        dotted(asker, words(key, host=name, port=port)), body, note=_how_long(words, asked)
+    )
+
+
+def _how_long(words: Words, asked: ApprovalAsked) -> Blocks:
+    return (plain(words("request.allow_lasts")),) if allow_lasts(asked) else ()
 
 
 def _runs_outside(asked: ApprovalAsked) -> bool:

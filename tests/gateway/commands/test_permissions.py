@@ -183,3 +183,12 @@ async def test_the_picker_explains_confined(office, chat):
     await offers(office, modes=MODES)
     await chat.say("/mode")
     assert "confined edits and runs anything inside a sandbox" in (await chat.button("full")).text
+
+
+async def test_opening_a_file_to_the_sandbox_lasts_like_a_connection(office, chat, host):
+    await offers(office, keeps_rules=True)
+    action = Action(kind="read", tool="request_access", target="/shop/.env")
+    asked = events.ApprovalAsked(request="r", action=action, rule="sandbox read .env", seconds=60)
+    await host.write(await office.running(), asked)
+    card = await chat.sees("Let commands in the sandbox read this?")
+    assert "lasts for this session" in card.text and "Always" not in card.buttons
