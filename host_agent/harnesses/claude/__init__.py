@@ -11,11 +11,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import JsonValue
+
 from host_agent.api.skills import Skill
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
 from host_agent.harnesses.claude import history, loading, restrictions
 from host_agent.harnesses.claude.key_helper import KeyHelper
+from host_agent.harnesses.claude.lasting import Checkpoint
 from host_agent.harnesses.claude.loaded import Loaded
 from host_agent.harnesses.claude.project import Project
 from host_agent.harnesses.claude.routing import routed
@@ -33,6 +36,7 @@ from host_agent.harnesses.protocol import (
     SandboxNeeds,
     ToolServer,
 )
+from host_agent.harnesses.reattaching import Runner
 from host_agent.harnesses.restrictions import OwnRules
 from host_agent.harnesses.settings import HarnessSettings
 from host_agent.harnesses.trust import ProjectConfig
@@ -134,6 +138,22 @@ class Claude(ProgramHarness):
             agent = ClaudeAgent(child, self._program, launch, loaded, wake, file, helper)
             undo.pop_all()
         async with on_failure(agent.close):
+            await agent.connect()
+        return agent
+
+    async def reattach(
+        self, launch: Launch, wake: Callable[[], None], child: Runner, state: JsonValue
+    ) -> "ClaudeAgent":
+        await asyncio.to_thread(import_module, f"{__name__}.agent")
+        from host_agent.harnesses.claude.agent import ClaudeAgent
+
+        checkpoint = Checkpoint.model_validate(state)
+        file = await asyncio.to_thread(TranscriptFile, self._user.folder, launch.conversation)
+        loaded, _, helper = await asyncio.to_thread(self._prepare, launch)
+        agent = ClaudeAgent(child, self._program, launch, loaded, wake, file, helper, checkpoint)
+        async with on_failure(agent.close):
+            if helper:
+                await helper.start()
             await agent.connect()
         return agent
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from claude_agent_sdk import ClaudeSDKClient, CLIConnectionError
+from pydantic import JsonValue
 
 from host_agent.api.skills import Skill
 from host_agent.api.values import Model, Problem
@@ -15,6 +16,7 @@ from host_agent.harnesses.claude import frames
 from host_agent.harnesses.claude.commands import SlashCommands, offered
 from host_agent.harnesses.claude.frames import Frame
 from host_agent.harnesses.claude.key_helper import KeyHelper
+from host_agent.harnesses.claude.lasting import Checkpoint, Dialogue
 from host_agent.harnesses.claude.loaded import Loaded
 from host_agent.harnesses.claude.permissions import Permissions
 from host_agent.harnesses.claude.pipes import Pipes
@@ -55,8 +57,10 @@ class ClaudeAgent:
         wake: Callable[[], None],
         file: TranscriptFile,
         key_helper: KeyHelper | None,
+        checkpoint: Checkpoint | None = None,
     ) -> None:
         self._child = child
+        self._dialogue = Dialogue(child, checkpoint)
         self._program = program
         self._folder = launch.folder
         self._priced = launch.provider is None  # it prices any model as one of its own
@@ -71,9 +75,9 @@ class ClaudeAgent:
         self._wake = wake
         self._exchange: _Exchange | None = None
         self._wanted: asyncio.Event | None = None  # while something waits for a turn to open
-        self._background_tasks = 0
+        self._background_tasks = checkpoint.background_tasks if checkpoint else 0
         self._last_error: object = None
-        pipes = Pipes(child, launch.folder if loaded.attested else None)
+        pipes = Pipes(child, launch.folder if loaded.attested else None, self._dialogue)
         options = Permissions(self._turn, launch, loaded, pipes.questioned).options()
         self._client = ClaudeSDKClient(options, pipes)
         self._reader = asyncio.create_task(self._read(pipes))
@@ -86,6 +90,17 @@ class ClaudeAgent:
         if self._wanted:
             return "speaking"
         return "working" if self._background_tasks else "idle"
+
+    @property
+    def child(self) -> Child:
+        return self._child
+
+    def checkpoint(self) -> JsonValue:
+        return self._dialogue.checkpoint(self._background_tasks).model_dump()
+
+    async def rejoin(self, turn: Turn) -> Result:
+        exchange = self._exchange = _Exchange(turn, self._dialogue.resume())
+        return await while_alive(exchange.result, self._reader, self._child)
 
     async def connect(self) -> None:
         try:

@@ -22,6 +22,7 @@ from host_agent.api.values import Action
 from host_agent.harnesses.claude import restrictions, tools
 from host_agent.harnesses.claude.loaded import Loaded
 from host_agent.harnesses.protocol import CALL_TIMEOUT_SECONDS, Denial, Launch, Turn
+from host_agent.harnesses.reattaching import concerning
 from host_agent.policy.restrictions import MustAsk
 from host_agent.policy.sandbox import Contained
 
@@ -80,7 +81,8 @@ class Permissions:
         elif tools.rereads_output(tool, arguments, Path(call["transcript_path"])):
             denial = None
         else:
-            denial = await self._permit(tool, arguments, Path(call["cwd"]))
+            with concerning(call_id):
+                denial = await self._permit(tool, arguments, Path(call["cwd"]))
         note = skill and not denial and await asyncio.to_thread(self._loaded.note_for, skill)
         if denial is None:
             self._allowed.append((call_id, arguments))
@@ -97,6 +99,12 @@ class Permissions:
         self, tool: str, arguments: tools.Arguments, context: ToolPermissionContext
     ) -> PermissionResult:
         """Claude Code asks again about what it thinks sensitive, and puts its questions here."""
+        with concerning(context.tool_use_id):
+            return await self._answer(tool, arguments, context)
+
+    async def _answer(
+        self, tool: str, arguments: tools.Arguments, context: ToolPermissionContext
+    ) -> PermissionResult:
         if tool == tools.QUESTION:
             return await self._question(arguments)
         decided = (context.tool_use_id, arguments) in self._allowed

@@ -15,12 +15,13 @@ from typing import Any
 from claude_agent_sdk import Transport
 
 from host_agent.harnesses.claude.frames import Frame
-from host_agent.harnesses.lines import read_lines
+from host_agent.harnesses.claude.lasting import Dialogue
 from host_agent.system.processes import Child
 
 
 class Pipes(Transport):
-    def __init__(self, child: Child, trusted: Path | None) -> None:
+    def __init__(self, child: Child, trusted: Path | None, dialogue: Dialogue) -> None:
+        self._dialogue = dialogue
         self._child = child
         self._trusted = trusted  # the folder, until Claude Code has been told
         # The calls about which a hook of the user's or the project's wants a person asked.
@@ -29,7 +30,7 @@ class Pipes(Transport):
 
     async def frames(self) -> AsyncIterator[Frame]:
         """All that is not for the SDK, until the process ends. Skips what it cannot read."""
-        async for message in read_lines(self._child):
+        async for message in self._dialogue.messages():
             try:
                 frame = Frame.model_validate(message)
             except ValueError:
@@ -46,6 +47,10 @@ class Pipes(Transport):
             yield await self._control.get()
 
     async def write(self, data: str) -> None:
+        if reply := self._dialogue.reply_to(data):
+            self._trusted = None
+            await self._control.put(reply)
+            return
         if self._trusted:  # this is `initialize`, and the SDK has no option for the field
             message = json.loads(data)
             trust = {"accepted": True, "directory": str(self._trusted)}

@@ -44,7 +44,6 @@ for line in sys.stdin:
 def rig(sandbox_root, model):
     table = claude(model, sandbox_root / "home")
     table["env"] |= {"ENABLE_TOOL_SEARCH": "false", "DB_TOKEN": "invented-db-token"}
-    del table["env"]["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"]  # the sandbox sees to that
     rig = Rig(sandbox_root, harness="claude", harnesses={"claude": table}, mode="confined")
     put(rig.project, {"api/app.py": ""})
     commit(rig.project)
