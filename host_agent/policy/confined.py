@@ -50,7 +50,8 @@ class Confined:
         published = publishing(effects)
         lost = _few(Losses(self.workspace, made).of(effects))
         if action.tool == TYPED:  # it goes wherever its terminal runs
-            sent = _few(Problem(code="asks_typed_publishes", values=p.values) for p in published)
+            whats = dict.fromkeys(each.values["what"] for each in published)
+            sent = [Problem(code="asks_typed_publishes", values={"what": w}) for w in whats]
             leaves = [Problem(code="asks_typed_outside")] * isinstance(action, Outside)
             reasons = (*sent, *lost, *leaves)
             return Excess(reasons, always_asks=bool(reasons))
