@@ -1,6 +1,5 @@
 """Books what a turn uses as it goes, and holds it to its budgets."""
 
-import asyncio
 from collections import deque
 from datetime import date
 from functools import partial
@@ -48,11 +47,12 @@ class UsageMeter(Observer):
                 await self._enforce()
             case Spent(usage):
                 if usage.cost_usd is None and report.model:
-                    usage = await asyncio.to_thread(prices.priced, report)
+                    usage = prices.priced(report)
                 self._usage = self._usage + usage if self._usage else usage
                 booked = plus(self._earlier, self._usage) or usage
                 await self._store.run(ledger.record, self._account, booked, self._rate)
-                if not self._answering:  # an answer that is paid for is delivered
+                # An answer that is paid for is delivered, and a call's input may be reported first.
+                if usage.output_tokens and not self._answering:
                     await self._enforce()
 
     async def after(self, ended: TurnEnded) -> TurnEnded:

@@ -5,7 +5,7 @@ from host_agent.harnesses.protocol import Spent
 
 
 def priced(spent: Spent) -> Usage:
-    """The usage with a cost, if the model is a known one. Blocks the first time."""
+    """The usage with a cost, if the model is a known one."""
     import genai_prices  # loading its prices would slow every start
 
     tokens = genai_prices.Usage(

@@ -75,12 +75,12 @@ async def test_each_budget_counts_its_own_turns(store):
 async def test_spend_is_steered_constrained_and_stopped_and_booked_as_it_goes(store):
     meter, stops = await begin(store, turn_tokens=100)
     for tokens in 79, 1, 5, 5, 9:
-        await meter.saw(Spent(Usage(input_tokens=tokens)))
+        await meter.saw(Spent(Usage(output_tokens=tokens)))
     assert not stops and (await store.run(turns.find, "t")).cap == "ask"
     await meter.saw(Spent(Usage(output_tokens=1)))
-    assert (await store.run(ledger.usage_of, "t")) == Usage(input_tokens=99, output_tokens=1)
+    assert (await store.run(ledger.usage_of, "t")) == Usage(output_tokens=100)
     ended = await meter.after(TurnEnded(outcome="stopped"))
-    assert ended.usage == Usage(input_tokens=99, output_tokens=1)
+    assert ended.usage == Usage(output_tokens=100)
     assert [stop.values["limit"] for stop in stops] == ["100 tokens"]
     assert await notices(store) == ["turn_budget_unsteered", "turn_budget_constrained"]
 
@@ -92,7 +92,7 @@ async def test_lifting_a_constraint_leaves_a_cap_that_something_else_lowered(sto
     meter, _ = await begin(store, turn_tokens=100)
     if lowered == "before":
         await store.run(turns.lower_cap, "t", "ask")
-    await meter.saw(Spent(Usage(input_tokens=95)))
+    await meter.saw(Spent(Usage(output_tokens=95)))
     if lowered == "by a later steer":
         steer = turns.TurnRecord(id="u", session="s", state="done", steers=True, cap="ask")
         await store.run(turns.add, steer)
@@ -102,8 +102,9 @@ async def test_lifting_a_constraint_leaves_a_cap_that_something_else_lowered(sto
 
 async def test_an_answer_may_cross_the_budget_but_no_further_call_or_turn_may(store):
     meter, stops = await begin(store, session_tokens=100)
+    await meter.saw(Spent(Usage(input_tokens=140)))  # as the call begins
     await meter.saw(Text(text="Here it is."))
-    await meter.saw(Spent(Usage(input_tokens=150)))
+    await meter.saw(Spent(Usage(output_tokens=10)))
     assert not stops
     await meter.saw(CALL)
     assert stops
@@ -123,9 +124,9 @@ async def test_an_estimate_stops_a_turn_and_counts_but_is_never_a_price(store):
     await book(store, "priced", 1000, 1.0, day=ago(1))
     await book(store, "another model", 1000, 90.0, day=ago(1), model="large")
     meter, stops = await begin(store, day_usd=2)
-    await meter.saw(Spent(Usage(input_tokens=1500)))
+    await meter.saw(Spent(Usage(output_tokens=1500)))
     assert not stops
-    await meter.saw(Spent(Usage(input_tokens=600)))
+    await meter.saw(Spent(Usage(output_tokens=600)))
     assert stops[0].values.items() >= {("budget", "day_usd"), ("limit", "$2.00"), ("more", "$2.00")}
     assert (await meter.after(TurnEnded(outcome="stopped"))).usage.cost_usd is None
     assert (await store.run(ledger.totals, "day"))[0].cost_usd is None
