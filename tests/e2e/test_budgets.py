@@ -10,20 +10,21 @@ RAISE = "Raise and go on"
 
 
 async def test_a_budget_stops_a_turn_and_is_raised_and_the_work_goes_on(orcalink, chat, model):
-    orcalink.host |= {"mode": "full", "max_mode": "full", "budgets": {"session_tokens": 1000}}
+    orcalink.host |= {"mode": "full", "max_mode": "full", "budgets": {"session_tokens": 1100}}
     await orcalink.up()
     await chat.say(model.script(Say("Warm.")))
     await chat.sees("Warm.")
     await chat.say(model.script(*(Shell(f"echo {n} >> proof") for n in range(5)), Say("Halfway.")))
     await chat.sees("Halfway.")
-    # A tool may start before its call's usage is known, so this one needs no approval either way.
-    look = Call("Glob", {"pattern": "*"})
-    await chat.say(model.script(look, Shell("touch last1"), Shell("touch last2"), Say("All done.")))
+    # A tool may start before its call's usage is known, so these need no approval either way.
+    looks = Call("Glob", {"pattern": "*"}), Call("Glob", {"pattern": "p*"})
+    lasts = Shell("touch last1"), Shell("touch last2")
+    await chat.say(model.script(*looks, *lasts, Say("All done.")))
     await chat.sees("is 80% used")
     await chat.sees("is 90% used")
 
-    stopped = await chat.sees("This session's budget (1,000 tokens) is used up", button=RAISE)
-    assert "200 in, 40 out" in stopped.text and "cost unknown" in stopped.text
+    stopped = await chat.sees("This session's budget (1,100 tokens) is used up", button=RAISE)
+    assert "300 in" in stopped.text and "$0.00" in stopped.text
     assert orcalink.read("proof").count("\n") == 5
     assert not list(orcalink.project.glob("last*"))
     await chat.tap(stopped, RAISE)
@@ -32,7 +33,7 @@ async def test_a_budget_stops_a_turn_and_is_raised_and_the_work_goes_on(orcalink
 
     await chat.say("/usage")
     report = await chat.sees("By project")
-    assert "ada 1.6k tokens" in report.text and "+ unknown" in report.text
+    assert "ada 1.8k tokens" in report.text and "unknown" not in report.text
     files = await until("the chart", lambda: [file for each in chat.shown for file in each.files])
     assert files[0].data.startswith(b"\x89PNG")
 
