@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from host_agent.api.events import Text
 from host_agent.api.values import Action, Model, Problem
 from host_agent.harnesses.protocol import (
@@ -18,6 +20,7 @@ from host_agent.harnesses.protocol import (
     ToolResult,
     Turn,
 )
+from host_agent.harnesses.reattaching import Runner, concerning
 from host_agent.harnesses.settings import HarnessSettings
 from host_agent.policy.keyboard import straighten
 from host_agent.system.clipping import Clipped
@@ -48,30 +51,56 @@ class Shell:
         return ()
 
     async def start(self, launch: Launch, wake: Callable[[], None]) -> "Command":
-        return Command(self._shell, self._spawner, launch)
+        return Command(self._shell, self._spawner, launch, await self._spawner.start_runner())
+
+    async def reattach(
+        self, launch: Launch, wake: Callable[[], None], child: Runner, state: JsonValue
+    ) -> "Command":
+        return Command(self._shell, self._spawner, launch, child)
 
 
 class Command:
     state: AgentState = "idle"
 
-    def __init__(self, shell: Sequence[str], spawner: Spawner, launch: Launch) -> None:
+    def __init__(
+        self, shell: Sequence[str], spawner: Spawner, launch: Launch, runner: Runner | None
+    ) -> None:
         self._shell = shell
         self._spawner = spawner
         self._folder = launch.folder
         self._confinement = launch.confinement
-        self._child: Child | None = None
+        self._runner = runner  # it waits for the command, and so knows whether that has begun
+        self.child: Child | None = runner
+
+    def checkpoint(self) -> JsonValue:
+        return None
 
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         command = straighten(prompt.text if prompt else "")
         action = Action(kind="command", tool="sh", target=str(self._folder), detail=command)
-        if denial := await turn.permit(action):
+        with concerning("sh"):
+            denial = await turn.permit(action)
+        if denial:
             return Result(problem=Problem(code=f"command_{denial.cause}", detail=denial.reason))
         await turn.report(ToolCall("sh", "sh", command, {"command": command}))
-        self._child = await self._spawner.spawn(
-            [*self._shell, command], self._folder, talks=False, within=self._confinement
+        self.child = await self._spawner.spawn_in_runner(
+            [*self._shell, command],
+            self._folder,
+            talks=False,
+            within=self._confinement,
+            waiting=self._runner,
         )
-        output = await _output_of(self._child, turn)
-        code = await self._child.wait()
+        return await self._follow(self.child, turn)
+
+    async def rejoin(self, turn: Turn) -> Result:
+        assert self._runner, "it has been reattached"
+        command = self._runner.command[-1]
+        await turn.report(ToolCall("sh", "sh", command, {"command": command}))
+        return await self._follow(self._runner, turn)
+
+    async def _follow(self, child: Child, turn: Turn) -> Result:
+        output = await _output_of(child, turn)
+        code = await child.wait()
         await turn.report(ToolResult("sh", code == 0, output))
         failure = Problem(code="exit_code", values={"code": str(code)})
         return Result(output, failure if code else None)
@@ -80,8 +109,8 @@ class Command:
         return False
 
     async def close(self) -> None:
-        if self._child:
-            await self._child.end()
+        if self.child:
+            await self.child.end()
 
 
 async def _output_of(child: Child, turn: Turn) -> str:
