@@ -41,9 +41,8 @@ def joined(tx: Tx, turn: Turn, new: Request) -> Request:
         return new
     task = sessions.task_of(tx, tables.sessions.one(tx, turn.session))
     alike = [each.id for each in turns.unfinished_in_task(tx, task.id) if _alike(each, turn)]
-    c = requests.c
-    for first in requests.find(tx, c.turn.in_(alike), c.settled.is_(None), c.batch == ""):
-        if not (_can_share(tx, first) and _has_room(members(tx, first), new)):
+    for first in requests.find(tx, requests.c.turn.in_(alike), requests.c.settled.is_(None)):
+        if first.batch or not (_can_share(tx, first) and _has_room(members(tx, first), new)):
             continue
         numbers = range(1 + len(first.copies))
         if any(desired_cards.get(tx, reminder_key(first, n)) for n in numbers):

@@ -52,6 +52,8 @@ async def test_approvals_side_by_side_are_decided_apart(office, chat, host):
     def requests():
         return [sent for sent in chat.shown.values() if sent.card.kind == "request"]
 
+    await chat.press(await chat.button("One by one"), "One by one")
+    await office.settled()
     await until("both cards", lambda: len(requests()) == 2)
     one, two = requests()
     await chat.press(two, "Deny")
