@@ -170,7 +170,7 @@ def subject_of(words: Words, asked: ApprovalAsked, asker: str) -> Subject:
     action = asked.action
     if action.kind == "network":
         return _connection(words, asked, asker)
-    kind = "outside" if _runs_outside(asked) else action.kind
+    kind: str = "outside" if _runs_outside(asked) else action.kind
     kind = f"open_to_{kind}" if asked.rule.startswith("sandbox ") else kind
     title = dotted(asker, words(f"request.{kind}", tool=shorten(action.tool)))
     body: list[Block] = []

@@ -58,6 +58,7 @@ class Assistance:
         return any(each.id == request and each.turn.person == person for each in asked)
 
     async def answer(self, said: SayDone) -> None:
+        settlement: HandsSettlement
         settlement = "done" if said.done else "unreachable" if said.unreachable else "declined"
         for request in self._requests.values():
             if request.id == said.request and not request.outcome.done():
