@@ -3,8 +3,8 @@
 import asyncio
 import json
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
@@ -91,18 +91,12 @@ class Claude(ProgramHarness):
         return None
 
     async def models(self, folder: Path) -> Sequence[Model]:
-        agent = await self.start(Launch(folder), lambda: None)
-        try:
+        async with self._briefly(folder) as agent:
             return await agent.models()
-        finally:
-            await agent.close()
 
     async def skills(self, folder: Path) -> Sequence[Skill]:
-        agent = await self.start(Launch(folder), lambda: None)
-        try:
+        async with self._briefly(folder) as agent:
             return await agent.skills()
-        finally:
-            await agent.close()
 
     async def past(self, folder: Path) -> Sequence[PastConversation]:
         printed, child = await self._query(Launch(folder), sys.executable, "-P", history.__file__)
@@ -156,6 +150,15 @@ class Claude(ProgramHarness):
                 await helper.start()
             await agent.connect()
         return agent
+
+    @asynccontextmanager
+    async def _briefly(self, folder: Path) -> AsyncIterator["ClaudeAgent"]:
+        """Without trust, so nothing of the project's runs."""
+        agent = await self.start(Launch(folder), lambda: None)
+        try:
+            yield agent
+        finally:
+            await agent.close()
 
     def _prepare(self, launch: Launch) -> tuple[Loaded, list[str], KeyHelper | None]:
         """Writes the files that the flags name. Blocks."""

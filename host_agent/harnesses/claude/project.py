@@ -1,11 +1,9 @@
 """What a project's files give Claude Code to run or to permit. All of it blocks."""
 
-import hashlib
 import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -26,9 +24,9 @@ from host_agent.harnesses.claude.settings import (
     listed,
     parse_table,
     read_table,
-    table,
     words_in,
 )
+from host_agent.harnesses.project_files import SCRIPTS, digest, table
 from host_agent.harnesses.restrictions import settings_folders
 from host_agent.harnesses.trust import Item, ProjectConfig
 
@@ -45,7 +43,6 @@ IDLE = re.compile(
 # The host applies the first two itself, and sets the mode.
 IDLE_PERMISSIONS = ("deny", "ask", "defaultMode", "disableBypassPermissionsMode", "disableAutoMode")
 SETTINGS = ("settings.json", "settings.local.json")
-SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".ps1")
 PROJECT_VARIABLE = re.compile(r"\$\{?CLAUDE_PROJECT_DIR\}?/")
 STARTED = re.compile(r"""\b(?:command|url|args)["']?: *(.+)""")
 HOST = re.compile(r"\w+://(?:[^/]*@)?([^/?#]+)")
@@ -77,7 +74,8 @@ class Project:
             if parse_table(text := text_of(file)) is None:
                 found.append(Item("server", f"{file.name} (not valid JSON)", text))
         for name, server in self.servers:
-            found.append(Item("server", f"{name}: {_server_line(table(server))}", _json(server)))
+            content = _json(server) + self._scripts(command_of(table(server)))
+            found.append(Item("server", f"{name}: {_server_line(table(server))}", content))
         for each in self.definitions:
             found += self._header_items(each)
         return list(dict.fromkeys([*found, *map(_plugin, self.plugins)]))
@@ -202,8 +200,12 @@ class Project:
         for word in words_in(PROJECT_VARIABLE.sub("", command)):
             files = [] if Path(word).is_absolute() else [top / word for top in self.checkouts]
             file = next((each for each in files if os.access(each, os.F_OK)), None)
-            if file and (file.suffix in SCRIPTS or ".claude" in Path(word).parts):
-                digests.append(_digest(file))
+            if (
+                file
+                and file.is_file()
+                and (file.suffix in SCRIPTS or ".claude" in Path(word).parts)
+            ):
+                digests.append(digest(file))
         return "".join(digests)
 
 
@@ -229,14 +231,7 @@ def _server_line(server: Table) -> str:
 
 def _plugin(folder: Path) -> Item:
     code = (file for file in files_in(folder) if file.suffix in (".json", *SCRIPTS))
-    return Item("plugin", f"skills/{folder.name}", "".join(map(_digest, code)))
-
-
-def _digest(file: Path) -> str:
-    with suppress(OSError):
-        if file.is_file():
-            return hashlib.sha256(file.read_bytes()).hexdigest()
-    return ""
+    return Item("plugin", f"skills/{folder.name}", "".join(map(digest, code)))
 
 
 def _json(value: Any) -> str:

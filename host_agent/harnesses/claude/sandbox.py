@@ -12,7 +12,7 @@ from pathlib import Path
 
 from host_agent.harnesses.claude import loading
 from host_agent.harnesses.claude.definitions import text_of
-from host_agent.harnesses.claude.project import SCRIPTS, Project
+from host_agent.harnesses.claude.project import Project
 from host_agent.harnesses.claude.settings import (
     Table,
     UserFiles,
@@ -21,9 +21,9 @@ from host_agent.harnesses.claude.settings import (
     hooks_in,
     managed_files,
     read_table,
-    table,
     words_in,
 )
+from host_agent.harnesses.project_files import SCRIPTS, code_of, installation_of, table
 from host_agent.harnesses.protocol import Launch, Sandbox, SandboxNeeds
 from host_agent.harnesses.settings import HarnessSettings
 from host_agent.policy.redaction import CREDENTIAL_NAME, LIKELY_CREDENTIAL
@@ -90,15 +90,10 @@ class Configuration:
         own = self._user.folder
         (own / "shell-snapshots").mkdir(parents=True, exist_ok=True)
         self._user.ours.mkdir(exist_ok=True)
-        # An installation by npm keeps its other files beside the program.
-        installed = (
-            program.resolve().parent if "node_modules" in program.resolve().parts else program
-        )
         return SandboxNeeds(
             endpoints=tuple(self._endpoints()),
             readable=(
-                program,
-                installed,
+                *installation_of(program),
                 *(own / name for name in FOR_COMMANDS),
                 *self._scripts(),
                 *self._memory(),
@@ -256,7 +251,8 @@ class Configuration:
     def _scripts(self) -> Iterator[Path]:
         """The programs that the user's own hooks and servers name, and their linked skills."""
         commands = [command_of(table(hook)) for it in self._users for *_, hook in hooks_in(it)]
-        commands += (command_of(server) for _, server in self._own_servers)
+        for _, server in self._own_servers:
+            yield from code_of(server, self._user.home)
         for word in (word for command in commands for word in words_in(command)):
             file = Path(self._expanded(word))
             if file.is_absolute() and os.access(file, os.R_OK) and file.is_file():

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from host_agent.harnesses.claude.definitions import text_of
 from host_agent.harnesses.claude.history import home_in
+from host_agent.harnesses.project_files import table
 
 Table = Mapping[str, Any]
 
@@ -71,10 +72,6 @@ def parse_table(text: str) -> Table | None:
     except (ValueError, RecursionError):
         return None
     return parsed if isinstance(parsed, dict) else None
-
-
-def table(value: object) -> Table:
-    return value if isinstance(value, dict) else {}
 
 
 def listed(value: object) -> list[Any]:

@@ -6,9 +6,9 @@ from host_agent.api import events
 from host_agent.api.sharing import SetShare
 from host_agent.api.values import Setup, Share
 from host_agent.features.trust.listing import listing
+from host_agent.harnesses import shell
 from host_agent.harnesses.claude.project import Project
 from host_agent.harnesses.claude.settings import UserFiles
-from host_agent.harnesses.shell import Shell
 from host_agent.harnesses.trust import Item
 from host_agent.policy.redaction import Redactor
 from host_agent.store import grants
@@ -25,18 +25,17 @@ def hooked(*commands):
 @pytest.fixture
 def launches(rig, monkeypatch):
     """For each turn, whether its harness was told to load the project."""
-    seen, start = [], Shell.start
-    user = UserFiles.of({"HOME": str(rig.home)}, rig.home)
+    seen = []
 
-    def config(_self, folder):
-        return Project(folder, user).config()
+    class Loading(shell.Shell):
+        def project_config(self, folder):
+            return Project(folder, UserFiles.of({"HOME": str(rig.home)}, rig.home)).config()
 
-    async def noting(self, launch, wake):
-        seen.append(bool(launch.trust))
-        return await start(self, launch, wake)
+        async def start(self, launch, wake):
+            seen.append(bool(launch.trust))
+            return await super().start(launch, wake)
 
-    monkeypatch.setattr(Shell, "project_config", config, raising=False)
-    monkeypatch.setattr(Shell, "start", noting)
+    monkeypatch.setattr(shell, "KIND", Loading)
     put(rig.project, hooked("lint"))
     return seen
 
