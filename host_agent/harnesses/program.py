@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from host_agent.harnesses.protocol import Launch
 from host_agent.harnesses.providers import overrides_for
+from host_agent.harnesses.reattaching import Reattaches
 from host_agent.harnesses.settings import HarnessSettings
 from host_agent.system.processes import Child, Spawner
 
@@ -32,9 +33,9 @@ class ProgramHarness:
         if launch.provider:
             spawner = spawner.adding(overrides_for(launch.provider, spawner.environment))
         command = [self._program, *self._settings.args, *arguments]
-        return await spawner.adding(environment).spawn(
-            command, launch.folder, talks=True, within=_within(launch)
-        )
+        spawner = spawner.adding(environment)
+        spawn = spawner.spawn_in_runner if isinstance(self, Reattaches) else spawner.spawn
+        return await spawn(command, launch.folder, talks=True, within=_within(launch))
 
     async def _query(
         self,
