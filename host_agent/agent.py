@@ -50,7 +50,7 @@ from host_agent.sessions.keep_awake import KeepAwake
 from host_agent.sessions.observers import EmptyAnswer, Observe
 from host_agent.sessions.plan_mode import PlanMode
 from host_agent.sessions.restrictions import Restrictions
-from host_agent.sessions.session import Sessions
+from host_agent.sessions.session import Crash, Sessions
 from host_agent.settings import HostSettings
 from host_agent.store.transaction import Store, open_store
 from host_agent.system.processes import Spawner, open_spawner
@@ -87,6 +87,7 @@ async def open_host(
     secrets: Collection[str],
     private: Sequence[Path] = (),
     observers: Sequence[Observe] = (),
+    crash: Crash | None = None,
 ) -> AsyncIterator[Host]:
     """The caller holds the lock on `folder`. Harnesses get `environment`, and nothing of ours.
 
@@ -106,7 +107,7 @@ async def open_host(
         harnesses = await asyncio.to_thread(load_harnesses, settings, spawner)
         default, banner = await choose_default(settings, harnesses)
         offer = Offer(settings, harnesses, default, (folder, *private))
-        rights, active = Rights(owner, offer), Sessions(store, offer)
+        rights, active = Rights(owner, offer), Sessions(store, offer, crash)
         blobs = Blobs(folder / "files")
         features = [
             *map(Feature, observers),

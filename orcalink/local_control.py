@@ -15,7 +15,7 @@ from relay.private import write_private
 
 log = logging.getLogger(__name__)
 
-Request = Literal["status", "reload"]
+Request = Literal["status", "reload", "restart"]
 POLL_SECONDS = 0.5
 ANSWER_SECONDS = 60  # a host that is starting first asks each harness for its login
 
@@ -24,6 +24,7 @@ class HostState(BaseModel):
     settings_file: Path
     projects: dict[str, Path]
     linked: bool
+    started: float = 0  # none, for a version that cannot restart by itself
     refusal: str = ""  # why the settings were not taken
 
 

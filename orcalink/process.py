@@ -2,17 +2,23 @@
 
 import asyncio
 import contextlib
+import logging
+import os
 import signal
 import sys
+import threading
 from collections.abc import AsyncIterator, Coroutine, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
+import psutil
 from aiohttp import web
 from filelock import FileLock, Timeout
 
 from orcalink.errors import StartError
 from orcalink.settings.tables import host_and_port
+
+log = logging.getLogger(__name__)
 
 MANY_SOCKETS = 10_240
 
@@ -67,8 +73,28 @@ async def listening(app: web.Application, listen: str, key: str) -> AsyncIterato
         await runner.cleanup()
 
 
+def start_again() -> NoReturn:
+    """Becomes the installed version, under the same process id. No service manager notices.
+
+    Nothing is cleaned up, since that would end the turns. Each part recovers as from a kill.
+    """
+    os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+def collect_earlier_children() -> None:
+    """Those from before `start_again` would otherwise stay as zombies when they end."""
+    for child in psutil.Process().children():
+        threading.Thread(target=child.wait, daemon=True).start()
+
+
+def crash(error: Exception) -> NoReturn:
+    """Exits without cleaning up, so that the turns go on under the host that is started next."""
+    log.critical("The host has crashed.", exc_info=error)
+    os._exit(1)
+
+
 async def until_stopped(work: Coroutine[Any, Any, None]) -> None:
-    """SIGTERM and Ctrl+C cancel the work, which then cleans up after itself."""
+    """SIGTERM, Ctrl+C and closing the terminal cancel the work, which then cleans up."""
     task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()
 
     def stop(*_: object) -> None:
@@ -76,5 +102,7 @@ async def until_stopped(work: Coroutine[Any, Any, None]) -> None:
 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # or `nohup`
+        signal.signal(signal.SIGHUP, stop)
     with contextlib.suppress(asyncio.CancelledError):
         await task

@@ -1,5 +1,6 @@
 """Runs a gateway and a host in one process, linked through the relay as if they were apart."""
 
+from host_agent.sessions.session import Crash
 from orcalink.monitoring.monitor import open_monitor
 from orcalink.process import claim
 from orcalink.run_gateway import GatewayConfig, announce_unused_channels, running_gateway
@@ -16,7 +17,9 @@ def owner_of(file: SettingsFile, gateway: GatewayConfig, host: HostConfig) -> st
     raise file.fault("host.owner", f"name whom this workstation serves: {' or '.join(names)}.")
 
 
-async def run_up(gateway: GatewayConfig, host: HostConfig, owner: str) -> None:
+async def run_up(
+    gateway: GatewayConfig, host: HostConfig, owner: str, crash: Crash | None = None
+) -> None:
     with claim(host.folder):
         announce_unused_channels(gateway)
         async with (
@@ -25,4 +28,4 @@ async def run_up(gateway: GatewayConfig, host: HostConfig, owner: str) -> None:
         ):
             # Pairing afresh at each start follows any change of owner, address or store.
             pairing = await join(host, await running.invite(owner))
-            await serve(host, pairing, gateway.secrets)
+            await serve(host, pairing, gateway.secrets, crash=crash)

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from typing import NoReturn
 
 from host_agent.api.events import Noticed, TurnEnded, TurnQueued
 from host_agent.api.values import Action, Mode, Problem
@@ -30,8 +31,12 @@ from host_agent.store.turns import TurnRecord
 from host_agent.system.processes import Spawner
 from host_agent.system.tasks import until_set
 from host_agent.workstation.offer import SHELL, Offer
+from storage.migrate import StoreError
 
 REATTACH_SECONDS = 20  # for which a starting host lets the turns under way go first
+
+# Ends the process at a session's bug. Else that stops the host, which interrupts every turn.
+Crash = Callable[[Exception], NoReturn]
 
 
 @dataclass(eq=False)
@@ -226,7 +231,8 @@ def _fail(tx: Transaction, turn: TurnRecord, problem: Problem) -> None:
 class Sessions:
     """The sessions that are in memory, each with a task of its own."""
 
-    def __init__(self, store: Store, offer: Offer) -> None:
+    def __init__(self, store: Store, offer: Offer, crash: Crash | None = None) -> None:
+        self._crash = crash
         self._store = store
         self._offer = offer
         self._capacity = Capacity(offer.settings.max_processes)
@@ -302,6 +308,10 @@ class Sessions:
     async def _serve(self, name: str) -> None:
         try:
             woken = await self._active[name].serve(self._closing)
+        except Exception as error:
+            if self._crash and not isinstance(error, StoreError) and not self._closing.is_set():
+                self._crash(error)
+            raise
         finally:
             del self._active[name]
         if woken:

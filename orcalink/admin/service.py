@@ -1,5 +1,6 @@
-"""Installs, shows and removes the service that starts a part at login."""
+"""Installs, shows, restarts and removes the service that starts a part at login."""
 
+import asyncio
 import getpass
 import os
 import re
@@ -12,10 +13,12 @@ from orcalink.admin import layout, systems
 from orcalink.admin.service_start import ServiceStart
 from orcalink.admin.systems import Command, Service
 from orcalink.errors import StartError
+from orcalink.local_control import ask_host
 from orcalink.monitoring.settings import MonitoringSettings
 from orcalink.process import announce
 from orcalink.settings import tables
 from orcalink.settings.file import SettingsFile
+from orcalink.setup.checks import in_use
 from relay.private import write_private
 
 TABLES = {  # that each part reads
@@ -80,6 +83,40 @@ def status(file: SettingsFile, part: str | None) -> None:
         failing += [each] if report.returncode else []
     if failing:
         raise StartError(f"Not running: {', '.join(failing)}. The log says why.")
+
+
+def restart(file: SettingsFile, part: str) -> None:
+    """Into the installed version and the present settings. A host's turns go on meanwhile."""
+    _check_settings(file, part)
+    service, folder = _service(file, part), tables.data_dir(file) / "host"
+    if part in systems.RUN_AGENTS:
+        _spare_agents(service)
+        if sys.platform != "win32" and in_use(folder) and asyncio.run(_restart_host(folder)):
+            announce("Restarted. Running turns have gone on.")
+            return
+    if not service.file.exists():
+        raise StartError(f"Not installed. Run: orcalink service install {part}")
+    if why := [_failure(command) for command in service.restart][-1]:
+        raise StartError(f"It did not restart ({why}).")
+    announce(f"Restarted. Check it with: orcalink service status {part}")
+
+
+async def _restart_host(folder: Path) -> bool:
+    """Has it restart itself, as a service or in a terminal. False if it is too old for that."""
+    if not (started := (await ask_host(folder, "status")).started):
+        return False
+    state = await ask_host(folder, "restart")
+    while state.started == started:
+        state = await ask_host(folder, "status")
+    return True
+
+
+def _spare_agents(service: Service) -> None:
+    """Brings an installed unit up to date, if it would have systemd end them with the host."""
+    old, new = systems.ENDS_ALL.encode(), systems.SPARES_AGENTS.encode()
+    if service.file.exists() and old in (content := service.file.read_bytes()):
+        write_private(service.file, content.replace(old, new))
+        _run(systems.RELOAD_UNITS)
 
 
 def uninstall(file: SettingsFile, part: str) -> None:

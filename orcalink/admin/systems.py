@@ -21,6 +21,7 @@ class Service:
     otherwise: str  # what to do then
     start: Sequence[Command]
     stop: Sequence[Command]  # each fails harmlessly if there is nothing to stop
+    restart: Sequence[Command]
     status: Command
     journal: str = ""  # the command that shows its output, if the system keeps that
     caveat: str = "It runs only while you are logged in."
@@ -36,32 +37,42 @@ StartLimitIntervalSec=0
 ExecStart=:{command}
 Restart=on-failure
 RestartSec=5
-# Only Orcalink is told to stop, so that it can report its turns as interrupted.
-KillMode=mixed
+{killing}
 
 [Install]
 WantedBy=default.target
 """
+ENDS_ALL = """\
+# Only Orcalink is told to stop, so that it can report its turns as interrupted.
+KillMode=mixed"""
+SPARES_AGENTS = """\
+# Agents outlast a crash and a restart. When Orcalink is told to stop, it ends them itself.
+KillMode=process
+RestartKillSignal=SIGKILL"""
+RUN_AGENTS = ("up", "host")  # the parts that do
+RELOAD_UNITS = ("systemctl", "--user", "daemon-reload")
 _UNIT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "\n": "\\n", "\r": "\\r"})
 
 
 def systemd(part: str, command: Command, config_home: Path) -> Service:
     name, control = f"orcalink-{part}.service", ("systemctl", "--user")
     line = " ".join(f'"{word.translate(_UNIT_ESCAPES)}"' for word in command)
+    killing = SPARES_AGENTS if part in RUN_AGENTS else ENDS_ALL
     return Service(
         config_home / "systemd" / "user" / name,
-        UNIT.format(part=part, command=line).encode(),
+        UNIT.format(part=part, command=line, killing=killing).encode(),
         probe=(*control, "show-environment"),
         otherwise=(
             "That needs systemd and a login of this user's own, which a container, su and sudo "
             f"lack. Log in as this user, or have your own supervisor run `orcalink {part}`."
         ),
         start=[
-            (*control, "daemon-reload"),
+            RELOAD_UNITS,
             (*control, "enable", name),
             (*control, "restart", name),
         ],
         stop=[(*control, "disable", "--now", name)],
+        restart=[(*control, "restart", name)],
         status=(*control, "status", "--no-pager", name),
         journal=f"journalctl --user -u {name}",
         caveat="To start it at boot and keep it after you log out, run: loginctl enable-linger",
@@ -85,6 +96,7 @@ def launchd(part: str, command: Command, home: Path, uid: int) -> Service:
         otherwise="That needs this user to be logged in at the Mac's screen. Log in there first.",
         start=[("launchctl", "bootstrap", domain, str(file))],
         stop=[("launchctl", "bootout", f"{domain}/{label}")],
+        restart=[("launchctl", "kickstart", "-k", f"{domain}/{label}")],
         status=("launchctl", "list", label),
     )
 
@@ -125,5 +137,6 @@ def logon_task(part: str, command: Command, folder: Path, user: str) -> Service:
             ("schtasks", "/Run", *task),
         ],
         stop=[("schtasks", "/End", *task), ("schtasks", "/Delete", *task, "/F")],
+        restart=[("schtasks", "/End", *task), ("schtasks", "/Run", *task)],
         status=("schtasks", "/Query", *task, "/FO", "LIST"),
     )

@@ -47,6 +47,15 @@ def status(part: Annotated[Part | None, PART] = None, config: ConfigFlag = None)
 
 
 @service.command()
+def restart(part: Annotated[Part, PART], config: ConfigFlag = None) -> None:
+    """Restart a part after an upgrade or a change of settings. Running turns go on."""
+    from orcalink.admin.service import restart
+
+    with settings_at(config) as file:
+        restart(file, part)
+
+
+@service.command()
 def uninstall(part: Annotated[Part, PART], config: ConfigFlag = None) -> None:
     """Stop the service and remove it. Settings and data stay."""
     from orcalink.admin.service import uninstall

@@ -3,6 +3,7 @@
 import typer
 
 from orcalink.cli.common import ConfigFlag, run, settings_at
+from orcalink.process import collect_earlier_children, crash
 
 app = typer.Typer()
 
@@ -17,7 +18,8 @@ def up(config: ConfigFlag = None) -> None:
     with settings_at(config) as file:
         gateway, host = GatewayConfig.read(file), HostConfig.read(file)
         owner, secrets = owner_of(file, gateway, host), {*gateway.secrets, *host.settings.secrets}
-        run(run_up(gateway, host, owner), secrets, gateway.monitoring.log_format)
+        collect_earlier_children()
+        run(run_up(gateway, host, owner, crash), secrets, gateway.monitoring.log_format)
 
 
 @app.command()
@@ -49,4 +51,5 @@ def host(config: ConfigFlag = None) -> None:
 
     with settings_at(config) as file:
         loaded = HostConfig.read(file)
-        run(run_host(loaded), loaded.settings.secrets, loaded.monitoring.log_format)
+        collect_earlier_children()
+        run(run_host(loaded, crash), loaded.settings.secrets, loaded.monitoring.log_format)

@@ -1,7 +1,12 @@
 """`kill -9` each of the three processes, during a turn and during a pending approval."""
 
+import asyncio
+import signal
+
+import psutil
 import pytest
 
+from tests.support.deployment import ORCALINK
 from tests.support.model import Hold, Say, Shell
 from tests.support.waiting import until
 
@@ -28,7 +33,7 @@ async def assert_ran_once_in_order(chat, model, scripts):
     assert [model.starts(script) for script in scripts] == [1] * len(scripts)
 
 
-@pytest.mark.parametrize("part", ["gateway", "relay"])
+@pytest.mark.parametrize("part", ["gateway", "relay", "host"])
 async def test_the_agent_outlives_a_kill_during_an_approval_and_a_turn(orcalink, chat, model, part):
     await orcalink.apart()
     task = model.script(Shell(WAIT_FOR_GO), finishing := Hold(), Say("Task finished."))
@@ -44,7 +49,7 @@ async def test_the_agent_outlives_a_kill_during_an_approval_and_a_turn(orcalink,
     await orcalink.kill(part)
     scripts = await send_two(chat, model)
     (orcalink.project / "go").touch()
-    await until("the agent to go on alone", lambda: finishing.reached)
+    await until("the agent to go on alone", lambda: finishing.reached, 60)
     finishing.release()
     orcalink.start(part)
 
@@ -53,47 +58,46 @@ async def test_the_agent_outlives_a_kill_during_an_approval_and_a_turn(orcalink,
     assert orcalink.read("proof") == "started\nended\n"
 
 
-async def test_a_host_killed_during_a_turn_reports_it_and_leaves_no_orphan(orcalink, chat, model):
-    await orcalink.apart()
+async def working(orcalink, chat, model):
     await chat.say(
         task := model.script(Shell(f"nohup sleep 600 & {WAIT_FOR_GO}"), Say("Finished."))
     )
     await chat.tap(await chat.sees(button="Allow", seconds=60), "Allow")
     await until("the command", lambda: orcalink.read("proof"))
-    orphans = orcalink.working_in_project()
-    assert len(orphans) >= 3
-
-    await orcalink.kill("host")
-    scripts = await send_two(chat, model)
-    await chat.sees("laptop is offline")
-    orcalink.start("host")
-
-    interrupted = await chat.sees("Interrupted", button="Resume", seconds=60)
-    assert not set(orphans) & set(orcalink.working_in_project())
-    await assert_ran_once_in_order(chat, model, [task, *scripts])
-    assert orcalink.read("proof") == "started\n"
-
-    await chat.tap(interrupted, "Resume")
-    await until("the agent to be told of its task", lambda: model.starts(task) == 2)
+    return task
 
 
-async def test_a_host_killed_during_an_approval_never_runs_the_command(orcalink, chat, model):
+async def test_a_restart_takes_new_settings_and_interrupts_nothing(orcalink, chat, model):
+    await orcalink.up()
+    task, process = await working(orcalink, chat, model), orcalink.processes["up"]
+    settings = orcalink.folder / "up.toml"
+    settings.write_text(settings.read_text().replace('"laptop"', '"tower"'))
+    command = ORCALINK, "service", "restart", "up", "--config", settings
+    restarting = await asyncio.create_subprocess_exec(*command, env=orcalink.environment)
+    assert await restarting.wait() == 0
+    assert process.poll() is None
+
+    (orcalink.project / "go").touch()
+    await until("the result", lambda: "Finished." in "".join(results(chat)), 60)
+    assert (model.starts(task), orcalink.read("proof")) == (1, "started\nended\n")
+    await chat.say("/host")
+    await chat.sees("tower")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+async def test_a_host_that_is_stopped_ends_everything_and_offers_resume(
+    orcalink, chat, model, stop
+):
     await orcalink.apart()
-    await chat.say(model.script(Shell("echo ran >> proof"), Say("Finished.")))
-    card = await chat.sees(button="Allow", seconds=60)
-    orphans = orcalink.working_in_project()
+    task = await working(orcalink, chat, model)
+    started = psutil.Process(orcalink.processes["host"].pid).children(recursive=True)
+    assert len(started) >= 5
 
-    await orcalink.kill("host")
-    await chat.tap(card, "Allow")
+    orcalink.processes["host"].send_signal(stop)
+    assert await orcalink.exits("host") == 0
+    assert not [each for each in started if each.is_running() and each.status() != "zombie"]
     orcalink.start("host")
 
-    await chat.sees("already settled. No longer needed", seconds=60)
-    interrupted = await chat.sees("Interrupted", button="Resume")
-    assert orphans and not set(orphans) & set(orcalink.working_in_project())
-    assert orcalink.read("proof") == ""
-
-    await chat.tap(interrupted, "Resume")
-    await until("the old card to close", lambda: "Allow" not in card.buttons)
-    await chat.tap(await chat.sees(button="Allow"), "Allow")
-    await until("the result", lambda: "Finished." in "".join(results(chat)))
-    assert orcalink.read("proof") == "ran\n"
+    await chat.tap(await chat.sees("Interrupted", button="Resume", seconds=60), "Resume")
+    await until("the agent to be told of its task", lambda: model.starts(task) == 2)
+    assert orcalink.read("proof") == "started\n"

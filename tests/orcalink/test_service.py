@@ -101,6 +101,20 @@ def test_what_could_not_work_is_refused_with_its_reason(user, part, variables, w
 
 
 @pytest.mark.slow
+def test_a_restart_mends_a_unit_that_would_end_the_agents_with_their_host(user):
+    assert "Not installed" in user.run("restart", "up")[1]
+    user.run("install", "up")
+    current = (unit := user.units / "orcalink-up.service").read_text()
+    assert "KillMode=process" in current
+    unit.write_text(current.replace(systems.SPARES_AGENTS, systems.ENDS_ALL))
+    (user.home / "calls").unlink()
+    assert user.run("restart", "up")[0] == 0
+    assert unit.read_text() == current
+    calls = (user.home / "calls").read_text().splitlines()
+    assert calls == ["--user daemon-reload", "--user restart orcalink-up.service"]
+
+
+@pytest.mark.slow
 def test_a_service_gets_the_screen_and_a_model_key_that_it_lacks_is_named(user):
     code, said = user.run("install", "up", ANTHROPIC_API_KEY="sk-not-real", DISPLAY=":77")
     assert user.holding('"DISPLAY":":77"')
