@@ -19,6 +19,7 @@ WORKERS = ("a", "b")
 PARTS = 3  # of a long answer, each too long to share a message with another
 TICK = "tick"  # the id and kind of the job that repeats
 TICK_SECONDS = 2
+IN_DOUBT = "may or may not have taken effect"  # of a call during which its host was killed
 ABILITIES = {"loadSession": True, "mcpCapabilities": {"http": True}}
 
 
@@ -90,21 +91,23 @@ class Agent:
             case "download":
                 data, path = os.urandom(random.randint(1, 600_000)), Path(f"{job}.bin")
                 path.write_bytes(data)
-                if self._tool("send_file", path=path.name):
+                if self._tool(job, "send_file", path=path.name):
                     self._note("sent", job, hashlib.sha256(data).hexdigest())
                 path.unlink()
             case "team":
                 for worker in WORKERS:
                     self._delegate(job + worker, worker)
             case "task":
-                if self._tool("send_to_lead", message=f"report {job}"):
+                if self._tool(job, "send_to_lead", message=f"report {job}"):
                     self._note("reported", job)
 
     def _delegate(self, task: str, worker: str) -> None:
         text = f"job {task} task"
-        if self._tool("send_to_worker", worker_id=worker, message=text) or self._tool(
-            "create_worker", label=worker, role="developer", initial_task=text
-        ):
+        given = self._tool(task, "send_to_worker", worker_id=worker, message=text)
+        if given is False:
+            first = {"label": worker, "role": "developer", "initial_task": text}
+            given = self._tool(task, "create_worker", **first)
+        if given:
             self._note("gave", task, worker)
 
     def _permitted(self, command: str) -> bool:
@@ -114,16 +117,21 @@ class Agent:
         send(id="may", method="session/request_permission", params=asking)
         return json.loads(sys.stdin.readline())["result"]["outcome"].get("optionId") == "allow_once"
 
-    def _tool(self, name: str, **arguments: object) -> bool:
+    def _tool(self, job: str, name: str, **arguments: object) -> bool | None:
+        """Whether the call took effect. None if the host cannot tell."""
         from urllib.request import Request, urlopen  # slower to import than all the rest
 
         call = {"name": name, "arguments": arguments}
         body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
+        began = time.time()
         headers = {each["name"]: each["value"] for each in self._server["headers"]}
         headers["Content-Type"] = "application/json"
         headers["Accept"] = "application/json, text/event-stream"
         with urlopen(Request(self._server["url"], body.encode(), headers), timeout=120) as reply:
             result = json.loads(re.findall(rb"^data: (.+)", reply.read(), re.M)[-1])["result"]
+        if result.get("isError") and IN_DOUBT in result["content"][0]["text"]:
+            self._note("doubted", job, str(began))
+            return None
         if result.get("isError"):
             self._note("refused", name, json.dumps(result["content"][0]["text"]))
         return not result.get("isError")

@@ -100,10 +100,16 @@ class Checker:
                 kills = (kill.at for kill in self.evidence.kills if kill.part == job.host)
                 if not any(job.at < at < shown[0].message.at for at in kills):
                     yield f"ended badly: {name} was interrupted, though {job.host} lived"
+        deaths = [kill.at for kill in self.evidence.kills if kill.part not in ("gateway", "relay")]
+        for name, doubt in self.did["doubted"].items():
+            if not any(float(doubt.detail) < at < doubt.at for at in deaths):
+                yield f"ended badly: a tool call of {name} is in doubt, though its host lived"
 
     def _intact(self) -> Iterator[str]:
         for job in self.done:
             verb = {"upload": "got", "download": "sent"}.get(job.kind, "end")
+            if job.id in self.did["doubted"]:  # its agent was told that the file may not have gone
+                verb = "end"
             if job.kind != "claude" and job.id not in self.did[verb]:
                 yield f"not done: {job.id} was answered, but has no '{verb}' in the ledger"
         for name, got in self.did["got"].items():
@@ -135,7 +141,7 @@ class Checker:
         missed = Counter(e.job for e in self.evidence.effects if e.verb == "missed")
         for worker in WORKERS:
             given = (task for task, gave in self.did["gave"].items() if gave.detail == worker)
-            silent = [task for task in given if task not in self.did["heard"]]
+            silent = [task for task in given if task not in self.did["heard"] | self.did["doubted"]]
             if len(silent) > missed[worker]:
                 yield f"lost: one of {silent[-5:]} neither reported nor was said to be cut off"
 

@@ -30,8 +30,9 @@ async def upon(event: asyncio.Event) -> None:
 
 
 class Killer:
-    def __init__(self, cluster: Cluster, chat: Chat, chance: random.Random) -> None:
+    def __init__(self, cluster: Cluster, chat: Chat, chance: random.Random, reboots: float) -> None:
         self.kills: list[Kill] = []
+        self._reboots = reboots  # the share of a host's kills that take its agents too
         self._cluster, self._chat, self._chance = cluster, chat, chance
         self._victims = dealt(VICTIMS, chance)
         self._restarts: dict[str, asyncio.Task[None]] = {}
@@ -56,6 +57,8 @@ class Killer:
 
     async def _restart(self, part: str) -> None:
         await asyncio.sleep(self._chance.uniform(0.1, 0.4))
+        if part in OWNERS and self._reboots and self._chance.random() < self._reboots:
+            await self._cluster.end_agents(part)
         if part == "gateway":
             self._chat.gateway_died()
         self._cluster.start(part)

@@ -16,7 +16,7 @@ from gateway.store import tables
 from host_agent.features.teams.messaging import Messaging
 from host_agent.link import orders
 from host_agent.sessions import gate, session
-from host_agent.store import receipts, turns
+from host_agent.store import progress, receipts, turns
 
 
 def inbox_forgets_repeats() -> None:
@@ -79,13 +79,17 @@ def host_forgets_keys() -> None:
 def host_replays_turns() -> None:
     recover = session.recover
 
-    def replay(tx, hooks):
+    def replay(tx, hooks, carried):
         for turn in turns.unfinished(tx):
             if turn.state == "running":
                 turns.add(tx, turn.model_copy(update={"id": uuid.uuid4().hex, "state": "queued"}))
-        return recover(tx, hooks)
+        return recover(tx, hooks, carried)
 
     session.recover = replay
+
+
+def host_starts_turns_over() -> None:
+    progress.begin = lambda tx, turn: None
 
 
 def gate_never_asks() -> None:
@@ -122,6 +126,7 @@ PLANTS = {
         delivery_sends_twice,
         host_forgets_keys,
         host_replays_turns,
+        host_starts_turns_over,
         gate_never_asks,
         gate_ignores_denials,
         schedule_runs_again,

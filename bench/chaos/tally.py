@@ -9,7 +9,7 @@ FLOORS = {
     "kills of a host": 0.2,
     "kills with a turn under way": 0.5,
     "prompts done": 0.5,
-    "prompts interrupted": 0.05,
+    "prompts done across a kill of their host": 0.05,
     "commands allowed and run": 0.03,
     "commands denied": 0.03,
     "files to an agent": 0.03,
@@ -18,6 +18,8 @@ FLOORS = {
     "runs of single jobs": 0.03,
     "team reports": 0.03,
 }
+LEAST_UNAIDED = 0.99  # the share of prompts that finish without a tap on Resume
+ENOUGH_PROMPTS = 500  # to judge that by
 
 
 def tally(seen: Checker) -> dict[str, int]:
@@ -39,8 +41,10 @@ def tally(seen: Checker) -> dict[str, int]:
         "prompts": len(outcomes),
         "prompts done": outcomes.count("Done"),
         "prompts done by Claude Code": sum(job.kind == "claude" for job in seen.done),
+        "prompts done across a kill of their host": _outlasted(seen),
         "prompts interrupted": outcomes.count("Interrupted"),
         "prompts resumed": sum(job.endswith("r") for job in seen.jobs),
+        "tool calls left in doubt": len(did["doubted"]),
         "commands allowed and run": len(did["ran"]),
         "commands denied": sum(job.id in denied for job in seen.done),
         "files to an agent": len(did["got"]),
@@ -54,6 +58,22 @@ def tally(seen: Checker) -> dict[str, int]:
             for message in seen.evidence.messages
         ),
     }
+
+
+def _outlasted(seen: Checker) -> int:
+    """Those whose agent was at work on them when their host was killed."""
+    starts, ends, kills = seen.did["start"], seen.did["end"], seen.evidence.kills
+    return sum(
+        any(k.part == job.host and starts[job.id].at < k.at < ends[job.id].at for k in kills)
+        for job in seen.done
+        if job.id in starts and job.id in ends
+    )
+
+
+def unaided(counts: dict[str, int]) -> float:
+    """The share of prompts that finished with no tap on Resume, and with no call in doubt."""
+    done = counts["prompts done"] - counts["prompts resumed"] - counts["tool calls left in doubt"]
+    return max(0, done) / max(1, counts["prompts"] - counts["prompts resumed"])
 
 
 def shortfalls(counts: dict[str, int]) -> list[str]:

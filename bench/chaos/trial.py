@@ -26,12 +26,19 @@ LEAD = 3  # kills that may run ahead of that
 
 class Trial:
     def __init__(
-        self, cluster: Cluster, proxy: Proxy, chat: Chat, seed: int, claude: float, patience: float
+        self,
+        cluster: Cluster,
+        proxy: Proxy,
+        chat: Chat,
+        seed: int,
+        claude: float,
+        patience: float,
+        reboots: float,
     ) -> None:
         load, kills, weather = (random.Random(f"{seed} {n}") for n in range(3))
         self._cluster, self._chat, self._patience = cluster, chat, patience
         self._people = People(chat, cluster.model, cluster.ledger, load, claude)
-        self._killer = Killer(cluster, chat, kills)
+        self._killer = Killer(cluster, chat, kills, reboots)
         self._weather = Weather(proxy, chat, weather)
 
     def evidence(self) -> Evidence:
