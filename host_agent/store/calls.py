@@ -15,6 +15,7 @@ class Call:
 
 
 _calls = Records(Call, tables.metadata, "calls", "turn", part_of={"turn": turn_record.records})
+find = _calls.get
 
 
 def claim(tx: Transaction, call: str, turn: str) -> Call | None:
@@ -29,8 +30,8 @@ def release(tx: Transaction, call: str) -> None:
     _calls.delete(tx, _calls.c.id == call)
 
 
-def finish(tx: Transaction, call: str, result: str) -> None:
-    _calls.amend(tx, call, result=result)
+def finish(tx: Transaction, call: str, turn: str, result: str) -> None:
+    _calls.save(tx, Call(call, turn, result))
 
 
 def forget(tx: Transaction, turn: str) -> None:

@@ -19,6 +19,7 @@ class Caller:
     observed: Observed
     folder: Path
     in_a_turn: bool = True  # else `observed` is of its last one
+    call: str = ""  # the relay's name for this call, which it keeps when it repeats it
 
 
 class Callers:

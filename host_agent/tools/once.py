@@ -18,24 +18,28 @@ IN_DOUBT = (
     "Check before you repeat it."
 )
 
+Run = Callable[[Caller], Awaitable[CallToolResult]]
 
-async def once(
-    store: Store, call: str, caller: Caller, run: Callable[[Caller], Awaitable[CallToolResult]]
-) -> CallToolResult:
-    turn = caller.observed.turn.id
+
+async def once(store: Store, caller: Caller, run: Run, *, atomic: bool) -> CallToolResult:
+    call, turn = caller.call, caller.observed.turn.id
 
     async def permit(action: Action) -> Denial | None:
         """A tool asks before it acts, so a call that waits for a person can start over."""
         await store.run(calls.release, call)
-        with concerning(call):
-            denial = await caller.observed.permit(action)
+        denial = await caller.observed.permit(action)
         await store.run(calls.claim, call, turn)
         return denial
 
-    if earlier := await store.run(calls.claim, call, turn):
-        if earlier.result is None:
-            raise ToolError(IN_DOUBT)
+    earlier = await (store.run(calls.find, call) if atomic else store.run(calls.claim, call, turn))
+    if earlier and earlier.result is None:
+        raise ToolError(IN_DOUBT)
+    if earlier and earlier.result:
         return CallToolResult.model_validate_json(earlier.result)
-    result = await run(replace(caller, observed=replace(caller.observed, permit=permit)))
-    await store.run(calls.finish, call, result.model_dump_json(by_alias=True, exclude_unset=True))
+    with concerning(call):
+        if atomic:
+            return await run(caller)
+        result = await run(replace(caller, observed=replace(caller.observed, permit=permit)))
+    written = result.model_dump_json(by_alias=True, exclude_unset=True)
+    await store.run(calls.finish, call, turn, written)
     return result

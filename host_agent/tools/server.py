@@ -4,6 +4,7 @@ import asyncio
 import socket
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -50,7 +51,8 @@ def build(store: Store, callers: Callers, tools: Sequence[AnyTool], lent: Lent) 
         context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         caller, theirs = offered(context)
-        relayed = _headers(context).get(relay.CALL_HEADER)
+        caller = replace(caller, call=_headers(context).get(relay.CALL_HEADER, ""))
+        atomic = call.name in theirs and theirs[call.name].atomic
 
         async def run(caller: Caller) -> types.CallToolResult:
             try:
@@ -64,7 +66,7 @@ def build(store: Store, callers: Callers, tools: Sequence[AnyTool], lent: Lent) 
         try:
             if not caller.in_a_turn:
                 raise ToolError("This session has no turn under way.")
-            return await (once(store, relayed, caller, run) if relayed else run(caller))
+            return await (once(store, caller, run, atomic=atomic) if caller.call else run(caller))
         except ToolError as error:
             return _result(str(error), failed=True)
         finally:

@@ -1,5 +1,6 @@
 """What a tool of the `orca` server is. Declaring one imports nothing of the `mcp` package."""
 
+import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, get_type_hints
@@ -7,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, get_type_hint
 from pydantic import BaseModel
 
 from host_agent.api.values import Action, Problem
+from host_agent.store import calls
+from host_agent.store.transaction import Transaction
 from host_agent.tools.callers import Caller
 
 if TYPE_CHECKING:
@@ -33,6 +36,9 @@ class Tool(Generic[ArgumentsT]):
     run: Callable[[Caller, ArgumentsT], Awaitable[str]]
     # Asked when tools are listed, and again at each call: being hidden is not being refused.
     offered: Callable[[Caller], bool] = lambda _caller: True
+    # It has no effect but in the transaction in which it calls `conclude`. So the next host can
+    # run it again if this one dies first, where another tool's call is left in doubt.
+    atomic: bool = False
 
 
 AnyTool = Tool[Any]
@@ -41,8 +47,18 @@ AnyTool = Tool[Any]
 def tool(
     run: Callable[[Caller, Any], Awaitable[str]],
     offered: Callable[[Caller], bool] = lambda _caller: True,
+    *,
+    atomic: bool = False,
 ) -> AnyTool:
-    return Tool(*declared(run), run, offered)
+    return Tool(*declared(run), run, offered, atomic)
+
+
+def conclude(tx: Transaction, caller: Caller, answer: str) -> str:
+    """Commits an `atomic` tool's answer along with its effect."""
+    if caller.call:
+        result = json.dumps({"content": [{"type": "text", "text": answer}]})
+        calls.finish(tx, caller.call, caller.observed.turn.id, result)
+    return answer
 
 
 def declared(function: Callable[..., object]) -> tuple[str, str, type[BaseModel]]:

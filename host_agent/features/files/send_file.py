@@ -6,9 +6,9 @@ from host_agent.api.events import FileSent
 from host_agent.features.files.project_files import ProjectFiles
 from host_agent.policy.judgement import Sending
 from host_agent.store import turns
-from host_agent.store.transaction import Store
+from host_agent.store.transaction import Store, Transaction
 from host_agent.tools.callers import Caller
-from host_agent.tools.tool import AnyTool, ToolError, require_permission, tool
+from host_agent.tools.tool import AnyTool, ToolError, conclude, require_permission, tool
 
 LONGEST_CAPTION = 1000
 
@@ -28,7 +28,11 @@ def send_file_tool(store: Store, files: ProjectFiles) -> AnyTool:
         await require_permission(caller, reading)
         file = await files.pack(files.locate(caller.folder, str(found)))
         sent = FileSent(file=file, caption=asked.caption[:LONGEST_CAPTION])
-        await store.run(turns.note, caller.observed.turn, sent)
-        return f"Sent {file.name}."
+        return await store.run(_send, caller, sent)
 
-    return tool(send_file)
+    return tool(send_file, atomic=True)
+
+
+def _send(tx: Transaction, caller: Caller, sent: FileSent) -> str:
+    turns.note(tx, caller.observed.turn, sent)
+    return conclude(tx, caller, f"Sent {sent.file.name}.")

@@ -12,7 +12,7 @@ from host_agent.features.teams.model import Member
 from host_agent.features.teams.tools import queues, shared, workers
 from host_agent.store.transaction import Transaction
 from host_agent.tools.callers import Caller
-from host_agent.tools.tool import AnyTool, Tool, declared
+from host_agent.tools.tool import AnyTool, Tool, conclude, declared
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,12 @@ class StoreTool:
     work: Callable[[Transaction, Member, BaseModel], object]
 
     def offered_to(self, role: Role, members: Members) -> AnyTool:
-        async def run(caller: Caller, asked: BaseModel) -> str:
-            store = members.store
-            answer = await store.run(lambda tx: self.work(tx, members.agent(tx, caller), asked))
-            return store.redactor.text(as_text(answer))
+        def work(tx: Transaction, caller: Caller, asked: BaseModel) -> str:
+            answer = as_text(self.work(tx, members.agent(tx, caller), asked))
+            return conclude(tx, caller, members.store.redactor.text(answer))
 
-        return Tool(self.name, self.description, self.arguments, run, offered_to(role))
+        run = partial(members.store.run, work)
+        return Tool(self.name, self.description, self.arguments, run, offered_to(role), atomic=True)
 
 
 def of_lead(messaging: Messaging) -> list[StoreTool]:
