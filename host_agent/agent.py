@@ -144,13 +144,13 @@ async def _open_features(
     offer, opened = rights.offer, stack.enter_async_context
     outgoing = OutgoingFiles(store, blobs)
     await outgoing.prune()
-    reattached = await active.take_over(spawner)
+    inherited = await active.take_over(spawner)
     orca, guests = Orca(store, spawner), Guests(store, rights, active)
     sandbox = await opened(open_sandbox(store, offer, spawner, folder))
     confine = partial(Confinement, offer, spawner), sandbox.observe
 
     review = Review(store, offer, spawner, outgoing, folder)
-    await review.recover(reattached)
+    await review.recover(inherited.reattached)
     desktop = await opened(open_desktop(settings, rights.owner, store, outgoing, spawner))
     peers = Peers(settings.peers, rights.owner)
     peers.serve_files(file_handlers(blobs, LARGEST_FILE))
@@ -159,7 +159,7 @@ async def _open_features(
     teams = await opened(
         open_teams(store, rights, active, review, spawner, confine, peers, outgoing, blobs, folder)
     )
-    terminals = await opened(open_terminals(store, rights, spawner))
+    terminals = await opened(open_terminals(store, rights, spawner, inherited))
 
     # A turn goes down this list as it starts, and back up it as it ends, as does a release.
     features = (

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic import BaseModel, JsonValue, TypeAdapter, ValidationError
 
 from host_agent.api.events import TurnEnded
 from host_agent.sessions import speech
@@ -33,6 +33,16 @@ class Checkpoint(BaseModel):
     launch: str  # and one of the rest
 
 
+class Background(BaseModel):
+    """The note of a runner whose program a feature keeps for a session, such as a terminal."""
+
+    session: str
+    kept: JsonValue
+
+
+_NOTE: TypeAdapter[Checkpoint | Background] = TypeAdapter(Checkpoint | Background)
+
+
 @dataclass(frozen=True)
 class Survivor:
     runner: Runner
@@ -48,17 +58,34 @@ class CarriedTurn:
     survivor: Survivor | None = None
 
 
-async def find_carried(store: Store, spawner: Spawner) -> dict[str, CarriedTurn]:
-    """By session. Every program that they do not need is ended."""
-    survivors = {}
+@dataclass(frozen=True)
+class Inheritance:
+    """What goes on from the last host."""
+
+    turns: dict[str, CarriedTurn]  # by session
+    background: list[tuple[Runner, Background]]  # for the feature that has started each
+
+    @property
+    def reattached(self) -> set[str]:
+        """The turns whose agents have survived."""
+        return {turn.id for turn in self.turns.values() if turn.survivor}
+
+
+async def inherit(store: Store, spawner: Spawner) -> Inheritance:
+    """Every other program that earlier hosts have left is ended."""
+    survivors, background = {}, []
     for runner in await spawner.reattach():
         with suppress(ValidationError):
-            checkpoint = Checkpoint.model_validate(runner.note)
-            survivors[checkpoint.turn] = Survivor(runner, checkpoint)
+            note = _NOTE.validate_python(runner.note)
+            if isinstance(note, Checkpoint):
+                survivors[note.turn] = Survivor(runner, note)
+            else:
+                background.append((runner, note))
     carried = await store.run(_carried, survivors)
-    kept = {name: turn.survivor.runner for name, turn in carried.items() if turn.survivor}
-    await spawner.sweep(kept.values(), [*kept, SHARED] if kept else [])
-    return carried
+    agents = {turn.survivor.runner: name for name, turn in carried.items() if turn.survivor}
+    kept = agents | {runner: note.session for runner, note in background}
+    await spawner.sweep(kept, [*kept.values(), *[SHARED] * bool(agents)])
+    return Inheritance(carried, background)
 
 
 def _carried(tx: Transaction, survivors: Mapping[str, Survivor]) -> dict[str, CarriedTurn]:

@@ -20,7 +20,7 @@ from host_agent.sessions.gate import Gate
 from host_agent.sessions.hooks import SessionHooks
 from host_agent.sessions.observers import Observed
 from host_agent.sessions.pieces import Pieces
-from host_agent.sessions.recovery import CarriedTurn, find_carried, recover
+from host_agent.sessions.recovery import CarriedTurn, Inheritance, inherit, recover
 from host_agent.sessions.steering import steering
 from host_agent.sessions.turn import RunningTurn
 from host_agent.sessions.warm_agent import WarmAgent
@@ -240,10 +240,11 @@ class Sessions:
         self._closing = asyncio.Event()
         self._carried: dict[str, CarriedTurn] = {}  # by session, until that is woken
 
-    async def take_over(self, spawner: Spawner) -> set[str]:
-        """Ends what the last host left running, but for the agents of these turns, which go on."""
-        self._carried = await find_carried(self._store, spawner)
-        return {turn.id for turn in self._carried.values() if turn.survivor}
+    async def take_over(self, spawner: Spawner) -> Inheritance:
+        """Finds what can go on of the last host's programs, and ends the rest."""
+        inherited = await inherit(self._store, spawner)
+        self._carried = dict(inherited.turns)
+        return inherited
 
     @asynccontextmanager
     async def running(self, hooks: Sequence[SessionHooks]) -> AsyncIterator[None]:

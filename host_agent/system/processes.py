@@ -105,17 +105,17 @@ class Spawner:
         waiting: Runner | None = None,
     ) -> Child:
         """As `spawn`, but under a runner where the system has them: the `waiting` one, if given."""
-        line = self._command_line(command, within)
-        if (child := waiting or await self.start_runner()) is None:
+        if self.sockets is None:
             return await self.spawn(command, folder, talks=talks, within=within)
-        try:
-            await child.start(line, folder, self._environment(folder, child.marker), talks=talks)
-        except BaseException as error:
-            await asyncio.shield(child.end())
-            if isinstance(error, OSError):
-                raise ProblemError("cannot_start", str(error), command=command[0]) from error
-            raise
-        return child
+        return await self._run_in(waiting, command, folder, within, "pipes" if talks else "output")
+
+    async def spawn_on_terminal(
+        self, command: Sequence[str], folder: Path, *, within: Sequence[str] = ()
+    ) -> Runner:
+        """On a pseudo-terminal that a runner holds. Closing its input hangs that up."""
+        # Taken inside the sandbox, or Ctrl+C would end the sandbox itself.
+        within = (*within, *reaper.terminal_taker())
+        return await self._run_in(None, command, folder, within, "terminal")
 
     async def start_runner(self) -> Runner | None:
         """One that waits for its program. None on a system that has no runners."""
@@ -166,13 +166,25 @@ class Spawner:
             if not path.name.startswith(spared):
                 path.unlink(missing_ok=True)
 
-    async def spawn_on(
-        self, terminal: int, command: Sequence[str], folder: Path, *, within: Sequence[str] = ()
-    ) -> Child:
-        """On the program's end of a pseudo-terminal. The child has no pipes."""
-        # Taken inside the sandbox, or Ctrl+C would end the sandbox itself.
-        within = (*within, *reaper.terminal_taker())
-        return await self._start(command, folder, within, (terminal, terminal, terminal))
+    async def _run_in(
+        self,
+        waiting: Runner | None,
+        command: Sequence[str],
+        folder: Path,
+        within: Sequence[str],
+        streams: runners.Streams,
+    ) -> Runner:
+        line = self._command_line(command, within)
+        child = waiting or await self.start_runner()
+        assert child, "this system has runners"
+        try:
+            await child.start(line, folder, self._environment(folder, child.marker), streams)
+        except BaseException as error:
+            await asyncio.shield(child.end())
+            if isinstance(error, OSError):
+                raise ProblemError("cannot_start", str(error), command=command[0]) from error
+            raise
+        return child
 
     def _new_marker(self) -> str:
         return f"{self._run}.{uuid.uuid4().hex}"

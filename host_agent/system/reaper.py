@@ -61,19 +61,6 @@ def watchdog(variable: str, prefix: str, sockets: Path) -> tuple[str, ...]:
     return "/bin/sh", "-c", 'read _; exec "$@"', "watchdog", *reaping  # waits in a tenth the memory
 
 
-def open_terminal() -> tuple[int, int]:
-    """The host's end of a pseudo-terminal, and the program's. It does not echo what is typed."""
-    import termios  # which Windows lacks
-
-    master, slave = os.openpty()
-    os.set_blocking(master, False)
-    modes = termios.tcgetattr(slave)
-    modes[3] &= ~termios.ECHO
-    termios.tcsetattr(slave, termios.TCSANOW, modes)
-    termios.tcsetwinsize(slave, (50, 200))
-    return master, slave
-
-
 def terminal_taker() -> tuple[str, ...]:
     """Runs the command that follows it under the control of the terminal on its input.
 

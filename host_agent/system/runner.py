@@ -16,6 +16,10 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from io import FileIO
+
+if sys.platform != "win32":  # where the host imports this file only for its constants
+    import termios
 
 VERSION = 1  # a host ends the runners of any other
 PATIENCE_SECONDS = 3600  # for which a program waits for its host to come back
@@ -30,6 +34,7 @@ HEADER = struct.Struct("!cI")  # a frame's kind, and the length of what follows
 START, INPUT, END_INPUT, MARK, LEAVE = b"s", b"i", b"e", b"m", b"l"
 # To the host. One that connects anew first gets `SENT` frames, then `HELLO`.
 SENT, HELLO, STARTED, OUTPUT, ERRORS, EXITED = b"I", b"H", b"S", b"O", b"E", b"X"
+BACKED_UP = b"B"  # whether input waits for the program to make room
 
 
 def frame(kind: bytes, body: bytes = b"") -> bytes:
@@ -75,6 +80,14 @@ class Record:
         with suppress(OSError):
             os.ftruncate(self._file, 0)
 
+    def drop_before(self, position: int) -> None:
+        """If little follows, which then has to be copied."""
+        if self.first <= position and self.end - position <= 16 * CHUNK:
+            rest = b"".join(self.since(position))
+            self.end = position
+            self.clear()
+            self.add(rest)
+
     def since(self, position: int) -> Iterator[bytes]:
         while self.first <= position < self.end:
             data = os.pread(self._file, min(CHUNK, self.end - position), position - self.first)
@@ -96,7 +109,9 @@ class Runner:
         self._touched = False  # the program was started, or written to, since the mark
         self._program: subprocess.Popen[bytes] | None = None
         self._pipes: dict[int, bytes] = {}  # that are read, with the kind of frame for each
-        self._unwritten, self._input_ends = bytearray(), False
+        self._stdin: FileIO | None = None
+        self._is_terminal = False
+        self._unwritten, self._input_ends, self._backed_up = bytearray(), False, False
         self._drain_until: float | None = None
         self._exit_code: int | None = None  # once all of its output has been read
         self._terminated = False
@@ -137,7 +152,7 @@ class Runner:
             if (replayed := next(self._replay, None)) is None:
                 self._replay = None
             self._unsent += replayed or b""
-        host, stdin = self._host, self._program.stdin if self._program else None
+        host, stdin = self._host, self._stdin
         flowing = len(self._unsent) < CHUNK if host else self._output.has_room
         readable, _, _ = select.select(
             [signals, (host or self._listener).fileno(), *(self._pipes if flowing else ())],
@@ -186,6 +201,7 @@ class Runner:
         yield frame(HELLO, json.dumps(hello).encode())
         yield from (frame(OUTPUT, data) for data in self._output.since(self._output_mark))
         yield frame(ERRORS, self._errors)
+        yield frame(BACKED_UP, b"%d" % self._backed_up)
         if self._exit_code is not None:
             yield frame(EXITED, b"%d" % self._exit_code)
 
@@ -225,60 +241,86 @@ class Runner:
             self._output_mark, self._note = json.loads(body)
             self._input.clear()
             self._input_mark = self._input.end
-            if self._output_mark == self._output.end:
-                self._output.clear()
+            self._output.drop_before(self._output_mark)
 
     def _start(
-        self, command: list[str], folder: str, environment: dict[str, str], talks: bool
+        self, command: list[str], folder: str, environment: dict[str, str], streams: str
     ) -> None:
+        theirs: list[int] = []
         try:
-            program = self._program = subprocess.Popen(
+            stdin, stdout, stderr = theirs = self._open(streams)
+            self._program = subprocess.Popen(
                 command,
-                bufsize=0,
-                stdin=subprocess.PIPE if talks else subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE if talks else subprocess.STDOUT,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
                 cwd=folder,
                 env=environment,
                 start_new_session=True,
             )
+            self._tell(STARTED, b"")
         except (OSError, ValueError) as error:
             self._tell(STARTED, str(error).encode(errors="replace"))
             self._touched = False
-            return
-        for pipe, kind in (program.stdin, b""), (program.stdout, OUTPUT), (program.stderr, ERRORS):
-            if pipe:
-                os.set_blocking(pipe.fileno(), False)
-                self._pipes |= {pipe.fileno(): kind} if kind else {}
-        self._tell(STARTED, b"")
+        for file in set(theirs):
+            os.close(file)
+
+    def _open(self, streams: str) -> list[int]:
+        """Returns the program's input, output and error output."""
+        if streams == "terminal":
+            master, slave = _open_terminal()
+            self._stdin, self._is_terminal = FileIO(os.dup(master), "w"), True
+            self._pipes[master], theirs = OUTPUT, [slave] * 3
+        elif streams == "pipes":
+            (stdin, written), (output, stdout), (errors, stderr) = os.pipe(), os.pipe(), os.pipe()
+            self._stdin = FileIO(written, "w")
+            self._pipes, theirs = {output: OUTPUT, errors: ERRORS}, [stdin, stdout, stderr]
+        else:
+            output, stdout = os.pipe()
+            self._pipes[output], theirs = OUTPUT, [os.open(os.devnull, os.O_RDONLY), stdout, stdout]
+        for file in [*self._pipes, *([self._stdin.fileno()] if self._stdin else [])]:
+            os.set_blocking(file, False)
+        return theirs
 
     def _write(self) -> None:
-        stdin = self._program and self._program.stdin
-        if not stdin or stdin.closed:
-            self._unwritten.clear()
-            return
         try:
-            if self._unwritten:
-                del self._unwritten[: os.write(stdin.fileno(), self._unwritten)]
+            if self._stdin and self._unwritten:
+                del self._unwritten[: os.write(self._stdin.fileno(), self._unwritten)]
         except BlockingIOError:
             pass
         except OSError:  # nothing is left to read it
             self._unwritten.clear()
-        if self._input_ends and not self._unwritten:
-            stdin.close()
+        if self._stdin and self._input_ends and (self._is_terminal or not self._unwritten):
+            self._stdin.close()
+            self._stdin = None
+            if self._is_terminal:  # which hangs it up
+                self._close_pipes()
+        if not self._stdin:
+            self._unwritten.clear()
+        if self._backed_up != bool(self._unwritten) and not self._replay:
+            self._backed_up = not self._backed_up
+            self._tell(BACKED_UP, b"%d" % self._backed_up)
+
+    def _close_pipes(self) -> None:
+        while self._pipes:
+            os.close(self._pipes.popitem()[0])
 
     def _read(self, pipe: int) -> None:
         try:
             data = os.read(pipe, CHUNK)
         except BlockingIOError:
             return
-        kind = self._pipes[pipe] if data else self._pipes.pop(pipe)
-        if kind == OUTPUT:
+        except OSError:  # which is how a terminal ends on Linux
+            data = b""
+        if not data:
+            del self._pipes[pipe]
+            os.close(pipe)
+            return
+        if (kind := self._pipes[pipe]) == OUTPUT:
             self._output.add(data)
         else:
             self._errors = (self._errors + data)[-STDERR_KEPT:]
-        if data:
-            self._tell(kind, data)
+        self._tell(kind, data)
 
     def _watch_exit(self) -> None:
         program = self._program
@@ -289,9 +331,7 @@ class Runner:
         if not self._pipes or time.monotonic() >= self._drain_until:
             for pipe in list(self._pipes):
                 self._read(pipe)
-            self._pipes.clear()
-            for each in filter(None, (program.stdout, program.stderr)):
-                each.close()
+            self._close_pipes()
             self._exit_code = program.returncode
             self._tell(EXITED, b"%d" % program.returncode)
 
@@ -299,6 +339,16 @@ class Runner:
         if self._program and self._program.poll() is None:
             with suppress(OSError):
                 os.killpg(self._program.pid, signal.SIGTERM)
+
+
+def _open_terminal() -> tuple[int, int]:
+    """The runner's end of a pseudo-terminal, and the program's. It does not echo what is typed."""
+    master, slave = os.openpty()
+    modes = termios.tcgetattr(slave)
+    modes[3] &= ~termios.ECHO
+    termios.tcsetattr(slave, termios.TCSANOW, modes)
+    termios.tcsetwinsize(slave, (50, 200))
+    return master, slave
 
 
 def main(name: str, host: str, *reaping: str) -> None:

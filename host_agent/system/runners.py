@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import JsonValue
 
@@ -21,10 +21,17 @@ FOLDER = "runners"  # in the host's own; it has each runner's socket, named like
 LONGEST_SOCKET_PATH = 100  # bytes: Linux allows 107, and macOS 103
 HELLO_SECONDS = 10
 
+Streams = Literal["pipes", "output", "terminal"]  # `output` has the errors too, and no input
+
 
 class _Output(asyncio.StreamReader):
     _buffer: bytearray
+    _limit: int
     received = 0  # bytes, since the program's start
+
+    def hold_at_most(self, size: int) -> None:
+        """Past about twice that, the program waits for the reader."""
+        self._limit = size
 
     @property
     def position(self) -> int:
@@ -62,6 +69,7 @@ class Runner(Child, asyncio.Protocol):
         self.marker = marker
         self.stdout, self.stdin = _Output(LONGEST_LINE), _Input(self)
         self.lost = False  # the runner itself was killed
+        self.backed_up = False  # the program has yet to make room for what was written to it
         # These four are what earlier hosts left, as of their last mark.
         self.command: Sequence[str] = ()
         self.note: JsonValue = None
@@ -73,17 +81,18 @@ class Runner(Child, asyncio.Protocol):
         self._ending = False
 
     async def start(
-        self, command: Sequence[str], folder: Path, environment: Mapping[str, str], *, talks: bool
+        self, command: Sequence[str], folder: Path, environment: Mapping[str, str], streams: Streams
     ) -> None:
         """Raises `OSError` if the program cannot be started."""
         given = {"command": command, "folder": str(folder), "environment": environment}
-        self.send(runner.START, json.dumps(given | {"talks": talks}).encode())
+        self.send(runner.START, json.dumps(given | {"streams": streams}).encode())
         if error := await asyncio.shield(self._started):
             raise OSError(error.decode())
 
-    def mark(self, note: JsonValue) -> None:
-        """Records afresh from what `stdout` gives next. The next host finds the note."""
-        self.send(runner.MARK, json.dumps([self.stdout.position, note]).encode())
+    def mark(self, note: JsonValue, position: int | None = None) -> None:
+        """The next host finds the note, and the output from there or from what is unread now."""
+        position = self.stdout.position if position is None else position
+        self.send(runner.MARK, json.dumps([position, note]).encode())
         self.sent = bytearray()
 
     def leave(self) -> None:
@@ -130,6 +139,8 @@ class Runner(Child, asyncio.Protocol):
                     self._complains(body)
                 case runner.EXITED:
                     self._exit(int(body))
+                case runner.BACKED_UP:
+                    self.backed_up = body == b"1"
                 case runner.STARTED:
                     self._started.set_result(body)
                 case runner.SENT:

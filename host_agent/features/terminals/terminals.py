@@ -8,11 +8,11 @@ from typing import Self, TypeVar
 
 from host_agent.api.events import TurnEnded
 from host_agent.api.terminal import StopTerminals
-from host_agent.api.values import Actor
-from host_agent.features.terminals.terminal import Terminal
+from host_agent.features.terminals.terminal import Facts, Terminal, Users
 from host_agent.harnesses.protocol import Launch
 from host_agent.link.invokes import InvokeTable
 from host_agent.sessions.observers import Observed, Observer
+from host_agent.sessions.recovery import Inheritance
 from host_agent.store import sessions
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.processes import Spawner
@@ -25,7 +25,6 @@ MOST_ON_A_HOST = 16
 RECHECK_SECONDS = 2  # a program exits, and a share runs out, without a word to anyone
 
 T = TypeVar("T")
-Users = frozenset[tuple[Actor, str]]  # each with the project that they worked in
 
 
 class Terminals:
@@ -35,7 +34,6 @@ class Terminals:
         self._spawner = spawner
         self._launches: dict[str, Launch] = {}  # of each session's agent, while it has one
         self._open: dict[tuple[str, str], Terminal] = {}  # by session and name
-        self._typists: dict[Terminal, Users] = {}  # who opened each, or typed into it
         self._users: dict[str, Users] = {}  # of each session's agent
         self._idle_at: dict[str, float] = {}  # of sessions whose terminals outlast their agent
         self._ending: set[asyncio.Task[None]] = set()
@@ -43,9 +41,21 @@ class Terminals:
         self._changed = asyncio.Event()
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[Self]:
-        of_the_last_host = await self._store.run(sessions.BACKGROUND.holders)
-        await self._store.run(_list, {each.id: () for each in of_the_last_host})
+    async def running(self, inherited: Inheritance) -> AsyncIterator[Self]:
+        """The last host's terminals wait for their session's next turn as an idle agent would."""
+        idle_at = time.monotonic() + self._rights.offer.settings.idle_minutes * 60
+        for runner, note in inherited.background:
+            try:
+                facts = Facts.model_validate(note.kept)
+            except ValueError:  # another version's
+                await runner.end()
+                continue
+            self._open[facts.session, facts.name] = Terminal(facts, runner)
+            self._launches[facts.session] = Launch(facts.folder, confinement=facts.confinement)
+            self._idle_at[facts.session] = idle_at
+            self._changed.set()
+        listed = await self._store.run(sessions.BACKGROUND.holders)
+        await self._store.run(_list, {each.id: tuple(self._names(each.id)) for each in listed})
         try:
             async with started(self._watch()):
                 yield self
@@ -82,20 +92,25 @@ class Terminals:
             self.check_room(session, name)
             if (launch := self._launches.get(session)) is None:
                 raise ToolError("This session has been stopped.")
-            try:
-                terminal = await Terminal.start(self._spawner, command, launch)
-            except OSError as error:
-                raise ToolError(f"No terminal could be opened: {error}") from error
-            self._open[session, name], self._typists[terminal] = terminal, _user(observed)
+            facts = Facts(
+                session=session,
+                name=name,
+                command=command,
+                folder=launch.folder,
+                confinement=launch.confinement,
+                outside=bool(launch.sandbox and launch.sandbox.runs_outside(command)),
+                typists=_user(observed),
+            )
+            terminal = await Terminal.start(self._spawner, facts)
+            self._open[session, name] = terminal
             self._changed.set()
             return terminal
 
     def type(self, observed: Observed, terminal: Terminal, keys: bytes) -> None:
-        self._typists[terminal] |= _user(observed)
-        terminal.type(keys)
+        terminal.type(keys, _user(observed))
 
     async def stop(self, *terminals: Terminal) -> None:
-        ending = [each.end() for each in terminals if self._typists.pop(each, None)]
+        ending = [each.end() for each in terminals if each in self._open.values()]
         self._open = {key: each for key, each in self._open.items() if each not in terminals}
         self._changed.set()
         await asyncio.shield(asyncio.gather(*ending))
@@ -141,11 +156,12 @@ class Terminals:
 
     async def _watch(self) -> None:
         """Keeps each session's list true, and ends those of a guest who has lost their share."""
-        listed: dict[str, tuple[str, ...]] = {}
+        listed = {session: tuple(self._names(session)) for session, _ in self._open}
         while True:
             await until_set(self._changed, RECHECK_SECONDS if self._open else None)
             if self._open:
-                await self.stop(*await self._store.read(self._unentitled, dict(self._typists)))
+                typists = {each: each.facts.typists for each in self._open.values()}
+                await self.stop(*await self._store.read(self._unentitled, typists))
             for session in [each for each, at in self._idle_at.items() if at < time.monotonic()]:
                 await self.close(session)
             self._changed.clear()

@@ -91,10 +91,10 @@ class _Tools:
         _check_listening(terminal)
         # The comment shows an approver where it goes. As a second line, it also rules out Always.
         # It is short, so that what is typed stays on the card.
-        into = " ".join(self._redactor.text(terminal.command).split())
+        into = " ".join(self._redactor.text(terminal.facts.command).split())
         into = into if len(into) <= NAMED else into[:NAMED] + "…"
         typed = f"# stdin → {into}\n{asked.key or asked.text or '# ↵'}"
-        await _permit(caller, TYPED, typed, Outside if terminal.outside else Action)
+        await _permit(caller, TYPED, typed, Outside if terminal.facts.outside else Action)
         if self._terminals.find(session, asked.name) is not terminal:
             raise ToolError("Nothing was sent: that terminal has been replaced meanwhile.")
         _check_listening(terminal)
@@ -127,7 +127,7 @@ class _Tools:
         text = self._redactor.text(terminal.unread.text).strip("\n")
         if terminal.unread.overflowed or len(text) > SHOWN:
             state += " Earlier output was dropped."
-        terminal.unread.clear()
+        terminal.clear_unread()
         return f"{state}\n{text[-SHOWN:]}" if text else f"{state} No new output."
 
 
@@ -156,6 +156,6 @@ def terminal_tools(terminals: Terminals, redactor: Redactor) -> tuple[AnyTool, .
     return (
         tool(tools.terminal_start),
         tool(tools.terminal_send),
-        tool(tools.terminal_read),
+        tool(tools.terminal_read, atomic=True),
         tool(tools.terminal_stop),
     )

@@ -102,3 +102,22 @@ async def test_a_confined_turn_goes_on_in_its_sandbox(rig, model):
     assert rig.read("log") == "kept\n"
     assert not rig.events(events.ApprovalAsked)
     assert not rig.processes()
+
+
+@pytest.mark.parametrize("mode", ["full", "confined"])
+async def test_a_terminal_keeps_its_program_and_what_was_unread_between_turns(rig, model, mode):
+    program = (
+        f"x=kept; echo ready; {WAIT}; echo unread; touch printed; read a; echo $a $x; sleep 300"
+    )
+    start = Call("terminal_start", {"name": "t", "command": program, "until": "ready"})
+    send = Call("terminal_send", {"name": "t", "text": "typed", "until": "kept"})
+    async with killable(rig, mode=mode) as host:
+        await rig.turn(model.script(start, Say("Started.")))
+        await host.kill()
+        (rig.project / "go").touch()
+        await until("its output", (rig.project / "printed").exists)
+        async with rig.running(mode=mode):
+            await rig.turn(model.script(send, Say("Sent.")))
+            assert rig.events(events.SessionChanged)[-1].terminals == ("t",)
+        assert not rig.processes()
+    assert "Running.\nunread\ntyped kept" in model.heard("user", "tool", last=True)
