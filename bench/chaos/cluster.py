@@ -16,7 +16,6 @@ from pathlib import Path
 from bench.chaos import agent
 from bench.chaos.chat import quicken_channel
 from bench.chaos.evidence import Effect
-from host_agent.system.processes import open_spawner
 from tests.host_agent.features.review.repository import Repository
 from tests.support.deployment import RELAY_TOKEN, Deployment
 from tests.support.model import Model
@@ -100,18 +99,6 @@ class Cluster(Deployment):
         for host in OWNERS:
             await self._add(host)
         await until("both hosts", lambda: self.log("gateway").count("is online") >= len(OWNERS))
-
-    async def end_agents(self, host: str) -> None:
-        """As a reboot does, while that host is dead."""
-        async with open_spawner(self.folder / "data" / host / "host", {}):
-            """Leaving this ends every program of the data folder."""
-
-    async def close(self) -> None:
-        try:
-            await super().close()
-        finally:  # a host that was dead or starting has not ended its runners
-            for host in OWNERS.keys() & self.processes.keys():
-                await self.end_agents(host)
 
     def effects(self) -> list[Effect]:
         *whole, _being_written = self.ledger.read_text().split("\n")

@@ -58,7 +58,7 @@ class Killer:
     async def _restart(self, part: str) -> None:
         await asyncio.sleep(self._chance.uniform(0.1, 0.4))
         if part in OWNERS and self._reboots and self._chance.random() < self._reboots:
-            await self._cluster.end_agents(part)
+            await self._cluster.reboot(part)
         if part == "gateway":
             self._chat.gateway_died()
         self._cluster.start(part)

@@ -81,6 +81,8 @@ async def inherit(store: Store, spawner: Spawner) -> Inheritance:
                 survivors[note.turn] = Survivor(runner, note)
             else:
                 background.append((runner, note))
+    # A store that was restored from a backup may not know the session.
+    background = [each for each in background if await store.run(sessions.find, each[1].session)]
     carried = await store.run(_carried, survivors)
     agents = {turn.survivor.runner: name for name, turn in carried.items() if turn.survivor}
     kept = agents | {runner: note.session for runner, note in background}

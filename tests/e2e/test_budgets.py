@@ -44,7 +44,7 @@ async def test_what_a_killed_host_had_spent_still_counts(orcalink, chat, model):
     await chat.say(model.script(Shell("true"), Shell("touch reached; sleep 300"), Hold()))
     await until("the command", (orcalink.project / "reached").exists)
     await chat.sees("sleep 300")
-    await orcalink.kill("up")
+    await orcalink.reboot("up")
     orcalink.host["budgets"] = {"day_tokens": 100}
     await orcalink.up()
     assert " in, " in (await chat.sees("Interrupted", seconds=60)).text

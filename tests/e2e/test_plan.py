@@ -51,7 +51,6 @@ async def test_a_plan_is_repaired_rolled_back_replanned_and_merged(orcalink, cha
     await orcalink.kill("up")
     hold.release()
     orcalink.start("up")
-    await chat.tap(await chat.sees("Nothing has been", button="Continue", seconds=90), "Continue")
     await chat.tap(await chat.sees("The plan has changed", button="Allow", seconds=90), "Allow")
     final = await chat.sees("The plan is done", button="Merge into main", seconds=90)
     assert "2 of 2 passed · rollbacks: 1" in final.text and orcalink.read("tax.py") == "RATE = 0\n"

@@ -60,11 +60,12 @@ async def test_claude_leads_codex_and_pi_through_a_conflict_to_a_merge(orcalink,
     assert orcalink.read("price.py") == "TOTAL = 5\n"
 
 
-async def test_a_killed_host_loses_no_report_queued_message_or_edit(orcalink, chat, model):
+@pytest.mark.parametrize("reboots", [False, True])
+async def test_a_killed_host_loses_no_report_queued_message_or_edit(orcalink, chat, model, reboots):
     repo = Repository.create(orcalink.project, {"price.py": "TOTAL = 1\n"})
     await orcalink.up()
     report = Call("send_to_lead", {"message": "The first half is done"})
-    task = model.script(Shell("echo once >> log"), report, working := Hold(), Say("Never said."))
+    task = model.script(Shell("echo once >> log"), report, working := Hold(), Say("Went on."))
     queued = model.script(Say("The second task ran"))
     more = Call("send_to_worker", {"worker_id": "api", "message": queued})
     await chat.say("/team " + model.script(hire(api=("claude", task)), more, busy := Hold()))
@@ -73,11 +74,14 @@ async def test_a_killed_host_loses_no_report_queued_message_or_edit(orcalink, ch
     await chat.tap(asking, "Allow")
     await until("the report and the queued message", lambda: working.reached and busy.reached, 60)
 
-    await orcalink.kill("up")
+    await (orcalink.reboot if reboots else orcalink.kill)("up")
     model.script_for("<worker_report", Say("Read."))
+    working.release()
+    busy.release()
     orcalink.start("up")
     await until("the last report", lambda: "The second task ran" in model.heard("user"), 90)
-    assert "The first half is done" in model.heard("user") and "cut off" in model.heard("user")
+    assert "The first half is done" in model.heard("user")
+    assert ("cut off" in model.heard("user")) == reboots
     assert model.starts(queued) == 1
     logs = [tree.folder / "log" for tree in repo.worktrees()]
     assert [log.read_text() for log in logs if log.exists()] == ["once\n"]

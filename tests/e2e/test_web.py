@@ -68,7 +68,7 @@ async def test_without_a_login_messages_run_in_the_shell_and_outlive_a_restart(o
     async with chromium() as browser, visit(browser, link(orcalink)) as page:
         await send(page, "echo SUM$((40 + 2))")
         await page.get_by_role("button", name="Allow", exact=True).wait_for()
-        await orcalink.kill("up")
+        await orcalink.reboot("up")
         await send(page, "touch meanwhile")
         orcalink.start("up")
         await shows(page, "Interrupted")

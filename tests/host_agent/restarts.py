@@ -8,8 +8,9 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from host_agent.system.processes import LONGEST_LINE, open_spawner
+from host_agent.system.processes import LONGEST_LINE
 from tests.host_agent.rig import Rig
+from tests.support.leftovers import end_programs
 
 
 class Killable:
@@ -66,8 +67,7 @@ async def killable(rig, **changes):
     finally:
         if host.process.returncode is None:
             await host.stop()
-        async with open_spawner(rig.data, {}):
-            """Leaving this ends the runners of a test that failed between two hosts."""
+        await end_programs(rig.data)  # in case the test has failed between two hosts
 
 
 async def serve(root, settings):

@@ -13,6 +13,7 @@ import tomli_w
 
 from tests.support import harnesses
 from tests.support.agents import claude
+from tests.support.leftovers import end_programs
 from tests.support.waiting import free_port, until
 
 ORCALINK = Path(sys.executable).with_name("orcalink")
@@ -68,6 +69,11 @@ class Deployment:
     async def kill(self, part):
         self.processes[part].kill()
         await self.exits(part)
+
+    async def reboot(self, part):
+        """Kills it with its agents, which otherwise wait for the next host."""
+        await self.kill(part)
+        await end_programs(self.folder / "data" / part / "host")
 
     async def exits(self, part):
         await until(f"{part} to exit", lambda: self.processes[part].poll() is not None)
@@ -140,4 +146,7 @@ class Deployment:
             for part, process in self.processes.items():
                 process.kill()
                 print(f"--- {part}\n{self.log(part)}")
+            for sockets in self.folder.glob("data/*/host/runners"):  # of a host that stayed dead
+                if any(sockets.glob("*.*")):
+                    await end_programs(sockets.parent)
         assert not any("Traceback" in self.log(part) for part in self.processes)

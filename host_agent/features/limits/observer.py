@@ -50,13 +50,17 @@ class ProviderWatch(Observer):
         told = await self._store.run(handover.briefing, session, turn, time.time())
         return replace(prompt, text=f"{told}\n\n{prompt.text}") if told else prompt
 
-    async def saw(self, report: Report) -> None:
-        turn = self.observed.turn
+    async def recalled(self, report: Report) -> None:
         match report:
             case ToolCall(tool=tool, summary=summary):
                 self._steps.append(self._brief(f"{tool} {summary}"))
             case LimitReached():
                 self._reached = report
+
+    async def saw(self, report: Report) -> None:
+        await self.recalled(report)
+        turn = self.observed.turn
+        match report:
             case LimitsUsed(windows):
                 harness = self.observed.session.harness
                 await self._store.run(readings.note, turn, harness, windows, time.time())

@@ -4,6 +4,8 @@ from collections import deque
 from datetime import date
 from functools import partial
 
+from pydantic import JsonValue
+
 from host_agent.api.events import Noticed, Text, TurnEnded
 from host_agent.api.values import Problem, Usage, plus
 from host_agent.errors import ProblemError
@@ -30,30 +32,43 @@ class UsageMeter(Observer):
         self._earlier: Usage | None = None  # of its runs before it was postponed
         self._usage: Usage | None = None  # of this run, call by call
         self._answering = False  # it has written text since its last tool call
+        self._rejoins = False
+
+    def kept(self) -> JsonValue:
+        return self._earlier.model_dump() if self._earlier else None
+
+    def restore(self, kept: JsonValue) -> None:
+        """By now the ledger has a part of this run too, which is counted again."""
+        self._rejoins, self._earlier = True, Usage.model_validate(kept) if kept else None
 
     async def equip(self, launch: Launch) -> Launch:
         status = await self._store.run(self._open, date.today())
-        if status and status.level == Level.STOPPED:
+        if status and self._rejoins:  # it has been warned, and is stopped at its next call
+            self._breaker.reach(min(status.level, Level.STEERED))
+        elif status and status.level == Level.STOPPED:
             problem = status.cause.problem("stopped")
             raise ProblemError(problem.code, **problem.values)
         return launch
 
     async def saw(self, report: Report) -> None:
+        await self.recalled(report)
+        # An answer that is paid for is delivered, and a call's input may be reported first.
+        written = isinstance(report, Spent) and report.usage.output_tokens
+        if isinstance(report, ToolCall) or (written and not self._answering):
+            await self._enforce()
+
+    async def recalled(self, report: Report) -> None:
         match report:
             case Text():
                 self._answering = True
             case ToolCall():
                 self._answering = False
-                await self._enforce()
             case Spent(usage):
                 if usage.cost_usd is None and report.model:
                     usage = prices.priced(report)
                 self._usage = self._usage + usage if self._usage else usage
                 booked = plus(self._earlier, self._usage) or usage
                 await self._store.run(ledger.record, self._account, booked, self._rate)
-                # An answer that is paid for is delivered, and a call's input may be reported first.
-                if usage.output_tokens and not self._answering:
-                    await self._enforce()
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         await self._enforcer.close()
@@ -78,8 +93,9 @@ class UsageMeter(Observer):
         ledger.forget(tx, today)
         budgets.forget(tx, today)
         self._account = ledger.account_of(tx, self.observed.turn, self.observed.session, today)
-        earlier = ledger.usage_of(tx, self._account.turn)
-        self._earlier = earlier if earlier and earlier.input_tokens else None
+        if not self._rejoins:
+            earlier = ledger.usage_of(tx, self._account.turn)
+            self._earlier = earlier if earlier and earlier.input_tokens else None
         self._rate = ledger.rate_for(tx, self._account)
         return budgets.tightest(tx, self._limits, self._account)
 

@@ -4,10 +4,10 @@ import psutil
 import pytest
 
 from host_agent.api import events
-from host_agent.system.processes import open_spawner
 from tests.host_agent.features.review.repository import Repository
 from tests.host_agent.restarts import killable
 from tests.host_agent.rig import SECRET, SPRAWL
+from tests.support.leftovers import end_programs
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow
@@ -91,8 +91,7 @@ async def test_after_a_reboot_a_turn_is_interrupted_and_can_be_resumed(rig):
         turn = await rig.prompt("echo so far; [ -e again ] || sleep 300")
         await rig.sees(events.Text, turn)
         await host.kill()
-        async with open_spawner(rig.data, {}):
-            """Leaving this ends every process."""
+        await end_programs(rig.data)
         async with rig.running():
             ended = await rig.ended(turn)
             (rig.project / "again").touch()

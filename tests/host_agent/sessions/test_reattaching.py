@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 WAIT = "until [ -e go ]; do sleep 0.05; done"
 
 
-@pytest.fixture(params=["claude"])
+@pytest.fixture(params=["claude", "pi", "opencode"])
 def rig(request, sandbox_root, model):
     table = agents()[request.param].table(model, sandbox_root / "home")
     return Rig(sandbox_root, harness=request.param, harnesses={request.param: table})
@@ -120,4 +120,4 @@ async def test_a_terminal_keeps_its_program_and_what_was_unread_between_turns(ri
             await rig.turn(model.script(send, Say("Sent.")))
             assert rig.events(events.SessionChanged)[-1].terminals == ("t",)
         assert not rig.processes()
-    assert "Running.\nunread\ntyped kept" in model.heard("user", "tool", last=True)
+    assert "Running.\nunread\ntyped kept" in model.heard("result", last=True)

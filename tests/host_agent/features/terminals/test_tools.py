@@ -285,7 +285,7 @@ async def test_a_terminal_from_before_the_sandbox_is_no_way_out_of_it(sandbox_ro
 
 
 @pytest.mark.slow
-async def test_terminals_are_reaped_when_the_host_is_killed(rig):
+async def test_terminals_outlast_a_killed_host_and_end_with_the_next(rig):
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "tests.host_agent.features.terminals.test_tools", rig.root),
         cwd=Path(__file__).parents[4],
@@ -296,7 +296,9 @@ async def test_terminals_are_reaped_when_the_host_is_killed(rig):
     finally:
         process.kill()
         await process.wait()
-    await until("the orphans to go", lambda: not rig.processes())
+    async with rig.running():
+        assert len(rig.sleepers()) == 4
+    assert not rig.processes()
 
 
 async def doomed_host(root):

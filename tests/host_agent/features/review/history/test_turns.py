@@ -15,6 +15,7 @@ from host_agent.features.review.history import changesets, snapshots
 from relay.files import Blobs
 from tests.host_agent.features.review.repository import Repository, counts
 from tests.host_agent.rig import SECRET, Rig
+from tests.support.leftovers import end_programs
 from tests.support.waiting import until
 
 UPHEAVAL = r"""
@@ -146,6 +147,7 @@ async def test_a_turn_that_died_with_its_host_is_undone_after_a_warning(repo, ri
     finally:
         process.kill()
         await process.wait()
+        await end_programs(rig.data)
     async with rig.running():
         ended = await rig.ended("doomed")
         assert (ended.outcome, counts(ended.changes)) == ("interrupted", {"half": (1, 0)})
