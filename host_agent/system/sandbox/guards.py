@@ -30,6 +30,7 @@ from host_agent.system.sandbox.watch import SetAside, Watch, changed_at
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
+COMMAND_SECONDS = 3600  # for which one is taken to have run, if no host saw it end
 EDIT_SECONDS = 60  # from an edit's approval to its file
 COARSE_CLOCK = 5  # Linux's CLOCK_REALTIME_COARSE, by which files are stamped
 
@@ -49,6 +50,9 @@ class Periods:
             self._closed.append((self._since, time.time_ns()))
         self.cancel()
 
+    def add(self, since: int, until: int) -> None:
+        self._closed.append((since, until))
+
     def cancel(self) -> None:
         self._since = 0
 
@@ -58,8 +62,10 @@ class Periods:
 
 
 class Guards:
-    def __init__(self, records: Records, kept: Path) -> None:
+    def __init__(self, records: Records, kept: Path, unswept: Path) -> None:
+        """The file `unswept` is there from a command's start to its sweep, for the next host."""
         self._records = records
+        self._unswept = unswept
         self._watch = Watch(kept)
         self._frozen: set[Path] = set()
         self._moving: set[Path] = set()  # tracked, and git may have to rewrite them
@@ -67,6 +73,7 @@ class Guards:
         self._suspect = Periods()
         self._git: Git | None = None
         self.untracked: list[Path] = []  # and frozen, so git has to leave them alone
+        self._take_over()
 
     @property
     def frozen(self) -> frozenset[Path]:
@@ -78,6 +85,7 @@ class Guards:
 
     def survey(self, around: Surroundings, found: Found) -> None:
         self._around, self._roots, self._exempt = around, around.roots, around.exempt
+        self._suspect.end()
         self._suspect.begin()
         paths = set()
         for path in self._guarded(found):
@@ -96,7 +104,13 @@ class Guards:
             if path.name in ("config", "config.worktree"):  # so the host's git may obey it
                 self._records.put("users", path, "yes")
 
+    def expect_command(self) -> None:
+        if not self._unswept.exists():
+            absent = (path for path in self._watch.paths if not self._watch.had(path))
+            self._unswept.write_bytes(b"\0".join(map(bytes, absent)))
+
     def accept(self) -> None:
+        self._unswept.unlink(missing_ok=True)
         self._suspect.cancel()
         self._suspect.begin()
         for path in (*self._watch.paths, *(each for each in self._frozen if not inode(each))):
@@ -117,13 +131,24 @@ class Guards:
         taken = _trying(partial(self._watch.sweep, self._is_users, self._is_committed))
         for folder in _trying(lambda: list(self._open_repositories(found))):
             taken += _trying(partial(self._watch.disarm, folder, self._is_commands))
+        self._unswept.unlink(missing_ok=True)
         return taken
+
+    def _take_over(self) -> None:
+        if since := changed_at(self._unswept):
+            self._suspect.add(since, min(time.time_ns(), since + COMMAND_SECONDS * 10**9))
+            for name in filter(None, self._unswept.read_bytes().split(b"\0")):
+                self._watch.expect_nothing(Path(os.fsdecode(name)))
 
     def _guarded(self, found: Found) -> Iterator[Path]:
         yield from self._around.obeyed
         for root in self._roots:
             yield from (root / name for name in SETTINGS)
-        yield from (each for each in found.settings if not self._is_in_clone(each))
+        # What a command has made since the last thorough sweep is left to the next.
+        for path in found.settings:
+            is_new = path not in self._frozen and self._suspect.saw_change(path)
+            if not (is_new or self._is_in_clone(path)):
+                yield path
         known = [self._around.repository, *map(repository_of, self._roots)]
         for repository in filter(None, known):
             yield from _obeyed(repository.top, repository.own, repository.common)
@@ -131,10 +156,14 @@ class Guards:
             # One that is as `git clone` leaves it may be the agent's, which it must be able to
             # remove. That is swept instead.
             folder = git_folder_of(top)
-            if top / ".git" != folder or runnable_in(folder):
+            if (top / ".git" != folder or runnable_in(folder)) and not self._is_armed(folder):
                 yield from _obeyed(top, folder, folder)
         for folder in filter(runnable_in, found.bare):
-            yield from (folder / name for name in OBEYED)
+            if not self._is_armed(folder):
+                yield from (folder / name for name in OBEYED)
+
+    def _is_armed(self, git_folder: Path) -> bool:
+        return any(map(self._is_commands, runnable_in(git_folder)))
 
     def _find_moving(self, paths: set[Path]) -> set[Path]:
         """Returns the untracked parts of those, which can be frozen all the same."""

@@ -47,7 +47,7 @@ class Views:
             records = Records(self._data, resolved(scope.project))
             records.begin()
             if self._surveyed != scope.folder:
-                self._guards = Guards(records, self._data / "set-aside")
+                self._guards = Guards(records, self._data / "set-aside", self._folder / "unswept")
                 repository = scope.repository
                 self._borrowed = list(alternates_of(repository.common)) if repository else []
             around = self._around = Surroundings(scope, self.temp, self._made, self._borrowed)
@@ -81,6 +81,7 @@ class Views:
         """For a command that is about to run. Quick, unless something in it has changed."""
         with self._lock:
             self._running.begin()
+            self._guards.expect_command()
             self._refresh()
             return self._commands
 

@@ -46,6 +46,9 @@ class Watch:
     def paths(self) -> Collection[Path]:
         return self._accepted.keys()
 
+    def had(self, path: Path) -> bool:
+        return bool(self._accepted[path])
+
     def accept(self, path: Path) -> None:
         self._stamps[path] = self._stamp(path)
         self._accepted[path] = {file: _content(file) for file in self._files(path)}

@@ -52,7 +52,7 @@ class Desk:
     def end_turn(self):
         self.taken += self.views.sweep(thorough=True)
 
-    def run(self, script, layout=None):
+    def run(self, script, layout=None, *, swept=True):
         self.views.accept()
         layout = layout or self.views.commands()
         withheld = withheld_variables(self.environment)
@@ -60,7 +60,7 @@ class Desk:
         command = [*BWRAP, *layout.arguments, "--chdir", self.scope.folder, "sh", "-ec", script]
         ran = self._run(command, environment | dict(layout.environment), self.scope.folder)
         assert "bwrap:" not in ran.stdout
-        self.taken += self.views.sweep()
+        self.taken += self.views.sweep() if swept else []
         return ran
 
     def works(self, script, layout=None):

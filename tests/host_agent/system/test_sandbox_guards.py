@@ -146,6 +146,16 @@ def test_a_nested_repository_stays_but_runs_nothing(desk):
     desk.works("rm -rf plain lib")
 
 
+@pytest.mark.parametrize("event", ["a grant", "a new host"])
+def test_a_survey_before_the_sweep_adopts_nothing(desk, event):
+    desk.start()
+    script = f"touch .mcp.json; mkdir a; touch a/.envrc; git clone -q . lib; cd lib; {RUNS}"
+    assert desk.run(script, swept=False).returncode == 0
+    desk.views.survey(desk.scope) if event == "a grant" else desk.start()
+    desk.end_turn()
+    assert taken(desk) == {".mcp.json", "a/.envrc", "lib/.git/config"}
+
+
 def test_a_folder_cannot_be_made_to_pass_for_a_repository(desk):
     desk.start()
     desk.works(f"git init -q --bare /tmp/b; cd /tmp/b; {RUNS}; cp -r . {desk.project}")

@@ -42,11 +42,12 @@ class GitSpawner(Spawner):
 
     def records_of(self, folder: Path) -> Records | None:
         """Those of the folder's project, if a confined session has ever worked in that."""
-        for project in (each.path.resolve() for each in self._offer.settings.projects.values()):
-            records = Records(self._data, project)
-            if records.exist and _repository(project, folder.resolve()):
-                return records
-        return None
+        projects = [each.path.resolve() for each in self._offer.settings.projects.values()]
+        own = [project for project in projects if _repository(project, folder.resolve())]
+        # A worktree that leads to no project was made while a command had redirected git.
+        is_stray = not own and folder.resolve().is_relative_to(self._data / "worktrees")
+        known = (Records(self._data, project) for project in (projects if is_stray else own))
+        return next((records for records in known if records.exist), None)
 
     def _defusing(self, command: Sequence[str], folder: Path) -> dict[str, str]:
         words = _arguments(command)

@@ -1,6 +1,7 @@
 """The host's own git runs outside, and must run nothing that a confined command wrote."""
 
 import asyncio
+from pathlib import Path
 
 import pytest
 
@@ -32,24 +33,31 @@ async def inside(repo, host, script, **fields):
     return ended
 
 
-@pytest.mark.parametrize("where", ["nested", "commondir"])
-async def test_a_filter_that_a_running_command_has_named_is_not_run(repo, host, where):
-    arm = f"""
+async def arm(host, folder, config):
+    """Leaves a filter as a command would, before the sweep that follows it."""
+    script = f"""{config}
         git config -f $config filter.x.clean 'touch {host.root}/escaped; cat'
         echo '* filter=x' > .gitattributes; touch -d 2001-01-01 a.txt
     """
-    prepare = {
-        "nested": "git clone -q . lib; git add lib; cd lib; config=.git/config",
-        "commondir": "cp -r .git other; echo ../other > .git/commondir; config=other/config",
-    }
-    await inside(repo, host, "true")
-    # As it would stand before the sweep that follows the command.
-    repo.write({"arm.sh": f"{prepare[where]}\n{arm}"})
-    process = await asyncio.create_subprocess_exec("sh", "-e", "arm.sh", cwd=repo.folder)
+    process = await asyncio.create_subprocess_exec("sh", "-ec", script, cwd=folder)
     assert await process.wait() == 0
+
+
+async def test_a_filter_in_redirected_settings_is_not_run(repo, host):
+    await inside(repo, host, "true")
+    redirect = "cp -r .git other; echo ../other > .git/commondir; config=other/config"
+    await arm(host, repo.folder, redirect)
     await host.configure(mode="full")
     ended = await host.turn("echo three >> a.txt")
     assert "a.txt" in [each.path for each in ended.changes.files]
+    await host.turn("true", session="other", setup=FIX)
+    assert not (host.root / "escaped").exists()
+
+
+async def test_a_nested_repositorys_filter_is_not_run(repo, host):
+    ended = await inside(repo, host, "git clone -q . lib; git add lib 2>&-; pwd", setup=FIX)
+    await arm(host, Path(ended.answer.strip(), "lib"), "config=.git/config")
+    assert (await host.order(Merge)).into == "main"
     assert not (host.root / "escaped").exists()
 
 
