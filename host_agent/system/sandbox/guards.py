@@ -103,6 +103,9 @@ class Guards:
         for path in self._frozen:
             if path.name in ("config", "config.worktree"):  # so the host's git may obey it
                 self._records.put("users", path, "yes")
+        for config in {git_folder_of(top) / "config" for top in found.tops} - self._frozen:
+            if self._is_open(config) and self._frozen.isdisjoint(config.parents):
+                self._records.put("users", config, "")
 
     def expect_command(self) -> None:
         if not self._unswept.exists():

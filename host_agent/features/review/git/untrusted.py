@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from host_agent.errors import ProblemError
 from host_agent.system.git_probe import INERT
 from host_agent.system.sandbox.layout import resolved
 from host_agent.system.sandbox.records import Records
@@ -41,6 +42,8 @@ def defusing(
         reached += _submodules(folders[0], environment, DEEPEST)
     if not (suspect := [each for each in reached if _is_suspect(each, records)]):
         return {}
+    if verb == "worktree":  # the new one would belong to that other repository for good
+        _refuse_if_redirected(folders[0])
     plain = {name: value for name, value in environment.items() if name != "GIT_INDEX_FILE"}
     off = dict(INERT)
     for folder in suspect:
@@ -58,6 +61,12 @@ def defusing(
     for number, (key, value) in enumerate(off.items(), first):
         variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     return variables
+
+
+def _refuse_if_redirected(folder: Path) -> None:
+    for git_folder in _git_folders(folder):
+        if (file := git_folder / "commondir") in runnable_in(git_folder):
+            raise ProblemError("git_redirected", file=str(file))
 
 
 def _is_suspect(folder: Path, records: Records) -> bool:

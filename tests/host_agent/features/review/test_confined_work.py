@@ -50,7 +50,8 @@ async def test_a_filter_in_redirected_settings_is_not_run(repo, host):
     await host.configure(mode="full")
     ended = await host.turn("echo three >> a.txt")
     assert "a.txt" in [each.path for each in ended.changes.files]
-    await host.turn("true", session="other", setup=FIX)
+    refused = await host.turn("true", session="other", setup=FIX)
+    assert refused.problem.code == "git_redirected"
     assert not (host.root / "escaped").exists()
 
 
