@@ -134,7 +134,7 @@ async def test_our_instructions_are_added_to_the_harnesss_own(host, model):
 
 
 async def test_a_command_runs_only_once_allowed_and_a_denial_reaches_the_agent(host, model):
-    turn = await host.prompt(model.script(Shell("echo ran >> proof"), Shell("ls"), Say("Over.")))
+    turn = await host.prompt(model.script(Shell("echo ran >> proof"), Shell("rm x"), Say("Over.")))
     asked = await host.asked(turn)
     assert (asked.action.kind, asked.action.detail) == ("command", "echo ran >> proof")
     assert host.read("proof") is None
