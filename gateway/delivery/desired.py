@@ -144,6 +144,8 @@ def _revise(tx: Tx, stored: DesiredCard, *, wake: bool = True) -> None:
         rank = SPARE
     elif stored.card.kind in ("request", "result") and not stored.shown:
         rank = AWAITED
+        if stored.card.kind == "result":
+            _close_last_request_first(tx, stored)
     else:
         rank = ORDINARY
     revised = replace(stored, revision=stored.revision + 1, rank=rank, changed_at=tx.now)
@@ -166,3 +168,12 @@ def _with_button_ids(tx: Tx, to: Audience, key: str, card: Card) -> tuple[Card, 
         return Button(button.label, known[action], button.style, button.asks, button.typed)
 
     return replace(card, buttons=tuple(tuple(map(with_id, row)) for row in card.buttons)), new
+
+
+def _close_last_request_first(tx: Tx, result: DesiredCard) -> None:
+    """Or the result would stand under a card that still seems to ask. It waits one send at most."""
+    c = desired_cards.c
+    here = c.channel == result.channel, c.chat == result.chat
+    edits = desired_cards.find(tx, c.state == "due", *here, c.rank == ORDINARY, by=[c.position])
+    if requests := [each for each in edits if each.card.kind == "request"]:
+        desired_cards.amend(tx, requests[-1].id, rank=AWAITED)

@@ -199,3 +199,13 @@ async def test_an_answer_is_not_taken_for_the_card_that_it_follows(office, chat,
     await host.answer(prompt, "It ran")
     await chat.sees("It ran")
     assert len(set(keys)) == len(keys)
+
+
+async def test_a_settled_request_loses_its_buttons_before_the_result_comes(office, chat, host):
+    prompt = await office.asking("git push")
+    await chat.button("Deny")
+    refused = refusing(chat, ThrottledError(0.2), lambda _: len(refused) < 1)
+    settled = events.RequestSettled(request="r1", settlement="denied", by="ada")
+    await host.write(prompt, settled, events.TurnEnded(outcome="done", answer="Not pushed"))
+    await chat.sees("Not pushed")
+    assert not chat.showing("git push")[0].buttons
