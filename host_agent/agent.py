@@ -31,6 +31,7 @@ from host_agent.features.mesh.peers import Peers
 from host_agent.features.mesh.service import open_mesh
 from host_agent.features.plans.service import plans_feature
 from host_agent.features.review.service import Review
+from host_agent.features.sandbox.access import Access
 from host_agent.features.sandbox.service import open_sandbox
 from host_agent.features.schedules.tool import propose_schedule_tool
 from host_agent.features.skills.service import skills_feature
@@ -183,6 +184,7 @@ async def _open_features(
         # Only what comes below this can start a program in the sandbox.
         Feature(partial(Confinement, offer, spawner)),
         sandbox.feature,
+        Access(store, rights).feature,
         Feature(partial(Restrictions, store, offer)),
         review.setup,
         terminals,

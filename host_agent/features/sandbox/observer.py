@@ -1,6 +1,7 @@
 """Starts a confined session's turn in its sandbox, or says why it has to ask instead."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -16,17 +17,18 @@ from host_agent.sessions.observers import Observed, Observer
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.processes import Spawner
-from host_agent.system.sandbox.views import Scope
+from host_agent.system.sandbox.views import Scope, SetAside
 from host_agent.workstation.offer import Offer
 from host_agent.workstation.settings import ProjectSettings
 
 INSTRUCTIONS = """\
-Your commands run in a sandbox, and need no approval there. They can write only the project, /tmp \
-and package caches, and cannot see the user's credentials or the rest of their home. They cannot \
-change git's hooks and config, or the settings of agents and editors. A connection to a new host, \
-or to a port of this machine, waits while the user is asked. Servers that you start stay reachable \
-by your later commands. When a command needs more, such as Docker, SSH or a file elsewhere, begin \
-it with the line `# outside the sandbox: WHY`. The user is then asked, so do that rarely."""
+Your commands run in a sandbox, and need no approval there. They can write only the project, \
+/tmp and package caches, and cannot see the user's credentials or the rest of their home. They \
+cannot change git's hooks and config, or the settings of agents and editors, and any that they \
+create are taken away. A connection to a new host, or to a port of this machine, waits while \
+the user is asked. Servers that you start stay reachable by your later commands. When a command \
+needs more, such as Docker, SSH or a file elsewhere, begin it with the line `# outside the \
+sandbox: WHY`. The user is then asked, so do that rarely."""
 
 
 @dataclass
@@ -89,28 +91,21 @@ class Confined(Observer):
             return
         if self._last_failed:  # perhaps for want of a host, which trying again would not mend
             await sandbox.network.settled()
-        await self._sweep(sandbox)
+        await self._report(await sandbox.sweep())
         if action.kind == "edit":
             await asyncio.to_thread(sandbox.views.accept, self._folder / action.target)
         else:
-            sandbox.busy = self._ran_any = True
+            self._ran_any = True
             await sandbox.update()
 
     async def saw(self, report: Report) -> None:
-        if isinstance(report, ToolResult) and (sandbox := self._sandbox) and sandbox.busy:
+        if isinstance(report, ToolResult) and self._sandbox and self._ran_any:
             self._last_failed = not report.ok
-            busy = await sandbox.handle.is_busy()
-            if sandbox.let_one_out:
-                sandbox.busy = sandbox.let_one_out = False
-            await self._sweep(sandbox)
-            sandbox.busy = busy
+            await self._report(await self._sandbox.sweep())
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
-        if sandbox := self._sandbox:
-            await asyncio.to_thread(sandbox.handle.withdraw_approvals)
-            await self._sweep(sandbox)
-            if self._ran_any:
-                await self._set_aside(sandbox, thorough=True)
+        if self._sandbox:
+            await self._report(await self._sandbox.end_turn(thorough=self._ran_any))
         return ended
 
     async def _confine(self, launch: Launch, project: ProjectSettings) -> Launch:
@@ -137,7 +132,6 @@ class Confined(Observer):
             scope, project.rules, granted, launch.confinement, with_agent=bool(needs)
         )
         self._sandbox, self._folder = sandbox, launch.folder
-        sandbox.busy = True  # a set-up command or a hook may run, which no tool call announces
         launch = replace(launch, confinement=sandbox.handle.command, sandbox=sandbox)
         gate = Gate(host.store, host.offer, observed.turn, observed.session.project)
         gate.launched(launch)
@@ -157,14 +151,8 @@ class Confined(Observer):
         session = sessions.get(tx, self.observed.session.id)
         return (*session.always, *self._host.offer.kept_rules(tx, session.project))
 
-    async def _sweep(self, sandbox: SessionSandbox) -> None:
-        if sandbox.busy:
-            await self._set_aside(sandbox, thorough=False)
-        else:  # what appeared while no command ran is the user's own
-            await asyncio.to_thread(sandbox.views.accept)
-
-    async def _set_aside(self, sandbox: SessionSandbox, *, thorough: bool) -> None:
-        for each in await asyncio.to_thread(sandbox.views.sweep, thorough=thorough):
+    async def _report(self, taken: Sequence[SetAside]) -> None:
+        for each in taken:
             file, kept = str(each.path), str(each.kept)
             await self._tell(Problem(code="sandbox_set_aside", values={"file": file, "kept": kept}))
 

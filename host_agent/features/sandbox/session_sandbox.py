@@ -15,11 +15,12 @@ from host_agent.system.processes import Spawner
 from host_agent.system.sandbox.handle import JAVA_PROXY, SandboxHandle, view_of
 from host_agent.system.sandbox.layout import Layout
 from host_agent.system.sandbox.supervisor.orders import NetworkSettings, Update, View, ViewSettings
-from host_agent.system.sandbox.views import Scope, Views, withheld_variables
+from host_agent.system.sandbox.views import Scope, SetAside, Views, withheld_variables
 
 # Tools that would report their use, and so ask for a host that no task needs.
 QUIET = {
     "DO_NOT_TRACK": "1",
+    "npm_config_update_notifier": "false",
     "NO_UPDATE_NOTIFIER": "1",
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
 }
@@ -34,8 +35,7 @@ class SessionSandbox:
         self.network = Network()
         self.agent, self.wrapper, self.shell = handle.agent, handle.wrapper, handle.shell
         self.temp = views.temp
-        self.busy = False  # a command may have been running since the last sweep
-        self.let_one_out = False  # since the last sweep
+        self._letting_out = False  # from a command's approval until the sweep that follows it
         self._spawner = spawner
         self._needs = SandboxNeeds()
         self._own_paths: Sequence[Path] = ()
@@ -97,6 +97,24 @@ class SessionSandbox:
             network = NetworkSettings(allowed=self._starting, proxies=self._proxies)
             await self.handle.update(Update(views=views, network=network, opened=[*self._always]))
 
+    async def sweep(self) -> list[SetAside]:
+        """What appeared while no confined command ran is the user's own, and stays."""
+        ran = await self.handle.has_been_busy()
+        if self._letting_out and not await asyncio.to_thread(self.handle.approved):
+            self._letting_out = ran = False
+        if ran:
+            return await asyncio.to_thread(self.views.sweep)
+        await asyncio.to_thread(self.views.accept)
+        return []
+
+    async def end_turn(self, *, thorough: bool) -> list[SetAside]:
+        if self.handle.withdraw_approvals():
+            self._letting_out = False
+        taken = await self.sweep()
+        return (
+            taken + await asyncio.to_thread(self.views.sweep, thorough=True) if thorough else taken
+        )
+
     async def allow(self, *urls: str) -> None:
         self._always.update(targets_of(urls))
         await self.update()
@@ -105,7 +123,7 @@ class SessionSandbox:
         return command in self.handle.approved()
 
     async def let_out(self, command: str, folder: Path) -> None:
-        self.let_one_out = True
+        self._letting_out = True
         shell = [*self._outside, bash(self._spawner), "-c"]
         await asyncio.to_thread(self.handle.approve, command, folder, shell)
 

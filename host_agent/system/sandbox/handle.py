@@ -82,6 +82,11 @@ class SandboxHandle:
         status = await self._order("status")
         return bool(status and status["busy"])
 
+    async def has_been_busy(self) -> bool:
+        """At any time since this was last asked."""
+        status = await self._order("checked")
+        return not status or status["ran"]
+
     async def remove(self) -> None:
         await self.end()
         await asyncio.to_thread(shutil.rmtree, self._folder)
@@ -109,9 +114,12 @@ class SandboxHandle:
                 commands.append(json.loads(file.read_bytes())["command"])
         return commands
 
-    def withdraw_approvals(self) -> None:
-        for unused in (self._folder / orders.APPROVED).glob("*"):
-            unused.unlink(missing_ok=True)
+    def withdraw_approvals(self) -> bool:
+        """Returns whether any was unused."""
+        unused = list((self._folder / orders.APPROVED).glob("*"))
+        for file in unused:
+            file.unlink(missing_ok=True)
+        return bool(unused)
 
     def prepare(self) -> None:
         """Writes its folder, which has to be there before a layout is made. Blocks."""

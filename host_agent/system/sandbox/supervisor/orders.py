@@ -38,12 +38,13 @@ class Update(TypedDict):
     opened: list[str]  # more that is allowed, for good: a host that has restarted does not know it
 
 
-Order = Update | Literal["status", "end"]
+Order = Update | Literal["status", "checked", "end"]
 
 
 class Status(TypedDict):
     failure: str
     busy: bool  # a command is running, or has left a process behind
+    ran: bool  # it has been busy at any time since the last "checked"
 
 
 class Approved(TypedDict):

@@ -30,6 +30,7 @@ class Supervisor:
         self._views: dict[View, list[int]] = {}
         self._agent_views: set[int] = set()  # the inodes of its mount namespaces, old ones too
         self._ports: dict[tuple[str, int], socket.socket] = {}
+        self._ran = False
         self._children: set[int] = set()
         self._selector = selectors.PollSelector()
         self._listen(_unix(orders.CONTROL), self._obey)
@@ -68,11 +69,14 @@ class Supervisor:
             sys.exit()
         failure = ""
         try:
-            if order != "status":
+            if isinstance(order, dict):
                 self._update(order)
         except (SandboxError, OSError) as error:
             failure = str(error)
-        status = Status(failure=failure, busy=self._namespaces.has_others(self._agent_views))
+        busy = self._namespaces.has_others(self._agent_views)
+        status = Status(failure=failure, busy=busy, ran=self._ran or busy)
+        if order == "checked":
+            self._ran = busy
         host.sendall(f"{json.dumps(status)}\n".encode())
 
     def _update(self, update: Update) -> None:
@@ -103,6 +107,7 @@ class Supervisor:
                 self._listen(listening, partial(self._connect, proxy.serve_port))
 
     def _start(self, name: View, client: socket.socket) -> None:
+        self._ran |= name == "commands"
         if name in self._views:
             serve = programs.serve_agent if name == "agent" else programs.serve_command
             view = self._views[name], self._settings[name]
