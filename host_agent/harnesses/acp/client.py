@@ -1,7 +1,6 @@
 """The host as an ACP client: all that an agent may tell or ask it. The SDK refuses the rest."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import asdict
 
 from acp import schema
@@ -20,7 +19,7 @@ CANCELLED = schema.DeniedOutcome(outcome="cancelled")
 class Client:
     def __init__(self) -> None:
         self.exchange: Exchange | None = None  # without one, as while history replays, all is no
-        self.skills: Sequence[Skill] = ()
+        self.skills: list[Skill] = []
         self.has_listed = asyncio.Event()  # its skills
         self.has_plugin = False  # which tells what each call to the model used
         self.session_cost: float | None = None  # in dollars, over all its turns
@@ -34,6 +33,8 @@ class Client:
         match update:
             case schema.AvailableCommandsUpdate(available_commands=offered):
                 self.skills = [Skill(name=it.name, description=it.description) for it in offered]
+                if self.has_plugin and "compact" not in self.commands.names:
+                    self.skills.append(Skill(name="compact"))  # OpenCode has it, and does not say
                 self.has_listed.set()
                 if self.exchange:
                     await self.exchange.turn.report(self.commands)

@@ -1,6 +1,9 @@
 """Pi and OpenCode in the sandbox: their commands run unasked, and get at nothing of theirs."""
 
+import asyncio
 import json
+import re
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -78,6 +81,45 @@ async def test_a_command_that_is_allowed_outside_runs_there(host, model):
     await host.decide(await host.asked(turn), "allow")
     assert (await host.ended(turn)).answer == "Done."
     assert (host.home / "outside").exists()
+
+
+@pytest.fixture
+async def users_proxy(model):
+    """Stands for the internet, on which there is only the model, as `model.example`."""
+
+    async def copy(reader, writer):
+        with closing(writer), suppress(OSError):
+            while data := await reader.read(2**16):
+                writer.write(data)
+
+    async def serve(reader, writer):
+        head = await reader.readuntil(b"\r\n\r\n")
+        if b"model.example" not in head:
+            writer.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
+            writer.close()
+            return
+        answers, requests = await asyncio.open_connection(*model.url[7:].split(":"))
+        if head.startswith(b"CONNECT"):
+            writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        else:
+            requests.write(head)
+        await asyncio.gather(copy(reader, requests), copy(answers, writer))
+
+    with closing(await asyncio.start_server(serve, "127.0.0.1", 0)) as server:
+        yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+
+
+@pytest.mark.slow
+async def test_a_distant_provider_and_its_own_errands_need_no_card(users_proxy, rig, agent, model):
+    table, file = rig.settings["harnesses"][agent], rig.home / ".pi/agent/models.json"
+    distant = model.url, "http://model.example"
+    if agent == "pi":
+        file.write_text(file.read_text().replace(*distant))
+    online = (it for it in table["env"].items() if not re.search("^PI_|DISABLE|offline", it[0]))
+    table["env"] = {name: value.replace(*distant) for name, value in online}
+    table["env"] |= dict.fromkeys(("http_proxy", "https_proxy"), users_proxy)
+    async with rig.running():
+        assert (await rig.turn(model.script(Shell("touch x"), Say("Done.")))).answer == "Done."
 
 
 @pytest.mark.slow

@@ -7,14 +7,13 @@ from pathlib import Path
 from tests.support.harnesses import MODEL_KEY
 from tests.support.model import Call, Fail, Messages, Write
 
-# It has /compact but does not declare it, and offers its question tool only in a terminal.
+# It offers its question tool only in a terminal.
 # ACP never shows whether a conversation is open elsewhere.
 LACKS = frozenset(
     {
         "gating",
         "steering",
         "questions",
-        "commands",
         "takeover",
         "providers",
         "shared file",
