@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cached_property
 from types import NoneType, UnionType
@@ -17,11 +17,15 @@ from typing import (
     get_origin,
     get_type_hints,
 )
+from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
+from sqlalchemy.exc import NoResultFound
 from sqlalchemy.sql.operators import desc_op
 from sqlalchemy.types import TypeEngine
+
+from storage.statements import Driver, Statement
 
 T = TypeVar("T")
 Condition = sa.ColumnElement[bool]
@@ -99,51 +103,75 @@ class Records(Generic[T]):
         self.key: sa.Column[Any] = table.c[key]
         self.all = table.select()
         self._shape = shape
-        self._select_one = self.all.where(self.key == sa.bindparam("the_key"))
-        self._update_one = table.update().where(self.key == sa.bindparam("the_key"))
-        self._insert = table.insert()
+        self._names = [column.name for column in columns]
+        self._queries: WeakKeyDictionary[sa.Select[Any], Statement] = WeakKeyDictionary()
+        self._matching: dict[tuple[str, ...], Statement] = {}
+        this_one = self.key == sa.bindparam("the_key")
+        self._select_one = Statement(self.all.where(this_one))
+        self._update_one = Statement(table.update().where(this_one))
+        self._delete_one = Statement(table.delete().where(this_one))
+        self._insert = Statement(table.insert())
+        others = ", ".join(f'"{each}" = excluded."{each}"' for each in self._names if each != key)
+        action = f"UPDATE SET {others}" if others else "NOTHING"
+        self._upsert = Statement(table.insert(), f' ON CONFLICT ("{key}") DO {action}')
 
     def get(self, tx: InTransaction, key: str) -> T | None:
-        return self.first_of(tx, self._select_one, the_key=key)
+        """A transaction reads a record once, however often it asks."""
+        known: dict[tuple[object, str], T | None] = Driver.of(tx.db).records
+        if (self, key) not in known:
+            found = self._records(self._select_one.rows(tx.db, the_key=key))
+            known[self, key] = found[0] if found else None
+        return known[self, key]
 
     def one(self, tx: InTransaction, key: str) -> T:
         """The record that another one refers to."""
-        return self._shape(**tx.db.execute(self._select_one, {"the_key": key}).mappings().one())
+        if (record := self.get(tx, key)) is None:
+            raise NoResultFound(f"A row of {self.table.name} is missing.")
+        return record
 
     def find(
         self, tx: InTransaction, *where: Condition, by: Ordering = (), limit: int | None = None
     ) -> list[T]:
         """The matching records. Of those that `by` leaves tied, the oldest comes first."""
-        if tx.db.dialect.name != "sqlite":  # which breaks ties by age unasked
-            by = (*map(_none_lowest, by), sa.literal_column("rowid"))
-        return self.all_of(tx, self.all.where(*where).order_by(*by).limit(limit))
+        query = self._ordered(tx, self.all.where(*where), by).limit(limit)
+        return self._records(tx.db.execute(query))
 
     def first(self, tx: InTransaction, *where: Condition, by: Ordering = ()) -> T | None:
         return next(iter(self.find(tx, *where, by=by, limit=1)), None)
 
+    def having(self, tx: InTransaction, /, **values: str | int) -> list[T]:
+        """As `find` for columns that equal these values, and several times as fast."""
+        if not (statement := self._matching.get(key := (tx.db.dialect.name, *values))):
+            query = self.all.where(*(self.c[name] == sa.bindparam(name) for name in values))
+            statement = self._matching[key] = Statement(self._ordered(tx, query, ()))
+        return self._records(statement.rows(tx.db, **values))
+
     def all_of(self, tx: InTransaction, query: sa.Select[Any], **values: object) -> list[T]:
         """Runs a frequent query, built once from `all`: building costs more than running."""
-        return [self._shape(**row) for row in tx.db.execute(query, values).mappings()]
+        if not (statement := self._queries.get(query)):
+            # A copy, since the statement would keep its own key alive.
+            statement = self._queries[query] = Statement(query.where())
+        return self._records(statement.rows(tx.db, **values))
 
     def first_of(self, tx: InTransaction, query: sa.Select[Any], **values: object) -> T | None:
-        row = tx.db.execute(query, values).mappings().first()
-        return None if row is None else self._shape(**row)
+        return next(iter(self.all_of(tx, query, **values)), None)
 
     def count(self, tx: InTransaction, *where: Condition) -> int:
         return tx.db.scalar(sa.select(sa.func.count()).select_from(self.table).where(*where)) or 0
 
     def save(self, tx: InTransaction, record: T) -> T:
-        values = vars(record)
-        updated = tx.db.execute(self._update_one, values | {"the_key": values[self.key.name]})
-        if not updated.rowcount:
-            self.add(tx, record)
+        self._write(tx, self._upsert, vars(record), getattr(record, self.key.name))
         return record
 
     def add(self, tx: InTransaction, record: T) -> None:
-        tx.db.execute(self._insert, vars(record))
+        self._write(tx, self._insert, vars(record), getattr(record, self.key.name))
 
     def amend(self, tx: InTransaction, key: str, /, **values: object) -> None:
-        tx.db.execute(self._update_one, values | {"the_key": key})
+        """Set columns other than the key to plain values."""
+        self._write(tx, self._update_one, values | {"the_key": key}, key)
+
+    def remove(self, tx: InTransaction, key: str) -> None:
+        self._delete_one.run(tx.db, the_key=key)
 
     def change(self, tx: InTransaction, *where: Condition, **values: object) -> int:
         return tx.db.execute(self.table.update().where(*where).values(values)).rowcount
@@ -157,11 +185,26 @@ class Records(Generic[T]):
 
     def next_position(self, tx: InTransaction) -> int:
         """The next number, for a table that keeps its order in a `position` column."""
-        return int(tx.db.scalar(self._last_position) or 0) + 1
+        return int(self._last_position.scalar(tx.db) or 0) + 1
 
     @cached_property
-    def _last_position(self) -> sa.Select[Any]:
-        return sa.select(sa.func.max(self.c.position))
+    def _last_position(self) -> Statement:
+        return Statement(sa.select(sa.func.max(self.c.position)))
+
+    def _write(
+        self, tx: InTransaction, statement: Statement, values: Mapping[str, object], key: str
+    ) -> None:
+        driver = Driver.of(tx.db)
+        driver.records.pop((self, key), None)
+        statement.write(driver, tx.db.dialect, values)
+
+    def _records(self, rows: Iterable[Sequence[Any]]) -> list[T]:
+        return [self._shape(**dict(zip(self._names, row, strict=True))) for row in rows]
+
+    def _ordered(self, tx: InTransaction, query: sa.Select[Any], by: Ordering) -> sa.Select[Any]:
+        if tx.db.dialect.name != "sqlite":  # which breaks ties by age unasked
+            by = (*map(_none_lowest, by), sa.literal_column("rowid"))
+        return query.order_by(*by)
 
 
 def _fields(shape: Any) -> dict[str, Any]:
