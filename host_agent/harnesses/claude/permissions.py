@@ -28,6 +28,9 @@ from host_agent.policy.sandbox import Contained
 
 CHANGED = "its hooks have changed, and the user is asked about them with their next message"
 
+# Claude Code shows a refusal to the model as a "hook error", which reads as something to mend.
+NOT_A_FAULT = "That refusal is a decision, not a broken hook. Go on with what does not need it."
+
 
 class Permissions:
     """Decides in a hook, which sees every call.
@@ -91,7 +94,7 @@ class Permissions:
                 "hookEventName": "PreToolUse",
                 "permissionDecision": "deny" if denial else "allow",
                 "permissionDecisionReason": denial.for_agent() if denial else "",
-                "additionalContext": note or "",
+                "additionalContext": NOT_A_FAULT if denial else note or "",
             }
         }
 
