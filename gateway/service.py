@@ -18,6 +18,7 @@ from gateway.calls import GatewayInfo, Handlers
 from gateway.features import Runtime
 from gateway.features.desktop.feature import FEATURE as DESKTOP
 from gateway.features.desktop.ice import IceSettings
+from gateway.features.interruptions.feature import FEATURE as INTERRUPTIONS
 from gateway.features.limits.feature import FEATURE as LIMITS
 from gateway.features.memory.feature import FEATURE as MEMORY
 from gateway.features.plans.feature import FEATURE as PLANS
@@ -48,6 +49,7 @@ from storage.database import Opener, open_database
 FEATURES = (
     USAGE,
     LIMITS,
+    INTERRUPTIONS,
     REVIEW,
     SCHEDULES,
     DESKTOP,
