@@ -38,6 +38,14 @@ class LastingAgent(Agent, Protocol):
 
 
 @runtime_checkable
+class LastsBetweenTurns(Protocol):
+    """A `LastingAgent` that is also kept while it is `working`, from a `checkpoint` made then."""
+
+    def listen(self) -> None:
+        """Follows `reattach` in place of `rejoin`: it reads on as it does between turns."""
+
+
+@runtime_checkable
 class Reattaches(Protocol):
     """A harness whose agents are `LastingAgent`s."""
 

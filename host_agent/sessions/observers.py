@@ -33,6 +33,8 @@ class Observed:
 class Observer:
     """Takes part in one turn, and is made for it. Override what you need."""
 
+    keeps_for_agent = False  # what it has `kept` holds for as long as the agent lives
+
     def __init__(self, observed: Observed) -> None:
         self.observed = observed
 

@@ -1,7 +1,7 @@
 """Decides what becomes of the turns that were running when the last host went."""
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -31,6 +31,7 @@ class Checkpoint(BaseModel):
     observers: dict[str, JsonValue]
     place: str  # a digest of the folder and the sandbox that it was started in
     launch: str  # and one of the rest
+    between_turns: bool = False  # that turn has ended, and left work in the background
 
 
 class Background(BaseModel):
@@ -73,12 +74,13 @@ class Inheritance:
 
 async def inherit(store: Store, spawner: Spawner) -> Inheritance:
     """Every other program that earlier hosts have left is ended."""
-    survivors, background = {}, []
+    survivors: list[Survivor] = []
+    background = []
     for runner in await spawner.reattach():
         with suppress(ValidationError):
             note = _NOTE.validate_python(runner.note)
             if isinstance(note, Checkpoint):
-                survivors[note.turn] = Survivor(runner, note)
+                survivors.append(Survivor(runner, note))
             else:
                 background.append((runner, note))
     # A store that was restored from a backup may not know the session.
@@ -90,12 +92,13 @@ async def inherit(store: Store, spawner: Spawner) -> Inheritance:
     return Inheritance(carried, background)
 
 
-def _carried(tx: Transaction, survivors: Mapping[str, Survivor]) -> dict[str, CarriedTurn]:
+def _carried(tx: Transaction, survivors: Sequence[Survivor]) -> dict[str, CarriedTurn]:
     carried = {}
+    in_turns = {s.checkpoint.turn: s for s in survivors if not s.checkpoint.between_turns}
     for turn in turns.unfinished(tx):
         if turn.state != "running":
             continue
-        survivor, starts = survivors.get(turn.id), progress.of_turn(tx, turn.id)[progress.UNBEGUN]
+        survivor, starts = in_turns.get(turn.id), progress.of_turn(tx, turn.id)[progress.UNBEGUN]
         if survivor and not starts and (survivor.runner.touched or turn.origin == "agent"):
             carried[turn.session] = CarriedTurn(turn.id, survivor)
         elif (survivor or starts) and starts < MOST_STARTS and turn.origin != "agent":
@@ -104,6 +107,13 @@ def _carried(tx: Transaction, survivors: Mapping[str, Survivor]) -> dict[str, Ca
         else:
             continue
         requests.inherit(tx, turn.id)
+    for survivor in survivors:
+        last = turns.find(tx, survivor.checkpoint.turn)
+        if last and survivor.checkpoint.between_turns and last.session not in carried:
+            # Only a turn equips an agent. This one ends silently once it has been reattached.
+            turns.add(tx, turn := last.unprompted_after())
+            turns.start(tx, turn.id)
+            carried[last.session] = CarriedTurn(turn.id, survivor)
     return carried
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import time
-import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -97,10 +96,9 @@ class Session:
             return session, None
         if self.carried:
             return session, turns.get(tx, self.carried.id)
-        if speaking:  # it carries on the last turn's work, so it may do no more than that could
+        if speaking:
             last = turns.find(tx, self._last.id) or self._last  # its cap may have been lowered
-            inherited = last.model_dump(include={"session", "person", "chat", "cap"})
-            return session, TurnRecord(id=uuid.uuid4().hex, origin="agent", **inherited)
+            return session, last.unprompted_after()
         queue = turns.unfinished(tx, self.id)
         for each in self.hooks:
             queue = each.ready(tx, session, queue)
@@ -180,7 +178,14 @@ class Session:
         launch = Launch(session.folder, session.model, session.effort, conversation=conversation)
         async with steering(self.store, self.id, self._steer_arrived, steer):
             ended = await running.run(launch, self._halted)
-        agent.unmark(for_good=agent is not self._agent)
+        if agent is not self._agent:
+            agent.let_go()
+        elif (
+            agent.works_on and not session.parent
+        ):  # a team would take its silent turn for a report
+            running.mark(between_turns=True)
+        else:
+            agent.unmark()
         if turn.origin == "agent" and ended.outcome != "done":
             await self._agent.clear()  # or, if it never had the turn, it would ask for another
 

@@ -88,6 +88,12 @@ class RunningTurn:
         await self.store.run(self._end, ended)
         return ended
 
+    def mark(self, *, between_turns: bool) -> None:
+        """Has the agent's runner keep it for the next host."""
+        keeping = (each for each in self.observers if each.keeps_for_agent or not between_turns)
+        kept = {type(observer).__name__: observer.kept() for observer in keeping}
+        self.agent.mark(self.record.id, self._began, self.name, kept, between_turns=between_turns)
+
     async def _take_over(self) -> None:
         self._replay = Replay(await self.store.run(progress.of_turn, self.record.id))
         self._passages = await self.store.run(passages.of_turn, self.record.id) or [""]
@@ -221,8 +227,7 @@ class RunningTurn:
 
     async def _hand_over(self, prompt: Input | None) -> Result:
         """In this order, the next host can always tell whether the agent has had the prompt."""
-        kept = {type(observer).__name__: observer.kept() for observer in self.observers}
-        self.agent.mark(self.record.id, self._began, self.name, kept)
+        self.mark(between_turns=False)
         self._prompted = True
         await self.store.run(progress.begin, self.record.id)
         return await self.agent.run(prompt, self)
@@ -233,6 +238,9 @@ class RunningTurn:
         await self.agent.reattach(self.harness, launch, self, survivor)
         self._prompted = True
         survivor.settled.set()
+        if survivor.checkpoint.between_turns:
+            self.agent.listen()
+            return Result()
         return await self.agent.rejoin(self)
 
     async def _prompt(self, record: turns.TurnRecord) -> Input:

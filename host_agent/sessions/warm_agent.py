@@ -23,7 +23,7 @@ from host_agent.harnesses.protocol import (
     SharesConversation,
     Turn,
 )
-from host_agent.harnesses.reattaching import LastingAgent, Reattaches, Runner
+from host_agent.harnesses.reattaching import LastingAgent, LastsBetweenTurns, Reattaches, Runner
 from host_agent.sessions.recovery import Checkpoint, Survivor
 
 log = logging.getLogger(__name__)
@@ -46,6 +46,11 @@ class WarmAgent:
     @property
     def state(self) -> AgentState:
         return self._agent.state if self._agent else "dead"
+
+    @property
+    def works_on(self) -> bool:
+        """Whether it has work between turns that could outlast the host."""
+        return isinstance(self._agent, LastsBetweenTurns) and self.state in ("working", "speaking")
 
     async def prepare(self, harness: Harness, launch: Launch, turn: Turn) -> None:
         """Keep the warm agent if it fits, else start a new one."""
@@ -81,7 +86,15 @@ class WarmAgent:
         if digests != self._digests:
             self._started_as = None
 
-    def mark(self, turn: str, began: float, harness: str, observers: dict[str, JsonValue]) -> None:
+    def mark(
+        self,
+        turn: str,
+        began: float,
+        harness: str,
+        observers: dict[str, JsonValue],
+        *,
+        between_turns: bool,
+    ) -> None:
         """From here until `unmark`, the agent waits for the next host if this one goes."""
         if self._runner and isinstance(self._agent, LastingAgent):
             checkpoint = Checkpoint(
@@ -90,16 +103,20 @@ class WarmAgent:
                 harness=harness,
                 agent=self._agent.checkpoint(),
                 observers=observers,
+                between_turns=between_turns,
                 **self._digests,
             )
             self._runner.mark(checkpoint.model_dump())
 
-    def unmark(self, *, for_good: bool) -> None:
-        """Once the turn's end is committed. A harness that is not resident is done `for_good`."""
-        if self._runner and for_good:
-            self._runner.leave()
-        elif self._runner:
+    def unmark(self) -> None:
+        """Once the turn's end is committed."""
+        if self._runner:
             self._runner.mark(None)
+
+    def let_go(self) -> None:
+        """Likewise, for a harness that is not resident."""
+        if self._runner:
+            self._runner.leave()
 
     async def run(self, prompt: Input | None, turn: Turn) -> Result:
         assert self._agent, "it has been prepared, or it speaks unprompted"
@@ -108,6 +125,10 @@ class WarmAgent:
     async def rejoin(self, turn: Turn) -> Result:
         assert isinstance(self._agent, LastingAgent), "it has been reattached"
         return await self._follow(self._agent.rejoin(turn))
+
+    def listen(self) -> None:
+        assert isinstance(self._agent, LastsBetweenTurns), "or it would not have been kept"
+        self._agent.listen()
 
     async def steer(self, text: str) -> bool:
         return self._agent is not None and await self._agent.steer(text)

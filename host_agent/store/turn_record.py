@@ -1,5 +1,6 @@
 """A turn as it is stored. `turns.py` has its transitions."""
 
+import uuid
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -45,6 +46,11 @@ class TurnRecord(BaseModel):
     def by(self, actor: Actor, cap: Mode) -> "TurnRecord":
         """As that person's turn, with no more than their cap."""
         return self.model_copy(update={"cap": lowest(self.cap, cap), **actor.model_dump()})
+
+    def unprompted_after(self) -> "TurnRecord":
+        """One for its agent to carry this turn's work on in, so it may do no more than this."""
+        inherited = self.model_dump(include={"session", "person", "chat", "cap"})
+        return TurnRecord(id=uuid.uuid4().hex, origin="agent", **inherited)
 
     @property
     def quotes_others(self) -> bool:

@@ -53,6 +53,8 @@ class Callers:
 class Connected(Observer):
     """Gives a turn's agent the server."""
 
+    keeps_for_agent = True
+
     def __init__(
         self, callers: Callers, url: Callable[[], Awaitable[str]], observed: Observed
     ) -> None:

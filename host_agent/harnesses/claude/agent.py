@@ -102,6 +102,9 @@ class ClaudeAgent:
         exchange = self._exchange = _Exchange(turn, self._dialogue.resume())
         return await while_alive(exchange.result, self._reader, self._child)
 
+    def listen(self) -> None:
+        self._dialogue.resume()
+
     async def connect(self) -> None:
         try:
             async with (

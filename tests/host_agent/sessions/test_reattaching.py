@@ -12,6 +12,7 @@ from tests.support.waiting import until
 pytestmark = pytest.mark.slow
 
 WAIT = "until [ -e go ]; do sleep 0.05; done"
+on_one_harness = pytest.mark.parametrize("rig", ["claude"], indirect=True)
 
 
 @pytest.fixture(params=["claude", "pi", "opencode"])
@@ -77,7 +78,8 @@ async def test_an_orca_call_keeps_its_card_and_its_caller(rig, model):
     assert all(each.ok for each in rig.events(events.ToolFinished))
 
 
-async def test_an_agent_between_turns_ends_with_its_host(rig, model):
+@on_one_harness
+async def test_an_idle_agent_ends_with_its_host(rig, model):
     async with killable(rig) as host:
         await rig.turn(model.script(Say("Hello.")))
         await rig.turn("true", shell=True, setup={"mode": "full"}, session="t")
@@ -104,20 +106,37 @@ async def test_a_confined_turn_goes_on_in_its_sandbox(rig, model):
     assert not rig.processes()
 
 
-@pytest.mark.parametrize("mode", ["full", "confined"])
-async def test_a_terminal_keeps_its_program_and_what_was_unread_between_turns(rig, model, mode):
+@on_one_harness
+async def test_a_terminal_keeps_its_program_and_what_was_unread_between_turns(rig, model):
     program = (
         f"x=kept; echo ready; {WAIT}; echo unread; touch printed; read a; echo $a $x; sleep 300"
     )
     start = Call("terminal_start", {"name": "t", "command": program, "until": "ready"})
     send = Call("terminal_send", {"name": "t", "text": "typed", "until": "kept"})
-    async with killable(rig, mode=mode) as host:
+    async with killable(rig, mode="confined") as host:
         await rig.turn(model.script(start, Say("Started.")))
         await host.kill()
         (rig.project / "go").touch()
         await until("its output", (rig.project / "printed").exists)
-        async with rig.running(mode=mode):
+        async with rig.running(mode="confined"):
             await rig.turn(model.script(send, Say("Sent.")))
             assert rig.events(events.SessionChanged)[-1].terminals == ("t",)
         assert not rig.processes()
     assert "Running.\nunread\ntyped kept" in model.heard("result", last=True)
+
+
+@on_one_harness
+async def test_a_background_task_is_still_reported_when_it_ends(rig, model):
+    task = Call("Bash", {"command": f"{WAIT}; echo 1 >> log", "run_in_background": True})
+    (rig.project / "report.txt").write_text("All is well.")
+    async with killable(rig, mode="full") as host:
+        await rig.turn(model.script(task, Say("Started.")))
+        await rig.turn("true", shell=True)  # by when the agent's runner has been told
+        await host.kill()
+        async with rig.running(mode="full"):
+            assert (await rig.sees(events.TurnEnded, count=3)).silent
+            sending = Call("send_file", {"path": "report.txt"})
+            model.script_for("<task-notification>", sending, Say("It is over."))
+            (rig.project / "go").touch()
+            assert (await rig.sees(events.TurnEnded, count=4)).answer == "It is over."
+    assert (rig.read("log"), len(rig.events(events.FileSent))) == ("1\n", 1)

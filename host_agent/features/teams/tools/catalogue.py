@@ -29,7 +29,9 @@ class StoreTool:
             answer = as_text(self.work(tx, members.agent(tx, caller), asked))
             return conclude(tx, caller, members.store.redactor.text(answer))
 
-        run = partial(members.store.run, work)
+        async def run(caller: Caller, asked: BaseModel) -> str:
+            return await members.store.run(work, caller, asked)
+
         return Tool(self.name, self.description, self.arguments, run, offered_to(role), atomic=True)
 
 
