@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from pydantic import JsonValue
 
@@ -26,7 +27,8 @@ from host_agent.policy.rules import Rules
 from host_agent.sessions.gate import situation_of
 from host_agent.sessions.observers import Observed, Observer
 from host_agent.store.sessions import BACKGROUND
-from host_agent.store.transaction import Store
+from host_agent.store.transaction import Store, Transaction
+from host_agent.system.deferred import Deferred
 
 UNDONE = """\
 The user undid earlier changes with /undo, so files are not as you left them. Read them again \
@@ -56,6 +58,7 @@ class ReviewObserver(Observer):
         self._tool_calls = ToolCalls(recorder, observed)
         self._runs = Runs(asks_first=observed.harness.capabilities.gates_everything)
         self._opened = False
+        self._first_snapshot: Deferred | None = None  # unless it came before the prompt
         self._began_busy = False  # something was writing in the background when the turn began
         self._untold: list[Changeset] = []  # undone or redone, as this turn's prompt tells
 
@@ -73,27 +76,49 @@ class ReviewObserver(Observer):
         self._session = session.at(checkout.folder)
         with suppress(ProblemError):  # of a project that was not there when the host started
             await self._upgrade.move_refs(checkout)
-        changeset = Changeset(
-            turn=turn.id, session=session.id, project=session.project, folder=checkout.folder
-        )
-        # These may change files without a call: a harness's own command, a terminal, a team.
-        background_writes = (
-            turn.slash or turn.origin == "agent" or bool(BACKGROUND.of(session) or session.parent)
-        )
+        has_run, untold = await self._store.run(self._history)
         if not self._opened:  # or this is called again, as more of the prompt has arrived
             self._opened = True
-            self._tracker = await self._recorder.open(
-                checkout, changeset, background_writes=background_writes
-            )
+            await self._begin(checkout, has_run=has_run)
         takes_commands = self.observed.harness.capabilities.takes_commands
         if not (takes_commands or prompt.slash or turn.origin == "agent"):
-            self._untold = await self._store.run(changesets.untold, session.id)
+            self._untold = untold
         notes = [
             note.format(paths=json.dumps(paths, ensure_ascii=False))
             for state, note in (("undone", UNDONE), ("applied", REDONE))
             if (paths := _paths([each for each in self._untold if each.state == state], checkout))
         ]
         return replace(prompt, text="\n\n".join([*notes, prompt.text]))
+
+    def _history(self, tx: Transaction) -> tuple[bool, list[Changeset]]:
+        """Whether the turn has a changeset already, and what the agent has yet to hear of."""
+        turn = self.observed.turn
+        return bool(changesets.find(tx, turn.id)), changesets.untold(tx, turn.session)
+
+    async def _begin(self, checkout: Checkout, *, has_run: bool) -> None:
+        """Where every write of the turn's asks first, the snapshot need only come before those."""
+        turn, session = self.observed.turn, self.observed.session
+        # These may change files without a call: a harness's own command, a terminal, a team.
+        background_writes = (
+            turn.slash
+            or turn.origin == "agent"
+            or bool(BACKGROUND.of(session) or session.parent)
+            or self._recorder.has_background(session.id)
+        )
+        snapshot = partial(self._open, checkout, background_writes=background_writes)
+        if has_run or background_writes or not self.observed.harness.capabilities.gates_everything:
+            await snapshot()
+        else:
+            self._first_snapshot = Deferred(snapshot)
+
+    async def _open(self, checkout: Checkout, *, background_writes: bool) -> None:
+        turn, session = self.observed.turn, self.observed.session
+        changeset = Changeset(
+            turn=turn.id, session=session.id, project=session.project, folder=checkout.folder
+        )
+        self._tracker = await self._recorder.open(
+            checkout, changeset, background_writes=background_writes
+        )
 
     def kept(self) -> JsonValue:
         return bool(self._tracker and self._tracker.background_writes)
@@ -104,6 +129,10 @@ class ReviewObserver(Observer):
     async def rejoined(self) -> None:
         if self._checkout:
             self._session, self._opened = self.observed.session.at(self._checkout.folder), True
+            if not await self._store.run(
+                changesets.find, self.observed.turn.id
+            ):  # it had not acted
+                await self._open(self._checkout, background_writes=False)
         async with self._recorder.tracking(self.observed.turn.id) as tracker:
             self._tracker = tracker
         if tracker:  # not saved yet: the calls that are under way have still to be recalled
@@ -122,6 +151,8 @@ class ReviewObserver(Observer):
         operation = await asyncio.to_thread(
             lambda: operation_of(situation_of(action, self._session, "full", Rules(), ()))
         )
+        if operation and self._first_snapshot:
+            await self._first_snapshot.finish()
         await self._tool_calls.allowed(action, operation)
         if action.kind == "command":
             self._runs.allowed(action.detail, self._change_count)
@@ -140,7 +171,11 @@ class ReviewObserver(Observer):
     async def after(self, ended: TurnEnded) -> TurnEnded:
         turn, warm = self.observed.turn, self.observed.harness.capabilities.resident
         try:
+            if self._first_snapshot:
+                await self._first_snapshot.drop()
             changes = await self._recorder.close(turn.id, keep_cache=warm)
+            if self._opened:
+                await self._recorder.forget_expired(self._session.project)
             if ended.outcome == "done" and self._untold:  # or the prompt may not have reached it
                 await self._store.run(changesets.mark_told, *self._untold)
         finally:

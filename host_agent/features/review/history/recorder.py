@@ -57,19 +57,19 @@ class Recorder:
         self, checkout: Checkout, changeset: Changeset, *, background_writes: bool
     ) -> Tracker | None:
         """Takes the first snapshot. If that fails, the turn runs without a tracker."""
+        earlier = await self._store.run(changesets.set_aside, changeset.turn)
         stamp, cached = checkout.stamp, self._cached.pop(changeset.session, None)
         if cached:
             changeset = changeset.model_copy(update={"id": cached.id})
         fits = cached and stamp is not None and stamp == cached.stamp
-        earlier = await self._store.run(changesets.set_aside, changeset.turn)
         try:
             tracker = Tracker(checkout, self._scratch / changeset.id, changeset)
-            tracker.background_writes = background_writes or changeset.session in self._background
+            tracker.background_writes = background_writes
             self._open[changeset.turn] = _Open(tracker, stamp)
             await tracker.start(checkout, cached.tree if cached and fits else "")
             if earlier and earlier.state == "applied" and earlier.folder == changeset.folder:
                 await self._take_over(tracker, earlier)
-            else:
+            elif background_writes:  # else there is nothing to lose before its first operation
                 await self._store.run(changesets.save, tracker.changeset)
         except (ProblemError, OSError) as error:
             await self.fail(changeset, error)
@@ -116,6 +116,9 @@ class Recorder:
         """Notes that the session may write files at any time, until its agent is released."""
         self._background.add(session)
 
+    def has_background(self, session: str) -> bool:
+        return session in self._background
+
     async def close(self, turn: str, *, keep_cache: bool) -> Changes | None:
         """Returns what the turn changed. A cached snapshot stays until `release`."""
         if (opened := self._open.get(turn)) is None:
@@ -135,7 +138,8 @@ class Recorder:
             try:
                 if opened.interrupted:
                     await tracker.reset_index()
-                await tracker.scan()
+                if tracker.acted or tracker.operations or tracker.background_writes:
+                    await tracker.scan()  # otherwise, no change could be the turn's
                 changes = await self._finish(tracker)
             except (ProblemError, OSError) as error:
                 await self.fail(changeset, error)
@@ -144,8 +148,10 @@ class Recorder:
             self._cached[changeset.session] = _Cached(changeset.id, changeset.before, opened.stamp)
         else:
             await _remove(self._scratch / changeset.id)
-        await self._forget(*await self._store.run(changesets.expired, changeset.project))
         return changes
+
+    async def forget_expired(self, project: str) -> None:
+        await self._forget(*await self._store.run(changesets.expired, project))
 
     async def close_abandoned(self, checkout: Checkout, changeset: Changeset) -> None:
         """Closes a turn that died with the last host."""

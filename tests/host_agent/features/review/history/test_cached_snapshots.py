@@ -6,14 +6,19 @@ import pytest
 
 from host_agent.api.review import Undo
 from host_agent.features.review.service import Review
+from host_agent.system import deferred
 from host_agent.system.processes import Spawner
-from tests.host_agent.features.review.acting import edit, running
+from tests.host_agent.features.review.acting import edit, playing, running
 from tests.host_agent.features.review.repository import Repository, counts
+from tests.support.waiting import until
 
 
 async def turn(crew, files=None):
     """What a turn that writes these files is said to have changed."""
     key, played = await crew.rig.prompt("Go on"), await crew.turn("lead")
+    if not files:  # a command that happens to change nothing
+        async with running(played, "./check"):
+            pass
     for path, text in (files or {}).items():
         await edit(played, path, text)
     played.end("Done")
@@ -21,19 +26,39 @@ async def turn(crew, files=None):
     return changes and counts(changes)
 
 
-async def test_a_further_turn_that_changes_nothing_runs_git_twice(crew, monkeypatch):
+@pytest.fixture
+def spawned(monkeypatch):
     spawn, commands = Spawner.spawn, []
 
     def noting(spawner, command, *rest, **more):
         commands.append(command)
         return spawn(spawner, command, *rest, **more)
 
+    monkeypatch.setattr(Spawner, "spawn", noting)
+    return commands
+
+
+async def test_a_turn_that_only_talks_runs_git_once_while_the_model_thinks(crew, spawned):
     async with crew.rig.running() as rig:
         await turn(crew)
-        monkeypatch.setattr(Spawner, "spawn", noting)
-        assert await turn(crew) is None
-        assert ["status" in command for command in commands] == [True, True]
+        spawned.clear()
+        async with playing(crew):
+            await until("the snapshot", lambda: spawned)
+        assert ["status" in command for command in spawned] == [True]
     assert list((rig.data / "indexes").iterdir()) == []
+
+
+async def test_an_answer_does_not_wait_for_a_snapshot_but_an_edit_does(crew, spawned, monkeypatch):
+    monkeypatch.setattr(deferred, "HEAD_START", 3600)
+    async with crew.rig.running() as rig:
+        await turn(crew)
+        spawned.clear()
+        async with playing(crew):
+            pass
+        assert spawned == []
+        assert await turn(crew, {"draft": "e\n"}) == {"draft": (1, 1)}
+        assert await rig.refusal(Undo) is None
+        assert rig.read("draft") == "d\n"
 
 
 async def test_a_turn_that_starts_from_a_cached_snapshot_can_be_undone(crew):
