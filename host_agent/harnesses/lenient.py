@@ -1,6 +1,6 @@
 """Models of what a harness says, which changes from one version to the next."""
 
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
@@ -25,6 +25,12 @@ class Lenient(BaseModel):
 
     It must not cost the whole message, which may be the one that ends a turn.
     """
+
+    model_config = ConfigDict(frozen=True)
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        """Pydantic copies each default for each message, which would cost more than parsing."""
+        return self
 
     @field_validator("*", mode="wrap")
     @classmethod
