@@ -23,6 +23,9 @@ class SandboxAccess(Protocol):
 
     def agent_can_write(self, path: PurePath) -> bool: ...
 
+    async def catch_up(self) -> None:
+        """From here on, those answers are of the files as this turn found them."""
+
     async def let_out(self, command: str, folder: Path) -> None:
         """The next time that exactly this command is run, it runs outside."""
 

@@ -120,6 +120,8 @@ class Gate:
         if isinstance(action, MustAsk) and call in self._agreed:  # it is put twice, but asked once
             self._agreed.remove(call)
             return None
+        if self._sandbox:
+            await self._sandbox.catch_up()
         ruling = await self._rule(action, approved=approved)
         judgement = ruling.judgement
         match judgement.verdict:

@@ -11,11 +11,19 @@ from host_agent.errors import ProblemError
 from host_agent.features import Feature
 from host_agent.features.sandbox.sandboxes import Sandboxes
 from host_agent.features.sandbox.session_sandbox import SessionSandbox
-from host_agent.harnesses.protocol import Confinable, Launch, Report, SandboxNeeds, ToolResult
+from host_agent.harnesses.protocol import (
+    Confinable,
+    Input,
+    Launch,
+    Report,
+    SandboxNeeds,
+    ToolResult,
+)
 from host_agent.sessions.gate import Gate, session_mode
 from host_agent.sessions.observers import Observed, Observer
 from host_agent.store import sessions, turns
 from host_agent.store.transaction import Store, Transaction
+from host_agent.system.deferred import Deferred
 from host_agent.system.processes import Spawner
 from host_agent.system.sandbox.views import Scope, SetAside
 from host_agent.workstation.offer import Offer
@@ -64,6 +72,7 @@ class Confined(Observer):
         self._sandbox: SessionSandbox | None = None
         self._last_failed = False
         self._ran_any = False
+        self._survey: Deferred | None = None
 
     def restore(self, kept: object) -> None:
         self._ran_any = True  # under the last host, so what is there now may not be the user's
@@ -86,6 +95,11 @@ class Confined(Observer):
                 await self._tell(problem)
             return launch
 
+    async def before(self, prompt: Input) -> Input:
+        if self._sandbox and not self._survey:
+            self._survey = Deferred(self._sandbox.catch_up)
+        return prompt
+
     async def allowed(self, action: Action) -> None:
         if not (sandbox := self._sandbox) or action.kind in ("read", "network"):
             return
@@ -104,6 +118,8 @@ class Confined(Observer):
             await self._report(await self._sandbox.sweep())
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
+        if self._survey:
+            await self._survey.drop()
         if self._sandbox:
             await self._report(await self._sandbox.end_turn(thorough=self._ran_any))
         return ended
@@ -128,8 +144,15 @@ class Confined(Observer):
             writable=[project.path / path for path in project.writable],
         )
         granted = partial(host.store.run, self._granted)
+        # An agent that writes without asking must not do so before the survey.
+        asks_first = bool(needs) and observed.harness.capabilities.gates_everything
         await sandbox.begin_turn(
-            scope, project.rules, granted, launch.confinement, with_agent=bool(needs)
+            scope,
+            project.rules,
+            granted,
+            launch.confinement,
+            with_agent=bool(needs),
+            may_defer=asks_first,
         )
         self._sandbox, self._folder = sandbox, launch.folder
         launch = replace(launch, confinement=sandbox.handle.command, sandbox=sandbox)

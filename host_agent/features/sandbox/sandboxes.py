@@ -92,7 +92,7 @@ class Sandboxes:
     async def _keep(self, key: tuple[str, Path]) -> None:
         kept = self._kept[key]
         try:
-            async with kept.sandbox.handle.answering(kept.sandbox.network.decide):
+            async with kept.sandbox.handle.answering(kept.sandbox.answer):
                 while kept.seconds_left != 0:
                     kept.changed.clear()
                     await until_set(kept.changed, kept.seconds_left)

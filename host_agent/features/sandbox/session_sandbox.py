@@ -1,11 +1,13 @@
 """One session's sandbox, as its harness, its gate and its turns use it."""
 
 import asyncio
+import logging
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
 
+from host_agent.errors import ProblemError
 from host_agent.features.sandbox.allow_list import starting_list, targets_of
 from host_agent.features.sandbox.network import Network
 from host_agent.harnesses.protocol import Launch, SandboxNeeds
@@ -14,8 +16,16 @@ from host_agent.sessions.scripts import bash
 from host_agent.system.processes import Spawner
 from host_agent.system.sandbox.handle import JAVA_PROXY, SandboxHandle, view_of
 from host_agent.system.sandbox.layout import Layout
-from host_agent.system.sandbox.supervisor.orders import NetworkSettings, Update, View, ViewSettings
+from host_agent.system.sandbox.supervisor.orders import (
+    WANTS_UPDATE,
+    NetworkSettings,
+    Update,
+    View,
+    ViewSettings,
+)
 from host_agent.system.sandbox.views import Scope, SetAside, Views, withheld_variables
+
+log = logging.getLogger(__name__)
 
 # Tools that would report their use, and so ask for a host that no task needs.
 QUIET = {
@@ -36,6 +46,7 @@ class SessionSandbox:
         self.agent, self.wrapper, self.shell = handle.agent, handle.wrapper, handle.shell
         self.temp = views.temp
         self._letting_out = False  # from a command's approval until the sweep that follows it
+        self._untouched = False  # no command has run since the last turn's sweep, nor can one
         self._spawner = spawner
         self._needs = SandboxNeeds()
         self._own_paths: Sequence[Path] = ()
@@ -44,6 +55,8 @@ class SessionSandbox:
         self._proxies: dict[str, str] = {}
         self._commands = self._agent = Layout({})  # as last made
         self._outside: Sequence[str] = ()
+        self._surveyed_for: object = None  # the settings of the last survey, if that worked
+        self._outdated = False  # this turn's survey is still to come
         self._updating = asyncio.Lock()
 
     def __eq__(self, other: object) -> bool:
@@ -66,8 +79,12 @@ class SessionSandbox:
         outside: Sequence[str],
         *,
         with_agent: bool,
+        may_defer: bool,
     ) -> None:
-        """`outside` is what an approved command runs within."""
+        """`outside` is what an approved command runs within.
+
+        With unchanged settings, it `may_defer` the survey of the files until `catch_up`.
+        """
         read_only = (self.handle.shared, *filter(os.path.exists, self._needs.login))
         self._scope = replace(
             scope,
@@ -75,27 +92,44 @@ class SessionSandbox:
             own_paths=(*self._own_paths, *read_only),
             own_settings=(*self._needs.settings, *read_only),
         )
-        self._granted, self._outside = granted, outside
+        self._granted, self._outside, self._rules = granted, outside, rules
         self._proxies = _proxies_in(scope.environment)
         java = {name: f"{scope.environment.get(name, '')} {JAVA_PROXY}" for name in JAVA_OPTIONS}
         self._variables = QUIET | java
-        self._starting = await asyncio.to_thread(
-            starting_list, scope.project.resolve(), scope.environment, rules
-        )
-        await self.resurvey(with_agent=with_agent)
+        async with self._updating:
+            if may_defer and self._surveyed_for == self._settings:
+                self._outdated = True
+                status = await self.handle.outdate()
+                if status and not status["failure"]:
+                    self._untouched = not status["ran"]
+                    return
+            await self._survey(with_agent=with_agent)
 
-    async def resurvey(self, *, with_agent: bool = False) -> None:
+    async def catch_up(self) -> None:
+        async with self._updating:
+            if self._outdated:
+                await self._survey()
+
+    async def resurvey(self) -> None:
         """Takes up new grants, which hold from the next command."""
-        scope = replace(self._scope, granted=await self._granted())
-        await asyncio.to_thread(self.views.survey, scope)
-        await self.update(with_agent=with_agent)
+        async with self._updating:
+            await self._survey()
 
-    async def update(self, *, with_agent: bool = False) -> None:
+    async def update(self) -> None:
         """Brings the views and the ports up to date."""
         async with self._updating:
-            views = await asyncio.to_thread(self._views, with_agent)
-            network = NetworkSettings(allowed=self._starting, proxies=self._proxies)
-            await self.handle.update(Update(views=views, network=network, opened=[*self._always]))
+            await (self._survey() if self._outdated else self._send(with_agent=False))
+
+    async def answer(self, question: str) -> str:
+        """Of the supervisor."""
+        if question != WANTS_UPDATE:
+            return await self.network.decide(question)
+        try:
+            await self.catch_up()
+        except (ProblemError, OSError) as error:
+            log.warning("A sandbox is ended, since it cannot be brought up to date: %r", error)
+            await self.handle.end()
+        return ""
 
     async def sweep(self) -> list[SetAside]:
         """What appeared while no confined command ran is the user's own, and stays."""
@@ -108,6 +142,8 @@ class SessionSandbox:
         return []
 
     async def end_turn(self, *, thorough: bool) -> list[SetAside]:
+        if self._untouched:
+            return []
         if self.handle.withdraw_approvals():
             self._letting_out = False
         taken = await self.sweep()
@@ -138,6 +174,31 @@ class SessionSandbox:
 
     def agent_can_write(self, path: PurePath) -> bool:
         return self._agent.can_write(path)
+
+    @property
+    def _settings(self) -> object:
+        return self._scope, self._needs, self._rules, frozenset(self._always)
+
+    async def _survey(self, *, with_agent: bool = False) -> None:
+        settings = self._settings
+        scope = replace(self._scope, granted=await self._granted())
+        try:
+            await asyncio.to_thread(self._look, scope)
+            await self._send(with_agent=with_agent or self._outdated)
+        except Exception:
+            self._surveyed_for = None
+            raise
+        self._surveyed_for, self._outdated = settings, False
+
+    def _look(self, scope: Scope) -> None:
+        self._starting = starting_list(scope.project.resolve(), scope.environment, self._rules)
+        self.views.survey(scope)
+
+    async def _send(self, *, with_agent: bool) -> None:
+        views = await asyncio.to_thread(self._views, with_agent)
+        network = NetworkSettings(allowed=self._starting, proxies=self._proxies)
+        self._untouched = False
+        await self.handle.update(Update(views=views, network=network, opened=[*self._always]))
 
     def _views(self, with_agent: bool) -> dict[View, ViewSettings]:
         self._commands = self.views.commands()

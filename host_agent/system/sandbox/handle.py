@@ -77,6 +77,10 @@ class SandboxHandle:
         if status is None or status["failure"]:
             raise ProblemError("sandbox_broke", status["failure"] if status else "")
 
+    async def outdate(self) -> Status | None:
+        """No program starts until the next `update`, and one that waits has the host asked."""
+        return await self._order("outdate")
+
     async def is_busy(self) -> bool:
         """Whether a command is running, or has left a process behind."""
         status = await self._order("status")
@@ -129,7 +133,7 @@ class SandboxHandle:
 
     @asynccontextmanager
     async def answering(self, decide: Decide) -> AsyncIterator[None]:
-        """The supervisor's questions about the network."""
+        """The supervisor's questions: about the network, or `WANTS_UPDATE`."""
 
         async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             with closing(writer), suppress(OSError, ValueError):

@@ -10,6 +10,7 @@ View = Literal["agent", "commands"]
 # In the sandbox's folder, which nothing inside can see.
 CONTROL = "control"  # a socket that takes an `Order`, and gives a `Status`
 QUESTIONS = "questions"  # the host's socket. It takes `HOST:PORT`, and gives a refusal or ""
+WANTS_UPDATE = "update"  # sent there in place of a target, when a program waits for one
 START_AGENT = "start-agent"
 APPROVED = "approved"  # a folder, with a file for each `Approved` command that has not yet run
 SHARED = "shared"  # a folder that the agent does see
@@ -38,7 +39,8 @@ class Update(TypedDict):
     opened: list[str]  # more that is allowed, for good: a host that has restarted does not know it
 
 
-Order = Update | Literal["status", "checked", "end"]
+# After "outdate", no program starts until an `Update` has come.
+Order = Update | Literal["status", "checked", "outdate", "end"]
 
 
 class Status(TypedDict):

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import select
 import selectors
 import signal
 import socket
@@ -32,6 +33,8 @@ class Supervisor:
         self._ports: dict[tuple[str, int], socket.socket] = {}
         self._ran = False
         self._children: set[int] = set()
+        self._outdated = False
+        self._held: list[tuple[View, socket.socket]] = []  # until the views are up to date
         self._selector = selectors.PollSelector()
         self._listen(_unix(orders.CONTROL), self._obey)
         self._listen(_unix(orders.START_AGENT), partial(self._start, "agent"))
@@ -69,8 +72,12 @@ class Supervisor:
             sys.exit()
         failure = ""
         try:
-            if isinstance(order, dict):
+            if order == "outdate":
+                self._outdated = True
+                self._copy_ports()
+            elif isinstance(order, dict):
                 self._update(order)
+                self._start_held()
         except (SandboxError, OSError) as error:
             failure = str(error)
         busy = self._namespaces.has_others(self._agent_views)
@@ -107,11 +114,23 @@ class Supervisor:
                 self._listen(listening, partial(self._connect, proxy.serve_port))
 
     def _start(self, name: View, client: socket.socket) -> None:
-        self._ran |= name == "commands"
-        if name in self._views:
+        if self._outdated:
+            if len(self._held) < MOST_CHILDREN:
+                self._held.append((name, client.dup()))
+            _ask_for_update()
+        elif name in self._views:
+            self._ran |= name == "commands"
             serve = programs.serve_agent if name == "agent" else programs.serve_command
             view = self._views[name], self._settings[name]
             self._fork(lambda: serve(client, self._namespaces, *view))
+
+    def _start_held(self) -> None:
+        self._outdated = False
+        while self._held:
+            name, client = self._held.pop(0)
+            with client:
+                if not _has_left(client):
+                    self._start(name, client)
 
     def _connect(
         self, serve: Callable[[socket.socket, orders.NetworkSettings], None], client: socket.socket
@@ -122,6 +141,8 @@ class Supervisor:
         def alone() -> None:
             for key in self._selector.get_map().values():
                 key.data[0].close()
+            for _, client in self._held:
+                client.close()
             self._namespaces.let_go()
             work()
 
@@ -135,6 +156,20 @@ def _host_answers() -> bool:
     with socket.socket(socket.AF_UNIX) as host:
         host.setblocking(False)
         return host.connect_ex(orders.QUESTIONS) in (0, errno.EAGAIN)
+
+
+def _ask_for_update() -> None:
+    """A host that is away sends one unasked, as it takes the turn over."""
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as host:
+        host.setblocking(False)
+        host.connect(orders.QUESTIONS)
+        host.sendall(f"{json.dumps(orders.WANTS_UPDATE)}\n".encode())
+
+
+def _has_left(client: socket.socket) -> bool:
+    poll = select.poll()
+    poll.register(client, select.POLLHUP)
+    return bool(poll.poll(0))
 
 
 def _unix(path: str) -> socket.socket:

@@ -1,0 +1,73 @@
+"""A warm agent gets its prompt before the sandbox's files are surveyed, but can do nothing yet."""
+
+import asyncio
+import subprocess
+
+import pytest
+
+from host_agent import agent
+from host_agent.api.values import Action
+from host_agent.harnesses.protocol import SandboxNeeds
+from host_agent.system import deferred
+from host_agent.system.sandbox.views import Views
+from tests.host_agent.features.review.acting import playing
+from tests.host_agent.features.review.repository import Repository
+from tests.host_agent.features.teams.puppets import Crew, Puppets
+from tests.support.waiting import until
+
+
+class ConfinedPuppets(Puppets):
+    def sandbox_needs(self, launch):
+        return SandboxNeeds()
+
+
+@pytest.fixture
+def surveys(monkeypatch):
+    survey, made = Views.survey, []
+    monkeypatch.setattr(Views, "survey", lambda *given: made.append(survey(*given)))
+    return made
+
+
+@pytest.fixture
+async def warm(rig, surveys, monkeypatch):
+    """A session that has had a turn, after which the user has saved a key."""
+    puppets, load = ConfinedPuppets(), agent.load_harnesses
+    monkeypatch.setattr(agent, "load_harnesses", lambda *given: load(*given) | {"puppet": puppets})
+    monkeypatch.setattr(deferred, "HEAD_START", 3600)
+    crew = Crew(rig, puppets, Repository.create(rig.project, {"api/main.py": ""}))
+    async with rig.running(harness="puppet"):
+        async with playing(crew):
+            pass
+        crew.repo.write({"api/.env": "KEY=hunter2\n"})
+        surveys.clear()
+        yield crew
+
+
+async def test_an_answer_waits_for_no_survey(warm, surveys):
+    async with playing(warm) as played:
+        assert played.launch.sandbox
+    assert played.ended.outcome == "done"
+    assert surveys == []
+
+
+async def test_the_survey_is_made_while_the_model_thinks(warm, surveys, monkeypatch):
+    monkeypatch.setattr(deferred, "HEAD_START", 0)
+    async with playing(warm):
+        await until("the survey", lambda: surveys)
+
+
+async def test_a_request_is_judged_by_the_files_as_they_are_now(warm):
+    async with playing(warm) as played:
+        assert await played.turn.permit(Action(kind="command", tool="Bash", detail="ls")) is None
+        assert not played.launch.sandbox.can_read(warm.rig.project / "api/.env")
+
+
+@pytest.mark.parametrize("in_the_turn", [True, False])
+async def test_a_hook_that_nothing_announces_waits_for_the_survey(warm, in_the_turn):
+    async def hook():
+        command = [played.launch.sandbox.wrapper, "cat", "api/.env"]
+        return await asyncio.to_thread(subprocess.check_output, command, cwd=warm.rig.project)
+
+    async with playing(warm) as played:
+        shown = await hook() if in_the_turn else None
+    assert (shown or await hook()).endswith(b"\nKEY=\n")
