@@ -21,6 +21,7 @@ from orcalink.settings.tables import host_and_port
 log = logging.getLogger(__name__)
 
 MANY_SOCKETS = 10_240
+BACKLOG = 4096  # a whole fleet calls at once after a restart, and a dropped call waits for seconds
 
 
 def announce(line: str) -> None:
@@ -64,7 +65,7 @@ async def listening(app: web.Application, listen: str, key: str) -> AsyncIterato
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, *host_and_port(listen)).start()
+            await web.TCPSite(runner, *host_and_port(listen), backlog=BACKLOG).start()
         except OSError as error:
             why = f"Cannot listen on {listen}: {error.strerror}. Free it, or change {key}."
             raise StartError(why) from None
