@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from contextvars import Context
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -289,7 +290,8 @@ class Sessions:
             self._active[name] = Session(
                 name, self._store, self._offer, self._capacity, self._hooks, carried
             )
-            self._tasks.create_task(self._serve(name))
+            # Not in its waker's context, which may name a tool call of another session.
+            self._tasks.create_task(self._serve(name), context=Context())
 
     def stop(self, name: str, turn: str) -> None:
         if session := self._active.get(name):
