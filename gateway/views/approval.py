@@ -159,6 +159,8 @@ def buttons(
     deny = denial.button(words("request.deny"), "danger", typed=f"{words.prefix}deny {code}")
     if alternative:
         return ((allow, alternative, deny),)
+    if asked.action.kind == "trust":  # no agent has asked, so none would hear a reason
+        return ((allow, deny),)
     return (
         (allow, always, deny) if scope_of_always(asked, viewpoint) == "session" else (allow, deny),
         *[(keep,)] * bool(asked.rule and viewpoint.keeps),
