@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from host_agent.errors import ProblemError
 from host_agent.harnesses.restrictions import settings_folders
 from host_agent.harnesses.trust import Item
 
@@ -19,6 +20,24 @@ USER_INFO_AND_QUERY = re.compile(r"(?<=://)[^/@\s]*@|\?\S*")
 def at_the_desk(folder: Path) -> Path:
     """The same folder in the main checkout, which has the files that git ignores."""
     return settings_folders(folder)[-1][0]
+
+
+def unlinked(paths: Iterable[Path]) -> list[Path]:
+    """Those that a sandbox may show. A command could point a link in the project at anything."""
+    return [
+        path
+        for path in paths
+        if (real := path.resolve()) == path or (real.parent, real.suffix) == (path.parent, ".md")
+    ]
+
+
+def refuse_links_to_login(instructions: Iterable[Path], own_paths: Iterable[Path]) -> None:
+    """The harness would follow one, and tell the model what its commands may not read."""
+    private = [Path("/proc"), *(path.resolve() for path in own_paths)]
+    for file in instructions:
+        real = file.resolve()
+        if real.suffix != ".md" and any(map(real.is_relative_to, private)):
+            raise ProblemError("instructions_link", file=str(file), target=str(real))
 
 
 def table(value: object) -> dict[str, Any]:

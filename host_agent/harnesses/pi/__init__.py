@@ -17,7 +17,7 @@ from host_agent.harnesses.pi import project, restrictions, sandbox, settings
 from host_agent.harnesses.pi.agent import Checkpoint, PiAgent
 from host_agent.harnesses.pi.transcripts import conversations_in
 from host_agent.harnesses.program import ProgramHarness
-from host_agent.harnesses.project_files import installation_of
+from host_agent.harnesses.project_files import installation_of, refuse_links_to_login
 from host_agent.harnesses.protocol import (
     Capabilities,
     ConversationLostError,
@@ -54,6 +54,7 @@ class Pi(ProgramHarness):
         return paths
 
     def own_rules(self, folder: Path) -> OwnRules:
+        refuse_links_to_login(project.instruction_files(folder), self.own_paths)
         return restrictions.own_rules(folder)
 
     def project_config(self, folder: Path) -> ProjectConfig:

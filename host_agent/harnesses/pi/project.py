@@ -14,6 +14,7 @@ from host_agent.harnesses.project_files import (
     server_item,
     setting_item,
     table,
+    unlinked,
 )
 from host_agent.harnesses.restrictions import settings_folders
 from host_agent.harnesses.trust import Item, ProjectConfig
@@ -58,10 +59,22 @@ def lost_context(folder: Path) -> list[Path]:
     return lost
 
 
-def readable(folder: Path, home: Path) -> list[Path]:
-    """Its instructions, some of which lie outside the session's folder."""
-    above = filter(None, map(_context_file, folder.resolve().parents))
-    return [*above, *lost_context(folder), *(path for _, path in _instructions(folder, home))]
+def instruction_files(folder: Path) -> list[Path]:
+    """Those whose whole text the model is told. Some lie outside the session's folder."""
+    places = folder.resolve(), *folder.resolve().parents
+    prompts = (
+        place / ".pi" / name for place in (places[0], at_the_desk(folder)) for name in PROMPTS
+    )
+    templates = places[0].glob(".pi/prompts/*.md")
+    context = filter(None, map(_context_file, places))
+    return [*context, *lost_context(folder), *filter(Path.exists, prompts), *templates]
+
+
+def readable(folder: Path) -> list[Path]:
+    """Not what its settings name, which could be any folder of the user's."""
+    names = *(f".pi/{name}" for name in RESOURCES), ".agents/skills"
+    resources = (place / name for place, _ in settings_folders(folder) for name in names)
+    return unlinked([*instruction_files(folder), *resources])
 
 
 def _items(folder: Path, home: Path) -> Iterator[Item]:

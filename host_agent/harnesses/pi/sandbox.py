@@ -47,6 +47,7 @@ def needs(
         return None
     signed_in = (name for name, login in logins.items() if table(login).get("type") == "oauth")
     prompts = (own / name for name in (*project.PROMPTS, *settings.CONTEXT_FILES))
+    named = settings.resources(own, home, "extensions", "packages", "skills", "prompts")
     return SandboxNeeds(
         endpoints=(
             *filter(None, map(environment.get, URL_VARIABLES)),
@@ -56,9 +57,9 @@ def needs(
         readable=(
             *(own / name for name in CODE),
             home / ".agents" / "skills",
-            *settings.resources(own, home, "extensions", "packages", "skills", "prompts"),
+            *(path for path in named if not own.resolve().is_relative_to(path.resolve())),
             *(path for server in settings.servers(own).values() for path in code_of(server, home)),
-            *project.readable(launch.folder, home),
+            *project.readable(launch.folder),
         ),
         settings=(*(own / name for name in (*CODE, *OBEYED)), *prompts),
         secrets=tuple(re.findall(r"\$\{?([A-Za-z_]\w*)", json.dumps([logins, custom]))),

@@ -83,6 +83,22 @@ async def test_a_command_that_is_allowed_outside_runs_there(host, model):
     assert (host.home / "outside").exists()
 
 
+@pytest.mark.slow
+async def test_a_link_among_the_instructions_shows_the_model_nothing_hidden(host, agent, model):
+    login, keys = host.home / LOGINS[agent], host.home / ".ssh"
+    put(host.project, {"api/app.py": "", ".pi/settings.json": json.dumps({"skills": [str(keys)]})})
+    for folder in (".pi", ".opencode"):
+        (host.project / folder).mkdir(exist_ok=True)
+        (host.project / folder / "skills").symlink_to(keys)
+    (host.project / "api/AGENTS.md").symlink_to(login)
+    read = Call("read", {PATH_ARGUMENT[agent]: str(host.project / "api/app.py")})
+    put(host.project, {"look.sh": f"cat {keys}/*"})
+    assert (await host.turn(model.script(read, Shell("sh look.sh"), Say("Ok.")))).answer == "Ok."
+    (host.project / "AGENTS.md").symlink_to(login)
+    assert (await host.turn("hello")).problem.code == "instructions_link"
+    assert SECRET not in model.heard()
+
+
 @pytest.fixture
 async def users_proxy(model):
     """Stands for the internet, on which there is only the model, as `model.example`."""

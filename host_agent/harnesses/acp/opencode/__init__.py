@@ -14,7 +14,12 @@ from host_agent.harnesses.acp.opencode.permissions import ASKING, without_allows
 from host_agent.harnesses.acp.opencode.settings import is_on, with_inline
 from host_agent.harnesses.confine import confining
 from host_agent.harnesses.lifetime import on_failure
-from host_agent.harnesses.project_files import command_of, installation_of, table
+from host_agent.harnesses.project_files import (
+    command_of,
+    installation_of,
+    refuse_links_to_login,
+    table,
+)
 from host_agent.harnesses.protocol import Launch, SandboxNeeds
 from host_agent.harnesses.restrictions import OwnRules
 from host_agent.harnesses.server_names import named_apart
@@ -46,6 +51,8 @@ class OpenCode(Acp):
         return [*super().own_paths, *filter(Path.exists, more)]
 
     def own_rules(self, folder: Path) -> OwnRules:
+        files = project.instruction_files(folder, self._spawner.environment)
+        refuse_links_to_login(files, self.own_paths)
         return restrictions.own_rules(folder, self._spawner.home, self.own_paths[0])
 
     def project_config(self, folder: Path) -> ProjectConfig:

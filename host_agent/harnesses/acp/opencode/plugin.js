@@ -1,6 +1,8 @@
 // Puts OpenCode's programs in the sandbox, and tells the host what ACP has no word for.
 // It runs in the process that speaks ACP, so it can send notifications of its own.
 
+import { realpathSync } from "node:fs";
+
 import { confineChildren } from "../../confine.js";
 
 const LIMIT_HEADERS = /^(retry-after$|anthropic-ratelimit-unified-|x-codex-(primary|secondary)-)/;
@@ -19,6 +21,13 @@ export const Orcalink = async (_input, { unset }) => {
   let model = "";
   return {
     "experimental.session.compacting": async () => tell({ type: "compacting" }),
+    // To a file that is read it adds the instructions of its folder, which may be a link to its login.
+    async "tool.execute.after"({ tool }, result) {
+      const loaded = tool === "read" ? (result.metadata?.loaded ?? []) : [];
+      if (loaded.some((file) => !realpathSync(file).endsWith(".md"))) {
+        result.output = result.output.split("<system-reminder>")[0];
+      }
+    },
     async event({ event: { type, properties } }) {
       const { info, part, status, error } = properties;
       if (type === "message.updated") model = info.modelID ?? model;

@@ -18,6 +18,7 @@ from host_agent.harnesses.project_files import (
     setting_item,
     strings,
     table,
+    unlinked,
 )
 from host_agent.harnesses.restrictions import settings_folders
 from host_agent.harnesses.trust import Item
@@ -31,7 +32,7 @@ HARMLESS = frozenset(
     }
 )
 RUNS = re.compile(r"!`([^`]+)`")  # in the template of a command or a skill
-REACHES_OUT = re.compile(r"\{env:|\{file:([~/]|[^}]*\.\.)")
+REACHES_OUT = re.compile(r"\{(env|file):")
 OUTSIDE = re.compile(r"^[~/]|\.\.|://")
 CODE = ("plugin/*", "plugins/*", "tool/*", "tools/*", ".npmrc")
 SKILLS = (".opencode/skill", ".opencode/skills")
@@ -82,10 +83,20 @@ def instructions(folder: Path, environment: Mapping[str, str], *, loaded: bool) 
     return added | ({"skills": {"paths": list(map(str, skills))}} if skills else {})
 
 
+def instruction_files(folder: Path, environment: Mapping[str, str]) -> list[Path]:
+    """Those whose whole text the model may be told."""
+    named = instructions(folder, environment, loaded=False)["instructions"]
+    patterns = "agent*/**/*.md", "mode*/*.md", "command*/**/*.md"
+    prompts = (path for own in own_folders(folder) for it in patterns for path in own.glob(it))
+    return [*map(Path, named), *prompts]
+
+
 def readable(folder: Path) -> list[Path]:
     """Its instructions and settings, some of which lie outside the session's folder."""
     names = "AGENTS.md", "CLAUDE.md", "CONTEXT.md", *SKILLS, *SHARED_SKILLS
-    return [*(path for name in names for path in _found(folder, name)), *own_folders(folder)]
+    return unlinked(
+        [*(path for name in names for path in _found(folder, name)), *own_folders(folder)]
+    )
 
 
 def _items_of(name: str, value: Any, file: Path, folder: Path) -> Iterator[Item]:
