@@ -59,6 +59,7 @@ async def orcalink(tmp_path, llama):
     (own / "SYSTEM.md").write_text("You do what the user asks by calling the bash tool.")
     table["args"] += ["--tools", "bash"]
     deployment.host |= {"harness": "pi", "harnesses": {"pi": table}}
+    del deployment.host["mode"]
     deployment.gateway["channels"] = {"web": {"listen": f"127.0.0.1:{free_port()}"}}
     yield deployment
     await deployment.close()
