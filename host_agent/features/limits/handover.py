@@ -41,13 +41,13 @@ def keep(
     # Escaped, so that no text in it can close the tag and speak as the user.
     line = json.dumps(said, ensure_ascii=False).replace("</", "<\\/")
     recaps.save(tx, Recap(turn.id, turn.session, harness, line))
-    for old in recaps.find(tx, recaps.c.session == turn.session)[:-TURNS_KEPT]:
-        recaps.delete(tx, recaps.c.turn == old.turn)
+    for old in recaps.having(tx, session=turn.session)[:-TURNS_KEPT]:
+        recaps.remove(tx, old.turn)
 
 
 def briefing(tx: Transaction, session: SessionRecord, turn: TurnRecord, now: float) -> str:
     """What other agents did since this one last worked here, if a provider is why it is back."""
-    latest_first = reversed(recaps.find(tx, recaps.c.session == session.id))
+    latest_first = reversed(recaps.having(tx, session=session.id))
     unseen = list(takewhile(lambda each: each.harness != session.harness, latest_first))
     if not unseen:
         return ""

@@ -38,7 +38,7 @@ def ready(tx: Transaction, session: SessionRecord, queue: list[TurnRecord]) -> l
     if not (prompts := [turn for turn in queue if not turn.shell and turn.state == "queued"]):
         return queue
     now = time.time()
-    known = {each.turn: each for each in waits.find(tx, waits.c.session == session.id)}
+    known = {each.turn: each for each in waits.having(tx, session=session.id)}
     limit = next((h.wait for h in of_session(tx, session) if h.wait.until > now), None)
     if limit:
         held = {hold.harness for hold in in_force(tx, now)}

@@ -48,9 +48,7 @@ def _try_now(active: Sessions, tx: Transaction, order: TryNow) -> None:
 
 def _follow(active: Sessions, tx: Transaction, session: str, turn: str, event: object) -> None:
     """What waits behind a cancelled turn, or has got another agent or model, may go on."""
-    if isinstance(event, TurnEnded | SessionChanged) and waits.count(
-        tx, waits.c.session == session
-    ):
+    if isinstance(event, TurnEnded | SessionChanged) and waits.having(tx, session=session):
         waits.delete(tx, waits.c.turn == turn)
         tx.after(partial(active.wake, session))
 
