@@ -1,7 +1,7 @@
 """Tells an agent that takes over from one at its limit what the session has been about."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
 from host_agent.api.events import TurnEnded
@@ -38,6 +38,16 @@ def keep(
         "changed": [file.path for file in files],
         "finished": ended.outcome == "done",
     }
+    _save(tx, turn, harness, said)
+
+
+def keep_steer(tx: Transaction, steer: TurnRecord) -> None:
+    """It has joined a turn, but only in that agent's conversation."""
+    said = {"added_by_the_user_during_the_next_turn": steer.text[:LONGEST_TEXT]}
+    _save(tx, steer, sessions.get(tx, steer.session).harness, said)
+
+
+def _save(tx: Transaction, turn: TurnRecord, harness: str, said: Mapping[str, object]) -> None:
     # Escaped, so that no text in it can close the tag and speak as the user.
     line = json.dumps(said, ensure_ascii=False).replace("</", "<\\/")
     recaps.save(tx, Recap(turn.id, turn.session, harness, line))

@@ -34,7 +34,7 @@ def in_force(tx: Transaction, now: float) -> list[Hold]:
 
 
 def ready(tx: Transaction, session: SessionRecord, queue: list[TurnRecord]) -> list[TurnRecord]:
-    """The turns that may start. A shell command needs no model, and so never waits."""
+    """The turns that may start. A shell command needs no model, so a new one does not wait."""
     if not (prompts := [turn for turn in queue if not turn.shell and turn.state == "queued"]):
         return queue
     now = time.time()
@@ -54,10 +54,18 @@ def ready(tx: Transaction, session: SessionRecord, queue: list[TurnRecord]) -> l
             turns.records.amend(tx, turn.id, origin="resume")  # this agent has not seen the prompt
         if wait != waiting.wait:
             tell(tx, turn, waiting, wait)
-    return queue if free else [turn for turn in queue if turn not in prompts]
+    if free:
+        return queue
+    behind = queue[queue.index(prompts[0]) :]
+    return [t for t in queue if t not in prompts and not (t in behind and waits.get(tx, t.id))]
 
 
 def tell(tx: Transaction, turn: TurnRecord, waiting: Waiting, wait: Wait | None) -> None:
+    if wait and not waits.get(tx, turn.id):
+        # A command that was sent to follow this turn, such as a push, must not see half its work.
+        for each in turns.unfinished(tx, turn.session):
+            if each.shell and each.position > turn.position:
+                waits.save(tx, Waiting(each.id, turn.session, waiting.harness, waiting.model))
     waits.save(tx, replace(waiting, wait=wait))
     turns.note(tx, turn, TurnPostponed(wait=wait))
 

@@ -7,13 +7,13 @@ from functools import partial
 from host_agent.api.events import SessionChanged, TurnEnded, TurnPostponed
 from host_agent.api.limits import TryNow
 from host_agent.features import Feature
-from host_agent.features.limits import holds
+from host_agent.features.limits import handover, holds
 from host_agent.features.limits.observer import ProviderWatch
 from host_agent.features.limits.tables import waits
 from host_agent.link.invokes import InvokeTable
 from host_agent.sessions.observers import Observed, Observer
 from host_agent.sessions.session import Sessions
-from host_agent.store import sessions
+from host_agent.store import sessions, turns
 from host_agent.store.transaction import Store, Transaction
 from host_agent.system.tasks import started, until_set
 from host_agent.workstation.offer import Offer
@@ -32,6 +32,7 @@ def limits_feature(store: Store, offer: Offer, active: Sessions) -> Feature:
         table.order(TryNow, partial(_try_now, active))
 
     store.follow(partial(_follow, active))
+    store.follow(_note_steer)
     return Feature(
         observe=observe,
         ready=holds.ready,
@@ -51,6 +52,11 @@ def _follow(active: Sessions, tx: Transaction, session: str, turn: str, event: o
     if isinstance(event, TurnEnded | SessionChanged) and waits.having(tx, session=session):
         waits.delete(tx, waits.c.turn == turn)
         tx.after(partial(active.wake, session))
+
+
+def _note_steer(tx: Transaction, _session: str, turn: str, event: object) -> None:
+    if isinstance(event, TurnEnded) and event.steered and not event.silent:
+        handover.keep_steer(tx, turns.get(tx, turn))
 
 
 async def _wake_when_due(store: Store, active: Sessions) -> None:
