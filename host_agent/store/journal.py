@@ -9,6 +9,7 @@ from host_agent.api.events import Entry
 from host_agent.api.invokes import Entries
 from host_agent.store import receipts, sessions, tables, turns
 from host_agent.store.transaction import Transaction
+from storage.statements import Statement
 
 BATCH_BYTES = 256 * 1024
 BATCH_ENTRIES = 500
@@ -17,7 +18,7 @@ RETENTION_SECONDS = 30 * 24 * 3600
 
 _NUMBER = tables.journal.c.number
 _AFTER = select(tables.journal).where(bindparam("after") < _NUMBER).order_by(_NUMBER)
-_OLDEST = select(func.min(_NUMBER))
+_OLDEST = Statement(select(func.min(_NUMBER)))
 
 
 def newest(tx: Transaction) -> int:
@@ -39,7 +40,7 @@ def read(tx: Transaction, after: int) -> Entries:
 
 
 def confirm(tx: Transaction, number: int) -> None:
-    oldest = tx.execute(_OLDEST).scalar()
+    oldest = _OLDEST.scalar(tx.db)
     # A number that was never given out belongs to another epoch, and confirms nothing.
     if oldest is not None and oldest + PRUNE_EVERY <= number <= newest(tx):
         tx.execute(delete(tables.journal).where(tables.journal.c.number <= number))

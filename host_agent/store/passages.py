@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
+from sqlalchemy import bindparam
+
 from host_agent.store import tables, turn_record
 from host_agent.store.transaction import Transaction
 from storage.records import Records
+from storage.statements import Statement
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ _parts = Records(
     key="position",
     part_of={"turn": turn_record.records},
 )
+_FORGET = Statement(_parts.table.delete().where(_parts.c.turn == bindparam("turn")))
 
 
 def extend(tx: Transaction, turn: str, number: int, text: str) -> None:
@@ -44,7 +48,7 @@ def take_unshown(tx: Transaction, turn: str) -> list[str]:
 
 
 def forget(tx: Transaction, turn: str) -> None:
-    _parts.delete(tx, _parts.c.turn == turn)
+    _FORGET.run(tx.db, turn=turn)
 
 
 def _joined(parts: Iterable[_Part]) -> list[str]:

@@ -2,8 +2,10 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Iterator
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
@@ -14,13 +16,14 @@ from host_agent.policy.redaction import Redactor
 from host_agent.store import tables
 from storage.database import DamagedError, Database, open_database
 from storage.migrate import StoreError
+from storage.statements import Statement
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 RETRY_SECONDS = 1
-_APPEND = insert(tables.journal)
+_APPEND = Statement(insert(tables.journal))
 
 
 class Transaction:
@@ -34,7 +37,7 @@ class Transaction:
     def append(self, session: str, turn: str, event: Event | FeatureEvent) -> None:
         """The one way into the journal."""
         written = json.dumps(self._redactor.value(event.model_dump()), ensure_ascii=False)
-        self.execute(_APPEND, {"session": session, "turn": turn, "event": written})
+        _APPEND.run(self.db, session=session, turn=turn, event=written, at=time.time())
         self.events.append((session, turn, event))
 
     def after(self, callback: Callable[[], None]) -> None:
@@ -47,6 +50,7 @@ class Transaction:
 
 
 Follower = Callable[[Transaction, str, str, Event | FeatureEvent], None]
+_Run = Callable[[Callable[[Connection], Any]], Awaitable[Any]]
 
 
 class Store:
@@ -74,9 +78,27 @@ class Store:
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> asyncio.Task[T]:
         """As `run`, for a caller that must not wait for a full disk."""
+        return self._start(self._database.run, self._transaction(work, *args, **kwargs))
 
+    async def run_unsynced(
+        self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """As `run`, for what a replay rebuilds. A power cut before the next `run` may undo it."""
+
+        def without_events(tx: Transaction) -> T:
+            result = work(tx, *args, **kwargs)
+            assert not tx.events, "the gateway could read a number that is then given out again"
+            return result
+
+        transact = self._transaction(without_events)
+        return await asyncio.shield(self._start(self._database.run_unsynced, transact))
+
+    def _start(
+        self, run: _Run, transact: Callable[[Connection], tuple[Transaction, T]]
+    ) -> asyncio.Task[T]:
         async def commit() -> T:
-            tx, result = await self._persist(self._transaction(work, *args, **kwargs))
+            result: T
+            tx, result = await self._persist(partial(run, transact))
             for _, _, event in tx.events:
                 for listener in self._listeners:
                     listener(event)
@@ -101,8 +123,9 @@ class Store:
         """Do only what follows the transaction, such as ending processes. It stores nothing."""
 
         def rolled_back(connection: Connection) -> Transaction:
-            tx, _ = self._transaction(work)(connection)
-            connection.rollback()
+            with connection.begin_nested() as savepoint:
+                tx, _ = self._transaction(work)(connection)
+                savepoint.rollback()
             return tx
 
         (await self._database.run(rolled_back)).run_callbacks()
@@ -133,12 +156,12 @@ class Store:
 
         return transact
 
-    async def _persist(self, transact: Callable[[Connection], T]) -> T:
+    async def _persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
         async with self._in_order:
             try:
                 while True:
                     try:
-                        return await self._database.run(transact)
+                        return await attempt()
                     except StoreError as error:
                         if isinstance(error, DamagedError) or not self._retries:
                             raise

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import get_args
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 
 from host_agent.api.spending import BudgetName
 from host_agent.errors import ProblemError
@@ -16,6 +16,7 @@ from host_agent.features.usage.settings import Budgets
 from host_agent.store.tables import metadata
 from host_agent.store.transaction import Transaction
 from storage.records import Records
+from storage.statements import Statement
 
 STEPS = ((1.0, Level.STOPPED), (0.9, Level.CONSTRAINED), (0.8, Level.STEERED))
 ADVICE = (
@@ -34,6 +35,7 @@ class Raise:
 
 
 raises = Records(Raise, metadata, "raises")
+_FORGET = Statement(raises.table.delete().where(raises.c.day < bindparam("first")))
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def raise_budget(
 
 
 def forget(tx: Transaction, today: date) -> None:
-    raises.delete(tx, raises.c.day < (today - ledger.KEPT).isoformat())
+    _FORGET.run(tx.db, first=(today - ledger.KEPT).isoformat())
 
 
 def _status(

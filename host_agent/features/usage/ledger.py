@@ -15,6 +15,7 @@ from host_agent.store.tables import metadata
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
 from storage.records import Records
+from storage.statements import Statement
 
 KEPT = timedelta(days=400)
 TURNS_IN_A_RATE = 20
@@ -56,13 +57,14 @@ Index("ledger_priced", c.harness, c.model, sqlite_where=c.cost_usd.is_not(None))
 TOKENS = c.input_tokens + c.output_tokens
 CHARGED = func.coalesce(c.cost_usd, c.estimate_usd)
 SUMS = func.count(), func.sum(TOKENS), func.sum(c.cost_usd), func.count(c.cost_usd)
-_LATEST_PRICED = (
+_LATEST_PRICED = Statement(
     select(c.cost_usd, TOKENS)
     .where(c.harness == bindparam("harness"), c.model == bindparam("model"))
     .where(c.cost_usd.is_not(None))
     .order_by(literal_column("rowid").desc())
     .limit(TURNS_IN_A_RATE)
 )
+_FORGET = Statement(entries.table.delete().where(c.day < bindparam("first")))
 
 
 def payer_of(tx: Transaction, turn: TurnRecord, today: date) -> Payer:
@@ -99,7 +101,7 @@ def day_of(tx: Transaction, turn: str) -> date:
 
 def rate_for(tx: Transaction, account: Account) -> float | None:
     """Dollars a token, in the latest priced turns of the same harness and model."""
-    rows = tx.execute(_LATEST_PRICED, {"harness": account.harness, "model": account.model}).all()
+    rows = _LATEST_PRICED.rows(tx.db, harness=account.harness, model=account.model)
     tokens = sum(row[1] for row in rows)
     return sum(row[0] for row in rows) / tokens if tokens else None
 
@@ -118,7 +120,7 @@ def totals(
 
 
 def forget(tx: Transaction, today: date) -> None:
-    entries.delete(tx, c.day < (today - KEPT).isoformat())
+    _FORGET.run(tx.db, first=(today - KEPT).isoformat())
 
 
 def _total(name: str, turns: int, tokens: int | None, cost: float | None, priced: int) -> Total:

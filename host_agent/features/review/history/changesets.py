@@ -114,7 +114,7 @@ def files_changed(tx: Transaction, turns: Sequence[str]) -> list[str]:
 
 
 def untold(tx: Transaction, session: str) -> list[Changeset]:
-    return table.find(tx, _C.session == session, _C.untold)
+    return table.having(tx, session=session, untold=True)
 
 
 def still_open(tx: Transaction) -> list[Changeset]:
@@ -127,7 +127,8 @@ def expired(tx: Transaction, project: str) -> list[Changeset]:
 
 
 def remove(tx: Transaction, *changesets: Changeset) -> None:
-    table.delete(tx, _C.turn.in_([each.turn for each in changesets]))
+    for each in changesets:
+        table.remove(tx, each.turn)
 
 
 def set_aside(tx: Transaction, turn: str) -> Changeset | None:
