@@ -2,14 +2,18 @@
 
 import os
 import re
+import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from textwrap import dedent
 
 from pathspec import GitIgnoreSpec
+
+from host_agent.system.listings import remembered
 
 MOST_FOLDERS = 20_000  # that are searched for a `.claude` of their own, the nearest first
 HEADER = re.compile(r"\s*---(.*?)(?:^---[ \t]*$|\Z)", re.DOTALL | re.MULTILINE)
@@ -66,19 +70,35 @@ def definitions_in(folders: Iterable[Path]) -> Iterator[Definition]:
 
 def nested_folders(top: Path) -> Iterator[Path]:
     """Each `.claude` further down. Its skills load once the agent reads a file beside it."""
-    ignored = GitIgnoreSpec.from_lines([".git/", "node_modules/"])
-    with suppress(ValueError):  # git passes over a malformed line
-        ignored += GitIgnoreSpec.from_lines(text_of(top / ".gitignore").splitlines())
+    gitignore = sys.intern(text_of(top / ".gitignore"))  # so that what is remembered shares it
     waiting, left = deque([""]), MOST_FOLDERS
     while waiting and (left := left - 1):
         inner = waiting.popleft()
-        with suppress(OSError), os.scandir(top / inner) as entries:
-            for entry in entries:
-                if entry.name == ".claude":
-                    yield from [Path(entry.path)] * bool(inner)
-                elif entry.is_dir(follow_symlinks=False):
-                    path = f"{inner}{entry.name}/"
-                    waiting += [path] * (not ignored.match_file(path))
+        with suppress(OSError):
+            has_own, below = _folders_in(f"{top}/{inner}", (inner, gitignore))
+            yield from [top / inner / ".claude"] if has_own and inner else ()
+            waiting += below
+
+
+@remembered
+def _folders_in(folder: str, place: tuple[str, str]) -> tuple[bool, Sequence[str]]:
+    """Whether it has a `.claude`, and its other folders that are not ignored."""
+    (inner, gitignore), has_own, below = place, False, []
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name == ".claude":
+                has_own = True
+            elif entry.is_dir(follow_symlinks=False):
+                below.append(f"{inner}{entry.name}/")
+    return has_own, [path for path in below if not _ignoring(gitignore).match_file(path)]
+
+
+@lru_cache
+def _ignoring(gitignore: str) -> GitIgnoreSpec:
+    ignored = GitIgnoreSpec.from_lines([".git/", "node_modules/"])
+    with suppress(ValueError):  # git passes over a malformed line
+        ignored += GitIgnoreSpec.from_lines(gitignore.splitlines())
+    return ignored
 
 
 def files_in(top: Path) -> Iterator[Path]:

@@ -2,12 +2,14 @@
 
 import os
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from host_agent.policy.places import is_credential
+from host_agent.system.listings import remembered
 
 MOST_ENTRIES = 300_000  # nearest the top first; about a second
 # A harness, an editor or a shell runs what these say when it is opened in their folder.
@@ -34,12 +36,6 @@ class Found:
     bare: list[Path] = field(default_factory=list)  # folders that git would take for its own
     closed: list[Path] = field(default_factory=list)  # folders that cannot be looked into
 
-    def note_repository(self, folder: Path, names: Collection[str]) -> None:
-        if "HEAD" in names and ("refs" in names or "commondir" in names):
-            self.bare.append(folder)
-        if ".git" in names:
-            self.tops.append(folder)
-
 
 def search(roots: Iterable[Path], skipped: Collection[Path]) -> Found:
     found, room = Found(), MOST_ENTRIES
@@ -53,30 +49,51 @@ def search(roots: Iterable[Path], skipped: Collection[Path]) -> Found:
         if not os.access(folder, os.R_OK | os.X_OK):
             found.closed.append(Path(folder))
             continue
-        entries = _entries(folder)
-        room -= len(entries)
-        found.note_repository(Path(folder), entries)
-        if prefix and not INSTALLED_MARKS.isdisjoint(entries):
+        try:
+            listing = _listing(folder, prefix)
+        except OSError:
             continue
-        found.settings += [Path(folder, name) for name in SETTINGS.intersection(entries)]
+        room -= listing.size
+        for kind, name in listing.finds:
+            getattr(found, kind).append(Path(folder, name))
+        ahead += ((f"{folder}/{name}", inner) for name, inner in listing.below)
+    return found
+
+
+class _Listing(NamedTuple):
+    size: int
+    finds: Sequence[tuple[str, str]]  # a field of `Found`, and a name or nothing for the folder
+    below: Sequence[tuple[str, str]]  # the folders to search, each with its prefix
+
+
+@remembered
+def _listing(folder: str, prefix: str) -> _Listing:
+    entries, finds, below = _entries(folder), [], []
+    if "HEAD" in entries and ("refs" in entries or "commondir" in entries):
+        finds.append(("bare", ""))
+    if ".git" in entries:
+        finds.append(("tops", ""))
+    if not prefix or INSTALLED_MARKS.isdisjoint(entries):
+        finds += (("settings", name) for name in SETTINGS.intersection(entries))
         for name, is_folder in entries.items():
             if not is_folder:
                 if is_credential(prefix + name):
-                    found.credentials.append(Path(folder, name))
+                    finds.append(("credentials", name))
             elif name not in INSTALLED and name != ".git":
                 # Only the names of hidden folders bear on what is in them, as with `.ssh`.
                 inner = prefix + name + "/" if name[0] == "." or len(prefix) > 1 else "/"
-                ahead.append((f"{folder}/{name}", inner))
-    return found
+                below.append((name, inner))
+    return _Listing(len(entries), tuple(finds), tuple(below))
 
 
 def credentials_in(folder: Path) -> list[Path]:
     """Only those directly in it, which is quick."""
-    entries = _entries(str(folder)).items()
-    return [folder / name for name, is_folder in entries if not is_folder and is_credential(name)]
+    with suppress(OSError):
+        entries = _entries(str(folder)).items()
+        return [folder / name for name, inner in entries if not inner and is_credential(name)]
+    return []
 
 
 def _entries(folder: str) -> dict[str, bool]:
-    with suppress(OSError), os.scandir(folder) as entries:
+    with os.scandir(folder) as entries:
         return {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
-    return {}
