@@ -6,7 +6,19 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-USUAL = ("turn", "chats", "idle", "sandbox", "relay", "sharing", "fleet", "history", "standby")
+USUAL = (
+    "turn",
+    "first",
+    "large",
+    "chats",
+    "idle",
+    "sandbox",
+    "relay",
+    "sharing",
+    "fleet",
+    "history",
+    "standby",
+)
 ON_REQUEST = ("soak",)
 
 

@@ -117,6 +117,7 @@ async def soak(orcalink: Deployment, minutes: float) -> list[Figure]:
 
 async def measure(folder: Path) -> list[Figure]:
     async with deployment(folder) as orcalink:
+        orcalink.host["mode"] = "ask"  # its agent cannot be confined
         try:
             figures = await soak(orcalink, float(os.environ.get("ORCALINK_SOAK_MINUTES", MINUTES)))
         finally:

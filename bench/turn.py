@@ -20,6 +20,7 @@ from tests.support.model import Say, Shell
 WARMING, TURNS, TAPS = 5, 200, 30
 PAUSE = 0.1  # seconds before each message, so that none meets the last turn's tidying
 TAP = Path(__file__).with_name("stage") / "tap.py"
+OUTSIDE = "# outside the sandbox: to be timed\npython3 -c pass"  # so that it asks
 STREAMING = (
     "--input-format=stream-json",
     "--output-format=stream-json",
@@ -46,15 +47,28 @@ async def claude_alone(orcalink: Deployment) -> AsyncIterator[asyncio.subprocess
         await claude.wait()
 
 
-async def direct_turn(orcalink: Deployment, claude: asyncio.subprocess.Process, say: str) -> float:
+async def direct_turn(
+    orcalink: Deployment, claude: asyncio.subprocess.Process, say: str, pause: float = PAUSE
+) -> float:
     message = {"role": "user", "content": orcalink.model.script(Say(say))}
-    await asyncio.sleep(PAUSE)
+    await asyncio.sleep(pause)
     began = time.monotonic()
     claude.stdin.write(json.dumps({"type": "user", "message": message}).encode() + b"\n")
     while (frame := json.loads(await claude.stdout.readline()))["type"] != "result":
         pass
     assert frame["result"] == say, frame
     return time.monotonic() - began
+
+
+async def timed_turn(
+    orcalink: Deployment, say: str, group: str | None = None, *steps: Shell
+) -> float:
+    """Seconds to the answer."""
+    chat, prompt = orcalink.platform, orcalink.model.script(*steps, Say(say))
+    await asyncio.sleep(PAUSE)
+    began = time.monotonic()
+    await chat.say(prompt, group=group)
+    return await chat.answer(say, group) - began
 
 
 async def chat_turn(orcalink: Deployment, say: str) -> tuple[float, float, float]:
@@ -73,7 +87,7 @@ async def chat_turn(orcalink: Deployment, say: str) -> tuple[float, float, float
 async def tapped_turn(orcalink: Deployment, say: str) -> float:
     """Seconds from the tap until Claude Code has the verdict."""
     chat = orcalink.platform
-    await chat.say(orcalink.model.script(Shell("python3 -c pass"), Say(say)))
+    await chat.say(orcalink.model.script(Shell(OUTSIDE), Say(say)))
     (card,) = await chat.until(lambda: chat.showing(button="Allow"))
     await asyncio.sleep(PAUSE)
     began = time.monotonic()
@@ -85,15 +99,20 @@ async def tapped_turn(orcalink: Deployment, say: str) -> float:
     return resumed - began
 
 
+def tap_log(orcalink: Deployment) -> Path:
+    """In Claude Code's own folder, which it can write from its sandbox."""
+    return orcalink.folder / "home/.claude/tap.log"
+
+
 def last_passed(orcalink: Deployment) -> dict[str, float]:
-    lines = (orcalink.folder / "tap.log").read_text().splitlines()
+    lines = tap_log(orcalink).read_text().splitlines()
     return {name: float(at) for name, at in map(str.split, lines)}
 
 
 async def measure(folder: Path) -> list[Figure]:
     async with deployment(folder) as orcalink, claude_alone(orcalink) as claude:
         table = orcalink.host["harnesses"]["claude"]
-        arguments = ["-IS", str(TAP), str(folder / "tap.log"), table["command"]]
+        arguments = ["-IS", str(TAP), str(tap_log(orcalink)), table["command"]]
         orcalink.host["harnesses"]["claude"] |= {"command": sys.executable, "args": arguments}
         async with running(orcalink, paced=False):
             direct, ours = [], []
@@ -103,6 +122,7 @@ async def measure(folder: Path) -> list[Figure]:
             taps = [await tapped_turn(orcalink, f"Ran {number}.") for number in range(TAPS)]
         offered = {tool["name"] for tool in orcalink.model.requests[-1]["tools"]}
         assert "mcp__orca__send_file" in offered
+        assert "Your commands run in a sandbox" in json.dumps(orcalink.model.requests[-1])
     whole, share, receipt = zip(*ours[WARMING:], strict=True)
     alone = median(direct[WARMING:])
     beside = f"{median(whole) * 1e3:.0f} ms against {alone * 1e3:.0f} ms"

@@ -13,15 +13,16 @@ from bench.stage.chat import TimedChat
 from tests.support.deployment import ORCALINK, Deployment
 from tests.support.model import scripted_model
 
-FOLDERS, FILES = 10, 10  # of the project, and in each folder
 UNPACED = sys.executable, "-P", str(Path(__file__).with_name("unpaced.py"))
 
 
 @asynccontextmanager
-async def deployment(folder: Path) -> AsyncIterator[Deployment]:
+async def deployment(folder: Path, folders: int = 10, files: int = 10) -> AsyncIterator[Deployment]:
+    """In the default mode. The project has that many files in each of its folders."""
     async with scripted_model() as model, TimedChat() as chat:
         orcalink = Deployment(folder, model, chat)
-        _make_project(orcalink)
+        del orcalink.host["mode"]
+        _make_project(orcalink, folders, files)
         yield orcalink
 
 
@@ -49,13 +50,13 @@ def cpu_seconds(process: psutil.Process) -> float:
     return sum(process.cpu_times()[:4])
 
 
-def _make_project(orcalink: Deployment) -> None:
+def _make_project(orcalink: Deployment, folders: int, files: int) -> None:
     project = orcalink.project
-    for part in range(FOLDERS):
+    for part in range(folders):
         (project / f"part{part}").mkdir()
-        for number in range(FILES):
-            (project / f"part{part}/file{number}.py").write_text(f"NAME = {part, number}\n" * 100)
-    author = "-c", "user.name=Ada", "-c", "user.email=ada@example.com"
+        for number in range(files):
+            (project / f"part{part}/file{number}.py").write_text(f"NAME = {number}\n" * 100)
+    author = "-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "gc.auto=0"
     for arguments in (("init",), ("add", "."), (*author, "commit", "-m", "Start")):
         git = ["git", *arguments]
         subprocess.run(git, cwd=project, env=orcalink.environment, check=True, capture_output=True)
