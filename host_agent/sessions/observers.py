@@ -79,6 +79,9 @@ class Observer:
         """Returns the ending that is journalled. In reverse order, however the turn ended."""
         return ended
 
+    def ending(self, tx: Transaction) -> None:
+        """Writes inside the commit that ends or postpones the turn, and so adds none of its own."""
+
     def postpones(self, tx: Transaction, ended: TurnEnded) -> bool:
         """Last of all. True if it has put the turn back in its queue, so that it does not end."""
         return False

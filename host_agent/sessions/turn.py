@@ -107,6 +107,8 @@ class RunningTurn:
             await self.store.run(requests.disinherit, self.record.id)
 
     def _end(self, tx: Transaction, ended: TurnEnded) -> None:
+        for observer in self.observers:
+            observer.ending(tx)
         if not any(observer.postpones(tx, ended) for observer in self.observers):
             turns.end(tx, self.record, ended)
 

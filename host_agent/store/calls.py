@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+from sqlalchemy import bindparam
+
 from host_agent.store import tables, turn_record
 from host_agent.store.transaction import Transaction
 from storage.records import Records
+from storage.statements import Statement
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class Call:
 
 _calls = Records(Call, tables.metadata, "calls", "turn", part_of={"turn": turn_record.records})
 find = _calls.get
+_FORGET = Statement(_calls.table.delete().where(_calls.c.turn == bindparam("turn")))
 
 
 def claim(tx: Transaction, call: str, turn: str) -> Call | None:
@@ -35,4 +39,4 @@ def finish(tx: Transaction, call: str, turn: str, result: str) -> None:
 
 
 def forget(tx: Transaction, turn: str) -> None:
-    _calls.delete(tx, _calls.c.turn == turn)
+    _FORGET.run(tx.db, turn=turn)

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import bindparam
 
 from host_agent.store import tables, turn_record
 from host_agent.store.transaction import Transaction
 from storage.records import Records
+from storage.statements import Statement
 
 UNBEGUN = "unbegun"  # counts its starts, while it has done nothing that cannot be done again
 
@@ -23,7 +24,7 @@ class _Count:
 _counts = Records(
     _Count, tables.metadata, "progress", "turn", part_of={"turn": turn_record.records}
 )
-_SAVE = insert(_counts.table).prefix_with("OR REPLACE")
+_FORGET = Statement(_counts.table.delete().where(_counts.c.turn == bindparam("turn")))
 
 
 def of_turn(tx: Transaction, turn: str) -> Counter[str]:
@@ -32,8 +33,8 @@ def of_turn(tx: Transaction, turn: str) -> Counter[str]:
 
 
 def save(tx: Transaction, turn: str, counts: Mapping[str, int]) -> None:
-    if rows := [{"id": f"{turn} {name}", "turn": turn, "count": n} for name, n in counts.items()]:
-        tx.execute(_SAVE, rows)
+    for name, count in counts.items():
+        _counts.save(tx, _Count(f"{turn} {name}", turn, count))
 
 
 def reset(tx: Transaction, turn: str) -> None:
@@ -44,8 +45,8 @@ def reset(tx: Transaction, turn: str) -> None:
 
 def begin(tx: Transaction, turn: str) -> None:
     """Has to be committed before the turn does anything that must not be done twice."""
-    _counts.delete(tx, _counts.c.id == f"{turn} {UNBEGUN}")
+    _counts.remove(tx, f"{turn} {UNBEGUN}")
 
 
 def forget(tx: Transaction, turn: str) -> None:
-    _counts.delete(tx, _counts.c.turn == turn)
+    _FORGET.run(tx.db, turn=turn)

@@ -1,7 +1,7 @@
 """Approvals and questions as they are stored: open, then settled exactly once."""
 
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam
 
 from host_agent.api.events import RequestSettled, Settlement
 from host_agent.api.values import Quorum
@@ -39,7 +39,7 @@ _requests = Records(
 )
 find, add = _requests.get, _requests.add
 
-_OPEN = select(_requests.c.id).where(_requests.c.settlement.is_(None))
+_OPEN = _requests.all.where(_requests.c.settlement.is_(None))
 _OPEN_IN_TURN = _OPEN.where(_requests.c.turn == bindparam("turn"))
 
 
@@ -88,6 +88,5 @@ def disinherit(tx: Transaction, turn: str) -> None:
 
 def void(tx: Transaction, turn: str | None = None) -> None:
     """Void the open requests of one turn, or of all."""
-    still_open = tx.execute(_OPEN) if turn is None else tx.execute(_OPEN_IN_TURN, {"turn": turn})
-    for request in still_open.scalars().all():
-        settle(tx, RequestSettled(request=request, settlement="void"))
+    for request in _requests.all_of(tx, _OPEN if turn is None else _OPEN_IN_TURN, turn=turn):
+        settle(tx, RequestSettled(request=request.id, settlement="void"))

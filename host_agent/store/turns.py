@@ -13,10 +13,11 @@ from host_agent.store.transaction import Transaction
 from host_agent.store.turn_record import UNFINISHED as UNFINISHED
 from host_agent.store.turn_record import TurnRecord as TurnRecord
 from host_agent.store.turn_record import records as records
+from storage.statements import Statement
 
 find, get = records.get, records.one
 
-_STATE = select(records.c.state).where(records.c.id == bindparam("turn"))
+_STATE = Statement(select(records.c.state).where(records.c.id == bindparam("turn")))
 _UNFINISHED = records.all.where(records.c.state.in_(UNFINISHED)).order_by(records.c.position)
 _QUEUE = _UNFINISHED.where(records.c.session == bindparam("session"))
 
@@ -33,7 +34,7 @@ def any_prompt_has_run(tx: Transaction, session: str) -> bool:
 
 def note(tx: Transaction, turn: TurnRecord, *events: Event | FeatureEvent) -> None:
     """Journal these, unless the turn is over: nothing follows its end."""
-    if tx.execute(_STATE, {"turn": turn.id}).scalar() in UNFINISHED:
+    if _STATE.scalar(tx.db, turn=turn.id) in UNFINISHED:
         for event in events:
             tx.append(turn.session, turn.id, event)
 

@@ -31,6 +31,7 @@ class UsageMeter(Observer):
         self._enforcer = Enforcer(store, observed)
         self._earlier: Usage | None = None  # of its runs before it was postponed
         self._usage: Usage | None = None  # of this run, call by call
+        self._total: Usage | None = None  # by the harness's own count, once the turn is over
         self._answering = False  # it has written text since its last tool call
         self._rejoins = False
 
@@ -68,13 +69,12 @@ class UsageMeter(Observer):
                     usage = prices.priced(report)
                 self._usage = self._usage + usage if self._usage else usage
                 booked = plus(self._earlier, self._usage) or usage
-                await self._store.run(ledger.record, self._account, booked, self._rate)
+                await self._store.run_unsynced(ledger.record, self._account, booked, self._rate)
 
     async def after(self, ended: TurnEnded) -> TurnEnded:
         await self._enforcer.close()
         usage = plus(self._earlier, self._reported(ended.usage) or self._usage)
-        if usage and ended.usage:
-            await self._store.run(self._close, usage)
+        self._total = usage if ended.usage else None
         return ended.model_copy(update={"usage": usage})
 
     def _reported(self, usage: Usage | None) -> Usage | None:
@@ -99,7 +99,9 @@ class UsageMeter(Observer):
         self._rate = ledger.rate_for(tx, self._account)
         return budgets.tightest(tx, self._limits, self._account)
 
-    def _close(self, tx: Transaction, usage: Usage) -> None:
+    def ending(self, tx: Transaction) -> None:
+        if (usage := self._total) is None:
+            return
         ledger.record(tx, self._account, usage, self._rate)
         limits = self._limits
         in_money = limits.turn_usd or limits.session_usd or limits.day_usd
