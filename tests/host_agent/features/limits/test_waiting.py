@@ -127,6 +127,32 @@ async def test_other_sessions_wait_too_but_neither_the_shell_nor_another_agent(r
         assert not rig.events(TurnStarted, elsewhere) and not rig.events(TurnEnded, first)
 
 
+@pytest.mark.parametrize("problem", [QUOTA, OVERLOAD])
+async def test_a_command_that_was_to_follow_a_turn_does_not_overtake_it(crew, rig, problem):
+    first = await rig.prompt("Migrate")
+    played = await crew.turn("lead")
+    deploy = await rig.prompt("cat price.py", shell=True)
+    played.end(problem=problem)
+    await rig.sees(TurnPostponed, first)
+    await rig.turn("true", shell=True)
+    assert not rig.events(TurnStarted, deploy)
+    await rig.order(TryNow)
+    played = await crew.turn("lead")
+    await edit(played, "price.py", "TOTAL = 2\n")
+    played.end("Migrated.")
+    assert "TOTAL = 2" in (await rig.ended(deploy)).answer
+
+
+async def test_another_agent_is_told_how_the_turn_was_steered(crew, rig):
+    first = await rig.prompt("Migrate")
+    played = await crew.turn("lead")
+    assert (await rig.turn("only on staging", steers=True)).steered
+    await refuse(played)
+    await rig.sees(TurnPostponed, first)
+    await rig.configure(harness="two")
+    assert "only on staging" in (await crew.turn("lead")).text
+
+
 async def test_a_hold_outlasts_a_restart_and_a_sleep(resting, rig, monkeypatch):
     monkeypatch.setattr(service, "LONGEST_TIMER", 0.02)
     async with rig.running():
