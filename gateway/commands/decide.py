@@ -20,7 +20,8 @@ from gateway.views.approval import allow_lasts
 from host_agent.api.events import ApprovalAsked
 from host_agent.api.values import Question
 
-ALWAYS, PROJECT = {"always", "始终", "始终允许"}, {"project", "项目", "本项目"}
+ALWAYS = {"always", "始终", "始终允许", "全部始终允许"}
+PROJECT = {"project", "项目", "本项目", "本项目始终允许"}
 ALL = {"all", "全部"}
 FILLERS = {"for", "in", "this", "the"}
 

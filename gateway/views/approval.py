@@ -56,7 +56,7 @@ def approval_card(
         tone = TONES.get(settled.settlement, "neutral")
         status = fate(words, request, settled)
         return Card(title, tuple(body), status, where, kind="request", tone=tone), document
-    body += (*covered(words, scope_of_always(asked, viewpoint), asked.rule), *subject.note)
+    body += (*subject.note, *covered(words, scope_of_always(asked, viewpoint), asked.rule))
     waits = words("request.waits", time=duration(words, asked.seconds))
     status = tally(words, request, asked, viewpoint.approvers)
     footer = dotted(where, words("request.code", code=request.id), waits)
@@ -120,7 +120,7 @@ def outcome(words: Words, settled: RequestSettled, *, revisable: bool = False) -
 
 def tally(words: Words, request: Request, asked: ApprovalAsked, approvers: Sequence[str]) -> str:
     """Who has approved, and who still could. Nothing where one tap in this chat settles it."""
-    if not request.copies and asked.quorums == (Quorum(),):
+    if not request.copies and asked.quorums in ((Quorum(),), (Quorum(among=tuple(approvers)),)):
         return ""
     lines = []
     for index, quorum in enumerate(asked.quorums):

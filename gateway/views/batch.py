@@ -54,7 +54,7 @@ def batch_card(words: Words, items: Sequence[Item], viewpoint: Viewpoint) -> Car
     waits = words("request.waits", time=duration(words, min(i.asked.seconds for i in waiting)))
     return Card(
         words("request.batch", n=len(items)),
-        (*body, *approval.covered(words, scope, *(i.asked.rule for i in waiting)), *notes),
+        (*body, *notes, *approval.covered(words, scope, *(i.asked.rule for i in waiting))),
         status,
         dotted(viewpoint.where, waits),
         _buttons(words, waiting, viewpoint, scope) if viewpoint.decides else (),

@@ -19,9 +19,8 @@ LONGEST_DESCRIPTION = 90
 @command("skills", "work")
 def skills(call: Call, wanted: str) -> None:
     session = call.session()
-    name, *rest = wanted.split(maxsplit=1) or [""]
-    if own := typed.choose(name.lstrip("/!"), session.commands) if name else None:
-        prompts.submit(call, " ".join([f"/{own}", *rest]), slash=True)
+    if own := typed.choose(_name_in(wanted), session.commands):
+        prompts.submit(call, " ".join([f"/{own}", *wanted.split(maxsplit=1)[1:]]), slash=True)
     else:
         call.order(ListSkills(setup=session.setup, wanted=wanted), session, in_line=True)
 
@@ -33,7 +32,7 @@ def listed(call: Call, order: ListSkills, offered: Skills) -> None:
     # So that they can be typed before the session's first turn.
     session = replace(call.session(), commands=tuple(skill.name for skill in offered.skills))
     tables.sessions.save(call.tx, session)
-    name = next(iter(order.wanted.split()), "").lstrip("/!")
+    name = _name_in(order.wanted)
     if name and typed.choose(name, session.commands):
         skills.run(call, order.wanted)
         return
@@ -42,6 +41,10 @@ def listed(call: Call, order: ListSkills, offered: Skills) -> None:
     if name and name.casefold() not in f"{verbs.SHOW} {verbs.HELP}".split():
         body.insert(0, Paragraph((Span(words("skills.unknown", name=shorten(name))),)))
     call.reply(Card(words("skills.title", agent=offered.agent), tuple(body)), session)
+
+
+def _name_in(wanted: str) -> str:
+    return typed.name(next(iter(wanted.split()), "")).lstrip("/")
 
 
 def _line(words: Words, skill: Skill, ours: Container[str]) -> Paragraph:

@@ -2,13 +2,13 @@
 
 from typing import get_args
 
-from cards.tree import Block, Code, Paragraph, Span, plain
+from cards.tree import Block, Paragraph, Span, plain
 from cards.wording import Words
 from gateway.features import Feature
 from gateway.model import Request
 from gateway.store.hooks import Hooks, Subject
 from gateway.store.rows import Document
-from gateway.views.phrases import shorten, visible
+from gateway.views.phrases import shorten, stacked, visible
 from host_agent.api.events import ApprovalAsked
 from host_agent.api.trust import ItemKind
 from host_agent.api.values import Action
@@ -40,14 +40,15 @@ def subject(words: Words, action: Action) -> Subject:
             shown = "\n".join(lines[:MANY_LINES])[:LONG_LIST]
             more = shown != "\n".join(lines)
             cut |= more
-            body += Paragraph((Span(words(f"trust.{kind}"), bold=True),)), Code(shown + " …" * more)
+            items = ((Span(line, code=True),) for line in (shown + " …" * more).split("\n"))
+            body.append(stacked([(Span(words(f"trust.{kind}"), bold=True),), *items]))
     if cut:
         body.append(Paragraph((Span(words("request.whole_in_file", name=FILE), bold=True),)))
     return Subject(
         words("trust.title", project=shorten(action.target)),
         body,
         Document(FILE, detail) if cut else None,
-        note=(Paragraph((Span(words("trust.note"), italic=True),)),),
+        note=(plain(words("trust.note")),),
     )
 
 

@@ -36,7 +36,8 @@ async def test_the_owner_can_keep_an_always_for_the_project(office, chat, host):
     assert [button.label for button in card.card.buttons[0]] == ["Allow", "Always", "Deny"]
     await chat.press(card, FOR_PROJECT)
     assert (await host.gets(Decide)).for_project
-    for words, kept in [("always", False), ("project", True), ("Always for this project.", True)]:
+    labels = [("Always for this project.", True), ("本项目始终允许。", True)]
+    for words, kept in [("always", False), ("project", True), *labels]:
         await chat.say(f"/approve {code_on(card)} {words}")
         order = await host.gets(Decide)
         assert (order.verdict, order.for_project) == ("always", kept)
@@ -103,7 +104,7 @@ async def test_rules_are_listed_and_removed_by_button_number_or_text(chat, host)
     host.replies[ListRules] = RULES
     await chat.say("/permissions")
     card = await chat.button("Remove 3")
-    assert "deny read .env" in card.text and "hooks, servers" in card.text
+    assert "deny read .env" in card.text and "Hooks, servers" in card.text
     await chat.press(card, "Remove 1")
     for typed in ("Remove ３", "delete $ make *", "删除 all"):
         await chat.say(f"/permissions {typed}")

@@ -19,8 +19,9 @@ async def test_a_listed_skill_can_be_typed_before_the_first_turn(chat, host):
     assert (prompt.text, prompt.slash) == ("/ship now", True)
 
 
-async def test_one_that_is_named_like_our_own_command_can_be_run(chat, host):
-    await chat.say("/skills /Plan the trip")
+@pytest.mark.parametrize("name", ["/Plan", "／plan", "！Plan，"])
+async def test_one_that_is_named_like_our_own_command_can_be_run(chat, host, name):
+    await chat.say(f"/skills {name} the trip")
     prompt = await host.gets(Prompt)
     assert (prompt.text, prompt.slash) == ("/plan the trip", True)
 

@@ -16,6 +16,7 @@ async def test_the_card_lists_the_items_by_kind(office, chat, host):
     places = [card.text.index(each) for each in order]
     assert places == sorted(places) and "Plugins" not in card.text
     assert [button.label for row in card.card.buttons for button in row] == ["Allow", "Deny"]
+    assert "Waiting for ada" not in card.text
     await chat.press(card, "Allow")
     assert (await host.gets(Decide)).verdict == "allow"
 
