@@ -69,7 +69,7 @@ def test_settings_as_people_save_them_mean_the_same(read, content):
         ("mode =", "moed =", "host.moed: is not known. Did you mean mode?"),
         ("[host]", "[Hots]", "Hots: is not known. Did you mean host?"),
         ("role =", "rol =", "people.ada.rol: is not known. Did you mean role?"),
-        ('"ask"', '"yolo"', "host.mode: must be 'plan', 'ask', 'auto' or 'full'"),
+        ('"ask"', '"yolo"', "host.mode: must be 'plan', 'ask', 'auto', 'confined' or 'full'"),
         ('"ask"', "“ask”", "line 8, column 8). The line has a left double quotation mark"),
         ("mode =", "mode ＝", "fullwidth equals sign: type '='"),
         ("code/shop", r"C:\Users\ada", "single quotes"),
