@@ -117,6 +117,7 @@ async def test_the_turns_own_usage_has_the_last_word(store):
     await meter.saw(Spent(Usage(input_tokens=500)))
     final = Usage(input_tokens=400, cost_usd=0.5)
     assert (await meter.after(TurnEnded(outcome="done", usage=final))).usage == final
+    await store.run(meter.ending)
     assert await store.run(ledger.total) == Total(turns=1, tokens=400, cost_usd=0.5)
 
 
@@ -140,6 +141,7 @@ async def test_a_session_is_told_once_that_dollars_cannot_hold_its_agent(store):
     for name in "ab":
         meter, _ = await begin(store, name, told, day_usd=1)
         await meter.after(TurnEnded(outcome="done", usage=Usage(input_tokens=5)))
+        await store.run(meter.ending)
     assert await notices(store) == ["unpriced"]
 
 

@@ -4,12 +4,14 @@ import asyncio
 import subprocess
 
 import pytest
+from sqlalchemy import Engine, event
 
 from host_agent import agent
-from host_agent.api.values import Action
-from host_agent.harnesses.protocol import SandboxNeeds
+from host_agent.api.values import Action, Usage
+from host_agent.harnesses.protocol import SandboxNeeds, Spent
 from host_agent.system import deferred
 from host_agent.system.sandbox.views import Views
+from storage.database import Database
 from tests.host_agent.features.review.acting import playing
 from tests.host_agent.features.review.repository import Repository
 from tests.host_agent.features.teams.puppets import Crew, Puppets
@@ -48,6 +50,42 @@ async def test_an_answer_waits_for_no_survey(warm, surveys):
         assert played.launch.sandbox
     assert played.ended.outcome == "done"
     assert surveys == []
+
+
+@pytest.fixture
+def stored(monkeypatch):
+    """The host's database once it is open, and each statement that SQLite has been given."""
+    databases, statements, opening = [], [], Database.__init__
+
+    def note_database(database, *given):
+        opening(database, *given)
+        databases.append(database)
+
+    def trace(connection, _record):
+        connection.set_trace_callback(statements.append)
+
+    monkeypatch.setattr(Database, "__init__", note_database)
+    event.listen(Engine, "connect", trace)
+    yield databases, statements
+    event.remove(Engine, "connect", trace)
+
+
+async def test_a_warm_turn_syncs_four_commits_and_starts_no_program(stored, warm, monkeypatch):
+    """As it is queued, as it starts, as the agent gets it, and as it ends."""
+    ([database], statements), started = stored, []
+    popen = subprocess.Popen.__init__
+    monkeypatch.setattr(
+        subprocess.Popen, "__init__", lambda *a, **k: started.append(popen(*a, **k))
+    )
+    before = database.syncs
+    statements.clear()
+    async with playing(warm) as played:
+        for tokens in (0, 5):
+            await played.turn.report(Spent(Usage(input_tokens=50, output_tokens=tokens)))
+    own = [each for each in statements if "FROM journal" not in each]  # the rig polls that
+    assert database.syncs - before == 4
+    assert len([each for each in own if each.startswith(("SEL", "INS", "UPD", "DEL"))]) <= 60
+    assert started == []
 
 
 async def test_the_survey_is_made_while_the_model_thinks(warm, surveys, monkeypatch):
