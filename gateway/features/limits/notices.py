@@ -3,19 +3,18 @@
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
 from gateway.features.limits import views
-from gateway.features.schedules import zones
-from gateway.features.schedules.views import moment
 from gateway.model import Host, Person, Place, Turn
 from gateway.sessions import turns
 from gateway.store import tables
 from gateway.store.transaction import Tx
+from gateway.views import zones
 
 AT_ONCE = 0.5  # seconds in which the prompts behind the first join its card
 
 
 def clock(tx: Tx, reader: Person, place: Place, host: Host) -> views.Clock:
     words, zone = reader.words(place), zones.of(reader, host)
-    return lambda at: moment(words, at, zone, tx.now)
+    return lambda at: zones.moment(words, at, zone, tx.now)
 
 
 def key_of(turn: Turn) -> str | None:

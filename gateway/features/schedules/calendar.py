@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
 
-from gateway.features.schedules import zones
 from gateway.features.schedules.timing import LONGEST_WAIT, Crontab, Once, following
 from gateway.model import RefusalError
+from gateway.views import zones
 
 _WEEK = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _YEAR = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

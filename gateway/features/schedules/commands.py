@@ -9,7 +9,7 @@ from gateway import typed
 from gateway.calls import Call, command, on_event, on_press
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
-from gateway.features.schedules import jobs, parsing, runs, zones
+from gateway.features.schedules import jobs, parsing, runs
 from gateway.features.schedules.actions import ContinueRun, ManageJob
 from gateway.features.schedules.job import Job, Task
 from gateway.features.schedules.tables import jobs as job_table
@@ -20,6 +20,7 @@ from gateway.people import access
 from gateway.sessions import sessions
 from gateway.store import tables
 from gateway.store.transaction import Tx
+from gateway.views import zones
 from gateway.views.phrases import notice
 from host_agent.api.schedule import ScheduleProposed
 

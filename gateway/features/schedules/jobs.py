@@ -7,7 +7,7 @@ from cards.card import Card
 from cards.wording import Words
 from gateway.delivery import desired
 from gateway.delivery.desired import Audience
-from gateway.features.schedules import views, zones
+from gateway.features.schedules import views
 from gateway.features.schedules.job import Job, Task
 from gateway.features.schedules.tables import jobs
 from gateway.features.schedules.timing import Timing, following, runs_a_minute
@@ -16,6 +16,7 @@ from gateway.people import access, people
 from gateway.sessions import sessions
 from gateway.store import tables
 from gateway.store.transaction import Tx
+from gateway.views import zones
 from host_agent.api.events import TurnEnded
 from host_agent.api.schedule import LONGEST_TASK
 from storage.records import Condition

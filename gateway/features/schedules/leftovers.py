@@ -6,9 +6,9 @@ Taken for the start of the task, they would have the job run at another time tha
 import re
 from contextlib import suppress
 
-from gateway.features.schedules import zones
 from gateway.features.schedules.calendar import ADJECTIVE, DAYTIME, MONTH, WEEKDAY, WORD_END
 from gateway.model import RefusalError
+from gateway.views import zones
 
 _ZONE = re.compile(
     r"[ ,(]*((?:[aecmp][sd]t|[ecmp]t|ak[sd]t|a[ecw][sd]t|nz[sd]t|[cew]es?t|[bghijks]st|hkt|sgt|msk"

@@ -5,11 +5,11 @@ from dataclasses import replace
 from cards.tree import plain
 from gateway import typed
 from gateway.calls import Call, command
-from gateway.features.schedules import jobs, zones
+from gateway.features.schedules import jobs
 from gateway.features.schedules.tables import jobs as job_table
-from gateway.features.schedules.views import moment
 from gateway.people import access
 from gateway.store import tables
+from gateway.views import zones
 from gateway.views.phrases import picker
 
 AUTO = "auto"
@@ -42,4 +42,4 @@ def _present(call: Call) -> str:
     session, now = call.session_here(), call.tx.now
     hosts = [call.host(session)] if session else access.usable(call.tx, call.person, call.place)
     zone = zones.of(call.person, next(iter(hosts), None))
-    return call.words("cron.zone_now", zone=zone, time=moment(call.words, now, zone, now))
+    return call.words("cron.zone_now", zone=zone, time=zones.moment(call.words, now, zone, now))

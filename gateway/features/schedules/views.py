@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from itertools import islice
 
 from cards.card import Button, Card, Kind
@@ -16,6 +16,7 @@ from gateway.views.actions import Style
 from gateway.views.phrases import Rows, dotted, duration, rows, shorten, visible, whereabouts
 from gateway.views.progress import quoted
 from gateway.views.result import names_prompt
+from gateway.views.zones import moment
 from host_agent.api.events import TurnEnded
 
 RUNS_SHOWN = 3
@@ -98,19 +99,6 @@ def as_run(words: Words, result: Card, turn: Turn, ended: TurnEnded, session: Se
     aside = turn.started_at and not turn.shell and not session.used_at
     continue_session = ((ContinueRun().button(words("cron.go_on")),),) if aside else ()
     return replace(result, body=asked + result.body, buttons=result.buttons + continue_session)
-
-
-def moment(words: Words, at: float, zone: tzinfo, now: float, *, exact: bool = False) -> str:
-    local = datetime.fromtimestamp(at, zone)
-    said = words(
-        "cron.moment",
-        weekday=words("cron.weekdays").split()[local.weekday()],
-        month=words("cron.months").split()[local.month - 1],
-        day=local.day,
-        time=local.strftime("%H:%M:%S" if exact else "%H:%M"),
-    )
-    this_year = local.year == datetime.fromtimestamp(now, zone).year
-    return said if this_year else words("cron.with_year", moment=said, year=local.year)
 
 
 def _title(words: Words, job: Job) -> str:

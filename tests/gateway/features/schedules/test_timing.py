@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cards.wording import Words
-from gateway.features.schedules import zones
 from gateway.features.schedules.job import Task
 from gateway.features.schedules.parsing import task_in, timing_in
 from gateway.features.schedules.timing import Crontab, Every, Once, occurrences
 from gateway.model import RefusalError
+from gateway.views import zones
 
 NEW_YORK, BERLIN = ZoneInfo("America/New_York"), ZoneInfo("Europe/Berlin")
 

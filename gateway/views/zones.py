@@ -1,9 +1,10 @@
-"""Time zones, by the names that people give them."""
+"""Time zones, by the names that people give them, and a moment as it reads in one."""
 
 import re
-from datetime import UTC, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
+from cards.wording import Words
 from gateway import typed
 from gateway.model import Host, Person, RefusalError
 
@@ -41,6 +42,19 @@ def named(written: str) -> str:
     if len(wanted) > LONGEST_ABBREVIATION and (meant := typed.nearest(wanted[:60], known)):
         raise RefusalError("cron.zone_mistyped", name=written[:60], meant=known[meant])
     raise RefusalError("cron.zone_unknown", name=written[:60])
+
+
+def moment(words: Words, at: float, zone: tzinfo, now: float, *, exact: bool = False) -> str:
+    local = datetime.fromtimestamp(at, zone)
+    said = words(
+        "cron.moment",
+        weekday=words("cron.weekdays").split()[local.weekday()],
+        month=words("cron.months").split()[local.month - 1],
+        day=local.day,
+        time=local.strftime("%H:%M:%S" if exact else "%H:%M"),
+    )
+    this_year = local.year == datetime.fromtimestamp(now, zone).year
+    return said if this_year else words("cron.with_year", moment=said, year=local.year)
 
 
 def _offset(written: str) -> tzinfo | None:
