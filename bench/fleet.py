@@ -40,7 +40,7 @@ from tests.support.waiting import until
 
 LINKED, STREAMING = 1000, 200
 PROBES_A_SECOND, QUIET_PROBES, BUSY_PROBES = 5, 100, 250
-TARGET_MS, TARGET_MB = 250, 400
+TARGET_MS, TARGET_MB, TARGET_SECONDS = 250, 400, 10
 SETTLE_SECONDS, PATIENCE = 5, 180
 
 
@@ -181,11 +181,12 @@ async def measure(folder: Path) -> list[Figure]:
             link.cancel()
     edits = f"{len(ages)} edits; {refused} calls refused"
     sizes = f"none streaming {linked:.0f}; none linked {empty:.0f}"
+    at_first = f"first start {first:.1f}"
     return [
         latency("a message to its host", busy.to_host, quiet.to_host),
         latency("an answer to its chat", busy.to_chat, quiet.to_chat),
         Figure("Fleet: gateway memory", memory, "MB", TARGET_MB, sizes),
         Figure("Fleet: gateway CPU", cpu, "%", None, f"none streaming {quiet_cpu:.0f}"),
         Figure("Fleet: age of progress when shown, p50", median(ages), "s", None, edits),
-        Figure("Fleet: all linked after a restart", again, "s", None, f"first start {first:.1f}"),
+        Figure("Fleet: all linked after a restart", again, "s", TARGET_SECONDS, at_first),
     ]

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _CONFIRM_TIMEOUT = 10
 _MAX_GUESTS = 64
+_MAX_EARLY_FRAMES = 8  # a caller sends one before it is answered
 # Two gateways with one token would otherwise displace each other many times a second.
 _PAUSE_WHEN_REPLACED = 10
 
@@ -81,6 +82,9 @@ class GatewayClient:
         self._connection: Connection | None = None
         self._members: dict[str, Circuit] = {}
         self._guests: dict[str, Circuit] = {}
+        # Members' calls that wait for an answer, each with the frames that have followed it.
+        self._calls: dict[str, list[Frame]] = {}
+        self._called = asyncio.Event()
         self._revisions = itertools.count(1)
         self._unconfirmed: dict[int, asyncio.Event] = {}
 
@@ -124,9 +128,14 @@ class GatewayClient:
         self._connection, self.trouble = connection, None
         self._announce(0)
         try:
-            while True:
-                self._receive(connection, await connection.receive())
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._answer_calls(connection))
+                while True:
+                    self._receive(connection, await connection.receive())
+        except* LinkError as lost:
+            raise lost.exceptions[0] from None
         finally:
+            self._calls.clear()
             self._connection = None
             for address in [*self._members, *self._guests]:
                 self._hang_up(address)
@@ -144,15 +153,41 @@ class GatewayClient:
                 self._unconfirmed[frame.id].set()
         elif frame.kind is Kind.PRESENCE:
             self._hang_up(frame.src)
+        elif frame.kind is Kind.OPEN and self._is_member(frame.src):
+            self._hang_up(frame.src)
+            self._calls[frame.src] = [frame]
+            self._called.set()
         elif frame.kind in (Kind.OPEN, Kind.PAIR):
             self._hang_up(frame.src)
-            try:
-                self._answer(connection, frame)
-            except LinkError as error:
-                refusal = Frame(Kind.CLOSE, frame.id, dst=frame.src, payload=error.code.encode())
-                connection.send(refusal)
+            self._answer_or_refuse(connection, frame)
+        elif call := self._calls.get(frame.src):
+            if frame.id == call[0].id:
+                call.append(frame)
+            if call[-1].kind is Kind.CLOSE or len(call) > _MAX_EARLY_FRAMES:
+                self._hang_up(frame.src)
         elif circuit := self._members.get(frame.src) or self._guests.get(frame.src):
             circuit.receive(frame)
+
+    async def _answer_calls(self, connection: Connection) -> None:
+        """One at a time, between other work, since each takes milliseconds of CPU.
+
+        When a whole fleet calls at once, beginning every handshake before finishing any would
+        stall all chats, and could let them all time out and call again, for ever.
+        """
+        while await self._called.wait():
+            while self._calls:
+                call, *following = self._calls.pop(next(iter(self._calls)))
+                self._answer_or_refuse(connection, call)
+                for frame in following:
+                    self._receive(connection, frame)
+                await asyncio.sleep(0)
+            self._called.clear()
+
+    def _answer_or_refuse(self, connection: Connection, frame: Frame) -> None:
+        try:
+            self._answer(connection, frame)
+        except LinkError as error:
+            connection.send(Frame(Kind.CLOSE, frame.id, dst=frame.src, payload=error.code.encode()))
 
     def _answer(self, connection: Connection, frame: Frame) -> None:
         address, caller = frame.src, Peer(frame.payload.decode(errors="replace"))
@@ -176,6 +211,7 @@ class GatewayClient:
         return self._admissions is not None and address in self._admissions.members
 
     def _hang_up(self, address: str) -> None:
+        self._calls.pop(address, None)
         if circuit := self._members.get(address) or self._guests.get(address):
             circuit.close()
 
