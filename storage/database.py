@@ -19,7 +19,7 @@ from sqlalchemy.exc import DBAPIError
 
 from storage.faults import Fault, diagnose, first_line
 from storage.migrate import StoreError, migrate
-from storage.statements import Driver
+from storage.statements import Driver, savepoint
 from storage.text import encodable, mend_parameters
 
 log = logging.getLogger(__name__)
@@ -169,18 +169,15 @@ class Database:
         )
 
     def _join(self, driver: Driver, job: _Job, transaction: RootTransaction) -> None:
-        driver.execute("SAVEPOINT job")
         try:
-            job.result = job.work()
-            if not transaction.is_active:
-                raise StoreError("Nothing was stored: a shared transaction was ended early.")
-            driver.execute("RELEASE job")
+            with savepoint(self._connection):
+                job.result = job.work()
+                if not transaction.is_active:
+                    raise StoreError("Nothing was stored: a shared transaction was ended early.")
         except Exception as error:
             if driver.fault or not transaction.is_active:
                 raise
             job.error = error
-            driver.records.clear()
-            driver.execute("ROLLBACK TO job")
 
     def _report(self, fault: Fault) -> StoreError:
         trouble = f"{self._name} cannot be used: {fault.why}."

@@ -3,7 +3,8 @@
 SQLAlchemy spends ten times as long on executing a small statement as SQLite does.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, cast
 
 import sqlalchemy as sa
@@ -60,6 +61,22 @@ class Driver:
         if not sql.startswith(("SELECT", "SAVEPOINT", "RELEASE")):
             self.records.clear()
             self.wrote |= cursor.rowcount > 0
+
+
+@contextmanager
+def savepoint(db: sa.Connection) -> Iterator[None]:
+    """Undoes what was done within, if that raises. It is a quicker `begin_nested`."""
+    driver = Driver.of(db)
+    driver.execute("SAVEPOINT part")
+    try:
+        yield
+        driver.execute("RELEASE part")
+    except BaseException:
+        driver.records.clear()
+        if not driver.fault and db.in_transaction():  # or else all of it is undone
+            driver.execute("ROLLBACK TO part")
+            driver.execute("RELEASE part")
+        raise
 
 
 class Statement:

@@ -28,6 +28,7 @@ from host_agent.api.events import FeatureEvent
 from host_agent.api.invokes import Order
 from host_agent.api.values import File
 from relay.identity import Peer
+from storage.statements import savepoint
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ class Call:
     def attempt(self, work: Callable[[], None]) -> None:
         """Do all of `work` or none of it; if none, tell the caller why."""
         try:
-            with self.tx.db.begin_nested():
+            with savepoint(self.tx.db):
                 work()
         except RefusalError as refusal:
             said = notice(self.words(refusal.key, **refusal.values))

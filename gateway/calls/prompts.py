@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypedDict, Unpack, cast
 
+from sqlalchemy import bindparam, func, select
+
 from channels.protocol import Message, Quoted
 from gateway import typed
 from gateway.calls import Call
@@ -18,10 +20,14 @@ from gateway.store.transaction import Tx
 from gateway.views.phrases import shorten
 from host_agent.api.invokes import Prompt, Stop
 from host_agent.api.values import Excerpt, File
+from storage.statements import Statement
 
 LONGEST_PROMPT = 100_000  # characters
 LONGEST_EXCERPT = 4_000
 MOST_WAITING = 50  # turns of one person
+
+_THEIRS = tables.turns.c.person == bindparam("person"), tables.turns.c.phase.in_(UNFINISHED)
+_WAITING = Statement(select(func.count()).where(*_THEIRS))
 
 
 class Options(TypedDict, total=False):
@@ -55,10 +61,9 @@ def submit(call: Call, text: str, repeats: Turn | None = None, **options: Unpack
     with refusals_name(text):
         session = call.session()
         require_length(text)
-        theirs = tables.turns.c.person == call.person.id, tables.turns.c.phase.in_(UNFINISHED)
-        if tables.turns.count(tx, *theirs) >= MOST_WAITING:
+        if _WAITING.scalar(tx.db, person=call.person.id) >= MOST_WAITING:
             raise RefusalError("chat.too_many_waiting", most=MOST_WAITING)
-    if call.origin and tables.turns.count(tx, tables.turns.c.origin == call.origin):
+    if call.origin and tables.turns.having(tx, origin=call.origin):
         raise RefusalError("turn.sent_already")
     prompt = call.addressed(Prompt(text=text, setup=session.setup, **options), session.id)
     outbox.enqueue(tx, session.host, prompt, call.place, in_line=True, at=call.sent_at)
@@ -81,9 +86,9 @@ def submit_message(call: Call, message: Message, text: str, **options: Unpack[Op
     """
     tx, options["excerpts"] = call.tx, excerpts(message.quoted, message)
     turn = submit(call, text, **options)
-    is_first = tables.turns.count(tx, tables.turns.c.session == turn.session) == 1
     in_thread = bool(message.address.thread) and not message.direct
-    joins_thread = in_thread and is_first and not typed.command(typed.clean(message.text))
+    is_first = in_thread and tables.turns.count(tx, tables.turns.c.session == turn.session) == 1
+    joins_thread = is_first and not typed.command(typed.clean(message.text))
     if message.attachments or joins_thread:
         _complete_later(tx, Draft(turn.id, (message,), joins_thread, tx.now))
 

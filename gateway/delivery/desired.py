@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from sqlalchemy import bindparam
+
 from cards.card import Button, Card
 from cards.wording import Words
 from gateway.model import Person, Place, new_code, new_id
@@ -10,6 +12,17 @@ from gateway.store.tables import desired_cards, stored_buttons
 from gateway.store.transaction import Tx
 from gateway.views.actions import stored_form
 from host_agent.api.values import File
+from storage.statements import Statement
+
+_C = desired_cards.c
+_HERE = _C.channel == bindparam("on"), _C.chat == bindparam("within")
+_ORDINARY = desired_cards.all.where(_C.state == "due", *_HERE, _C.rank == ORDINARY)
+# A new revision, so that a send that is being refused at this moment is tried again too.
+_RELEASE = Statement(
+    desired_cards.table.update()
+    .where(_C.state.in_(["held", "due"]), *_HERE, _C.withheld_from == "")
+    .values(state="due", revision=_C.revision + 1)
+)
 
 
 @dataclass(frozen=True)
@@ -120,12 +133,7 @@ def forget(tx: Tx, key: str) -> None:
 
 def release(tx: Tx, chat: Chat) -> None:
     """Try again to send what a chat refused, now that someone has written there."""
-    c = desired_cards.c
-    unsent = c.state.in_(["held", "due"]), c.channel == chat.channel, c.chat == chat.chat
-    # A new revision, so that a send that is being refused at this moment is tried again too.
-    if desired_cards.change(
-        tx, *unsent, c.withheld_from == "", state="due", revision=c.revision + 1
-    ):
+    if _RELEASE.run(tx.db, on=chat.channel, within=chat.chat):
         tx.wake(chat)
 
 
@@ -158,7 +166,7 @@ def _with_button_ids(tx: Tx, to: Audience, key: str, card: Card) -> tuple[Card, 
     """The card with opaque ids, and its new buttons. Old ones stay, to answer a late press."""
     if not card.buttons:
         return card, []
-    stored = stored_buttons.find(tx, stored_buttons.c.desired_card == key)
+    stored = stored_buttons.having(tx, desired_card=key)
     known, new = {(each.kind, each.fields): each.id for each in stored}, []
 
     def with_id(button: Button) -> Button:
@@ -172,8 +180,6 @@ def _with_button_ids(tx: Tx, to: Audience, key: str, card: Card) -> tuple[Card, 
 
 def _close_last_request_first(tx: Tx, result: DesiredCard) -> None:
     """Or the result would stand under a card that still seems to ask. It waits one send at most."""
-    c = desired_cards.c
-    here = c.channel == result.channel, c.chat == result.chat
-    edits = desired_cards.find(tx, c.state == "due", *here, c.rank == ORDINARY, by=[c.position])
+    edits = desired_cards.all_of(tx, _ORDINARY, on=result.channel, within=result.chat)
     if requests := [each for each in edits if each.card.kind == "request"]:
-        desired_cards.amend(tx, requests[-1].id, rank=AWAITED)
+        desired_cards.amend(tx, max(requests, key=lambda each: each.position).id, rank=AWAITED)

@@ -36,6 +36,7 @@ from gateway.store.transaction import Store, Tx
 from host_agent.api.values import File
 from relay.files import Blobs
 from storage.migrate import StoreError
+from storage.statements import Statement
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,14 @@ AGES_REMEMBERED = 4096
 LONGEST_DELAY = 30  # seconds. No card is put off for longer, so the clock has been set back.
 
 OnQuota = Callable[[Tx, str], None]  # hears why the bot may send no more
+
+_C = desired_cards.c
+_HASTEN = Statement(
+    desired_cards.table.update()
+    .where(_C.channel == bindparam("on"), _C.chat == bindparam("within"))
+    .where(_C.rank == SPARE, _C.not_before > bindparam("soon"))
+    .values(not_before=bindparam("soon"))
+)
 
 
 class Delivery:
@@ -76,13 +85,11 @@ class Delivery:
     def heard(self, tx: Tx, chat: Chat) -> None:
         """Note that someone is looking: progress speeds up, and a spent quota is tried again."""
         self._pace.pause_all(0)
-        can, c = self._channel.capabilities, desired_cards.c
+        can = self._channel.capabilities
         if can.slowest_progress_seconds:
             self._heard[chat.chat] = tx.now
             soon = tx.now + can.progress_seconds
-            here = c.channel == chat.channel, c.chat == chat.chat
-            paused = c.rank == SPARE, c.not_before > soon
-            if desired_cards.change(tx, *here, *paused, not_before=soon):
+            if _HASTEN.run(tx.db, on=chat.channel, within=chat.chat, soon=soon):
                 tx.wake(chat)
 
     def _wake(self, chat: Chat) -> None:
@@ -107,9 +114,12 @@ class Delivery:
         if after.state == "due" and not (step and await self._next_step(after)):
             after = replace(after, state="shown")
         rest = self._rest(desired) if step and desired.card.kind == "progress" else 0
+        # An edit can be made twice, so its record need not wait for the disk.
+        repeatable = step is None or isinstance(step, Change)
+        run = self._store.run_unsynced if repeatable else self._store.run
         while True:  # starting over would send it again, for as long as the disk is full
             try:
-                await self._store.run(_record, after, rest)
+                await run(_record, after, rest)
             except StoreError:
                 await asyncio.sleep(RETRY_SECONDS)
             else:

@@ -39,7 +39,7 @@ def bundle(call: Call, whole: Bundle, *, has_buttons: bool = True, joint: str = 
     elif not sent.unread or typed.clean(sent.text) or sent.attachments or sent.quoted:
         call = as_reply(call, sent)
         call.attempt(partial(_message, call, whole, has_buttons=has_buttons))
-    turn = tables.turns.first(tx, tables.turns.c.origin == call.origin)
+    turn = next(iter(tables.turns.having(tx, origin=origin)), None)
     if turn and whole.pieces[1:]:
         for piece in whole.pieces:
             messages.record_piece(tx, messages.key(call.place, piece), turn.id, turn.session)

@@ -2,6 +2,8 @@
 
 import logging
 
+from sqlalchemy import bindparam
+
 from gateway.delivery.desired import Chat, FileWanted
 from gateway.keyed_tasks import KeyedTasks
 from gateway.links.host_link import HostLink
@@ -19,13 +21,15 @@ log = logging.getLogger(__name__)
 LARGEST_FILE = 50_000_000  # bytes
 RETRY_SECONDS = 2
 
+_WANTED = desired_cards.all.where(desired_cards.c.fetch_from == bindparam("host"))
+_NEXT = _WANTED.order_by(desired_cards.c.position).limit(1)
+
 
 async def fetch_files(store: Store, link: HostLink, blobs: Blobs) -> None:
     """Fetch one workstation's files in turn, for as long as its link lasts."""
 
     async def fetch_next(wanted: FileWanted) -> float | None:
-        waiting = desired_cards.c.fetch_from == wanted.host
-        stored = await store.run(desired_cards.first, waiting, by=(desired_cards.c.position,))
+        stored = await store.run(desired_cards.first_of, _NEXT, host=wanted.host)
         if not stored or not stored.file:
             return None
         try:

@@ -15,7 +15,6 @@ from gateway.links.orders import OrderSender
 from gateway.links.projection import project
 from gateway.people import roster
 from gateway.people.roster import RosterChanged
-from gateway.store.tables import hosts
 from gateway.store.throttle import Throttle
 from gateway.store.transaction import Store
 from host_agent.api.invokes import (
@@ -88,8 +87,7 @@ class Fleet:
 
     async def _serve(self, raw: Link) -> None:
         link, store = HostLink(raw, self._secrets), self._store
-        await self._until_confirmed(link.host)
-        reply = await link.ask_raw(Hello(epoch=await store.run(sync.epoch)))
+        reply = await link.ask_raw(Hello(epoch=await self._epoch_once_confirmed(link.host)))
         if side := sync.outdated(Versioned.model_validate_json(reply)):
             log.error("A workstation cannot be served until the %s is upgraded", side)
             await store.run(sync.set_outdated, link.host, side)
@@ -119,13 +117,14 @@ class Fleet:
             del self._growth[link.host], self._links[link.host]
             await asyncio.shield(store.run(sync.set_online, link.host, online=False))
 
-    async def _until_confirmed(self, host: str) -> None:
+    async def _epoch_once_confirmed(self, host: str) -> str:
         """Wait for an admin, after a restore. To turn the link away would make it pair again."""
         changed = asyncio.Event()
         with self._store.listening(RosterChanged, lambda _: changed.set()):
-            while (await self._store.run(hosts.one, host)).standing != "active":
+            while not (epoch := await self._store.run(sync.epoch_for, host)):
                 await changed.wait()
                 changed.clear()
+        return epoch
 
     async def _catch_up(self, link: HostLink, cursor: int) -> int:
         handlers = self._gateway.handlers

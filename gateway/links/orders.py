@@ -53,14 +53,15 @@ class OrderSender:
     _failures: dict[str, int] = field(default_factory=dict)  # by the order's key
 
     async def run(self) -> None:
-        tasks, host, c = KeyedTasks(self._send_next), self.link.host, tables.outbox.c
+        tasks, host = KeyedTasks(self._send_next), self.link.host
 
         def wake(queue: OrderQueue) -> None:
             if queue.host == host:
                 tasks.wake(queue)
 
         with self.store.listening(OrderQueue, wake):
-            for each in await self.store.run(tables.outbox.find, c.host == host, by=(c.position,)):
+            waiting = await self.store.run(tables.outbox.having, host=host)
+            for each in sorted(waiting, key=lambda order: order.position):
                 wake(OrderQueue(host, each.queue))
             await tasks.run()
 
@@ -84,7 +85,10 @@ class OrderSender:
         except ValidationError:
             receipt = Receipt(refusal=Problem(code="host_outdated"))
         self._failures.pop(order.key, None)
-        await self.store.run(self._confirm, order, receipt)
+        # Were a prompt's acceptance lost, the host would know its key and only confirm it again.
+        accepted = isinstance(order, Prompt) and not receipt.refusal
+        run = self.store.run_unsynced if accepted else self.store.run
+        await run(self._confirm, order, receipt)
         return None  # leaving the outbox wakes the queue
 
     def _final_problem(self, order: Order[Any], error: LinkError) -> str | None:

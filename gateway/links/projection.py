@@ -22,6 +22,7 @@ from gateway.store.transaction import Tx
 from gateway.views.phrases import explain
 from host_agent.api import events
 from host_agent.api.events import Entry
+from storage.statements import savepoint
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ def _runs(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 
 def _attempt(tx: Tx, handlers: Handlers, host: Host, entry: Entry, *more: Entry) -> bool:
     try:
-        with tx.db.begin_nested():
+        with savepoint(tx.db):
             _apply(tx, handlers, host, entry, more)
     except OperationalError:  # the store's trouble, not the entry's: it is read again
         raise

@@ -23,6 +23,11 @@ def epoch(tx: Tx) -> str:
     return tables.notes.read(tx, "epoch") or tables.notes.write(tx, "epoch", new_id())
 
 
+def epoch_for(tx: Tx, host_id: str) -> str | None:
+    """None while the workstation waits for an admin, after a restore."""
+    return epoch(tx) if tables.hosts.one(tx, host_id).standing == "active" else None
+
+
 def outdated(theirs: Versioned) -> Outdated:
     if theirs.version < OLDEST_VERSION:
         return "host"
@@ -31,7 +36,7 @@ def outdated(theirs: Versioned) -> Outdated:
 
 def greet(tx: Tx, host_id: str, greeting: Greeting) -> Resumption:
     host, epochs = tables.hosts.one(tx, host_id), f"{epoch(tx)} {greeting.epoch}"
-    unfinished = turns.unfinished(tx, tables.turns.c.host == host.id)
+    unfinished = turns.unfinished_on(tx, host.id)
     if host.epochs not in ("", epochs) or host.cursor > greeting.newest:
         # One of the stores was replaced, so neither can vouch for what has already run.
         host = replace(host, cursor=0)
@@ -65,6 +70,7 @@ def _change_presence(tx: Tx, after: Host) -> None:
     before = tables.hosts.one(tx, after.id)
     tables.hosts.save(tx, after)
     tx.wake(roster.PresenceChanged())
-    turns.refresh(tx, tables.turns.c.host == after.id)
+    for turn in turns.unfinished_on(tx, after.id):
+        turns.show(tx, turn)
     for hooks in tx.hooks:
         hooks.host_changed(tx, before, after)

@@ -94,7 +94,7 @@ def update(tx: Tx, outgoing: QueuedOrder) -> QueuedOrder:
 
 def remove(tx: Tx, key: str) -> QueuedOrder | None:
     if outgoing := outbox.get(tx, key):
-        outbox.delete(tx, outbox.c.id == key)
+        outbox.remove(tx, key)
         desired.retire(tx, notice_key(key))
         tx.wake(OrderQueue(outgoing.host, outgoing.queue))
     return outgoing

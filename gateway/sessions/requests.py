@@ -39,6 +39,10 @@ Asked = ApprovalAsked | QuestionsAsked
 
 
 def waiting(tx: Tx, *among: Turn) -> list[Request]:
+    if not among:
+        return []
+    if len(among) == 1:
+        return [each for each in requests.having(tx, turn=among[0].id) if not each.settled]
     ids = [turn.id for turn in among]
     return requests.find(tx, requests.c.turn.in_(ids), requests.c.settled.is_(None))
 

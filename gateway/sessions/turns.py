@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sqlalchemy import Integer, literal_column, select
+from sqlalchemy import Integer, bindparam, literal_column, select
 
 from cards.card import Card
 from cards.wording import Words
@@ -27,6 +27,18 @@ PROGRESS_AFTER = 1.0  # seconds; a quicker turn spends no send on progress
 BURST_GAP = 10.0  # seconds between two prompts whose wait is shown on one card
 BESIDES_TEXT = {"files", "excerpts", "capped", "slash", "scheduled"}  # what a retry has to keep
 _IN_ORDER = (turns.c.created_at, literal_column("rowid", Integer))  # a batch comes in one instant
+_UNFINISHED = turns.all.where(turns.c.phase.in_(UNFINISHED)).order_by(*_IN_ORDER)
+_SESSION = bindparam("session", type_=turns.c.session.type)
+_TASK = select(sessions.c.id).where((sessions.c.id == _SESSION) | (sessions.c.parent == _SESSION))
+_IN_TASK = _UNFINISHED.where(turns.c.session.in_(_TASK))
+_IN_SESSION = _UNFINISHED.where(turns.c.session == _SESSION)
+_ON_HOST = _UNFINISHED.where(turns.c.host == bindparam("host"))
+_RECENT = _IN_SESSION.where(
+    turns.c.created_at.between(bindparam("since"), bindparam("now")), turns.c.phase != "held"
+)
+_IN_BURST = _IN_SESSION.where(
+    (turns.c.burst == bindparam("burst")) | (turns.c.id == bindparam("turn"))
+)
 
 
 def unfinished(tx: Tx, *where: Condition) -> list[Turn]:
@@ -35,8 +47,11 @@ def unfinished(tx: Tx, *where: Condition) -> list[Turn]:
 
 def unfinished_in_task(tx: Tx, session: str) -> list[Turn]:
     """Those of a session, and of the sessions that work for it."""
-    task = select(sessions.c.id).where((sessions.c.id == session) | (sessions.c.parent == session))
-    return unfinished(tx, turns.c.session.in_(task))
+    return turns.all_of(tx, _IN_TASK, session=session)
+
+
+def unfinished_on(tx: Tx, host: str) -> list[Turn]:
+    return turns.all_of(tx, _ON_HOST, host=host)
 
 
 def audience(tx: Tx, turn: Turn) -> Audience:
@@ -64,8 +79,8 @@ def labelled(tx: Tx, words: Words, turn: Turn, card: Card) -> Card:
 
 def burst_of(tx: Tx, turn: Turn) -> str:
     """The name under which a new turn's wait is shown: prompts sent in a row share a card."""
-    recent = turns.c.created_at.between(tx.now - BURST_GAP, tx.now), turns.c.phase != "held"
-    for last in unfinished(tx, turns.c.session == turn.session, *recent)[-1:]:
+    recent = turns.all_of(tx, _RECENT, session=turn.session, since=tx.now - BURST_GAP, now=tx.now)
+    for last in recent[-1:]:
         if _alike(last, turn) and bursts.can_grow(tx, audience(tx, turn), f"notice:{_burst(last)}"):
             return _burst(last)
     return turn.id
@@ -141,7 +156,7 @@ def end(tx: Tx, turn: Turn, ended: TurnEnded) -> None:
         hooks.turn_ended(tx, turn, ended)
     leave_outbox(tx, turn)
     if ended.outcome == "done" or (ended.outcome == "stopped" and not ended.problem):
-        originals.delete(tx, originals.c.id == turn.id)
+        originals.remove(tx, turn.id)
     advance(tx, turn, turn.end())
     if card_key != result_key(turn):
         turns.amend(tx, turn.id, burst=card_key)
@@ -180,7 +195,8 @@ def leave_outbox(tx: Tx, turn: Turn) -> None:
         prompt, draft = Prompt.model_validate_json(outgoing.body), drafts.get(tx, turn.id)
         if draft or prompt.model_dump(include=BESIDES_TEXT, exclude_defaults=True):
             originals.save(tx, Original(turn.id, prompt.model_copy(update={"text": ""}), draft))
-        drafts.delete(tx, drafts.c.id == turn.id)
+        if draft:
+            drafts.remove(tx, turn.id)
         _leave_held_card(tx, turn)
 
 
@@ -270,8 +286,7 @@ def _burst(turn: Turn) -> str:
 
 def _in_burst(tx: Tx, turn: Turn) -> list[Turn]:
     """The unfinished turns of its burst."""
-    c, burst = turns.c, _burst(turn)
-    return unfinished(tx, c.session == turn.session, (c.burst == burst) | (c.id == turn.id))
+    return turns.all_of(tx, _IN_BURST, session=turn.session, burst=_burst(turn), turn=turn.id)
 
 
 def _alike(one: Turn, other: Turn) -> bool:

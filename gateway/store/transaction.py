@@ -44,21 +44,31 @@ class Store:
     async def run(
         self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        return await self._run(lambda tx: work(tx, *args, **kwargs), synced=True)
+
+    async def run_unsynced(
+        self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """For the record of a call that does no harm if it is repeated: a power cut may undo it."""
+        return await self._run(lambda tx: work(tx, *args, **kwargs), synced=False)
+
+    async def _run(self, work: Callable[[Tx], T], *, synced: bool) -> T:
         loop = asyncio.get_running_loop()
 
-        # A listener may hear before the commit, but its own transaction can only run after it:
+        # A listener may hear before the commit, but its own transaction can only return after it:
         # on either database there is one writer, with one connection.
         def wake(signal: object) -> None:
             loop.call_soon_threadsafe(self.notify, signal)
 
         def transact(db: Connection) -> tuple[T, list[object]]:
             tx = Tx(db, self.clock(), wake, hooks=self._hooks)
-            result = work(tx, *args, **kwargs)
+            result = work(tx)
             for follower in self.followers if tx.facts else ():
                 follower(tx)
             return result, tx.facts
 
-        result, facts = await self.database.run(transact)
+        run = self.database.run if synced else self.database.run_unsynced
+        result, facts = await run(transact)
         for fact in facts:
             self.notify(fact)
         return result
