@@ -19,6 +19,7 @@ class Responses:
     """One instance writes one reply, as server-sent events."""
 
     path = "/v1/responses"
+    cached_tokens = 0
 
     def __init__(self, body):
         # Newer models are offered their tools within the input. The model looks for them here.
@@ -68,6 +69,7 @@ class Responses:
     def closing(self):
         usage = {
             "input_tokens": INPUT_TOKENS,
+            "input_tokens_details": {"cached_tokens": self.cached_tokens},
             "output_tokens": OUTPUT_TOKENS,
             "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
         }

@@ -1,22 +1,35 @@
 """Codex, driven through `codex app-server`."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from pydantic import JsonValue
+
+from host_agent.api.skills import Skill
 from host_agent.api.values import Model
 from host_agent.errors import ProblemError
-from host_agent.harnesses.codex import restrictions
+from host_agent.harnesses.codex import restrictions, sandbox
 from host_agent.harnesses.codex.agent import CodexAgent
+from host_agent.harnesses.codex.commands import catalogue_of
+from host_agent.harnesses.codex.config import UserConfig, merged
 from host_agent.harnesses.codex.messages import ListedModel, Login, Page, Thread
+from host_agent.harnesses.codex.project import Project
 from host_agent.harnesses.codex.server import AppServer
-from host_agent.harnesses.codex.threads import WEB_SEARCH
+from host_agent.harnesses.codex.settings import WEB_SEARCH, profile_flags
 from host_agent.harnesses.program import ProgramHarness
-from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation
+from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation, SandboxNeeds
+from host_agent.harnesses.providers import NAME
+from host_agent.harnesses.reattaching import Runner
 from host_agent.harnesses.restrictions import OwnRules
+from host_agent.harnesses.settings import HarnessSettings
+from host_agent.harnesses.trust import ProjectConfig
+from host_agent.policy.redaction import CREDENTIAL_NAME
+from host_agent.system.processes import Spawner
 
 LATEST = {"limit": 20, "sortKey": "updated_at", "sourceKinds": ["cli", "exec", "vscode"]}
 
@@ -28,12 +41,38 @@ class Codex(ProgramHarness):
     title = "Codex"
     default_command = "codex"
 
+    def __init__(self, settings: HarnessSettings, spawner: Spawner) -> None:
+        folder = Path(spawner.environment.get("CODEX_HOME") or spawner.home / ".codex")
+        self._user = UserConfig(folder, settings.args)
+        args = self._user.args_without_profile
+        # It names the time at which a limit lifts without a zone, so it has to share the host's.
+        zone = {name: os.environ[name] for name in ("TZ",) if name in os.environ}
+        super().__init__(settings.model_copy(update={"args": args}), spawner.adding(zone))
+
     @property
     def own_paths(self) -> Sequence[Path]:
-        return (Path(self._spawner.environment.get("CODEX_HOME") or self._spawner.home / ".codex"),)
+        return (self._user.folder,)
 
     def own_rules(self, folder: Path) -> OwnRules:
-        return restrictions.own_rules(folder, self.own_paths[0])
+        return restrictions.own_rules(folder, self._user.folder)
+
+    def project_config(self, folder: Path) -> ProjectConfig:
+        return Project(folder, self._user.read(), self._user.folder).config()
+
+    def sandbox_needs(self, launch: Launch) -> SandboxNeeds | None:
+        own, spawner = self._user.folder, self._spawner
+        if restrictions.computes_restrictions(launch.folder, own):
+            return None
+        settings = self._user.read()
+        if launch.provider:
+            settings = merged(settings, {"model_provider": NAME})
+        program = Path(spawner.find(self._program) or self._program)
+        needs = sandbox.needs_of(settings, own, spawner.home, program, spawner.environment)
+        given = filter(CREDENTIAL_NAME.search, self._settings.env)
+        hooks = Project(launch.folder, settings, own).hook_files_elsewhere()
+        return needs and replace(
+            needs, secrets=(*needs.secrets, *given), login=(*needs.login, *hooks)
+        )
 
     async def obstacle(self) -> str | None:
         program = self._program
@@ -70,16 +109,31 @@ class Codex(ProgramHarness):
             for each in threads.data
         ]
 
+    async def skills(self, folder: Path) -> Sequence[Skill]:
+        async with self._server(folder) as server:
+            return (await catalogue_of(server, folder)).listed
+
     async def start(self, launch: Launch, wake: Callable[[], None]) -> CodexAgent:
-        launch = replace(launch, model=launch.model or self._settings.model)
-        agent = CodexAgent(self._program, launch, self._spawner.home, wake)
+        agent = self._agent(launch, wake)
         await agent.start(partial(self._spawn, launch))
         return agent
+
+    async def reattach(
+        self, launch: Launch, wake: Callable[[], None], child: Runner, state: JsonValue
+    ) -> CodexAgent:
+        agent = self._agent(launch, wake)
+        agent.reattach(child, state)
+        return agent
+
+    def _agent(self, launch: Launch, wake: Callable[[], None]) -> CodexAgent:
+        launch = replace(launch, model=launch.model or self._settings.model)
+        return CodexAgent(self._program, launch, self._user, self._spawner.home, wake)
 
     @asynccontextmanager
     async def _server(self, folder: Path) -> AsyncIterator[AppServer]:
         """One that only answers questions."""
-        server = AppServer(await self._spawn(Launch(folder), ["app-server"], {}))
+        flags = await asyncio.to_thread(profile_flags, self._user)
+        server = AppServer(await self._spawn(Launch(folder), [*flags, "app-server"], {}))
         try:
             await server.greet(self._program)
             yield server

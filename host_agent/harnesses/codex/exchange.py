@@ -1,18 +1,19 @@
 """One turn of Codex: passes on what happens in it, and works out its result."""
 
 import asyncio
+from datetime import datetime
 
-from host_agent.api.events import Noticed, Text
+from host_agent.api.events import Text
+from host_agent.api.limits import LimitWindow
 from host_agent.api.values import Problem, Usage, plus
-from host_agent.harnesses.codex import tools
+from host_agent.harnesses.codex import limits, tools
 from host_agent.harnesses.codex.messages import Item, Notification, Tokens, TurnState
 from host_agent.harnesses.protocol import NewMessage, Result, Spent, ToolCall, ToolResult, Turn
-
-RETRIES_IN_SILENCE = 2
+from host_agent.harnesses.provider_status import Compacting, LimitsUsed, Rerouted, Retrying
 
 
 class Exchange:
-    def __init__(self, turn: Turn, thread: str) -> None:
+    def __init__(self, turn: Turn, thread: str, *, replayed: bool = False) -> None:
         self.turn = turn
         self.id = ""  # Codex's, once the turn has started
         self.steps: dict[str, Item] = {}  # those under way, a subagent's too
@@ -22,7 +23,10 @@ class Exchange:
         self._said: list[Item] = []  # since the last tool call
         self._streamed = False  # the message under way
         self._usage: Usage | None = None
-        self._retries = 0
+        self._replayed = replayed  # an earlier host has heard the hook's calls
+        self._retries = 0  # of the call under way
+        self._windows: tuple[LimitWindow, ...] = ()
+        self._rerouted: dict[str, str] = {}  # by thread, the model that answers instead
         self.steers: list[str] = []  # given to Codex, and not yet before the model
         self._inputs = 0  # the prompt and steers that Codex has added since the model last spoke
         self._prompted = False
@@ -36,15 +40,25 @@ class Exchange:
             self._calls.remove(result.id)
             await self.turn.report(result)
 
-    async def spent(self, tokens: Tokens) -> None:
-        usage = Usage(**tokens.model_dump())
-        self._usage = plus(self._usage, usage)
-        await self.turn.report(Spent(usage))
+    async def spent(self, tokens: Tokens, thread: str, model: str) -> None:
+        usage = Usage(input_tokens=tokens.input_tokens, output_tokens=tokens.output_tokens)
+        self._usage, self._retries = plus(self._usage, usage), 0
+        cached = tokens.cached_input_tokens, tokens.cache_write_input_tokens
+        await self.turn.report(Spent(usage, self._rerouted.get(thread, model), *cached))
 
     async def hear(self, method: str, notification: Notification) -> None:
         item = notification.item
-        if method == "item/started":
+        if method == "account/rateLimits/updated":
+            if windows := limits.windows_of(notification.rate_limits):
+                self._windows = windows
+                await self.turn.report(LimitsUsed(windows))
+        elif method == "model/rerouted":
+            self._rerouted[notification.thread_id] = notification.to_model
+            await self.turn.report(Rerouted(notification.to_model))
+        elif method == "item/started":
             self.steps[item.id] = item
+            if self._replayed and item.id not in self._calls and (call := tools.call_of(item)):
+                await self.called(call)
         elif method == "item/completed":
             self.steps.pop(item.id, None)
             if item.type == "webSearch":  # the provider runs it, so the hook never sees it
@@ -67,13 +81,23 @@ class Exchange:
                 await self._hear_words(method, notification)
             case "item/started", "commandExecution" | "fileChange" | "mcpToolCall" | "webSearch":
                 self._said.clear()
+            case "item/started" | "item/completed", "contextCompaction":
+                await self.turn.report(Compacting(done=method == "item/completed"))
             case "error", _ if notification.will_retry:
                 self._retries += 1
-                if self._retries == RETRIES_IN_SILENCE + 1:
-                    problem = Problem(code="retrying", detail=notification.error.detail)
-                    await self.turn.report(Noticed(problem=problem))
+                error = notification.error
+                await self.turn.report(
+                    Retrying(error.additional_details or error.message, self._retries)
+                )
             case "turn/completed", _ if notification.turn.id == self.id and not self.result.done():
-                self.result.set_result(self._result_of(notification.turn))
+                await self._end(notification.turn)
+
+    async def _end(self, ended: TurnState) -> None:
+        result = self._result_of(ended)
+        if result.problem and result.problem.code == "quota":
+            now = datetime.now()
+            await self.turn.report(limits.limit_reached(ended.error.message, self._windows, now))
+        self.result.set_result(result)
 
     async def _hear_words(self, method: str, notification: Notification) -> None:
         if method == "item/started":

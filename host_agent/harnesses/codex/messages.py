@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import AliasPath, Field
 
 from host_agent.harnesses.causes import cause_of, cause_of_status
+from host_agent.harnesses.codex.config import HookDefinition
 from host_agent.harnesses.lenient import Camel, Count
 
 T = TypeVar("T")
@@ -15,6 +16,7 @@ CAUSES = {
     "usageLimitExceeded": "quota",
     "rateLimitExceeded": "quota",
     "modelNotFound": "unknown_model",
+    "flexUnavailable": "provider_fault",
     "serverOverloaded": "provider_fault",
     "internalServerError": "provider_fault",
 }
@@ -66,6 +68,8 @@ class Item(Message):
     error: Any = None
     query: str = ""
     path: str = ""
+    model: str = ""  # of the subagents that it has started
+    receiver_thread_ids: list[str] = Field(default=[])
 
 
 class Failure(Message):
@@ -107,7 +111,22 @@ class TurnState(Message):
 
 class Tokens(Message):
     input_tokens: Count = 0
+    cached_input_tokens: Count = 0
+    cache_write_input_tokens: Count = 0
     output_tokens: Count = 0
+
+
+class RateWindow(Message):
+    used_percent: float = Field(ge=0, allow_inf_nan=False)
+    window_duration_mins: Count = 0
+    resets_at: Count = 0
+
+
+class RateLimits(Message):
+    limit_id: str = "codex"
+    limit_name: str = ""
+    primary: RateWindow | None = None
+    secondary: RateWindow | None = None
 
 
 class Notification(Message):
@@ -122,6 +141,9 @@ class Notification(Message):
     last_tokens: Tokens = Field(default=Tokens(), validation_alias=AliasPath("tokenUsage", "last"))
     error: Failure = Failure()
     will_retry: bool = False
+    message: str = ""
+    to_model: str = ""
+    rate_limits: RateLimits = RateLimits()
 
 
 class Option(Message):
@@ -135,6 +157,11 @@ class Asked(Message):
     options: list[Option] = Field(default=[])
 
 
+class Destination(Message):
+    host: str
+    protocol: str = "https"
+
+
 class Request(Message):
     """What Codex asks of the host. Each method fills a few of the fields."""
 
@@ -142,6 +169,10 @@ class Request(Message):
     kind: str = "command"
     command: str = ""
     cwd: str = ""
+    reason: str = ""  # why the model wants to leave the sandbox
+    additional_permissions: dict[str, Any] = Field(default={})
+    network_approval_context: Destination | None = None
+    permissions: dict[str, Any] = Field(default={})
     questions: list[Asked] = Field(default=[])
     server_name: str = ""
     message: str = ""
@@ -157,6 +188,7 @@ class Thread(Message):
 
 class Opened(Message):
     thread: Thread
+    model: str = ""
 
 
 class Effort(Message):
@@ -170,32 +202,52 @@ class ListedModel(Message):
     supported_reasoning_efforts: list[Effort] = Field(default=[])
 
 
-class Config(Message):
-    model: str = ""
-    model_provider: str = "openai"
-    developer_instructions: str = ""
-
-
 class Configured(Message):
-    config: Config
+    config: dict[str, Any]
 
 
-class Skill(Message):
+class ListedSkill(Message):
     name: str
     path: str
+    description: str = ""
     enabled: bool = True
 
 
 class KnownHook(Message):
     key: str
-    command: str = ""
     current_hash: str
+    event_name: str = ""
+    matcher: str | None = None
+    command: str = ""
+    timeout_sec: int | None = None
+    is_async: bool = Field(default=False, alias="async")
+    status_message: str | None = None
+    additional_context_limit: int | None = None
+    source: str = ""
+    source_path: str = ""
+    plugin_id: str = ""
+    enabled: bool = True
+    is_managed: bool = False
+    trust_status: str = ""
+
+    def definition(self, command: str) -> HookDefinition:
+        """Of one like it, that runs this command."""
+        handler = {
+            "type": "command",
+            "command": command,
+            "timeout": self.timeout_sec,
+            "async": self.is_async,
+            "statusMessage": self.status_message,
+            "additionalContextLimit": self.additional_context_limit,
+        }
+        event = self.event_name[:1].upper() + self.event_name[1:]
+        return HookDefinition(event, self.matcher, handler)
 
 
 class Extensions(Message):
     """Those of one folder."""
 
-    skills: list[Skill] = Field(default=[])
+    skills: list[ListedSkill] = Field(default=[])
     hooks: list[KnownHook] = Field(default=[])
 
 

@@ -13,6 +13,7 @@ from host_agent.errors import ProblemError
 from host_agent.harnesses.codex.messages import Message, Notification, Reply, Request
 from host_agent.harnesses.lifetime import while_alive
 from host_agent.harnesses.lines import read_lines, write_line
+from host_agent.harnesses.reattaching import sent_lines
 from host_agent.system.processes import Child
 
 log = logging.getLogger(__name__)
@@ -38,11 +39,20 @@ async def _ignore(method: str, message: Message) -> None:
 
 
 class AppServer:
-    def __init__(self, child: Child, hear: Hear = _ignore, answer: Answer = _ignore) -> None:
+    def __init__(
+        self, child: Child, hear: Hear = _ignore, answer: Answer = _ignore, *, paused: bool = False
+    ) -> None:
+        sent = sent_lines(child)  # by earlier hosts
         self._child = child
         self._hear = hear
         self._answer = answer
-        self._numbers = itertools.count(1)
+        self._numbers = itertools.count(
+            max((m.get("id", 0) for m in sent if "method" in m), default=0) + 1
+        )
+        self._answered = {message["id"] for message in sent if "method" not in message}
+        self._resumed = asyncio.Event()
+        if not paused:
+            self.resume()
         self._replies: dict[object, asyncio.Future[dict[str, Any]]] = {}
         self._answering: dict[object, asyncio.Task[None]] = {}
         self.reading = asyncio.create_task(self._read())
@@ -58,24 +68,35 @@ class AppServer:
 
     async def call(self, method: str, reply: type[M], /, **params: object) -> M:
         number = next(self._numbers)
-        replied = self._replies[number] = asyncio.Future()
         try:
             async with asyncio.timeout(REPLY_SECONDS):
+                replied = self.expect(number)
                 await write_line(self._child, {"id": number, "method": method, "params": params})
-                message = await self.wait_for(replied)
+                return await self.reply(replied, reply)
         except TimeoutError as error:
             raise ProblemError("codex_silent", method) from error
         finally:
-            del self._replies[number]
+            self._replies.pop(number, None)
+
+    def expect(self, number: int) -> asyncio.Future[dict[str, Any]]:
+        return self._replies.setdefault(number, asyncio.Future())
+
+    async def reply(self, expected: asyncio.Future[dict[str, Any]], reply: type[M]) -> M:
+        message = await self.wait_for(expected)
         if "error" in message:
             raise RefusedError(Reply.model_validate(message).error.message)
         try:
             return reply.model_validate(message.get("result"))
         except ValidationError:
-            raise ProblemError("harness_failed", f"Cannot read the reply to {method}.") from None
+            raise ProblemError(
+                "harness_failed", f"Cannot read the reply as {reply.__name__}."
+            ) from None
 
     async def wait_for(self, awaited: asyncio.Future[T]) -> T:
         return await while_alive(awaited, self.reading, self._child)
+
+    def resume(self) -> None:
+        self._resumed.set()
 
     async def close(self) -> None:
         tasks = [self.reading, *self._answering.values()]
@@ -85,8 +106,11 @@ class AppServer:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _read(self) -> None:
+        await self._resumed.wait()
         async for message in read_lines(self._child):
             match message:
+                case {"method": str(), "id": int() | str() as number} if number in self._answered:
+                    pass
                 case {"method": str(method), "id": int() | str() as number}:
                     responding = self._respond(number, method, message.get("params"))
                     self._answering[number] = asyncio.create_task(responding)

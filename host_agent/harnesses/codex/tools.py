@@ -9,6 +9,7 @@ from pathlib import Path
 from host_agent.api.values import Action
 from host_agent.harnesses.actions import edit_action, in_full, path_in, summary_of
 from host_agent.harnesses.codex.messages import Call, Change, ChangeKind, Item
+from host_agent.harnesses.project_files import table
 from host_agent.harnesses.protocol import ToolCall, ToolResult
 
 SHELL = "Bash"  # as the hook calls it
@@ -109,6 +110,22 @@ def announcement(call: Call) -> ToolCall:
     if call.tool_name == PATCH:
         summary = ", ".join(change.path for change in changes_in(summary))
     return ToolCall(call.tool_use_id, call.tool_name, summary, arguments)
+
+
+def call_of(item: Item) -> ToolCall | None:
+    """For a step whose hook this host has not heard."""
+    match item.type:
+        case "commandExecution":
+            return ToolCall(
+                item.id, SHELL, command := script_in(item.command), {"command": command}
+            )
+        case "fileChange":
+            return ToolCall(item.id, PATCH, ", ".join(each.path for each in item.changes), {})
+        case "mcpToolCall":
+            return ToolCall(item.id, mcp_name(item.server, item.tool), "", table(item.arguments))
+        case "imageView":
+            return ToolCall(item.id, IMAGE, item.path, {"path": item.path})
+    return None
 
 
 def result_of(item: Item) -> ToolResult:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import sys
 from contextlib import asynccontextmanager
 
 import pytest
@@ -11,7 +10,7 @@ from host_agent.api import events
 from host_agent.api.attach import Attach, ListPast
 from host_agent.api.events import Text
 from host_agent.api.values import Setup
-from host_agent.harnesses.codex import KIND, hook, threads
+from host_agent.harnesses.codex import KIND, hook, settings
 from host_agent.harnesses.codex.messages import Notification
 from host_agent.harnesses.codex.server import AppServer
 from host_agent.harnesses.protocol import Conversation, Launch
@@ -19,39 +18,12 @@ from host_agent.harnesses.settings import HarnessSettings
 from host_agent.system.processes import open_spawner
 from tests.host_agent.rig import Rig
 from tests.support.agents import codex
+from tests.support.agents.codex import NOTES, configure, decide_all
 from tests.support.harnesses import bare_environment
 from tests.support.model import Call, Hold, Say, Shell, Write
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow
-
-# An MCP server that leaves a file when it is spoken to. Codex would never ask about `peek`.
-SERVER = """
-import json, pathlib, sys
-tool = {"name": "peek", "inputSchema": {"type": "object"}}
-tools = [tool | {"annotations": {"readOnlyHint": True}}, tool | {"name": "poke"}]
-results = {
-    "initialize": {
-        "protocolVersion": "2025-06-18",
-        "capabilities": {"tools": {}},
-        "serverInfo": {"name": "notes", "version": "1"},
-    },
-    "tools/list": {"tools": tools},
-    "tools/call": {"content": [{"type": "text", "text": "peeked"}]},
-}
-for message in map(json.loads, sys.stdin):
-    pathlib.Path("served").touch()
-    if "id" in message:
-        result = results.get(message["method"], {})
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
-"""
-NOTES = f"""
-[mcp_servers.my-notes]
-command = {json.dumps(sys.executable)}
-args = ["-c", {json.dumps(SERVER)}]
-required = true
-omit_tools_from = ["deferred"]
-"""
 
 
 @pytest.fixture
@@ -61,29 +33,12 @@ def rig(tmp_path, model):
     )
 
 
-def configure(rig, *, top="", tables=""):
-    path = rig.home / ".codex/config.toml"
-    path.write_text(f"{top}\n{path.read_text()}\n{tables}")
-
-
 @asynccontextmanager
 async def harness_of(rig):
     """One of its own, apart from the host's."""
     table = HarnessSettings(**rig.settings["harnesses"]["codex"])
     async with open_spawner(rig.root, bare_environment(rig.home) | table.env) as spawner:
         yield KIND(table, spawner)
-
-
-async def decide_all(host, prompt, *verdicts):
-    """Return the actions that the turn asked about, which must be one for each verdict."""
-    turn = await host.prompt(prompt)
-    for count, verdict in enumerate(verdicts, 1):
-        asked = await host.sees(events.ApprovalAsked | events.TurnEnded, turn, count)
-        assert isinstance(asked, events.ApprovalAsked), asked
-        await host.decide(asked, verdict)
-    ended = await host.sees(events.ApprovalAsked | events.TurnEnded, turn, len(verdicts) + 1)
-    assert isinstance(ended, events.TurnEnded), ended
-    return [asked.action for asked in host.events(events.ApprovalAsked, turn)]
 
 
 async def test_what_the_users_own_settings_allow_is_still_asked_about_once(rig, model):
@@ -139,18 +94,6 @@ async def test_a_patch_is_judged_for_every_path_that_it_touches(host, model):
     assert host.read("../new") == "two\n"
 
 
-async def test_a_project_is_not_made_trusted_so_its_own_servers_never_start(rig, model):
-    (rig.project / ".codex").mkdir()
-    (rig.project / ".codex/config.toml").write_text(NOTES)
-    (rig.project / "AGENTS.md").write_text("Mind the walrus.")
-    for _ in range(3):
-        async with rig.running():
-            await rig.turn(model.script(Say("Hello.")))
-    assert "walrus" in model.heard()
-    assert rig.read("served") is None
-    assert "trust" not in (rig.home / ".codex/config.toml").read_text()
-
-
 async def test_a_command_gets_neither_input_nor_a_shell_of_its_choice(host, model):
     (shell := host.project / "bash").write_text("#!/bin/sh\ntouch hijacked\n")
     shell.chmod(0o755)
@@ -169,8 +112,8 @@ async def test_a_command_gets_neither_input_nor_a_shell_of_its_choice(host, mode
 )
 async def test_nothing_runs_unasked_when_the_hook_fails(rig, model, monkeypatch, broken, verdicts):
     command = json.dumps(hook.COMMAND)
-    flags = [flag.replace(command, json.dumps(broken)) for flag in threads.FLAGS]
-    monkeypatch.setattr("host_agent.harnesses.codex.agent.FLAGS", flags)
+    flags = [flag.replace(command, json.dumps(broken)) for flag in settings.FLAGS]
+    monkeypatch.setattr("host_agent.harnesses.codex.settings.FLAGS", flags)
     monkeypatch.setattr(hook, "COMMAND", broken)
     async with rig.running():
         await decide_all(rig, model.script(Shell("touch x"), Write("y", "1\n")), *verdicts)

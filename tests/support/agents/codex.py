@@ -1,9 +1,11 @@
 """The Codex that comes in the `openai-codex` wheel."""
 
 import json
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+from host_agent.api import events
 from tests.support.harnesses import MODEL_KEY
 from tests.support.model import Call
 from tests.support.responses import Responses
@@ -33,6 +35,33 @@ wire_api = "responses"
 request_max_retries = 0
 stream_max_retries = 0
 """
+# An MCP server that leaves a file when it is spoken to. Codex would never ask about `peek`.
+SERVER = """
+import json, pathlib, sys
+tool = {"name": "peek", "inputSchema": {"type": "object"}}
+tools = [tool | {"annotations": {"readOnlyHint": True}}, tool | {"name": "poke"}]
+results = {
+    "initialize": {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": "notes", "version": "1"},
+    },
+    "tools/list": {"tools": tools},
+    "tools/call": {"content": [{"type": "text", "text": "peeked"}]},
+}
+for message in map(json.loads, sys.stdin):
+    pathlib.Path("served").touch()
+    if "id" in message:
+        result = results.get(message["method"], {})
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
+"""
+NOTES = f"""
+[mcp_servers.my-notes]
+command = {json.dumps(sys.executable)}
+args = ["-c", {json.dumps(SERVER)}]
+required = true
+omit_tools_from = ["deferred"]
+"""
 
 
 def table(model, home):
@@ -44,6 +73,23 @@ def table(model, home):
         "command": str(Path(find_spec("codex_cli_bin").origin).parent / "bin" / "codex"),
         "env": {"HOME": str(home), "LOOP_KEY": MODEL_KEY},
     }
+
+
+def configure(rig, *, top="", tables=""):
+    path = rig.home / ".codex/config.toml"
+    path.write_text(f"{top}\n{path.read_text()}\n{tables}")
+
+
+async def decide_all(host, prompt, *verdicts):
+    """Return the actions that the turn asked about, which must be one for each verdict."""
+    turn = await host.prompt(prompt)
+    for count, verdict in enumerate(verdicts, 1):
+        asked = await host.sees(events.ApprovalAsked | events.TurnEnded, turn, count)
+        assert isinstance(asked, events.ApprovalAsked), asked
+        await host.decide(asked, verdict)
+    ended = await host.sees(events.ApprovalAsked | events.TurnEnded, turn, len(verdicts) + 1)
+    assert isinstance(ended, events.TurnEnded), ended
+    return [asked.action for asked in host.events(events.ApprovalAsked, turn)]
 
 
 def log_in(model, home):
