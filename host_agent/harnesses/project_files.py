@@ -14,6 +14,9 @@ from host_agent.harnesses.restrictions import settings_folders
 from host_agent.harnesses.trust import Item
 
 SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh")
+VARIABLES = ("env", "environment", "headers", "http_headers", "env_http_headers")
+SOURCE = re.compile(r"(?i)(url|^api|^npm)$")  # a key whose value is an address or a package
+EMBEDDED = re.compile(r"!`[^`]+`|\{(?:env|file):[^}]*\}")  # filled in by running or reading
 USER_INFO_AND_QUERY = re.compile(r"(?<=://)[^/@\s]*@|\?\S*")
 
 
@@ -64,15 +67,29 @@ def command_of(server: Mapping[str, Any]) -> list[str]:
 def server_item(name: str, server: Mapping[str, Any], folder: Path) -> Item:
     words = command_of(server)
     shown = shlex.join(words) or without_credentials(str(server.get("url", "")))
+    names = [name for key in VARIABLES for name in table(server.get(key))]
+    shown += f" ({', '.join(names)})" * bool(names)
     scripts = [digest(folder / word) for word in words if word.endswith(SCRIPTS)]
     return Item("server", f"{name}: {shown}", json.dumps([server, scripts], sort_keys=True))
 
 
 def setting_item(name: str, value: object) -> Item:
-    """Of a table it shows only the names, as the values may be keys."""
-    names = value if isinstance(value, dict) else strings(value)
-    shown = ", ".join(map(without_credentials, names))
+    """Of a table it shows the names and what they run or reach, as other values may be keys."""
+    if isinstance(value, dict):
+        reached = {key: "; ".join(_reached(key, it)) for key, it in value.items()}
+        shown = ", ".join(f"{key} ({it})" if it else key for key, it in reached.items())
+    else:
+        shown = ", ".join(map(without_credentials, strings(value)))
     return Item("setting", f"{name}: {shown}" if shown else name, json.dumps(value, sort_keys=True))
+
+
+def _reached(key: str, value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from filter(None, [shlex.join(command_of(value))])
+        for name, inner in value.items():
+            yield from _reached(name, inner)
+    for text in strings(value):
+        yield from [without_credentials(text)] if SOURCE.search(key) else EMBEDDED.findall(text)
 
 
 def without_credentials(url: str) -> str:
