@@ -2,12 +2,15 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from host_agent.api.worktree import Loss
 from host_agent.errors import ProblemError
 from host_agent.features.review.git import Checkout, locate, plumbing
+from host_agent.features.review.git.shared import SharedLooks
 from host_agent.features.review.worktrees import losses, paths, transfer
 from host_agent.features.review.worktrees.contents import (
     branches,
@@ -19,6 +22,7 @@ from host_agent.features.review.worktrees.contents import (
 )
 
 LONGEST_BRANCH = 100
+MOST_COPYING = 2  # at once: each holds a thread, for minutes in a large project
 
 
 class Worktrees:
@@ -27,7 +31,11 @@ class Worktrees:
     def __init__(self, folder: Path, private: Sequence[Path]) -> None:
         self._folder = folder.resolve()
         self._private = private  # Orcalink's own files, which are never copied
-        self._lock = asyncio.Lock()  # git's own locks fail rather than wait
+        self.looks = SharedLooks()
+        self._room = asyncio.Semaphore(MOST_COPYING)
+        # For git's lists of worktrees and branches, and its settings. Its own locks do not wait.
+        self._lists = asyncio.Lock()
+        self._locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()  # of each
         self._opened: set[Path] = set()  # since the host started
 
     def holds(self, folder: Path) -> bool:
@@ -70,21 +78,23 @@ class Worktrees:
 
         That of a `guest`, which works for another workstation, gets no credential files.
         """
-        async with self._lock:
-            path = paths.of(self._folder, project, branch)
+        path = paths.of(self._folder, project, branch)
+        async with self._locks.setdefault(path, asyncio.Lock()):
             if metadata.read(project, branch).half_made:  # the host died while it made it
-                await project.git("worktree", "remove", "--force", str(path), accept=(0, 128))
+                await self._abandon(project, path)
             if not self.exists(project, branch):
                 await _check_name(project, branch)
-                holder = await branches.folder_of(project, branch)
+                async with self._lists:
+                    holder = await branches.folder_of(project, branch)
                 if holder and (holder.exists() or not self.holds(holder)):
                     raise ProblemError("worktree_taken", branch=branch, folder=str(holder))
-                edits = await _ensure_branch(project, branch, start, source, as_commit)
-                await self._make(project, branch, path, source or project, edits, guest)
-            elif paths.is_unlinked(path):
-                await project.git("worktree", "repair", str(path), accept=(0, 1))
-                await submodules.repair(await _located(project, path))
-            worktree = await _located(project, path)
+                edits = await self._ensure_branch(project, branch, start, source, as_commit)
+                worktree = await self._make(project, branch, path, source or project, edits, guest)
+            else:
+                if paths.is_unlinked(path):
+                    await self._alter(project, "worktree", "repair", str(path), accept=(0, 1))
+                    await submodules.repair(await _located(project, path))
+                worktree = await _located(project, path)
             if not metadata.read(project, branch).folder:
                 await _add_metadata(project, worktree, branch)
             if path not in self._opened:
@@ -109,7 +119,8 @@ class Worktrees:
         self, project: Checkout, worktree: Checkout, branch: str, *, keep_branch: bool
     ) -> None:
         """Removes the worktree. The caller has made sure that nothing is lost."""
-        async with self._lock:
+        path = paths.of(self._folder, project, branch)
+        async with self._locks.setdefault(path, asyncio.Lock()), self._lists:
             await submodules.keep(worktree, branch)
             await project.git("worktree", "remove", "--force", str(worktree.root))
             if not keep_branch:
@@ -135,7 +146,7 @@ class Worktrees:
 
     async def _make(
         self, project: Checkout, branch: str, path: Path, source: Checkout, edits: str, guest: bool
-    ) -> None:
+    ) -> Checkout:
         """Makes the worktree wholly or not at all, so that no turn runs in half a project."""
         self._folder.mkdir(mode=0o700, exist_ok=True)
         with metadata.editing(project, branch) as meta:
@@ -145,21 +156,83 @@ class Worktrees:
         try:
             with copying.host_writing(project, branch):
                 # Forced, since git still lists a worktree whose folder has vanished.
-                await project.git("worktree", "add", "--quiet", "--force", str(path), branch)
+                add = "worktree", "add", "--quiet", "--force", "--no-checkout", str(path), branch
+                await self._alter(project, *add)
+                empty = replace(project, root=path)
+                await empty.git("read-tree", "--reset", "-u", edits or "HEAD")
                 worktree = await _located(project, path)
                 if edits:
-                    await worktree.git("read-tree", "--reset", "-u", edits)
                     await worktree.git("reset", "--quiet")
                 await submodules.clone(source, worktree, edits or "HEAD")
-                private = [self._folder, *(each.resolve() for each in self._private)]
-                await copying.fill(worktree, branch, source, private, guest=guest)
+                private = self._folder, *(each.resolve() for each in self._private)
+                await copying.fill(
+                    worktree, branch, source, private, self.looks, self._room, guest=guest
+                )
         except BaseException:
-            remove = "worktree", "remove", "--force", str(path)
-            await asyncio.shield(project.git(*remove, accept=(0, 128)))
+            await asyncio.shield(self._abandon(project, path))
             raise
         with metadata.editing(project, branch) as meta:
             meta.half_made = False
         await transfer.restore(worktree, branch)
+        return worktree
+
+    async def _abandon(self, project: Checkout, path: Path) -> None:
+        await self._alter(project, "worktree", "remove", "--force", str(path), accept=(0, 128))
+
+    async def _alter(
+        self, project: Checkout, *arguments: str, accept: Collection[int] = (0,)
+    ) -> None:
+        async with self._lists:
+            await project.git(*arguments, accept=accept)
+
+    async def _ensure_branch(
+        self,
+        project: Checkout,
+        branch: str,
+        start: str | None,
+        source: Checkout | None,
+        as_commit: bool,
+    ) -> str:
+        """Makes the branch if need be. Returns the user's edits that its worktree is to get."""
+        meta, head = metadata.read(project, branch), await project.tip(branch)
+        target = await self.looks.at(source, branches.checked_out) if source else meta.target
+        is_ours = await _is_ours(project, branch)
+        if meta.pruned and not (source or start):  # it goes on from where its target is by now
+            current = await branches.checked_out(project)
+            target = await branches.current_name(project, target) or current
+            start = await project.resolve(f"refs/heads/{target}" if target else "HEAD")
+            source = project if target == current else None
+            if head and is_ours and await plumbing.contains(project, start, head):
+                await self._alter(project, "branch", "--delete", "--force", branch)
+                head = ""
+        elif head and meta.folder and (is_ours or not source):
+            work = await user_edits.filter_for(project, branch)
+            return work.edits and await work.with_edits(head)
+        edits = ""
+        if not head:
+            if source and not start:
+                start = await self.looks.at(source, Checkout.resolve, "HEAD")
+            if not start:
+                raise ProblemError("worktree_gone", branch=branch)
+            pattern = f"refs/remotes/*/{branch}"
+            remote = (
+                await project.git("for-each-ref", "--format=%(refname)", pattern)
+            ).text.split()
+            if remote and not meta.pruned:
+                start = remote[0]
+            elif source:
+                edits = await self.looks.at(source, user_edits.capture)
+            await self._alter(project, "branch", branch, edits if edits and as_commit else start)
+            await self._alter(project, "config", _mark(branch), "true")
+            head = await self.looks.at(project, Checkout.resolve, start)
+        elif is_ours:  # it has no metadata, but all that is on it is the work
+            head = ""
+        metadata.forget(project, branch)
+        digests = (await self.looks.at(project, hooks.hooks_of)).digests()
+        with metadata.editing(project, branch) as meta:
+            meta.target, meta.start, meta.hooks = target, head, digests
+        await user_edits.remember(project, branch, edits)
+        return edits
 
 
 async def _located(project: Checkout, path: Path) -> Checkout:
@@ -176,49 +249,6 @@ async def _check_name(project: Checkout, branch: str) -> None:
         if ran.code == 0:
             return
     raise ProblemError("worktree_name", name=branch[:LONGEST_BRANCH])
-
-
-async def _ensure_branch(
-    project: Checkout, branch: str, start: str | None, source: Checkout | None, as_commit: bool
-) -> str:
-    """Makes the branch if need be. Returns the user's edits that its worktree is to get."""
-    meta, head = metadata.read(project, branch), await project.tip(branch)
-    target = await branches.checked_out(source) if source else meta.target
-    is_ours = await _is_ours(project, branch)
-    if meta.pruned and not (source or start):  # it goes on from where its target is by now
-        current = await branches.checked_out(project)
-        target = await branches.current_name(project, target) or current
-        start = await project.resolve(f"refs/heads/{target}" if target else "HEAD")
-        source = project if target == current else None
-        if head and is_ours and await plumbing.contains(project, start, head):
-            await project.git("branch", "--delete", "--force", branch)
-            head = ""
-    elif head and meta.folder and (is_ours or not source):
-        work = await user_edits.filter_for(project, branch)
-        return work.edits and await work.with_edits(head)
-    edits = ""
-    if not head:
-        if source and not start:
-            start = await source.resolve("HEAD")
-        if not start:
-            raise ProblemError("worktree_gone", branch=branch)
-        pattern = f"refs/remotes/*/{branch}"
-        remote = (await project.git("for-each-ref", "--format=%(refname)", pattern)).text.split()
-        if remote and not meta.pruned:
-            start = remote[0]
-        elif source:
-            edits = await user_edits.capture(source)
-        await project.git("branch", branch, edits if edits and as_commit else start)
-        await project.git("config", _mark(branch), "true")
-        head = await project.resolve(start)
-    elif is_ours:  # it has no metadata, but all that is on it is the work
-        head = ""
-    metadata.forget(project, branch)
-    digests = (await hooks.hooks_of(project)).digests()
-    with metadata.editing(project, branch) as meta:
-        meta.target, meta.start, meta.hooks = target, head, digests
-    await user_edits.remember(project, branch, edits)
-    return edits
 
 
 async def _add_metadata(project: Checkout, worktree: Checkout, branch: str) -> None:

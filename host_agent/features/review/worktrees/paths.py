@@ -11,6 +11,7 @@ from host_agent.features.review.git import Checkout, link_of
 from host_agent.features.review.worktrees.contents import metadata
 
 NAME = re.compile(r"[\w.-]+-[0-9a-f]{8}")
+LONGEST_LABEL = 40
 
 
 def of(folder: Path, project: Checkout, branch: str) -> Path:
@@ -18,7 +19,11 @@ def of(folder: Path, project: Checkout, branch: str) -> Path:
     noted = metadata.read(project, branch).folder
     if NAME.fullmatch(noted) and _is_free_for(project, folder / noted):
         return folder / noted
+    ending = _plain(branch)
     for entry in (project.git_folder / "worktrees").glob("*"):
+        label = entry.name.rpartition("-")[0]
+        if len(label) < LONGEST_LABEL and not label.endswith(ending):
+            continue
         path = folder / entry.name
         # One without metadata is named after where the repository was when it was made.
         roots = [project.root, *(list(link.parents)[2:3] if (link := link_of(path)) else ())]
@@ -39,8 +44,12 @@ def is_unlinked(path: Path) -> bool:
 
 
 def _name(root: Path, branch: str, salt: str = "") -> str:
-    label = re.sub(r"[^\w.]+", "-", f"{root.name}-{branch}")[:40]
+    label = _plain(f"{root.name}-{branch}")[:LONGEST_LABEL]
     return f"{label}-{hashlib.sha256(os.fsencode(f'{root}{chr(0)}{branch}{salt}')).hexdigest()[:8]}"
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[^\w.]+", "-", text)
 
 
 def _is_free_for(project: Checkout, path: Path) -> bool:

@@ -113,7 +113,7 @@ class Placement:
         if turn.shell or BRANCH.of(session) or session.conversations:
             return False
         has_begun = await self.store.run(turns.any_prompt_has_run, session.id)
-        return not has_begun and bool(await starting_point(busy))
+        return not has_begun and bool(await self.worktrees.looks.at(busy, starting_point))
 
     async def _on_branch(self, session: SessionRecord, turn: TurnRecord) -> Checkout:
         project, branch = await self.project(session), BRANCH.of(session)

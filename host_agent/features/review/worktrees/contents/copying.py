@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from host_agent.features.review.git import OUR_FOLDER, Checkout, is_within, plumbing
 from host_agent.features.review.git.sandboxed import was_confined
+from host_agent.features.review.git.shared import SharedLooks
 from host_agent.features.review.worktrees.contents import metadata, submodules
 from host_agent.features.review.worktrees.contents.metadata import Metadata
 from host_agent.policy.places import is_credential
@@ -44,11 +45,18 @@ async def ignored(checkout: Checkout) -> list[str]:
 
 
 async def fill(
-    worktree: Checkout, branch: str, source: Checkout, private: Sequence[Path], *, guest: bool
+    worktree: Checkout,
+    branch: str,
+    source: Checkout,
+    private: tuple[Path, ...],
+    looks: SharedLooks,
+    room: asyncio.Semaphore,
+    *,
+    guest: bool,
 ) -> None:
     """Copies what `source` has outside git, but for `private` paths and a guest's credentials."""
-    paths, too_large = await _wanted(source, private)
-    loose = [] if guest else await uncommittable(source)
+    paths, too_large = map(list, await looks.at(source, _wanted, private))
+    loose = [] if guest else list(await looks.at(source, uncommittable))
     async for each in submodules.within(source):
         inner, _ = await _wanted(each.checkout, private)
         paths += [f"{each.path}/{path}" for path in inner]
@@ -65,7 +73,8 @@ async def fill(
 
     # A confined command may have made a link to what it cannot read. A stand-in covers a `.env`.
     follows = is_credential if was_confined(source) else lambda _name: True
-    await _copy_all(source.root, worktree.root, [*paths, *loose], private, leave, follows)
+    async with room:
+        await _copy_all(source.root, worktree.root, [*paths, *loose], private, leave, follows)
     status = await worktree.status("--untracked-files=normal")
     visible = {path.rstrip("/") for _, path in status}
     copied = [path for path in paths if is_within(path, visible)]
