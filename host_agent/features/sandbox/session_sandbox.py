@@ -24,6 +24,7 @@ from host_agent.system.sandbox.supervisor.orders import (
     ViewSettings,
 )
 from host_agent.system.sandbox.views import Scope, SetAside, Views, withheld_variables
+from host_agent.system.tasks import started
 
 log = logging.getLogger(__name__)
 
@@ -183,10 +184,14 @@ class SessionSandbox:
         settings = self._settings
         scope = replace(self._scope, granted=await self._granted())
         try:
-            await asyncio.to_thread(self._look, scope)
+            async with started(self.handle.start()) as starting:
+                await asyncio.to_thread(self._look, scope)
+                await starting
             await self._send(with_agent=with_agent or self._outdated)
-        except Exception:
+        except Exception as error:
             self._surveyed_for = None
+            if isinstance(error, OSError):
+                raise ProblemError("sandbox_broke", repr(error)) from error
             raise
         self._surveyed_for, self._outdated = settings, False
 

@@ -65,6 +65,11 @@ class SandboxHandle:
         self.agent = (str(folder / "run-agent"),)
         self.command = (str(self.wrapper),)
 
+    async def start(self) -> None:
+        """Unless one is there. It starts no program before the first `update`."""
+        if await self._order("status") is None:
+            await self._start()
+
     async def update(self, update: Update) -> None:
         """Starts the supervisor, if none is there."""
         try:
@@ -155,6 +160,7 @@ class SandboxHandle:
     async def _order(self, order: Order) -> Status | None:
         """None if no supervisor answers."""
         with suppress(FileNotFoundError, ConnectionError):
+            os.utime(self._folder)  # it is in use
             async with asyncio.timeout(SECONDS):
                 with orders.address_of(self._folder / orders.CONTROL) as address:
                     reader, writer = await asyncio.open_unix_connection(address)

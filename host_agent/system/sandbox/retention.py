@@ -1,4 +1,4 @@
-"""Removes the temporary folders and package caches that no sandbox has used for a while."""
+"""Removes the folders and package caches that no sandbox has used for a while."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 DAY = 24 * 3600
-DAYS_KEPT = {"sessions": 7, "caches": 30}
+DAYS_KEPT = {"sessions": 7, "caches": 30, "supervisors": 30}  # a crash leaves the last behind
 MOST_BYTES = 20 * 2**30  # of one that has not been used for a day
 
 

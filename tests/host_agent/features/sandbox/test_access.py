@@ -92,6 +92,7 @@ async def test_what_must_stay_closed_is_refused_without_a_card(confined):
 
 def test_folders_that_no_sandbox_has_used_for_long_are_removed(tmp_path):
     days = {"sessions/old": 8, "sessions/new": 6, "caches/old": 31, "caches/new": 8}
+    days["supervisors/old"] = 31
     for name, age in days.items():
         (folder := tmp_path / "sandbox" / name).joinpath("read-only").mkdir(0o500, parents=True)
         os.utime(folder, (0, time.time() - age * retention.DAY))
