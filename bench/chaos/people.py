@@ -7,6 +7,7 @@ import random
 import re
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from bench.chaos.cluster import ACCOUNTS
 from bench.chaos.evidence import Job, Message, Tap
 from tests.support.model import Model, Say, Shell
 from tests.support.platforms.base import File, Shown
+from tests.support.waiting import until
 
 MIXED = ("plain", "plain", "long", "allow", "allow", "deny", "upload", "download")
 
@@ -84,6 +86,9 @@ class People:
 
     async def wind_down(self) -> None:
         await self._chat.say(f"/cron pause {self._schedule}", user=self._ticking)
+        # A `/team` may still need a tap before it is a prompt, and must not be overtaken.
+        with suppress(AssertionError):  # the checker reports one that never ends
+            await until("the team's answer", lambda: not self._team.waiting, 30)
         # Reports whose wake-up was interrupted wait for a word from a person.
         await self._prompt(self._team, "plain")
 
