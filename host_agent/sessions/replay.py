@@ -12,6 +12,7 @@ from host_agent.harnesses.protocol import (
     ToolCall,
     ToolResult,
 )
+from host_agent.store.progress import BEGUN, UNBEGUN
 
 TEXT, MESSAGES = "text", "messages"
 
@@ -53,6 +54,15 @@ class Replay:
         changed = {name: self._seen[name] for name in self._unsaved}
         self._unsaved = set()
         return changed | {TEXT: max(self._earlier[TEXT], self._seen[TEXT] - unwritten)}
+
+
+def finished_calls(counts: Counter[str]) -> int | None:
+    """Of a turn that was cut off. None if one was under way, and so may be half done."""
+    calls, results = (
+        sum(count for name, count in counts.items() if name.startswith(kind.__name__))
+        for kind in (ToolCall, ToolResult)
+    )
+    return calls if calls == results and (counts[BEGUN] or counts[UNBEGUN]) else None
 
 
 def _name_of(report: Report) -> str | None:

@@ -12,6 +12,7 @@ from storage.records import Records
 from storage.statements import Statement
 
 UNBEGUN = "unbegun"  # counts its starts, while it has done nothing that cannot be done again
+BEGUN = "begun"  # takes its place; a turn of an older version has neither
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def reset(tx: Transaction, turn: str) -> None:
 def begin(tx: Transaction, turn: str) -> None:
     """Has to be committed before the turn does anything that must not be done twice."""
     _counts.remove(tx, f"{turn} {UNBEGUN}")
+    save(tx, turn, {BEGUN: 1})
 
 
 def forget(tx: Transaction, turn: str) -> None:

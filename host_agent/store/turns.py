@@ -117,8 +117,10 @@ def begin_stopping(tx: Transaction, turn: str) -> None:
 
 def end(tx: Transaction, turn: TurnRecord, ended: TurnEnded) -> None:
     requests.void(tx, turn.id)
-    for kept in (passages, progress, calls):
-        kept.forget(tx, turn.id)
+    passages.forget(tx, turn.id)
+    calls.forget(tx, turn.id)
+    if ended.outcome != "interrupted":  # or it tells whether a side effect is in doubt
+        progress.forget(tx, turn.id)
     note(tx, turn, postponed.whole(tx, turn.id, ended))
     records.amend(tx, turn.id, state=ended.outcome, changed=time.time())
 

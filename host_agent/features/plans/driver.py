@@ -25,8 +25,9 @@ from host_agent.features.plans.model import Plan
 from host_agent.features.plans.records import PLAN
 from host_agent.link import orders
 from host_agent.policy import lowest
+from host_agent.sessions import replay
 from host_agent.sessions.session import Sessions
-from host_agent.store import sessions, turns
+from host_agent.store import progress, sessions, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Transaction
 from host_agent.store.turns import TurnRecord
@@ -89,6 +90,8 @@ class Driver:
         if plan.phase == "drafting":  # a conversation, in which any later turn may submit
             if isinstance(event, TurnEnded) and event.outcome == "stopped":
                 self.enter(tx, machine.closed(plan))
+        elif isinstance(event, TurnEnded) and self._picks_up(tx, plan, event):
+            self.enter(tx, plan, resuming=True)
         elif isinstance(event, TurnEnded):
             self.enter(tx, machine.turn_ended(plan, event))
         else:
@@ -103,6 +106,15 @@ class Driver:
             elif plan.phase not in ("drafting", "paused") and plan.turn not in under_way:
                 # The store has come back from a backup.
                 self.enter(tx, machine.paused(plan, Problem(code="plan_interrupted")))
+
+    def _picks_up(self, tx: Transaction, plan: Plan, ended: TurnEnded) -> bool:
+        """Whether a step was cut off between two tool calls, so that nothing is half done."""
+        if (plan.phase, ended.outcome, ended.problem) != ("working", "interrupted", None):
+            return False
+        finished = replay.finished_calls(progress.of_turn(tx, plan.turn))
+        if finished is None or not self._is_gated(sessions.get(tx, plan.work_session)):
+            return False
+        return finished > 0 or turns.get(tx, plan.turn).origin != "resume"  # or it gets nowhere
 
     def _queue(self, tx: Transaction, plan: Plan, resuming: bool) -> str:
         session, text, reads = plan.work_session, "", True

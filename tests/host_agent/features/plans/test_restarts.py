@@ -5,6 +5,7 @@ import asyncio
 from host_agent.api import plan as api
 from host_agent.api.events import TurnEnded
 from host_agent.features.plans import checkpoints
+from host_agent.harnesses.protocol import ToolCall, ToolResult
 from host_agent.store.restore import make_safe
 from tests.host_agent.features.plans.stage import step
 from tests.support.waiting import until
@@ -35,7 +36,8 @@ async def test_a_restart_in_each_phase_on_the_way_to_a_passed_step(resting, tmp_
     async with rig.running():
         assert (await stage.pauses(), set_up.read_text()) == ("plan_interrupted", "x")
         await stage.go_on()
-        (await stage.turn()).tree.write({"a.txt": "a"})
+        (worker := await stage.turn()).tree.write({"a.txt": "a"})
+        await worker.turn.report(ToolCall("1", "Bash", "make", {}))
     async with rig.running():
         assert await stage.pauses() == "plan_interrupted"
         await stage.go_on()
@@ -49,6 +51,22 @@ async def test_a_restart_in_each_phase_on_the_way_to_a_passed_step(resting, tmp_
     async with rig.running():
         await (await stage.turn("judge")).call("judge_step", passed=True, reason="Yes")
         assert [file.path for file in (await stage.reaches("ended")).changes.files] == ["a.txt"]
+
+
+async def test_a_step_cut_off_between_calls_goes_on_unless_it_gets_nowhere(resting):
+    stage, rig = resting, resting.rig
+    async with rig.running():
+        await stage.allowed(step("a", "true"))
+        await stage.turn()
+    async with rig.running():
+        worker = await stage.turn()
+        assert "was interrupted" in worker.text
+        await worker.turn.report(ToolCall("1", "Bash", "make", {}))
+        await worker.turn.report(ToolResult("1", True, ""))
+    async with rig.running():
+        await stage.turn()
+    async with rig.running():
+        assert await stage.pauses() == "plan_interrupted"
 
 
 async def test_a_restart_while_rolling_back_replanning_or_closing(resting, monkeypatch):
