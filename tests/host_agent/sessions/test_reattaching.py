@@ -15,7 +15,7 @@ WAIT = "until [ -e go ]; do sleep 0.05; done"
 on_one_harness = pytest.mark.parametrize("rig", ["claude"], indirect=True)
 
 
-@pytest.fixture(params=["claude", "pi", "opencode"])
+@pytest.fixture(params=["claude", "codex", "pi", "opencode"])
 def rig(request, sandbox_root, model):
     table = agents()[request.param].table(model, sandbox_root / "home")
     return Rig(sandbox_root, harness=request.param, harnesses={request.param: table})
