@@ -92,7 +92,6 @@ class SessionSandbox:
             readable=(*scope.readable, *self._needs.readable),
             own_paths=(*self._own_paths, *read_only),
             own_settings=(*self._needs.settings, *read_only),
-            read_rules=[rule for rule in rules.restricting if rule.kind == "read"],
         )
         self._granted, self._outside, self._rules = granted, outside, rules
         self._proxies = _proxies_in(scope.environment)
