@@ -238,6 +238,7 @@ class SandboxNeeds:
     readable: tuple[Path, ...] = ()  # by it and its commands: its program, skills and hooks
     settings: tuple[Path, ...] = ()  # among its `own_paths`, what a terminal would obey later
     login: tuple[Path, ...] = ()  # what it reads elsewhere, but its commands do not: `~/.aws`
+    hidden: tuple[Path, ...] = ()  # folders that the agent itself must find empty
     secrets: tuple[str, ...] = ()  # the variables that it gets, but its commands do not
 
 
