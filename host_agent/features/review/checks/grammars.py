@@ -12,10 +12,8 @@ import tomllib
 from collections.abc import Callable
 from pathlib import PurePath
 
-import tomlkit
 import tree_sitter_bash
 import tree_sitter_python
-from tomlkit.exceptions import TOMLKitError
 from tree_sitter import Language, Node, Parser
 
 Fault = tuple[int | None, str]  # a line, and what is wrong there
@@ -85,6 +83,9 @@ def _toml(data: bytes) -> Fault | None:
     try:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
+        import tomlkit  # few ever need it
+        from tomlkit.exceptions import TOMLKitError
+
         try:
             tomlkit.parse(text)  # which knows TOML 1.1
         except TOMLKitError as second:
