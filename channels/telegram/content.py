@@ -21,14 +21,12 @@ SERVICE = re.compile(
 )
 
 
-def is_service(message: Message) -> bool:
-    fields = message.to_dict()
+def is_service(fields: Mapping[str, Any]) -> bool:
     return any(SERVICE.fullmatch(name) and value is not False for name, value in fields.items())
 
 
-def read_content(message: Message, me: User | None = None) -> Content:
-    """What the message holds, less mentions of `me`."""
-    fields = message.to_dict()
+def read_content(message: Message, fields: Mapping[str, Any], me: User | None = None) -> Content:
+    """What the message holds, less mentions of `me`. `fields` is its `to_dict`, which is slow."""
     if "rich_message" in fields and not message.text:
         return read_rich(fields["rich_message"], me)
     words, held = Content(written(message, me)), read_held(fields)

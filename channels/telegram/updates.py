@@ -50,9 +50,9 @@ def read_update(update: Update, me: User) -> Inbound | None:
     # With `sender_chat`, the user is a placeholder shared by everyone who posts as a chat.
     if not message.from_user or message.from_user.is_bot or message.sender_chat:
         return None
-    if is_service(message):
+    if is_service(fields := message.to_dict()):
         return None
-    content = read_content(message, me)
+    content = read_content(message, fields, me)
     if update.edited_message and content.shared:  # such as a live location that moves
         return None
     event = _message(message, content, _sender(message.from_user), me)
@@ -120,8 +120,8 @@ def _message(
 
 def _answered(message: telegram.Message, reply: telegram.Message | None) -> Content:
     """What the message replies to. Of its text, only the part that the sender picked, if any."""
-    if reply and not is_service(reply):
-        content = read_content(reply)
+    if reply and not is_service(fields := reply.to_dict()):
+        content = read_content(reply, fields)
     elif message.external_reply:  # its text comes only as the part that was picked
         content = read_held(message.external_reply.to_dict())
         content = content if message.quote or content != Content() else UNKNOWN
