@@ -46,6 +46,7 @@ class Scope:
     writable: Sequence[Path] = ()  # by the settings
     own_paths: Sequence[Path] = ()  # the harness's, which only the agent sees
     own_settings: Sequence[Path] = ()  # among those, what it must not change
+    own_hidden: Sequence[Path] = ()  # folders that the agent finds empty
     granted: Sequence[str] = ()  # the rules that people have granted, of any kind
 
     @property

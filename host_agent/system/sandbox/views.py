@@ -75,6 +75,9 @@ class Views:
                 mounts.show(path, "write")
             for path in scope.own_settings:
                 mounts.freeze(path)
+            for path in map(resolved, scope.own_hidden):
+                if path.is_dir():
+                    mounts.put(path, "empty")
             return mounts.layout(variables, frozenset())
 
     def commands(self) -> Layout:
