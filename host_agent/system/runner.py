@@ -101,6 +101,7 @@ class Runner:
         self._listener = socket.socket(socket.AF_UNIX)
         with suppress(OSError):
             self._listener.bind(name)  # relative, since a socket's path has to be short
+            os.chmod(name, 0o600)  # noqa: PTH101
         self._listener.listen()
         self._output, self._input = Record(f"{name}.out"), Record(f"{name}.in")
         self._errors = b""

@@ -33,6 +33,7 @@ class Address:
             (path := self._folder / relay.HOST_SOCKET).unlink(missing_ok=True)
             with short_path(path) as address:
                 self._listening = socket.create_server(address, family=socket.AF_UNIX)
+            path.chmod(0o600)
         return self._listening
 
     async def url(self) -> str:
