@@ -28,6 +28,7 @@ def batch_card(words: Words, items: Sequence[Item], viewpoint: Viewpoint) -> Car
     scope = scopes.pop() if len(scopes) == 1 else None
     body: list[Block] = []
     notes: list[Block] = []
+    status = _status(words, items)
     if viewpoint.requester:
         body.append(plain(words("request.asked_by", who=viewpoint.requester)))
     for number, item in enumerate(items, 1):
@@ -39,12 +40,12 @@ def batch_card(words: Words, items: Sequence[Item], viewpoint: Viewpoint) -> Car
         body += approval.reasons(words, asked)
         if request.settled:
             body += approval.granted(words, asked, request.settled)
-            body.append(plain(approval.fate(words, request, request.settled)))
+            if (fate := approval.fate(words, request, request.settled)) != status:
+                body.append(plain(fate))
         else:
             notes += (note for note in subject.note if note not in notes)
             if tally := approval.tally(words, request, asked, viewpoint.approvers):
                 body.append(plain(tally))
-    status = _status(words, items)
     if not waiting:
         ends = filter(None, (item.request.settled for item in items))
         tones = {approval.TONES.get(each.settlement) for each in ends}

@@ -57,6 +57,14 @@ async def test_the_card_says_what_became_of_each(office, chat, host):
     assert not (await chat.sees("1, 3: Allowed by ada; 2: Denied: nobody answered")).buttons
 
 
+async def test_one_fate_for_all_is_said_once(office, chat, host):
+    prompt = await together(office, asks("one"), asks("two"))
+    await chat.button("Allow all")
+    await host.write(prompt, settles("one"), settles("two"))
+    await office.settled()
+    assert (await chat.sees("Allowed by ada")).text.count("Allowed by ada") == 1
+
+
 async def test_one_by_one_gives_each_its_own_card(office, chat):
     await together(office, asks("one"), asks("two", rule="$ make *"))
     await chat.press(await chat.button("One by one"), "One by one")
