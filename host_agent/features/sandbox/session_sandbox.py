@@ -91,6 +91,7 @@ class SessionSandbox:
             scope,
             readable=(*scope.readable, *self._needs.readable),
             own_paths=(*self._own_paths, *read_only),
+            own_hidden=self._needs.hidden,
             own_settings=(*self._needs.settings, *read_only),
         )
         self._granted, self._outside, self._rules = granted, outside, rules
