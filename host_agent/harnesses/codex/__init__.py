@@ -22,6 +22,7 @@ from host_agent.harnesses.codex.project import Project
 from host_agent.harnesses.codex.server import AppServer
 from host_agent.harnesses.codex.settings import WEB_SEARCH, profile_flags
 from host_agent.harnesses.program import ProgramHarness
+from host_agent.harnesses.project_files import refuse_links_to_login
 from host_agent.harnesses.protocol import Capabilities, Kind, Launch, PastConversation, SandboxNeeds
 from host_agent.harnesses.providers import NAME
 from host_agent.harnesses.reattaching import Runner
@@ -54,10 +55,11 @@ class Codex(ProgramHarness):
         return (self._user.folder,)
 
     def own_rules(self, folder: Path) -> OwnRules:
+        refuse_links_to_login(self._project(folder).instruction_files(), self.own_paths)
         return restrictions.own_rules(folder, self._user.folder)
 
     def project_config(self, folder: Path) -> ProjectConfig:
-        return Project(folder, self._user.read(), self._user.folder).config()
+        return self._project(folder).config()
 
     def sandbox_needs(self, launch: Launch) -> SandboxNeeds | None:
         own, spawner = self._user.folder, self._spawner
@@ -69,9 +71,12 @@ class Codex(ProgramHarness):
         program = Path(spawner.find(self._program) or self._program)
         needs = sandbox.needs_of(settings, own, spawner.home, program, spawner.environment)
         given = filter(CREDENTIAL_NAME.search, self._settings.env)
-        hooks = Project(launch.folder, settings, own).hook_files_elsewhere()
+        hooks = self._project(launch.folder).hook_files_elsewhere()
         return needs and replace(
-            needs, secrets=(*needs.secrets, *given), login=(*needs.login, *hooks)
+            needs,
+            secrets=(*needs.secrets, *given),
+            login=(*needs.login, *hooks),
+            hidden=restrictions.rule_folders(launch.folder, own),
         )
 
     async def obstacle(self) -> str | None:
@@ -124,6 +129,9 @@ class Codex(ProgramHarness):
         agent = self._agent(launch, wake)
         agent.reattach(child, state)
         return agent
+
+    def _project(self, folder: Path) -> Project:
+        return Project(folder, self._user.read(), self._user.folder)
 
     def _agent(self, launch: Launch, wake: Callable[[], None]) -> CodexAgent:
         launch = replace(launch, model=launch.model or self._settings.model)

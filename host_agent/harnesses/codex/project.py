@@ -71,6 +71,11 @@ class Project:
     def holds(self, hooks_file: str) -> bool:
         return Path(hooks_file).parent.parent in self._hook_places
 
+    def instruction_files(self) -> list[Path]:
+        """Any that it may read."""
+        names = {*_instruction_names(self._user), *_instruction_names(self.settings())}
+        return [place / name for place in self._places for name in sorted(names)]
+
     def hook_files_elsewhere(self) -> list[Path]:
         others = [place / ".codex" for place in self._hook_places if place not in self._places]
         files = (top / name for top in others for name in HOOK_FILES)
@@ -97,8 +102,7 @@ class Project:
         marked = self.levels(trusted=False)
         if not ({str(here), str(self._top)} & set(marked) or self._level(here) == "untrusted"):
             return ""
-        settings = merged(self._user, self.harmless_settings())
-        names = (*INSTRUCTION_FILES, *strings(settings.get("project_doc_fallback_filenames")))
+        names = _instruction_names(merged(self._user, self.harmless_settings()))
         texts = []
         for place in self._places:
             if file := next((place / name for name in names if self._has(place / name)), None):
@@ -197,6 +201,10 @@ class Project:
             case "shell_environment_policy", {"exclude": list(names)}:
                 return _narrowed(own, {"exclude": names}, "exclude")
         return None
+
+
+def _instruction_names(settings: Table) -> list[str]:
+    return [*INSTRUCTION_FILES, *strings(settings.get("project_doc_fallback_filenames"))]
 
 
 def _only_narrows(server: Table) -> bool:

@@ -39,6 +39,11 @@ def computes_restrictions(folder: Path, own_folder: Path) -> bool:
     return any(decision != "allow" and not pattern for decision, pattern in _rules(trees))
 
 
+def rule_folders(folder: Path, own_folder: Path) -> tuple[Path, ...]:
+    """Kept from a confined Codex, which runs what a rule allows even if the hook was killed."""
+    return tuple(top / "rules" for top in (own_folder, *_project_folders(folder)))
+
+
 def allowed_in(top: Path) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Each `allow` rule as it is written, and in the host's terms."""
     for decision, pattern in _rules(_trees(top)):

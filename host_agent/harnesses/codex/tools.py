@@ -86,7 +86,9 @@ def changes_in(patch: str) -> list[Change]:
             kind = header[1].lower()
             sections.append((Change(path=header[2], kind=ChangeKind(type=kind)), []))
         elif kind == "update" and bare.startswith(MOVE):
-            sections[-1][0].kind.move_path = bare.removeprefix(MOVE)
+            change, lines = sections.pop()
+            moved = ChangeKind(type=kind, move_path=bare.removeprefix(MOVE))
+            sections.append((Change(path=change.path, kind=moved), lines))
         elif kind and line and not bare.startswith("***"):
             sections[-1][1].append(f"{line[1:] if kind == 'add' else line}\n")
     return [change.model_copy(update={"diff": "".join(lines)}) for change, lines in sections]
