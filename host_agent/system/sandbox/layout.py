@@ -116,6 +116,9 @@ class Mounts:
     def drop(self, path: Path) -> None:
         self._mounts.pop(path, None)
 
+    def drop_within(self, folder: Path) -> None:
+        self._mounts = {p: mount for p, mount in self._mounts.items() if folder not in p.parents}
+
     def substitute(self, path: Path, kind: Literal["own", "copy"], source: Path) -> bool:
         """Returns whether it could: in a real folder, only what exists can be mounted on."""
         if self._could_be_forged(path) or (self.shows(resolved(path)) and not path.exists()):

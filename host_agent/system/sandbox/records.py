@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Literal
 
-Fact = Literal["approved", "made", "users", "withheld"]
+Fact = Literal["approved", "made", "restricted", "users", "withheld"]
 
 
 class Records:
