@@ -1,6 +1,6 @@
 """How an action stands to a confined session's sandbox: within it, beyond it, or in vain."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -21,6 +21,8 @@ TEMP = PurePath("/tmp")
 # traffic passes the sandbox's proxy.
 CONTAINED_TOOLS = frozenset({"webfetch", "websearch", "codesearch", "skill", "lsp", "glob"})
 FILTERS = ("head", "tail", "grep", "wc", "sort", "uniq", "cut", "cat", "jq", "echo", "sleep")
+INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules")
+LINKED = "{link} leads to your own files, which would be loaded with that one. Remove the link."
 UNREACHABLE = (
     "Your file tools cannot {do} {path}. Call the request_access tool for it, or use a command "
     "whose first line is `# outside the sandbox: WHY`. The user is asked either way."
@@ -43,12 +45,12 @@ class Confined:
     workspace: Workspace
     sandbox: SandboxAccess
 
-    def excess(self, made: Collection[PurePath]) -> Excess:
+    def excess(self, losses: Losses) -> Excess:
         action, effects = self.action, self.effects
         if action.kind != "command":
             return Excess()
         published = publishing(effects)
-        lost = _few(Losses(self.workspace, made).of(effects))
+        lost = _few(losses.of(effects))
         if action.tool == TYPED:  # it goes wherever its terminal runs
             whats = dict.fromkeys(each.values["what"] for each in published)
             sent = [Problem(code="asks_typed_publishes", values={"what": w}) for w in whats]
@@ -61,6 +63,8 @@ class Confined:
 
     def unreachable(self) -> str:
         """What to tell an agent whose file tool would fail, so that nobody is asked in vain."""
+        if link := self._instructions_from_elsewhere():
+            return LINKED.format(link=link)
         if self.action.kind not in ("read", "edit"):
             return ""
         edits, path = self.action.kind == "edit", self._target()
@@ -114,6 +118,25 @@ class Confined:
         shown = filter(workspace.is_inside, (reach and reach.shown(workspace.is_guarded)) or ())
         # A file that is masked shows no values, but git can show those that it has committed.
         return any(touch.use == "list" or can_read(each) for each in shown)
+
+    def _instructions_from_elsewhere(self) -> PurePath | None:
+        """With a file, a harness loads the instructions beside it, and could load its login so."""
+        disk = self.workspace.disk
+        read = (t.place.real for t in self.effects.touches if t.use in ("read", "search"))
+        for folder in filter(
+            self.workspace.is_inside, {up for path in read for up in path.parents}
+        ):
+            for link in (folder / name for name in INSTRUCTIONS):
+                real = disk.real(link)
+                led_to = (real, *(disk.beneath(real) or ())) if disk.entries(str(real)) else (real,)
+                if any(map(self._is_agents_alone, led_to)):
+                    return link
+        return None
+
+    def _is_agents_alone(self, path: PurePath) -> bool:
+        if path.suffix == ".md" or self.workspace.is_inside(path) or self.sandbox.can_read(path):
+            return False
+        return path.is_relative_to("/proc") or self.sandbox.agent_can_read(path)
 
     def _target(self) -> PurePath:
         """Where it leads in the sandbox, whose `/tmp` is another folder and may hold symlinks."""

@@ -8,6 +8,7 @@ from typing import Literal
 from host_agent.api.values import Action, Mode, Problem
 from host_agent.policy.confined import Confined, Excess
 from host_agent.policy.effects import Effects, Step, Touch, effects_of
+from host_agent.policy.losses import Losses
 from host_agent.policy.places import Place, Workspace
 from host_agent.policy.restrictions import MustAsk, Restriction, restriction_on, strictest
 from host_agent.policy.routines import is_stretched, routine_rule
@@ -42,6 +43,7 @@ class Situation:
     restrictions: Sequence[Restriction] = ()  # the harness's own
     sandbox: SandboxAccess | None = None  # without one, `confined` is as `ask`
     made: Collection[PurePath] = ()  # what the agent has created in this turn
+    snapshot_failed: bool = False  # so nothing that is uncommitted could be brought back
 
     def is_secret(self, path: str) -> bool:
         """Whether reading this real path is not an ordinary matter."""
@@ -72,7 +74,8 @@ class Judgement:
 def judge(situation: Situation) -> Judgement:
     effects = effects_of(situation.action, situation.workspace)
     confined = _confined(situation, effects)
-    excess = confined.excess(situation.made) if confined else Excess()
+    losses = Losses(situation.workspace, situation.made, situation.snapshot_failed)
+    excess = confined.excess(losses) if confined else Excess()
     if not excess.outside:
         situation = replace(situation, rules=situation.rules.for_inside())
     judgement = _weighed(situation, effects, excess)

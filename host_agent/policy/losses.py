@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import PurePath
 
 from host_agent.api.values import Problem
@@ -17,6 +18,7 @@ from host_agent.policy.places import Workspace
 
 LARGEST_RECORDED = 10_000_000  # bytes
 MOST_NAMED = 3
+RESTORERS = ("git reset", "git restore", "git switch", "git checkout")
 REMOVERS = ("rm", "unlink", "shred", "rimraf")
 # What a build, an installer or a test run makes again.
 REBUILDABLE = re.compile(
@@ -33,6 +35,8 @@ REBUILDABLE = re.compile(
     )(/|$)""",
     re.VERBOSE,
 )
+# People keep their own files under these names too. Only git's ignoring them says otherwise.
+AMBIGUOUS = re.compile(r"(^|/)(bin|out|vendor|deps|generated|logs?)(?=/|$)")
 SUBMODULE = re.compile(r"^\s*path\s*=\s*(.*\S)", re.MULTILINE)
 ERASES_HISTORY = re.compile(
     r"""git\ (stash\ (drop|clear)|reflog\ (expire|delete|drop)|filter-branch|filter-repo)\b
@@ -46,6 +50,7 @@ ERASES_HISTORY = re.compile(
 class Losses:
     workspace: Workspace
     made: Collection[PurePath] = ()  # by the agent, in this turn
+    snapshot_failed: bool = False
 
     def of(self, effects: Effects) -> Iterator[Problem]:
         lost: list[PurePath] = []
@@ -54,6 +59,10 @@ class Losses:
                 yield Problem(code="asks_erases", values={"what": str(command)[:80]})
             elif command.program == "git clean" and _cleans_ignored(command):
                 yield Problem(code="asks_cleans")
+            elif command.program == "git clean":
+                lost += self._cleaned(command)
+            elif command.program in RESTORERS:
+                lost += self._discarded(command)
             elif command.program in REMOVERS:
                 named = [*command.operands, *(p for w in command.unknown for p in _bounds(w))]
                 lost += self._unrecorded(self._existing(command, named))
@@ -74,6 +83,59 @@ class Losses:
         tips = (f"refs/heads/{name}" for name in names)
         asked = ("rev-list", "-1", "--ignore-missing", *tips, "--not", *others)
         return self.workspace.disk.git(command.folders[-1], *asked) != ""
+
+    def _cleaned(self, command: Command) -> list[PurePath]:
+        disk = self.workspace.disk
+        folder = disk.real(command.folders[-1])
+        if command.has("-n", "--dry-run") or self._is_temporary(folder):
+            return []
+        spared = command.values("-e", "--exclude")
+        named = [word for word in command.operands if word not in spared]
+        options = [f"--exclude={each}" for each in spared if UNKNOWN not in each]
+        options += ["--directory"] * (not (named or command.has("-d")))
+        asked = ("ls-files", "-z", "--others", "--exclude-standard", *options, "--")
+        if (listing := disk.git(folder, *asked, *named * (UNKNOWN not in named))) is None:
+            return [folder]
+        files = [folder / name for name in listing.split("\0") if name[-1:] not in ("", "/")]
+        if self._is_recorded(folder):
+            files = [file for file in files if disk.size(file) > LARGEST_RECORDED]
+        return list(filter(self._matters, files))
+
+    def _discarded(self, command: Command) -> list[PurePath]:
+        """The files with uncommitted changes that it would put back."""
+        disk = self.workspace.disk
+        folder = disk.real(command.folders[-1])
+        named = [folder / word for word in command.operands if UNKNOWN not in word]
+        named = [disk.real(path) for path in named if disk.exists(path)]
+        if self._is_temporary(folder) or not _discards_changes(command, names_files=bool(named)):
+            return []
+        if not self._is_recorded(folder):
+            within = [folder]
+        elif command.has("--recurse-submodules"):
+            within = self._submodules()
+        else:
+            return []
+        changed: list[PurePath] = []
+        for each in within:
+            shown = disk.git_shows(each, ("diff", "HEAD"), False)
+            changed += [each] if shown is None else shown
+        return [p for p in changed if not named or any(map(p.is_relative_to, named))]
+
+    def _is_recorded(self, folder: PurePath) -> bool:
+        """Whether a snapshot holds what is uncommitted there."""
+        is_own = folder == self.workspace.project or not self._is_beyond_snapshots(folder)
+        return is_own and self._has_snapshot
+
+    @cached_property
+    def _has_snapshot(self) -> bool:
+        project, disk = self.workspace.project, self.workspace.disk
+        in_git = any(disk.exists(folder / ".git") for folder in (project, *project.parents))
+        return in_git and not self.snapshot_failed
+
+    def _submodules(self) -> list[PurePath]:
+        project, disk = self.workspace.project, self.workspace.disk
+        names = SUBMODULE.findall(disk.text(project / ".gitmodules") or "")
+        return [project / name for name in names if disk.exists(project / name / ".git")]
 
     def _existing(self, command: Command, words: Sequence[str]) -> list[PurePath]:
         """Except in the session's own `/tmp`. Removing a symlink loses nothing."""
@@ -114,11 +176,9 @@ class Losses:
 
     def _unrecorded(self, paths: Sequence[PurePath]) -> list[PurePath]:
         """What no snapshot holds of these, or of all that is under them."""
-        project, disk = self.workspace.project, self.workspace.disk
+        disk = self.workspace.disk
         paths = [path for path in paths if self._matters(path)]
-        if not paths:
-            return []
-        if not any(disk.exists(folder / ".git") for folder in (project, *project.parents)):
+        if not (paths and self._has_snapshot):
             return paths
         if beyond := [path for path in paths if self._is_beyond_snapshots(path)]:
             return beyond
@@ -148,8 +208,7 @@ class Losses:
         if project not in path.parents or ".git" in path.relative_to(project).parts:
             return True
         between = (each for each in (path, *path.parents) if project in each.parents)
-        modules = SUBMODULE.findall(disk.text(project / ".gitmodules") or "")
-        beneath = (project / each for each in modules if path in (project / each).parents)
+        beneath = (each for each in self._submodules() if path in each.parents)
         is_folder = bool(disk.entries(str(path)))
         return is_folder and any(disk.exists(each / ".git") for each in (*between, *beneath))
 
@@ -167,7 +226,8 @@ class Losses:
         own = path.relative_to(base or path.parent)
         is_new = any(map(path.is_relative_to, self.made))
         in_git = ".git" in own.parts and path.suffix != ".lock"
-        return not is_new and (in_git or not REBUILDABLE.search(own.as_posix()))
+        name = own.as_posix() if self._has_snapshot else AMBIGUOUS.sub(r"\1_", own.as_posix())
+        return not is_new and (in_git or not REBUILDABLE.search(name))
 
 
 def _bounds(word: str) -> list[str]:
@@ -181,6 +241,19 @@ def _bounds(word: str) -> list[str]:
     everything = re.fullmatch(r"(\./)?(\*|\.\*|\.\[[!^]\.\]\*)", word)
     folder = fixed.rpartition("/")[0]
     return ["."] if everything else [folder] * (folder not in (".", "..", "~", "/tmp"))
+
+
+def _discards_changes(command: Command, *, names_files: bool) -> bool:
+    match command.program:
+        case "git reset":
+            return command.has("--hard")
+        case "git restore":
+            return command.has("-W", "--worktree") or not command.has("-S", "--staged")
+        case "git switch":
+            return command.has("-f", "--force", "--discard-changes")
+        case "git checkout":
+            return names_files or command.has("-f", "--force") or "--" in command.arguments
+    return False
 
 
 def _cleans_ignored(command: Command) -> bool:

@@ -44,7 +44,8 @@ USES_THE_WORKSTATION = re.compile(
 )
 CHANGES_GIT_SETTINGS = re.compile(
     r"""git\ remote\ (add|set-url|set-branches|rename|remove|rm)[ ]
-      | git\ worktree\ (add|remove|move|prune)[ ] | git\ submodule\ (add|init|deinit|sync)[ ]
+      | git\ worktree\ (add|remove|move|prune)[ ]
+      | git\ submodule\ (add|init|deinit|sync|update)[ ]
       | git\ sparse-checkout\ (?!list\ ) | (git\ lfs|pre-commit|lefthook)\ install\ """,
     re.VERBOSE,
 )
@@ -89,21 +90,25 @@ class Needs:
     def _of_program(self, command: Command) -> Iterator[Problem]:
         installs = re.match(r"(npm|pnpm) (i|install|add|uninstall) ", _line(command))
         signs = {"git commit": ("-S", "--gpg-sign"), "git tag": ("-s", "--sign")}
+        disk, remote = self.workspace.disk, self._remote_of(command).removeprefix("file://")
         if USES_THE_WORKSTATION.match(_line(command)):
             yield _reason("outside_program", command.program)
         elif installs and command.has("-g", "--global"):
             yield _reason("outside_program", f"{command.program} --global")
-        elif command.has(*signs.get(command.program, ())) or self._uses_ssh(command):
+        elif command.has(*signs.get(command.program, ())) or OVER_SSH.match(remote):
             yield _reason("outside_keys", command.program)
+        elif remote and self._is_hidden(path := disk.real(command.folders[-1] / remote)):
+            yield _reason("outside_to_read", self.workspace.shown(path))
         elif _changes_git_settings(command) and self._has_frozen_settings(command):
             yield _reason("outside_git_settings", command.program)
 
-    def _uses_ssh(self, command: Command) -> bool:
+    def _remote_of(self, command: Command) -> str:
+        """The address or the path that git would fetch from."""
         if command.program not in ("git fetch", "git pull", "git ls-remote", "git clone"):
-            return False
+            return ""
         named = [word for word in command.operands if not word.isdecimal()][:1]
         address = self.workspace.disk.git(command.folders[-1], "ls-remote", "--get-url", *named)
-        return bool(OVER_SSH.match(address or "".join(named)))
+        return (address or "".join(named)).strip().replace(UNKNOWN, "…")
 
     def _has_frozen_settings(self, command: Command) -> bool:
         folder = self.workspace.disk.real(command.folders[-1])
@@ -177,8 +182,6 @@ def _changes_git_settings(command: Command) -> bool:
             return (sets or command.has("--unset", "--unset-all", "--remove-section")) and not reads
         case "git branch":
             return command.has("-m", "-M", "-u", "--move", "--set-upstream-to", "--track")
-        case "git submodule" if command.has("--init"):
-            return True
     return bool(CHANGES_GIT_SETTINGS.match(_line(command)))
 
 

@@ -64,13 +64,13 @@ class Project:
         command = [program("git", "git"), *person, *line.split()]
         subprocess.run(command, cwd=self.folder, env={}, check=True, capture_output=True)
 
-    def judge(self, action, mode="confined", always=(), made=(), **rules):
+    def judge(self, action, mode="confined", always=(), made=(), failed=False, **rules):
         if isinstance(action, str):
             action = Action(kind="command", tool="Bash", detail=action.replace("⏎", "\n"))
         workspace = Workspace(LocalDisk(), self.folder, self.root / "home")
         rules = ProjectSettings(path=self.folder, **rules).rules
         return judge(
-            Situation(action, workspace, mode, rules, always, (), Sandbox(self.root), made)
+            Situation(action, workspace, mode, rules, always, (), Sandbox(self.root), made, failed)
         )
 
 
@@ -83,6 +83,7 @@ def shop(tmp_path_factory):
         *("init -b main", "add -A", "commit -m first", "branch merged", "checkout -b work"),
         *("commit --allow-empty -m second", "checkout main", "init clones/other"),
         "remote add origin https://example.invalid/shop",
+        "remote add backup ../home/notes",
         "remote add private git@example.invalid:shop",
     ):
         shop.git(line)
@@ -116,6 +117,8 @@ def test_ordinary_work_runs_inside_unasked(shop, command):
         ("git config user.name Ada", "outside_git_settings"),
         ("git -C /tmp config --global a.b c", "outside_git_settings"),
         ("git remote add up https://example.invalid/b", "outside_git_settings"),
+        ("git submodule update", "outside_git_settings"),
+        ("git pull backup main", "outside_to_read"),
         ("uv run pre-commit install", "outside_git_settings"),
         ("cat ~/.ssh/id_rsa", "outside_to_read"),
         ("cat .env | head", "outside_to_read"),
@@ -166,6 +169,8 @@ def test_publishing_always_asks(shop, command):
     [
         ("git clean -fdx", "cleans"),
         ("git clean -ffd", "cleans"),
+        ("git clean -fd", "film.mov"),
+        ("git -C clones/other clean -fd", "clones/other/src/a"),
         ("git stash drop", "erases"),
         ("git stash clear", "erases"),
         ("git branch -D merged work", "erases"),
@@ -207,6 +212,54 @@ def test_without_git_only_what_is_new_or_rebuildable_is_deleted_unasked(tmp_path
     made = [plain.folder / "scratch.py"]
     assert plain.judge("rm -r scratch.py build", made=made).verdict == "allow"
     assert codes(plain.judge("rm notes.txt", made=made)) == ["deletes"]
+    plain.write("bin/deploy bin/__pycache__/a.pyc")
+    assert codes(plain.judge("rm -r bin")) == ["deletes"]
+    assert plain.judge("rm -r bin/__pycache__").verdict == "allow"
+
+
+@pytest.fixture(scope="module")
+def dirty(tmp_path_factory):
+    """With a change in `a.py`, and one in a submodule."""
+    dirty = Project(tmp_path_factory.mktemp("dirty"))
+    dirty.write("a.py b.py lib/c.py", "x\n")
+    dirty.write(".gitmodules", '[submodule "lib"]\npath = lib\n')
+    for where in "-C lib", "":
+        for line in "init -b main", "add -A", "commit -m first":
+            dirty.git(f"{where} {line}")
+    dirty.write("a.py lib/c.py draft.txt", "changed\n")
+    return dirty
+
+
+@pytest.mark.parametrize(
+    ("command", "lost"),
+    [
+        ("rm a.py", "a.py"),
+        ("git reset --hard", "a.py"),
+        ("git checkout .", "a.py"),
+        ("git restore a.py", "a.py"),
+        ("git switch -f main", "a.py"),
+        ("git clean -f", "draft.txt"),
+        ("git restore b.py", None),
+        ("git restore --staged a.py", None),
+        ("git checkout -b fix", None),
+    ],
+)
+def test_uncommitted_work_is_discarded_unasked_only_with_a_snapshot(dirty, command, lost):
+    assert dirty.judge(command).verdict == "allow"
+    named = [reason.values["what"] for reason in dirty.judge(command, failed=True).reasons]
+    assert named == ([lost] if lost else [])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git -C lib checkout .",
+        "cd lib && git reset --hard",
+        "git reset --hard --recurse-submodules",
+    ],
+)
+def test_no_snapshot_holds_the_changes_in_a_submodule(dirty, command):
+    assert [reason.values for reason in dirty.judge(command).reasons] == [{"what": "lib/c.py"}]
 
 
 def test_always_lets_out_only_what_looks_something_up(shop):
