@@ -88,7 +88,11 @@ class Merger:
         worktree = await self.branches.of_team(team)
         async with self.locks.exclusive(worktree):
             await committing.restore(worktree, team.branch, "--detach", candidate)
-            failure = await check(worktree.folder)
+            try:
+                failure = await check(worktree.folder)
+            except ToolError:
+                await committing.restore(worktree, team.branch, team.branch, "--")
+                raise
             onto = (team.branch, "--") if failure else ("-B", team.branch, candidate)
             await committing.restore(worktree, team.branch, *onto)
         return failure

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from host_agent.api.values import Action
 from host_agent.features.teams import records, status, tables
 from host_agent.features.teams.diffs import Diffs
 from host_agent.features.teams.lifecycle import Lifecycle
@@ -16,12 +17,13 @@ from host_agent.features.teams.scripts import Scripts
 from host_agent.features.teams.tools import arguments as takes
 from host_agent.features.teams.tools import workers
 from host_agent.harnesses.protocol import Launch
-from host_agent.sessions.gate import mode_of
-from host_agent.sessions.observers import Observe
+from host_agent.sessions.gate import Gate, mode_of, session_mode
+from host_agent.sessions.observers import Observe, Observed
 from host_agent.store import sessions
 from host_agent.store.transaction import Transaction
 from host_agent.tools.callers import Caller
 from host_agent.tools.tool import AnyTool, ToolError
+from host_agent.workstation.settings import ProjectSettings
 
 LONGEST_DIFF = 40_000  # characters
 
@@ -139,7 +141,22 @@ class ReviewTools:
             launch = Launch(folder)
             for observe in self.confine:
                 launch = await observe(observed).equip(launch)
+            await self._permit_unconfined(project, observed, launch)
             run = self.scripts.failure_of
             return await run(project.setup, launch) or await run(project.check, launch)
 
         return await self.merger.merge(by, asked.worker_id, check)
+
+    async def _permit_unconfined(
+        self, project: ProjectSettings, observed: Observed, launch: Launch
+    ) -> None:
+        """The check runs what workers wrote unasked, so a person decides if it has no sandbox."""
+        store, offer = self.members.store, self.members.rights.offer
+        mode = await store.run(session_mode, offer.settings, observed.session)
+        if mode != "confined" or launch.sandbox or project.sandbox is False:
+            return
+        command = " && ".join(filter(None, (project.setup.strip(), project.check.strip())))
+        action = Action(kind="command", tool="check", target=str(launch.folder), detail=command)
+        gate = Gate(store, offer, observed.turn, observed.session.project)
+        if denial := await gate.permit(action):
+            raise ToolError(f"Not merged, since the check could not run. {denial.for_agent()}")
