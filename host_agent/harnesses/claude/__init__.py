@@ -27,6 +27,7 @@ from host_agent.harnesses.claude.settings import UserFiles
 from host_agent.harnesses.claude.transcripts import ENTRYPOINT, TranscriptFile
 from host_agent.harnesses.lifetime import on_failure
 from host_agent.harnesses.program import ProgramHarness
+from host_agent.harnesses.project_files import refuse_links_to_login
 from host_agent.harnesses.protocol import (
     CALL_TIMEOUT_SECONDS,
     Capabilities,
@@ -37,7 +38,7 @@ from host_agent.harnesses.protocol import (
     ToolServer,
 )
 from host_agent.harnesses.reattaching import Runner
-from host_agent.harnesses.restrictions import OwnRules
+from host_agent.harnesses.restrictions import OwnRules, settings_folders
 from host_agent.harnesses.settings import HarnessSettings
 from host_agent.harnesses.trust import ProjectConfig
 from host_agent.system.processes import Spawner
@@ -69,6 +70,9 @@ class Claude(ProgramHarness):
         self.own_paths = self._user.folder, self._user.state
 
     def own_rules(self, folder: Path) -> OwnRules:
+        for place, _ in settings_folders(folder):
+            files = (*loading.instruction_files(place), place / "AGENTS.md")
+            refuse_links_to_login(files, self.own_paths)
         return restrictions.own_rules(folder, self._user.home, self._user.folder)
 
     def project_config(self, folder: Path) -> ProjectConfig:
