@@ -1,6 +1,6 @@
 """What the host asks of a harness, and what it offers one in return."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -286,6 +286,7 @@ class Launch:
     provider: Provider | None = None  # serves `model`, in place of the harness's own vendor
     confinement: tuple[str, ...] = ()  # what `Spawner.spawn` has to start it `within`
     sandbox: Sandbox | None = None  # in a confined session
+    readable: tuple[Path, ...] = ()  # what that has to show, for the companions to start
     companions: tuple[Companion, ...] = ()  # the host sees to these, not the harness
     withheld: tuple[str, ...] = ()  # the `hosted_tools` to turn off, as they would have to ask
     own_rules: str = ""  # differs once the harness's own restrictions have changed
@@ -293,6 +294,8 @@ class Launch:
     trust: str = ""
     allowed: tuple[str, ...] = ()  # the trusted project's own allow rules, for the gate
     conversation: Conversation | None = field(default=None, compare=False)
+    # Whether the turn goes without a record that `/undo` could use, for the gate.
+    snapshot_failed: Callable[[], Awaitable[bool]] | None = field(default=None, compare=False)
 
     def instructed(self, *more: str) -> "Launch":
         """With these paragraphs after its instructions."""
