@@ -153,7 +153,7 @@ class Records(Generic[T]):
             statement = self._queries[query] = Statement(query.where())
         return self._records(statement.rows(tx.db, **values))
 
-    def first_of(self, tx: InTransaction, query: sa.Select[Any], **values: object) -> T | None:
+    def first_of(self, tx: InTransaction, query: sa.Select[Any], /, **values: object) -> T | None:
         return next(iter(self.all_of(tx, query, **values)), None)
 
     def count(self, tx: InTransaction, *where: Condition) -> int:

@@ -10,7 +10,6 @@ from typing import Any, cast
 import sqlalchemy as sa
 from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.exc import DBAPIError
-from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.visitors import iterate
 
 from storage.faults import Fault, diagnose
@@ -136,7 +135,7 @@ class _Compiled:
     def __init__(
         self, clause: Clause, suffix: str, dialect: sa.Dialect, values: Mapping[str, Any]
     ) -> None:
-        compiler = cast(SQLCompiler, clause.compile(dialect=dialect, column_keys=list(values)))
+        compiler = clause.compile(dialect=dialect, column_keys=list(values))
         binds = {name: bind for bind, name in compiler.bind_names.items()}
         if compiler.prefetch:
             raise TypeError("A default that is filled in by Python needs `db.execute`.")

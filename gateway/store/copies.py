@@ -68,8 +68,7 @@ def _follow(tx: Tx, changed: dict[str, bytes], gone: Collection[str]) -> None:
 
 
 def _save(tx: Tx, name: str, data: bytes) -> None:
-    copies.delete(tx, copies.c.id == name)  # `save` would send the bytes twice
-    copies.add(tx, Copy(name, tx.now, data))
+    copies.save(tx, Copy(name, tx.now, data))
 
 
 def _read_state(folder: Path) -> dict[str, bytes]:

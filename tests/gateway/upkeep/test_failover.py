@@ -54,8 +54,10 @@ async def test_the_key_and_files_on_their_way_reach_a_machine_that_never_had_the
     await office.start()
     await chat.sees("a,b")
     host.connect()
-    [photo] = (await host.gets(Prompt)).files
+    [photo] = (prompt := await host.gets(Prompt)).files
     assert host.blobs.path(photo.digest).read_bytes() == b"picture"
+    await host.answer(prompt, "A picture.")  # until then its files are kept for a retry
+    await chat.sees("A picture.")
 
     await office.settled()
     office.ahead = 2 * retention.FILE_SECONDS
