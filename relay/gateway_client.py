@@ -133,6 +133,9 @@ class GatewayClient:
                 while True:
                     self._receive(connection, await connection.receive())
         except* LinkError as lost:
+            # A task group that has an error to raise drops a cancellation that comes with it.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from None
             raise lost.exceptions[0] from None
         finally:
             self._calls.clear()
