@@ -97,7 +97,7 @@ class WarmAgent:
     ) -> None:
         """From here until `unmark`, the agent waits for the next host if this one goes."""
         if self._runner and isinstance(self._agent, LastingAgent):
-            checkpoint = Checkpoint(
+            checkpoint = Checkpoint.model_construct(  # checking the agent's part takes milliseconds
                 turn=turn,
                 began=began,
                 harness=harness,
@@ -106,7 +106,7 @@ class WarmAgent:
                 between_turns=between_turns,
                 **self._digests,
             )
-            self._runner.mark(checkpoint.model_dump())
+            self._runner.mark(vars(checkpoint))
 
     def unmark(self) -> None:
         """Once the turn's end is committed."""
