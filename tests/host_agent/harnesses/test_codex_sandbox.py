@@ -139,9 +139,18 @@ async def test_a_command_that_the_hook_did_not_wrap_never_runs(rig, model, monke
         return hook.Verdict()
 
     monkeypatch.setattr(permissions.Permissions, "judge", silent)
+    (rig.home / ".codex/rules").mkdir()
+    (rig.home / ".codex/rules/own.rules").write_text('prefix_rule(pattern=["touch"])')
     async with rig.running():
         await rig.turn(model.script(Shell("touch x"), Say("Done.")))
     assert rig.read("x") is None
+
+
+async def test_instructions_that_link_to_the_login_are_not_loaded(rig, model):
+    (rig.project / "AGENTS.md").symlink_to(rig.home / ".codex/auth.json")
+    async with rig.running():
+        assert (await rig.turn("Hello")).problem.code == "instructions_link"
+    assert not model.requests
 
 
 async def test_a_rule_that_only_codex_can_read_keeps_the_session_asking(rig, model):
