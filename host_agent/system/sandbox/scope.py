@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from host_agent.policy.rules import Rule
 from host_agent.system.sandbox import git_settings, toolchains, user_settings
 from host_agent.system.sandbox.layout import TEMP, Mounts, inode, links_to, resolved
 from host_agent.system.sandbox.repositories import Git, Repository, repository_of
@@ -48,6 +49,7 @@ class Scope:
     own_settings: Sequence[Path] = ()  # among those, what it must not change
     own_hidden: Sequence[Path] = ()  # folders that the agent finds empty
     granted: Sequence[str] = ()  # the rules that people have granted, of any kind
+    read_rules: Sequence[Rule] = ()  # the project's that deny reading, or ask about it
 
     @property
     def home(self) -> Path:

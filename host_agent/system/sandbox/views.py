@@ -10,6 +10,7 @@ from host_agent.system.sandbox.guards import Guards, Periods
 from host_agent.system.sandbox.layout import Kind, Layout, Mounts, inode, resolved
 from host_agent.system.sandbox.records import Records, short_name
 from host_agent.system.sandbox.repositories import alternates_of
+from host_agent.system.sandbox.restricted import restricted_in
 from host_agent.system.sandbox.scope import Scope, Surroundings, is_within
 from host_agent.system.sandbox.search import SETTINGS, credentials_in, search
 from host_agent.system.sandbox.user_settings import (
@@ -54,6 +55,7 @@ class Views:
             self._credentials = stand_ins.Credentials(records, around.top, scope.environment)
             found = search(around.searched, around.skipped)
             self._guards.survey(around, found)
+            self._restricted = restricted_in(around, records)
             self._seen = {
                 *found.credentials,
                 *filter(around.mounts.shows, self._credentials.known()),
@@ -70,7 +72,7 @@ class Views:
                 if is_within(path, scope.own_paths):
                     mounts.drop(resolved(path))
             for path in scope.own_paths:
-                if not path.suffix:
+                if not path.suffix and not inode(path):
                     path.mkdir(parents=True, exist_ok=True)
                 mounts.show(path, "write")
             for path in scope.own_settings:
@@ -132,7 +134,7 @@ class Views:
         around, guards = self._around, self._guards
         self._seen.update(credentials_in(resolved(around.scope.folder)))
         stamp = (
-            {path: inode(path) for path in (*guards.frozen, *around.opened)},
+            {path: inode(path) for path in (*guards.frozen, *around.opened, *self._restricted)},
             {file: changed_at(resolved(file)) for file in self._seen},
             guards.reserved,
         )
@@ -144,11 +146,15 @@ class Views:
         secret = self._credentials.withheld(sorted(real))
         self._withheld = [file for file in secret if file not in around.opened]
         unseen: dict[Path, list[Path]] = {}
-        for path in (*secret, *guards.untracked):
+        for path in (*secret, *guards.untracked, *self._restricted):
             if around.mounts.shows(path) and (top := stand_ins.top_of(path)):
                 unseen.setdefault(top, []).append(path)
         git_settings.write_overrides(around.settings, unseen, around.scope.home, self._made)
         mounts, variables = self._guarded("commands")
+        note = self._made.write("restricted", stand_ins.NOTE)
+        for path in self._restricted:  # the agent's own tools ask, so only commands lose these
+            mounts.drop_within(path)
+            mounts.hide(path, note)
         variables |= mirror_variables(around.scope.environment)
         self._commands, self._stamp = mounts.layout(variables, guards.reserved), stamp
 
