@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from host_agent.api.events import Noticed
@@ -12,6 +13,7 @@ from host_agent.api.values import Problem
 from host_agent.features import Feature
 from host_agent.features.mcp_servers.names import offered_name
 from host_agent.features.mcp_servers.settings import ServerSettings, WithServers
+from host_agent.harnesses.project_files import code_of
 from host_agent.harnesses.protocol import Launch, Turn
 from host_agent.link.outgoing_files import OutgoingFiles
 from host_agent.sessions.observers import Observed, Observer
@@ -91,6 +93,11 @@ class _Attachment:
     def __call__(self, launch: Launch, turn: Turn) -> AbstractAsyncContextManager[None]:
         return self.servers.attached(self.session, self.wanted, launch, turn)
 
+    def code(self) -> list[Path]:
+        """The programs and scripts that they name, which may lie where a sandbox shows nothing."""
+        named = ({"command": s.command, "args": list(s.args)} for s in self.wanted.values())
+        return [path for server in named for path in code_of(server, self.servers.spawner.home)]
+
 
 class _Attaching(Observer):
     def __init__(self, observed: Observed, attachment: _Attachment) -> None:
@@ -98,4 +105,9 @@ class _Attaching(Observer):
         self._attachment = attachment
 
     async def equip(self, launch: Launch) -> Launch:
-        return replace(launch, companions=(*launch.companions, self._attachment))
+        readable = await asyncio.to_thread(self._attachment.code)
+        return replace(
+            launch,
+            companions=(*launch.companions, self._attachment),
+            readable=(*launch.readable, *readable),
+        )
