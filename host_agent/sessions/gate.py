@@ -1,7 +1,7 @@
 """Answers a harness's requests in one turn: by the policy, or else by asking a person."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -103,12 +103,15 @@ class Gate:
         self._sandbox: SandboxAccess | None = None
         self._trusted: list[Rule] = []  # the allow rules in the harness's own settings
         self._made: frozenset[PurePath] = frozenset()
+        self._snapshot_failed: Callable[[], Awaitable[bool]] | None = None
+        self._no_snapshot = False
         self._kept_rules = partial(offer.kept_rules, project=project)
         self._seconds = settings.approval_hours * 3600
 
     def launched(self, launch: Launch) -> None:
         """Until it is told of a sandbox, `confined` asks as `ask` does."""
         self._sandbox, self._trusted = launch.sandbox, []
+        self._snapshot_failed = launch.snapshot_failed
         for text in launch.allowed:
             with suppress(ValueError):
                 if (rule := parse_rule(text)).kind != "outside":
@@ -122,6 +125,8 @@ class Gate:
             return None
         if self._sandbox:
             await self._sandbox.catch_up()
+            if action.kind == "command" and self._snapshot_failed:
+                self._no_snapshot = await self._snapshot_failed()
         ruling = await self._rule(action, approved=approved)
         judgement = ruling.judgement
         match judgement.verdict:
@@ -195,7 +200,13 @@ class Gate:
         except ProblemError as error:  # since the turn began
             broken = f"{error.problem.values['file']} cannot be read; tell the user"
             return _Ruling(Judgement("forbidden", broken), action)
-        situation = replace(situation, always=always or (), sandbox=self._sandbox, made=self._made)
+        situation = replace(
+            situation,
+            always=always or (),
+            sandbox=self._sandbox,
+            made=self._made,
+            snapshot_failed=self._no_snapshot,
+        )
         edits = edits_of(situation) if self._sandbox else set()
         capped = lowest(mode, self._cap_on_changes(session))
         if capped != mode and action.kind != "tool":

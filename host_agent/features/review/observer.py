@@ -65,9 +65,15 @@ class ReviewObserver(Observer):
     async def equip(self, launch: Launch) -> Launch:
         session = self.observed.session
         checkout = self._checkout = await self._placement.enter(session, self.observed.turn)
+        launch = replace(launch, snapshot_failed=self._snapshot_failed)
         if checkout is None or checkout.folder == launch.folder.resolve():
             return launch
         return replace(launch, folder=checkout.folder)
+
+    async def _snapshot_failed(self) -> bool:
+        if self._first_snapshot:
+            await self._first_snapshot.finish()
+        return not self._checkout or (self._opened and not self._tracker)
 
     async def before(self, prompt: Input) -> Input:
         if (checkout := self._checkout) is None:

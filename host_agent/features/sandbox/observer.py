@@ -140,7 +140,7 @@ class Confined(Observer):
             project.path,
             {**host.spawner.environment, **(table.env if table else {})},
             host.offer.private,
-            readable=[project.path / path for path in project.readable],
+            readable=[project.path / path for path in (*project.readable, *launch.readable)],
             writable=[project.path / path for path in project.writable],
         )
         granted = partial(host.store.run, self._granted)

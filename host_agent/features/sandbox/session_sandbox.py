@@ -93,6 +93,7 @@ class SessionSandbox:
             own_paths=(*self._own_paths, *read_only),
             own_hidden=self._needs.hidden,
             own_settings=(*self._needs.settings, *read_only),
+            read_rules=[rule for rule in rules.restricting if rule.kind == "read"],
         )
         self._granted, self._outside, self._rules = granted, outside, rules
         self._proxies = _proxies_in(scope.environment)
