@@ -293,7 +293,7 @@ class Launch:
     # Empty: load nothing of the project's that runs or permits. Else it differs when that does.
     trust: str = ""
     allowed: tuple[str, ...] = ()  # the trusted project's own allow rules, for the gate
-    conversation: Conversation | None = field(default=None, compare=False, repr=False)
+    conversation: Conversation | None = field(default=None, compare=False)
     # Whether the turn goes without a record that `/undo` could use, for the gate.
     snapshot_failed: Callable[[], Awaitable[bool]] | None = field(
         default=None, compare=False, repr=False
