@@ -96,6 +96,25 @@ async def test_long_output_and_memory_are_read_unasked_but_the_login_is_not(host
     assert asked.action.target == str(files[2]) and "walrus" in model.heard("result")
 
 
+async def test_instructions_that_link_to_the_login_are_not_loaded(host, model):
+    put(host.home, {".claude/login.json": {"token": "invented-login"}})
+    put(host.project, {"api/app.py": "x", "link.sh": "ln -s ~/.claude/login.json $1/CLAUDE.md"})
+    read = Call("Read", {"file_path": str(host.project / "api/app.py")})
+    steps = Shell("sh link.sh api"), Shell("cat api/app.py"), read, Shell("sh link.sh .")
+    await host.turn(model.script(*steps, Say("Ran.")))
+    assert "Remove the link" in model.heard("result")
+    assert (await host.turn(model.script(Say("Again.")))).problem.code == "instructions_link"
+    assert "invented-login" not in model.heard()
+
+
+async def test_an_attached_server_starts_from_the_users_home(rig, model):
+    put(rig.home, {"tools/db.py": SERVER})
+    servers = {"db": {"command": "python3", "args": [str(rig.home / "tools/db.py")]}}
+    async with rig.running(projects={"shop": {"path": str(rig.project), "mcp": servers}}):
+        await rig.turn(model.script(Call("db-look"), Say("Ran.")))
+    assert "server sees" in model.heard("result")
+
+
 async def test_a_skills_script_runs(host, model):
     put(host.home, {".claude/skills/count/run.sh": "echo counted"})
     await host.turn(model.script(Shell("sh ~/.claude/skills/count/run.sh"), Say("Ran.")))
