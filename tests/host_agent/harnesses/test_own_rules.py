@@ -155,6 +155,9 @@ async def test_a_projects_command_rules_hold_in_full(tmp_path, model, name, rule
     async with rig_for(name, tmp_path, model, mode="full").running() as host:
         await host.turn(model.script(Say("Warm.")))
         put(host.project, rules)
+        if name == "codex":  # its allow rule needs trust, and then lifts neither of the others
+            await host.decide(await host.asked(turn := await host.prompt("Hello")), "allow")
+            await host.ended(turn)
         await host.turn(model.script(Shell("touch yes"), Shell("touch no"), Say("Tried.")))
         asked = await host.asked(await host.prompt(model.script(Shell("touch maybe"))))
         assert [reason.code for reason in asked.reasons] == ["asks_own_rule"]
