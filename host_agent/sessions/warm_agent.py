@@ -104,7 +104,8 @@ class WarmAgent:
                 agent=self._agent.checkpoint(),
                 observers=observers,
                 between_turns=between_turns,
-                **self._digests,
+                place=self._digests["place"],
+                launch=self._digests["launch"],
             )
             self._runner.mark(vars(checkpoint))
 
