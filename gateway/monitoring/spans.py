@@ -62,11 +62,18 @@ def _spans(tx: Tx, fact: object) -> Iterator[Span]:
             for note in tables.notes.find(tx, tables.notes.keyed(_notes_of(fact.turn.id))):
                 yield _finish(tx, fact.turn.id, note, fact.at, "unfinished")
             yield _root(tx, fact)
-        case Advanced(stored) if stored.rank == AWAITED and stored.state != "due":
+        case Advanced(stored) if _has_arrived(stored):
             if turn_id := _turn_of(tx, stored):
                 part, name = f"{stored.id} {stored.revision}", f"card {stored.card.kind}"
                 begun = Begun(part=part, name=name, start=stored.changed_at)
                 yield Span(turn_id, begun, tx.now, stored.state)
+
+
+def _has_arrived(stored: DesiredCard) -> bool:
+    """Whether the wait for an open request or a result is over."""
+    card = stored.card
+    closed = card.kind == "request" and card.status and not card.buttons  # ahead of its result
+    return stored.rank == AWAITED and stored.state != "due" and not closed
 
 
 def _on_the_host(tx: Tx, turn: str, entry: Entry) -> Iterator[Span]:
