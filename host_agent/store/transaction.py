@@ -49,6 +49,13 @@ class Transaction:
             callback()
 
 
+class _RolledBackError(Exception):
+    """Undoes a transaction. After a savepoint's rollback, the commit would still need the disk."""
+
+    def __init__(self, tx: Transaction) -> None:
+        self.tx = tx
+
+
 Follower = Callable[[Transaction, str, str, Event | FeatureEvent], None]
 _Run = Callable[[Callable[[Connection], Any]], Awaitable[Any]]
 
@@ -122,13 +129,13 @@ class Store:
     async def dry_run(self, work: Callable[[Transaction], object]) -> None:
         """Do only what follows the transaction, such as ending processes. It stores nothing."""
 
-        def rolled_back(connection: Connection) -> Transaction:
-            with connection.begin_nested() as savepoint:
-                tx, _ = self._transaction(work)(connection)
-                savepoint.rollback()
-            return tx
+        def rolled_back(connection: Connection) -> NoReturn:
+            raise _RolledBackError(self._transaction(work)(connection)[0])
 
-        (await self._database.run(rolled_back)).run_callbacks()
+        try:
+            await self._database.run(rolled_back)
+        except _RolledBackError as undone:
+            undone.tx.run_callbacks()
 
     @contextmanager
     def retrying(self) -> Iterator[None]:
