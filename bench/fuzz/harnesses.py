@@ -20,6 +20,8 @@ from host_agent.harnesses.acp import client as acp_client
 from host_agent.harnesses.acp import exchange as acp_exchange
 from host_agent.harnesses.acp import pipes as acp_pipes
 from host_agent.harnesses.claude.agent import ClaudeAgent
+from host_agent.harnesses.claude.loaded import Loaded
+from host_agent.harnesses.claude.settings import UserFiles
 from host_agent.harnesses.claude.transcripts import TranscriptFile
 from host_agent.harnesses.codex import exchange as codex_exchange
 from host_agent.harnesses.codex.messages import Message
@@ -80,7 +82,8 @@ def _target(play: Callable[[Played], Awaitable[Result]], seed: bytes, ending: by
 def claude() -> Target:
     async def play(child: Played) -> Result:
         home = Path("/home")
-        agent = ClaudeAgent(child, "claude", LAUNCH, home, lambda: None, TranscriptFile(home, None))
+        loaded, file = Loaded(home, UserFiles.of({}, home), None), TranscriptFile(home, None)
+        agent = ClaudeAgent(child, "claude", LAUNCH, loaded, lambda: None, file, None)
         try:
             return await agent.run(None, Turn())
         finally:
