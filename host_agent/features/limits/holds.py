@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from host_agent.api.events import TurnPostponed, Wait
 from host_agent.features.limits.tables import Hold, Waiting, holds, waits
-from host_agent.features.mesh.borrowing import BORROWED
 from host_agent.store import postponed, turns
 from host_agent.store.sessions import SessionRecord
 from host_agent.store.transaction import Transaction
@@ -14,8 +13,9 @@ from host_agent.store.turns import TurnRecord
 
 def login_of(session: SessionRecord) -> str:
     """A harness has one login for each provider, which a model's name may begin or end with."""
-    if borrowed := BORROWED.fullmatch(session.model):
-        return f"{session.harness} @{borrowed['host']}/{borrowed['service']}"
+    _, at, lender = session.model.rpartition("@")
+    if at and "/" in lender:  # MODEL@HOST/SERVICE, on another workstation
+        return f"{session.harness} @{lender}"
     return f"{session.harness} {session.model.rpartition('/')[0].partition('/')[0]}"
 
 
