@@ -203,7 +203,9 @@ class RunningTurn:
     async def _result(self, launch: Launch) -> Result:
         for observer in self.observers:
             launch = await observer.equip(launch)
-        self.gate.launched(launch)
+        # Nothing restarts an agent that speaks unprompted, though the mode may have changed.
+        unconfined = self.record.origin == "agent" and not (self._survivor or self.agent.confined)
+        self.gate.launched(replace(launch, sandbox=None) if unconfined else launch)
         if self._survivor:
             try:
                 return await self._rejoin(launch, self._survivor)

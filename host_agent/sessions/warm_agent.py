@@ -48,6 +48,10 @@ class WarmAgent:
         return self._agent.state if self._agent else "dead"
 
     @property
+    def confined(self) -> bool:
+        return bool(self._started_as and self._started_as[1].sandbox)
+
+    @property
     def works_on(self) -> bool:
         """Whether it has work between turns that could outlast the host."""
         return isinstance(self._agent, LastsBetweenTurns) and self.state in ("working", "speaking")

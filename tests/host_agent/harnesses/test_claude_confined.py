@@ -16,7 +16,7 @@ from tests.host_agent.rig import Rig
 from tests.support.agents.claude import log_in
 from tests.support.agents.claude import table as claude
 from tests.support.harnesses import MODEL_KEY, bare_environment
-from tests.support.model import Call, Say, Shell
+from tests.support.model import Call, Hold, Say, Shell
 
 pytestmark = pytest.mark.slow
 
@@ -190,3 +190,16 @@ async def test_the_provider_in_the_users_settings_is_in_reach(tmp_path, variable
 )
 async def test_a_set_up_that_the_sandbox_would_break_is_not_confined(tmp_path, settings):
     assert await needs_with(tmp_path, settings) is None
+
+
+async def test_an_agent_from_before_the_session_was_confined_still_asks(host, model):
+    await host.configure(mode="ask")
+    errand = model.script(hold := Hold(), Shell("touch x"), Say("Touched."))
+    arguments = {"description": "errand", "prompt": errand, "run_in_background": True}
+    await host.turn(model.script(Call("Agent", arguments), Say("Sent.")))
+    await host.configure(mode="confined")
+    hold.release()
+    assert isinstance(
+        await host.sees(events.ApprovalAsked | events.TurnEnded, count=2), events.ApprovalAsked
+    )
+    assert host.read("x") is None
