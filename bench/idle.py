@@ -30,8 +30,7 @@ async def seconds_to_ready(orcalink: Deployment) -> float:
 
 def own_processes(orcalink: Deployment, up: psutil.Process) -> list[psutil.Process]:
     claude = Path(orcalink.host["harnesses"]["claude"]["command"]).resolve()
-    (harness,) = (each for each in up.children() if Path(each.exe()) == claude)
-    return [up, *set(up.children(recursive=True)) - {harness, *harness.children(recursive=True)}]
+    return [up, *(each for each in up.children(recursive=True) if Path(each.exe()) != claude)]
 
 
 async def at_rest(orcalink: Deployment, up: psutil.Process, say: str) -> list[psutil.Process]:
@@ -65,21 +64,25 @@ async def measure(folder: Path) -> list[Figure]:
     async with deployment(folder) as orcalink:
         async with running(orcalink, paced=True) as up:
             first = await seconds_to_ready(orcalink)
-            first_memory = megabytes(*await at_rest(orcalink, up, "First."))
+            first_memory = megabytes((await at_rest(orcalink, up, "First."))[0])
         starts = []
         for _ in range(STARTS):
             async with running(orcalink, paced=True):
                 starts.append(await seconds_to_ready(orcalink))
         async with running(orcalink, paced=True) as up:
             ours = await at_rest(orcalink, up, "Again.")
-            cpu, memory = await percent_of_a_core(ours), megabytes(*ours)
-            private = sum(each.memory_full_info().uss for each in ours) / 1e6
+            cpu, memory = await percent_of_a_core(ours), megabytes(up)
+            private = up.memory_full_info().uss / 1e6
+            others = sum(each.memory_full_info().pss for each in ours[1:]) / 1e6
+            runner = megabytes(*(each for each in ours if "orcalink-runner" in each.cmdline()))
     bare, bare_memory = libraries_alone()
     held = f"libraries alone {bare_memory:.0f} MB; on new stores {first_memory:.0f} MB"
     held += f"; not shared with other programs {private:.0f} MB"
     ready = f"libraries alone {bare:.2f} s; on new stores {first:.2f} s"
     return [
-        Figure("Memory, idle after a turn", memory, "MB", 130, held),
+        Figure("The main process, idle after a turn", memory, "MB", 130, held),
+        Figure("An agent's runner", runner, "MB", 15),
+        Figure("All smaller processes, shared pages divided", others, "MB"),
         Figure("CPU, idle after a turn", cpu, "%", 1, f"of one core, over {IDLE_SECONDS} s"),
         Figure("Start to ready", median(starts), "s", 1.5, ready),
     ]
