@@ -242,11 +242,20 @@ def _lasting(name: str) -> str:
     return f"lasting-{hashlib.sha256(name.encode()).hexdigest()[:32]}"
 
 
+def _variable_of(folder: Path) -> str:
+    """The name is the host's own, so that a host started by another's agent keeps both markers."""
+    return f"ORCALINK_{hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16].upper()}"
+
+
+def end_leftovers(folder: Path) -> None:
+    """Ends the programs that wait for the next host of this folder, which has none now. Blocks."""
+    reaper.reap(_variable_of(folder), "")
+
+
 @asynccontextmanager
 async def open_spawner(folder: Path, environment: Mapping[str, str]) -> AsyncIterator[Spawner]:
     """Leaving ends every program of this data folder, also those of earlier hosts."""
-    # The name is the host's own, so that a host started by another's agent keeps both markers.
-    variable = f"ORCALINK_{hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16].upper()}"
+    variable = _variable_of(folder)
     run, sockets = uuid.uuid4().hex[:16], folder.resolve() / runners.FOLDER
     sockets.mkdir(mode=0o700, exist_ok=True)
     watchdog = await asyncio.create_subprocess_exec(

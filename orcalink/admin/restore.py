@@ -13,6 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 import host_agent.store.restore
 from gateway.service import make_restored_safe
+from host_agent.system.processes import end_leftovers
 from orcalink.admin import layout, revocations
 from orcalink.admin.archive import Archive, open_archive
 from orcalink.admin.databases import check
@@ -42,6 +43,8 @@ def restore(data_dir: Path, file: Path) -> Restored:
                 scratch = TemporaryDirectory(prefix=layout.SCRATCH, dir=folder)
                 ready[folder] = Path(stack.enter_context(scratch))
                 code = _prepare(archive, folder, ready[folder]) or code
+            if "host" in archive.parts:  # agents of a killed host belong to the store that goes
+                end_leftovers(data_dir / "host")
             return Restored(archive.parts, archive.manifest.created, _swap(ready), code)
     except OSError as error:
         why = f"{error.strerror} ({error.filename or file})"

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from host_agent.system.processes import end_leftovers
 from orcalink.admin import layout, systems
 from orcalink.admin.service_start import ServiceStart
 from orcalink.admin.systems import Command, Service
@@ -125,6 +126,8 @@ def uninstall(file: SettingsFile, part: str) -> None:
         announce(f"No {part} service is installed.")
         return
     why = _stop(service)
+    if part in systems.RUN_AGENTS and not in_use(folder := tables.data_dir(file) / "host"):
+        end_leftovers(folder)  # of a host that was down, and so could not end them
     service.file.unlink()
     _launch_file(file, part).unlink(missing_ok=True)
     announce(f"Removed {service.file}. Your settings and data stay.")
