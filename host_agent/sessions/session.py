@@ -72,6 +72,8 @@ class Session:
                 elif not await self._keep_warm(session) and not self._wakeup.is_set():
                     break
         finally:
+            if self.carried and self.carried.survivor:  # or each next host would fail on it too
+                await self.carried.survivor.runner.end()
             await self._release()
         return self._wakeup.is_set()
 

@@ -10,7 +10,7 @@ from functools import partial
 from pydantic import JsonValue
 
 from host_agent.api.events import TurnEnded
-from host_agent.api.values import Action
+from host_agent.api.values import Action, Changes
 from host_agent.errors import ProblemError
 from host_agent.features.review.checks.runs import Runs
 from host_agent.features.review.git import Checkout, readable
@@ -60,6 +60,7 @@ class ReviewObserver(Observer):
         self._opened = False
         self._first_snapshot: Deferred | None = None  # unless it came before the prompt
         self._began_busy = False  # something was writing in the background when the turn began
+        self._recorded: Changes | None = None  # by the last host, just before it went
         self._untold: list[Changeset] = []  # undone or redone, as this turn's prompt tells
 
     async def equip(self, launch: Launch) -> Launch:
@@ -127,18 +128,25 @@ class ReviewObserver(Observer):
         )
 
     def kept(self) -> JsonValue:
-        return bool(self._tracker and self._tracker.background_writes)
+        busy = bool(self._tracker and self._tracker.background_writes)
+        return [busy, self._recorder.has_background(self._session.id)]
 
     def restore(self, kept: JsonValue) -> None:
-        self._began_busy = bool(kept)
+        """Nothing is kept between turns, where only an agent with background work lasts."""
+        self._began_busy, has_background = (
+            map(bool, kept) if isinstance(kept, list) else (False, True)
+        )
+        if has_background:
+            self._recorder.note_background(self._session.id)
 
     async def rejoined(self) -> None:
         if self._checkout:
             self._session, self._opened = self.observed.session.at(self._checkout.folder), True
-            if not await self._store.run(
-                changesets.find, self.observed.turn.id
-            ):  # it had not acted
+            found = await self._store.run(changesets.find, self.observed.turn.id)
+            if found is None:  # it had not acted
                 await self._open(self._checkout, background_writes=False)
+            elif found.state == "applied":
+                self._recorded = found.changes
         async with self._recorder.tracking(self.observed.turn.id) as tracker:
             self._tracker = tracker
         if tracker:  # not saved yet: the calls that are under way have still to be recalled
@@ -179,7 +187,7 @@ class ReviewObserver(Observer):
         try:
             if self._first_snapshot:
                 await self._first_snapshot.drop()
-            changes = await self._recorder.close(turn.id, keep_cache=warm)
+            changes = await self._recorder.close(turn.id, keep_cache=warm) or self._recorded
             if self._opened:
                 await self._recorder.forget_expired(self._session.project)
             if ended.outcome == "done" and self._untold:  # or the prompt may not have reached it

@@ -1,12 +1,22 @@
 """A host that is killed outright, and the commands that it was running."""
 
+import asyncio
+
 import psutil
 import pytest
 
 from host_agent.api import events
+from host_agent.features.review.git import locate
+from host_agent.features.review.history import changesets
+from host_agent.features.review.history.recorder import Recorder
+from host_agent.policy.redaction import Redactor
+from host_agent.sessions.observers import Observer
+from host_agent.store.transaction import open_store
+from host_agent.system.processes import Spawner
 from tests.host_agent.features.review.repository import Repository
 from tests.host_agent.restarts import killable
 from tests.host_agent.rig import SECRET, SPRAWL
+from tests.support.harnesses import bare_environment
 from tests.support.leftovers import end_programs
 from tests.support.waiting import until
 
@@ -118,3 +128,34 @@ async def test_a_command_is_not_taken_over_into_a_sandbox_that_it_does_not_run_i
         async with rig.running(projects={"shop": {"path": str(rig.project), "sandbox": True}}):
             assert (await rig.ended(turn)).outcome == "interrupted"
             assert not rig.sleepers()
+
+
+async def test_a_turn_whose_changes_were_recorded_just_before_a_kill_still_lists_them(rig):
+    Repository.create(rig.project, {"README.md": "A shop\n"})
+    async with killable(rig, mode="full") as host:
+        turn = await rig.prompt(f"echo 1 > made; echo begun; {WAIT}")
+        await rig.sees(events.Text, turn)
+        await host.kill()
+        async with open_store(rig.data, Redactor(set())) as store:
+            [changeset] = await store.run(changesets.still_open)
+            checkout = await locate(Spawner("TEST", "", bare_environment(rig.home)), rig.project)
+            await Recorder(store, rig.data).close_abandoned(checkout, changeset)
+        (rig.root / "go").touch()
+        async with rig.running(mode="full"):
+            assert [file.path for file in (await rig.ended(turn)).changes.files] == ["made"]
+
+
+async def test_a_turn_that_a_host_fails_to_take_over_does_not_fail_every_later_host(
+    rig, monkeypatch
+):
+    async with killable(rig, mode="full") as host:
+        turn = await rig.prompt("sleep 300")
+        await until("the sleeper", rig.sleepers)
+        await host.kill()
+        monkeypatch.setattr(Observer, "restore", lambda *_: 1 / 0)
+        with pytest.RaisesGroup(ZeroDivisionError, flatten_subgroups=True):
+            async with rig.running():
+                await asyncio.Future()
+        assert not rig.sleepers()
+        async with rig.running():
+            assert (await rig.ended(turn)).outcome == "interrupted"

@@ -56,6 +56,11 @@ def left_running(call: ToolCall, result: ToolResult) -> bool:
     )
 
 
+def detaches(call: ToolCall) -> bool:
+    """As `Operation.detached`, for a call whose permit an earlier host has seen."""
+    return bool(DETACHES.search(command_of(call)) or BACKGROUND_TOOLS.fullmatch(call.tool))
+
+
 def command_of(call: ToolCall) -> str:
     """The shell command that the call runs, if any."""
     command = call.arguments.get("command") or call.arguments.get("cmd")

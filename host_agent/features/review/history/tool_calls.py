@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from host_agent.api.values import Action
-from host_agent.features.review.history.operations import Operation, is_for, left_running
+from host_agent.features.review.history.operations import Operation, detaches, is_for, left_running
 from host_agent.features.review.history.recorder import Recorder
 from host_agent.features.review.history.tracker import Tracker
 from host_agent.harnesses.protocol import ToolCall, ToolResult
@@ -37,7 +37,7 @@ class ToolCalls:
         elif call := self._calls.pop(report.id, None):
             if ended := self._unasked.pop(call.id, None):
                 tracker.operations.remove(ended)
-            if left_running(call, report):
+            if left_running(call, report) or detaches(call):
                 tracker.background_writes = True
                 self._recorder.note_background(self._turn.session)
 
