@@ -51,6 +51,10 @@ class _Trusting(Observer):
         self._offer = trust.rights.offer
         self._owner = trust.rights.owner
         self._outdated = True  # what was read of the project, as after waiting for an answer
+        self._under_way = observed.turn.origin == "agent"  # its agent has loaded the project
+
+    def restore(self, kept: object) -> None:
+        self._under_way = True
 
     async def equip(self, launch: Launch) -> Launch:
         harness, session = self.observed.harness, self.observed.session
@@ -73,7 +77,7 @@ class _Trusting(Observer):
 
     async def _is_trusted(self, answers: Answers, config: ProjectConfig) -> bool:
         standing = await self._store.run(answers.standing, config)
-        if self.observed.turn.origin == "agent":  # it goes on as it was started
+        if self._under_way:  # it goes on as it was started
             return not standing.untrusted
         stamp = digest(*config.items)
         unanswered, denied = ("unanswered", stamp), ("denied", stamp)

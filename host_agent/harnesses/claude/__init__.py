@@ -19,7 +19,7 @@ from host_agent.errors import ProblemError
 from host_agent.harnesses.claude import history, loading, restrictions
 from host_agent.harnesses.claude.key_helper import KeyHelper
 from host_agent.harnesses.claude.lasting import Checkpoint
-from host_agent.harnesses.claude.loaded import Loaded
+from host_agent.harnesses.claude.loaded import Loaded, digest_of
 from host_agent.harnesses.claude.project import Project
 from host_agent.harnesses.claude.routing import routed
 from host_agent.harnesses.claude.sandbox import TOKEN, Configuration
@@ -148,6 +148,8 @@ class Claude(ProgramHarness):
         checkpoint = Checkpoint.model_validate(state)
         file = await asyncio.to_thread(TranscriptFile, self._user.folder, launch.conversation)
         loaded, _, helper = await asyncio.to_thread(self._prepare, launch)
+        items = None if checkpoint.loaded is None else frozenset(checkpoint.loaded)
+        loaded = replace(loaded, items=items)  # the project may have gained some since
         agent = ClaudeAgent(child, self._program, launch, loaded, wake, file, helper, checkpoint)
         async with on_failure(agent.close):
             if helper:
@@ -168,7 +170,7 @@ class Claude(ProgramHarness):
         """Writes the files that the flags name. Blocks."""
         project, trusted = Project(launch.folder, self._user), bool(launch.trust)
         flags = loading.flags_for(project, self._user, trusted=trusted)
-        items = frozenset(project.items) if trusted else None
+        items = frozenset(map(digest_of, project.items)) if trusted else None
         loaded = Loaded(launch.folder, self._user, items, trusted and project.needs_attesting)
         if not launch.sandbox:
             return loaded, flags, None

@@ -33,6 +33,7 @@ from host_agent.harnesses.protocol import (
     Result,
     Turn,
 )
+from host_agent.harnesses.reattaching import NotPromptedError
 from host_agent.system.processes import Child
 from host_agent.system.tasks import started
 
@@ -96,10 +97,14 @@ class ClaudeAgent:
         return self._child
 
     def checkpoint(self) -> JsonValue:
-        return self._dialogue.checkpoint(self._background_tasks).model_dump()
+        tasks, speaking = self._background_tasks, self.state == "speaking"
+        return self._dialogue.checkpoint(tasks, self._loaded.items, speaking=speaking).model_dump()
 
     async def rejoin(self, turn: Turn) -> Result:
-        exchange = self._exchange = _Exchange(turn, self._dialogue.resume())
+        prompt_ids = self._dialogue.resume()
+        if not (prompt_ids or self._dialogue.was_speaking):  # only a subagent has been answered
+            raise NotPromptedError
+        exchange = self._exchange = _Exchange(turn, prompt_ids)
         return await while_alive(exchange.result, self._reader, self._child)
 
     def listen(self) -> None:

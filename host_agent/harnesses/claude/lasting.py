@@ -19,6 +19,8 @@ class Checkpoint(BaseModel):
     greeting: Any = None  # the answer to that
     unanswered: dict[str, Message] = {}  # its requests, by id: a subagent's can span two turns
     background_tasks: int = 0
+    speaking: bool = False  # so its turn needs no prompt
+    loaded: list[str] | None = None  # `Loaded.items`
 
 
 class Dialogue:
@@ -34,8 +36,16 @@ class Dialogue:
         if not checkpoint:
             self._may_read.set()
 
-    def checkpoint(self, background_tasks: int) -> Checkpoint:
-        return self._state.model_copy(update={"background_tasks": background_tasks})
+    @property
+    def was_speaking(self) -> bool:
+        return self._state.speaking
+
+    def checkpoint(
+        self, background_tasks: int, loaded: frozenset[str] | None, *, speaking: bool
+    ) -> Checkpoint:
+        items = None if loaded is None else list(loaded)
+        facts = {"background_tasks": background_tasks, "loaded": items, "speaking": speaking}
+        return self._state.model_copy(update=facts)
 
     def resume(self) -> set[str]:
         """Lets the turn's output be read again. Returns the ids of its prompt and steers."""

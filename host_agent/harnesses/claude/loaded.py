@@ -1,6 +1,7 @@
 """What one Claude Code process was started with, and how the project has changed since."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from host_agent.harnesses.claude.definitions import definitions_in
@@ -14,13 +15,17 @@ RUN_THEM = (
 )
 
 
+def digest_of(item: Item) -> str:
+    return hashlib.sha256(ascii(astuple(item)).encode()).hexdigest()[:32]
+
+
 @dataclass(frozen=True)
 class Loaded:
     """Its methods block."""
 
     folder: Path
     user: UserFiles
-    items: frozenset[Item] | None  # None if it reads a copy of the project that has none
+    items: frozenset[str] | None  # as digests. None if it reads a copy of the project without any
     attested: bool = False  # Claude Code has to be told that the folder is trusted
     contained: frozenset[str] = frozenset()  # the MCP servers that can reach nothing of the user's
 
@@ -28,7 +33,8 @@ class Loaded:
         """What the owner has not been asked about. Claude Code would load it as it appears."""
         if self.items is None:
             return []
-        return [item for item in Project(self.folder, self.user).items if item not in self.items]
+        present = Project(self.folder, self.user).items
+        return [item for item in present if digest_of(item) not in self.items]
 
     def is_changed(self, skill: str) -> bool:
         name = skill.strip().lstrip("/").rpartition(":")[2].lower()
