@@ -45,5 +45,5 @@ async def measure(folder: Path) -> list[Figure]:
     cold = f"starts {CHATS - 1} agents and makes their worktrees; {first_cpu:.2f} s of CPU"
     return [
         Figure(f"{CHATS} chats at once, all answered", seconds, "s", TARGET, warm),
-        Figure(f"{CHATS} new chats at once, all answered", first, "s", baseline=cold),
+        Figure(f"{CHATS} new chats at once, all answered", first, "s", 4, cold),
     ]
