@@ -56,11 +56,11 @@ async def test_always_holds_for_the_projects_other_sessions(service, host):
     assert await unasked(host, f"curl -s {service.url}", session="other") == "served\n"
 
 
-async def test_its_own_server_is_reached_unasked_and_only_from_inside(host):
+async def test_its_own_server_is_reached_unasked(host):
     turn = await start(
         host,
         """python3 -u -m http.server 0 -b 127.0.0.1 > log 2>&1 &
-        until grep -q port log; do sleep 0.05; done
+        until grep -qs port log; do sleep 0.05; done
         curl -s "$(grep -o 'http://[^)]*' log)build.sh" | grep -c http.server""",
     )
     assert (await host.ended(turn)).answer == "2\n"
