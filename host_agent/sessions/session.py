@@ -183,9 +183,8 @@ class Session:
             ended = await running.run(launch, self._halted)
         if agent is not self._agent:
             agent.let_go()
-        elif (
-            agent.works_on and not session.parent
-        ):  # a team would take its silent turn for a report
+        elif agent.works_on and not session.parent:
+            # Not a worker's, whose team would take its silent turn for a report.
             running.mark(between_turns=True)
         else:
             agent.unmark()

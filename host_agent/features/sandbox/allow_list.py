@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from host_agent.api.values import Action
 from host_agent.policy.rules import Rules
+from host_agent.system.sandbox.supervisor.orders import target_of
 from host_agent.system.sandbox.write_limits import git_folders
 
 WEB_PORTS = {"http": 80, "https": 443}
@@ -52,8 +53,7 @@ def targets_of(urls: Iterable[str]) -> Iterator[str]:
         with suppress(ValueError, KeyError):
             url = urlsplit(text.strip())
             if host := "localhost" if url.hostname in LOOPBACK else url.hostname:
-                port = url.port or WEB_PORTS[url.scheme]
-                yield f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+                yield target_of(host, url.port or WEB_PORTS[url.scheme])
 
 
 def _over_https(remote: str) -> str:

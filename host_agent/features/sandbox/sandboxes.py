@@ -1,7 +1,6 @@
 """The sandboxes that a host keeps: one for each session and folder, from first use to release."""
 
 import asyncio
-import hashlib
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,6 +13,7 @@ from host_agent.features.sandbox.session_sandbox import SessionSandbox
 from host_agent.system.processes import Spawner
 from host_agent.system.sandbox.handle import SandboxHandle
 from host_agent.system.sandbox.probe import prove
+from host_agent.system.sandbox.records import short_name
 from host_agent.system.sandbox.views import Views
 from host_agent.system.tasks import until_set
 
@@ -71,7 +71,7 @@ class Sandboxes:
         if kept:
             kept.keep_for(None)
             return kept.sandbox
-        name = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        name = short_name(repr(key))
         lasting = self._spawner.lasting(session)
         handle = SandboxHandle(self._data / "sandbox" / "supervisors" / name, lasting)
         sandbox = SessionSandbox(handle, Views(self._data, session), self._spawner)

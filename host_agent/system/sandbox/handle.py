@@ -15,6 +15,7 @@ from pathlib import Path
 from host_agent.errors import ProblemError
 from host_agent.system.processes import Child, Spawner
 from host_agent.system.runner import PATIENCE_SECONDS
+from host_agent.system.runners import short_path
 from host_agent.system.sandbox.layout import Layout
 from host_agent.system.sandbox.supervisor import orders
 from host_agent.system.sandbox.supervisor.orders import (
@@ -151,7 +152,7 @@ class SandboxHandle:
                     answers.create_task(answer(*await connections.get()))
 
         queue: asyncio.Queue[_Streams] = asyncio.Queue()
-        with orders.address_of(self._folder / orders.QUESTIONS) as address:
+        with short_path(self._folder / orders.QUESTIONS) as address:
             server = await asyncio.start_unix_server(lambda *pair: queue.put_nowait(pair), address)
         with closing(server):
             async with started(serve(queue)):
@@ -162,7 +163,7 @@ class SandboxHandle:
         with suppress(FileNotFoundError, ConnectionError):
             os.utime(self._folder)  # it is in use
             async with asyncio.timeout(SECONDS):
-                with orders.address_of(self._folder / orders.CONTROL) as address:
+                with short_path(self._folder / orders.CONTROL) as address:
                     reader, writer = await asyncio.open_unix_connection(address)
                 with closing(writer):
                     writer.write(f"{json.dumps(order)}\n".encode())

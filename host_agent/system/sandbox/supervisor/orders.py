@@ -1,8 +1,5 @@
 """What the host and a supervisor say to each other: lines of JSON, over sockets in its folder."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Literal, TypedDict
 
 View = Literal["agent", "commands"]
@@ -57,12 +54,6 @@ class Approved(TypedDict):
     shell: list[str]  # what it is appended to
 
 
-@contextmanager
-def address_of(path: str | os.PathLike[str]) -> Iterator[str]:
-    """A short name for a socket, whose own may be past the 108 bytes that an address holds."""
-    folder, name = os.path.split(path)
-    opened = os.open(folder, os.O_RDONLY)
-    try:
-        yield f"/proc/self/fd/{opened}/{name}"
-    finally:
-        os.close(opened)
+def target_of(host: str, port: int) -> str:
+    """The `HOST:PORT` by which a connection is allowed or asked about."""
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

@@ -11,7 +11,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
 from host_agent.system.sandbox.supervisor import upstream
-from host_agent.system.sandbox.supervisor.orders import QUESTIONS, NetworkSettings
+from host_agent.system.sandbox.supervisor.orders import QUESTIONS, NetworkSettings, target_of
 
 CONNECT_SECONDS = 30
 RETRY_SECONDS = 0.3
@@ -80,7 +80,7 @@ def _allowed_addresses(
     if _is_local(host):
         _check(f"localhost:{port}", network)
         return ["127.0.0.1", "::1"] if host.endswith("localhost") else [host]
-    _check(target := _target(host, port), network)
+    _check(target := target_of(host, port), network)
     if not resolve:
         return []
     found = [str(each[4][0]) for each in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
@@ -91,12 +91,8 @@ def _allowed_addresses(
         elif str(address) != host and (
             address.is_link_local or (_is_lan(address) and not expected)
         ):
-            _check(_target(str(address), port), network)
+            _check(target_of(str(address), port), network)
     return found
-
-
-def _target(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def _address(text: str) -> IPv4Address | IPv6Address:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from ipaddress import ip_address, ip_network
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from host_agent.system.sandbox.supervisor.orders import target_of
+
 SECONDS = 30
 LARGEST_HEAD = 2**16
 PORTS = {"http": 80, "https": 443}  # any other scheme is SOCKS
@@ -43,7 +45,7 @@ def tunnel(proxy: SplitResult, host: str, port: int) -> socket.socket:
     if proxy.scheme.startswith("socks"):
         _socks(server, proxy, host.encode(), port)
         return server
-    target = (f"[{host}]:{port}" if ":" in host else f"{host}:{port}").encode()
+    target = target_of(host, port).encode()
     head = [b"CONNECT %s HTTP/1.1" % target, b"Host: " + target, *login(proxy), b"", b""]
     server.sendall(b"\r\n".join(head))
     if (status := read_head(server)[0]).split()[1:2] != [b"200"]:
